@@ -1,0 +1,133 @@
+// The seam between policy and mechanism. An engine starts, feeds, lists and signals process trees. It has no opinion on
+// who owns one, how long it may live, or what becomes of its output.
+import type { Effect, Scope } from "effect"
+import type { SpawnError, Unavailable } from "../errors.ts"
+
+export interface Engine {
+  readonly name: string
+  /**
+   * Starts a tree, and succeeds once its leader runs the program. It may be interrupted at any step.
+   *
+   * The tree belongs to the scope from before it exists. Closing the scope kills whatever is left of it that was not
+   * released, waits at most a second for that, logs what survived, and frees every descriptor. If the host dies
+   * first, the tree gets SIGTERM and SIGCONT, then SIGKILL after `spec.grace`.
+   */
+  readonly start: (spec: Spec) => Effect.Effect<Tree, SpawnError | Unavailable, Scope.Scope>
+}
+
+export interface Spec {
+  /** The program, looked up in `env.PATH` unless it has a slash, and its arguments. No string holds a NUL. */
+  readonly argv: readonly [string, ...Array<string>]
+  /** Absolute. */
+  readonly cwd: string
+  /** The whole environment. An engine may add its marker, and nothing else. */
+  readonly env: Readonly<Record<string, string>>
+  readonly io: Pipes | Pty
+  /** Milliseconds between SIGTERM and SIGKILL when the host has died. */
+  readonly grace: number
+}
+
+export interface Pipes {
+  readonly _tag: "Pipes"
+  /** What each of the child's descriptors is, by number. At least three. */
+  readonly fds: ReadonlyArray<Fd>
+  /** With `"host"` the child keeps the host's session and group, and so its terminal. That group is never signalled. */
+  readonly session: "own" | "host"
+}
+
+/** `"stdout"` is for descriptor 2 alone, and shares descriptor 1. A number is one of the host's descriptors. */
+export type Fd = "input" | "output" | "duplex" | "ignore" | "stdout" | number
+
+/** A new terminal, controlling a new session, with IUTF8 on. It is input 0 and output 1. */
+export interface Pty extends Size {
+  readonly _tag: "Pty"
+}
+
+export interface Size {
+  readonly cols: number
+  readonly rows: number
+}
+
+/** A leader and all that descends from it. Every operation is safe at any time, also after the scope has closed. */
+export interface Tree {
+  readonly pid: number
+  /** The name of the engine that runs it. */
+  readonly engine: string
+  readonly inputs: ReadonlyMap<number, Inlet>
+  readonly outputs: ReadonlyMap<number, Outlet>
+  readonly terminal: Terminal | undefined
+  /** Waits for the leader's real exit: never for a pipe to close, and never ended by a mere error. Repeatable. */
+  readonly exit: Effect.Effect<LeaderExit>
+  /** Every living member, the leader too. Zombies and released processes are not members. */
+  readonly members: Effect.Effect<ReadonlyArray<Member>>
+  /** Waits until the leader has exited and no member is left. */
+  readonly emptied: Effect.Effect<void>
+  /** Signals each targeted process once, and only while it is provably a member. */
+  readonly signal: (signal: NodeJS.Signals, target: Target) => Effect.Effect<Delivery>
+  /** Delivers all that members have written so far, even to paused outlets. Bounded, however much they still write. */
+  readonly drain: Effect.Effect<void>
+  /**
+   * Lets these members and their future descendants go for good. They outlive the scope and the host, and once the
+   * scope has closed their output is read and thrown away, so that they never die of a closed pipe.
+   */
+  readonly release: (pids: ReadonlyArray<number>) => Effect.Effect<void>
+  /**
+   * With `false`, the whole tree is treated as released when the scope closes or the host dies, and does not keep the
+   * host's event loop alive. `true` takes that back. Everything else works as before in between.
+   */
+  readonly setHeld: (held: boolean) => Effect.Effect<void>
+  /** The TCP ports on which members listen, in order. */
+  readonly ports: Effect.Effect<ReadonlyArray<number>, Unavailable>
+  /** Whether a member is blocked on reading input 0. Fails where that cannot be told. */
+  readonly wantsInput: Effect.Effect<boolean, Unavailable>
+  /** Sets the listener for errors that end nothing. Those from before the call are delivered to it at once. */
+  readonly onDiagnostic: (listener: (message: string) => void) => void
+}
+
+export type LeaderExit =
+  | { readonly _tag: "Exited"; readonly exitCode: number }
+  | { readonly _tag: "Signaled"; readonly signal: string }
+  /** Supervision broke, so the leader's fate is unknown. The engine has killed what it could still find. */
+  | { readonly _tag: "Lost"; readonly message: string }
+
+export interface Member {
+  readonly pid: number
+  readonly ppid: number
+  /** Its arguments, or its name alone where they cannot be read. */
+  readonly argv: ReadonlyArray<string>
+}
+
+/** `"group"` is the leader's process group; in the host's session it means the leader alone. Pids must be members. */
+export type Target = "leader" | "group" | "tree" | ReadonlyArray<number>
+
+export interface Delivery {
+  /** Whether the leader was alive and the kernel took the signal for it. */
+  readonly leader: boolean
+  /** One entry per process that refused it. A process that was already gone is no failure. */
+  readonly failures: ReadonlyArray<{ readonly pid: number; readonly code: string }>
+}
+
+export interface Inlet {
+  /**
+   * Queues the bytes whole and in order, and waits, without spinning, until the kernel has taken them. Gives `false`
+   * if nobody can read them any more, at the latest when the scope closes.
+   */
+  readonly write: (bytes: Uint8Array) => Effect.Effect<boolean>
+  /** Closes a pipe after what is queued, without waiting. Does nothing on a terminal, where end of input is a key. */
+  readonly end: Effect.Effect<void>
+}
+
+/** Nothing is delivered, and nothing lost, before `read` is called. While paused, the writer blocks on a full pipe. */
+export interface Outlet {
+  /** Called once. The bytes are lent: they may be overwritten when `onData` returns. `onEnd` means no writer is left. */
+  readonly read: (onData: (bytes: Buffer) => void, onEnd?: () => void) => void
+  readonly pause: () => void
+  readonly resume: () => void
+}
+
+export interface Terminal {
+  /** Does nothing once the terminal is closed. */
+  readonly resize: (size: Size) => Effect.Effect<void>
+  /** Whether the kernel is assembling input into lines, and so limits their length. True where it cannot be told. */
+  readonly canonical: Effect.Effect<boolean>
+}

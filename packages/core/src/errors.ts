@@ -1,0 +1,60 @@
+import { Schema } from "effect"
+
+/** An option or argument is wrong. Nothing was started. */
+export class InvalidOptions extends Schema.TaggedError<InvalidOptions>()("InvalidOptions", {
+  /** The path to the offending value, such as `"env.TOKEN"`. */
+  field: Schema.String,
+  message: Schema.String,
+}) {}
+
+/** The command never started. An errno is reported in `code`, and is never an exit code. */
+export class SpawnError extends Schema.TaggedError<SpawnError>()("SpawnError", {
+  reason: Schema.Literals(["NotFound", "NotExecutable", "BadCwd", "TooLarge", "Exhausted", "TimedOut", "Unknown"]),
+  code: Schema.optionalKey(Schema.String),
+  message: Schema.String,
+}) {}
+
+/** The job's leader outlived a stop. The job is still `running`, and now belongs to the service. */
+export class StopFailed extends Schema.TaggedError<StopFailed>()("StopFailed", {
+  id: Schema.String,
+  /** The pids that are still alive. */
+  survivors: Schema.Array(Schema.Int),
+  message: Schema.String,
+}) {}
+
+/** No job has this id or name, or it is no longer remembered. */
+export class JobNotFound extends Schema.TaggedError<JobNotFound>()("JobNotFound", {
+  id: Schema.String,
+  message: Schema.String,
+}) {}
+
+/** The operation needs a running job. */
+export class JobEnded extends Schema.TaggedError<JobEnded>()("JobEnded", {
+  id: Schema.String,
+  message: Schema.String,
+}) {}
+
+/** The request was understood and turned down; `reason` says by which rule. */
+export class Refused extends Schema.TaggedError<Refused>()("Refused", {
+  reason: Schema.Literals([
+    "ServiceClosed",
+    "CallerClosed",
+    "KeyConflict",
+    "NameTaken",
+    "TooManyTerminals",
+    "StillRunning",
+    "StoppedBeforeStart",
+    "InputClosed",
+    "LineTooLong",
+    "NotATerminal",
+    "SignalFailed",
+    "NotApproved",
+  ]),
+  message: Schema.String,
+}) {}
+
+/** This machine or runtime lacks something that the request needs. The message names the cure. */
+export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable", {
+  reason: Schema.Literals(["Pty", "Supervisor", "InputDetection", "PortDetection"]),
+  message: Schema.String,
+}) {}

@@ -1,0 +1,18 @@
+// Builds `dist`: the libraries through tsc, then each package's own `build.ts`, if it has one.
+import { execFileSync } from "node:child_process"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+
+const packages = join(import.meta.dirname, "..")
+
+const node = (...args: ReadonlyArray<string>): void => {
+  execFileSync(process.execPath, args, { stdio: ["ignore", 2, 2] })
+}
+
+node(join(packages, "../node_modules/typescript/bin/tsc"), "-p", join(packages, "tools/tsconfig.build.json"))
+
+// The CLI goes last: its bundle's age is how the set-up script tells that a whole build has run.
+for (const name of ["supervisor", "opencode", "platform", "cli"]) {
+  const script = join(packages, name, "build.ts")
+  if (existsSync(script)) node(script)
+}

@@ -1,0 +1,42 @@
+// Installs and builds whatever is missing or stale. Plain JavaScript, because on a fresh clone only Node 20 is there.
+import { spawnSync } from "node:child_process"
+import { existsSync, readdirSync, statSync } from "node:fs"
+import { join } from "node:path"
+
+const root = join(import.meta.dirname, "../..")
+
+/** @type {(path: string) => number} */
+const modified = (path) => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0
+
+/** @type {(folder: string) => number} */
+const newestSource = (folder) =>
+  Math.max(
+    0,
+    ...readdirSync(folder, { withFileTypes: true })
+      .filter(({ name }) => !["node_modules", "dist", "test"].includes(name))
+      .map((entry) => (entry.isDirectory() ? newestSource : modified)(join(folder, entry.name))),
+  )
+
+/** Progress goes to stderr, so that stdout stays the CLI's. @type {(folder: string, ...args: string[]) => void} */
+const npm = (folder, ...args) => {
+  const { status } = spawnSync("npm", args, {
+    cwd: folder,
+    stdio: ["ignore", 2, 2],
+    shell: process.platform === "win32",
+  })
+  if (status !== 0) process.exit(status ?? 1)
+}
+
+/** @type {(folder: string) => void} */
+const install = (folder) => {
+  const lock = join(folder, "package-lock.json")
+  if (!existsSync(lock) || modified(join(folder, "node_modules/.package-lock.json")) >= modified(lock)) return
+  npm(folder, "ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error")
+}
+
+install(root)
+if (process.argv.includes("--tests")) {
+  install(join(root, "test/tools"))
+  install(join(root, "packages/platform"))
+}
+if (modified(join(root, "dist/cli/custody.js")) < newestSource(join(root, "packages"))) npm(root, "run", "-s", "build")

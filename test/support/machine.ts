@@ -1,0 +1,38 @@
+// What tests ask of the machine: conditions to wait for, programs that they need, and scratch folders.
+import { spawnSync } from "node:child_process"
+import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { Effect } from "effect"
+
+export const root = join(import.meta.dirname, "../..")
+
+/** A program from `test/tools`: `bun`, `opencode`, or `node` (the oldest that we support). */
+export const tool = (name) => join(root, "test/tools/node_modules/.bin", name)
+
+/** Waits, in real time, until `check` (a function or an Effect) gives a truthy value, and returns that value. */
+export const until = <A, E = never, R = never>(check: (() => A) | Effect.Effect<A, E, R>, what = "a condition") =>
+  Effect.gen(function* () {
+    for (const end = Date.now() + 30_000; Date.now() < end;) {
+      const value = Effect.isEffect(check) ? yield* check : check()
+      if (value) return value
+      yield* Effect.promise(() => new Promise((resolve) => setTimeout(resolve, 5)))
+    }
+    return yield* Effect.die(new Error(`Gave up waiting for ${what}`))
+  })
+
+/** Whether the process exists and is no zombie. */
+export const alive = (pid) => /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`]).stdout.toString())
+
+/** Skips the test, saying why, if a program is missing. In CI that is a failure instead. */
+export const need = (context, program) => {
+  if (spawnSync("sh", ["-c", 'command -v "$0"', program]).status === 0) return
+  if (process.env.CI) throw new Error(`${program} is not installed`)
+  context.skip(`${program} is not installed`)
+}
+
+/** A new folder, removed with the scope. */
+export const scratch = Effect.acquireRelease(
+  Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "custody-test-")))),
+  (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true })),
+)
