@@ -1,0 +1,82 @@
+// Reads Linux's /proc. The files are made in memory on demand, so synchronous reads are the cheap ones.
+import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs"
+import { errnoOf } from "../errno.ts"
+
+const hidden = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"])
+
+// Any other error, such as EMFILE, says nothing about the process, and must not pass for its death.
+const unlessHidden = <A>(read: () => A): A | undefined => {
+  try {
+    return read()
+  } catch (error) {
+    if (hidden.has(errnoOf(error))) return undefined
+    throw error
+  }
+}
+
+const scratch = Buffer.allocUnsafeSlow(16 * 1024)
+
+/** A file under `/proc`, one character a byte, or `undefined` if it is gone or not ours to read. */
+export const readProc = (path: string): string | undefined =>
+  unlessHidden(() => {
+    const fd = openSync(`/proc/${path}`, "r")
+    try {
+      let text = ""
+      for (let count; (count = readSync(fd, scratch, 0, scratch.length, null)) > 0;) {
+        text += scratch.toString("latin1", 0, count)
+      }
+      return text
+    } finally {
+      closeSync(fd)
+    }
+  })
+
+/** The numbered entries of a folder under `/proc`, or `undefined` if it is gone or not ours to read. */
+export const listProc = (path: string): ReadonlyArray<number> | undefined =>
+  unlessHidden(() => readdirSync(`/proc/${path}`).map(Number).filter(Number.isInteger))
+
+/** The target of a link under `/proc`, or `undefined` if it is gone or not ours to read. */
+export const linkProc = (path: string): string | undefined => unlessHidden(() => readlinkSync(`/proc/${path}`))
+
+/** The fields of `/proc/PID/stat` that engines use. */
+export interface Stat {
+  readonly pid: number
+  readonly name: string
+  readonly ppid: number
+  readonly group: number
+  readonly session: number
+  /** The device number of its controlling terminal, or 0. */
+  readonly terminal: number
+  /** Clock ticks from boot to its birth. */
+  readonly start: number
+  /** A zombie. A process whose first thread alone has exited is not one. */
+  readonly dead: boolean
+  /** A further thread of some process, or one of the kernel's. */
+  readonly thread: boolean
+  /** It has finished loading its program, and was given no environment. */
+  readonly bare: boolean
+}
+
+const kernelThreadFlag = 0x200000
+
+/** The status of a process or thread, or `undefined` if there is none. */
+export const readStat = (pid: number): Stat | undefined => {
+  const text = readProc(`${pid}/stat`)
+  if (!text) return undefined
+  // The name may hold anything, brackets and spaces too. Fields are numbered as in proc_pid_stat(5).
+  const nameEnd = text.lastIndexOf(")")
+  const fields = text.slice(nameEnd + 2).split(" ")
+  const field = (number: number): number => Number(fields[number - 3])
+  return {
+    pid,
+    name: text.slice(text.indexOf("(") + 1, nameEnd),
+    ppid: field(4),
+    group: field(5),
+    session: field(6),
+    terminal: field(7),
+    start: field(22),
+    dead: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
+    thread: field(38) === -1 || (field(9) & kernelThreadFlag) !== 0,
+    bare: field(26) !== 0 && field(50) === field(51),
+  }
+}

@@ -1,0 +1,95 @@
+import type { Entry, ProcessTable } from "./ProcessTable.ts"
+
+/** For this many milliseconds after a session was last seen in use by its job, its id is taken not to have been reused. */
+const sessionMemory = 1000
+
+/** What is known of one job's processes. The census adds to it. */
+export class Lineage {
+  /** The leader's descendants, by pid. Some may have died since. */
+  readonly held = new Map<number, Entry>()
+  readonly released = new Map<number, Entry>()
+  /** Until the leader is reaped, the kernel keeps its pid from everyone else. */
+  leaderExited = false
+  /** Nothing that is held lives, so whatever appears from now on descends from a released process. */
+  private sealed = false
+  private sessionSeen: number | undefined
+
+  readonly table: ProcessTable
+  readonly token: string
+  /** No member is older than this, on the table's clock. */
+  readonly since: number
+  readonly leader: number
+  /** Whether the leader has a session and a group of its own, both named by its pid. */
+  readonly ownSession: boolean
+
+  constructor(table: ProcessTable, job: Pick<Lineage, "token" | "since" | "leader" | "ownSession">) {
+    this.table = table
+    this.token = job.token
+    this.since = job.since
+    this.leader = job.leader
+    this.ownSession = job.ownSession
+  }
+
+  noteExit(): void {
+    this.leaderExited = true
+    if (this.ownSession) this.sessionSeen = performance.now()
+  }
+
+  /** The members that live now, the leader first. */
+  living(): ReadonlyArray<Entry> {
+    const leader = this.leaderExited ? undefined : this.table.get(this.leader)
+    const others = this.prune(this.held)
+    return leader?.ppid === process.pid && !this.released.has(this.leader) ? [leader, ...others] : others
+  }
+
+  /** The released processes that live now. */
+  livingReleased(): ReadonlyArray<Entry> {
+    return this.prune(this.released)
+  }
+
+  /** The set that holds this very process, if it lives. */
+  setOf(pid: number): Map<number, Entry> | undefined {
+    const set = this.released.has(pid) ? this.released : this.held
+    if (pid === this.leader && !this.leaderExited) return set
+    return set.has(pid) && set.get(pid)?.start === this.table.get(pid)?.start ? set : undefined
+  }
+
+  /** The set for a member whose parent is gone. Its session is the only hint at which side it came from. */
+  setForOrphan({ session }: Entry): Map<number, Entry> {
+    const fromReleased = session !== this.leader && [...this.released.values()].some((one) => one.session === session)
+    return this.sealed || fromReleased ? this.released : this.held
+  }
+
+  /** Whether the session that bears the leader's pid is still the job's. */
+  ownsSession(): boolean {
+    if (!this.leaderExited) return this.ownSession
+    if (this.sessionSeen === undefined || this.table.get(this.leader) !== undefined) return false
+    return performance.now() - this.sessionSeen < sessionMemory || this.living().some(this.inSession)
+  }
+
+  /** Draws the lasting conclusions from a listing of the members that began after the leader's exit. */
+  conclude(members: ReadonlyArray<Entry>): void {
+    this.sessionSeen = this.sessionSeen !== undefined && members.some(this.inSession) ? performance.now() : undefined
+    if (members.length === 0 && this.released.size > 0) this.sealed = true
+  }
+
+  release(pids: ReadonlyArray<number>): void {
+    const members = this.living()
+    for (const member of members.filter(({ pid }) => pids.includes(pid))) {
+      this.held.delete(member.pid)
+      this.released.set(member.pid, member)
+    }
+    if (members.every(({ pid }) => pids.includes(pid))) this.sealed = true
+  }
+
+  private readonly inSession = ({ session }: Entry): boolean => session === this.leader
+
+  private prune(set: Map<number, Entry>): ReadonlyArray<Entry> {
+    for (const [pid, { start }] of set) {
+      const now = this.table.get(pid)
+      if (now?.start === start) set.set(pid, now)
+      else set.delete(pid)
+    }
+    return [...set.values()]
+  }
+}

@@ -1,0 +1,120 @@
+// Assigns each new process to its job: by its parent, else by its session, else, if it is an orphan, by its marker. One
+// census serves all of an engine's jobs, so a process is examined once however many jobs there are.
+import { setImmediate, setTimeout } from "node:timers/promises"
+import { Lineage } from "./Lineage.ts"
+import type { Entry, ProcessTable } from "./ProcessTable.ts"
+
+export interface Census {
+  /** Call before a spawn. Call what it gives with the leader's pid, in the same turn of the event loop. */
+  readonly expect: (token: string, ownSession: boolean) => (leader: number) => Lineage
+  /** Assigns all that was born before the call. Calls that come together share the work. */
+  readonly update: () => Promise<void>
+  readonly forget: (lineage: Lineage) => void
+}
+
+/** How many milliseconds an update waits for an orphan that is in the middle of an exec. */
+const execTime = 500
+
+/** Makes a census over a process table. */
+export const makeCensus = (table: ProcessTable): Census => {
+  const byToken = new Map<string, Lineage>()
+  const byLeader = new Map<number, Lineage>()
+  const byMember = new Map<number, Lineage>()
+  const undecided = new Map<number, { readonly entry: Entry; readonly found: number }>()
+  let reapers: ReadonlySet<number> | undefined
+
+  /** An orphan goes to pid 1 or to a subreaper, and a subreaper outside the job is the host or one of its ancestors. */
+  const findReapers = (): ReadonlySet<number> => {
+    const pids = new Set([0, 1])
+    for (let pid = process.pid; !pids.has(pid); pid = table.get(pid)?.ppid ?? 1) pids.add(pid)
+    return pids
+  }
+
+  const isOrphan = ({ ppid }: Entry): boolean => (reapers ??= findReapers()).has(ppid) || table.get(ppid) === undefined
+
+  const isLeader = (pid: number): boolean => byLeader.get(pid)?.leaderExited === false
+
+  const assign = (entry: Entry, lineage: Lineage, set: Map<number, Entry>): true => {
+    if (lineage.setOf(entry.pid) === undefined) set.set(entry.pid, entry)
+    byMember.set(entry.pid, lineage)
+    return undecided.delete(entry.pid) || true
+  }
+
+  const assignByKin = (entry: Entry): boolean => {
+    const parents = isLeader(entry.ppid) ? byLeader.get(entry.ppid) : byMember.get(entry.ppid)
+    const set = parents?.setOf(entry.ppid)
+    if (parents !== undefined && set !== undefined) return assign(entry, parents, set)
+    const sessions = byLeader.get(entry.session)
+    return sessions?.ownsSession() === true && assign(entry, sessions, sessions.setForOrphan(entry))
+  }
+
+  const assignAllByKin = (): void => {
+    for (let progress = true; progress;) {
+      progress = false
+      for (const { entry } of undecided.values()) progress = assignByKin(entry) || progress
+    }
+  }
+
+  const assignByMarker = async (orphans: ReadonlyArray<Entry>): Promise<void> => {
+    const tokens = await table.tokens(orphans.map(({ pid }) => pid))
+    for (const entry of orphans) {
+      const own = tokens.get(entry.pid)
+      const lineage = own?.map((token) => byToken.get(token)).find((found) => found !== undefined)
+      if (lineage !== undefined) assign(entry, lineage, lineage.setForOrphan(entry))
+      else if (own !== undefined) undecided.delete(entry.pid)
+    }
+  }
+
+  /** Gives whether an orphan is worth waiting for. */
+  const examine = async (): Promise<boolean> => {
+    await table.refresh()
+    const [oldest] = byToken.values()
+    if (oldest === undefined) return false
+    const found = performance.now()
+    for (const [pid, { entry }] of undecided) if (table.get(pid)?.start !== entry.start) undecided.delete(pid)
+    for (const entry of table.newcomers(isLeader)) {
+      if (entry.start >= oldest.since) undecided.set(entry.pid, { entry, found })
+    }
+    assignAllByKin()
+    const orphans = Array.from(undecided.values(), ({ entry }) => entry).filter(isOrphan)
+    if (orphans.length > 0) await assignByMarker(orphans)
+    assignAllByKin()
+    // The children of an orphan that cannot be told yet share its fate. Without one, all that is left are strangers.
+    const unreadable = orphans.flatMap(({ pid }) => undecided.get(pid) ?? [])
+    if (unreadable.length === 0) undecided.clear()
+    return unreadable.some((orphan) => found - orphan.found < execTime)
+  }
+
+  let last: Promise<void> = Promise.resolve()
+  let next: Promise<void> | undefined
+
+  const update = (): Promise<void> =>
+    (next ??= last.then(() => {
+      const run = setImmediate().then(async () => {
+        next = undefined
+        for (const end = performance.now() + execTime; (await examine()) && performance.now() < end;)
+          await setTimeout(1)
+      })
+      last = run.catch(() => {})
+      return run
+    }))
+
+  return {
+    expect: (token, ownSession) => {
+      if (byToken.size === 0) table.skipToNow()
+      const since = table.now()
+      return (leader) => {
+        const lineage = new Lineage(table, { token, since, leader, ownSession })
+        byToken.set(token, lineage)
+        byLeader.set(leader, lineage)
+        return lineage
+      }
+    },
+    update,
+    forget: (lineage) => {
+      byToken.delete(lineage.token)
+      if (byLeader.get(lineage.leader) === lineage) byLeader.delete(lineage.leader)
+      for (const [pid, owner] of byMember) if (owner === lineage) byMember.delete(pid)
+    },
+  }
+}

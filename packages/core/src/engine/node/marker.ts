@@ -1,0 +1,21 @@
+// The environment variable by which an orphan is known as a job's. It lists a token for each job that encloses it.
+
+/** The variable's name. */
+export const markerName = "EFFECT_CUSTODY_JOBS"
+
+/** The tokens of the jobs that enclose this host, as an environment. */
+export const inheritedMarker = (): Record<string, string> => {
+  const tokens = process.env[markerName]
+  return tokens ? { [markerName]: tokens } : {}
+}
+
+/** Adds a job's token. The host's own tokens stay even if `env` has dropped them, so that custody nests. */
+export const marked = (env: Readonly<Record<string, string>>, token: string): Record<string, string> => {
+  const outer = process.env[markerName]
+  return { ...env, [markerName]: outer ? `${outer}:${token}` : token }
+}
+
+const assignment = new RegExp(`(?:^|[\\0 ])${markerName}=([\\w:]*)`)
+
+/** The tokens in a listing of an environment, whose entries are parted by NULs or spaces. */
+export const tokensIn = (listing: string): ReadonlyArray<string> => assignment.exec(listing)?.[1]?.split(":") ?? []

@@ -1,0 +1,61 @@
+// The process table of systems without /proc, from snapshots by `ps`. Only what macOS, the BSDs and procps share is used.
+import { tokensIn } from "./marker.ts"
+import type { Platform } from "./platform.ts"
+import type { Entry, ProcessTable } from "./ProcessTable.ts"
+
+interface Row extends Entry {
+  readonly command: string
+}
+
+const columns = (...names: ReadonlyArray<string>): ReadonlyArray<string> => names.flatMap((name) => ["-o", `${name}=`])
+
+const livingRow = /^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ +\w+ +\d+ [\d:]+ \d+) +(.*)$/gm
+
+const parse = (listing: string): ReadonlyArray<Row> =>
+  Array.from(listing.matchAll(livingRow), ([, pid, ppid, group, started, command = ""]) => ({
+    pid: Number(pid),
+    ppid: Number(ppid),
+    group: Number(group),
+    session: Number(group),
+    start: Date.parse(`${started} UTC`) / 1000,
+    command,
+  }))
+
+/** Makes a table that runs `ps`. Its clock counts whole seconds. */
+export const makePsTable = (run: Platform["run"]): ProcessTable => {
+  let rows: ReadonlyMap<number, Row> = new Map()
+  let reported: ReadonlyMap<number, Row> = rows
+  return {
+    // Start times are rounded down, on some systems twice.
+    now: () => Math.floor(Date.now() / 1000) - 2,
+    skipToNow: () => {
+      reported = rows
+    },
+    refresh: async () => {
+      const { exitCode, stdout } = await run("ps", [
+        "-A",
+        "-ww",
+        ...columns("pid", "ppid", "pgid", "stat", "lstart", "args"),
+      ])
+      if (exitCode !== 0) throw new Error(`ps exited with code ${exitCode}`)
+      rows = new Map(parse(stdout).map((row) => [row.pid, row]))
+    },
+    get: (pid) => rows.get(pid),
+    newcomers: (skip) => {
+      const fresh = [...rows.values()].filter(({ pid, start }) => reported.get(pid)?.start !== start && !skip(pid))
+      reported = rows
+      return fresh
+    },
+    tokens: async (pids) => {
+      const tokens = new Map<number, ReadonlyArray<string>>(pids.map((pid) => [pid, []]))
+      const { stdout } = await run("ps", ["eww", ...columns("pid", "args"), "-p", pids.join(",")])
+      for (const [, pid, listing = ""] of stdout.matchAll(/^ *(\d+) (.*)$/gm)) {
+        // Brackets stand for arguments that could not be read, as in the middle of an exec.
+        if (/^ *[[(].*[\])]$/.test(listing)) tokens.delete(Number(pid))
+        else tokens.set(Number(pid), tokensIn(listing))
+      }
+      return tokens
+    },
+    argv: (pid) => rows.get(pid)?.command.split(" ") ?? [],
+  }
+}

@@ -1,0 +1,84 @@
+// The host's ends of a child's pipes.
+import type { Readable, Writable } from "node:stream"
+import { setImmediate } from "node:timers/promises"
+import { Effect } from "effect"
+import type { Inlet } from "../Engine.ts"
+import type { Source } from "./Child.ts"
+
+/** More than the kernel holds for one pipe or socket, so a drain that has read this much has all that was there. */
+const drainLimit = 2 << 20
+
+/** An outlet for one stream, or for several that are to be read as one. */
+export const streamSource = (streams: ReadonlyArray<Readable>): Source => {
+  let reader: { readonly onData: (bytes: Buffer) => void; readonly onEnd: (() => void) | undefined } | undefined
+  let paused = false
+  let draining = 0
+  let delivered = 0
+  const open = new Set(streams)
+
+  const pump = (): void => {
+    for (const stream of open) {
+      for (let bytes; reader !== undefined && (!paused || draining > 0) && (bytes = stream.read()) !== null;) {
+        delivered += bytes.length
+        reader.onData(bytes)
+      }
+    }
+  }
+
+  for (const stream of streams) {
+    const finish = (): void => {
+      if (open.delete(stream) && open.size === 0) reader?.onEnd?.()
+    }
+    // Unless "readable" has a listener, Node throws away a child's unread output when it exits.
+    stream.on("readable", pump).on("end", finish).on("error", finish)
+  }
+
+  return {
+    read: (onData, onEnd) => {
+      reader = { onData, onEnd }
+      if (open.size === 0) onEnd?.()
+      else pump()
+    },
+    pause: () => {
+      paused = true
+    },
+    resume: () => {
+      paused = false
+      queueMicrotask(pump)
+    },
+    drain: async () => {
+      if (reader === undefined) return
+      draining++
+      pump()
+      // The event loop polls between two immediates. If that brings nothing, the kernel holds nothing.
+      for (let before = -1, limit = delivered + drainLimit; open.size > 0 && before < delivered && delivered < limit;) {
+        before = delivered
+        await setImmediate()
+        await setImmediate()
+      }
+      draining--
+    },
+  }
+}
+
+/** An inlet for a stream. */
+export const streamInlet = (stream: Writable): Inlet => {
+  const waiting = new Set<(taken: boolean) => void>()
+  const refuseAll = (): void => waiting.forEach((settle) => settle(false))
+  stream.on("error", refuseAll).on("close", refuseAll)
+  return {
+    write: (bytes) =>
+      Effect.callback<boolean>((resume) => {
+        if (!stream.writable) return resume(Effect.succeed(false))
+        const settle = (taken: boolean): void => {
+          if (waiting.delete(settle)) resume(Effect.succeed(taken))
+        }
+        waiting.add(settle)
+        // A write that is cut short by the stream's destruction is reported without an error.
+        stream.write(bytes, (error) => settle(!error && !stream.destroyed))
+      }),
+    end: Effect.sync(() => {
+      if (stream.writable) stream.end()
+    }),
+  }
+}
