@@ -1,0 +1,200 @@
+// One job on a link: what its keeper has said so far, and what may come next.
+import { Effect } from "effect"
+import type { LeaderExit, Spec } from "../Engine.ts"
+import { Command, frame } from "./commands.ts"
+import type { Event } from "./events.ts"
+import { killUnsupervised } from "./lastResort.ts"
+import type { Link, Listener } from "./Link.ts"
+import { errnoName, signalName } from "./names.ts"
+import { RelayedInlet } from "./RelayedInlet.ts"
+import { RelayedOutlet } from "./RelayedOutlet.ts"
+
+/** They follow one another in this order, except that `failed` takes the place of `running` and all after it. */
+type Phase = "new" | "requested" | "forked" | "failed" | "running" | "exited" | "emptied"
+
+export class Session implements Listener {
+  phase: Phase = "new"
+  /** Known from `forked` on. */
+  pid = 0
+  /** The inode of its input pipe, or the device of its terminal. */
+  input = 0
+  /** The errno name, if `failed`. */
+  failure: string | undefined
+  exit: LeaderExit | undefined
+  /** Whether its scope has begun to close. */
+  closed = false
+  readonly inlet: RelayedInlet | undefined
+  readonly outlets = new Map<number, RelayedOutlet>()
+
+  /** Gone once it has ended or passed to the next job, which makes every later operation a no-op. */
+  #link: Link | undefined
+  #born: number | undefined
+  #held = true
+  #hasReleased = false
+  #diagnostic: string | undefined
+  #onDiagnostic: ((message: string) => void) | undefined
+
+  constructor(link: Link, io: Spec["io"]) {
+    this.#link = link
+    link.listener = this
+    link.keepHostAlive(true)
+    const send = (command: Buffer): void => this.#link?.send(command)
+    const fds = io._tag === "Pty" ? ["input", "output"] : io.fds
+    if (fds[0] === "input") this.inlet = new RelayedInlet(send, io._tag === "Pty" ? "terminal" : "pipe")
+    for (const fd of [1, 2]) {
+      if (fds[fd] === "output") this.outlets.set(fd, new RelayedOutlet((on) => send(frame(Command.flow, [fd, +on]))))
+    }
+  }
+
+  /** Waits until the job runs, has failed to, or the link has ended. */
+  start(command: Buffer): Effect.Effect<void> {
+    const send = Effect.suspend(() => {
+      if (this.closed) return Effect.void
+      this.phase = "requested"
+      this.#link?.send(command)
+      return this.until(() => this.phase !== "requested" && this.phase !== "forked")
+    })
+    // The command holds the environment, so it waits until the keeper has shown its token.
+    return this.#link?.greeted
+      ? send
+      : Effect.andThen(
+          this.until(() => this.#link?.greeted === true),
+          send,
+        )
+  }
+
+  until(condition: () => boolean): Effect.Effect<void> {
+    return Effect.suspend(() => (this.#link === undefined || condition() ? Effect.void : this.#link.until(condition)))
+  }
+
+  /** Gives an empty reply, at no cost, when nothing is left to ask about. */
+  ask(command: () => Buffer, about: "members" | "output" = "members"): Effect.Effect<ReadonlyArray<number>> {
+    return Effect.suspend(() => {
+      const gone = about === "members" ? this.phase === "emptied" : this.#outputEnded
+      return gone || this.#link === undefined ? Effect.succeed([]) : this.#link.ask(command())
+    })
+  }
+
+  release(pids: ReadonlyArray<number>): Effect.Effect<unknown> {
+    return this.ask(() => {
+      this.#hasReleased = true
+      return frame(Command.release, pids)
+    })
+  }
+
+  setHeld(held: boolean): Effect.Effect<unknown> {
+    return this.ask(() => {
+      this.#held = held
+      this.#updateRef()
+      return frame(Command.hold, [+held])
+    })
+  }
+
+  onDiagnostic(listener: (message: string) => void): void {
+    this.#onDiagnostic = listener
+    if (this.#diagnostic !== undefined) listener(this.#diagnostic)
+  }
+
+  /** Ends the job. If nothing at all is left of it, the link is offered to `reuse`, which says whether it took it. */
+  close(reuse: (link: Link) => boolean): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      this.closed = true
+      const link = this.#link
+      if (link === undefined) return Effect.void
+      const spotless = this.phase === "failed" || (this.#finished && !this.#hasReleased && !this.inlet?.busy)
+      if (spotless && link.idle && reuse(link)) {
+        this.#link = link.listener = undefined
+        link.keepHostAlive(false)
+        this.inlet?.close()
+        return Effect.void
+      }
+      link.close()
+      return Effect.andThen(
+        link.until(() => false),
+        Effect.suspend(() => this.#logSurvivors(link)),
+      )
+    })
+  }
+
+  onEvent(event: Event): boolean {
+    switch (event._tag) {
+      case "Forked":
+        if (!this.#advance("requested", "forked")) return false
+        this.pid = event.pid
+        return true
+      case "Started":
+        if (!this.#advance("forked", "running")) return false
+        this.#born = event.born
+        this.input = event.input
+        return true
+      case "Failed":
+        if (!this.#advance("requested", "failed") && !this.#advance("forked", "failed")) return false
+        this.failure = errnoName(event.errno)
+        return true
+      case "Output":
+      case "Ended": {
+        const outlet = this.outlets.get(event.fd)
+        if (this.#born === undefined || outlet === undefined || outlet.ended) return false
+        if (event._tag === "Output") outlet.push(event.bytes)
+        else outlet.end()
+        if (outlet.ended) this.#updateRef()
+        return true
+      }
+      case "Written":
+        return this.inlet?.written(event.taken) ?? false
+      case "Exited":
+        if (!this.#advance("running", "exited")) return false
+        this.exit =
+          event.signal === 0
+            ? { _tag: "Exited", exitCode: event.exitCode }
+            : { _tag: "Signaled", signal: signalName(event.signal) }
+        return true
+      case "Emptied":
+        if (!this.#advance("exited", "emptied")) return false
+        this.#updateRef()
+        return true
+      default:
+        return false
+    }
+  }
+
+  onEnd(reason: string): void {
+    this.#link = undefined
+    const message = this.closed ? "The job was let go before it ended." : `Supervision was lost: ${reason}.`
+    if (this.exit === undefined) {
+      if (!this.closed && this.#born !== undefined) killUnsupervised(this.pid, this.#born)
+      this.exit = { _tag: "Lost", message }
+    } else if (!this.closed && !this.#finished) {
+      this.#diagnostic = message
+      this.#onDiagnostic?.(message)
+    }
+    this.inlet?.close()
+    for (const outlet of this.outlets.values()) outlet.end()
+  }
+
+  get #outputEnded(): boolean {
+    for (const outlet of this.outlets.values()) if (!outlet.ended) return false
+    return true
+  }
+
+  get #finished(): boolean {
+    return this.phase === "emptied" && this.#outputEnded
+  }
+
+  #advance(from: Phase, to: Phase): boolean {
+    if (this.phase !== from) return false
+    this.phase = to
+    return true
+  }
+
+  #updateRef(): void {
+    this.#link?.keepHostAlive(this.#held && (!this.#finished || this.inlet?.busy === true))
+  }
+
+  #logSurvivors({ survivors, ended }: Link): Effect.Effect<void> {
+    if (!this.#held || this.pid === 0 || this.phase === "failed" || this.phase === "emptied") return Effect.void
+    if (survivors === undefined) return Effect.logWarning(`The tree of process ${this.pid} may have survived: ${ended}`)
+    const pids = survivors.filter((_, index) => index % 2 === 0)
+    return pids.length === 0 ? Effect.void : Effect.logWarning(`Processes survived SIGKILL: ${pids.join(", ")}`)
+  }
+}

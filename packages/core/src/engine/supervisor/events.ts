@@ -1,0 +1,113 @@
+// What a keeper says to the host. A job can tamper with its keeper, so none of it is taken on trust.
+import { headerSize, maxChunk, maxPayload, wordSize } from "./commands.ts"
+
+export type Event =
+  | { readonly _tag: "Hello"; readonly token: string }
+  /** The leader exists, and is about to run the program. */
+  | { readonly _tag: "Forked"; readonly pid: number }
+  /** `born` is the low word of the leader's start time; `input` the inode of its pipe or the device of its terminal. */
+  | { readonly _tag: "Started"; readonly born: number; readonly input: number }
+  | { readonly _tag: "Failed"; readonly errno: number }
+  /** The bytes are lent. One frame may arrive as several of these. */
+  | { readonly _tag: "Output"; readonly fd: number; readonly bytes: Buffer }
+  | { readonly _tag: "Ended"; readonly fd: number }
+  | { readonly _tag: "Written"; readonly taken: boolean }
+  | { readonly _tag: "Exited"; readonly exitCode: number; readonly signal: number }
+  | { readonly _tag: "Emptied" }
+  | { readonly _tag: "Reply"; readonly words: ReadonlyArray<number> }
+  /** The keeper could not accept a command, or we could not decode an event. Nothing that follows counts. */
+  | { readonly _tag: "Fault"; readonly reason: string }
+
+interface Layout {
+  readonly fits: (length: number) => boolean
+  /** Gives `undefined` if a value is out of range. */
+  readonly decode: (payload: Buffer) => Event | undefined
+  /** Whether any piece of the payload can be decoded by itself, which spares output a copy. */
+  readonly divisible?: true
+}
+
+const wordsOf = (payload: Buffer): ReadonlyArray<number> => {
+  const words: Array<number> = []
+  for (let offset = 0; offset < payload.length; offset += wordSize) words.push(payload.readUInt32LE(offset))
+  return words
+}
+
+const words = (count: number, decode: (...words: ReadonlyArray<number>) => Event | undefined): Layout => ({
+  fits: (length) => length === count * wordSize,
+  decode: (payload) => decode(...wordsOf(payload)),
+})
+
+const text = (decode: (text: string) => Event): Layout => ({
+  fits: (length) => length <= 256,
+  decode: (payload) => decode(payload.toString("latin1")),
+})
+
+const output = (fd: number): Layout => ({
+  fits: (length) => length > 0 && length <= maxChunk,
+  decode: (bytes) => ({ _tag: "Output", fd, bytes }),
+  divisible: true,
+})
+
+const maxPid = 1 << 22
+
+const layouts: Readonly<Record<number, Layout>> = {
+  1: text((token) => ({ _tag: "Hello", token })),
+  2: words(1, (pid) => (pid > 1 && pid <= maxPid ? { _tag: "Forked", pid } : undefined)),
+  3: words(2, (born, input) => ({ _tag: "Started", born, input })),
+  4: words(1, (errno) => (errno > 0 && errno < 4096 ? { _tag: "Failed", errno } : undefined)),
+  5: output(1),
+  6: output(2),
+  7: words(1, (fd) => (fd === 1 || fd === 2 ? { _tag: "Ended", fd } : undefined)),
+  8: words(1, (taken) => (taken <= 1 ? { _tag: "Written", taken: taken === 1 } : undefined)),
+  9: words(2, (exitCode, signal) =>
+    exitCode < 256 && signal < 128 ? { _tag: "Exited", exitCode, signal } : undefined,
+  ),
+  10: words(0, () => ({ _tag: "Emptied" })),
+  11: {
+    fits: (length) => length <= maxPayload && length % wordSize === 0,
+    decode: (payload) => ({ _tag: "Reply", words: wordsOf(payload) }),
+  },
+  12: text((reason) => ({ _tag: "Fault", reason })),
+}
+
+/** Makes a function that takes a connection's bytes, cut anywhere, and emits its events. It never throws by itself. */
+export const makeDecoder = (emit: (event: Event) => void): ((chunk: Buffer) => void) => {
+  /** Of the payload that is due, or `undefined` when a header is. */
+  let layout: Layout | undefined
+  let missing = headerSize
+  const pieces: Array<Buffer> = []
+  let faulted = false
+
+  const deliver = (event: Event): void => {
+    faulted = event._tag === "Fault"
+    emit(event)
+  }
+
+  const acceptHeader = (header: Buffer): void => {
+    const type = header.readUInt32LE(0)
+    missing = header.readUInt32LE(wordSize)
+    layout = layouts[type]
+    if (!layout?.fits(missing)) deliver({ _tag: "Fault", reason: `no event has type ${type} and length ${missing}` })
+    else if (missing === 0) accept(Buffer.alloc(0))
+  }
+
+  const accept = (bytes: Buffer): void => {
+    if (layout === undefined) return acceptHeader(bytes)
+    const event = layout.decode(bytes)
+    if (missing === 0) {
+      layout = undefined
+      missing = headerSize
+    }
+    deliver(event ?? { _tag: "Fault", reason: "an event held a value that is out of range" })
+  }
+
+  return (chunk) => {
+    for (let offset = 0; offset < chunk.length && !faulted;) {
+      const piece = chunk.subarray(offset, offset + missing)
+      offset += piece.length
+      missing -= piece.length
+      if (missing > 0 && !layout?.divisible) pieces.push(Buffer.from(piece))
+      else accept(pieces.length === 0 ? piece : Buffer.concat([...pieces.splice(0), piece]))
+    }
+  }
+}

@@ -1,0 +1,82 @@
+// Presents a session as a tree.
+import { constants } from "node:os"
+import { Array as Arr, Effect } from "effect"
+import type { Delivery, LeaderExit, Member, Spec, Terminal, Tree } from "../Engine.ts"
+import { listeningPorts, wantsInput } from "../inspect/index.ts"
+import { readProc, readStat } from "../inspect/procfs.ts"
+import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
+import { errnoName } from "./names.ts"
+import type { Session } from "./Session.ts"
+
+const pairs = (words: ReadonlyArray<number>): ReadonlyArray<readonly [number, number]> =>
+  Arr.chunksOf(words, 2).map(([first, second = 0]) => [first, second])
+
+const argvOf = (pid: number): ReadonlyArray<string> => {
+  try {
+    const bytes = readProc(`${pid}/cmdline`)?.replace(/\0$/, "") || (readStat(pid)?.name ?? "")
+    return Buffer.from(bytes, "latin1").toString().split("\0")
+  } catch {
+    return [""]
+  }
+}
+
+const toMember = ([pid, ppid]: readonly [number, number]): Member => ({ pid, ppid, argv: argvOf(pid) })
+
+const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => ({
+  leader: leader === 1,
+  failures: pairs(refusals).map(([pid, errno]) => ({ pid, code: errnoName(errno) })),
+})
+
+/** The leader's input, as `/proc/PID/fd` spells it. */
+const inputName = (io: Spec["io"], id: number): string =>
+  io._tag === "Pty" ? `/dev/pts/${(id & 0xff) | ((id >>> 12) & 0xfff00)}` : `pipe:[${id}]`
+
+const terminalOf = (session: Session): Terminal => ({
+  resize: ({ cols, rows }) => Effect.asVoid(session.ask(() => frame(Command.resize, sizeWords(cols, rows)), "output")),
+  canonical: Effect.map(
+    session.ask(() => frame(Command.canonical), "output"),
+    ([canonical]) => canonical !== 0,
+  ),
+})
+
+const letGo: LeaderExit = { _tag: "Lost", message: "The job was let go before it ended." }
+
+/** The session must have got as far as `forked`. */
+export const makeTree = (session: Session, io: Spec["io"]): Tree => {
+  const listed = Effect.map(
+    session.ask(() => frame(Command.members)),
+    pairs,
+  )
+  const pids = Effect.map(listed, (members) => members.map(([pid]) => pid))
+  return {
+    pid: session.pid,
+    engine: "supervisor",
+    inputs: new Map(session.inlet === undefined ? [] : [[0, session.inlet]]),
+    outputs: session.outlets,
+    terminal: io._tag === "Pty" ? terminalOf(session) : undefined,
+    exit: Effect.map(
+      session.until(() => session.exit !== undefined),
+      () => session.exit ?? letGo,
+    ),
+    members: Effect.map(listed, (members) => members.map(toMember)),
+    emptied: session.until(() => session.phase === "emptied"),
+    signal: (signal, target) => {
+      const number: number | undefined = constants.signals[signal]
+      if (number === undefined)
+        return Effect.succeed({ leader: false, failures: [{ pid: session.pid, code: "EINVAL" }] })
+      return Effect.map(
+        session.ask(() => signalFrame(number, target)),
+        toDelivery,
+      )
+    },
+    drain: Effect.map(
+      session.ask(() => frame(Command.drain), "output"),
+      () => session.outlets.forEach((outlet) => outlet.flush(true)),
+    ),
+    release: (released) => Effect.asVoid(session.release(pidWords(released))),
+    setHeld: (held) => Effect.asVoid(session.setHeld(held)),
+    ports: Effect.flatMap(pids, (found) => listeningPorts(found)),
+    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, inputName(io, session.input))),
+    onDiagnostic: (listener) => session.onDiagnostic(listener),
+  }
+}

@@ -1,0 +1,24 @@
+// Builds the static helper into dist/supervisor. Failing to is no error: the `node` engine needs no helper.
+import { mkdirSync, renameSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { binaryPath } from "../core/src/engine/supervisor/binary.ts"
+import { compile, sources } from "./compile.ts"
+
+// musl comes first because its binary is a tenth of the size, and forks faster.
+const compilers = process.env.CC ? [process.env.CC] : ["musl-gcc", "cc", "gcc", "clang"]
+const flags = ["-O2", "-static", "-s", "-fstack-protector-strong", "-Wl,--gc-sections"]
+
+const build = (target: string): void => {
+  mkdirSync(dirname(target), { recursive: true })
+  // Renamed into place, since the old one may be running.
+  const draft = `${target}.${process.pid}`
+  const failures: Array<string> = []
+  for (const compiler of compilers) {
+    const failure = compile(compiler, [...flags, ...sources, "-o", draft])
+    if (failure === undefined) return renameSync(draft, target)
+    failures.push(failure)
+  }
+  console.error(`The supervisor was not built, so the node engine will be used.\n${failures.join("\n")}`)
+}
+
+if (process.platform === "linux") build(join(import.meta.dirname, "../..", binaryPath))

@@ -1,0 +1,159 @@
+#include "keeper.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+
+#include "job.h"
+#include "link.h"
+#include "streams.h"
+#include "tree.h"
+#include "util.h"
+
+#define POLL_MS 25
+
+static int deaths_fd;
+static uint32_t grace_ms;
+static bool held;
+
+static void reap(void) {
+  struct signalfd_siginfo death;
+  if (read(deaths_fd, &death, sizeof death) > 0 || job_needs_polling()) job_reap();
+}
+
+static void kill_job(void) {
+  for (int64_t deadline = now_ms() + KILL_MS; !job_emptied() && now_ms() < deadline;) {
+    // With no member left, the job can still have a leader: one that was released.
+    if (tree_kill(NULL) && tree_has_released()) return;
+    poll(&(struct pollfd){.fd = deaths_fd, .events = POLLIN}, 1, 2);
+    reap();
+  }
+}
+
+// Ends the job, unless it is to be let go, and says who is left of it.
+static void close_job(void) {
+  if (held) {
+    kill_job();
+    job_list();
+  } else {
+    link_begin(REPLY, 0);
+  }
+  held = false;
+  link_close();
+}
+
+static void fault(const char *reason) {
+  link_send(FAULT, reason, strlen(reason));
+  kill_job();
+  link_close();
+}
+
+// A keeper takes another job only when nothing at all is left of the last.
+static bool start_job(const struct start *start) {
+  if (job_has_children() || tree_has_released() || !streams_ended()) return false;
+  streams_close();
+  grace_ms = start->grace_ms;
+  held = true;
+  job_start(start);
+  return true;
+}
+
+// Gives false if the command is out of order.
+static bool obey(const struct command *command) {
+  switch ((enum command_type)command->type) {
+  case START:
+    return start_job(&command->start);
+  case INPUT:
+    return streams_write(command->rest);
+  case END_INPUT:
+    return streams_end_input();
+  case FLOW:
+    streams_set_flow(command->fd, command->on);
+    break;
+  case RESIZE:
+    streams_resize(command->size);
+    link_begin(REPLY, 0);
+    break;
+  case CANONICAL:
+    link_send_word(REPLY, streams_canonical());
+    break;
+  case MEMBERS:
+    job_list();
+    break;
+  case SIGNAL:
+    job_signal(command->signal, command->target, command->rest);
+    break;
+  case DRAIN:
+    streams_drain();
+    link_begin(REPLY, 0);
+    break;
+  case RELEASE:
+    job_release(command->rest);
+    break;
+  case HOLD:
+    held = command->on;
+    link_begin(REPLY, 0);
+    break;
+  case CLOSE:
+    close_job();
+    break;
+  }
+  return true;
+}
+
+static void receive(void) {
+  struct command command;
+  switch (link_receive(&command)) {
+  case RECEIVED:
+    if (!obey(&command)) fault("a command was out of order");
+    free(command.start.argv);
+    break;
+  case MALFORMED:
+    fault("a command was malformed");
+    break;
+  case HUNG_UP:
+    link_close();
+    break;
+  }
+}
+
+// Waits for something to happen, for ever if the timeout is negative, and deals with it.
+static void step(int timeout_ms) {
+  struct pollfd watched[5] = {[3] = {.fd = deaths_fd, .events = POLLIN}, [4] = {.fd = link_fd, .events = POLLIN}};
+  streams_watch(watched);
+  link_flush();
+  if (job_needs_polling() && (timeout_ms < 0 || timeout_ms > POLL_MS)) timeout_ms = POLL_MS;
+  if (poll(watched, 5, timeout_ms) < 0) return;
+
+  streams_serve(watched);
+  if (watched[3].revents || job_needs_polling()) reap();
+  if (job_emptied() && streams_ended()) streams_close();
+  if (watched[4].revents) receive();
+}
+
+// The host is gone, so this is the one stop that is not its to conduct.
+static void stop_job(void) {
+  job_signal(SIGTERM, TO_TREE, (struct bytes){0});
+  job_signal(SIGCONT, TO_TREE, (struct bytes){0});
+  int64_t deadline = now_ms() + grace_ms;
+  for (int64_t left; !job_emptied() && (left = deadline - now_ms()) > 0;) step(left);
+  kill_job();
+}
+
+void keeper_run(int connection, int deaths, int retirements, const char *token) {
+  if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) abort();
+  prctl(PR_SET_NAME, "custody-keeper");
+  link_fd = connection;
+  deaths_fd = deaths;
+  link_send(HELLO, token, TOKEN_SIZE);
+  while (link_fd >= 0) step(-1);
+
+  streams_abandon();
+  if (held && !job_emptied()) stop_job();
+  if (!job_has_children()) return;
+
+  pid_t self = getpid();
+  if (write(retirements, &self, sizeof self) < 0) close(retirements); // the helper is dead, and waits for nobody
+  while (job_has_children()) step(-1);
+}

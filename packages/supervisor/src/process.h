@@ -1,0 +1,27 @@
+// One process, seen through /proc.
+//
+// A pid can pass to a stranger at any moment, but an open /proc/PID folder stays with the process that it was opened
+// for. So everything here goes through such a folder, after checking the start time in it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct process {
+  pid_t pid, parent, group;
+  uint64_t started; // in clock ticks since boot
+  bool alive; // not a zombie
+};
+
+// Opens the folder of whichever process has this pid now, and describes it. Gives -1 if there is none.
+int process_open(pid_t pid, struct process *process);
+
+// Opens the folder of this very process, and describes it anew. Gives -1 if it is gone.
+int process_reopen(struct process *process);
+
+// Gives 0 or an errno.
+int process_signal(int folder, pid_t pid, int signal);
+
+// Calls `visit` with the pid of each child of each thread.
+void process_children(int folder, void (*visit)(pid_t child, void *context), void *context);

@@ -1,0 +1,100 @@
+// Decodes commands. It makes no system call, so it can be fuzzed by itself.
+#include "protocol.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define MAX_SIGNAL 64
+
+uint32_t word_at(const uint8_t *bytes) {
+  return bytes[0] | bytes[1] << 8 | bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static void skip(struct bytes *from, size_t count) {
+  from->at += count;
+  from->length -= count;
+}
+
+static bool take_word(struct bytes *from, uint32_t max, uint32_t *word) {
+  if (from->length < WORD) return false;
+  *word = word_at(from->at);
+  skip(from, WORD);
+  return *word <= max;
+}
+
+static bool take_string(struct bytes *from, char **string) {
+  uint8_t *end = memchr(from->at, '\0', from->length);
+  if (!end) return false;
+  *string = (char *)from->at;
+  skip(from, end + 1 - from->at);
+  return true;
+}
+
+static bool take_strings(struct bytes *from, uint32_t count, char **strings) {
+  for (uint32_t i = 0; i < count; i++)
+    if (!take_string(from, &strings[i])) return false;
+  return true;
+}
+
+static bool take_size(struct bytes *from, struct size *size) {
+  return take_word(from, UINT16_MAX, &size->cols) && take_word(from, UINT16_MAX, &size->rows);
+}
+
+// A terminal is all three descriptors or none, and only stderr can be merged.
+static bool take_stdio(struct bytes *from, uint32_t stdio[3]) {
+  for (int fd = 0; fd < 3; fd++)
+    if (!take_word(from, TERMINAL, &stdio[fd])) return false;
+  if (stdio[0] == TERMINAL) return stdio[1] == TERMINAL && stdio[2] == TERMINAL;
+  return stdio[0] <= PIPED && stdio[1] <= PIPED && stdio[2] <= MERGED;
+}
+
+static bool take_start(struct bytes *from, struct start *start) {
+  uint32_t argc, envc;
+  bool valid = take_word(from, INT32_MAX, &start->grace_ms) && take_word(from, 0777, &start->umask) &&
+               take_stdio(from, start->stdio) && take_size(from, &start->size) &&
+               take_word(from, MAX_PAYLOAD, &argc) && take_word(from, MAX_PAYLOAD, &envc) &&
+               take_string(from, &start->path) && take_string(from, &start->cwd);
+  // Each string takes a byte at least, which bounds the allocation by what was really sent.
+  if (!valid || argc == 0 || argc + envc > from->length) return false;
+
+  start->argv = calloc(argc + 1 + envc + 1, sizeof(char *));
+  if (!start->argv) return false;
+  start->envp = start->argv + argc + 1;
+  if (take_strings(from, argc, start->argv) && take_strings(from, envc, start->envp) && from->length == 0) return true;
+  free(start->argv);
+  return false;
+}
+
+bool header_valid(uint32_t type, uint32_t length) {
+  return type >= START && type <= CLOSE && length <= (type == INPUT ? MAX_CHUNK : MAX_PAYLOAD);
+}
+
+bool decode_command(uint32_t type, struct bytes payload, struct command *command) {
+  *command = (struct command){.type = type, .rest = payload};
+  struct bytes *rest = &command->rest;
+  switch (type) {
+  case START:
+    return take_start(rest, &command->start);
+  case INPUT:
+    return rest->length > 0 && rest->length <= MAX_CHUNK;
+  case FLOW:
+    return take_word(rest, 2, &command->fd) && command->fd > 0 && take_word(rest, 1, &command->on) && !rest->length;
+  case RESIZE:
+    return take_size(rest, &command->size) && !rest->length;
+  case SIGNAL:
+    return take_word(rest, MAX_SIGNAL, &command->signal) && take_word(rest, TO_PIDS, &command->target) &&
+           (command->target == TO_PIDS ? rest->length % WORD == 0 : !rest->length);
+  case RELEASE:
+    return rest->length % WORD == 0;
+  case HOLD:
+    return take_word(rest, 1, &command->on) && !rest->length;
+  case END_INPUT:
+  case CANONICAL:
+  case MEMBERS:
+  case DRAIN:
+  case CLOSE:
+    return !rest->length;
+  default:
+    return false;
+  }
+}

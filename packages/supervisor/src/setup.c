@@ -1,0 +1,87 @@
+#include "setup.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+#include "util.h"
+
+static void require(bool met, const char *what) {
+  if (met) return;
+  printf("%s: %m\n", what);
+  exit(1);
+}
+
+static void close_inherited(void) {
+  DIR *folder = opendir("/proc/self/fd");
+  require(folder, "/proc/self/fd");
+  for (struct dirent *entry; (entry = readdir(folder));) {
+    int fd = atoi(entry->d_name);
+    if (fd > 2 && fd != dirfd(folder)) close(fd);
+  }
+  closedir(folder);
+}
+
+// Jobs inherit the default action for every signal. We block them all instead: only the host decides when a job ends,
+// and a host that is itself a job needs its helper while it handles SIGTERM.
+static int take_signals(void) {
+  sigset_t signals;
+  sigfillset(&signals);
+  sigprocmask(SIG_SETMASK, &signals, NULL);
+  // The bare system call, since libc refuses to touch the signals that it reserves. All zeros means SIG_DFL.
+  const uint64_t default_action[8] = {0};
+  for (int signal = 1; signal < NSIG; signal++) syscall(SYS_rt_sigaction, signal, default_action, NULL, NSIG / 8);
+
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGCHLD);
+  return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void fill_randomly(char *text, size_t length) {
+  int source = open("/dev/urandom", O_RDONLY);
+  require(source >= 0 && read(source, text, length) == (ssize_t)length, "/dev/urandom");
+  close(source);
+  for (size_t i = 0; i < length; i++) text[i] = 'a' + (text[i] & 15);
+}
+
+struct helper set_up(void) {
+  struct helper helper = {.host = getppid()};
+  close_inherited();
+  require(chdir("/") == 0, "chdir");
+  require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "PR_SET_CHILD_SUBREAPER");
+  prctl(PR_SET_NAME, "custody-helper");
+
+  // Missing without CONFIG_PROC_CHILDREN, and where /proc belongs to another pid namespace.
+  char children[64];
+  snprintf(children, sizeof children, "/proc/self/task/%d/children", getpid());
+  require(access(children, R_OK) == 0, children);
+
+  require((helper.deaths = take_signals()) >= 0, "signalfd");
+  require(pipe2(helper.retirements, O_CLOEXEC) == 0, "pipe");
+  require((helper.lifeline = fcntl(0, F_DUPFD_CLOEXEC, 0)) >= 0, "standard input");
+  fill_randomly(helper.token, TOKEN_SIZE);
+
+  // An abstract address leaves no file behind. It fills the whole field because runtimes differ in padding short ones.
+  struct sockaddr_un address = {.sun_family = AF_UNIX};
+  int name_length = sizeof address.sun_path - 1;
+  fill_randomly(address.sun_path + 1, name_length);
+  helper.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  require(helper.listener >= 0, "socket");
+  require(bind(helper.listener, (struct sockaddr *)&address, sizeof address) == 0, "bind");
+  require(listen(helper.listener, 4096) == 0, "listen");
+
+  int null = open("/dev/null", O_RDWR);
+  require(null >= 0, "/dev/null");
+  printf("custody-supervisor %d %.*s %s\n", PROTOCOL_VERSION, name_length, address.sun_path + 1, helper.token);
+  fflush(stdout);
+  dup2(null, 0);
+  dup2(null, 1);
+  close(null);
+  return helper;
+}

@@ -1,0 +1,164 @@
+#include "streams.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "link.h"
+#include "util.h"
+
+// By the leader's descriptor numbers. With a terminal, ours[0] and ours[1] are copies of `terminal`, which stays open
+// to the end of the job because closing it would hang up on whoever is left.
+static int ours[3] = {-1, -1, -1}, theirs[3] = {-1, -1, -1}, terminal = -1;
+static bool paused[3];
+
+static uint8_t input_buffer[MAX_CHUNK];
+static struct bytes unwritten;
+
+static int copy_of(int fd) { return fcntl(fd, F_DUPFD_CLOEXEC, 0); }
+
+static bool open_terminal(struct size size) {
+  terminal = posix_openpt(O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+  if (terminal < 0 || unlockpt(terminal) != 0) return false;
+  const char *name = ptsname(terminal);
+  if (!name || (theirs[0] = open(name, O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0) return false;
+
+  struct termios settings;
+  if (tcgetattr(terminal, &settings) != 0) return false;
+  settings.c_iflag |= IUTF8;
+  if (tcsetattr(terminal, TCSANOW, &settings) != 0) return false;
+  streams_resize(size);
+  return (theirs[1] = copy_of(theirs[0])) >= 0 && (theirs[2] = copy_of(theirs[0])) >= 0 &&
+         (ours[0] = copy_of(terminal)) >= 0 && (ours[1] = copy_of(terminal)) >= 0;
+}
+
+static bool open_stream(int fd, enum stdio_mode mode) {
+  if (mode == IGNORED) return (theirs[fd] = open("/dev/null", (fd == 0 ? O_RDONLY : O_RDWR) | O_CLOEXEC)) >= 0;
+  if (mode == MERGED) return (theirs[fd] = copy_of(theirs[1])) >= 0;
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return false;
+  theirs[fd] = ends[fd == 0 ? 0 : 1];
+  ours[fd] = ends[fd == 0 ? 1 : 0];
+  return fcntl(ours[fd], F_SETFL, O_NONBLOCK) == 0;
+}
+
+int streams_open(const struct start *start, int leader_ends[3]) {
+  const uint32_t *modes = start->stdio;
+  bool opened = modes[0] == TERMINAL ? open_terminal(start->size)
+                                     : open_stream(0, modes[0]) && open_stream(1, modes[1]) && open_stream(2, modes[2]);
+  memcpy(leader_ends, theirs, sizeof theirs);
+  paused[1] = paused[2] = false;
+  return opened ? 0 : errno;
+}
+
+static void close_theirs(void) {
+  for (int fd = 0; fd < 3; fd++) close_fd(&theirs[fd]);
+}
+
+void streams_leader_started(void) {
+  if (terminal < 0) close_theirs();
+}
+
+static void close_input(void) {
+  close_fd(&ours[0]);
+  if (unwritten.length > 0) link_send_word(WRITTEN, false);
+  unwritten.length = 0;
+}
+
+void streams_close(void) {
+  close_theirs();
+  close_input();
+  close_fd(&ours[1]);
+  close_fd(&ours[2]);
+  close_fd(&terminal);
+}
+
+bool streams_ended(void) { return ours[1] < 0 && ours[2] < 0; }
+
+static void write_input(void) {
+  ssize_t count = write(ours[0], unwritten.at, unwritten.length);
+  if (count < 0) {
+    if (errno != EAGAIN) close_input();
+    return;
+  }
+  unwritten.at += count;
+  unwritten.length -= count;
+  if (unwritten.length == 0) link_send_word(WRITTEN, true);
+}
+
+bool streams_write(struct bytes chunk) {
+  if (unwritten.length > 0) return false;
+  unwritten = (struct bytes){memcpy(input_buffer, chunk.at, chunk.length), chunk.length};
+  write_input();
+  return true;
+}
+
+bool streams_end_input(void) {
+  if (unwritten.length > 0) return false;
+  if (terminal < 0) close_input();
+  return true;
+}
+
+// Relays up to one chunk. Gives false if it found no more to read.
+static bool relay(int fd) {
+  static uint8_t chunk[MAX_CHUNK];
+  if (ours[fd] < 0) return false;
+  size_t length = 0;
+  ssize_t count = 0;
+  while (length < sizeof chunk && (count = read(ours[fd], chunk + length, sizeof chunk - length)) > 0) length += count;
+  bool ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
+
+  if (length > 0) link_send(fd == 1 ? STDOUT : STDERR, chunk, length);
+  if (ended) {
+    close_fd(&ours[fd]);
+    link_send_word(ENDED, fd);
+  }
+  return length == sizeof chunk;
+}
+
+void streams_leader_exited(void) {
+  close_theirs();
+  // Usually this finds the end of output, which spares the host from asking for a drain.
+  for (int fd = 1; fd < 3; fd++)
+    if (!paused[fd]) relay(fd);
+}
+
+void streams_drain(void) {
+  for (int fd = 1; fd < 3; fd++) {
+    // No more than the pipe's capacity can have been written before now. A terminal holds less than a chunk.
+    int left = fcntl(ours[fd], F_GETPIPE_SZ);
+    while (relay(fd) && (left -= MAX_CHUNK) > 0) continue;
+  }
+}
+
+void streams_watch(struct pollfd watched[3]) {
+  watched[0] = (struct pollfd){.fd = unwritten.length > 0 ? ours[0] : -1, .events = POLLOUT};
+  for (int fd = 1; fd < 3; fd++) watched[fd] = (struct pollfd){.fd = paused[fd] ? -1 : ours[fd], .events = POLLIN};
+}
+
+void streams_serve(const struct pollfd watched[3]) {
+  if (watched[0].revents & (POLLHUP | POLLERR)) close_input();
+  else if (watched[0].revents) write_input();
+  for (int fd = 1; fd < 3; fd++)
+    if (watched[fd].revents) relay(fd);
+  // A terminal would go on taking input that nobody can read.
+  if (terminal >= 0 && streams_ended()) close_input();
+}
+
+void streams_set_flow(int fd, bool flowing) { paused[fd] = !flowing; }
+
+void streams_abandon(void) {
+  close_input();
+  paused[1] = paused[2] = false;
+}
+
+void streams_resize(struct size size) {
+  if (terminal >= 0) ioctl(terminal, TIOCSWINSZ, &(struct winsize){.ws_col = size.cols, .ws_row = size.rows});
+}
+
+bool streams_canonical(void) {
+  struct termios settings;
+  return tcgetattr(terminal, &settings) != 0 || settings.c_lflag & ICANON;
+}

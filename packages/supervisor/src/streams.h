@@ -1,0 +1,36 @@
+// The keeper's ends of a job's pipes or terminal, and the relay between them and the host.
+#pragma once
+
+#include <poll.h>
+
+#include "protocol.h"
+
+// Opens what `start` asks for, and gives the leader's three descriptors. Gives 0 or an errno.
+int streams_open(const struct start *start, int leader_ends[3]);
+
+// Closes our copies of the leader's ends, so that its exit can be seen as the end of output. A terminal's are kept
+// until the leader has exited, since a program may close them all and then open /dev/tty again.
+void streams_leader_started(void);
+void streams_leader_exited(void);
+
+void streams_close(void);
+bool streams_ended(void);
+
+// Says what to wait for on descriptors 0 to 2, and acts on what came.
+void streams_watch(struct pollfd watched[3]);
+void streams_serve(const struct pollfd watched[3]);
+
+// Takes one chunk of input, and sends WRITTEN when it is gone. Both give false while a chunk is still waiting.
+bool streams_write(struct bytes chunk);
+bool streams_end_input(void);
+
+void streams_set_flow(int fd, bool flowing);
+
+// Relays all that has been written so far, paused or not.
+void streams_drain(void);
+
+// With the host gone, input ends, and output is read so that no writer blocks or dies.
+void streams_abandon(void);
+
+void streams_resize(struct size size);
+bool streams_canonical(void);
