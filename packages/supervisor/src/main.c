@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -119,8 +120,13 @@ static void retire(void) {
   if (keeper) close_fd(&keeper->connection);
 }
 
-int main(void) {
-  helper = set_up();
+int main(int argc, char **argv) {
+  int name_length = argc == 2 ? atoi(argv[1]) : 0;
+  if (name_length < 1 || name_length > MAX_NAME_LENGTH) {
+    puts("usage: custody-supervisor ADDRESS_LENGTH (effect-custody starts this by itself)");
+    return 2;
+  }
+  helper = set_up(name_length);
   while (helper.lifeline >= 0 || any_keeper_working()) {
     struct pollfd watched[] = {
         {.fd = helper.deaths, .events = POLLIN},

@@ -50,7 +50,7 @@ static void fill_randomly(char *text, size_t length) {
   for (size_t i = 0; i < length; i++) text[i] = 'a' + (text[i] & 15);
 }
 
-struct helper set_up(void) {
+struct helper set_up(int name_length) {
   struct helper helper = {.host = getppid()};
   close_inherited();
   require(chdir("/") == 0, "chdir");
@@ -67,13 +67,13 @@ struct helper set_up(void) {
   require((helper.lifeline = fcntl(0, F_DUPFD_CLOEXEC, 0)) >= 0, "standard input");
   fill_randomly(helper.token, TOKEN_SIZE);
 
-  // An abstract address leaves no file behind. It fills the whole field because runtimes differ in padding short ones.
+  // An abstract address leaves no file behind.
   struct sockaddr_un address = {.sun_family = AF_UNIX};
-  int name_length = sizeof address.sun_path - 1;
   fill_randomly(address.sun_path + 1, name_length);
   helper.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   require(helper.listener >= 0, "socket");
-  require(bind(helper.listener, (struct sockaddr *)&address, sizeof address) == 0, "bind");
+  socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + name_length;
+  require(bind(helper.listener, (struct sockaddr *)&address, size) == 0, "bind");
   require(listen(helper.listener, 4096) == 0, "listen");
 
   int null = open("/dev/null", O_RDWR);

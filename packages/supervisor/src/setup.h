@@ -5,6 +5,8 @@
 
 #include "protocol.h"
 
+#define MAX_NAME_LENGTH 107 // what a socket address holds after the NUL that makes it abstract
+
 struct helper {
   pid_t host;
   int lifeline; // what was standard input; it ends when the host dies or has no more use for us
@@ -17,4 +19,4 @@ struct helper {
 };
 
 // Prints "custody-supervisor VERSION ADDRESS TOKEN" as one line. If this machine will not do, says why and exits.
-struct helper set_up(void);
+struct helper set_up(int name_length);

@@ -22,7 +22,10 @@ export interface Helper {
   readonly exited: Promise<void>
 }
 
-const greeting = /^custody-supervisor (\d+) (\w{107}) (\w+)\n$/
+// Node 20 pads a shorter abstract address with NULs, and later versions do not. Bun refuses the full length.
+const addressLength = process.versions.bun === undefined ? "107" : "106"
+
+const greeting = /^custody-supervisor (\d+) (\w+) (\w+)\n$/
 
 const addressIn = (line: string): Address | string => {
   const [, spoken, name, token] = greeting.exec(line) ?? []
@@ -70,7 +73,7 @@ const supervise = (child: ChildProcessByStdio<Writable, Readable, null>): Helper
 export const launchHelper = (binary: string): Helper => {
   try {
     return withExecutable(binary, (file) =>
-      supervise(spawn(file, [], { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "ignore"] })),
+      supervise(spawn(file, [addressLength], { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "ignore"] })),
     )
   } catch (error) {
     return { ready: Promise.resolve(errnoOf(error)), usable: () => false, dismiss: () => {}, exited: Promise.resolve() }
