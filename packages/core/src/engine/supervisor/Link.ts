@@ -109,7 +109,7 @@ export class Link {
   /** Gives up on a keeper that broke the protocol. */
   fault(reason: string): void {
     this.#fault ??= reason
-    this.send(frame(Command.hold, [1]))
+    if (this.greeted) this.send(frame(Command.hold, [1]))
     this.close()
   }
 

@@ -160,9 +160,10 @@ export class Session implements Listener {
 
   onEnd(reason: string): void {
     this.#link = undefined
-    const message = this.closed ? "The job was let go before it ended." : `Supervision was lost: ${reason}.`
+    const message = this.closed ? "Its scope closed before it was seen to end." : `Supervision was lost: ${reason}.`
     if (this.exit === undefined) {
-      if (!this.closed && this.#born !== undefined) killUnsupervised(this.pid, this.#born)
+      const letGo = this.closed && (!this.#held || this.#hasReleased)
+      if (!letGo && this.#born !== undefined) killUnsupervised(this.pid, this.#born)
       this.exit = { _tag: "Lost", message }
     } else if (!this.closed && !this.#finished) {
       this.#diagnostic = message

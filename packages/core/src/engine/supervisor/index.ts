@@ -4,6 +4,7 @@ import { SpawnError, Unavailable } from "../../errors.ts"
 import type { Engine, Spec } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
 import { locate, spawnError } from "../locate.ts"
+import { inheritedMarker } from "../node/marker.ts"
 import { binaryPath, findBinary } from "./binary.ts"
 import { headerSize, maxPayload, startFrame, stdioModes } from "./commands.ts"
 import { readHost } from "./host.ts"
@@ -29,6 +30,12 @@ const failure = (spec: Spec, binary: string, cause: string): SpawnError | Unavai
 
 const closedEarly = (spec: Spec): SpawnError =>
   new SpawnError({ reason: "Unknown", message: `Cannot start "${spec.argv[0]}": its scope has closed.` })
+
+/** If the host is itself a job of the `node` engine, that engine must be able to recognise this job too. */
+const nested = (spec: Spec): Spec => {
+  const marker = inheritedMarker()
+  return Object.keys(marker).length === 0 ? spec : { ...spec, env: { ...spec.env, ...marker } }
+}
 
 /** The spare keeper and the helper may both have been killed before the host has heard of either. */
 const maxAttempts = 3
@@ -80,7 +87,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     if (!supervisorSupports(spec)) return yield* unavailable("it has no inherited or extra descriptors")
     const file = yield* locate(spec)
     const host = yield* Effect.try({ try: readHost, catch: (error) => spawnError(spec, errnoOf(error)) })
-    const command = startFrame(spec, file, host.umask)
+    const command = startFrame(nested(spec), file, host.umask)
     if (command.length > headerSize + maxPayload) return yield* spawnError(spec, "E2BIG")
     for (let attempts = 1; ; attempts++) {
       const outcome = yield* connecting.withPermit(attempt(spec, command, host.identity))
