@@ -53,10 +53,13 @@ export interface Stat {
   readonly dead: boolean
   /** A further thread of some process, or one of the kernel's. */
   readonly thread: boolean
+  /** It still runs the program of the process that forked it. */
+  readonly forked: boolean
   /** It has finished loading its program, and was given no environment. */
   readonly bare: boolean
 }
 
+const forkedFlag = 0x40
 const kernelThreadFlag = 0x200000
 
 /** The status of a process or thread, or `undefined` if there is none. */
@@ -77,6 +80,7 @@ export const readStat = (pid: number): Stat | undefined => {
     start: field(22),
     dead: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
     thread: field(38) === -1 || (field(9) & kernelThreadFlag) !== 0,
+    forked: (field(9) & forkedFlag) !== 0,
     bare: field(26) !== 0 && field(50) === field(51),
   }
 }

@@ -1,20 +1,35 @@
+import type { Effect } from "effect"
 import type { Inlet, LeaderExit, Outlet, Terminal } from "../Engine.ts"
 
 /** A leader and the host's ends of its descriptors, whether they are pipes or a terminal. */
 export interface Child {
   readonly pid: number
+  /** Waits until the leader runs its program, and fails with the errno if it cannot. */
+  readonly started: Effect.Effect<void, string>
   readonly inputs: ReadonlyMap<number, Inlet>
   readonly outputs: ReadonlyMap<number, Source>
   readonly terminal: Terminal | undefined
+  /** The child's end of input 0, as `/proc` spells it. */
+  readonly input: string | undefined
   /** Sets whether it keeps the host's event loop alive. */
   readonly setRef: (ref: boolean) => void
   /** Frees every descriptor. */
   readonly close: () => void
 }
 
-export interface Source extends Outlet {
+/** The host's end of one of the child's descriptors. */
+export interface End {
+  readonly setRef: (ref: boolean) => void
+  readonly close: () => void
+}
+
+export interface Sink extends Inlet, End {}
+
+export interface Source extends Outlet, End {
   /** Delivers what has been written so far, even while paused. */
   readonly drain: () => Promise<void>
+  /** Its number, while it may have writers and if the runtime tells it. */
+  readonly descriptor: () => number | undefined
 }
 
 /** What a child tells its tree. Neither is called before the spawn has returned. */
@@ -22,3 +37,6 @@ export interface ChildEvents {
   readonly onExit: (exit: LeaderExit) => void
   readonly report: (message: string) => void
 }
+
+/** Spawns in one synchronous step. A failure is thrown, or is a promise of the errno where Node tells that only later. */
+export type Launch = (env: Readonly<Record<string, string>>, events: ChildEvents) => Child | Promise<string>

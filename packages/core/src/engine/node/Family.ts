@@ -5,11 +5,23 @@ export interface Family {
   readonly noteExit: () => void
   readonly members: () => Promise<ReadonlyArray<Member>>
   readonly signal: (signal: NodeJS.Signals, target: Target) => Promise<Delivery>
-  /** Gives the pids of all released processes that live. */
-  readonly release: (pids: ReadonlyArray<number>) => Promise<ReadonlyArray<number>>
-  /** Stops looking for new members. */
+  readonly release: (pids: ReadonlyArray<number>) => Promise<void>
+  /** Sets whether the host's death ends the members. */
+  readonly setHeld: (held: boolean) => void
+  /** Stops looking for new members, and leaves those that live alone. */
   readonly forget: () => void
 }
+
+/** Call before a spawn. Then, in the same turn of the event loop, call one of the two. */
+export type ExpectFamily = (
+  job: {
+    readonly token: string
+    readonly ownSession: boolean
+    readonly argv: ReadonlyArray<string>
+    readonly grace: number
+  },
+  report: Report,
+) => { readonly born: (leader: number) => Family; readonly cancel: () => void }
 
 /** Reports an error that ends nothing. */
 export type Report = (message: string) => void

@@ -3,31 +3,41 @@ import type { Entry, ProcessTable } from "./ProcessTable.ts"
 /** For this many milliseconds after a session was last seen in use by its job, its id is taken not to have been reused. */
 const sessionMemory = 1000
 
-/** What is known of one job's processes. The census adds to it. */
-export class Lineage {
-  /** The leader's descendants, by pid. Some may have died since. */
-  readonly held = new Map<number, Entry>()
-  readonly released = new Map<number, Entry>()
-  /** Until the leader is reaped, the kernel keeps its pid from everyone else. */
-  leaderExited = false
-  /** Nothing that is held lives, so whatever appears from now on descends from a released process. */
-  private sealed = false
-  private sessionSeen: number | undefined
-
-  readonly table: ProcessTable
+export interface Founding {
   readonly token: string
   /** No member is older than this, on the table's clock. */
   readonly since: number
   readonly leader: number
   /** Whether the leader has a session and a group of its own, both named by its pid. */
   readonly ownSession: boolean
+}
 
-  constructor(table: ProcessTable, job: Pick<Lineage, "token" | "since" | "leader" | "ownSession">) {
+/** What is known of one job's processes. The census adds to it. */
+export class Lineage implements Founding {
+  /** The leader's descendants, by pid. Some may have died since. */
+  readonly held = new Map<number, Entry>()
+  readonly released = new Map<number, Entry>()
+  /** Until the leader is reaped, the kernel keeps its pid from everyone else. */
+  leaderExited = false
+  /** Nothing that is held lives, so whatever appears from now on descends from a released process. */
+  sealed = false
+  private anyReleased = false
+  private sessionSeen: number | undefined
+
+  readonly table: ProcessTable
+  readonly token: string
+  readonly since: number
+  readonly leader: number
+  readonly ownSession: boolean
+  private readonly onGone: (pid: number) => void
+
+  constructor(table: ProcessTable, job: Founding, onGone: (pid: number) => void) {
     this.table = table
     this.token = job.token
     this.since = job.since
     this.leader = job.leader
     this.ownSession = job.ownSession
+    this.onGone = onGone
   }
 
   noteExit(): void {
@@ -39,12 +49,8 @@ export class Lineage {
   living(): ReadonlyArray<Entry> {
     const leader = this.leaderExited ? undefined : this.table.get(this.leader)
     const others = this.prune(this.held)
+    this.prune(this.released)
     return leader?.ppid === process.pid && !this.released.has(this.leader) ? [leader, ...others] : others
-  }
-
-  /** The released processes that live now. */
-  livingReleased(): ReadonlyArray<Entry> {
-    return this.prune(this.released)
   }
 
   /** The set that holds this very process, if it lives. */
@@ -70,16 +76,17 @@ export class Lineage {
   /** Draws the lasting conclusions from a listing of the members that began after the leader's exit. */
   conclude(members: ReadonlyArray<Entry>): void {
     this.sessionSeen = this.sessionSeen !== undefined && members.some(this.inSession) ? performance.now() : undefined
-    if (members.length === 0 && this.released.size > 0) this.sealed = true
+    if (members.length === 0 && this.anyReleased) this.sealed = true
   }
 
-  release(pids: ReadonlyArray<number>): void {
-    const members = this.living()
+  /** Moves those of the living members that have these pids to the released. */
+  release(members: ReadonlyArray<Entry>, pids: ReadonlyArray<number>): void {
     for (const member of members.filter(({ pid }) => pids.includes(pid))) {
       this.held.delete(member.pid)
       this.released.set(member.pid, member)
+      this.anyReleased = true
     }
-    if (members.every(({ pid }) => pids.includes(pid))) this.sealed = true
+    if (this.anyReleased && members.every(({ pid }) => pids.includes(pid))) this.sealed = true
   }
 
   private readonly inSession = ({ session }: Entry): boolean => session === this.leader
@@ -88,7 +95,7 @@ export class Lineage {
     for (const [pid, { start }] of set) {
       const now = this.table.get(pid)
       if (now?.start === start) set.set(pid, now)
-      else set.delete(pid)
+      else if (set.delete(pid)) this.onGone(pid)
     }
     return [...set.values()]
   }

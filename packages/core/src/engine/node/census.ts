@@ -1,12 +1,14 @@
 // Assigns each new process to its job: by its parent, else by its session, else, if it is an orphan, by its marker. One
 // census serves all of an engine's jobs, so a process is examined once however many jobs there are.
 import { setImmediate, setTimeout } from "node:timers/promises"
-import { Lineage } from "./Lineage.ts"
+import { type Founding, Lineage } from "./Lineage.ts"
 import type { Entry, ProcessTable } from "./ProcessTable.ts"
 
 export interface Census {
-  /** Call before a spawn. Call what it gives with the leader's pid, in the same turn of the event loop. */
-  readonly expect: (token: string, ownSession: boolean) => (leader: number) => Lineage
+  /** Call before a spawn. Gives the `since` of its lineage. */
+  readonly expect: () => number
+  /** Call after the spawn, in the same turn of the event loop. */
+  readonly admit: (job: Founding) => Lineage
   /** Assigns all that was born before the call. Calls that come together share the work. */
   readonly update: () => Promise<void>
   readonly forget: (lineage: Lineage) => void
@@ -34,10 +36,15 @@ export const makeCensus = (table: ProcessTable): Census => {
 
   const isLeader = (pid: number): boolean => byLeader.get(pid)?.leaderExited === false
 
+  const unlist = (pid: number, lineage: Lineage): void => {
+    if (byMember.get(pid) === lineage) byMember.delete(pid)
+  }
+
   const assign = (entry: Entry, lineage: Lineage, set: Map<number, Entry>): true => {
     if (lineage.setOf(entry.pid) === undefined) set.set(entry.pid, entry)
     byMember.set(entry.pid, lineage)
-    return undecided.delete(entry.pid) || true
+    undecided.delete(entry.pid)
+    return true
   }
 
   const assignByKin = (entry: Entry): boolean => {
@@ -100,21 +107,21 @@ export const makeCensus = (table: ProcessTable): Census => {
     }))
 
   return {
-    expect: (token, ownSession) => {
+    expect: () => {
       if (byToken.size === 0) table.skipToNow()
-      const since = table.now()
-      return (leader) => {
-        const lineage = new Lineage(table, { token, since, leader, ownSession })
-        byToken.set(token, lineage)
-        byLeader.set(leader, lineage)
-        return lineage
-      }
+      return table.now()
+    },
+    admit: (job) => {
+      const lineage: Lineage = new Lineage(table, job, (pid) => unlist(pid, lineage))
+      byToken.set(job.token, lineage)
+      byLeader.set(job.leader, lineage)
+      return lineage
     },
     update,
     forget: (lineage) => {
       byToken.delete(lineage.token)
       if (byLeader.get(lineage.leader) === lineage) byLeader.delete(lineage.leader)
-      for (const [pid, owner] of byMember) if (owner === lineage) byMember.delete(pid)
+      for (const pid of [...lineage.held.keys(), ...lineage.released.keys()]) unlist(pid, lineage)
     },
   }
 }

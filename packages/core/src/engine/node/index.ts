@@ -1,54 +1,68 @@
 // The engine that runs everywhere, on `node:child_process`.
 import { Deferred, Effect, type Scope } from "effect"
-import type { Engine, LeaderExit, Tree } from "../Engine.ts"
+import type { Engine, LeaderExit, Spec } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
-import { locate, spawnError } from "../locate.ts"
-import { makeCensus } from "./census.ts"
-import { marked } from "./marker.ts"
-import { spawnOnPipes } from "./pipeChild.ts"
+import { spawnError } from "../locate.ts"
+import type { Launch } from "./Child.ts"
+import { makeDiagnostics } from "./diagnostics.ts"
+import type { ExpectFamily } from "./Family.ts"
+import { withLaunch } from "./launch.ts"
+import { makeToken, marked } from "./marker.ts"
 import { hostPlatform, type Platform } from "./platform.ts"
-import { posixFamily } from "./posixFamily.ts"
-import { makeProcTable } from "./procTable.ts"
-import { makePsTable } from "./psTable.ts"
-import { makeTree } from "./tree.ts"
+import { posixFamilies } from "./posixFamily.ts"
+import { makeTree, type Parts } from "./tree.ts"
+import { Watchdog } from "./Watchdog.ts"
+import { windowsFamilies } from "./windowsFamily.ts"
 
 export type { Platform } from "./platform.ts"
 
+/** One synchronous step, so that the leader never exists unknown to its family. Fails with the errno. */
+const spawn = (spec: Spec, launch: Launch, expectFamily: ExpectFamily): Effect.Effect<Parts, string> => {
+  const token = makeToken()
+  const exit = Deferred.makeUnsafe<LeaderExit>()
+  const diagnostics = makeDiagnostics()
+  const ownSession = spec.io._tag === "Pty" || spec.io.session === "own"
+  let expected: ReturnType<ExpectFamily> | undefined
+  try {
+    expected = expectFamily({ token, ownSession, argv: spec.argv, grace: spec.grace }, diagnostics.report)
+    const onExit = (ending: LeaderExit): void => {
+      family.noteExit()
+      Deferred.doneUnsafe(exit, Effect.succeed(ending))
+    }
+    const child = launch(marked(spec.env, token), { onExit, report: diagnostics.report })
+    if (child instanceof Promise) {
+      expected.cancel()
+      return Effect.flip(Effect.promise(() => child))
+    }
+    const family = expected.born(child.pid)
+    return Effect.succeed({ child, family, exit, diagnostics })
+  } catch (error) {
+    expected?.cancel()
+    return Effect.fail(errnoOf(error))
+  }
+}
+
 /** Makes the engine. That starts no process and loads nothing native. */
-export const makeNodeEngine = (overrides: Partial<Platform> = {}): Effect.Effect<Engine, never, Scope.Scope> =>
-  Effect.sync(() => {
-    const platform = { ...hostPlatform, ...overrides }
-    const census = makeCensus(platform.os === "linux" ? makeProcTable() : makePsTable(platform.run))
-    const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-      const file = yield* locate(spec)
-      const io = spec.io
-      if (io._tag === "Pty") return yield* Effect.die("Terminals are not built yet")
-      const launch = Effect.suspend(() => {
-        const token = crypto.randomUUID().replaceAll("-", "")
-        const exit = Deferred.makeUnsafe<LeaderExit>()
-        const early: Array<string> = []
-        let listener = (message: string): void => void early.push(message)
-        const report = (message: string): void => listener(message)
-        const onDiagnostic: Tree["onDiagnostic"] = (next) => early.splice(0).forEach((listener = next))
-        try {
-          const admit = census.expect(token, io.session === "own")
-          const onExit = (value: LeaderExit): void => {
-            family.noteExit()
-            Deferred.doneUnsafe(exit, Effect.succeed(value))
-          }
-          const child = spawnOnPipes(file, { ...spec, env: marked(spec.env, token) }, io, { onExit, report })
-          if (child instanceof Promise)
-            return Effect.flatMap(
-              Effect.promise(() => child),
-              (code) => spawnError(spec, code),
-            )
-          const family = posixFamily(census, admit(child.pid), platform.kill, report)
-          return Effect.succeed(makeTree({ child, family, exit, onDiagnostic }))
-        } catch (error) {
-          return Effect.fail(spawnError(spec, errnoOf(error)))
-        }
-      })
-      return (yield* Effect.acquireRelease(launch, ({ close }) => close)).tree
+export const makeNodeEngine = Effect.fnUntraced(function* (
+  overrides: Partial<Platform> = {},
+): Effect.fn.Return<Engine, never, Scope.Scope> {
+  const platform = { ...hostPlatform, ...overrides }
+  const watchdog = new Watchdog(platform.os)
+  yield* Effect.addFinalizer(() => Effect.promise(() => watchdog.close()))
+  const expectFamily = platform.os === "win32" ? windowsFamilies(platform) : posixFamilies(platform, watchdog)
+
+  const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
+    const explain = Effect.mapError((code: string) => spawnError(spec, code))
+    const { tree, started } = yield* withLaunch(spec, platform, watchdog, (launch) => {
+      const acquire = Effect.suspend(() => spawn(spec, launch, expectFamily)).pipe(
+        Effect.map((parts) => ({ ...makeTree(parts, platform), started: parts.child.started })),
+        explain,
+      )
+      return Effect.acquireRelease(acquire, ({ close }) => close)
     })
-    return { name: "node", start }
+    yield* explain(started)
+    return tree
   })
+
+  return { name: "node", start }
+})

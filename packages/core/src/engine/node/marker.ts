@@ -1,7 +1,11 @@
 // The environment variable by which an orphan is known as a job's. It lists a token for each job that encloses it.
+import { randomBytes } from "node:crypto"
 
 /** The variable's name. */
 export const markerName = "EFFECT_CUSTODY_JOBS"
+
+/** A token for a new job. */
+export const makeToken = (): string => randomBytes(8).toString("hex")
 
 /** The tokens of the jobs that enclose this host, as an environment. */
 export const inheritedMarker = (): Record<string, string> => {

@@ -1,46 +1,100 @@
-import { type ChildProcess, spawn } from "node:child_process"
-import { Socket } from "node:net"
+// A leader on pipes.
+import type { ChildProcess } from "node:child_process"
+import { closeSync } from "node:fs"
 import { Readable, Writable } from "node:stream"
-import type { Fd, Inlet, Pipes, Spec } from "../Engine.ts"
+import { Effect } from "effect"
+import type { Pipes, Spec } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
-import type { Child, ChildEvents, Source } from "./Child.ts"
-import { streamInlet, streamSource } from "./streams.ts"
+import { linkProc } from "../inspect/procfs.ts"
+import type { Launch, Sink, Source } from "./Child.ts"
+import { pipeSink, pipeSource } from "./descriptors.ts"
+import { leaderExit } from "./leaderExit.ts"
+import type { RealPipes } from "./realPipes.ts"
+import { spawnClean, type Stdio } from "./spawn.ts"
+import { streamSink, streamSource } from "./streams.ts"
 
-const stdioOf = (fd: Fd): "ignore" | "pipe" | number => (fd === "ignore" || typeof fd === "number" ? fd : "pipe")
+/** What descriptor 1 is made from, if descriptor 2 can be made from the same. */
+const shareable = ({ fds }: Pipes, pipes: RealPipes): Stdio | undefined =>
+  fds[1] === "ignore" || typeof fds[1] === "number" ? fds[1] : pipes.get(1)?.child
 
-const failureOf = (child: ChildProcess): Promise<string> =>
-  new Promise((resolve) => child.on("error", (error) => resolve(errnoOf(error))))
-
-/** Spawns on pipes. Gives the child at once, or else the errno, which Node tells only later. May also throw it. */
-export const spawnOnPipes = (file: string, spec: Spec, io: Pipes, events: ChildEvents): Child | Promise<string> => {
+const spawnLeader = (file: string, spec: Spec, io: Pipes, pipes: RealPipes, windows: boolean): ChildProcess => {
   const [argv0, ...args] = spec.argv
-  const merged = io.fds[2] === "stdout"
-  const options = { cwd: spec.cwd, env: spec.env, stdio: io.fds.map(stdioOf), detached: io.session === "own" }
-  const child = merged
-    ? spawn("/bin/sh", ["-c", 'exec "$0" "$@" 2>&1', file, ...args], options)
-    : spawn(file, args, { ...options, argv0 })
-  if (child.pid === undefined) return failureOf(child)
-  child.on("error", (error) => events.report(error.message))
-  child.on("exit", (exitCode, signal) =>
-    events.onExit(signal === null ? { _tag: "Exited", exitCode: exitCode ?? 0 } : { _tag: "Signaled", signal }),
-  )
-  const inputs = new Map<number, Inlet>()
-  const outputs = new Map<number, Source>()
-  io.fds.forEach((kind, fd) => {
-    const stream = child.stdio[fd]
-    if ((kind === "input" || kind === "duplex") && stream instanceof Writable) inputs.set(fd, streamInlet(stream))
-    if ((kind === "output" || kind === "duplex") && stream instanceof Readable) outputs.set(fd, streamSource([stream]))
+  const shared = shareable(io, pipes)
+  const stdio = io.fds.map((kind, fd): Stdio => {
+    if (kind === "stdout") return shared ?? (windows ? "pipe" : "ignore")
+    return kind === "ignore" || typeof kind === "number" ? kind : (pipes.get(fd)?.child ?? "pipe")
   })
-  return {
-    pid: child.pid,
-    inputs,
-    outputs,
-    terminal: undefined,
-    setRef: (ref) => {
-      for (const handle of [child, ...child.stdio.filter((stream) => stream instanceof Socket)]) {
-        handle[ref ? "ref" : "unref"]()
-      }
-    },
-    close: () => child.stdio.forEach((stream) => stream?.destroy()),
-  }
+  // On Windows "detached" would mean a console of its own, and would let the leader outlive the host.
+  const options = { cwd: spec.cwd, env: spec.env, stdio, detached: io.session === "own" && !windows }
+  if (windows) return spawnClean(file, args, { ...options, windowsHide: io.session === "own" })
+  return io.fds[2] === "stdout" && shared === undefined
+    ? spawnClean("/bin/sh", ["-c", 'exec "$0" "$@" 2>&1', file, ...args], options)
+    : spawnClean(file, args, { ...options, argv0 })
 }
+
+const endsOf = (
+  child: ChildProcess,
+  { fds }: Pipes,
+  pipes: RealPipes,
+): { inputs: Map<number, Sink>; outputs: Map<number, Source> } => {
+  const inputs = new Map<number, Sink>()
+  const outputs = new Map<number, Source>()
+  fds.forEach((kind, fd) => {
+    const pipe = pipes.get(fd)?.host
+    const stream = child.stdio[fd]
+    if (kind === "input" || kind === "duplex") {
+      if (pipe !== undefined) inputs.set(fd, pipeSink(pipe))
+      else if (stream instanceof Writable) inputs.set(fd, streamSink(stream))
+    }
+    if (kind === "output" || kind === "duplex") {
+      const streams = fd === 1 && fds[2] === "stdout" ? [stream, child.stderr] : [stream]
+      const readable = streams.filter((one) => one instanceof Readable)
+      outputs.set(fd, pipe === undefined ? streamSource(readable) : pipeSource(pipe))
+    }
+  })
+  return { inputs, outputs }
+}
+
+/** Launches `file` on the pipes that `openPipes` gives, and on the runtime's sockets for the rest. */
+export const pipeLaunch =
+  (file: string, spec: Spec, io: Pipes, os: NodeJS.Platform, openPipes: () => RealPipes): Launch =>
+  (env, events) => {
+    const pipes = openPipes()
+    const inputEnd = pipes.get(0)?.child
+    const input = inputEnd === undefined ? undefined : linkProc(`self/fd/${inputEnd}`)
+    let child: ChildProcess | undefined
+    try {
+      child = spawnLeader(file, { ...spec, env }, io, pipes, os === "win32")
+    } finally {
+      for (const pipe of pipes.values()) {
+        closeSync(pipe.child)
+        if (child?.pid === undefined) closeSync(pipe.host)
+      }
+    }
+    const leader = child
+    if (leader.pid === undefined) {
+      return new Promise((resolve) =>
+        leader.on("error", (error) => {
+          for (const stream of leader.stdio ?? []) stream?.destroy()
+          resolve(errnoOf(error))
+        }),
+      )
+    }
+    leader.on("error", (error) => events.report(error.message))
+    leader.on("exit", (exitCode, signal) => events.onExit(leaderExit(exitCode, signal)))
+    const { inputs, outputs } = endsOf(leader, io, pipes)
+    const ends = [...inputs.values(), ...outputs.values()]
+    return {
+      pid: leader.pid,
+      started: Effect.void,
+      inputs,
+      outputs,
+      terminal: undefined,
+      input: input ?? (os === "linux" && io.fds[0] !== "ignore" ? linkProc(`${leader.pid}/fd/0`) : undefined),
+      setRef: (ref) => {
+        leader[ref ? "ref" : "unref"]()
+        for (const end of ends) end.setRef(ref)
+      },
+      close: () => ends.forEach((end) => end.close()),
+    }
+  }

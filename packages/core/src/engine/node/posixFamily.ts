@@ -1,99 +1,93 @@
+// A job's processes on a system with sessions and signals.
 import type { Delivery, Member, Target } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
-import type { Census } from "./census.ts"
-import type { Family, Report } from "./Family.ts"
+import { type Census, makeCensus } from "./census.ts"
+import type { ExpectFamily, Family, Report } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"
 import type { Platform } from "./platform.ts"
+import { type Outcomes, send } from "./posixSignals.ts"
 import type { Entry } from "./ProcessTable.ts"
+import { makeProcTable } from "./procTable.ts"
+import { makePsTable } from "./psTable.ts"
+import type { Watchdog } from "./Watchdog.ts"
 
 /** A member outside the leader's group may fork between being listed and being killed, so SIGKILL goes round again. */
 const maxKillRounds = 16
+/** How often an empty listing is repeated because its last member died while it was made. */
+const maxListings = 16
 
-const refusalOf = (send: () => unknown): string | undefined => {
-  try {
-    send()
-    return undefined
-  } catch (error) {
-    return errnoOf(error)
-  }
+/** What the watchdog is to know of a lineage, in the words of its script. */
+const factsOf = ({ leader, leaderExited, ownSession, held, released }: Lineage): ReadonlyArray<string> => [
+  ...(leaderExited ? [] : [ownSession ? `session${leader}` : `${leader}`]),
+  ...Array.from(held.values(), ({ pid, start }) => `${pid}@${start}`),
+  ...Array.from(released.values(), ({ pid, start }) => `-${pid}@${start}`),
+  ...[...released.values()]
+    .filter(({ pid, session }) => pid === session && pid !== leader)
+    .map(({ pid }) => `-session${pid}`),
+]
+
+interface Surroundings {
+  readonly census: Census
+  readonly kill: Platform["kill"]
+  readonly report: Report
+  /** Tells the watchdog of the job, or with `undefined` to leave it alone. */
+  readonly watch: (facts: ReadonlyArray<string> | undefined) => void
 }
 
-/** The family of a job on a system with sessions and signals. */
-export const posixFamily = (census: Census, lineage: Lineage, kill: Platform["kill"], report: Report): Family => {
+const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surroundings): Family => {
   const { leader, table } = lineage
+  let held = true
+  /** The leader has exited and no member was left. None can appear after that. */
+  let empty = false
   let unreadable = false
 
-  /** Where the table cannot be read, as when descriptors run out, only the leader is provably ours. */
-  const look = async <A>(read: () => A, blind: (leaderAlone: ReadonlyArray<Entry>) => A): Promise<A> => {
+  const tellWatchdog = (): void => watch(held && !empty && !lineage.sealed ? factsOf(lineage) : undefined)
+
+  /** Gives `undefined` if the last member has died since the update, for it may have forked first. */
+  const list = (exitedBefore: boolean): ReadonlyArray<Entry> | undefined => {
+    const expected = lineage.held.size > 0 || exitedBefore !== lineage.leaderExited
+    const members = lineage.living()
+    if (members.length === 0 && expected) return undefined
+    if (exitedBefore) lineage.conclude(members)
+    empty = exitedBefore && members.length === 0
+    return members
+  }
+
+  /** Calls `use` in the same step in which the members were seen alive, or `blind` if they cannot be seen. */
+  const withMembers = async <A>(use: (members: ReadonlyArray<Entry>) => A, blind: () => A): Promise<A> => {
     try {
-      await census.update()
-      const result = read()
-      unreadable = false
-      return result
+      for (let listings = 0; listings < maxListings; listings++) {
+        if (empty) return use([])
+        const exited = lineage.leaderExited
+        await census.update()
+        const members = empty ? [] : list(exited)
+        if (members === undefined) continue
+        const result = use(members)
+        unreadable = false
+        tellWatchdog()
+        return result
+      }
     } catch (error) {
       if (!unreadable) report(`Cannot list the job's processes: ${errnoOf(error)}`)
       unreadable = true
-      const entry = { pid: leader, ppid: process.pid, group: leader, session: leader, start: 0 }
-      return blind(lineage.leaderExited || lineage.released.has(leader) ? [] : [entry])
     }
+    return blind()
   }
 
-  // A member that has died since the update may have forked first, so the list counts only once nobody drops out of it.
-  const settled = async <A>(use: (members: ReadonlyArray<Entry>) => A, blind = use): Promise<A> => {
-    for (let round = 1; ; round++) {
-      const exited = lineage.leaderExited
-      const result = await look(
-        () => {
-          const before = lineage.held.size + (exited || lineage.released.has(leader) ? 0 : 1)
-          const members = lineage.living()
-          if (members.length === 0 && before > 0 && round < 3) return undefined
-          if (exited) lineage.conclude(members)
-          return { value: use(members) }
-        },
-        (members) => ({ value: blind(members) }),
-      )
-      if (result !== undefined) return result.value
-    }
-  }
-
-  const inGroup = ({ pid, group }: Entry): boolean => (lineage.ownSession ? group === leader : pid === leader)
-
-  const isTarget = (target: Target, member: Entry): boolean => {
-    if (target === "tree") return true
-    if (target === "group") return inGroup(member)
-    return target === "leader" ? member.pid === leader : target.includes(member.pid)
-  }
-
-  /** Gives the refusal, if any, for each member that it tried. */
-  const send = (
-    signal: NodeJS.Signals,
-    target: Target,
-    members: ReadonlyArray<Entry>,
-  ): ReadonlyMap<number, string | undefined> => {
-    const outcomes = new Map<number, string | undefined>()
-    const group = members.filter(inGroup)
-    // One call for the whole group also reaches a child that is being forked right now. A living member proves that
-    // the group is ours. The call succeeds if anyone takes the signal, so each member is asked about beforehand.
-    const wholeGroup = lineage.ownSession && (target === "tree" || target === "group") && group.length > 0
-    if (wholeGroup && ![...lineage.released.values()].some(inGroup)) {
-      const refusals = group.map(({ pid }) => refusalOf(() => process.kill(pid, 0)))
-      const refusal = refusalOf(() => kill(-leader, signal))
-      group.forEach(({ pid }, index) => outcomes.set(pid, refusals[index] ?? refusal))
-    }
-    for (const { pid } of members.filter((member) => isTarget(target, member) && !outcomes.has(member.pid))) {
-      outcomes.set(
-        pid,
-        refusalOf(() => kill(pid, signal)),
-      )
-    }
-    return outcomes
-  }
+  /** All that is provably ours without the table, as when descriptors have run out. */
+  const leaderAlone = (): ReadonlyArray<Entry> =>
+    lineage.leaderExited || lineage.released.has(leader)
+      ? []
+      : [{ pid: leader, ppid: process.pid, group: leader, session: leader, start: 0 }]
 
   const signal = async (name: NodeJS.Signals, target: Target): Promise<Delivery> => {
-    const outcomes = new Map<number, string | undefined>()
-    const untried = ({ pid }: Entry): boolean => !outcomes.has(pid)
-    for (let round = name === "SIGKILL" && target === "tree" ? maxKillRounds : 1; round > 0; round--) {
-      const tried = await settled((members) => send(name, target, members.filter(untried)))
+    const outcomes: Outcomes = new Map()
+    const sendTo = (members: ReadonlyArray<Entry>): Outcomes => {
+      const untried = members.filter(({ pid }) => !outcomes.has(pid))
+      return send(kill, lineage, untried, name, target)
+    }
+    for (let rounds = name === "SIGKILL" && target === "tree" ? maxKillRounds : 1; rounds > 0; rounds--) {
+      const tried = await withMembers(sendTo, () => sendTo(leaderAlone()))
       if (tried.size === 0) break
       for (const [pid, refusal] of tried) outcomes.set(pid, refusal)
     }
@@ -104,27 +98,51 @@ export const posixFamily = (census: Census, lineage: Lineage, kill: Platform["ki
   }
 
   const members = (): Promise<ReadonlyArray<Member>> =>
-    settled(
+    withMembers(
       (entries) => entries.map(({ pid, ppid }) => ({ pid, ppid, argv: table.argv(pid) })),
-      (entries) => [...entries, ...lineage.held.values()].map(({ pid, ppid }) => ({ pid, ppid, argv: [] })),
+      () => [...leaderAlone(), ...lineage.held.values()].map(({ pid, ppid }) => ({ pid, ppid, argv: [] })),
     )
 
+  tellWatchdog()
   return {
     noteExit: () => {
       lineage.noteExit()
       // At once, while the session's id is still proof of membership.
-      void settled(() => {})
+      void withMembers(tellWatchdog, tellWatchdog)
     },
     members,
     signal,
     release: (pids) =>
-      look(
-        () => {
-          lineage.release(pids)
-          return lineage.livingReleased().map(({ pid }) => pid)
-        },
-        () => [...lineage.released.keys()],
+      withMembers(
+        (entries) => lineage.release(entries, pids),
+        () => lineage.release([...leaderAlone(), ...lineage.held.values()], pids),
       ),
-    forget: () => census.forget(lineage),
+    setHeld: (value) => {
+      held = value
+      tellWatchdog()
+    },
+    forget: () => {
+      empty = true
+      census.forget(lineage)
+      tellWatchdog()
+    },
+  }
+}
+
+/** The families of one engine's jobs. */
+export const posixFamilies = ({ os, kill, run }: Platform, watchdog: Watchdog): ExpectFamily => {
+  const census = makeCensus(os === "linux" ? makeProcTable() : makePsTable(run))
+  return ({ token, ownSession, grace }, report) => {
+    const since = census.expect()
+    const seconds = (Math.min(grace, 2 ** 31) / 1000).toFixed(3)
+    const watch: Surroundings["watch"] = (facts) =>
+      facts === undefined ? watchdog.drop(token) : watchdog.hold(token, [seconds, since, ...facts].join(" "), report)
+    // Should the host die before it can name the leader, the marker finds it.
+    watch([])
+    return {
+      born: (leader) =>
+        posixFamily(census.admit({ token, since, leader, ownSession }), { census, kill, report, watch }),
+      cancel: () => watch(undefined),
+    }
   }
 }

@@ -11,13 +11,17 @@ const columns = (...names: ReadonlyArray<string>): ReadonlyArray<string> => name
 
 const livingRow = /^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ +\w+ +\d+ [\d:]+ \d+) +(.*)$/gm
 
+/** A time as the number YYYYMMDDhhmmss, which the watchdog too can make from what `ps` prints. */
+const clockAt = (milliseconds: number): number =>
+  Number(new Date(milliseconds).toISOString().slice(0, 19).replace(/\D/g, ""))
+
 const parse = (listing: string): ReadonlyArray<Row> =>
   Array.from(listing.matchAll(livingRow), ([, pid, ppid, group, started, command = ""]) => ({
     pid: Number(pid),
     ppid: Number(ppid),
     group: Number(group),
     session: Number(group),
-    start: Date.parse(`${started} UTC`) / 1000,
+    start: clockAt(Date.parse(`${started} UTC`)),
     command,
   }))
 
@@ -27,7 +31,7 @@ export const makePsTable = (run: Platform["run"]): ProcessTable => {
   let reported: ReadonlyMap<number, Row> = rows
   return {
     // Start times are rounded down, on some systems twice.
-    now: () => Math.floor(Date.now() / 1000) - 2,
+    now: () => clockAt(Date.now() - 2000),
     skipToNow: () => {
       reported = rows
     },

@@ -1,20 +1,35 @@
-// The host's ends of a child's pipes.
-import type { Readable, Writable } from "node:stream"
+// The host's ends of a child's descriptors, where the runtime has made streams of them.
+import type { Readable, Stream, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
-import { Effect } from "effect"
-import type { Inlet } from "../Engine.ts"
-import type { Source } from "./Child.ts"
+import { Effect, Predicate } from "effect"
+import type { Sink, Source } from "./Child.ts"
 
 /** More than the kernel holds for one pipe or socket, so a drain that has read this much has all that was there. */
-const drainLimit = 2 << 20
+export const drainLimit = 2 << 20
+
+/** Sets whether a stream keeps the event loop alive. Bun counts such calls, so only changes are passed on. */
+const refSetter = (stream: Stream): ((ref: boolean) => void) => {
+  let current = true
+  return (ref) => {
+    const method: unknown = Reflect.get(stream, ref ? "ref" : "unref")
+    if (ref !== current && Predicate.isFunction(method)) method.call(stream)
+    current = ref
+  }
+}
+
+const descriptorOf = (stream: Stream | undefined): number | undefined => {
+  const handle = Predicate.hasProperty(stream, "_handle") ? stream._handle : undefined
+  return Predicate.hasProperty(handle, "fd") && Predicate.isNumber(handle.fd) && handle.fd >= 0 ? handle.fd : undefined
+}
 
 /** An outlet for one stream, or for several that are to be read as one. */
-export const streamSource = (streams: ReadonlyArray<Readable>): Source => {
+export const streamSource = (streams: ReadonlyArray<Readable>, descriptor?: () => number | undefined): Source => {
   let reader: { readonly onData: (bytes: Buffer) => void; readonly onEnd: (() => void) | undefined } | undefined
   let paused = false
   let draining = 0
   let delivered = 0
   const open = new Set(streams)
+  const refSetters = streams.map(refSetter)
 
   const pump = (): void => {
     for (const stream of open) {
@@ -49,7 +64,7 @@ export const streamSource = (streams: ReadonlyArray<Readable>): Source => {
     drain: async () => {
       if (reader === undefined) return
       draining++
-      pump()
+      queueMicrotask(pump)
       // The event loop polls between two immediates. If that brings nothing, the kernel holds nothing.
       for (let before = -1, limit = delivered + drainLimit; open.size > 0 && before < delivered && delivered < limit;) {
         before = delivered
@@ -58,11 +73,17 @@ export const streamSource = (streams: ReadonlyArray<Readable>): Source => {
       }
       draining--
     },
+    descriptor: () => (open.size === 0 ? undefined : (descriptor?.() ?? descriptorOf(streams[0]))),
+    setRef: (ref) => refSetters.forEach((setRef) => setRef(ref)),
+    close: () => {
+      open.clear()
+      for (const stream of streams) stream.destroy()
+    },
   }
 }
 
 /** An inlet for a stream. */
-export const streamInlet = (stream: Writable): Inlet => {
+export const streamSink = (stream: Writable): Sink => {
   const waiting = new Set<(taken: boolean) => void>()
   const refuseAll = (): void => waiting.forEach((settle) => settle(false))
   stream.on("error", refuseAll).on("close", refuseAll)
@@ -80,5 +101,7 @@ export const streamInlet = (stream: Writable): Inlet => {
     end: Effect.sync(() => {
       if (stream.writable) stream.end()
     }),
+    setRef: refSetter(stream),
+    close: () => void stream.destroy(),
   }
 }

@@ -3,80 +3,86 @@ import { Deferred, Effect } from "effect"
 import type { LeaderExit, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import type { Child } from "./Child.ts"
+import type { Diagnostics } from "./diagnostics.ts"
+import { Drains } from "./Drains.ts"
 import type { Family } from "./Family.ts"
+import type { Platform } from "./platform.ts"
+import { makePoller } from "./poller.ts"
 
 export interface Parts {
   readonly child: Child
   readonly family: Family
   readonly exit: Deferred.Deferred<LeaderExit>
-  readonly onDiagnostic: Tree["onDiagnostic"]
+  readonly diagnostics: Diagnostics
 }
 
 /** Milliseconds that closing waits for killed processes to go. */
 const killTime = 1000
-/** Nothing tells us when a process that is not our child dies, so we look, at pauses that grow to this many ms. */
-const longestPause = 250
 
 /** Gives the tree, and what closes it. */
-export const makeTree = ({ child, family, exit, onDiagnostic }: Parts): { tree: Tree; close: Effect.Effect<void> } => {
+export const makeTree = (
+  { child, family, exit, diagnostics }: Parts,
+  platform: Platform,
+): { readonly tree: Tree; readonly close: Effect.Effect<void> } => {
   let held = true
-  /** Once the leader has exited and no member was found, none can ever appear. */
-  let empty = false
-  const sleepers = new Set<() => void>()
-  let pause = 1
-
-  const sleep = Effect.callback<void>((resume) => {
-    const cancel = (): void => {
-      clearTimeout(timer)
-      sleepers.delete(wake)
-    }
-    const wake = (): void => {
-      cancel()
-      resume(Effect.void)
-    }
-    const timer = setTimeout(wake, pause)
-    if (!held) timer.unref()
-    pause = Math.min(pause * 1.5, longestPause)
-    sleepers.add(wake)
-    return Effect.sync(cancel)
-  })
-
-  const lookSoon = Effect.sync(() => {
-    pause = 1
-    for (const wake of Array.from(sleepers)) wake()
-  })
-
-  const members: Tree["members"] = Effect.promise(async () => {
-    if (empty) return []
-    const exited = Deferred.isDoneUnsafe(exit)
-    const found = await family.members()
-    empty ||= exited && found.length === 0
-    return found
-  })
-
+  let anyReleased = false
+  let leaderReleased = false
+  let closed = false
+  const drains = new Drains(child.outputs.values(), diagnostics.report)
+  const poller = makePoller()
+  const members = Effect.promise(family.members)
   const pids = Effect.map(members, (found) => found.map(({ pid }) => pid))
 
-  const signal: Tree["signal"] = (name, target) =>
-    Effect.promise(async () => (empty ? { leader: false, failures: [] } : family.signal(name, target))).pipe(
-      Effect.tap(lookSoon),
-    )
-
   const killAll = Effect.gen(function* () {
-    for (const end = performance.now() + killTime; !empty; yield* sleep) {
-      yield* Effect.promise(() => family.signal("SIGKILL", "tree"))
+    for (const end = performance.now() + killTime; ; yield* poller.pause(true)) {
+      const reaped = leaderReleased || Deferred.isDoneUnsafe(exit)
       const left = yield* pids
-      if (empty) return
-      if (performance.now() > end) return yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
+      if (reaped && left.length === 0) return
+      if (performance.now() > end) {
+        if (left.length > 0) yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
+        return
+      }
+      if (left.length > 0) yield* Effect.promise(() => family.signal("SIGKILL", "tree"))
     }
   })
 
   const close = Effect.gen(function* () {
-    pause = 1
+    closed = true
+    poller.hurry()
     if (held) yield* killAll
     family.forget()
-    child.setRef(false)
-    child.close()
+    poller.hurry()
+    yield* Effect.promise(() => {
+      const handedOver = drains.takeOver()
+      child.setRef(false)
+      child.close()
+      return handedOver
+    })
   })
+
+  /** Readers must stand by before the watchdog lets go, or a death of the host in between would break the pipes. */
+  const keepOutputs = (): void => {
+    if (platform.os !== "win32") drains.standBy()
+  }
+
+  const release = async (targets: ReadonlyArray<number>): Promise<void> => {
+    if (closed || targets.length === 0) return
+    keepOutputs()
+    anyReleased = true
+    leaderReleased ||= targets.includes(child.pid)
+    await family.release(targets)
+    poller.hurry()
+  }
+
+  const setHeld = async (value: boolean): Promise<void> => {
+    if (closed) return
+    if (!value) keepOutputs()
+    held = value
+    family.setHeld(value)
+    child.setRef(value)
+    poller.hurry()
+    if (value && !anyReleased) await drains.standDown()
+  }
 
   const tree: Tree = {
     pid: child.pid,
@@ -88,19 +94,15 @@ export const makeTree = ({ child, family, exit, onDiagnostic }: Parts): { tree: 
     members,
     emptied: Effect.gen(function* () {
       yield* Deferred.await(exit)
-      while ((yield* members).length > 0) yield* sleep
+      while ((yield* members).length > 0) yield* poller.pause(held)
     }),
-    signal,
+    signal: (name, target) => Effect.promise(() => family.signal(name, target).finally(poller.hurry)),
     drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(child.outputs.values(), (one) => one.drain())))),
-    release: (released) => Effect.promise(() => family.release(released)).pipe(Effect.andThen(lookSoon)),
-    setHeld: (value) =>
-      Effect.sync(() => {
-        held = value
-        child.setRef(value)
-      }),
-    ports: Effect.flatMap(pids, listeningPorts),
-    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, "")),
-    onDiagnostic,
+    release: (targets) => Effect.promise(() => release(targets)),
+    setHeld: (value) => Effect.promise(() => setHeld(value)),
+    ports: Effect.flatMap(pids, (found) => listeningPorts(found, platform)),
+    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, child.input ?? "", platform.os)),
+    onDiagnostic: diagnostics.listen,
   }
   return { tree, close }
 }

@@ -1,0 +1,163 @@
+// A leader on a terminal, through node-pty. Only its two native calls are used. Its JavaScript loses the tail of the
+// output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
+import { closeSync, constants, openSync } from "node:fs"
+import { createRequire } from "node:module"
+import { dirname, resolve } from "node:path"
+import { setTimeout } from "node:timers/promises"
+import { ReadStream } from "node:tty"
+import { Deferred, Effect } from "effect"
+import { Unavailable } from "../../errors.ts"
+import type { LeaderExit, Size, Spec } from "../Engine.ts"
+import { readStat } from "../inspect/procfs.ts"
+import type { Launch } from "./Child.ts"
+import { type DirectSource, directSource, pollingSink } from "./descriptors.ts"
+import { leaderExit } from "./leaderExit.ts"
+import type { Platform } from "./platform.ts"
+import { inheritable } from "./spawn.ts"
+
+interface Binding {
+  fork(
+    file: string,
+    args: ReadonlyArray<string>,
+    env: ReadonlyArray<string>,
+    cwd: string,
+    cols: number,
+    rows: number,
+    uid: number,
+    gid: number,
+    utf8: boolean,
+    helper: string,
+    onExit: (exitCode: number, signal: number) => void,
+  ): { readonly fd: number; readonly pid: number; readonly pty: string }
+  resize(fd: number, cols: number, rows: number, xPixels: number, yPixels: number): void
+}
+
+export interface NodePty {
+  readonly binding: Binding
+  /** The program through which macOS spawns. */
+  readonly helper: string
+}
+
+/** Loads the native module. */
+export const loadNodePty: Effect.Effect<NodePty, Unavailable> = Effect.try({
+  try: () => {
+    const require = createRequire(import.meta.url)
+    const loader = require.resolve("node-pty/lib/utils.js")
+    const { dir, module }: { dir: string; module: Binding } = require(loader).loadNativeModule("pty")
+    return { binding: module, helper: resolve(dirname(loader), dir, "spawn-helper") }
+  },
+  catch: (error) =>
+    new Unavailable({
+      reason: "Pty",
+      message:
+        `Cannot open a terminal: the optional package node-pty did not load (${String(error).split("\n")[0]}). ` +
+        "Reinstall with optional dependencies, and a C++ compiler if it has no build for this system, or use pipes.",
+    }),
+})
+
+const errnos: Readonly<Record<string, string>> = {
+  "No such file or directory": "ENOENT",
+  "Permission denied": "EACCES",
+  "Argument list too long": "E2BIG",
+  "Text file busy": "ETXTBSY",
+  "Cannot allocate memory": "ENOMEM",
+}
+
+/** node-pty's child tells of a failed exec only by a line on the terminal and exit code 1. */
+const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectSource): Effect.Effect<void, string> =>
+  Effect.gen(function* () {
+    for (;;) {
+      // If /proc cannot be read, a failure shows as that exit.
+      const state = yield* Effect.orElseSucceed(
+        Effect.try(() => readStat(pid)),
+        () => ({ forked: false, dead: false }),
+      )
+      if (state?.forked === false) return
+      if (state === undefined || state.dead) break
+      yield* Effect.promise(() => setTimeout(1))
+    }
+    const ending = yield* exit
+    if (ending._tag !== "Exited" || ending.exitCode !== 1) return
+    const [, cause] = /^(?:execvp\(3\)|chdir\(2\)) failed\.: (.*)\r\n$/.exec(output.peek().toString()) ?? []
+    if (cause !== undefined) return yield* Effect.fail(errnos[cause] ?? cause)
+  })
+
+/** forkpty's errno is lost. Opening two terminals, as many descriptors as it needs, throws the likely one. */
+const explainForkFailure = (): never => {
+  const opened: Array<number> = []
+  try {
+    while (opened.length < 2) opened.push(openSync("/dev/ptmx", constants.O_RDWR | constants.O_NOCTTY))
+  } finally {
+    for (const fd of opened) closeSync(fd)
+  }
+  throw Object.assign(new Error("The fork failed"), { code: "EAGAIN" })
+}
+
+const attempt = <A>(action: () => A): A | undefined => {
+  try {
+    return action()
+  } catch {
+    return undefined
+  }
+}
+
+/** Launches `file` on a new terminal. */
+export const nodePtyLaunch =
+  ({ binding, helper }: NodePty, file: string, spec: Spec, { cols, rows }: Size, { os, run }: Platform): Launch =>
+  (env, events) => {
+    const exit = Deferred.makeUnsafe<LeaderExit>()
+    const onExit = (exitCode: number, signal: number): void => {
+      const ending = leaderExit(exitCode, signal)
+      closeSlave()
+      events.onExit(ending)
+      Deferred.doneUnsafe(exit, Effect.succeed(ending))
+    }
+    // The name to look up is also argv[0], so it is kept wherever the lookup is sure to agree with ours.
+    const [name, ...args] = spec.argv
+    const program = env.PATH === undefined ? file : name
+    const pairs = Object.entries(env).map((pair) => pair.join("="))
+    const { fd, pid, pty } =
+      attempt(() => binding.fork(program, args, pairs, spec.cwd, cols, rows, -1, -1, true, helper, onExit)) ??
+      explainForkFailure()
+
+    // Without it, a leader that redirects its descriptors would end the output, and closing the master would hang it up.
+    let slave = attempt(() => openSync(pty, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK))
+    const closeSlave = (): void => {
+      if (slave !== undefined) closeSync(slave)
+      slave = undefined
+    }
+
+    let master: ReadStream | undefined
+    const output = directSource(fd, (options) => (master = new ReadStream(fd, options)))
+    const input = pollingSink(output.descriptor)
+    const whileOpen = (): number | undefined => (master?.destroyed ? undefined : fd)
+    inheritable.add(whileOpen)
+
+    const isCanonical = async (): Promise<boolean> => {
+      if (output.descriptor() === undefined) return true
+      const { stdout } = await run("/bin/sh", ["-c", 'exec stty -a <"$0"', pty])
+      return !stdout.includes("-icanon")
+    }
+
+    return {
+      pid,
+      started: os === "linux" ? awaitExec(pid, Deferred.await(exit), output) : Effect.void,
+      inputs: new Map([[0, { write: input.write, end: Effect.void }]]),
+      outputs: new Map([[1, output]]),
+      terminal: {
+        resize: (size) =>
+          Effect.sync(() => {
+            if (output.descriptor() !== undefined) attempt(() => binding.resize(fd, size.cols, size.rows, 0, 0))
+          }),
+        canonical: Effect.promise(() => isCanonical().catch(() => true)),
+      },
+      input: pty,
+      setRef: (ref) => [input, output].forEach((end) => end.setRef(ref)),
+      close: () => {
+        input.close()
+        output.close()
+        closeSlave()
+        inheritable.delete(whileOpen)
+      },
+    }
+  }

@@ -1,0 +1,44 @@
+// Node gives a child sockets for pipes. Linux cannot open a socket by name, so `echo x >/dev/stderr` fails on one, and
+// Node cannot give two descriptors the same one. Node has no pipe(2) either, so the watchdog makes the pipes, and we
+// open them through /proc.
+import { closeSync, constants, fstatSync, openSync } from "node:fs"
+import type { Fd } from "../Engine.ts"
+
+export interface RealPipe {
+  /** Non-blocking. */
+  readonly host: number
+  readonly child: number
+}
+
+/** By the child's descriptor. */
+export type RealPipes = ReadonlyMap<number, RealPipe>
+
+/** The descriptors in which the watchdog holds fresh pipes: all that `sh` can name. */
+export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
+
+/** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
+export const openPipes = (holder: number, fds: ReadonlyArray<Fd>): RealPipes => {
+  const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
+  const spares = [...spareDescriptors]
+  const opened: Array<number> = []
+  const pipes = new Map<number, RealPipe>()
+  const open = (spare: number, flags: number): number => {
+    const fd = openSync(`/proc/${holder}/fd/${spare}`, flags)
+    opened.push(fd)
+    if (!fstatSync(fd).isFIFO()) throw new Error("This sh keeps here-documents in files")
+    return fd
+  }
+  try {
+    fds.forEach((kind, fd) => {
+      const spare = kind === "input" || kind === "output" ? spares.shift() : undefined
+      if (spare === undefined) return
+      const [host, child] = kind === "input" ? [O_WRONLY, O_RDONLY] : [O_RDONLY, O_WRONLY]
+      pipes.set(fd, { host: open(spare, host | O_NONBLOCK), child: open(spare, child) })
+    })
+    return pipes
+  } catch {
+    // Sockets still serve. If descriptors have run out, the spawn will say so.
+    for (const fd of opened) closeSync(fd)
+    return new Map()
+  }
+}

@@ -1,0 +1,121 @@
+// The watchdog's program. It is `sh` because that is small and always there, and because `process.execPath` may be an
+// application. While the host lives it only takes notes. When its input ends, it stops every job that it has a note of.
+//
+// A note is `hold TOKEN GRACE SINCE FACTS...`. A fact names members as PID, PID@START or sessionID, or with a leading
+// minus sign, processes to spare. Whatever descends from a process shares its fate.
+import { spareDescriptors } from "./realPipes.ts"
+
+// Each `table` prints PID,PARENT,SESSION,START for every living process, with START on the clock of the host's table.
+// Each `marked` prints those of the given pids that carry one of $tokens.
+const procTools = String.raw`
+table() {
+  grep -asH ') ' /proc/[0-9]*/stat |
+    sed -nE 's|^/proc/([0-9]+)/stat:.*\) [^ZX] ([0-9]+) [0-9]+ ([0-9]+)( [^ ]+){15} ([0-9]+) .*|\1,\2,\3,\5|p'
+}
+marked() {
+  grep -lsF -e "$tokens" $(printf '/proc/%s/environ ' "$@") | cut -d/ -f3
+}`
+
+const psTools = String.raw`
+table() {
+  ps -A -o pid= -o ppid= -o pgid= -o stat= -o lstart= | tr : ' ' |
+    while read -r pid parent group state _ month day hour minute second year; do
+      case $state in Z*) continue ;; esac
+      number=0
+      for name in Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec; do
+        number=$((number + 1))
+        [ $name = "$month" ] && break
+      done
+      printf '%s,%s,%s,%s%02d%02d%s\n' $pid $parent $group $year $number $day $hour$minute$second
+    done
+}
+marked() {
+  ps eww -o pid= -o args= -p "$(echo "$@" | tr ' ' ,)" | grep -F -e "$tokens" | sed -E 's/^ *([0-9]+).*/\1/'
+}`
+
+// A here-document is the one way in which sh makes a pipe without forking. Its one line is read away.
+const makePipes = [
+  `exec ${spareDescriptors.map((fd) => `${fd}<<END`).join(" ")}`,
+  ...spareDescriptors.map(() => "\nEND"),
+  ...spareDescriptors.map((fd) => `read -r _ <&${fd}`),
+].join("\n")
+
+const main = String.raw`
+# Sets $pids to the processes in $rows that the facts in $1 lead to, apart from the pids in $2. Sets $proven to the facts
+# that will still hold at the next look, when any pid or session that is now free may have been given out again.
+follow() {
+  pids=' ' proven=' ' before=
+  while [ "$pids" != "$before" ]; do
+    before=$pids
+    for row in $rows; do
+      IFS=,; set -- "$1" "$2" $row; unset IFS
+      case "$2$pids" in *" $3 "*) continue ;; esac
+      case " $1$pids" in
+        *" session$5 "*) proven="$proven$3@$6 session$5 " ;;
+        *" $3 "* | *" $3@$6 "* | *" $4 "*) proven="$proven$3@$6 " ;;
+        *) continue ;;
+      esac
+      pids="$pids$3 "
+    done
+  done
+}
+
+# Sets $pids to the living members, and succeeds if there are any.
+look() {
+  rows= young=
+  for row in $(table); do
+    IFS=,; set -- $row; unset IFS
+    [ "$4" -ge "$since" ] && rows="$rows $row" young="$young $1"
+  done
+  follow "$spared" ''
+  spared=$proven
+  follow "$held $(echo $(marked $young))" "$pids"
+  held=$proven
+  [ "$pids" != ' ' ]
+}
+
+# Stops all the jobs whose grace is $1 seconds.
+stop() {
+  period=$1 since= tokens= held= spared=
+  for token in $jobs; do
+    eval "set -- \$job_$token"
+    [ "$1" = "$period" ] || continue
+    [ "$since" ] && [ "$since" -le "$2" ] || since=$2
+    shift 2
+    tokens="$tokens $token"
+    for fact; do
+      case $fact in -*) spared="$spared $fact" ;; *) held="$held $fact" ;; esac
+    done
+  done
+  tokens=$(printf '%s\n' $tokens) spared=$(echo "$spared" | tr -d -)
+  look && { kill -s TERM $pids; kill -s CONT $pids; }
+  sleep "$period" &
+  timer=$!
+  # An orphan in the middle of an exec shows no marker, so one empty look proves nothing.
+  while kill -0 $timer && { look || { sleep 0.05; look; }; }; do sleep 0.05; done
+  kill -0 $timer && kill -s KILL $timer
+  for _ in 1 2 3 4 5 6 7 8 9 10; do
+    look || break
+    kill -s KILL $pids
+  done
+  wait
+}
+
+trap '' HUP INT QUIT TERM PIPE
+while read -r verb token note; do
+  case $verb in
+    hold) eval "job_$token=\$note" ;;
+    drop) unset "job_$token" ;;
+    pipes) make_pipes; echo ;;
+  esac
+done
+exec ${spareDescriptors.map((fd) => `${fd}<&-`).join(" ")} >/dev/null
+jobs=$(set | sed -nE 's/^job_([0-9a-f]+)=.*/\1/p')
+for period in $(for token in $jobs; do eval "set -- \$job_$token"; echo "$1"; done | sort -u); do
+  stop "$period" &
+done
+wait`
+
+/** The script for this kind of system. */
+export const watchdogScript = (os: NodeJS.Platform): string =>
+  [os === "linux" ? procTools : psTools, `make_pipes() {\n${makePipes}\n}`, main].join("\n")
