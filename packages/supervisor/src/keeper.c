@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 
 #include "job.h"
 #include "link.h"
@@ -145,6 +146,7 @@ void keeper_run(int connection, int deaths, int retirements, const char *token) 
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) abort();
   prctl(PR_SET_NAME, "custody-keeper");
   link_fd = connection;
+  setsockopt(link_fd, SOL_SOCKET, SO_SNDBUF, &(int){MAX_CHUNK}, sizeof(int)); // which the kernel doubles
   deaths_fd = deaths;
   link_send(HELLO, token, TOKEN_SIZE);
   while (link_fd >= 0) step(-1);

@@ -9,6 +9,8 @@
 #include "link.h"
 #include "util.h"
 
+#define DEFAULT_PIPE_SIZE (64 << 10)
+
 // By the leader's descriptor numbers. With a terminal, ours[0] and ours[1] are copies of `terminal`, which stays open
 // to the end of the job because closing it would hang up on whoever is left.
 static int ours[3] = {-1, -1, -1}, theirs[3] = {-1, -1, -1}, terminal = -1;
@@ -110,6 +112,8 @@ static bool relay(int fd) {
   while (length < sizeof chunk && (count = read(ours[fd], chunk + length, sizeof chunk - length)) > 0) length += count;
   bool ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
 
+  // A writer that fills its pipe gets a larger one, and so waits less often. Pipes count against a quota for each user.
+  if (length >= DEFAULT_PIPE_SIZE && fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK) fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK);
   if (length > 0) link_send(fd == 1 ? STDOUT : STDERR, chunk, length);
   if (ended) {
     close_fd(&ours[fd]);
