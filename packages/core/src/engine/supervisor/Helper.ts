@@ -3,6 +3,7 @@ import { type ChildProcessByStdio, spawn } from "node:child_process"
 import type { Readable, Writable } from "node:stream"
 import { Predicate } from "effect"
 import { errnoOf } from "../errno.ts"
+import { inheritedMarker } from "../node/marker.ts"
 import { withExecutable } from "./binary.ts"
 import { version } from "./commands.ts"
 
@@ -73,7 +74,14 @@ const supervise = (child: ChildProcessByStdio<Writable, Readable, null>): Helper
 export const launchHelper = (binary: string): Helper => {
   try {
     return withExecutable(binary, (file) =>
-      supervise(spawn(file, [addressLength], { cwd: "/", env: {}, detached: true, stdio: ["pipe", "pipe", "ignore"] })),
+      supervise(
+        spawn(file, [addressLength], {
+          cwd: "/",
+          env: inheritedMarker(),
+          detached: true,
+          stdio: ["pipe", "pipe", "ignore"],
+        }),
+      ),
     )
   } catch (error) {
     return { ready: Promise.resolve(errnoOf(error)), usable: () => false, dismiss: () => {}, exited: Promise.resolve() }
