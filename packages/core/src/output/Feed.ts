@@ -1,0 +1,125 @@
+// The first stage of all output: a tree's raw bytes become redacted UTF-8, cut only between characters.
+import { wholeCharacters } from "./boundaries.ts"
+import { noBytes } from "./buffers.ts"
+import { Redactor } from "./Redactor.ts"
+import type { Secrets } from "./Secrets.ts"
+
+export type StreamName = "stdout" | "stderr"
+
+export interface Source {
+  readonly read: (onData: (bytes: Buffer) => void) => void
+  readonly pause: () => void
+  readonly resume: () => void
+}
+
+export interface Piece {
+  readonly stream: StreamName
+  /** Lent, and possibly empty. */
+  readonly bytes: Buffer
+  /** How many bytes the process wrote to cause this piece. */
+  readonly received: number
+  readonly masks: number
+  /** Whether transcoding had to replace something. */
+  readonly lossy: boolean
+}
+
+interface Channel {
+  readonly stream: StreamName
+  readonly source: Source
+  readonly decoder: InstanceType<typeof TextDecoder> | undefined
+  readonly redactor: Redactor
+  /** The start of a character. Passed on at once, it could be split by the other stream. */
+  partial: Buffer
+}
+
+/** It outlives its first job if that job's leftovers are adopted, so a secret stays masked across the change. */
+export class Feed {
+  secrets: Secrets
+  private readonly channels: Array<Channel> = []
+  private readonly pausedBy = new Set<object>()
+  private sink: ((piece: Piece) => void) | undefined
+  /** What has come while there was no sink. */
+  private readonly waiting: Array<Piece> = []
+
+  constructor(sources: ReadonlyMap<number, Source>, secrets: Secrets, encoding: string | undefined) {
+    this.secrets = secrets
+    for (const [fd, source] of sources) {
+      const decoder = encoding === undefined ? undefined : new TextDecoder(encoding)
+      const stream = fd === 2 ? "stderr" : "stdout"
+      const channel: Channel = { stream, source, decoder, redactor: new Redactor(secrets), partial: noBytes }
+      this.channels.push(channel)
+      source.read((raw) => this.receive(channel, raw))
+    }
+  }
+
+  /** Sends this sink all that no other sink has had. */
+  connect(sink: (piece: Piece) => void): void {
+    for (const piece of this.waiting.splice(0)) sink(piece)
+    this.sink = sink
+  }
+
+  /** Keeps what comes for the next sink, which the last one's readers must not hold up. */
+  disconnect(): void {
+    this.sink = undefined
+    for (const reader of this.pausedBy) this.setBehind(reader, false)
+  }
+
+  addSecret(secret: string): void {
+    this.secrets = this.secrets.with([secret])
+    for (const { redactor } of this.channels) redactor.secrets = this.secrets
+  }
+
+  /** The writers block for as long as any reader is behind. */
+  setBehind(reader: object, behind: boolean): void {
+    const before = this.paused
+    if (behind) this.pausedBy.add(reader)
+    else this.pausedBy.delete(reader)
+    if (before !== this.paused) for (const { source } of this.channels) source[this.paused ? "pause" : "resume"]()
+  }
+
+  get paused(): boolean {
+    return this.pausedBy.size > 0
+  }
+
+  get canLetThrough(): boolean {
+    return this.channels.some(({ redactor }) => redactor.canLetThrough)
+  }
+
+  letThrough(): void {
+    for (const channel of this.channels) this.emit(channel, (redactor) => redactor.letThrough())
+  }
+
+  /** Passes on whatever is still held, and drops the sink. */
+  end(cutOff: boolean): void {
+    for (const channel of this.channels) {
+      const rest = Buffer.from(channel.decoder?.decode() ?? "")
+      if (rest.length > 0) this.emit(channel, (redactor) => redactor.push(rest), 0, true)
+      this.emit(channel, (redactor) => redactor.end(cutOff))
+      const { stream, partial } = channel
+      if (partial.length > 0) this.pass({ stream, bytes: partial, received: 0, masks: 0, lossy: false })
+    }
+    this.sink = () => {}
+  }
+
+  private pass(piece: Piece): void {
+    if (this.sink === undefined) this.waiting.push({ ...piece, bytes: Buffer.from(piece.bytes) })
+    else this.sink(piece)
+  }
+
+  private receive(channel: Channel, raw: Buffer): void {
+    const text = channel.decoder?.decode(raw, { stream: true })
+    const utf8 = text === undefined ? raw : Buffer.from(text)
+    this.emit(channel, (redactor) => redactor.push(utf8), raw.length, text?.includes("\uFFFD"))
+  }
+
+  private emit(channel: Channel, step: (redactor: Redactor) => Buffer, received = 0, lossy = false): void {
+    const { stream, redactor, partial } = channel
+    const before = redactor.count
+    const safe = step(redactor)
+    if (safe.length === 0 && received === 0) return
+    const bytes = partial.length === 0 ? safe : Buffer.concat([partial, safe])
+    const whole = wholeCharacters(bytes)
+    channel.partial = whole === bytes.length ? noBytes : Buffer.from(bytes.subarray(whole))
+    this.pass({ stream, bytes: bytes.subarray(0, whole), received, masks: redactor.count - before, lossy })
+  }
+}

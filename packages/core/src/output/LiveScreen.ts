@@ -1,0 +1,90 @@
+// A running job's screen. Emulation costs far more than logging, so plain output waits until somebody looks. Anything
+// near an escape is emulated at once, because it may be a query whose answer the program is waiting for.
+import { Effect, Queue, Semaphore } from "effect"
+import { type Emulator, makeEmulator, scrollbackRows } from "./emulator.ts"
+import { Pulse } from "./Pulse.ts"
+
+const ESC = 0x1b
+const LF = 0x0a
+const CR = 0x0d
+/** Shift out and shift in switch character sets, and 0xc2 can begin an eight-bit escape. */
+const otherModeChanges = [0x0e, 0x0f, 0xc2]
+const longestQuery = 4096
+const backlogLimit = 256 * 1024
+
+interface Size {
+  readonly cols: number
+  readonly rows: number
+}
+
+export class LiveScreen {
+  private size: Size
+  private emulator: Emulator | undefined
+  private backlog: Array<Buffer> = []
+  private backlogBytes = 0
+  private sinceEscape = Infinity
+  private urgent = false
+  private readonly due = new Pulse()
+  private readonly turn = Semaphore.makeUnsafe(1)
+  private readonly answers: Queue.Queue<string>
+  private readonly setBehind: (behind: boolean) => void
+
+  constructor(size: Size, answers: Queue.Queue<string>, setBehind: (behind: boolean) => void) {
+    this.size = size
+    this.answers = answers
+    this.setBehind = setBehind
+  }
+
+  append(bytes: Buffer): void {
+    const escape = bytes.lastIndexOf(ESC)
+    this.urgent ||= escape >= 0 || this.sinceEscape < longestQuery
+    this.sinceEscape = escape >= 0 ? bytes.length - escape : this.sinceEscape + bytes.length
+    this.backlog.push(Buffer.from(bytes))
+    this.backlogBytes += bytes.length
+    if (this.backlogBytes > backlogLimit && !this.urgent) this.skipScrolledAway()
+    if (this.backlogBytes > backlogLimit) {
+      this.urgent = true
+      this.setBehind(true)
+    }
+    if (this.urgent) this.due.fire()
+  }
+
+  /** Keeps the emulator up with urgent output. Runs for as long as the job. */
+  get keepUp(): Effect.Effect<never> {
+    const urgent = this.due.until(() => this.urgent)
+    return Effect.forever(Effect.andThen(urgent, this.use(Effect.succeed)))
+  }
+
+  /** Gives the emulator, once it has seen all output so far. */
+  use<A>(f: (emulator: Emulator) => Effect.Effect<A>): Effect.Effect<A> {
+    const caughtUp = Effect.gen({ self: this }, function* () {
+      this.emulator ??= yield* makeEmulator(this.size, (answer) => Queue.offerUnsafe(this.answers, answer))
+      yield* this.emulator.write(this.takeBacklog())
+      return this.emulator
+    })
+    // Bytes taken from the backlog exist nowhere else, so their writing cannot be called off.
+    return this.turn.withPermits(1)(Effect.flatMap(Effect.uninterruptible(caughtUp), f))
+  }
+
+  private takeBacklog(): Buffer {
+    const bytes = Buffer.concat(this.backlog)
+    this.size = this.emulator?.terminal ?? this.size
+    this.backlog = []
+    this.backlogBytes = 0
+    this.urgent = false
+    this.setBehind(false)
+    return bytes
+  }
+
+  /** Plain lines that later ones push out of the scrollback leave no trace, so they need not be emulated. */
+  private skipScrolledAway(): void {
+    const bytes = Buffer.concat(this.backlog)
+    let cut = bytes.length
+    for (let lines = scrollbackRows + 2 * this.size.rows; lines >= 0 && cut > 0; lines--) {
+      cut = bytes.lastIndexOf(LF, cut - 1)
+    }
+    const skippable = cut > 0 && bytes[cut - 1] === CR && !otherModeChanges.some((byte) => bytes.includes(byte))
+    this.backlog = [skippable ? Buffer.from(bytes.subarray(cut - 1)) : bytes]
+    this.backlogBytes = this.backlog[0]?.length ?? 0
+  }
+}

@@ -1,0 +1,77 @@
+import { noBytes } from "./buffers.ts"
+import { mask, type Secrets } from "./Secrets.ts"
+
+const maskBytes = Buffer.from(mask)
+
+/** How much of a possible secret may be shown rather than stall a prompt or an echo. */
+const harmless = 3
+
+/** Masks secrets in one stream of bytes. The result does not depend on how the stream is cut into chunks. */
+export class Redactor {
+  secrets: Secrets
+  /** How many masks it has put out. */
+  count = 0
+  /** The end of the stream so far, from where a secret could begin. */
+  private held: Buffer = noBytes
+  /** How much of `held` is already dealt with: let through, or under a mask. */
+  private done = 0
+  /** Whether a mask was the last thing put out. Secrets that overlap share one. */
+  private masking = false
+
+  constructor(secrets: Secrets) {
+    this.secrets = secrets
+  }
+
+  /** Gives what is now safe to show. It may share memory with the chunk. */
+  push(chunk: Buffer): Buffer {
+    if (this.secrets.isEmpty) return chunk
+    const bytes = this.held.length === 0 ? chunk : Buffer.concat([this.held, chunk])
+    const unfinished = this.secrets.unfinishedFrom(bytes)
+    const safe = this.advance(bytes, unfinished)
+    this.held = Buffer.from(bytes.subarray(unfinished))
+    this.done -= unfinished
+    return safe
+  }
+
+  get canLetThrough(): boolean {
+    return this.done < this.held.length && this.held.length <= harmless
+  }
+
+  /** Gives up the held bytes if they are few. Should a secret follow from them, its rest is still masked. */
+  letThrough(): Buffer {
+    return this.canLetThrough ? this.advance(this.held, this.held.length) : noBytes
+  }
+
+  /** Gives the rest. If the writer was cut off, more than a harmless start of a secret is taken for one. */
+  end(cutOff: boolean): Buffer {
+    if (!cutOff || this.held.length <= harmless || this.done === this.held.length) {
+      return this.advance(this.held, this.held.length)
+    }
+    this.done = this.held.length
+    this.count++
+    return maskBytes
+  }
+
+  private advance(bytes: Buffer, until: number): Buffer {
+    const parts: Array<Buffer> = []
+    const show = (end: number): void => {
+      if (end <= this.done) return
+      parts.push(bytes.subarray(this.done, end))
+      this.done = end
+      this.masking = false
+    }
+    for (const [start, end] of this.secrets.find(bytes)) {
+      if (start >= until && start >= this.done) break
+      if (end <= this.done) continue
+      show(start)
+      if (!this.masking || start === this.done) {
+        parts.push(maskBytes)
+        this.count++
+      }
+      this.done = end
+      this.masking = true
+    }
+    show(until)
+    return parts.length > 1 ? Buffer.concat(parts) : (parts[0] ?? noBytes)
+  }
+}

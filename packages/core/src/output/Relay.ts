@@ -1,0 +1,53 @@
+import { Effect } from "effect"
+import type { StreamName } from "./Feed.ts"
+import { Pulse } from "./Pulse.ts"
+
+/** Redacted output. It never ends in the middle of a valid character. */
+export interface OutputChunk {
+  readonly stream: StreamName
+  readonly data: Uint8Array
+}
+
+const backlogLimit = 256 * 1024
+
+/** Hands every chunk to one consumer, in order. A consumer that falls behind slows the job, and loses nothing. */
+export class Relay {
+  private backlog: Array<OutputChunk> = []
+  /** Not yet consumed. */
+  bytes = 0
+  private readonly changed = new Pulse()
+  private readonly setBehind: (behind: boolean) => void
+
+  constructor(setBehind: (behind: boolean) => void) {
+    this.setBehind = setBehind
+  }
+
+  append(stream: StreamName, bytes: Buffer): void {
+    this.backlog.push({ stream, data: new Uint8Array(bytes) })
+    this.bytes += bytes.length
+    this.update()
+  }
+
+  run(consume: (chunk: OutputChunk) => Effect.Effect<void>): Effect.Effect<never> {
+    const deliver = (chunk: OutputChunk): Effect.Effect<void> =>
+      Effect.map(consume(chunk), () => {
+        this.bytes -= chunk.data.length
+        this.update()
+      })
+    return this.changed
+      .until(() => this.backlog.length > 0)
+      .pipe(
+        Effect.flatMap(() => Effect.forEach(this.backlog.splice(0), deliver, { discard: true })),
+        Effect.forever,
+      )
+  }
+
+  get flushed(): Effect.Effect<void> {
+    return this.changed.until(() => this.bytes === 0)
+  }
+
+  private update(): void {
+    this.setBehind(this.bytes > backlogLimit)
+    this.changed.fire()
+  }
+}

@@ -1,0 +1,64 @@
+// Bounded byte stores. Both copy what they are given, and take memory only as they fill.
+
+export const noBytes: Buffer = Buffer.alloc(0)
+
+/** Keeps the first `capacity` bytes. */
+export class Head {
+  private buffer: Buffer = noBytes
+  private length = 0
+  private readonly capacity: number
+  /** How many bytes did not fit. */
+  omitted = 0
+
+  constructor(capacity: number) {
+    this.capacity = capacity
+  }
+
+  /** Gives the number of bytes that it took. */
+  append(bytes: Buffer): number {
+    const taken = Math.min(bytes.length, this.capacity - this.length)
+    if (this.length + taken > this.buffer.length) {
+      // Steep growth leaves little garbage, and pages that are never written cost nothing.
+      const grown = Buffer.allocUnsafe(Math.min(this.capacity, Math.max(this.length + taken, this.buffer.length * 8)))
+      this.buffer.copy(grown, 0, 0, this.length)
+      this.buffer = grown
+    }
+    if (taken > 0) this.length += bytes.copy(this.buffer, this.length, 0, taken)
+    this.omitted += bytes.length - taken
+    return taken
+  }
+
+  get bytes(): Buffer {
+    return this.buffer.subarray(0, this.length)
+  }
+}
+
+/** Keeps the last `capacity` bytes. */
+export class Tail {
+  private ring: Buffer = noBytes
+  private written = 0
+  private readonly capacity: number
+
+  constructor(capacity: number) {
+    this.capacity = capacity
+  }
+
+  append(bytes: Buffer): void {
+    if (bytes.length === 0) return
+    if (this.ring === noBytes) this.ring = Buffer.allocUnsafe(this.capacity)
+    const skipped = Math.max(0, bytes.length - this.capacity)
+    const beforeWrap = bytes.copy(this.ring, (this.written + skipped) % this.capacity, skipped)
+    bytes.copy(this.ring, 0, skipped + beforeWrap)
+    this.written += bytes.length
+  }
+
+  get omitted(): number {
+    return Math.max(0, this.written - this.capacity)
+  }
+
+  get bytes(): Buffer {
+    if (this.omitted === 0) return this.ring.subarray(0, this.written)
+    const oldest = this.written % this.capacity
+    return Buffer.concat([this.ring.subarray(oldest), this.ring.subarray(0, oldest)])
+  }
+}

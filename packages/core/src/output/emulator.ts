@@ -1,0 +1,96 @@
+// A terminal emulator, loaded on first use.
+import type { Terminal } from "@xterm/headless"
+import { Effect } from "effect"
+
+/** What a person would see on a terminal. */
+export interface Screen {
+  /** The visible rows, without trailing blanks or trailing empty rows. */
+  readonly text: string
+  /** Every visible row. */
+  readonly lines: ReadonlyArray<string>
+  /** The rows that have scrolled off the top, oldest first. */
+  readonly scrollback: ReadonlyArray<string>
+  /** Counted from zero. */
+  readonly cursor: { readonly row: number; readonly col: number }
+  readonly cols: number
+  readonly rows: number
+  readonly title: string
+  /** Whether a full-screen program has switched to the alternate screen. */
+  readonly alternate: boolean
+}
+
+export interface Emulator {
+  readonly terminal: Terminal
+  /** Waits until the bytes have taken effect. */
+  readonly write: (bytes: Uint8Array) => Effect.Effect<void>
+  readonly screen: () => Screen
+}
+
+export const scrollbackRows = 1000
+
+/** The answers to a program that asks for the text and background colours: light on dark. */
+const colours = [
+  [10, "e5e5/e5e5/e5e5"],
+  [11, "0000/0000/0000"],
+] as const
+
+// Both packages are CommonJS, whose exports some runtimes offer only as the default.
+const exportsOf = <A extends object>(module: A & { readonly default?: A }): A => module.default ?? module
+
+/** `answer` gets what the terminal sends back to the program. */
+export const makeEmulator = Effect.fnUntraced(function* (
+  size: { readonly cols: number; readonly rows: number },
+  answer: (reply: string) => void = () => {},
+): Effect.fn.Return<Emulator> {
+  const [headless, graphemes] = yield* Effect.promise(() =>
+    Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")]),
+  )
+  const terminal = new (exportsOf(headless).Terminal)({
+    cols: size.cols,
+    rows: size.rows,
+    scrollback: scrollbackRows,
+    allowProposedApi: true,
+    logLevel: "off",
+    windowOptions: { getWinSizeChars: true },
+  })
+  terminal.loadAddon(new (exportsOf(graphemes).UnicodeGraphemesAddon)())
+  terminal.onData(answer)
+  for (const [code, colour] of colours) {
+    terminal.parser.registerOscHandler(code, (request) => {
+      if (request === "?") answer(`\x1b]${code};rgb:${colour}\x1b\\`)
+      return true
+    })
+  }
+  let title = ""
+  terminal.onTitleChange((text) => (title = text))
+
+  const screen = (): Screen => {
+    const { cols, rows, buffer } = terminal
+    const { baseY, cursorX, cursorY, type } = buffer.active
+    const rowsFrom = (first: number, length: number): ReadonlyArray<string> =>
+      Array.from(
+        { length },
+        (_, row) =>
+          buffer.active
+            .getLine(first + row)
+            ?.translateToString(true)
+            .trimEnd() ?? "",
+      )
+    const lines = rowsFrom(baseY, rows)
+    return {
+      text: lines.join("\n").trimEnd(),
+      lines,
+      scrollback: rowsFrom(0, baseY),
+      cursor: { row: cursorY, col: Math.min(cursorX, cols - 1) },
+      cols,
+      rows,
+      title,
+      alternate: type === "alternate",
+    }
+  }
+
+  const write: Emulator["write"] = (bytes) =>
+    Effect.callback((resume) => terminal.write(bytes, () => resume(Effect.void)))
+
+  return { terminal, write, screen }
+})

@@ -1,0 +1,94 @@
+// Output as text for people and models.
+import { firstCharacter, wholeCharacters } from "./boundaries.ts"
+
+// An unterminated control string ends with its line, so that one stray escape cannot hide the rest of a log.
+const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
+const controls = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g
+const notPlain = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
+const toFirstColumn = /\x1b\[[01]?G/g
+const eraseLine = /\r\x1b\[0?K|\x1b\[2K/g
+/** Stands for an erased line, which unlike a bare carriage return hides what was drawn before. */
+const erased = "\0"
+
+const applyBackspaces = (line: string): string => {
+  if (!line.includes("\b")) return line
+  const characters: Array<string> = []
+  let column = 0
+  for (const character of line) {
+    if (character === "\b") column = Math.max(0, column - 1)
+    else characters[column++] = character
+  }
+  return characters.join("")
+}
+
+const lastDrawn = (line: string): string => applyBackspaces(line.split("\r").findLast((draw) => draw !== "") ?? "")
+
+/** Removes escapes and control characters, and keeps only the last drawing of each line. */
+export const plainText = (raw: string): string => {
+  if (!notPlain.test(raw)) return raw
+  const drawn = raw
+    .replaceAll(erased, "")
+    .replace(toFirstColumn, "\r")
+    .replace(eraseLine, `\r${erased}`)
+    .replace(escapes, "")
+    .replaceAll("\r\n", "\n")
+  return (/[\r\b]/.test(drawn) ? drawn.split("\n").map(lastDrawn).join("\n") : drawn).replace(controls, "")
+}
+
+/** Removes the same, but keeps every drawing: for matching, where text that was overwritten still counts. */
+export const withoutEscapes = (raw: string): string =>
+  notPlain.test(raw) ? raw.replace(escapes, "").replace(controls, "").replaceAll("\r", "") : raw
+
+/** The line that stands where bytes are missing. */
+export const gapMarker = (bytes: number): string => `\n[... ${bytes} bytes omitted ...]\n`
+
+/** Room for a gap marker with any count. */
+export const markerRoom: number = gapMarker(Number.MAX_SAFE_INTEGER).length
+
+/** A cut moves to a line's end if one is this near. */
+const nearby = 256
+
+const startOf = (bytes: Buffer, size: number): Buffer => {
+  const cut = bytes.subarray(0, size)
+  const newline = cut.lastIndexOf(0x0a)
+  return cut.subarray(0, newline > 0 && cut.length - newline <= nearby ? newline : wholeCharacters(cut))
+}
+
+const endOf = (bytes: Buffer, size: number): Buffer => {
+  const cut = bytes.subarray(Math.max(0, bytes.length - size))
+  const newline = cut.subarray(0, Math.min(nearby, cut.length - 1)).indexOf(0x0a)
+  return cut.subarray(newline >= 0 ? newline + 1 : firstCharacter(cut))
+}
+
+export interface Excerpt {
+  readonly text: string
+  readonly omittedBytes: number
+}
+
+/** The two ends of some output, and the number of bytes between them. */
+export interface Ends {
+  readonly head: Buffer
+  readonly gap: number
+  readonly tail: Buffer
+}
+
+/** At most `limit` bytes of cleaned text: all of it, or else its head and tail around a count of the rest. */
+export const excerpt = (ends: Ends, limit: number, clean: (raw: string) => string): Excerpt => {
+  const cleaned = (raw: Buffer): Buffer => Buffer.from(clean(raw.toString()))
+  const room = limit - markerRoom
+  const join = (head: Buffer, tail: Buffer, available: number): Excerpt => {
+    const start = startOf(head, Math.floor(room / 2))
+    const end = endOf(tail, room - start.length)
+    const omittedBytes = available - start.length - end.length
+    return { text: start.toString() + gapMarker(omittedBytes) + end.toString(), omittedBytes }
+  }
+  if (ends.gap === 0) {
+    const text = clean((ends.tail.length === 0 ? ends.head : Buffer.concat([ends.head, ends.tail])).toString())
+    if (Buffer.byteLength(text) <= limit) return { text, omittedBytes: 0 }
+    const whole = Buffer.from(text)
+    return join(whole, whole, whole.length)
+  }
+  const [headEnd, tailStart] = [wholeCharacters(ends.head), firstCharacter(ends.tail)]
+  const [head, tail] = [cleaned(ends.head.subarray(0, headEnd)), cleaned(ends.tail.subarray(tailStart))]
+  return join(head, tail, head.length + (ends.head.length - headEnd) + ends.gap + tailStart + tail.length)
+}
