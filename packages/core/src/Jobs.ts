@@ -1,0 +1,79 @@
+import { isAbsolute, resolve } from "node:path"
+import { Clock, Context, Effect, FiberSet, Layer, Schema, type Scope } from "effect"
+import { hostDirectory } from "./command/environment.ts"
+import { type CommandDefaults, defaultFields } from "./command/options.ts"
+import * as Is from "./command/validate.ts"
+import type { EngineChoice } from "./engine/select.ts"
+import type { InvalidOptions, Unavailable } from "./errors.ts"
+import { LimitFields, type LimitOptions, limitsFrom } from "./job/limits.ts"
+import { shutDown } from "./job/ownership.ts"
+import { secretsIn } from "./job/planFor.ts"
+import type { JobInfo } from "./job/Result.ts"
+import type { Runtime } from "./job/Runtime.ts"
+import { Seams } from "./job/seams.ts"
+import { Table } from "./job/Table.ts"
+import { defaultLogFolder } from "./output/logFolder.ts"
+import { makeLogStore } from "./output/LogStore.ts"
+import { Secrets } from "./output/Secrets.ts"
+
+/** The options of a layer. Those of a command may be set here too, as defaults for all commands. */
+export interface LayerOptions extends CommandDefaults {
+  readonly engine?: EngineChoice | undefined
+  readonly limits?: LimitOptions | undefined
+  /** Where logs go. By default a private folder in the system's temporary one. */
+  readonly logDir?: string | undefined
+  /** The absolute paths of the executables that `PtyCapture` may run. None by default. */
+  readonly approved?: ReadonlyArray<string> | undefined
+}
+
+const validOptions = Is.validator(
+  "options",
+  Is.optionsOf({
+    ...defaultFields,
+    engine: Schema.Literals(["auto", "node", "supervisor"]),
+    limits: LimitFields,
+    logDir: Is.Label,
+    approved: Schema.Array(Is.expecting("an absolute path", (path) => Is.isSystemString(path) && isAbsolute(path))),
+  } satisfies Record<keyof LayerOptions, unknown>),
+)
+
+const makeRuntime = Effect.fnUntraced(function* (
+  given: LayerOptions,
+): Effect.fn.Return<Runtime, InvalidOptions | Unavailable, Scope.Scope> {
+  const { engine = "auto", limits: limitOptions, logDir, approved = [], ...options } = yield* validOptions(given)
+  const seams = yield* Seams
+  const limits = limitsFrom(limitOptions)
+  const runtime: Runtime = {
+    limits,
+    approved,
+    defaults: { options, secrets: Secrets.none.with(secretsIn(options)) },
+    table: new Table(limits, yield* Clock.Clock),
+    engine: yield* seams.makeEngine(engine),
+    logs: yield* makeLogStore(resolve(hostDirectory(), logDir ?? defaultLogFolder()), limits, seams.prepareFolder),
+    fork: yield* FiberSet.makeRuntime<never, void, never>(),
+  }
+  // Added last, so that it runs first, while the engine and the managers are still there.
+  yield* Effect.addFinalizer(() => shutDown(runtime))
+  return runtime
+})
+
+/** The one table of jobs, which `Shell`, `TerminalManager` and `PtyCapture` share. Closing its layer stops every job. */
+export class Jobs extends Context.Service<
+  Jobs,
+  {
+    /** Every job that is running or remembered, whichever service started it, oldest first. */
+    readonly list: (filter?: { readonly owner?: string | undefined }) => Effect.Effect<ReadonlyArray<JobInfo>>
+    /** @internal */
+    readonly runtime: Runtime
+  }
+>()("effect-custody/Jobs") {
+  static readonly layer = (options: LayerOptions = {}): Layer.Layer<Jobs, InvalidOptions | Unavailable> =>
+    Layer.effect(
+      Jobs,
+      Effect.map(makeRuntime(options), (runtime) => ({
+        runtime,
+        list: ({ owner } = {}) =>
+          Effect.sync(() => runtime.table.infos.filter((info) => owner === undefined || info.owner === owner)),
+      })),
+    )
+}

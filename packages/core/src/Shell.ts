@@ -1,0 +1,64 @@
+import { Context, Deferred, Effect, Layer, type Scope } from "effect"
+import type { Command } from "./command/Command.ts"
+import type { CommandOptions } from "./command/options.ts"
+import type { StopFailed } from "./errors.ts"
+import { type CommandFailed, commandFailure } from "./job/CommandFailed.ts"
+import type { Job, StartError } from "./job/Job.ts"
+import { annotateSpan } from "./job/metrics.ts"
+import { startJob } from "./job/ownership.ts"
+import { planFor } from "./job/planFor.ts"
+import type { Result } from "./job/Result.ts"
+import { start } from "./job/start.ts"
+import { Jobs } from "./Jobs.ts"
+
+/**
+ * Runs commands. Interrupting a caller stops its command and all that the command started.
+ *
+ * @example
+ * ```ts
+ * const shell = yield* Shell
+ * const tests = yield* shell.run("npm test", { timeout: "2 minutes" })
+ * const head = yield* shell.string(["git", "rev-parse", "HEAD"])
+ * ```
+ */
+export class Shell extends Context.Service<
+  Shell,
+  {
+    /** Runs a command to its end. However it ends, that is a value. Its stdin is empty unless given. */
+    readonly run: (command: Command, options?: CommandOptions) => Effect.Effect<Result, StartError | StopFailed>
+    /** Gives a command's stdout without its final newline. Fails unless it exits with 0 and the output is whole. */
+    readonly string: (
+      command: Command,
+      options?: CommandOptions,
+    ) => Effect.Effect<string, StartError | StopFailed | CommandFailed>
+    /** Starts a command, which belongs to the current scope until it is detached. Its stdin is open unless given. */
+    readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
+  }
+>()("effect-custody/Shell") {
+  static readonly layer: Layer.Layer<Shell, never, Jobs> = Layer.effect(
+    Shell,
+    Effect.gen(function* () {
+      const { runtime } = yield* Jobs
+
+      const run = Effect.fnUntraced(function* (command: Command, options?: CommandOptions) {
+        const plan = yield* planFor(runtime.defaults, { kind: "shell", attended: false }, command, options)
+        const { entry, outcome } = yield* startJob(runtime, plan, yield* Effect.scope)
+        return yield* Effect.onExit(Deferred.await(outcome), () => annotateSpan(entry.info))
+      }, Effect.scoped)
+
+      return {
+        run: Effect.fn("Shell.run")(run),
+        string: Effect.fn("Shell.string")(function* (command, options) {
+          const result = yield* run(command, options)
+          const failure = commandFailure(result)
+          if (failure !== undefined) return yield* failure
+          return result.stdout.replace(result.pty ? /\r?\n$/ : /\n$/, "")
+        }),
+        start: Effect.fn("Shell.start")(function* (command, options) {
+          const plan = yield* planFor(runtime.defaults, { kind: "shell", attended: true }, command, options)
+          return yield* start(runtime, plan)
+        }),
+      }
+    }),
+  )
+}

@@ -1,0 +1,149 @@
+import { Context, Deferred, type Duration, Effect, Layer, type Scope, type Stream } from "effect"
+import type { Command } from "./command/Command.ts"
+import type { CommandOptions } from "./command/options.ts"
+import { invalid } from "./command/validate.ts"
+import { type InvalidOptions, JobNotFound, Refused, type StopFailed } from "./errors.ts"
+import type { Entry } from "./job/Entry.ts"
+import { makeJob, stopJob } from "./job/handle.ts"
+import type { Job, StartError, StopOptions } from "./job/Job.ts"
+import type { Notice } from "./job/Notices.ts"
+import { planFor } from "./job/planFor.ts"
+import type { JobInfo, Result } from "./job/Result.ts"
+import type { Runtime } from "./job/Runtime.ts"
+import { start } from "./job/start.ts"
+import type { JobEvent } from "./job/Table.ts"
+import { Jobs } from "./Jobs.ts"
+
+/** Narrows an operation to one owner's jobs. Without an owner it sees all. */
+export interface OwnerFilter {
+  readonly owner?: string | undefined
+}
+
+/** A row of `TerminalManager.list`. */
+export interface TerminalInfo extends JobInfo {
+  /** The time since it started. */
+  readonly age: Duration.Duration
+  /** The TCP ports on which its processes listen. Missing where that cannot be told. */
+  readonly ports?: ReadonlyArray<number>
+}
+
+type StopError = JobNotFound | StopFailed | InvalidOptions
+
+interface Terminals {
+  /** Starts a terminal, on pipes or with `pty`. It belongs to the current scope until it is detached. */
+  readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
+  /** Finds a job by its id, or else the newest with this name. */
+  readonly get: (idOrName: string, filter?: OwnerFilter) => Effect.Effect<Job, JobNotFound>
+  /** Terminals, detached jobs and adopted leftovers, running or remembered, oldest first. */
+  readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<TerminalInfo>>
+  /** Stops one job, several at once, or all that an owner is running. One failure does not spare the others. */
+  readonly stop: {
+    (idOrName: string, options?: StopOptions & OwnerFilter): Effect.Effect<Result, StopError>
+    (
+      many: ReadonlyArray<string> | { readonly owner: string },
+      options?: StopOptions & OwnerFilter,
+    ): Effect.Effect<ReadonlyArray<Result>, StopError>
+  }
+  /** Forgets an ended job and its notice. A running one is refused. */
+  readonly remove: (idOrName: string, filter?: OwnerFilter) => Effect.Effect<void, JobNotFound | Refused>
+  /** The list as it is now, without ports, for code that cannot run an Effect. */
+  readonly snapshot: (filter?: OwnerFilter) => ReadonlyArray<JobInfo>
+  /** The state of every listed job, and then each change. It ends with the service. */
+  readonly events: Stream.Stream<JobEvent>
+  /** The notices of endings that have not been acknowledged. */
+  readonly notices: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<Notice>>
+  /** The same, and then each new one. A notice comes again on every new subscription until it is acknowledged. */
+  readonly endings: (filter?: OwnerFilter) => Stream.Stream<Notice>
+  /** Drops the notice of the job with this id, if there is one. */
+  readonly acknowledge: (id: string) => Effect.Effect<void>
+}
+
+const make = (runtime: Runtime): Terminals => {
+  const { table } = runtime
+  const ownedBy = (entries: Iterable<Entry>, owner: string | undefined): ReadonlyArray<Entry> =>
+    [...entries].filter(({ plan }) => owner === undefined || plan.owner === owner)
+  const listed = ({ owner }: OwnerFilter = {}): ReadonlyArray<Entry> =>
+    ownedBy(table.entries, owner).filter(({ isListed }) => isListed)
+
+  const notFound = (id: string, why: string): JobNotFound =>
+    new JobNotFound({ id, message: `No terminal has the id or name "${id}": ${why}.` })
+
+  const find = (idOrName: string, filter?: OwnerFilter): Effect.Effect<Entry, JobNotFound> =>
+    Effect.suspend(() => {
+      const entries = listed(filter)
+      const named = entries.filter(({ plan }) => plan.name !== undefined && plan.name === idOrName)
+      const entry =
+        entries.find(({ id }) => id === idOrName) ?? named.findLast(({ isEnded }) => !isEnded) ?? named.at(-1)
+      return entry ? Effect.succeed(entry) : Effect.fail(notFound(idOrName, "it never existed, or is forgotten"))
+    })
+
+  const describe = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<TerminalInfo> {
+    const asked = entry.live === undefined || entry.isEnded ? Effect.succeed([]) : entry.live.tree.ports
+    const ports = yield* Effect.orElseSucceed(asked, () => undefined)
+    return { ...entry.info, age: entry.age, ...(ports && { ports }) }
+  })
+
+  const stopAll = (
+    stops: ReadonlyArray<Effect.Effect<Result, StopError>>,
+  ): Effect.Effect<ReadonlyArray<Result>, StopError> =>
+    Effect.flatMap(Effect.forEach(stops, Effect.exit, { concurrency: "unbounded" }), (exits) => Effect.all(exits))
+
+  const stop = Effect.fn("TerminalManager.stop")(function* (
+    target: string | ReadonlyArray<string> | { readonly owner: string },
+    { owner, ...options }: StopOptions & OwnerFilter = {},
+  ) {
+    const stopEntry = (entry: Entry): Effect.Effect<Result, StopError> => stopJob(runtime, entry, options)
+    const stopOne = (id: string): Effect.Effect<Result, StopError> => Effect.flatMap(find(id, { owner }), stopEntry)
+    if (typeof target === "string") return yield* stopOne(target)
+    if (Array.isArray(target)) return yield* stopAll(target.map(stopOne))
+    const tag: unknown = Object(target).owner
+    if (typeof tag !== "string") return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
+    return yield* stopAll(ownedBy(table.running, tag).map(stopEntry))
+  })
+
+  return {
+    start: Effect.fn("TerminalManager.start")(function* (command, options) {
+      const plan = yield* planFor(runtime.defaults, { kind: "terminal", attended: true }, command, options)
+      return yield* start(runtime, plan)
+    }),
+    get: Effect.fnUntraced(function* (idOrName, filter) {
+      const entry = yield* find(idOrName, filter)
+      const live = yield* Effect.mapError(Deferred.await(entry.started), () => notFound(idOrName, "it did not start"))
+      return makeJob(runtime, entry, live)
+    }),
+    list: (filter) => Effect.suspend(() => Effect.forEach(listed(filter), describe, { concurrency: 8 })),
+    // The overloads tie the shape of the result to that of the target, which one signature cannot say.
+    stop: stop as Terminals["stop"],
+    remove: Effect.fnUntraced(function* (idOrName, filter) {
+      const entry = yield* find(idOrName, filter)
+      if (!entry.isEnded) {
+        return yield* new Refused({ reason: "StillRunning", message: `Job ${entry.id} is running. Stop it first.` })
+      }
+      table.notices.acknowledge(entry.id)
+      table.forget(entry)
+    }),
+    snapshot: (filter) => listed(filter).map(({ info }) => info),
+    events: table.events,
+    notices: (filter) => Effect.sync(() => table.notices.pending(filter?.owner)),
+    endings: (filter) => table.notices.stream(filter?.owner),
+    acknowledge: (id) => Effect.sync(() => table.notices.acknowledge(id)),
+  }
+}
+
+/**
+ * Background terminals: dev servers, watchers, REPLs and prompts.
+ *
+ * @example
+ * ```ts
+ * const terminals = yield* TerminalManager
+ * const dev = yield* terminals.start("npm run dev", { name: "dev", pty: true })
+ * const { reason } = yield* dev.waitFor({ port: 3000, timeout: "30 seconds" })
+ * if (reason === "port") yield* dev.detach
+ * ```
+ */
+export class TerminalManager extends Context.Service<TerminalManager, Terminals>()("effect-custody/TerminalManager") {
+  static readonly layer: Layer.Layer<TerminalManager, never, Jobs> = Layer.effect(
+    TerminalManager,
+    Jobs.useSync(({ runtime }) => make(runtime)),
+  )
+}

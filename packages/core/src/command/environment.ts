@@ -1,0 +1,77 @@
+import { Effect } from "effect"
+import type { InvalidOptions } from "../errors.ts"
+import { type CommandDefaults, reveal } from "./options.ts"
+import { invalid } from "./validate.ts"
+
+/** Linux refuses any one argument or variable of this size, counting its final NUL. */
+export const longestString = 128 * 1024
+
+export const isTooLong = (text: string): boolean =>
+  process.platform === "linux" && text.length * 3 >= longestString && Buffer.byteLength(text) >= longestString
+
+/** These override inherited values, since it is the user's own pager and editor that would hang. */
+const unattended: Readonly<Record<string, string>> = {
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  GH_PAGER: "cat",
+  MANPAGER: "cat",
+  PSQL_PAGER: "cat",
+  SYSTEMD_PAGER: "cat",
+  AWS_PAGER: "",
+  // A failing editor says that nothing was edited. Git's succeeds, so that a merge or rebase keeps its own message.
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_EDITOR: "true",
+  GIT_SEQUENCE_EDITOR: "true",
+  GIT_ASKPASS: "",
+  GIT_TERMINAL_PROMPT: "0",
+  GCM_INTERACTIVE: "never",
+  GH_PROMPT_DISABLED: "1",
+  SSH_ASKPASS_REQUIRE: "never",
+  DEBIAN_FRONTEND: "noninteractive",
+  PIP_NO_INPUT: "1",
+}
+
+/** The host's values describe the host's terminal, not the job's. */
+const newTerminal = { TERM: "xterm-256color", COLUMNS: undefined, LINES: undefined }
+
+export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inheritEnv" | "unattended"> {
+  readonly cwd: string
+  readonly pty: boolean
+}
+
+export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Record<string, string>, InvalidOptions> => {
+  const { inheritEnv = true } = request
+  const env: Record<string, string> = {}
+  const set = (name: string, value: string | undefined): void => {
+    if (value === undefined) delete env[name]
+    else env[name] = value
+  }
+  for (const name of inheritEnv === true ? Object.keys(process.env) : inheritEnv || []) set(name, process.env[name])
+  if (env.PWD !== undefined && request.cwd !== hostDirectory()) env.PWD = request.cwd
+  if (request.unattended === true) Object.assign(env, unattended)
+  if (request.pty) for (const [name, value] of Object.entries(newTerminal)) set(name, value)
+
+  for (const [name, secret] of Object.entries(request.env ?? {})) {
+    const value = secret === undefined ? undefined : reveal(secret)
+    if (!/^[^=\0]+$/.test(name)) {
+      return Effect.fail(invalid(`env.${name}`, `a variable's name cannot be empty, or hold "=" or a NUL character`))
+    }
+    if (isTooLong(`${name}=${value}`)) {
+      return Effect.fail(
+        invalid(`env.${name}`, "the system allows a variable 128 KiB, so pass it on stdin or in a file"),
+      )
+    }
+    set(name, value)
+  }
+  return Effect.succeed(env)
+}
+
+/** The host's working directory, or the name that it had before it was deleted. */
+export const hostDirectory = (): string => {
+  try {
+    return process.cwd()
+  } catch {
+    return process.env.PWD ?? "/nonexistent"
+  }
+}

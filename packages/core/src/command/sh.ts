@@ -1,0 +1,107 @@
+import { Effect, Predicate, Redacted } from "effect"
+import type { InvalidOptions } from "../errors.ts"
+import { hole, type Placement, placements } from "./placement.ts"
+import { invalid, isSystemString } from "./validate.ts"
+
+const TypeId = Symbol.for("effect-custody/Script")
+
+type Word = string | number | bigint | Redacted.Redacted<string>
+
+/** What `sh` takes between its pieces. A list is one word for each member, and another `sh` value is script. */
+export type ScriptValue = Word | ReadonlyArray<Word> | Script
+
+/** The opaque value of `sh`. */
+export interface Script {
+  readonly [TypeId]: Redacted.Redacted<{
+    readonly pieces: ReadonlyArray<string>
+    readonly values: ReadonlyArray<ScriptValue>
+  }>
+}
+
+export const isScript = (input: unknown): input is Script => Predicate.hasProperty(input, TypeId)
+
+/**
+ * A shell script whose interpolations stay text. They reach the shell as arguments, never as part of the script, and
+ * are refused in the few places where a shell evaluates text, such as arithmetic and `eval`.
+ *
+ * @example
+ * ```ts
+ * shell.run(sh`grep -r -e ${userText} ${folders} | head`)
+ * ```
+ */
+export const sh = (pieces: TemplateStringsArray, ...values: ReadonlyArray<ScriptValue>): Script => ({
+  // Backslashes are the shell's, except the two that a template needs in order to hold "`" and "${" at all.
+  [TypeId]: Redacted.make({
+    pieces: pieces.raw.map((piece) => piece.replace(/\\(`|\$(?=\{)|\\)/g, (all, next) => (next === "\\" ? all : next))),
+    values,
+  }),
+})
+
+export interface Compiled {
+  /** Refers to the values by `variableName`. */
+  readonly text: string
+  readonly values: ReadonlyArray<string>
+  readonly secrets: ReadonlyArray<string>
+  /** For people: the script with its values in place. `quote` shows those that stand bare. */
+  readonly display: (quote: (value: string) => string) => string
+}
+
+export const variableName = (index: number): string => `__custody_${index}`
+
+const reference = (name: string, quoting: Placement["quoting"]): string =>
+  ({
+    bare: `"\${${name}}"`,
+    double: `\${${name}}`,
+    single: `'"\${${name}}"'`,
+    ansi: `'"\${${name}}"$'`,
+    comment: "",
+  })[quoting]
+
+const flatten = (script: Script, holes: Array<ReadonlyArray<unknown>>): string => {
+  const { pieces, values } = Redacted.value(script[TypeId])
+  return pieces.reduce((text, piece, index) => {
+    const value = values[index - 1]
+    if (isScript(value)) return text + flatten(value, holes) + piece
+    holes.push(Array.isArray(value) ? value : [value])
+    return text + hole + piece
+  })
+}
+
+export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.Return<Compiled, InvalidOptions> {
+  const holes: Array<ReadonlyArray<unknown>> = []
+  const template = flatten(script, holes)
+  const places = placements(template)
+  if (places.length !== holes.length) return yield* invalid("command", "a script cannot hold a NUL character")
+  const values: Array<string> = []
+  const secrets: Array<string> = []
+  const indexes: Array<Array<number>> = []
+
+  for (const [position, words] of holes.entries()) {
+    const refuse = (problem: string): InvalidOptions =>
+      invalid("command", `value ${position + 1} of the sh template ${problem}`)
+    const { unsafe, numeric = false } = places[position] ?? {}
+    indexes.push(words.map((_, offset) => values.length + offset))
+    for (const word of words) {
+      const plain: unknown = Redacted.isRedacted(word) ? Redacted.value(word) : word
+      const value = Predicate.isBigInt(plain) || Number.isFinite(plain) ? String(plain) : plain
+      if (!isSystemString(value)) return yield* refuse("must be a number, a string without a NUL character, or a list")
+      if (unsafe !== undefined && !(numeric && /^-?\d+$/.test(value))) {
+        return yield* refuse(`stands in ${unsafe}, where it would not stay text`)
+      }
+      values.push(value)
+      if (Redacted.isRedacted(word)) secrets.push(value)
+    }
+  }
+
+  const fill = (word: (index: number, quoting: Placement["quoting"]) => string): string =>
+    template.split(hole).reduce((text, piece, position) => {
+      const words = indexes[position - 1]?.map((index) => word(index, places[position - 1]?.quoting ?? "bare"))
+      return text + words?.join(" ") + piece
+    })
+  return {
+    text: fill((index, quoting) => reference(variableName(index), quoting)),
+    values,
+    secrets,
+    display: (quote) => fill((index, quoting) => (quoting === "bare" ? quote : String)(values[index] ?? "")),
+  }
+})

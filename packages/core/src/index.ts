@@ -1,0 +1,27 @@
+export { Jobs, type LayerOptions } from "./Jobs.ts"
+export { layer, type Services } from "./layer.ts"
+export { Shell } from "./Shell.ts"
+export { type OwnerFilter, type TerminalInfo, TerminalManager } from "./TerminalManager.ts"
+
+export type { Command } from "./command/Command.ts"
+export type {
+  CommandDefaults,
+  CommandOptions,
+  LeftoverAction,
+  LeftoverPolicy,
+  LeftoverProcess,
+  Secret,
+  TerminalSize,
+} from "./command/options.ts"
+export { type Script, type ScriptValue, sh } from "./command/sh.ts"
+export { InvalidOptions, JobEnded, JobNotFound, Refused, SpawnError, StopFailed, Unavailable } from "./errors.ts"
+export { CommandFailed, describeEnding } from "./job/CommandFailed.ts"
+export type { Binding, ControlError, Job, StartError, StopOptions, Waited, WaitOptions } from "./job/Job.ts"
+export type { LimitOptions } from "./job/limits.ts"
+export type { Notice } from "./job/Notices.ts"
+export { Ending, JobInfo, Result, type StopReason } from "./job/Result.ts"
+export { releaseSharedDaemons } from "./job/sharedDaemons.ts"
+export type { JobEvent } from "./job/Table.ts"
+export type { Screen } from "./output/emulator.ts"
+export type { Read, Search } from "./output/reads.ts"
+export type { OutputChunk } from "./output/Relay.ts"

@@ -1,0 +1,106 @@
+// One notice for each listed job whose ending nobody has been given.
+import { Effect, Option, Stream } from "effect"
+import { Pulse } from "../output/Pulse.ts"
+import { readLastLines } from "../output/reads.ts"
+import type { Entry } from "./Entry.ts"
+import type { JobInfo } from "./Result.ts"
+
+/** Tells that a job has ended. */
+export interface Notice {
+  readonly info: JobInfo
+  /** The last lines of its output, as text. */
+  readonly tail: string
+}
+
+interface Posted {
+  readonly notice: Notice
+  readonly serial: number
+  sent: boolean
+}
+
+const tailLines = 20
+const tailBytes = 4096
+/** Beyond this many the oldest go, so that a program which never acknowledges does not grow. */
+const mostKept = 1000
+
+const tailOf = ({ live }: Entry): string => (live ? readLastLines(live.output, tailLines, tailBytes).text : "")
+
+export class Notices {
+  private readonly posted = new Map<string, Posted>()
+  private readonly changed = new Pulse()
+  private serial = 0
+  private closed = false
+
+  /** Posts the job's notice if it is due. Called whenever that may have become so. */
+  consider(entry: Entry): void {
+    if (!entry.isEnded || !entry.isListed || entry.announced || entry.waiters > 0) return
+    const { info } = entry
+    // Its caller has the error, or is gone.
+    if (entry.live === undefined || entry.custody === "abandoned") return
+    entry.announced = true
+    this.posted.set(entry.id, { notice: { info, tail: tailOf(entry) }, serial: ++this.serial, sent: false })
+    for (const id of this.posted.keys()) if (this.posted.size <= mostKept || !this.posted.delete(id)) break
+    this.changed.fire()
+  }
+
+  /** Holds the notice back while the effect waits, and for good if the effect delivers the ending. */
+  unlessDelivered<A, E>(
+    entry: Entry,
+    effect: Effect.Effect<A, E>,
+    delivers: (value: A) => boolean,
+  ): Effect.Effect<A, E> {
+    return Effect.acquireUseRelease(
+      Effect.sync(() => entry.waiters++),
+      () => effect,
+      (_, exit) =>
+        Effect.sync(() => {
+          entry.waiters--
+          if (exit._tag === "Success" && delivers(exit.value)) {
+            entry.announced = true
+            if (this.posted.get(entry.id)?.sent === false) this.posted.delete(entry.id)
+          }
+          this.consider(entry)
+        }),
+    )
+  }
+
+  acknowledge(id: string): void {
+    this.posted.delete(id)
+  }
+
+  /** Those not yet acknowledged, oldest first. */
+  pending(owner: string | undefined): ReadonlyArray<Notice> {
+    return this.after(0, owner).map(send)
+  }
+
+  /** The same, and then each new one. A subscriber takes them at its own pace. */
+  stream(owner: string | undefined): Stream.Stream<Notice> {
+    return Stream.paginate(0, (serial) =>
+      Effect.map(
+        this.changed.until(() => this.closed || this.after(serial, owner).length > 0),
+        () => {
+          const [next] = this.after(serial, owner)
+          return next
+            ? [[send(next)], Option.some(next.serial)]
+            : [[], this.closed ? Option.none() : Option.some(serial)]
+        },
+      ),
+    )
+  }
+
+  close(): void {
+    this.closed = true
+    this.changed.fire()
+  }
+
+  private after(serial: number, owner: string | undefined): ReadonlyArray<Posted> {
+    return [...this.posted.values()].filter(
+      (posted) => posted.serial > serial && (owner === undefined || posted.notice.info.owner === owner),
+    )
+  }
+}
+
+const send = (posted: Posted): Notice => {
+  posted.sent = true
+  return posted.notice
+}

@@ -1,0 +1,99 @@
+import { Schema } from "effect"
+
+const optional = Schema.optionalKey
+
+const StopReason = Schema.Literals(["requested", "interrupted", "timeout", "idle", "limit", "shutdown", "input"])
+
+/** Why we ended a job. Later versions may add reasons. */
+export type StopReason = typeof StopReason.Type
+
+/** How a job ended. Why it ended is kept apart from what the system reported. */
+export const Ending = Schema.Struct({
+  status: Schema.Literals(["running", "exited", "signaled", "stopped", "failed"]),
+  /** With `exited`. Adopted leftovers have none. */
+  exitCode: optional(Schema.Int),
+  /** With `signaled`: a signal that was not our stop. */
+  signal: optional(Schema.String),
+  /** With `stopped`. */
+  stopReason: optional(StopReason),
+  /** With `stopped`: what the system reported, which can differ from run to run. */
+  raw: optional(Schema.Struct({ exitCode: optional(Schema.Int), signal: optional(Schema.String) })),
+  /** With `failed`. `code` is an errno name. */
+  error: optional(Schema.Struct({ reason: Schema.String, code: optional(Schema.String), message: Schema.String })),
+})
+
+/** How a job ended. */
+export type Ending = typeof Ending.Type
+
+/** A job's state at one moment. It holds no secret. */
+export const JobInfo = Schema.Struct({
+  id: Schema.String,
+  /** What started it. */
+  kind: Schema.Literals(["shell", "terminal", "capture", "leftovers"]),
+  name: optional(Schema.String),
+  owner: optional(Schema.String),
+  key: optional(Schema.String),
+  command: Schema.String,
+  cwd: Schema.String,
+  pty: Schema.Boolean,
+  /** Missing, like `engine`, until the process exists. */
+  pid: optional(Schema.Int),
+  engine: optional(Schema.String),
+  /** Whether it is the service's, and no longer its caller's. */
+  detached: Schema.Boolean,
+  ...Ending.fields,
+  /** Milliseconds since the epoch. */
+  startedAt: Schema.Finite,
+  /** How long it ran, or has run so far. */
+  duration: Schema.DurationFromMillis,
+  /** How much it has written, whatever was kept. */
+  bytes: Schema.Int,
+  /** The cursor after its last output. */
+  cursor: Schema.Int,
+  /** Missing if there is no output, or no log could be written. */
+  logPath: optional(Schema.String),
+  /** Errors that did not end the job. */
+  diagnostics: Schema.Array(Schema.String),
+})
+
+/** A job's state at one moment. */
+export type JobInfo = typeof JobInfo.Type
+
+const processFields = { pid: Schema.Int, command: Schema.String }
+
+/** All that is known of an ended job. Its encoded form is plain JSON. */
+export const Result = Schema.Struct({
+  ...JobInfo.fields,
+  /** Exact up to its cap, apart from redaction. A terminal's output is all here. */
+  stdout: Schema.String,
+  stderr: Schema.String,
+  /** For people and models: both streams, without escapes or redraws, cut to a head and a tail. */
+  text: Schema.String,
+  /** The size of the gap in `text`. */
+  omittedBytes: Schema.Int,
+  /** How much was past each stream's cap. */
+  stdoutOmittedBytes: Schema.Int,
+  stderrOmittedBytes: Schema.Int,
+  /** How much the log did not keep. */
+  droppedBytes: Schema.Int,
+  /** How many secrets were masked. */
+  redacted: Schema.Int,
+  /** Whether some bytes were not valid in the encoding, and so became U+FFFD in the strings. */
+  lossy: Schema.Boolean,
+  /** Present with `encoding: "bytes"`, and whenever a stream is not valid UTF-8. */
+  stdoutBytes: optional(Schema.Uint8ArrayFromBase64),
+  stderrBytes: optional(Schema.Uint8ArrayFromBase64),
+  /** The processes that outlived the leader and its linger. `jobId` is the job that adopted one. */
+  leftovers: Schema.Array(
+    Schema.Struct({
+      ...processFields,
+      action: Schema.Literals(["stop", "adopt", "release"]),
+      jobId: optional(Schema.String),
+    }),
+  ),
+  /** The processes that could not be ended. */
+  survivors: Schema.Array(Schema.Struct(processFields)),
+})
+
+/** All that is known of an ended job. */
+export type Result = typeof Result.Type

@@ -1,0 +1,94 @@
+// The `Job` that callers get: a thin face on an entry of the table.
+import { Deferred, Effect, Option, Schema, Stream } from "effect"
+import * as Is from "../command/validate.ts"
+import type { InvalidOptions, StopFailed } from "../errors.ts"
+import { readFrom, readLastLines, searchLog, step } from "../output/reads.ts"
+import { gapMarker } from "../output/text.ts"
+import { bind } from "./bindings.ts"
+import { controls } from "./controls.ts"
+import type { Entry, Hold, Live } from "./Entry.ts"
+import type { Job, StopOptions } from "./Job.ts"
+import type { Output } from "./Output.ts"
+import { detach, detachOnSuccess } from "./ownership.ts"
+import type { Result } from "./Result.ts"
+import type { Runtime } from "./Runtime.ts"
+import { Pattern, waitFor } from "./waitFor.ts"
+
+const defaultReadBytes = 4 * 1024 * 1024
+
+const Cursor = Is.wholeNumber(0)
+const validRead = Is.validator(
+  "options",
+  Is.optionsOf({ cursor: Cursor, maxBytes: Is.wholeNumber(4, 256 * 1024 * 1024) }),
+)
+const validLines = Is.validator("lines", Is.wholeNumber(1))
+const validPattern = Is.validator("pattern", Pattern)
+const validSearch = Is.validator("options", Is.optionsOf({ cursor: Cursor, limit: Is.wholeNumber(1) }))
+const validStop = Is.validator(
+  "options",
+  Is.optionsOf({ grace: Is.FiniteDuration, reason: Schema.Literals(["requested", "timeout", "idle", "limit"]) }),
+)
+
+const follow = (output: Output): Stream.Stream<Uint8Array> =>
+  Stream.paginate(0, (cursor) =>
+    Effect.map(
+      output.changed.until(() => output.complete || output.log.size > cursor),
+      () => {
+        const { dropped, bytes } = output.log.slice(cursor, step)
+        const chunks = [Buffer.from(dropped > 0 ? gapMarker(dropped) : ""), bytes].filter(({ length }) => length > 0)
+        return [chunks, chunks.length === 0 ? Option.none() : Option.some(cursor + dropped + bytes.length)]
+      },
+    ),
+  )
+
+/** A cursor past the end is another job's, and reading from it would skip output without a word. */
+const checkCursor = ({ log }: Output, cursor: unknown): Effect.Effect<void, InvalidOptions> =>
+  Effect.suspend(() =>
+    typeof cursor === "number" && cursor > log.size
+      ? Effect.fail(Is.invalid("cursor", `it is past the end of the job's output, which is at ${log.size}`))
+      : Effect.void,
+  )
+
+export const stopJob = (
+  { table }: Runtime,
+  entry: Entry,
+  options: StopOptions = {},
+): Effect.Effect<Result, StopFailed | InvalidOptions> =>
+  Effect.flatMap(validStop(options), ({ reason = "requested", grace }) => {
+    const stop = Effect.suspend(() => entry.requestStop(reason, grace === undefined ? undefined : Is.toMillis(grace)))
+    return table.notices.unlessDelivered(entry, stop, () => true)
+  })
+
+export const makeJob = (runtime: Runtime, entry: Entry, live: Live, hold?: Hold): Job => {
+  const { notices } = runtime.table
+  const { output } = live
+  return {
+    id: entry.id,
+    pid: live.tree.pid,
+    info: Effect.sync(() => entry.info),
+    wait: notices.unlessDelivered(entry, Deferred.await(entry.ended), () => true),
+    stop: (options) => stopJob(runtime, entry, options),
+    detach: detach(runtime, entry, hold),
+    detachOnSuccess: detachOnSuccess(runtime, entry, hold),
+    ...controls(entry, live),
+    read: Effect.fnUntraced(function* (options = {}) {
+      const { cursor = 0, maxBytes = defaultReadBytes } = yield* validRead(options)
+      yield* checkCursor(output, cursor)
+      return readFrom(output, cursor, maxBytes)
+    }),
+    tail: (lines) => Effect.map(validLines(lines), () => readLastLines(output, lines, defaultReadBytes)),
+    search: Effect.fnUntraced(function* (pattern, options = {}) {
+      const { cursor = 0, limit = 100 } = yield* Effect.andThen(validPattern(pattern), validSearch(options))
+      yield* checkCursor(output, cursor)
+      return yield* searchLog(output, pattern, cursor, limit)
+    }),
+    output: follow(output),
+    waitFor: (options) =>
+      notices.unlessDelivered(
+        entry,
+        Effect.andThen(checkCursor(output, options?.cursor), waitFor(entry, live, runtime.limits.textBytes, options)),
+        ({ reason }) => reason === "ended",
+      ),
+    bind: (resource, options) => bind(entry, resource, options?.stopOnRelease ?? false),
+  }
+}

@@ -1,0 +1,42 @@
+// Feeds a job the input that its options gave, and then the end of it.
+import { Cause, Effect, Stream } from "effect"
+import type { Entry, Live } from "./Entry.ts"
+import type { Plan } from "./Plan.ts"
+import { wantsInput } from "./watches.ts"
+
+/**
+ * A terminal cannot be closed from this side: end of input is a key, which each read uses up. So it is typed whenever
+ * the job waits for a line. A program in raw mode sees it as Ctrl+D, and gets it once.
+ */
+const endTerminalInput = Effect.fnUntraced(function* (entry: Entry, live: Live) {
+  let typedInRawMode = false
+  while (true) {
+    yield* Effect.tapError(wantsInput(entry, live), () => live.input.end)
+    const canonical = yield* live.tree.terminal?.canonical ?? Effect.succeed(true)
+    if (canonical || !typedInRawMode) yield* live.input.end
+    else yield* entry.sleep(100)
+    typedInRawMode ||= !canonical
+  }
+})
+
+export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Plan["stdin"]>): Effect.Effect<void> => {
+  const write = (chunk: string | Uint8Array): Effect.Effect<boolean, string> =>
+    live.input.write(typeof chunk === "string" ? Buffer.from(chunk) : chunk).pipe(
+      Effect.as(true),
+      // A program need not read all of its input.
+      Effect.catch((error) => (error.reason === "InputClosed" ? Effect.succeed(false) : Effect.fail(error.message))),
+    )
+  const writeAll: Effect.Effect<unknown, string> =
+    typeof stdin === "string" || stdin instanceof Uint8Array
+      ? write(stdin)
+      : Stream.runForEachWhile(Stream.mapError(stdin, String), write)
+
+  return Effect.matchCauseEffect(stdin === "" ? Effect.void : writeAll, {
+    onSuccess: () => Effect.ignore(live.tree.terminal === undefined ? live.input.end : endTerminalInput(entry, live)),
+    // Closing the input now would pass half of it off as the whole.
+    onFailure: (cause) => {
+      entry.report(`The job's stdin failed: ${String(Cause.squash(cause))}`)
+      return Effect.ignore(entry.requestStop("input"))
+    },
+  })
+}
