@@ -13,10 +13,12 @@
 #include "util.h"
 
 #define POLL_MS 25
+#define RETRY_MS 500
 
 static int deaths_fd;
 static uint32_t grace_ms;
-static bool held;
+static bool held;   // the job is to end with the connection
+static bool killed; // its grace is over
 
 static void reap(void) {
   struct signalfd_siginfo death;
@@ -24,6 +26,7 @@ static void reap(void) {
 }
 
 static void kill_job(void) {
+  killed = true;
   for (int64_t deadline = now_ms() + KILL_MS; !job_emptied() && now_ms() < deadline;) {
     // With no member left, the job can still have a leader: one that was released.
     if (tree_kill(NULL) && tree_has_released()) return;
@@ -40,7 +43,6 @@ static void close_job(void) {
   } else {
     link_begin(REPLY, 0);
   }
-  held = false;
   link_close();
 }
 
@@ -133,12 +135,16 @@ static void step(int timeout_ms) {
   if (watched[4].revents) receive();
 }
 
+static void wait_for_empty(uint32_t timeout_ms) {
+  int64_t deadline = now_ms() + timeout_ms;
+  for (int64_t left; !job_emptied() && (left = deadline - now_ms()) > 0;) step(left);
+}
+
 // The host is gone, so this is the one stop that is not its to conduct.
 static void stop_job(void) {
   job_signal(SIGTERM, TO_TREE, (struct bytes){0});
   job_signal(SIGCONT, TO_TREE, (struct bytes){0});
-  int64_t deadline = now_ms() + grace_ms;
-  for (int64_t left; !job_emptied() && (left = deadline - now_ms()) > 0;) step(left);
+  wait_for_empty(grace_ms);
   kill_job();
 }
 
@@ -152,10 +158,11 @@ void keeper_run(int connection, int deaths, int retirements, const char *token) 
   while (link_fd >= 0) step(-1);
 
   streams_abandon();
-  if (held && !job_emptied()) stop_job();
+  if (held && !killed && !job_emptied()) stop_job();
   if (!job_has_children()) return;
 
   pid_t self = getpid();
   if (write(retirements, &self, sizeof self) < 0) close(retirements); // the helper is dead, and waits for nobody
+  while (killed && !job_emptied() && !tree_kill(NULL)) wait_for_empty(RETRY_MS);
   while (job_has_children()) step(-1);
 }

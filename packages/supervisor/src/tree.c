@@ -61,7 +61,11 @@ static void visit(pid_t pid, void *context) {
 
   struct node node;
   int folder = process_open(pid, &node.process);
-  if (folder < 0) return;
+  if (folder < 0) {
+    // /proc can be mounted to hide such programs as ssh-agent. The pid of our own child is safe to use without it.
+    if (walk->lethal && walk->parent.process.pid == walk->self && !tree_has_released()) kill(pid, SIGKILL);
+    return;
+  }
   // Any other parent means that the pid has changed hands since it was listed.
   if (node.process.parent == walk->parent.process.pid || node.process.parent == walk->self) {
     node.released = is_released(&node.process, walk->parent.released);
