@@ -1,4 +1,8 @@
-// The engines that run on this machine.
+// The engines that run on this machine. `make` is an Effect that needs a scope.
 import { makeNodeEngine } from "../../packages/core/src/engine/node/index.ts"
+import { makeSupervisorEngine } from "../../packages/core/src/engine/supervisor/index.ts"
 
-export const engines = [{ name: "node", make: makeNodeEngine() }]
+export const engines = [
+  { name: "node", make: makeNodeEngine() },
+  ...(process.platform === "linux" ? [{ name: "supervisor", make: makeSupervisorEngine }] : []),
+]

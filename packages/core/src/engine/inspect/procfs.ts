@@ -38,6 +38,9 @@ export const listProc = (path: string): ReadonlyArray<number> | undefined =>
 /** The target of a link under `/proc`, or `undefined` if it is gone or not ours to read. */
 export const linkProc = (path: string): string | undefined => unlessHidden(() => readlinkSync(`/proc/${path}`))
 
+/** Whether `/proc` is mounted, and numbers processes as we do. In a pid namespace it may be another's. */
+export const isOwnProc = (): boolean => linkProc("self") === `${process.pid}`
+
 /** The fields of `/proc/PID/stat` that engines use. */
 export interface Stat {
   readonly pid: number
@@ -55,10 +58,13 @@ export interface Stat {
   readonly thread: boolean
   /** It still runs the program of the process that forked it. */
   readonly forked: boolean
+  /** The number of the signal of which it is dying or has died, or 0. */
+  readonly fatalSignal: number
   /** It has finished loading its program, and was given no environment. */
   readonly bare: boolean
 }
 
+const signaledFlag = 0x400
 const forkedFlag = 0x40
 const kernelThreadFlag = 0x200000
 
@@ -81,6 +87,7 @@ export const readStat = (pid: number): Stat | undefined => {
     dead: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
     thread: field(38) === -1 || (field(9) & kernelThreadFlag) !== 0,
     forked: (field(9) & forkedFlag) !== 0,
+    fatalSignal: field(9) & signaledFlag ? field(52) & 0x7f : 0,
     bare: field(26) !== 0 && field(50) === field(51),
   }
 }

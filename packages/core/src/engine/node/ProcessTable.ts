@@ -20,7 +20,7 @@ export interface ProcessTable {
   readonly get: (pid: number) => Entry | undefined
   /** Every process born since the last call, and perhaps others, apart from those to `skip`. */
   readonly newcomers: (skip: (pid: number) => boolean) => ReadonlyArray<Entry>
-  /** The marker's tokens for each pid. One that is left out cannot be told yet, and is worth asking about again. */
-  readonly tokens: (pids: ReadonlyArray<number>) => Promise<ReadonlyMap<number, ReadonlyArray<string>>>
+  /** The marker's tokens for each pid. With `undefined` they cannot be told yet, and are worth asking for again. */
+  readonly tokens: (pids: ReadonlyArray<number>) => Promise<ReadonlyMap<number, ReadonlyArray<string> | undefined>>
   readonly argv: (pid: number) => ReadonlyArray<string>
 }

@@ -8,17 +8,20 @@ import { openPipes, type RealPipes } from "./realPipes.ts"
 import { endScript, spawnScript } from "./spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
 
-/** Milliseconds before a dead watchdog is replaced, so that one which cannot run does not take a core. */
-const restartPause = 100
-/** Milliseconds after which a watchdog that has not answered is replaced. */
+/** Milliseconds before a lost watchdog is replaced. The pause doubles for as long as none can be started. */
+const firstPause = 50
+const longestPause = 30_000
+/** Milliseconds after which a watchdog that has not answered is killed. */
 const answerTime = 5000
 
 export class Watchdog {
   private readonly os: NodeJS.Platform
   private readonly notes = new Map<string, { readonly text: string; readonly report: Report }>()
-  private process: ChildProcess | undefined
+  private child: ChildProcess | undefined
   private restart: NodeJS.Timeout | undefined
+  private pause = firstPause
   private closed = false
+  private readonly turn = Semaphore.makeUnsafe(1)
   /** Whether it holds pipes that nobody has opened. */
   private stocked = false
   private onAnswer: (() => void) | undefined
@@ -27,12 +30,12 @@ export class Watchdog {
     this.os = os
   }
 
-  /** Sets what the watchdog knows of a job. It has been sent when this returns. */
+  /** Sets what the watchdog knows of a job. */
   hold(token: string, text: string, report: Report): void {
-    if (this.notes.get(token)?.text === text) return
+    const known = this.notes.get(token)?.text
     this.notes.set(token, { text, report })
-    if (this.process === undefined) this.start()
-    else this.send(`hold ${token} ${text}`)
+    if (known === undefined && this.child === undefined) this.start()
+    else if (known !== text) this.send(`hold ${token} ${text}`)
   }
 
   drop(token: string): void {
@@ -44,47 +47,46 @@ export class Watchdog {
     use: (open: (fds: ReadonlyArray<Fd>) => RealPipes) => Effect.Effect<A, E, R>,
   ): Effect.Effect<A, E, R> {
     const stock = Effect.suspend(() => {
-      if (this.process === undefined) this.start()
-      return this.stocked || this.process === undefined ? Effect.void : this.answer
+      if (this.child === undefined) this.start()
+      return this.stocked || this.child === undefined ? Effect.void : this.answer()
     })
     return this.turn.withPermit(Effect.flatMap(stock, () => use((fds) => this.takePipes(fds))))
   }
 
   /** Ends the watchdog. If jobs are still held, as when their scopes outlive the engine's, it stops them first. */
   async close(): Promise<void> {
+    const { child } = this
     this.closed = true
+    this.child = undefined
     clearTimeout(this.restart)
-    const { process } = this
-    if (process === undefined) return
-    if (this.notes.size === 0) return endScript(process)
-    process.stdin?.end()
-    this.process = undefined
     this.onAnswer?.()
+    if (this.notes.size > 0) child?.stdin?.end()
+    else if (child !== undefined) await endScript(child)
   }
 
-  private readonly turn = Semaphore.makeUnsafe(1)
-
-  private readonly answer = Effect.callback<void>((resume) => {
-    // An answer that came while the event loop was blocked is read before the immediate.
-    const timer = setTimeout(
-      () => setImmediate(() => this.onAnswer === answered && this.process?.kill("SIGKILL")),
-      answerTime,
-    )
-    const cancel = (): void => {
-      clearTimeout(timer)
-      this.onAnswer = undefined
-    }
-    const answered = (): void => {
-      cancel()
-      resume(Effect.void)
-    }
-    this.onAnswer = answered
-    return Effect.sync(cancel)
-  })
+  private answer(): Effect.Effect<void> {
+    return Effect.callback<void>((resume) => {
+      const giveUp = (): void => void (this.onAnswer === answered && this.child?.kill("SIGKILL"))
+      // An answer that came while the event loop was blocked is read before the immediate.
+      const timer = setTimeout(() => setImmediate(giveUp), answerTime)
+      const cancel = (): void => {
+        clearTimeout(timer)
+        this.onAnswer = undefined
+      }
+      const answered = (): void => {
+        cancel()
+        resume(Effect.void)
+      }
+      this.onAnswer = answered
+      // The timer keeps the host alive only until it fires, and the exit that follows must still be heard.
+      this.child?.ref()
+      return Effect.sync(cancel)
+    }).pipe(Effect.ensuring(Effect.sync(() => this.child?.unref())))
+  }
 
   private takePipes(fds: ReadonlyArray<Fd>): RealPipes {
-    if (!this.stocked || this.process?.pid === undefined) return new Map()
-    const pipes = openPipes(this.process.pid, fds)
+    if (!this.stocked || this.child?.pid === undefined) return new Map()
+    const pipes = openPipes(this.child.pid, fds)
     // The next ones are made while this job starts, and in their place, which closes the watchdog's ends of these.
     this.stocked = false
     this.send("pipes")
@@ -92,38 +94,44 @@ export class Watchdog {
   }
 
   private send(line: string): void {
-    this.process?.stdin?.write(`${line}\n`)
+    this.child?.stdin?.write(`${line}\n`)
   }
 
   private start(): void {
     if (this.closed) return
+    const failed = (error: unknown): void => this.lose(`cannot start (${errnoOf(error)})`)
     try {
-      const process = spawnScript("custody-watchdog", watchdogScript(this.os), ["pipe", "pipe", "ignore"])
-      if (process.pid === undefined)
-        return void process.on("error", (error) => this.lost(`cannot start (${errnoOf(error)})`))
-      this.process = process
-      process.stdout?.on("data", () => {
-        this.stocked = this.process === process
-        this.onAnswer?.()
-      })
-      process.on("exit", (exitCode, signal) => {
-        process.stdout?.destroy()
-        this.process = undefined
-        this.lost(`ended with ${signal ?? `code ${exitCode}`}`)
-      })
+      const child = spawnScript("custody-watchdog", watchdogScript(this.os), ["pipe", "pipe", "ignore"])
+      if (child.pid === undefined) child.on("error", failed)
+      else this.adopt(child)
     } catch (error) {
-      return this.lost(`cannot start (${errnoOf(error)})`)
+      failed(error)
     }
+  }
+
+  private adopt(child: ChildProcess): void {
+    this.child = child
+    this.stocked = false
+    this.pause = firstPause
+    child.stdout?.on("data", () => {
+      this.stocked = true
+      this.onAnswer?.()
+    })
+    child.on("exit", (exitCode, signal) => {
+      child.stdout?.destroy()
+      this.child = undefined
+      this.lose(`ended with ${signal ?? `code ${exitCode}`}`)
+      this.onAnswer?.()
+    })
     for (const [token, { text }] of this.notes) this.send(`hold ${token} ${text}`)
     if (this.os === "linux") this.send("pipes")
   }
 
-  private lost(cause: string): void {
-    this.stocked = false
-    this.onAnswer?.()
+  private lose(cause: string): void {
     if (this.closed || this.notes.size === 0) return
-    for (const { report } of this.notes.values()) report(`The watchdog that ends jobs with the host ${cause}; retrying`)
+    for (const { report } of this.notes.values()) report(`The watchdog that ends jobs with their host ${cause}.`)
     clearTimeout(this.restart)
-    this.restart = setTimeout(() => this.process ?? this.start(), restartPause).unref()
+    this.restart = setTimeout(() => this.child ?? this.start(), this.pause).unref()
+    this.pause = Math.min(this.pause * 2, longestPause)
   }
 }

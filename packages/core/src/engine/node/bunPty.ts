@@ -6,6 +6,7 @@ import { setTimeout } from "node:timers/promises"
 import { Effect } from "effect"
 import type { Size, Spec } from "../Engine.ts"
 import { linkProc, listProc, readProc } from "../inspect/procfs.ts"
+import { attempt } from "./attempt.ts"
 import type { Bun } from "./bun.ts"
 import type { Launch } from "./Child.ts"
 import { leaderExit } from "./leaderExit.ts"
@@ -81,8 +82,8 @@ export const bunPtyLaunch =
       onExit: (_, exitCode, signal) => queueMicrotask(() => events.onExit(leaderExit(exitCode, signal))),
     })
     const { terminal } = leader
-    const master = masters().find((fd) => !older.includes(fd))
-    const path = master === undefined ? undefined : terminalBehind(master)
+    const master = attempt(masters)?.find((fd) => !older.includes(fd))
+    const path = master === undefined ? undefined : attempt(() => terminalBehind(master))
     const output = streamSource([readable], () => (ended ? undefined : master))
     const input = streamSink(writable)
 

@@ -21,14 +21,16 @@ const execTime = 500
 export const makeCensus = (table: ProcessTable): Census => {
   const byToken = new Map<string, Lineage>()
   const byLeader = new Map<number, Lineage>()
+  /** Admitted since the last look. Their pids need no examining, even if they have exited. */
+  const newLeaders = new Set<number>()
   const byMember = new Map<number, Lineage>()
   const undecided = new Map<number, { readonly entry: Entry; readonly found: number }>()
   let reapers: ReadonlySet<number> | undefined
 
-  /** An orphan goes to pid 1 or to a subreaper, and a subreaper outside the job is the host or one of its ancestors. */
+  /** An orphan goes to pid 1 or to a subreaper, and a subreaper outside the job is one of the host's ancestors. */
   const findReapers = (): ReadonlySet<number> => {
     const pids = new Set([0, 1])
-    for (let pid = process.pid; !pids.has(pid); pid = table.get(pid)?.ppid ?? 1) pids.add(pid)
+    for (let pid = process.ppid; !pids.has(pid); pid = table.get(pid)?.ppid ?? 1) pids.add(pid)
     return pids
   }
 
@@ -79,9 +81,10 @@ export const makeCensus = (table: ProcessTable): Census => {
     if (oldest === undefined) return false
     const found = performance.now()
     for (const [pid, { entry }] of undecided) if (table.get(pid)?.start !== entry.start) undecided.delete(pid)
-    for (const entry of table.newcomers(isLeader)) {
+    for (const entry of table.newcomers((pid) => isLeader(pid) || newLeaders.has(pid))) {
       if (entry.start >= oldest.since) undecided.set(entry.pid, { entry, found })
     }
+    newLeaders.clear()
     assignAllByKin()
     const orphans = Array.from(undecided.values(), ({ entry }) => entry).filter(isOrphan)
     if (orphans.length > 0) await assignByMarker(orphans)
@@ -115,11 +118,13 @@ export const makeCensus = (table: ProcessTable): Census => {
       const lineage: Lineage = new Lineage(table, job, (pid) => unlist(pid, lineage))
       byToken.set(job.token, lineage)
       byLeader.set(job.leader, lineage)
+      newLeaders.add(job.leader)
       return lineage
     },
     update,
     forget: (lineage) => {
       byToken.delete(lineage.token)
+      newLeaders.delete(lineage.leader)
       if (byLeader.get(lineage.leader) === lineage) byLeader.delete(lineage.leader)
       for (const pid of [...lineage.held.keys(), ...lineage.released.keys()]) unlist(pid, lineage)
     },

@@ -120,9 +120,11 @@ export const pollingSink = (descriptor: () => number | undefined, onClose?: () =
   return { ...streamSink(stream), setRef: (value) => void (ref = value) }
 }
 
-/** Takes over the reading end of a pipe. */
-export const pipeSource = (fd: number): Source => {
-  if (bun === undefined) return directSource(fd, (options) => new Socket({ ...options, fd, writable: false }))
+/** Takes over the reading end of a pipe. Node, but not Bun, calls `onHangup` as soon as it finds no writer left. */
+export const pipeSource = (fd: number, onHangup: () => void): Source => {
+  if (bun === undefined) {
+    return directSource(fd, (options) => new Socket({ ...options, fd, writable: false }).on("end", onHangup))
+  }
   // Bun's sockets cannot read pipes. This stream reads from a copy of the descriptor, and can be unref'd only if ref'd.
   const stream: Readable & { ref?: () => void } = Readable.fromWeb(bun.file(fd).stream())
   stream.ref?.()

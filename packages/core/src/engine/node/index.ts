@@ -5,7 +5,7 @@ import { errnoOf } from "../errno.ts"
 import { spawnError } from "../locate.ts"
 import type { Launch } from "./Child.ts"
 import { makeDiagnostics } from "./diagnostics.ts"
-import type { ExpectFamily } from "./Family.ts"
+import type { ExpectFamily, Family } from "./Family.ts"
 import { withLaunch } from "./launch.ts"
 import { makeToken, marked } from "./marker.ts"
 import { hostPlatform, type Platform } from "./platform.ts"
@@ -23,10 +23,11 @@ const spawn = (spec: Spec, launch: Launch, expectFamily: ExpectFamily): Effect.E
   const diagnostics = makeDiagnostics()
   const ownSession = spec.io._tag === "Pty" || spec.io.session === "own"
   let expected: ReturnType<ExpectFamily> | undefined
+  let family: Family | undefined
   try {
     expected = expectFamily({ token, ownSession, argv: spec.argv, grace: spec.grace }, diagnostics.report)
     const onExit = (ending: LeaderExit): void => {
-      family.noteExit()
+      family?.noteExit()
       Deferred.doneUnsafe(exit, Effect.succeed(ending))
     }
     const child = launch(marked(spec.env, token), { onExit, report: diagnostics.report })
@@ -34,7 +35,7 @@ const spawn = (spec: Spec, launch: Launch, expectFamily: ExpectFamily): Effect.E
       expected.cancel()
       return Effect.flip(Effect.promise(() => child))
     }
-    const family = expected.born(child.pid)
+    family = expected.born(child.pid)
     return Effect.succeed({ child, family, exit, diagnostics })
   } catch (error) {
     expected?.cancel()

@@ -1,8 +1,7 @@
 // The environment variable by which an orphan is known as a job's. It lists a token for each job that encloses it.
 import { randomBytes } from "node:crypto"
 
-/** The variable's name. */
-export const markerName = "EFFECT_CUSTODY_JOBS"
+const markerName = "EFFECT_CUSTODY_JOBS"
 
 /** A token for a new job. */
 export const makeToken = (): string => randomBytes(8).toString("hex")

@@ -8,7 +8,8 @@ import { ReadStream } from "node:tty"
 import { Deferred, Effect } from "effect"
 import { Unavailable } from "../../errors.ts"
 import type { LeaderExit, Size, Spec } from "../Engine.ts"
-import { readStat } from "../inspect/procfs.ts"
+import { isOwnProc, readStat } from "../inspect/procfs.ts"
+import { attempt } from "./attempt.ts"
 import type { Launch } from "./Child.ts"
 import { type DirectSource, directSource, pollingSink } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
@@ -67,13 +68,10 @@ const errnos: Readonly<Record<string, string>> = {
 const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectSource): Effect.Effect<void, string> =>
   Effect.gen(function* () {
     for (;;) {
-      // If /proc cannot be read, a failure shows as that exit.
-      const state = yield* Effect.orElseSucceed(
-        Effect.try(() => readStat(pid)),
-        () => ({ forked: false, dead: false }),
-      )
-      if (state?.forked === false) return
-      if (state === undefined || state.dead) break
+      // If /proc cannot be read, the exec is taken to have worked, and a failure shows as that exit.
+      const state = attempt(() => readStat(pid) ?? { forked: true, dead: true })
+      if (!state?.forked) return
+      if (state.dead) break
       yield* Effect.promise(() => setTimeout(1))
     }
     const ending = yield* exit
@@ -91,14 +89,6 @@ const explainForkFailure = (): never => {
     for (const fd of opened) closeSync(fd)
   }
   throw Object.assign(new Error("The fork failed"), { code: "EAGAIN" })
-}
-
-const attempt = <A>(action: () => A): A | undefined => {
-  try {
-    return action()
-  } catch {
-    return undefined
-  }
 }
 
 /** Launches `file` on a new terminal. */
@@ -141,7 +131,7 @@ export const nodePtyLaunch =
 
     return {
       pid,
-      started: os === "linux" ? awaitExec(pid, Deferred.await(exit), output) : Effect.void,
+      started: os === "linux" && isOwnProc() ? awaitExec(pid, Deferred.await(exit), output) : Effect.void,
       inputs: new Map([[0, { write: input.write, end: Effect.void }]]),
       outputs: new Map([[1, output]]),
       terminal: {

@@ -5,7 +5,8 @@ import { Readable, Writable } from "node:stream"
 import { Effect } from "effect"
 import type { Pipes, Spec } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
-import { linkProc } from "../inspect/procfs.ts"
+import { linkProc, readStat } from "../inspect/procfs.ts"
+import { attempt } from "./attempt.ts"
 import type { Launch, Sink, Source } from "./Child.ts"
 import { pipeSink, pipeSource } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
@@ -36,6 +37,7 @@ const endsOf = (
   child: ChildProcess,
   { fds }: Pipes,
   pipes: RealPipes,
+  onHangup: () => void,
 ): { inputs: Map<number, Sink>; outputs: Map<number, Source> } => {
   const inputs = new Map<number, Sink>()
   const outputs = new Map<number, Source>()
@@ -49,7 +51,7 @@ const endsOf = (
     if (kind === "output" || kind === "duplex") {
       const streams = fd === 1 && fds[2] === "stdout" ? [stream, child.stderr] : [stream]
       const readable = streams.filter((one) => one instanceof Readable)
-      outputs.set(fd, pipe === undefined ? streamSource(readable) : pipeSource(pipe))
+      outputs.set(fd, pipe === undefined ? streamSource(readable) : pipeSource(pipe, onHangup))
     }
   })
   return { inputs, outputs }
@@ -80,17 +82,25 @@ export const pipeLaunch =
         }),
       )
     }
+    const { pid } = leader
+    // Node reports death by a signal that it has no name for as exit code 0. A leader that was its pipe's last writer
+    // closes it before Node reaps it, and for that moment /proc has the truth.
+    let fatalSignal = 0
+    const onHangup = (): void => {
+      if (leader.exitCode === null && leader.signalCode === null)
+        fatalSignal ||= attempt(() => readStat(pid))?.fatalSignal ?? 0
+    }
     leader.on("error", (error) => events.report(error.message))
-    leader.on("exit", (exitCode, signal) => events.onExit(leaderExit(exitCode, signal)))
-    const { inputs, outputs } = endsOf(leader, io, pipes)
+    leader.on("exit", (exitCode, signal) => events.onExit(leaderExit(exitCode, signal ?? (exitCode ? 0 : fatalSignal))))
+    const { inputs, outputs } = endsOf(leader, io, pipes, onHangup)
     const ends = [...inputs.values(), ...outputs.values()]
     return {
-      pid: leader.pid,
+      pid,
       started: Effect.void,
       inputs,
       outputs,
       terminal: undefined,
-      input: input ?? (os === "linux" && io.fds[0] !== "ignore" ? linkProc(`${leader.pid}/fd/0`) : undefined),
+      input: input ?? (os === "linux" && io.fds[0] !== "ignore" ? linkProc(`${pid}/fd/0`) : undefined),
       setRef: (ref) => {
         leader[ref ? "ref" : "unref"]()
         for (const end of ends) end.setRef(ref)

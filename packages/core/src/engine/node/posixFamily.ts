@@ -40,14 +40,18 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
   /** The leader has exited and no member was left. None can appear after that. */
   let empty = false
   let unreadable = false
+  /** Stands in for a listing that cannot be had, so that such a tree does not pass for empty. */
+  let lastSeen: ReadonlyArray<Entry> = []
 
   const tellWatchdog = (): void => watch(held && !empty && !lineage.sealed ? factsOf(lineage) : undefined)
 
   /** Gives `undefined` if the last member has died since the update, for it may have forked first. */
   const list = (exitedBefore: boolean): ReadonlyArray<Entry> | undefined => {
     const expected = lineage.held.size > 0 || exitedBefore !== lineage.leaderExited
+    if (lineage.held.size > 0) lastSeen = [...lineage.held.values()]
     const members = lineage.living()
     if (members.length === 0 && expected) return undefined
+    lastSeen = [...lineage.held.values()]
     if (exitedBefore) lineage.conclude(members)
     empty = exitedBefore && members.length === 0
     return members
@@ -100,7 +104,7 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
   const members = (): Promise<ReadonlyArray<Member>> =>
     withMembers(
       (entries) => entries.map(({ pid, ppid }) => ({ pid, ppid, argv: table.argv(pid) })),
-      () => [...leaderAlone(), ...lineage.held.values()].map(({ pid, ppid }) => ({ pid, ppid, argv: [] })),
+      () => [...leaderAlone(), ...lastSeen].map(({ pid, ppid }) => ({ pid, ppid, argv: [] })),
     )
 
   tellWatchdog()

@@ -1,7 +1,7 @@
 // The process table of Linux. Pids are given out in rising order, so the newcomers lie between the last pid then and the
 // last pid now, and finding them costs nothing for the processes that were there before.
 import { existsSync } from "node:fs"
-import { listProc, readProc, readStat } from "../inspect/procfs.ts"
+import { isOwnProc, listProc, readProc, readStat } from "../inspect/procfs.ts"
 import { tokensIn } from "./marker.ts"
 import type { Entry, ProcessTable } from "./ProcessTable.ts"
 
@@ -29,8 +29,12 @@ export const issuedBetween = (then: Counter, now: Counter, pidMax: number): read
   return real && !mayHaveLapped && now.lastPid >= then.lastPid ? [then.lastPid + 1, now.lastPid] : undefined
 }
 
-/** A pid is given out a moment before it shows in /proc, so an absent one is tried again for this many milliseconds. */
-const birthTime = 2000
+/**
+ * A pid is given out a moment before it shows in /proc, so an absent one is tried again: at every look for this many
+ * milliseconds, and then after pauses that double, which keeps the tries few however often we look.
+ */
+const usualBirthTime = 50
+const longestBirthTime = 2000
 /** A process that has died since the counter was read may have forked first, so the counter is read again. */
 const maxRounds = 8
 /** Beyond this many pids, listing /proc is cheaper than trying each. */
@@ -85,9 +89,9 @@ export const makeProcTable = (): ProcessTable => {
         const skipped = skip(pid)
         const entry = skipped ? undefined : get(pid)
         if (entry !== undefined) found.set(pid, entry)
-        if (skipped || entry !== undefined || time - wait.issued > birthTime) over.push(pid)
-        // The pause doubles, which keeps the tries for each pid few however often we look.
-        wait.due = time + Math.max(time - wait.issued, 0.01)
+        if (skipped || entry !== undefined || time - wait.issued > longestBirthTime) over.push(pid)
+        const age = time - wait.issued
+        wait.due = time + (age < usualBirthTime ? 0.001 : age)
       }
     }
     // Only now, so that nothing is forgotten if a read throws.
@@ -102,11 +106,12 @@ export const makeProcTable = (): ProcessTable => {
       counter = readCounter()
       awaited.clear()
     },
-    refresh: () => Promise.resolve(),
+    refresh: async () => {
+      if (!isOwnProc()) throw new Error("/proc is missing, or belongs to another pid namespace")
+    },
     get,
     newcomers,
-    tokens: async (pids) =>
-      new Map(pids.flatMap((pid) => [tokensOf(pid)].flatMap((tokens) => (tokens ? [[pid, tokens] as const] : [])))),
+    tokens: async (pids) => new Map(pids.map((pid) => [pid, tokensOf(pid)])),
     argv,
   }
 }

@@ -3,6 +3,7 @@
 // open them through /proc.
 import { closeSync, constants, fstatSync, openSync } from "node:fs"
 import type { Fd } from "../Engine.ts"
+import { isOwnProc } from "../inspect/procfs.ts"
 
 export interface RealPipe {
   /** Non-blocking. */
@@ -18,6 +19,7 @@ export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
 
 /** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
 export const openPipes = (holder: number, fds: ReadonlyArray<Fd>): RealPipes => {
+  if (!isOwnProc()) return new Map()
   const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
   const spares = [...spareDescriptors]
   const opened: Array<number> = []

@@ -8,7 +8,9 @@ import { spareDescriptors } from "./realPipes.ts"
 // Each `table` prints PID,PARENT,SESSION,START for every living process, with START on the clock of the host's table.
 // Each `marked` prints those of the given pids that carry one of $tokens.
 const procTools = String.raw`
+read -r self _ </proc/self/stat
 table() {
+  [ "$self" = $$ ] || return
   grep -asH ') ' /proc/[0-9]*/stat |
     sed -nE 's|^/proc/([0-9]+)/stat:.*\) [^ZX] ([0-9]+) [0-9]+ ([0-9]+)( [^ ]+){15} ([0-9]+) .*|\1,\2,\3,\5|p'
 }

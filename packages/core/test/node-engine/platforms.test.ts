@@ -1,0 +1,99 @@
+// The paths for other systems, on this system's processes.
+import assert from "node:assert/strict"
+import { Effect } from "effect"
+import { describe, it } from "vitest"
+import { exited, pipes, pty, runCase, signaled } from "../../../../test/conformance/engine/harness.ts"
+import { members } from "../../../../test/conformance/engine/members.ts"
+import { streams } from "../../../../test/conformance/engine/streams.ts"
+import { need } from "../../../../test/support/machine.ts"
+import { makeNodeEngine } from "../../src/engine/node/index.ts"
+
+describe("without /proc", () => {
+  // A snapshot by ps can miss a chain of short-lived processes. Linux cannot open a socket by name, as the systems that
+  // this path is for can. The rest that is left out does not depend on the platform.
+  const leftOut = /chain of orphans|by name|terminal|held|handler|idly|ignored/
+
+  for (const [name, body] of Object.entries({ ...members, ...streams }).filter(([name]) => !leftOut.test(name))) {
+    it(name, (context) => {
+      for (const program of ["ps", "lsof", "perl"]) need(context, program)
+      return runCase(makeNodeEngine({ os: "darwin" }), body)
+    })
+  }
+
+  it("does not guess whether a job wants input", () =>
+    runCase(makeNodeEngine({ os: "darwin" }), function* ({ start }) {
+      const job = yield* start("read")
+      assert.equal((yield* Effect.flip(job.tree.wantsInput)).reason, "InputDetection")
+    }))
+
+  it("says once that ps fails, and still ends the leader's group", () =>
+    runCase(makeNodeEngine({ os: "darwin", run: async () => ({ exitCode: 1, stdout: "" }) }), function* ({ start }) {
+      const job = yield* start("sleep 30 & echo up; wait")
+      const heard = []
+      job.tree.onDiagnostic((message) => heard.push(message))
+      yield* job.sees(/up/)
+      assert.deepEqual(yield* job.tree.signal("SIGTERM", "tree"), { leader: true, failures: [] })
+      yield* job.tree.emptied
+      assert.deepEqual(heard, ["Cannot list the job's processes: Error: ps exited with code 1"])
+    }))
+})
+
+describe("on Windows", () => {
+  /** Stands in for taskkill, which gives these exit codes in turn, and after them kills the process. */
+  const test = (name, exitCodes, body) =>
+    it(name, () => {
+      const calls = []
+      const run = async (program, args) => {
+        calls.push([program, ...args].join(" "))
+        const exitCode = exitCodes.shift() ?? 0
+        if (exitCode === 0) process.kill(Number(args[1]), "SIGKILL")
+        return { exitCode, stdout: "" }
+      }
+      const kill = () => assert.fail("Windows has no signals")
+      return runCase(makeNodeEngine({ os: "win32", run, kill }), (tools) => body({ ...tools, calls }))
+    })
+  const taskkill = "C:\\Windows\\System32\\taskkill.exe"
+
+  test("ends the tree with taskkill /T when its scope closes", [], function* ({ start, calls }) {
+    const { tree, close } = yield* start(["sleep", "30"])
+    assert.deepEqual(yield* tree.members, [{ pid: tree.pid, ppid: process.pid, argv: ["sleep", "30"] }])
+    yield* close
+    assert.deepEqual([yield* tree.exit, calls[0]], [signaled("SIGKILL"), `${taskkill} /PID ${tree.pid} /T /F`])
+  })
+
+  test("reports what taskkill says, and names no pid after the exit", [1, 128], function* ({ start, calls }) {
+    const { tree } = yield* start(["sleep", "30"])
+    const refused = (code) => ({ leader: false, failures: [{ pid: tree.pid, code }] })
+    const nobody = { leader: false, failures: [] }
+    assert.deepEqual(yield* tree.signal("SIGCONT", "tree"), nobody)
+    assert.deepEqual(yield* tree.signal("SIGUSR1", "tree"), refused("ENOSYS"))
+    assert.deepEqual(yield* tree.signal("SIGTERM", [process.pid]), nobody)
+    assert.deepEqual(yield* tree.signal("SIGTERM", "tree"), refused("EPERM"))
+    assert.deepEqual(yield* tree.signal("SIGTERM", "tree"), nobody)
+    assert.deepEqual(yield* tree.signal("SIGTERM", "leader"), { leader: true, failures: [] })
+    yield* tree.emptied
+    assert.deepEqual(yield* tree.signal("SIGKILL", "tree"), nobody)
+    assert.deepEqual(calls.slice(2), [`${taskkill} /PID ${tree.pid} /F`])
+  })
+
+  test("merges the two outputs without a shell", [], function* ({ start }) {
+    const job = yield* start("echo out; echo err >&2", { io: pipes("ignore", "output", "stdout") })
+    assert.deepEqual([yield* job.finish, job.text().split("\n").sort()], [exited(0), ["", "err", "out"]])
+  })
+
+  test("says what it cannot do", [], function* ({ start, refusal }) {
+    const { tree } = yield* start(["sleep", "30"])
+    const errors = yield* Effect.all([
+      refusal(["true"], { io: pty }),
+      refusal(["no-such-program"]),
+      refusal(["true"], { cwd: "/no/such/folder" }),
+      Effect.flip(tree.ports),
+      Effect.flip(tree.wantsInput),
+    ])
+    assert.deepEqual(
+      errors.map(({ reason }) => reason),
+      ["Pty", "NotFound", "BadCwd", "PortDetection", "InputDetection"],
+    )
+    assert.match(errors[0].message, /Use pipes/)
+  })
+})

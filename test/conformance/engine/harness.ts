@@ -1,0 +1,122 @@
+// Runs one case on an engine, then checks for leaks. Nothing here needs vitest, so the cases also run on other runtimes.
+import assert from "node:assert/strict"
+import { spawnSync } from "node:child_process"
+import { randomUUID } from "node:crypto"
+import { readdirSync, readlinkSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { Effect, Exit, Scope } from "effect"
+import { alive, until } from "../../support/machine.ts"
+
+export const pipes = (...fds) => ({
+  _tag: "Pipes",
+  fds: fds.length > 0 ? fds : ["input", "output", "output"],
+  session: "own",
+})
+export const pty = { _tag: "Pty", cols: 80, rows: 24 }
+export const exited = (exitCode) => ({ _tag: "Exited", exitCode })
+export const signaled = (signal) => ({ _tag: "Signaled", signal })
+export const linux = process.platform === "linux"
+
+/** Real time, for showing that something does not happen. */
+export const pause = (milliseconds) => Effect.promise(() => new Promise((done) => setTimeout(done, milliseconds)))
+
+export const gone = (pid) => until(() => !alive(pid), `process ${pid} to end`)
+
+/** Kills, with the scope, a process that a case has started and had the engine let go of. */
+export const killLater = (pid) =>
+  Effect.addFinalizer(() => Effect.sync(() => alive(pid) && process.kill(pid, "SIGKILL")))
+
+const processes = () =>
+  spawnSync("ps", ["axeww", "-o", "pid=,ppid=,stat=,args="], { maxBuffer: 1 << 28 })
+    .stdout.toString()
+    .split("\n")
+    .map((line) => ({ line, fields: line.trim().split(/ +/, 4) }))
+    .filter(({ fields }) => fields[2]?.[0] !== "Z" && fields[3] !== "ps")
+    .map(({ line, fields }) => ({ line, pid: Number(fields[0]), ppid: Number(fields[1]) }))
+
+/** The living processes whose environment or arguments hold the text. */
+export const tagged = (tag) => processes().flatMap(({ line, pid }) => (line.includes(tag) ? [pid] : []))
+
+/** The living children of a process whose environment or arguments hold the text. */
+export const childrenOf = (parent, text = "") =>
+  processes().flatMap(({ line, pid, ppid }) => (ppid === parent && line.includes(text) ? [pid] : []))
+
+const descriptors = () =>
+  (linux ? readdirSync("/proc/self/fd") : []).flatMap((fd) => {
+    try {
+      return readlinkSync(`/proc/self/fd/${fd}`).match(/^(pipe|socket|\/dev\/pt).*/)?.[0] ?? []
+    } catch {
+      return []
+    }
+  })
+
+const toolsFor = (engine, tag) => {
+  /** A command is a bash script or an argv. */
+  const spec = (command, { env = {}, ...rest } = {}) => ({
+    argv: typeof command === "string" ? ["bash", "--norc", "-c", command] : command,
+    cwd: tmpdir(),
+    env: { PATH: process.env.PATH, CASE: tag, ...env },
+    io: pipes(),
+    grace: 200,
+    ...rest,
+  })
+
+  /** Starts a tree in a scope of its own. Its outputs are read unless `read` is false. */
+  const start = Effect.fnUntraced(function* (command, { read = true, ...options } = {}) {
+    const scope = yield* Scope.fork(yield* Effect.scope)
+    const tree = yield* Scope.provide(engine.start(spec(command, options)), scope)
+    const chunks = new Map(Array.from(tree.outputs.keys(), (fd) => [fd, []]))
+    const ended = new Set()
+    const listen = (afterEach = () => {}) => {
+      for (const [fd, outlet] of tree.outputs) {
+        const onData = (bytes) => {
+          chunks.get(fd).push(Buffer.from(bytes))
+          afterEach(outlet)
+        }
+        outlet.read(onData, () => ended.add(fd))
+      }
+    }
+    if (read) listen()
+    const bytes = (fd = 1) => Buffer.concat(chunks.get(fd))
+    const text = (fd = 1) => bytes(fd).toString()
+    return {
+      tree,
+      listen,
+      bytes,
+      text,
+      ended,
+      sees: (pattern, fd = 1) => until(() => pattern.exec(text(fd)), `the output ${pattern}`),
+      type: (input, fd = 0) => tree.inputs.get(fd).write(Buffer.from(input)),
+      /** Waits for the exit, and for all that was written before it. */
+      finish: Effect.tap(tree.exit, () => tree.drain),
+      /** Waits until this many members run `sleep`, and gives their pids. */
+      sleepers: (count = 1) =>
+        until(
+          Effect.map(tree.members, (members) => {
+            const pids = members.filter(({ argv }) => argv[0] === "sleep").map(({ pid }) => pid)
+            return pids.length === count && pids
+          }),
+          `${count} sleeping members`,
+        ),
+      close: Scope.close(scope, Exit.void),
+    }
+  })
+
+  return { engine, tag, spec, start, refusal: (command, options) => Effect.flip(start(command, options)) }
+}
+
+/** Runs a generator with an engine's tools. No process, pipe or terminal may be left after it. */
+export const runCase = async (make, body) => {
+  const tag = randomUUID()
+  const before = { descriptors: descriptors(), children: childrenOf(process.pid) }
+  const leaks = () => [
+    ...processes()
+      .filter(({ line, pid, ppid }) => line.includes(tag) || (ppid === process.pid && !before.children.includes(pid)))
+      .map(({ line }) => line.slice(0, 80)),
+    ...descriptors().filter((link) => !before.descriptors.includes(link)),
+  ]
+  await Effect.runPromise(
+    Effect.scoped(Effect.flatMap(make, (engine) => Effect.gen(() => body(toolsFor(engine, tag))))),
+  )
+  await Effect.runPromise(until(() => leaks().length === 0)).catch(() => assert.deepEqual(leaks(), []))
+}
