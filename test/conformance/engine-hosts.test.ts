@@ -1,6 +1,6 @@
 // What becomes of trees when their host dies, exits or runs short, with the host as a process of its own.
 import assert from "node:assert/strict"
-import { spawn, spawnSync } from "node:child_process"
+import { spawn } from "node:child_process"
 import { existsSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { Effect } from "effect"
@@ -20,7 +20,8 @@ const hosts = [
   { name: "the node engine with ps", runtime: process.execPath, plan: { engine: "node", platform: { os: "darwin" } } },
 ]
 
-const daemon = "for i in {1..3000}; do head -c 40000 /dev/zero && echo >&2 && echo >>beats || exit; sleep .01; done"
+const daemon = `exec perl -e 'for (1..3000) { syswrite $_, "." x 40000 or die for STDOUT, STDERR;
+  open F, ">>beats"; print F "."; close F; select undef, undef, undef, .01 }'`
 
 describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
   const argvFor = (rest) => [runtime, fixture.file, JSON.stringify({ ...plan, ...rest })]
@@ -81,7 +82,7 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
     ["close", "pipes", pipes()],
     ["wait", "pipes", pipes()],
     ["wait", "a terminal", pty],
-  ]) {
+  ] as const) {
     test(`${end === "wait" ? "killed" : "closed"}, it leaves a released daemon writing to ${where}`, function* (tools) {
       const { job, host, pidIn, keepsBeating } = tools
       const script = `trap '' HUP; sleep 30 & echo $! >held; (${daemon}) & echo $! >daemon
@@ -119,12 +120,12 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
       test(`short of descriptors for ${where}, it says so and recovers`, function* ({ job, host }) {
         const limited = ["sh", "-c", 'ulimit -n 100; exec "$@"', "sh"]
         const starved = yield* host(
-          { end: "close", jobs: [job("echo up", { io })], starve: job(["true"], { io }).spec },
+          { end: "close", jobs: [job("echo up", { io })], starve: job(["sleep", "50"], { io }).spec },
           limited,
         )
         assert.equal(yield* starved.ended, "0")
         const outcomes = JSON.parse(starved.output().split("\n")[1])
-        assert.deepEqual([new Set(outcomes), outcomes.at(-1)], [new Set(["Exhausted", 0]), 0])
+        assert.deepEqual([new Set(outcomes), outcomes.at(-1)], [new Set(["Exhausted", "started"]), "started"])
       })
     }
   }
@@ -136,16 +137,16 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
       pidIn,
     }) {
       const io = { ...pipes(), session: "host" }
-      const { child, leaders } = yield* host({
+      const { child, leaders, output } = yield* host({
         end: "wait",
         jobs: [job("env -i sleep 30 & echo $! >bare; echo up; wait", { io })],
       })
       const [first] = childrenOf(child.pid, "custody-watchdog")
       process.kill(first, "SIGKILL")
       yield* until(() => childrenOf(child.pid, "custody-watchdog").some((pid) => pid !== first), "another watchdog")
-      // It is told of the jobs in the step that starts it, which may not be over yet.
-      yield* until(() => /^S/.test(spawnSync("ps", ["-o", "stat=", "-p", `${child.pid}`]).stdout.toString()))
-      yield* pause(100)
+      // The step that starts it also tells it of the jobs, so that is done once the host answers.
+      child.kill("SIGUSR2")
+      yield* until(() => output().includes("here"), "the host to answer")
       child.kill("SIGKILL")
       yield* Effect.forEach([...leaders, yield* pidIn("bare")], gone)
     })

@@ -7,6 +7,7 @@ import { engines } from "../../support/engines.ts"
 
 const plan = JSON.parse(process.argv[2])
 setTimeout(() => process.exit(2), 60_000).unref()
+process.on("SIGUSR2", () => console.log("here"))
 
 const afterwards = {
   nothing: () => Effect.void,
@@ -28,10 +29,8 @@ const starve = Effect.fnUntraced(function* (engine, spec) {
   } catch {}
   const outcomes = []
   while (outcomes.length < 30) {
-    const run = Effect.scoped(Effect.flatMap(engine.start(spec), (tree) => tree.exit))
-    outcomes.push(
-      yield* Effect.match(run, { onFailure: ({ reason }) => reason, onSuccess: ({ exitCode }) => exitCode }),
-    )
+    const run = Effect.scoped(engine.start(spec))
+    outcomes.push(yield* Effect.match(run, { onFailure: ({ reason }) => reason, onSuccess: () => "started" }))
     closeSync(hoard.pop())
   }
   console.log(JSON.stringify(outcomes))

@@ -22,12 +22,15 @@ const outlivesScope = (io) =>
     const daemon =
       "for i in {1..3000}; do head -c 100000 /dev/zero && echo >&2 && echo >>beats || exit; sleep .01; done"
     writeFileSync(join(cwd, "beats"), "")
-    const job = yield* start(`trap '' HUP; sleep 30 & echo $! >held; (${daemon}) & echo $! >daemon`, { io, cwd })
+    const job = yield* start(
+      `trap '' HUP; sleep 30 & echo $! >held; (until [ -e go ] || ((SECONDS > 30)); do :; done; ${daemon}) & echo $! >daemon`,
+      { io, cwd },
+    )
     yield* job.tree.exit
     const [held, released] = ["held", "daemon"].map((file) => Number(readFileSync(join(cwd, file), "utf8")))
     yield* killLater(released)
-    const others = (yield* job.tree.members).map(({ pid }) => pid).filter((pid) => pid !== held)
-    yield* job.tree.release(others)
+    yield* job.tree.release([released])
+    writeFileSync(join(cwd, "go"), "")
     const beats = (more) => {
       const goal = statSync(join(cwd, "beats")).size + more
       return until(() => statSync(join(cwd, "beats")).size > goal, "the daemon to go on")
@@ -62,7 +65,7 @@ export const members = {
     const job = yield* start(["sh", "-c", `${setsid} env -i sleep 30 & wait`])
     const [pid] = yield* job.sleepers()
     const found = yield* job.tree.members
-    assert.deepEqual(found.map((member) => member.pid).sort(), [job.tree.pid, pid].sort())
+    assert.deepEqual(new Set(found.map((member) => member.pid)), new Set([job.tree.pid, pid]))
     assert.deepEqual(
       found.find((member) => member.pid === pid),
       { pid, ppid: job.tree.pid, argv: ["sleep", "30"] },
@@ -90,7 +93,7 @@ export const members = {
 
   *"is emptied only when the last of a chain of orphans has gone"({ start }) {
     const cwd = yield* scratch
-    const job = yield* start("hop() { if (($1)); then hop $(($1 - 1)) & else sleep .05; echo >last; fi; }; hop 30", {
+    const job = yield* start("hop() { if (($1)); then hop $(($1 - 1)) & else sleep .05; echo >last; fi; }; hop 100", {
       cwd,
     })
     yield* job.tree.emptied
@@ -124,7 +127,7 @@ export const members = {
       ["tree", true, 0],
     ]) {
       assert.deepEqual(yield* job.tree.signal("SIGTERM", target), { leader, failures: [] })
-      assert.deepEqual((yield* job.sleepers(left)).sort(), pids.slice(3 - left).sort())
+      assert.deepEqual(new Set(yield* job.sleepers(left)), new Set(pids.slice(3 - left)))
     }
     assert.deepEqual([alive(job.tree.pid), alive(stranger.tree.pid)], [true, true])
   },

@@ -20,14 +20,15 @@ export const starting = onBoth({
       ["exit 143", exited(143)],
       ["kill -TERM $$", signaled("SIGTERM")],
       ["kill -KILL $$", signaled("SIGKILL")],
-    ]) {
+    ] as const) {
       const { tree } = yield* start(`echo partial; ${script}`, { io })
       assert.deepEqual([yield* tree.exit, yield* tree.exit, tree.engine], [ending, ending, engine.name])
     }
   },
 
   *"names a real-time signal"({ start }, io) {
-    if (!linux) return
+    // Bun's child_process reports exit code 0, and gives us no moment in which to learn better.
+    if (!linux || (process.versions.bun && io !== pty)) return
     const { tree } = yield* start("read; kill -RTMIN+3 $$", { io })
     yield* tree.inputs.get(0).write(Buffer.from("\n"))
     assert.deepEqual(yield* tree.exit, signaled("SIGRTMIN+3"))
@@ -69,7 +70,7 @@ export const starting = onBoth({
       [["./bare"], {}, "NotExecutable", "ENOEXEC"],
       [["true"], { cwd: join(cwd, "deleted") }, "BadCwd", "ENOENT"],
       [["true", "x".repeat(3_000_000)], {}, "TooLarge", "E2BIG"],
-    ]) {
+    ] as const) {
       const error = yield* refusal(argv, { io, cwd, ...options })
       assert.deepEqual([error._tag, error.reason, error.code], ["SpawnError", reason, code], argv[0])
     }

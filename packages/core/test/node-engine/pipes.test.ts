@@ -113,3 +113,14 @@ test("tells its jobs of a killed watchdog, and starts the next job on real pipes
   assert.match(yield* until(() => heard[0]), /watchdog .* ended with SIGKILL/)
   assert.deepEqual(yield* (yield* start("echo x >/dev/stderr")).finish, exited(0))
 })
+
+test("releases with a daemon the children that its owner has not yet seen", function* ({ start }) {
+  const job = yield* start("sleep 30 & read; sleep 30 & echo $!; wait")
+  const [seen] = yield* job.sleepers()
+  yield* job.type("\n")
+  const unseen = Number(yield* job.sees(/\d+\n/))
+  yield* Effect.forEach([unseen, job.tree.pid], killLater)
+  yield* job.tree.release([job.tree.pid])
+  yield* job.close
+  assert.deepEqual([job.tree.pid, seen, unseen].map(alive), [true, false, true])
+})

@@ -58,12 +58,14 @@ export interface Stat {
   readonly thread: boolean
   /** It still runs the program of the process that forked it. */
   readonly forked: boolean
+  readonly exiting: boolean
   /** The number of the signal of which it is dying or has died, or 0. */
   readonly fatalSignal: number
   /** It has finished loading its program, and was given no environment. */
   readonly bare: boolean
 }
 
+const exitingFlag = 0x4
 const signaledFlag = 0x400
 const forkedFlag = 0x40
 const kernelThreadFlag = 0x200000
@@ -87,6 +89,7 @@ export const readStat = (pid: number): Stat | undefined => {
     dead: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
     thread: field(38) === -1 || (field(9) & kernelThreadFlag) !== 0,
     forked: (field(9) & forkedFlag) !== 0,
+    exiting: (field(9) & exitingFlag) !== 0,
     fatalSignal: field(9) & signaledFlag ? field(52) & 0x7f : 0,
     bare: field(26) !== 0 && field(50) === field(51),
   }

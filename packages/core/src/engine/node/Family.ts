@@ -5,7 +5,8 @@ export interface Family {
   readonly noteExit: () => void
   readonly members: () => Promise<ReadonlyArray<Member>>
   readonly signal: (signal: NodeJS.Signals, target: Target) => Promise<Delivery>
-  readonly release: (pids: ReadonlyArray<number>) => Promise<void>
+  /** Lets these members go, and their descendants apart from those to `keep`. */
+  readonly release: (pids: ReadonlyArray<number>, keep: ReadonlyArray<number>) => Promise<void>
   /** Sets whether the host's death ends the members. */
   readonly setHeld: (held: boolean) => void
   /** Stops looking for new members, and leaves those that live alone. */

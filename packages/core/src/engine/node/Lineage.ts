@@ -19,6 +19,8 @@ export class Lineage implements Founding {
   readonly released = new Map<number, Entry>()
   /** Until the leader is reaped, the kernel keeps its pid from everyone else. */
   leaderExited = false
+  /** How many members have been found dead. */
+  deaths = 0
   /** Nothing that is held lives, so whatever appears from now on descends from a released process. */
   sealed = false
   private anyReleased = false
@@ -42,6 +44,7 @@ export class Lineage implements Founding {
 
   noteExit(): void {
     this.leaderExited = true
+    this.deaths++
     if (this.ownSession) this.sessionSeen = performance.now()
   }
 
@@ -79,14 +82,16 @@ export class Lineage implements Founding {
     if (members.length === 0 && this.anyReleased) this.sealed = true
   }
 
-  /** Moves those of the living members that have these pids to the released. */
-  release(members: ReadonlyArray<Entry>, pids: ReadonlyArray<number>): void {
-    for (const member of members.filter(({ pid }) => pids.includes(pid))) {
+  /** Releases the members that have these pids, and their descendants apart from those to `keep`. */
+  release(members: ReadonlyArray<Entry>, pids: ReadonlyArray<number>, keep: ReadonlyArray<number>): void {
+    const going = new Set(members.filter(({ pid }) => pids.includes(pid)))
+    for (const member of going) {
       this.held.delete(member.pid)
       this.released.set(member.pid, member)
       this.anyReleased = true
+      for (const child of members) if (child.ppid === member.pid && !keep.includes(child.pid)) going.add(child)
     }
-    if (this.anyReleased && members.every(({ pid }) => pids.includes(pid))) this.sealed = true
+    if (going.size > 0 && going.size === members.length) this.sealed = true
   }
 
   private readonly inSession = ({ session }: Entry): boolean => session === this.leader
@@ -94,8 +99,13 @@ export class Lineage implements Founding {
   private prune(set: Map<number, Entry>): ReadonlyArray<Entry> {
     for (const [pid, { start }] of set) {
       const now = this.table.get(pid)
-      if (now?.start === start) set.set(pid, now)
-      else if (set.delete(pid)) this.onGone(pid)
+      if (now?.start === start) {
+        set.set(pid, now)
+      } else {
+        set.delete(pid)
+        if (set === this.held) this.deaths++
+        this.onGone(pid)
+      }
     }
     return [...set.values()]
   }

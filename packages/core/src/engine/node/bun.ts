@@ -2,7 +2,7 @@
 import type { ReadableStream } from "node:stream/web"
 import type { Size } from "../Engine.ts"
 
-export interface BunTerminal {
+interface BunTerminal {
   readonly closed: boolean
   readonly localFlags: number
   /** Takes all the bytes. `drain` is called once the kernel has them. */
@@ -13,7 +13,7 @@ export interface BunTerminal {
   close(): void
 }
 
-interface SpawnOptions {
+export interface SpawnOptions {
   readonly argv0: string
   readonly cwd: string
   readonly env: Readonly<Record<string, string>>

@@ -7,10 +7,11 @@ import { Effect } from "effect"
 import type { Size, Spec } from "../Engine.ts"
 import { linkProc, listProc, readProc } from "../inspect/procfs.ts"
 import { attempt } from "./attempt.ts"
-import type { Bun } from "./bun.ts"
+import type { Bun, SpawnOptions } from "./bun.ts"
 import type { Launch } from "./Child.ts"
 import { leaderExit } from "./leaderExit.ts"
 import { streamSink, streamSource } from "./streams.ts"
+import { withErrno } from "./terminalFailure.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100
 
@@ -59,8 +60,7 @@ export const bunPtyLaunch =
       },
     })
 
-    const older = masters()
-    const leader = bun.spawn([file, ...args], {
+    const options: SpawnOptions = {
       argv0,
       cwd: spec.cwd,
       env,
@@ -80,7 +80,9 @@ export const bunPtyLaunch =
         },
       },
       onExit: (_, exitCode, signal) => queueMicrotask(() => events.onExit(leaderExit(exitCode, signal))),
-    })
+    }
+    const older = masters()
+    const leader = withErrno(() => bun.spawn([file, ...args], options))
     const { terminal } = leader
     const master = attempt(masters)?.find((fd) => !older.includes(fd))
     const path = master === undefined ? undefined : attempt(() => terminalBehind(master))

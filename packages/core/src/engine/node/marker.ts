@@ -18,7 +18,8 @@ export const marked = (env: Readonly<Record<string, string>>, token: string): Re
   return { ...env, [markerName]: outer ? `${outer}:${token}` : token }
 }
 
-const assignment = new RegExp(`(?:^|[\\0 ])${markerName}=([\\w:]*)`)
+const assignment = new RegExp(`(?:^|[\\0 ])${markerName}=([\\w:]*)`, "g")
 
 /** The tokens in a listing of an environment, whose entries are parted by NULs or spaces. */
-export const tokensIn = (listing: string): ReadonlyArray<string> => assignment.exec(listing)?.[1]?.split(":") ?? []
+export const tokensIn = (listing: string): ReadonlyArray<string> =>
+  [...listing.matchAll(assignment)].flatMap(([, tokens = ""]) => tokens.split(":"))

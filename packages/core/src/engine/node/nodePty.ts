@@ -15,6 +15,7 @@ import { type DirectSource, directSource, pollingSink } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
 import type { Platform } from "./platform.ts"
 import { inheritable } from "./spawn.ts"
+import { withErrno } from "./terminalFailure.ts"
 
 interface Binding {
   fork(
@@ -80,17 +81,6 @@ const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectS
     if (cause !== undefined) return yield* Effect.fail(errnos[cause] ?? cause)
   })
 
-/** forkpty's errno is lost. Opening two terminals, as many descriptors as it needs, throws the likely one. */
-const explainForkFailure = (): never => {
-  const opened: Array<number> = []
-  try {
-    while (opened.length < 2) opened.push(openSync("/dev/ptmx", constants.O_RDWR | constants.O_NOCTTY))
-  } finally {
-    for (const fd of opened) closeSync(fd)
-  }
-  throw Object.assign(new Error("The fork failed"), { code: "EAGAIN" })
-}
-
 /** Launches `file` on a new terminal. */
 export const nodePtyLaunch =
   ({ binding, helper }: NodePty, file: string, spec: Spec, { cols, rows }: Size, { os, run }: Platform): Launch =>
@@ -106,9 +96,9 @@ export const nodePtyLaunch =
     const [name, ...args] = spec.argv
     const program = env.PATH === undefined ? file : name
     const pairs = Object.entries(env).map((pair) => pair.join("="))
-    const { fd, pid, pty } =
-      attempt(() => binding.fork(program, args, pairs, spec.cwd, cols, rows, -1, -1, true, helper, onExit)) ??
-      explainForkFailure()
+    const { fd, pid, pty } = withErrno(() =>
+      binding.fork(program, args, pairs, spec.cwd, cols, rows, -1, -1, true, helper, onExit),
+    )
 
     // Without it, a leader that redirects its descriptors would end the output, and closing the master would hang it up.
     let slave = attempt(() => openSync(pty, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK))

@@ -45,12 +45,11 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
 
   const tellWatchdog = (): void => watch(held && !empty && !lineage.sealed ? factsOf(lineage) : undefined)
 
-  /** Gives `undefined` if the last member has died since the update, for it may have forked first. */
-  const list = (exitedBefore: boolean): ReadonlyArray<Entry> | undefined => {
-    const expected = lineage.held.size > 0 || exitedBefore !== lineage.leaderExited
+  /** Gives `undefined` if the last member has died since `deaths` was read, for it may have forked first. */
+  const list = (deaths: number, exitedBefore: boolean): ReadonlyArray<Entry> | undefined => {
     if (lineage.held.size > 0) lastSeen = [...lineage.held.values()]
     const members = lineage.living()
-    if (members.length === 0 && expected) return undefined
+    if (members.length === 0 && lineage.deaths > deaths) return undefined
     lastSeen = [...lineage.held.values()]
     if (exitedBefore) lineage.conclude(members)
     empty = exitedBefore && members.length === 0
@@ -62,9 +61,9 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
     try {
       for (let listings = 0; listings < maxListings; listings++) {
         if (empty) return use([])
-        const exited = lineage.leaderExited
+        const { deaths, leaderExited } = lineage
         await census.update()
-        const members = empty ? [] : list(exited)
+        const members = empty ? [] : list(deaths, leaderExited)
         if (members === undefined) continue
         const result = use(members)
         unreadable = false
@@ -116,10 +115,10 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
     },
     members,
     signal,
-    release: (pids) =>
+    release: (pids, keep) =>
       withMembers(
-        (entries) => lineage.release(entries, pids),
-        () => lineage.release([...leaderAlone(), ...lineage.held.values()], pids),
+        (entries) => lineage.release(entries, pids, keep),
+        () => lineage.release([...leaderAlone(), ...lineage.held.values()], pids, keep),
       ),
     setHeld: (value) => {
       held = value

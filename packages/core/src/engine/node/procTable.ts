@@ -45,10 +45,13 @@ const get = (pid: number): Entry | undefined => {
   return stat === undefined || stat.dead || stat.thread ? undefined : stat
 }
 
-// An environment also reads as empty in the middle of an exec, which is just when a fresh daemon is looked at.
+// An environment also reads as empty in the middle of an exec, which is just when a fresh daemon is looked at. And a
+// process that dies under our eyes may have been a member that forked first.
 const tokensOf = (pid: number): ReadonlyArray<string> | undefined => {
   const environment = readProc(`${pid}/environ`)
-  return environment === "" && readStat(pid)?.bare === false ? undefined : tokensIn(environment ?? "")
+  if (environment) return tokensIn(environment)
+  const stat = readStat(pid)
+  return stat?.exiting === false && (stat.bare || environment === undefined) ? [] : undefined
 }
 
 const argv = (pid: number): ReadonlyArray<string> => {

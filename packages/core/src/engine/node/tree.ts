@@ -28,6 +28,8 @@ export const makeTree = (
   let anyReleased = false
   let leaderReleased = false
   let closed = false
+  /** The last listing that the owner had. To a release, whatever was born after it is a future descendant. */
+  let shown: ReadonlyArray<number> = []
   const drains = new Drains(child.outputs.values(), diagnostics.report)
   const poller = makePoller()
   const members = Effect.promise(family.members)
@@ -70,7 +72,7 @@ export const makeTree = (
     keepOutputs()
     anyReleased = true
     leaderReleased ||= targets.includes(child.pid)
-    await family.release(targets)
+    await family.release(targets, shown)
     poller.hurry()
   }
 
@@ -91,7 +93,10 @@ export const makeTree = (
     outputs: child.outputs,
     terminal: child.terminal,
     exit: Deferred.await(exit),
-    members,
+    members: Effect.map(members, (found) => {
+      shown = found.map(({ pid }) => pid)
+      return found
+    }),
     emptied: Effect.gen(function* () {
       yield* Deferred.await(exit)
       while ((yield* members).length > 0) yield* poller.pause(held)
