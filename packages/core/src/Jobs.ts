@@ -26,6 +26,10 @@ export interface LayerOptions extends CommandDefaults {
   readonly approved?: ReadonlyArray<string> | undefined
 }
 
+export const ApprovedPaths = Schema.Array(
+  Is.expecting("an absolute path", (path) => Is.isSystemString(path) && isAbsolute(path)),
+)
+
 const validOptions = Is.validator(
   "options",
   Is.optionsOf({
@@ -33,7 +37,7 @@ const validOptions = Is.validator(
     engine: Schema.Literals(["auto", "node", "supervisor"]),
     limits: LimitFields,
     logDir: Is.Label,
-    approved: Schema.Array(Is.expecting("an absolute path", (path) => Is.isSystemString(path) && isAbsolute(path))),
+    approved: ApprovedPaths,
   } satisfies Record<keyof LayerOptions, unknown>),
 )
 

@@ -1,8 +1,10 @@
 export { Jobs, type LayerOptions } from "./Jobs.ts"
 export { layer, type Services } from "./layer.ts"
+export { PtyCapture } from "./PtyCapture.ts"
 export { Shell } from "./Shell.ts"
 export { type OwnerFilter, type TerminalInfo, TerminalManager } from "./TerminalManager.ts"
 
+export { type Capture, type Frame, Scenario } from "./capture/index.ts"
 export type { Command } from "./command/Command.ts"
 export type {
   CommandDefaults,

@@ -1,12 +1,13 @@
 import { Layer } from "effect"
 import type { InvalidOptions, Unavailable } from "./errors.ts"
 import { Jobs, type LayerOptions } from "./Jobs.ts"
+import { PtyCapture } from "./PtyCapture.ts"
 import { Shell } from "./Shell.ts"
 import { TerminalManager } from "./TerminalManager.ts"
 
 /** All that `layer` provides. */
-export type Services = Shell | TerminalManager | Jobs
+export type Services = Shell | TerminalManager | PtyCapture | Jobs
 
 /** The services, on one table of jobs. Building it starts no process, and closing it stops every job. */
 export const layer = (options?: LayerOptions): Layer.Layer<Services, InvalidOptions | Unavailable> =>
-  Layer.provideMerge(Layer.mergeAll(Shell.layer, TerminalManager.layer), Jobs.layer(options))
+  Layer.provideMerge(Layer.mergeAll(Shell.layer, TerminalManager.layer, PtyCapture.layer), Jobs.layer(options))

@@ -24,11 +24,11 @@ export class Input {
     this.closed = !tree.inputs.has(0)
   }
 
-  /** Sends the bytes whole, or refuses them. */
-  write(bytes: Uint8Array): Effect.Effect<void, Refused> {
+  /** Sends the bytes whole, or refuses them. `admit` has the last word, in the same step as the sending. */
+  write(bytes: Uint8Array, admit: () => boolean = () => true): Effect.Effect<void, Refused> {
     const send = Effect.suspend(() => {
       this.touch()
-      return (this.closed ? undefined : this.tree.inputs.get(0)?.write(bytes)) ?? Effect.succeed(false)
+      return (this.closed || !admit() ? undefined : this.tree.inputs.get(0)?.write(bytes)) ?? Effect.succeed(false)
     }).pipe(
       Effect.filterOrFail(
         (taken) => taken,

@@ -26,7 +26,7 @@ const validSize = Is.validator("size", Schema.Struct({ cols: Dimension, rows: Di
 const validTimeout = Is.validator("timeout", Schema.UndefinedOr(Is.AnyDuration))
 
 /** Cursor movement can draw a secret that the stream never held in one piece. */
-const redactScreen = (screen: Screen, secrets: Secrets): Screen => {
+export const redactScreen = (screen: Screen, secrets: Secrets): Screen => {
   const redact = (text: string): string => secrets.redactAgain(text)
   const { text, title, lines, scrollback } = screen
   return {

@@ -2,7 +2,7 @@
 import { firstCharacter, wholeCharacters } from "./boundaries.ts"
 
 // An unterminated control string ends with its line, so that one stray escape cannot hide the rest of a log.
-const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
+export const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
 const controls = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g
 const notPlain = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
 const toFirstColumn = /\x1b\[[01]?G/g

@@ -1,0 +1,73 @@
+import { Context, Effect, Layer, Queue, Stream } from "effect"
+import type { Capture, Frame } from "./capture/model.ts"
+import { type CaptureOptions, record } from "./capture/record.ts"
+import type { Scenario } from "./capture/scenario.ts"
+import * as Is from "./command/validate.ts"
+import type { InvalidOptions, StopFailed } from "./errors.ts"
+import type { StartError } from "./job/Job.ts"
+import type { Runtime } from "./job/Runtime.ts"
+import { ApprovedPaths, Jobs } from "./Jobs.ts"
+
+/** The last element of a capture's stream. */
+interface End {
+  readonly type: "end"
+  readonly at: number
+  readonly capture: Capture
+}
+
+const validOptions = Is.validator("options", Is.optionsOf({ owner: Is.Label, onFrame: Is.Callback }))
+const validApproved = Is.validator("approved", ApprovedPaths)
+
+const make = (runtime: Runtime, approved: ReadonlyArray<string>): PtyCapture["Service"] => {
+  const capture = Effect.fn("PtyCapture.capture")(function* (scenario: Scenario, options: CaptureOptions = {}) {
+    return yield* record(runtime, approved, scenario, yield* validOptions(options))
+  }, Effect.scoped)
+
+  return {
+    capture,
+    stream: (scenario, options) =>
+      Stream.callback<Frame | End, StartError | StopFailed>((queue) =>
+        capture(scenario, { ...options, onFrame: (frame) => Effect.asVoid(Queue.offer(queue, frame)) }).pipe(
+          Effect.flatMap((capture) => Queue.offer(queue, { type: "end", at: capture.durationMs, capture })),
+          Queue.into(queue),
+        ),
+      ),
+  }
+}
+
+/**
+ * Records a program on a real terminal while a scenario types into it. Only approved executables run.
+ *
+ * @example
+ * ```ts
+ * const pty = yield* PtyCapture
+ * const capture = yield* pty.capture({ executable: "/bin/cat", events: [{ input: "hi\r" }, { keys: ["Ctrl+D"] }] })
+ * console.log(capture.screen.text)
+ * ```
+ */
+export class PtyCapture extends Context.Service<
+  PtyCapture,
+  {
+    /** Runs a scenario until its program ends or a limit strikes. Either is a value. Interrupting stops the program. */
+    readonly capture: (scenario: Scenario, options?: CaptureOptions) => Effect.Effect<Capture, StartError | StopFailed>
+    /** The same as a stream: each frame as it comes, and then `{ type: "end", capture }`. */
+    readonly stream: (
+      scenario: Scenario,
+      options?: Pick<CaptureOptions, "owner">,
+    ) => Stream.Stream<Frame | End, StartError | StopFailed>
+  }
+>()("effect-custody/PtyCapture") {
+  static readonly layer: Layer.Layer<PtyCapture, never, Jobs> = Layer.effect(
+    PtyCapture,
+    Effect.map(Jobs, ({ runtime }) => make(runtime, runtime.approved)),
+  )
+
+  /**
+   * A service that runs these executables in place of the layer's, for a host that asks its user each time. It needs
+   * `Jobs`, with which anything can be run, so code that is given only `PtyCapture` cannot approve for itself.
+   */
+  static readonly approving = (
+    approved: ReadonlyArray<string>,
+  ): Effect.Effect<PtyCapture["Service"], InvalidOptions, Jobs> =>
+    Effect.zipWith(Jobs, validApproved(approved), ({ runtime }) => make(runtime, [...approved]))
+}
