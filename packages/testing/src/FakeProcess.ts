@@ -1,0 +1,34 @@
+import type { Effect } from "effect"
+import type { TerminalSize } from "../../core/src/index.ts"
+
+/** What a fake process does on a signal: dies of it, ignores it, refuses it with EPERM, or exits with this code. */
+export type SignalResponse = "die" | "ignore" | "refuse" | number
+
+/** A process that exists only in memory. A test drives it by hand, or through the engine's `program`. */
+export interface FakeProcess {
+  readonly pid: number
+  readonly argv: ReadonlyArray<string>
+  readonly cwd: string
+  readonly env: Readonly<Record<string, string>>
+  readonly alive: boolean
+  /** Every signal that was sent to it, in order. */
+  readonly signals: ReadonlyArray<string>
+  /** All that its job has been sent, and whether that input has been closed. */
+  readonly input: string
+  readonly inputClosed: boolean
+  /** The size of its terminal, if it has one. */
+  readonly size: TerminalSize | undefined
+  /** By default it dies of all but SIGCONT, SIGWINCH and SIGCHLD. SIGKILL can be refused, but not ignored. */
+  onSignal: (signal: string) => SignalResponse
+  /** What `waitFor` is told. */
+  ports: ReadonlyArray<number>
+  wantsInput: boolean
+  readonly write: (data: string | Uint8Array, stream?: "stdout" | "stderr") => void
+  readonly exit: (code: number) => void
+  /** Dies of a signal that came from outside. */
+  readonly kill: (signal: string) => void
+  /** Starts a child, which can outlive it. */
+  readonly fork: (argv: ReadonlyArray<string>) => FakeProcess
+  /** Waits until the input so far holds this text. */
+  readonly awaitInput: (text: string) => Effect.Effect<void>
+}
