@@ -1,0 +1,54 @@
+import { Console, Effect, References, Result } from "effect"
+import { Command } from "effect/cli"
+import { layer, Shell } from "../../core/src/index.ts"
+import { complain } from "./exit.ts"
+import { engine, json } from "./flags.ts"
+import { probes } from "./probes.ts"
+
+type Choice = "auto" | "node" | "supervisor"
+
+interface Report {
+  readonly engine: string
+  readonly why: string
+  readonly guarantees: ReadonlyArray<{ readonly claim: string; readonly holds: boolean; readonly error?: string }>
+}
+
+const trial = Shell.use((shell) => shell.run(["/bin/sh", "-c", ":"]))
+
+const whyChosen = Effect.fnUntraced(function* (choice: Choice): Effect.fn.Return<string> {
+  if (choice !== "auto") return "it was asked for"
+  const supervisor = yield* Effect.result(Effect.provide(trial, layer({ engine: "supervisor" }), { local: true }))
+  return Result.isSuccess(supervisor) ? "this is Linux, and its helper runs" : supervisor.failure.message
+})
+
+const examine = Effect.fnUntraced(function* (choice: Choice) {
+  const { engine = choice } = yield* trial
+  const guarantees = yield* Effect.forEach(
+    probes,
+    ({ claim, holds }) =>
+      Effect.match(Effect.scoped(holds(engine)), {
+        onSuccess: (holds) => ({ claim, holds }),
+        onFailure: ({ message }) => ({ claim, holds: false, error: message }),
+      }),
+    { concurrency: 2 },
+  )
+  return { engine, why: yield* whyChosen(choice), guarantees } satisfies Report
+})
+
+const render = ({ engine, why, guarantees }: Report): string =>
+  [
+    `Engine: ${engine}`,
+    `Why: ${why}`,
+    "On this machine, as just probed, it:",
+    ...guarantees.map(({ claim, holds, error }) => `  ${holds ? "yes" : "no "}  ${claim}${error ? ` (${error})` : ""}`),
+  ].join("\n")
+
+export const doctor = Command.make("doctor", { engine, json }, ({ engine, json }) =>
+  examine(engine).pipe(
+    Effect.flatMap((report) => Console.log(json ? JSON.stringify(report, null, 2) : render(report))),
+    Effect.provide(layer({ engine })),
+    // The probes leave processes on purpose.
+    Effect.provideService(References.MinimumLogLevel, "Error"),
+    Effect.catch(({ message }) => complain(message, 1)),
+  ),
+).pipe(Command.withDescription("Show the engine in use, why, and what it guarantees on this machine"))

@@ -1,0 +1,9 @@
+// How a command of the CLI sets its exit status and complains.
+import { Console, Effect } from "effect"
+
+export const exitWith = (code: number): Effect.Effect<void> => Effect.sync(() => void (process.exitCode = code))
+
+export const warn = (message: string): Effect.Effect<void> => Console.error(`custody: ${message}`)
+
+export const complain = (message: string, code: number): Effect.Effect<void> =>
+  Effect.andThen(warn(message), exitWith(code))

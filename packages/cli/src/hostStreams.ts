@@ -1,0 +1,37 @@
+// The CLI's own stdin, stdout and terminal, as a job's.
+import { Effect, Queue, type Scope, Stream } from "effect"
+import { NodeStream } from "@effect/platform-node"
+import type { Job, OutputChunk, TerminalSize } from "../../core/src/index.ts"
+
+/** Read only once a job wants it, and let go of afterwards, so that an open stdin cannot keep the CLI alive. */
+export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadable({ evaluate: () => process.stdin })
+
+/** Writes to the same stream of the host's, and waits until that has taken it. Gives false if nobody reads it. */
+export const show = ({ stream, data }: OutputChunk): Effect.Effect<boolean> =>
+  Effect.callback((resume) => void process[stream].write(data, (error) => resume(Effect.succeed(!error))))
+
+/** A terminal that was never given a size reports zero. */
+export const hostSize = (): TerminalSize => {
+  const { columns, rows } = process.stdout
+  return { cols: Math.min(columns || 80, 1000), rows: Math.min(rows || 24, 1000) }
+}
+
+/** Makes the host's terminal a window on the job's: keys pass through untouched, and the size follows. */
+export const mirrorTerminal = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void, never, Scope.Scope> {
+  if (!process.stdin.isTTY) return
+  yield* Effect.acquireRelease(
+    Effect.sync(() => process.stdin.setRawMode(true)),
+    () => Effect.sync(() => process.stdin.setRawMode(false)),
+  )
+  yield* Effect.forkScoped(Stream.runForEach(signals(["SIGWINCH"]), () => Effect.ignore(job.resize(hostSize()))))
+})
+
+/** These signals, as the host receives them. While this runs they do not end the host. */
+export const signals = (names: ReadonlyArray<NodeJS.Signals>): Stream.Stream<NodeJS.Signals> =>
+  Stream.callback((queue) => {
+    const offer = (signal: NodeJS.Signals): void => void Queue.offerUnsafe(queue, signal)
+    return Effect.acquireRelease(
+      Effect.sync(() => names.forEach((name) => process.on(name, offer))),
+      () => Effect.sync(() => names.forEach((name) => process.off(name, offer))),
+    )
+  })

@@ -1,0 +1,31 @@
+import { NodeServices } from "@effect/platform-node"
+import { Cause, Effect, Logger } from "effect"
+import { CliError, Command } from "effect/cli"
+import manifest from "../../../package.json" with { type: "json" }
+import { doctor } from "./doctor.ts"
+import { complain, exitWith } from "./exit.ts"
+import { run } from "./run.ts"
+
+const custody = Command.make("custody").pipe(
+  Command.withDescription("Run commands so that every process has an owner, and ends when its owner does."),
+  Command.withSubcommands([run, doctor]),
+)
+
+/** `run` keeps the low statuses for its child. */
+const trouble = process.argv[2] === "run" ? 125 : 2
+
+const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}`))
+
+// A reader that has gone is dealt with where the write fails.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
+
+// Signals are not turned into interruption: `run` handles its own, and if the CLI dies, its jobs are stopped anyway.
+await Command.run(custody, { version: manifest.version }).pipe(
+  Effect.catchCause((cause) => {
+    const error = Cause.squash(cause)
+    if (!CliError.isCliError(error)) return complain(Cause.pretty(cause), trouble)
+    return exitWith(error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : trouble)
+  }),
+  Effect.provide([NodeServices.layer, Logger.layer([toStderr])]),
+  Effect.runPromise,
+)

@@ -1,0 +1,134 @@
+import { constants } from "node:os"
+import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
+import { Argument, Command, Flag } from "effect/cli"
+import { type Job, layer, Result, Shell, type StartError, type StopFailed } from "../../core/src/index.ts"
+import { complain, exitWith, warn } from "./exit.ts"
+import { duration, engine, json, maybe } from "./flags.ts"
+import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
+
+const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
+  Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
+
+const flags = {
+  script: text("command", "SCRIPT", "A script for bash").pipe(Flag.withAlias("c"), maybe),
+  argv: Argument.String("FILE ARGS").pipe(
+    Argument.withDescription("After --: a program and its arguments, run with no shell"),
+    Argument.variadic(),
+  ),
+  json,
+  pty: Flag.Boolean("pty").pipe(Flag.withDescription("Run on a new terminal"), Flag.withDefault(false)),
+  timeout: duration("timeout", "Stop it after this long: 30, 500ms, 2m. 0 means never"),
+  idleTimeout: duration("idle-timeout", "Stop it after this long without output"),
+  grace: duration("grace", "The time between SIGTERM and SIGKILL (default: 2s)"),
+  leftovers: Flag.Literals("leftovers", ["stop", "release"]).pipe(
+    Flag.withDescription("What becomes of processes that outlive it (default: stop)"),
+    maybe,
+  ),
+  cwd: maybe(text("cwd", "FOLDER", "The working directory")),
+  env: text("env", "NAME=VALUE", "Set a variable, or with a bare NAME unset it. Repeatable").pipe(Flag.atLeast(0)),
+  secretEnv: text("secret-env", "NAME", "Mask this variable's value in all output. Repeatable").pipe(Flag.atLeast(0)),
+  encoding: maybe(text("encoding", "NAME", "The output's encoding, if it is not UTF-8")),
+  logDir: maybe(text("log-dir", "FOLDER", "Where the log goes")),
+  engine,
+}
+
+type Flags = Command.Command.Config.Infer<typeof flags>
+
+/** The statuses of `timeout(1)`. */
+const [TIMED_OUT, TROUBLE, NOT_EXECUTABLE, NOT_FOUND] = [124, 125, 126, 127]
+
+const bySignal = (signal: string): number => {
+  const [, realTime] = /^SIGRTMIN\+?(\d*)$/.exec(signal) ?? []
+  const numbers: Readonly<Record<string, number>> = constants.signals
+  return 128 + (realTime === undefined ? (numbers[signal] ?? Number(/\d*$/.exec(signal))) : 34 + Number(realTime))
+}
+
+const statusOf = ({ exitCode, signal, stopReason }: Result, received: string | undefined): number => {
+  if (stopReason === "timeout" || stopReason === "idle") return TIMED_OUT
+  const cause = signal ?? received
+  return exitCode ?? (cause === undefined ? TROUBLE : bySignal(cause))
+}
+
+const failureStatus = (error: StartError | StopFailed): number =>
+  error._tag !== "SpawnError"
+    ? TROUBLE
+    : ({ NotFound: NOT_FOUND, NotExecutable: NOT_EXECUTABLE }[String(error.reason)] ?? TROUBLE)
+
+const unlessZero = (timeout: Duration.Duration | undefined): Duration.Duration | undefined =>
+  timeout !== undefined && Duration.isZero(timeout) ? undefined : timeout
+
+const environmentFrom = ({ env, secretEnv }: Flags): Record<string, string | Redacted.Redacted | undefined> => {
+  const given = Object.fromEntries(env.map((entry) => entry.split(/=(.*)/s, 2)))
+  for (const name of secretEnv) given[name] = Redacted.make(given[name] ?? process.env[name])
+  return given
+}
+
+const print = (result: Result): Effect.Effect<void> =>
+  Console.log(JSON.stringify(Schema.encodeSync(Result)(result), null, 2))
+
+/** The first signal stops the job. Later ones are taken too, so that the CLI outlives the stop. */
+const untilStopped = (job: Job, received: Deferred.Deferred<string>): Effect.Effect<Result, StopFailed> =>
+  Effect.raceFirst(
+    job.wait,
+    Effect.andThen(Deferred.await(received), Effect.catchTag(job.stop(), "InvalidOptions", Effect.die)),
+  )
+
+const execute = Effect.fnUntraced(function* (options: Flags) {
+  const shell = yield* Shell
+  const received = yield* Deferred.make<string>()
+  const listen = Stream.runForEach(signals(["SIGINT", "SIGTERM", "SIGHUP"]), (name) => Deferred.succeed(received, name))
+  yield* Effect.forkScoped(listen, { startImmediately: true })
+
+  const { pty, cwd, grace, leftovers, encoding } = options
+  const job = yield* shell.start(options.script ?? options.argv, {
+    cwd,
+    grace,
+    leftovers,
+    encoding,
+    timeout: unlessZero(options.timeout),
+    idleTimeout: unlessZero(options.idleTimeout),
+    env: environmentFrom(options),
+    pty: pty && hostSize(),
+    unattended: !(pty && process.stdin.isTTY),
+    stdin: hostInput,
+    onOutput: options.json
+      ? undefined
+      : (chunk) =>
+          Effect.flatMap(show(chunk), (read) =>
+            read ? Effect.void : Effect.asVoid(Deferred.succeed(received, "SIGPIPE")),
+          ),
+  })
+  const result = yield* Effect.scoped(
+    Effect.andThen(pty && !options.json ? mirrorTerminal(job) : Effect.void, untilStopped(job, received)),
+  )
+  if (options.json) yield* print(result)
+  else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
+  yield* exitWith(statusOf(result, (yield* Deferred.isDone(received)) ? yield* Deferred.await(received) : undefined))
+}, Effect.scoped)
+
+export const run = Command.make("run", flags, (options) => {
+  if ((options.script === undefined) === (options.argv.length === 0)) {
+    return complain("Give either -c SCRIPT, or -- FILE ARGS.", TROUBLE)
+  }
+  const unset = options.secretEnv.find(
+    (name) => !(name in process.env) && !options.env.some((entry) => entry.startsWith(`${name}=`)),
+  )
+  if (unset !== undefined) return complain(`--secret-env names ${unset}, which is not set.`, TROUBLE)
+  return execute(options).pipe(
+    Effect.provide(layer({ engine: options.engine, logDir: options.logDir })),
+    Effect.catch((error) => {
+      const { _tag, message } = error
+      const failed = { status: "failed", error: { reason: "reason" in error ? error.reason : _tag, message } }
+      return Effect.andThen(
+        options.json ? Console.log(JSON.stringify(failed, null, 2)) : Effect.void,
+        complain(message, failureStatus(error)),
+      )
+    }),
+  )
+}).pipe(
+  Command.withDescription(
+    "Run a command, and leave nothing of it behind. Exits with its code, 128+N for signal N, 124 on a timeout, " +
+      "125 on trouble, 126 if it cannot be run, or 127 if it is not found.",
+  ),
+  Command.withShortDescription("Run a command, and leave nothing of it behind"),
+)
