@@ -64,7 +64,7 @@ export const scratch = (): string => {
 
 /** A number with about three significant digits. */
 export const figure = (value: number): string =>
-  value.toLocaleString("en-US", { maximumFractionDigits: value >= 100 ? 0 : value >= 10 ? 1 : 2 })
+  value.toLocaleString("en-US", { maximumSignificantDigits: Math.abs(value) < 1 ? 2 : 3 })
 
 type Cell = string | number
 

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { NodeServices } from "@effect/platform-node"
-import { type Effect, ManagedRuntime } from "effect"
+import { type Effect, Layer, Logger, ManagedRuntime } from "effect"
 import { layer, Shell, TerminalManager } from "../../core/src/index.ts"
 import { scratch } from "./measure.ts"
 
@@ -14,17 +14,18 @@ export const engineNames: ReadonlyArray<EngineName> = ["supervisor", "node"]
 export interface Subject {
   readonly shell: Shell["Service"]
   readonly terminals: TerminalManager["Service"]
-  readonly run: <A, E>(effect: Effect.Effect<A, E>) => Promise<A>
+  readonly run: <A, E>(effect: Effect.Effect<A, E>, options?: Effect.RunOptions) => Promise<A>
   readonly close: () => Promise<void>
 }
 
-/** The services on one engine, with the defaults, apart from the place of the logs and more time to start. */
+/** The services on one engine, with the defaults but for the place of the logs, more time to start, and no logger. */
 export const open = async (engine: EngineName): Promise<Subject> => {
-  const runtime = ManagedRuntime.make(layer({ engine, logDir: scratch(), limits: { startDeadline: "2 minutes" } }))
+  const services = layer({ engine, logDir: scratch(), limits: { startDeadline: "2 minutes" } })
+  const runtime = ManagedRuntime.make(Layer.provideMerge(services, Logger.layer([])))
   return {
     shell: await runtime.runPromise(Shell),
     terminals: await runtime.runPromise(TerminalManager),
-    run: (effect) => runtime.runPromise(effect),
+    run: (effect, options) => runtime.runPromise(effect, options),
     close: () => runtime.dispose(),
   }
 }

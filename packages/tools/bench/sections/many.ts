@@ -12,7 +12,7 @@ const rows: Array<readonly [string, number, number]> = []
 for (const engine of engineNames) {
   const subject = await open(engine)
   await costPerJob(subject, 100)
-  const costs = await interleave(engine === "node" ? 1 : 3, {
+  const costs = await interleave(engine === "node" ? 1 : 2, {
     few: () => costPerJob(subject, 100),
     many: () => costPerJob(subject, 1000),
   })

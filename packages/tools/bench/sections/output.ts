@@ -24,7 +24,9 @@ const copy = join(scratch(), "copy")
 
 const works = {
   "Node pipe to a file": async (inputs: ReadonlyArray<string>): Promise<number> => {
-    const time = await timed(() => pipeline(spawn("cat", inputs).stdout, createWriteStream(copy)))
+    const time = await timed(() =>
+      pipeline(spawn("cat", inputs).stdout, createWriteStream(copy, { highWaterMark: 4 << 20 })),
+    )
     rmSync(copy)
     return time
   },

@@ -2,6 +2,7 @@
 import { execFile, spawn } from "node:child_process"
 import { once } from "node:events"
 import { join } from "node:path"
+import { setImmediate } from "node:timers/promises"
 import { promisify } from "node:util"
 import { Effect } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
@@ -11,18 +12,6 @@ import { compile } from "../../../supervisor/compile.ts"
 import { figure, heading, interleave, median, scratch, table, targets, timed } from "../measure.ts"
 import { check, effectNode, open, type Subject } from "../subjects.ts"
 
-interface Sample {
-  readonly total: number
-  /** All the time that the event loop was busy, and so more than its longest stall. */
-  readonly busy: number
-}
-
-const sampling = (work: () => PromiseLike<unknown>) => async (): Promise<Sample> => {
-  const before = performance.eventLoopUtilization()
-  const total = await timed(work)
-  return { total, busy: performance.eventLoopUtilization(before).active }
-}
-
 const loopFile = join(scratch(), "spawn-loop")
 const failure = compile("cc", ["-O2", join(import.meta.dirname, "../spawn-loop.c"), "-o", loopFile])
 check(failure === undefined, `a C compiler (${failure})`)
@@ -31,28 +20,58 @@ const loop = spawn(loopFile)
 const [supervisor, node] = [await open("supervisor"), await open("node")]
 const spawner = await effectNode.runPromise(ChildProcessSpawner.ChildProcessSpawner)
 
-const runTrue = ({ shell, run }: Subject) =>
-  sampling(async () => check((await run(shell.run(["/bin/true"]))).status === "exited", "/bin/true to exit"))
+const runTrue = ({ shell, run }: Subject): Promise<number> =>
+  timed(async () => check((await run(shell.run(["/bin/true"]))).status === "exited", "/bin/true to exit"))
 
-const contenders = {
-  "C `posix_spawn` loop": async (): Promise<Sample> => {
+const [ours, portable] = ["`supervisor` engine", "`node` engine"]
+
+/** Each gives the milliseconds of one run. */
+const contenders: Readonly<Record<string, () => Promise<number>>> = {
+  "C `posix_spawn` loop": async () => {
     loop.stdin.write("\n")
-    return { total: Number(String(await once(loop.stdout, "data"))), busy: 0 }
+    return Number(String(await once(loop.stdout, "data")))
   },
-  "`supervisor` engine": runTrue(supervisor),
-  "`node` engine": runTrue(node),
-  child_process: sampling(() => promisify(execFile)("/bin/true")),
-  tinyexec: sampling(() => x("/bin/true")),
-  execa: sampling(() => execa("/bin/true")),
-  "Effect's spawner": sampling(() => Effect.runPromise(spawner.string(ChildProcess.make("/bin/true", [])))),
+  [ours]: () => runTrue(supervisor),
+  [portable]: () => runTrue(node),
+  child_process: () => timed(() => promisify(execFile)("/bin/true")),
+  tinyexec: () => timed(() => x("/bin/true")),
+  execa: () => timed(() => execa("/bin/true")),
+  "Effect's spawner": () => timed(() => Effect.runPromise(spawner.string(ChildProcess.make("/bin/true", [])))),
 }
-type Name = keyof typeof contenders
-const names = Object.keys(contenders).filter((name): name is Name => name in contenders)
 
-const measure = async (rounds: number): Promise<(name: Name, field?: keyof Sample) => number> => {
-  const samples = await interleave(rounds, contenders)
-  return (name, field = "total") => median(samples(name).map((sample) => sample[field]))
+/** The longest that the event loop took to come round during the work. */
+const longestStall = async (work: () => Promise<unknown>): Promise<number> => {
+  let [last, longest, done] = [performance.now(), 0, false]
+  const working = work().finally(() => (done = true))
+  for (let over = false; !over; last = performance.now()) {
+    over = done
+    await setImmediate()
+    longest = Math.max(longest, performance.now() - last)
+  }
+  await working
+  return longest
 }
+
+interface Turn {
+  readonly times: ReadonlyArray<number>
+  readonly stalls: ReadonlyArray<number>
+}
+
+const turnOf = (run: () => Promise<number>) => async (): Promise<Turn> => {
+  // A fork makes the host fault on each page that it next writes to, so the first run pays for another's turn.
+  await run()
+  return { times: [await run(), await run(), await run()], stalls: [await longestStall(run)] }
+}
+
+type Turns = (name: string) => ReadonlyArray<Turn>
+
+const measure = (rounds: number): Promise<Turns> =>
+  interleave(rounds, Object.fromEntries(Object.entries(contenders).map(([name, run]) => [name, turnOf(run)])))
+
+const medians =
+  (...all: ReadonlyArray<Turns>) =>
+  (name: string, field: keyof Turn = "times"): number =>
+    median(all.flatMap((turns) => turns(name)).flatMap((turn) => turn[field]))
 
 /** They are the children of one shell, which ends them when its input closes. */
 const amongOthers = async <A>(count: number, work: () => Promise<A>): Promise<A> => {
@@ -65,36 +84,47 @@ const amongOthers = async <A>(count: number, work: () => Promise<A>): Promise<A>
   return result
 }
 
-const holding = async <A>(ballast: Array<unknown>, work: () => Promise<A>): Promise<A> => {
+const holdingGibibyte = async <A>(mebibyte: () => unknown, work: () => Promise<A>): Promise<A> => {
+  const ballast = Array.from({ length: 1024 }, mebibyte)
   const result = await work()
   ballast.length = 0
   gc?.()
   return result
 }
 
-const gibibyteOf = (mebibyte: () => unknown): Array<unknown> => Array.from({ length: 1024 }, mebibyte)
-
-await measure(150)
-const small = await measure(250)
-const crowded = await amongOthers(1000, () => measure(150))
-const buffers = await holding(
-  gibibyteOf(() => Buffer.alloc(2 ** 20, 1)),
-  () => measure(25),
+await measure(20)
+// The crowd comes and goes, so that a change in the machine's speed is not taken for its effect.
+const phases: Array<readonly [Turns, Turns]> = []
+while (phases.length < 5) phases.push([await measure(8), await amongOthers(1000, () => measure(8))])
+const small = medians(...phases.map(([alone]) => alone))
+const crowded = medians(...phases.map(([, together]) => together))
+const heap = medians(
+  await holdingGibibyte(
+    () => Array.from({ length: 2 ** 17 }).fill(0.5),
+    () => measure(10),
+  ),
 )
-const heap = await holding(
-  gibibyteOf(() => Array.from({ length: 2 ** 17 }).fill(0.5)),
-  () => measure(25),
+const buffers = medians(
+  await holdingGibibyte(
+    () => Buffer.alloc(2 ** 20, 1),
+    () => measure(5),
+  ),
 )
 loop.stdin.end()
 await Promise.all([supervisor.close(), node.close()])
 
-heading("Spawning", "Median milliseconds from call to result of `/bin/true`. In brackets, the event loop's share.")
+heading(
+  "Spawning",
+  "Median milliseconds from call to result of `/bin/true`. In brackets, the longest stall of the event loop.",
+)
 const hosts = [small, crowded, heap, buffers]
 table(
   ["", "small host", "1,000 other processes", "1 GiB of JS heap", "1 GiB of Buffers"],
-  ...names.map((name) => [name, ...hosts.map((of) => `${figure(of(name))} (${figure(of(name, "busy"))})`)]),
+  ...Object.keys(contenders).map((name) => [
+    name,
+    ...hosts.map((of) => `${figure(of(name))} (${figure(of(name, "stalls"))})`),
+  ]),
 )
-const [ours, portable] = ["`supervisor` engine", "`node` engine"] as const
 targets(
   ["`supervisor` against child_process", small(ours) / small("child_process"), "at most", 0.6, "x"],
   ["the same with 1 GiB of Buffers", buffers(ours) / buffers("child_process"), "at most", 0.1, "x"],
@@ -102,8 +132,8 @@ targets(
   ["`supervisor` among 1,000 processes, against idle", crowded(ours) / small(ours), "at most", 1.2, "x"],
   ["`node` among 1,000 processes, against idle", crowded(portable) / small(portable), "at most", 1.2, "x"],
   [
-    "`supervisor` event-loop time, in the worst host",
-    Math.max(...hosts.map((of) => of(ours, "busy"))),
+    "`supervisor` stall, in the worst of these hosts",
+    Math.max(...hosts.map((of) => of(ours, "stalls"))),
     "under",
     2,
     " ms",

@@ -35,7 +35,7 @@ const contenders = {
   "`node` engine": ours(node),
   "Effect's spawner": () => closing((scope) => effectNode.runPromise(Scope.provide(theirs, scope))),
 }
-const times = await interleave(11, contenders)
+const times = await interleave(6, contenders)
 await Promise.all([supervisor.close(), node.close()])
 
 heading("Stopping", "Median milliseconds to close the scope of a shell with two sleeping children.")

@@ -4,7 +4,7 @@ import { randomInt } from "node:crypto"
 import { once } from "node:events"
 import { readdirSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
-import { Effect, Logger, Stream } from "effect"
+import { Effect, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { execa } from "execa"
 import { x } from "tinyexec"
@@ -20,13 +20,11 @@ type Runner = (script: string, signal: AbortSignal) => Promise<string>
 const bash = (script: string): [string, Array<string>] => ["bash", ["--norc", "-c", script]]
 
 const ours =
-  ({ shell }: Subject): Runner =>
-  (script, signal) =>
-    shell.run(script, { grace }).pipe(
-      Effect.map(({ signal, exitCode }) => signal ?? `exit ${exitCode}`),
-      Effect.provide(Logger.layer([])),
-      (effect) => Effect.runPromise(effect, { signal }),
-    )
+  ({ shell, run }: Subject): Runner =>
+  async (script, signal) => {
+    const result = await run(shell.run(script, { grace }), { signal })
+    return result.signal ?? `exit ${result.exitCode}`
+  }
 
 const [supervisor, node] = [await open("supervisor"), await open("node")]
 
