@@ -36,7 +36,7 @@ const ioFor = (options: CommandOptions): Spec["io"] => {
 
 const pathOf = (cwd: string | URL = "."): string => (cwd instanceof URL ? fileURLToPath(cwd) : cwd)
 
-const wrapped = (
+export const wrapped = (
   argv: Argv,
   cwd: string,
   wrap: CommandDefaults["wrap"],
