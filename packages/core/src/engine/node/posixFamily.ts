@@ -19,8 +19,8 @@ const maxListings = 16
 /** What the watchdog is to know of a lineage, in the words of its script. */
 const factsOf = ({ leader, leaderExited, ownSession, held, released }: Lineage): ReadonlyArray<string> => [
   ...(leaderExited ? [] : [ownSession ? `session${leader}` : `${leader}`]),
-  ...Array.from(held.values(), ({ pid, start }) => `${pid}@${start}`),
-  ...Array.from(released.values(), ({ pid, start }) => `-${pid}@${start}`),
+  ...Array.from(held.values(), ({ pid, start }) => `${pid}_${start}`),
+  ...Array.from(released.values(), ({ pid, start }) => `-${pid}_${start}`),
   ...[...released.values()]
     .filter(({ pid, session }) => pid === session && pid !== leader)
     .map(({ pid }) => `-session${pid}`),

@@ -1,7 +1,7 @@
 // The watchdog's program. It is `sh` because that is small and always there, and because `process.execPath` may be an
 // application. While the host lives it only takes notes. When its input ends, it stops every job that it has a note of.
 //
-// A note is `hold TOKEN GRACE SINCE FACTS...`. A fact names members as PID, PID@START or sessionID, or with a leading
+// A note is `hold TOKEN GRACE SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a leading
 // minus sign, processes to spare. Whatever descends from a process shares its fate.
 import { spareDescriptors } from "./realPipes.ts"
 
@@ -43,37 +43,40 @@ const makePipes = [
 ].join("\n")
 
 const main = String.raw`
-# Sets $pids to the processes in $rows that the facts in $1 lead to, apart from the pids in $2. Sets $proven to the facts
-# that will still hold at the next look, when any pid or session that is now free may have been given out again.
+# Sets $pids to the processes in $rows that the given facts lead to, and that this look has not yet claimed. Sets $proven
+# to the facts that will still hold at the next look, when a pid or session that is free now may be another's.
+# Variables serve as sets: is_FACT holds the number of the call, and claimed_PID that of the look.
 follow() {
-  pids=' ' proven=' ' before=
-  while [ "$pids" != "$before" ]; do
-    before=$pids
+  call=$((call + 1)) pids= proven= grew=yes
+  for fact; do : $((is_$fact = call)); done
+  while [ "$grew" ]; do
+    grew=
     for row in $rows; do
-      IFS=,; set -- "$1" "$2" $row; unset IFS
-      case "$2$pids" in *" $3 "*) continue ;; esac
-      case " $1$pids" in
-        *" session$5 "*) proven="$proven$3@$6 session$5 " ;;
-        *" $3 "* | *" $3@$6 "* | *" $4 "*) proven="$proven$3@$6 " ;;
-        *) continue ;;
-      esac
-      pids="$pids$3 "
+      IFS=,; set -- $row; unset IFS
+      [ $((claimed_$1)) != $looks ] || continue
+      if [ $((is_session$3)) = $call ]; then
+        proven="$proven session$3"
+      elif [ $((is_$1 == call || is_$1_$4 == call || is_$2 == call)) = 0 ]; then
+        continue
+      fi
+      : $((is_$1 = call)) $((claimed_$1 = looks))
+      pids="$pids $1" proven="$proven $1_$4" grew=yes
     done
   done
 }
 
 # Sets $pids to the living members, and succeeds if there are any.
 look() {
-  rows= young=
+  looks=$((looks + 1)) rows= young=
   for row in $(table); do
     IFS=,; set -- $row; unset IFS
     [ "$4" -ge "$since" ] && rows="$rows $row" young="$young $1"
   done
-  follow "$spared" ''
+  follow $spared
   spared=$proven
-  follow "$held $(echo $(marked $young))" "$pids"
+  follow $held $(marked $young)
   held=$proven
-  [ "$pids" != ' ' ]
+  [ "$pids" ]
 }
 
 # Stops all the jobs whose grace is $1 seconds.
