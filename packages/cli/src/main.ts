@@ -2,13 +2,16 @@ import { NodeServices } from "@effect/platform-node"
 import { Cause, Effect, Logger } from "effect"
 import { CliError, Command } from "effect/cli"
 import manifest from "../../../package.json" with { type: "json" }
+import { capture } from "./capture.ts"
+import { diff } from "./diff.ts"
 import { doctor } from "./doctor.ts"
 import { complain, exitWith } from "./exit.ts"
 import { run } from "./run.ts"
+import { show } from "./show.ts"
 
 const custody = Command.make("custody").pipe(
   Command.withDescription("Run commands so that every process has an owner, and ends when its owner does."),
-  Command.withSubcommands([run, doctor]),
+  Command.withSubcommands([run, capture, show, diff, doctor]),
 )
 
 /** `run` keeps the low statuses for its child. */

@@ -4,7 +4,7 @@ export { PtyCapture } from "./PtyCapture.ts"
 export { Shell } from "./Shell.ts"
 export { type OwnerFilter, type TerminalInfo, TerminalManager } from "./TerminalManager.ts"
 
-export { type Capture, type Frame, Scenario } from "./capture/index.ts"
+export { Capture, CaptureFileError, type Frame, Scenario } from "./capture/index.ts"
 export type { Command } from "./command/Command.ts"
 export type {
   CommandDefaults,

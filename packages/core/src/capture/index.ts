@@ -1,7 +1,19 @@
 // The public face of scenarios and captures: each is a type, and a set of functions of the same name.
-import type * as Model from "./model.ts"
+import { Effect, Schema } from "effect"
+import * as Is from "../command/validate.ts"
+import { InvalidOptions } from "../errors.ts"
+import type { Screen } from "../output/emulator.ts"
+import { formatCast, isCast, parseCast } from "./asciicast.ts"
+import { compare } from "./compare.ts"
+import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./files.ts"
+import { formatJson, parseJson } from "./json.ts"
+import { type Capture as CaptureShape, ceilings } from "./model.ts"
+import { finalScreen, replay, upTo } from "./replay.ts"
 import { readScenario, type Scenario as ScenarioShape } from "./scenario.ts"
+import { parseScenario } from "./scenarioText.ts"
+import { svgOf } from "./svg.ts"
 
+export { CaptureFileError } from "./files.ts"
 export type { Frame } from "./model.ts"
 
 /** A program, and what to do to it. */
@@ -10,7 +22,71 @@ export type Scenario = ScenarioShape
 /** Reads scenarios. Field names may be in any case. An error names the place and the cure, and never a value. */
 export const Scenario = {
   /** Checks a value from outside, and gives it with every name in its usual spelling. */
-  decode: (input: unknown) => readScenario(input),
+  decode: (input: unknown): Effect.Effect<Scenario, InvalidOptions> => readScenario(input),
+  /** Reads JSON, which may have comments and trailing commas. */
+  parse: parseScenario,
+  /** Reads a file of such JSON. */
+  load: (path: string): Effect.Effect<Scenario, InvalidOptions | CaptureFileError> =>
+    Effect.flatMap(readText(path, ceilings.scenarioFileBytes), (text) =>
+      Effect.mapError(
+        parseScenario(text),
+        ({ field, message }) => new InvalidOptions({ field, message: `${path}: ${message}` }),
+      ),
+    ),
 }
 
-export type Capture = Model.Capture
+/** A recording of a program on a terminal, and how the program ended. It is plain JSON, and holds no secret. */
+export type Capture = CaptureShape
+
+const Format = Schema.Literals(["json", "asciicast-v2", "asciicast-v3"])
+type Format = typeof Format.Type
+const validFormat = Is.validator("format", Format)
+
+const format = Effect.fnUntraced(function* (
+  capture: Capture,
+  as: Format = "json",
+): Effect.fn.Return<string, InvalidOptions | CaptureFileError> {
+  yield* validFormat(as)
+  const refuse = (): CaptureFileError => tooLarge("The recording", ceilings.recordingFileBytes)
+  const text = yield* Effect.try({
+    try: () => (as === "json" ? formatJson(capture) : formatCast(capture, as === "asciicast-v2" ? 2 : 3)),
+    catch: (error) => (error instanceof RangeError ? refuse() : malformed("capture", String(error))),
+  })
+  return Buffer.byteLength(text) > ceilings.recordingFileBytes ? yield* refuse() : text
+})
+
+const parse = (given: string): Effect.Effect<Capture, CaptureFileError> =>
+  Effect.suspend(() => {
+    const text = given.replace(/^\uFEFF/, "")
+    if (text.trim() === "") return Effect.fail(malformed("line 1", "it is empty"))
+    return isCast(text) ? parseCast(text) : parseJson(text)
+  })
+
+/** Stores, replays and compares captures. Times are milliseconds from the start. */
+export const Capture = {
+  /** The text of its file: our own JSON by default. */
+  format,
+  /** Reads our own JSON, or an asciicast v2 or v3. One that is cut off opens as `truncated`, with a warning. */
+  parse,
+  /** Writes a file atomically. By default a name that ends in `.cast` gets asciicast v2, and any other our JSON. */
+  save: (capture: Capture, path: string, as?: Format): Effect.Effect<void, InvalidOptions | CaptureFileError> =>
+    Effect.flatMap(format(capture, as ?? (/\.cast$/i.test(path) ? "asciicast-v2" : "json")), (text) =>
+      writeAtomically(path, text),
+    ),
+  /** Reads a file in any of those formats, whatever its name. */
+  load: (path: string): Effect.Effect<Capture, CaptureFileError> =>
+    Effect.flatMap(readText(path, ceilings.recordingFileBytes), (text) =>
+      Effect.mapError(
+        parse(text),
+        ({ reason, message }) => new CaptureFileError({ reason, message: `${path}: ${message}` }),
+      ),
+    ),
+  /** The screen at a time, by default the end. */
+  screenAt: (capture: Capture, at: number = Infinity): Effect.Effect<Screen, InvalidOptions> =>
+    Effect.flatMap(upTo(capture, at), finalScreen),
+  /** The same as a picture in colour. */
+  svg: (capture: Capture, at: number = Infinity): Effect.Effect<string, InvalidOptions> =>
+    Effect.flatMap(upTo(capture, at), (recording) => replay(recording, ({ terminal }) => svgOf(terminal))),
+  /** Compares two captures, whatever their timing and chunking. A truncated one equals no other, nor itself. */
+  compare,
+}

@@ -34,8 +34,8 @@ const colours = [
   [11, "0000/0000/0000"],
 ] as const
 
-// Both packages are CommonJS, whose exports some runtimes offer only as the default.
-const exportsOf = <A extends object>(module: A & { readonly default?: A }): A => module.default ?? module
+/** Some runtimes offer the exports of a CommonJS package only as its default. */
+export const exportsOf = <A extends object>(module: A & { readonly default?: A }): A => module.default ?? module
 
 /** `answer` gets what the terminal sends back to the program. */
 export const makeEmulator = Effect.fnUntraced(function* (

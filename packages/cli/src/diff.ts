@@ -1,0 +1,22 @@
+import { Console, Effect } from "effect"
+import { Argument, Command } from "effect/cli"
+import { Capture } from "../../core/src/index.ts"
+import { complain, exitWith } from "./exit.ts"
+import { open } from "./show.ts"
+
+const recording = (name: string): Argument.Argument<string> =>
+  Argument.String(name).pipe(Argument.withDescription("A capture, or an asciicast v2 or v3"))
+
+export const diff = Command.make("diff", { a: recording("A"), b: recording("B") }, ({ a, b }) =>
+  Effect.gen(function* () {
+    const comparison = yield* Capture.compare(yield* open(a), yield* open(b))
+    if (comparison.equal) return
+    yield* Console.log(`--- ${a}\n+++ ${b}\n${comparison.report}`)
+    yield* exitWith(1)
+  }).pipe(Effect.catch(({ message }) => complain(message, 2))),
+).pipe(
+  Command.withDescription(
+    "Compare two recordings, whatever their timing. Exits with 0 if they are the same, 1 if not, or 2 on trouble.",
+  ),
+  Command.withShortDescription("Compare two recordings, whatever their timing"),
+)
