@@ -5,7 +5,7 @@ import { connect, createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from "@effect/vitest"
-import { Effect, Exit, Scope } from "effect"
+import { Effect, Exit, Logger, Scope } from "effect"
 import { alive, need, scratch, until } from "../../../test/support/machine.ts"
 import { Command, frame, maxPayload, startFrame } from "../../core/src/engine/supervisor/commands.ts"
 import { launchHelper } from "../../core/src/engine/supervisor/Helper.ts"
@@ -197,6 +197,31 @@ describe.runIf(linux).each(["shipped", "sanitized"])("the %s helper", (build) =>
       expect(yield* tree.exit).toMatchObject({ _tag: "Lost" })
       yield* until(() => !occupied(), "the tree to die")
     }),
+  )
+
+  it.live.runIf(process.getuid?.() === 0)(
+    "names a process that it may not signal, and gives up on it in time",
+    (context) =>
+      Effect.gen(function* () {
+        need(context, "setpriv")
+        const engine = yield* makeEngineFrom(yield* program(`exec setpriv --bounding-set -kill ${file} "$@"`))
+        const scope = yield* Scope.fork(yield* Effect.scope)
+        const script = "exec setpriv --reuid 65534 sh -c 'echo up; exec sleep 40'"
+        const { tree, said } = yield* Scope.provide(start(engine, script), scope)
+        yield* said(/up/)
+        expect(yield* tree.signal("SIGTERM", "tree")).toEqual({
+          leader: false,
+          failures: [{ pid: tree.pid, code: "EPERM" }],
+        })
+        const logged = []
+        const logger = Logger.layer([Logger.make(({ message }) => logged.push(`${message}`))])
+        yield* Effect.provide(Scope.close(scope, Exit.void), logger)
+        expect(logged).toEqual([
+          expect.stringMatching(new RegExp(`survived SIGKILL: ${tree.pid}|${tree.pid} may have`)),
+        ])
+        // Here the host has the right that its helper lacks, and uses it as the last resort.
+        yield* until(() => !alive(tree.pid), "the leader to die")
+      }),
   )
 
   it.live("talks to its host and to no other process", () =>

@@ -20,7 +20,8 @@ export class Session implements Listener {
   input = 0
   /** The errno name, if `failed`. */
   failure: string | undefined
-  exit: LeaderExit | undefined
+  /** Final once `leaderExited`, or once the link has ended. */
+  exit: LeaderExit = { _tag: "Lost", message: "Its scope closed before it was seen to end." }
   /** Whether its scope has begun to close. */
   closed = false
   readonly inlet: RelayedInlet | undefined
@@ -55,12 +56,8 @@ export class Session implements Listener {
       return this.until(() => this.phase !== "requested" && this.phase !== "forked")
     })
     // The command holds the environment, so it waits until the keeper has shown its token.
-    return this.#link?.greeted
-      ? send
-      : Effect.andThen(
-          this.until(() => this.#link?.greeted === true),
-          send,
-        )
+    const greeted = this.until(() => this.#link?.greeted === true)
+    return Effect.andThen(greeted, send)
   }
 
   until(condition: () => boolean): Effect.Effect<void> {
@@ -160,17 +157,24 @@ export class Session implements Listener {
 
   onEnd(reason: string): void {
     this.#link = undefined
-    const message = this.closed ? "Its scope closed before it was seen to end." : `Supervision was lost: ${reason}.`
-    if (this.exit === undefined) {
-      const letGo = this.closed && (!this.#held || this.#hasReleased)
-      if (!letGo && this.#born !== undefined) killUnsupervised(this.pid, this.#born)
-      this.exit = { _tag: "Lost", message }
-    } else if (!this.closed && !this.#finished) {
-      this.#diagnostic = message
-      this.#onDiagnostic?.(message)
-    }
+    const letGo = this.closed && (!this.#held || this.#hasReleased)
+    if (this.phase === "running" && !letGo) killUnsupervised(this.pid, this.#born ?? 0)
+    if (!this.closed && !this.#finished) this.#reportLoss(`Supervision was lost: ${reason}.`)
     this.inlet?.close()
     for (const outlet of this.outlets.values()) outlet.end()
+  }
+
+  get leaderExited(): boolean {
+    return this.phase === "exited" || this.phase === "emptied"
+  }
+
+  #reportLoss(message: string): void {
+    if (this.leaderExited) {
+      this.#diagnostic = message
+      this.#onDiagnostic?.(message)
+    } else {
+      this.exit = { _tag: "Lost", message }
+    }
   }
 
   get #outputEnded(): boolean {

@@ -1,7 +1,7 @@
 // Presents a session as a tree.
 import { constants } from "node:os"
 import { Array as Arr, Effect } from "effect"
-import type { Delivery, LeaderExit, Member, Spec, Terminal, Tree } from "../Engine.ts"
+import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { readProc, readStat } from "../inspect/procfs.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
@@ -39,8 +39,6 @@ const terminalOf = (session: Session): Terminal => ({
   ),
 })
 
-const letGo: LeaderExit = { _tag: "Lost", message: "The job was let go before it ended." }
-
 /** The session must have got as far as `forked`. */
 export const makeTree = (session: Session, io: Spec["io"]): Tree => {
   const listed = Effect.map(
@@ -55,8 +53,8 @@ export const makeTree = (session: Session, io: Spec["io"]): Tree => {
     outputs: session.outlets,
     terminal: io._tag === "Pty" ? terminalOf(session) : undefined,
     exit: Effect.map(
-      session.until(() => session.exit !== undefined),
-      () => session.exit ?? letGo,
+      session.until(() => session.leaderExited),
+      () => session.exit,
     ),
     members: Effect.map(listed, (members) => members.map(toMember)),
     emptied: session.until(() => session.phase === "emptied"),
