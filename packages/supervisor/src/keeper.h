@@ -2,6 +2,5 @@
 #pragma once
 
 // Serves the host until it hangs up, and then ends the job. If anything lives on after that, released or unkillable,
-// it writes its pid to `retirements` and stays to read the output and to keep
-// trying. `deaths` is a signalfd for SIGCHLD.
+// it retires: it writes its pid to `retirements`, and stays to read their output. `deaths` is a signalfd for SIGCHLD.
 void keeper_run(int connection, int deaths, int retirements, const char *token);

@@ -113,7 +113,8 @@ static bool relay(int fd) {
   bool ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
 
   // A writer that fills its pipe gets a larger one, and so waits less often. Pipes count against a quota for each user.
-  if (length >= DEFAULT_PIPE_SIZE && fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK) fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK);
+  if (length >= DEFAULT_PIPE_SIZE && fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK)
+    fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK);
   if (length > 0) link_send(fd == 1 ? STDOUT : STDERR, chunk, length);
   if (ended) {
     close_fd(&ours[fd]);

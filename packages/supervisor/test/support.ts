@@ -10,7 +10,7 @@ export const linux = process.platform === "linux"
 
 export const binary = join(root, binaryPath)
 
-export const pipes = { _tag: "Pipes", fds: ["input", "output", "output"], session: "own" } as const
+const pipes = { _tag: "Pipes", fds: ["input", "output", "output"], session: "own" } as const
 
 export const spec = (script, more = {}) =>
   ({

@@ -1,4 +1,4 @@
-// `npm run bench [-- SECTION…]`. A section is a script in `sections/` that prints Markdown. Each gets a fresh process.
+// `npm run bench [-- SECTION…]`. A section is a script in `sections/` that prints Markdown. Each runs by itself.
 import { spawnSync } from "node:child_process"
 import { readdirSync } from "node:fs"
 import { availableParallelism, cpus, loadavg, release, type } from "node:os"

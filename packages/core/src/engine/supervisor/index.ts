@@ -12,7 +12,7 @@ import { Keepers } from "./Keepers.ts"
 import { Session } from "./Session.ts"
 import { makeTree } from "./tree.ts"
 
-/** Whether this engine can start the spec. It cannot share the host's descriptors or session, or open more than three. */
+/** Whether this engine can start the spec: it has no inherited or extra descriptors, and no host session. */
 export const supervisorSupports = ({ io }: Spec): boolean =>
   io._tag === "Pty" || (io.session === "own" && io.fds.every((kind, fd) => stdioModes[fd]?.includes(kind)))
 
@@ -84,7 +84,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   })
 
   const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-    if (!supervisorSupports(spec)) return yield* unavailable("it has no inherited or extra descriptors")
+    if (!supervisorSupports(spec)) return yield* unavailable("the job needs inherited or extra descriptors")
     const file = yield* locate(spec)
     const host = yield* Effect.try({ try: readHost, catch: (error) => spawnError(spec, errnoOf(error)) })
     const command = startFrame(nested(spec), file, host.umask)
