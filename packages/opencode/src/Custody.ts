@@ -1,0 +1,13 @@
+import type { Shell, TerminalManager } from "../../core/src/index.ts"
+import type { Host } from "./host.ts"
+import type { Ledger } from "./Ledger.ts"
+import type { Options } from "./options.ts"
+
+/** What one instance of the plugin works with. The host makes an instance for each project directory. */
+export interface Custody {
+  readonly host: Host
+  readonly options: Options
+  readonly shell: Shell["Service"]
+  readonly terminals: TerminalManager["Service"]
+  readonly ledger: Ledger
+}

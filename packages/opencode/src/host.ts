@@ -1,0 +1,146 @@
+// The part of OpenCode's V2 plugin API (Effect flavour) that this plugin uses, as version 2.2.5 has it. It is written
+// out because `@opencode/plugin` would bring a second Effect and the host's whole client to every user of the package.
+import type { Effect, Schema, Scope, Stream } from "effect"
+
+/** Whatever the host fails with. The plugin passes it on, and the host words it for the model. */
+export interface HostError {
+  readonly message: string
+}
+
+/** One call of a tool. */
+export interface Call {
+  readonly sessionID: string
+  readonly agent: string
+  readonly messageID: string
+  readonly id: string
+  readonly progress: (metadata: Readonly<Record<string, unknown>>) => Effect.Effect<void>
+}
+
+export interface ToolResult {
+  readonly content: string | ReadonlyArray<{ readonly type: "text"; readonly text: string }>
+  readonly output?: unknown
+  /** With `truncated` set, the host does not cut the content. */
+  readonly metadata?: Readonly<Record<string, unknown>>
+}
+
+export type Execute<Input> = (input: Input, call: Call) => Effect.Effect<ToolResult, HostError>
+
+export interface Tool<Input> {
+  readonly name: string
+  readonly description: string
+  readonly input: Schema.Decoder<Input>
+  readonly execute: Execute<Input>
+}
+
+/** The input of the host's `shell` tool. */
+export interface ShellInput {
+  readonly command: string
+  readonly workdir?: string | undefined
+  readonly timeout?: number | undefined
+  readonly background?: boolean | undefined
+}
+
+export interface ToolEditor {
+  readonly add: <Input>(tool: Tool<Input> & { readonly options: { codemode: boolean; permission: string } }) => void
+  readonly get: (name: "shell") => Tool<ShellInput> | undefined
+  readonly update: (name: "shell", update: (tool: { execute: Execute<ShellInput> }) => void) => void
+}
+
+/** What the host is about to spawn. Hooks edit it in place, and so does the permission check. */
+export interface Invocation {
+  command: string
+  cwd: string
+  /** In milliseconds; 0 is none. */
+  timeout: number
+  shell: string
+  env: Record<string, string | undefined>
+}
+
+export interface Rule {
+  readonly action: string
+  readonly resource: string
+  readonly effect: "allow" | "ask" | "deny"
+}
+
+interface Question {
+  readonly sessionID: string
+  readonly agent: string
+  readonly action: string
+  readonly resources: ReadonlyArray<string>
+  readonly source?: { readonly type: "tool"; readonly messageID: string; readonly id: string }
+}
+
+/** A hook stays registered, after those before it, until its scope closes. */
+type Hook<Name, Event> = (
+  name: Name,
+  callback: (event: Event) => Effect.Effect<void>,
+) => Effect.Effect<unknown, never, Scope.Scope>
+
+export interface Host {
+  readonly options: unknown
+  readonly location: { readonly directory: string; readonly workspaceID?: string | undefined }
+  readonly tool: {
+    readonly transform: (edit: (tools: ToolEditor) => void) => Effect.Effect<unknown, never, Scope.Scope>
+  }
+  readonly shell: { readonly hook: Hook<"create.before", Invocation> }
+  readonly permission: {
+    readonly assert: (question: Question) => Effect.Effect<void, HostError>
+    readonly hook: Hook<"evaluate", Question & { effect: Rule["effect"]; message?: string }>
+  }
+  readonly agent: {
+    readonly get: (input: {
+      readonly agentID: string
+    }) => Effect.Effect<{ readonly data: { readonly permissions: ReadonlyArray<Rule> } }, HostError>
+  }
+  readonly session: {
+    readonly get: (input: {
+      readonly sessionID: string
+    }) => Effect.Effect<{ readonly permissions?: ReadonlyArray<Rule> | undefined }, HostError>
+    /** Adds a message to a session, and wakes it unless `resume` is false. */
+    readonly synthetic: (input: {
+      readonly sessionID: string
+      readonly text: string
+      readonly description: string
+      readonly resume: boolean
+    }) => Effect.Effect<unknown, HostError>
+  }
+  readonly event: {
+    readonly subscribe: (input: {
+      readonly types: readonly ["session.deleted"]
+    }) => Stream.Stream<{ readonly data: { readonly sessionID: string } }, HostError>
+  }
+  readonly rpc: {
+    readonly register: <Definition extends RpcDefinition>(
+      definition: Definition,
+      handlers: RpcHandlers<Definition>,
+    ) => Effect.Effect<{ readonly events: { readonly emit: RpcEmit<Definition> } }, HostError, Scope.Scope>
+  }
+}
+
+interface RpcDefinition {
+  readonly methods: Readonly<Record<string, { readonly input: Schema.Top; readonly output: Schema.Top }>>
+  readonly events: Readonly<Record<string, { readonly schema: Schema.Top }>>
+}
+
+/** Makes one of the errors that a method declares. */
+export interface RpcCall {
+  readonly error: (type: string, message: string, data: object) => HostError
+}
+
+type RpcHandlers<D extends RpcDefinition> = {
+  readonly [Name in keyof D["methods"]]: (
+    input: D["methods"][Name]["input"]["Type"],
+    call: RpcCall,
+  ) => Effect.Effect<D["methods"][Name]["output"]["Type"], HostError>
+}
+
+type RpcEmit<D extends RpcDefinition> = <Name extends keyof D["events"]>(
+  name: Name,
+  data: D["events"][Name]["schema"]["Type"],
+) => Effect.Effect<void, HostError>
+
+/** What the host loads. */
+export interface Plugin {
+  readonly id: string
+  readonly effect: (host: Host) => Effect.Effect<void, never, Scope.Scope>
+}

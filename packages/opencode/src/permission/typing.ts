@@ -1,0 +1,91 @@
+// What a shell would make of the keystrokes sent to a terminal, as far as that can be told from the keystrokes.
+
+/** Text, and then named keys. */
+export interface Keystrokes {
+  readonly text?: string | undefined
+  readonly keys?: ReadonlyArray<string> | undefined
+}
+
+/** What earlier input has left on a terminal. */
+export interface Typed {
+  /** The line that has no Enter yet. It has been checked as it stands. */
+  readonly line: string
+  /** False for good, once the terminal may hold something other than `line`: half a quotation, or an edited line. */
+  readonly certain: boolean
+}
+
+export const nothingTyped: Typed = { line: "", certain: true }
+
+export interface Reading {
+  /** Each is to be checked as a command. The unfinished one counts, since the end of input would run it. */
+  readonly lines: ReadonlyArray<string>
+  /** Whether these lines are all that the input could run, provided that each parses by itself. */
+  readonly certain: boolean
+  readonly after: Typed
+}
+
+const [INTERRUPT, END_OF_FILE, BACKSPACE, KILL_LINE] = ["\x03", "\x04", "\x7f", "\x15"]
+/** Stands for every key that moves, completes or recalls. */
+const OTHER = "\0"
+
+const named = new Map([
+  ["Enter", "\n"],
+  ["Space", " "],
+  ["Backspace", BACKSPACE],
+  ["Ctrl+C", INTERRUPT],
+  ["Ctrl+D", END_OF_FILE],
+  ["Ctrl+U", KILL_LINE],
+  ["Ctrl+J", "\n"],
+  ["Ctrl+M", "\n"],
+])
+
+const characterOf = (key: string): string => named.get(key) ?? (/^.$/su.test(key) ? key : OTHER)
+
+/** Each of these can make a typed line mean something other than it would as a script. */
+const ambiguities = [
+  /\\$/, // continues on the next line
+  /(?<!<)<<(?!<)/, // turns the next lines into a here-document, where quotes do not stop substitution
+  /![^\s=]|^\s*\^/, // expands history
+  /(?:^|[\s;&|()<>])#/, // starts no comment in an interactive zsh
+]
+
+/** In the C locale, readline takes the bytes of any other character for editing keys. */
+const beyondAscii = /[^\0-\x7f]/
+
+/** On pipes a carriage return is part of a word, and not the Enter that it is on a terminal. */
+export const read = (before: Typed, { text = "", keys = [] }: Keystrokes, pty: boolean): Reading => {
+  const input = (pty ? text.replace(/\r\n?/g, "\n") : text) + keys.map(characterOf).join("")
+  // These two add nothing to what was approved before, and must work whatever the terminal holds.
+  if (/^[\x03\x04]*$/.test(input)) {
+    const certain = before.certain && (input === "" || before.line === "")
+    return { lines: [], certain: true, after: { line: before.line, certain } }
+  }
+
+  const lines = new Set<string>()
+  let { line, certain } = before
+  for (const character of input) {
+    if (character === "\n") {
+      lines.add(line)
+      line = ""
+    } else if (!/\p{Cc}/u.test(character)) line += character
+    else if (line !== "" || (character !== INTERRUPT && character !== END_OF_FILE)) {
+      // The likeliest effect is still checked, so that a deny rule refuses what it can without a question.
+      certain = false
+      if (character === BACKSPACE || character === "\b") line = line.slice(0, -1)
+      else if (character === KILL_LINE || character === INTERRUPT) line = ""
+      else if (character === "\t") line += " "
+    }
+  }
+  lines.add(line)
+  if (input === "\n") lines.delete(before.line)
+  const commands = [...lines].filter((command) => command.trim() !== "")
+  certain &&= !commands.some((command) => ambiguities.some((pattern) => pattern.test(command)))
+  certain &&= !(pty && beyondAscii.test(input))
+  return { lines: commands, certain, after: { line, certain } }
+}
+
+/** The input on one line, for the user to approve. Nothing in it is invisible. */
+export const show = (before: Typed, { text = "", keys = [] }: Keystrokes): string =>
+  (before.line + text + keys.map((key) => `<${key}>`).join("")).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) =>
+    character === "\n" ? "<Enter>" : `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`,
+  )

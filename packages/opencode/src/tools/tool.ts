@@ -1,0 +1,55 @@
+// What the tools have in common.
+import { Effect, Schema, type Scope } from "effect"
+import type { Job } from "../../../core/src/index.ts"
+import type { Custody } from "../Custody.ts"
+import type { Call, HostError, ToolResult } from "../host.ts"
+import type { Gate } from "../permission/Gate.ts"
+import { ToolError } from "../ToolError.ts"
+
+/** What a call works with. */
+export interface Desk extends Custody {
+  readonly gate: Gate
+  readonly call: Call
+}
+
+/** The scope is the call's: it closes with success only if the call succeeds. */
+export type Handler<Input> = (input: Input, desk: Desk) => Effect.Effect<ToolResult, HostError, Scope.Scope>
+
+export interface Definition<Input> {
+  readonly name: string
+  readonly description: string
+  readonly input: Schema.Decoder<Input>
+  readonly handle: Handler<Input>
+}
+
+export const define = <Input>(definition: Definition<Input>): Definition<Input> => definition
+
+/** An optional field with a description for the model. */
+export const field = <S extends Schema.Top>(schema: S, description: string): Schema.optionalKey<S["Rebuild"]> =>
+  Schema.optionalKey(schema.annotate({ description }))
+
+export const between = (minimum: number, maximum: number): Schema.Int =>
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
+
+export const Milliseconds = between(0, 86_400_000)
+
+export const Id = Schema.String.annotate({ description: "The terminal's id or name" })
+
+/** Another session's terminal is as unknown as one that never was. */
+export const find = (id: string, { terminals, call }: Desk): Effect.Effect<Job, ToolError> =>
+  Effect.mapError(
+    terminals.get(id, { owner: call.sessionID }),
+    () => new ToolError({ message: `This session has no terminal ${JSON.stringify(id)}. See terminal_list.` }),
+  )
+
+/** Shows the end of the job's output to the user, a few times a second, until the call ends. */
+export const showProgress = (job: Job, call: Call): Effect.Effect<unknown, never, Scope.Scope> =>
+  Effect.gen(function* () {
+    for (let shown = 0; ; yield* Effect.sleep("200 millis")) {
+      const { cursor } = yield* job.info
+      if (cursor === shown) continue
+      shown = cursor
+      const { text } = yield* Effect.orDie(job.read({ cursor: Math.max(0, cursor - 4096), maxBytes: 4096 }))
+      yield* call.progress({ terminal: job.id, output: text })
+    }
+  }).pipe(Effect.forkScoped)

@@ -1,0 +1,90 @@
+// One session of a host, seen from both sides: the user's, through the API, and the model's.
+import { join } from "node:path"
+import { promptFor } from "./model.ts"
+import { eventually } from "./waiting.ts"
+
+export class Session {
+  host
+  id
+  directory
+  /** Every permission question so far, as `{ action, resources, save }`. */
+  questions = []
+  /** The user's reply to a question. With `undefined` it is left open. */
+  answer = (_question) => ({ decision: "reject", message: "Refused by the user." })
+
+  constructor(host, id, directory) {
+    this.host = host
+    this.id = id
+    this.directory = directory
+  }
+
+  path(name) {
+    return join(this.directory, name)
+  }
+
+  /** What the model was last sent. */
+  get seen() {
+    return this.host.model.conversations.get(this.id) ?? { messages: [], tools: [] }
+  }
+
+  get results() {
+    return this.seen.messages.filter(({ role }) => role === "tool").map(({ text }) => text)
+  }
+
+  /** The messages that neither the user nor a tool sent. */
+  get notices() {
+    const texts = this.seen.messages.filter(({ role }) => role === "user").map(({ text }) => text)
+    return texts.filter((text) => !text.startsWith("SESSION "))
+  }
+
+  eventsOf(type) {
+    return this.host.events.filter((event) => event.type === type && event.data.sessionID === this.id)
+  }
+
+  /** Has the model make these calls, and does not wait for them. */
+  send(...calls) {
+    return this.host.api("POST", `/session/${this.id}/prompt`, { text: promptFor(this.id, calls) })
+  }
+
+  idle() {
+    return this.host.api("POST", `/experimental/session/${this.id}/wait`)
+  }
+
+  /** Makes calls side by side, and gives their results as the model received them. */
+  async callAll(...calls) {
+    const before = this.results.length
+    await this.send(...calls)
+    await eventually(() => this.results.length >= before + calls.length, `the results of ${JSON.stringify(calls)}`)
+    await this.idle()
+    return this.results.slice(before)
+  }
+
+  async call(tool, input = {}) {
+    return (await this.callAll([tool, input]))[0]
+  }
+
+  /** Takes a turn with no call, so that the model gets whatever was waiting for it. */
+  async turn() {
+    const { length } = this.seen.messages
+    await this.send()
+    await eventually(() => this.seen.messages.length > length, "a turn")
+    await this.idle()
+  }
+
+  async interrupt() {
+    await this.host.api("POST", `/session/${this.id}/interrupt`)
+    await this.idle()
+  }
+
+  delete() {
+    return this.host.api("DELETE", `/session/${this.id}`)
+  }
+
+  async onQuestion({ id, action, resources, save }) {
+    const question = { action, resources, save }
+    this.questions.push(question)
+    const reply = this.answer(question)
+    // A refusal also settles the session's other questions, which are then gone.
+    if (reply) await this.host.api("POST", `/session/${this.id}/permission/${id}/reply`, reply).catch(() => {})
+  }
+}
