@@ -12,7 +12,7 @@ const strays = {
   "in its group": "sleep 30 &",
   "in another group": "set -m; sleep 30 &",
   "in another session": `${setsid} sleep 30 &`,
-  "that forked twice and holds no pipe": `(${setsid} sleep 30 <&- >&- 2>&- &)`,
+  "that forked twice and holds no pipe": `: $(${setsid} sh -c 'exec sleep 30 <&- >&- 2>&-' &)`,
   "with no environment": "env -i sleep 30 &",
 }
 

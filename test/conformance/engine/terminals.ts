@@ -9,14 +9,15 @@ const lines = Array.from({ length: 5000 }, (_, index) => `${index + 1}\r\n`).joi
 
 const keepsEveryLine = (runs, afterEach) =>
   function* ({ start }) {
-    const run = Effect.gen(function* () {
+    const run = Effect.fnUntraced(function* (index) {
       const job = yield* start(["seq", "1", "5000"], { io: pty, read: false })
       job.listen(afterEach)
-      assert.deepEqual(yield* job.finish, exited(0))
+      // Either a drain or the end of the output must mean that all is there.
+      yield* index % 2 === 0 ? job.finish : until(() => job.ended.has(1))
       assert.ok(job.text() === lines, `got ${job.text().length} of ${lines.length} characters`)
       yield* job.close
     })
-    yield* Effect.replicateEffect(run, runs, { concurrency: 4 })
+    yield* Effect.forEach(Array(runs).keys(), run, { concurrency: 4 })
   }
 
 export const terminals = {

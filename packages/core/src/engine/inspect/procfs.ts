@@ -38,8 +38,10 @@ export const listProc = (path: string): ReadonlyArray<number> | undefined =>
 /** The target of a link under `/proc`, or `undefined` if it is gone or not ours to read. */
 export const linkProc = (path: string): string | undefined => unlessHidden(() => readlinkSync(`/proc/${path}`))
 
+let own: boolean | undefined
+
 /** Whether `/proc` is mounted, and numbers processes as we do. In a pid namespace it may be another's. */
-export const isOwnProc = (): boolean => linkProc("self") === `${process.pid}`
+export const isOwnProc = (): boolean => (own ??= linkProc("self") === `${process.pid}`)
 
 /** The fields of `/proc/PID/stat` that engines use. */
 export interface Stat {

@@ -18,7 +18,7 @@ export interface Child {
 }
 
 /** The host's end of one of the child's descriptors. */
-export interface End {
+interface End {
   readonly setRef: (ref: boolean) => void
   readonly close: () => void
 }
@@ -33,7 +33,7 @@ export interface Source extends Outlet, End {
 }
 
 /** What a child tells its tree. Neither is called before the spawn has returned. */
-export interface ChildEvents {
+interface ChildEvents {
   readonly onExit: (exit: LeaderExit) => void
   readonly report: (message: string) => void
 }

@@ -1,10 +1,11 @@
 // Keeps the watchdog running and informed. It is started with the first job, and again whenever it has been killed.
 import type { ChildProcess } from "node:child_process"
+import { Duplex } from "node:stream"
 import { Effect, Semaphore } from "effect"
 import type { Fd } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
 import type { Report } from "./Family.ts"
-import { openPipes, type RealPipes } from "./realPipes.ts"
+import { openPipes, type RealPipes, spareDescriptors, sparesFor } from "./realPipes.ts"
 import { endScript, spawnScript } from "./spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
 
@@ -13,6 +14,10 @@ const firstPause = 50
 const longestPause = 30_000
 /** Milliseconds after which a watchdog that has not answered is killed. */
 const answerTime = 5000
+
+/** Descriptor 3, because Bun holds back what is written to a standard input, and the host may die at any moment. */
+const channelOf = (child: ChildProcess | undefined): Duplex | undefined =>
+  child?.stdio[3] instanceof Duplex ? child.stdio[3] : undefined
 
 export class Watchdog {
   private readonly os: NodeJS.Platform
@@ -60,7 +65,7 @@ export class Watchdog {
     this.child = undefined
     clearTimeout(this.restart)
     this.onAnswer?.()
-    if (this.notes.size > 0) child?.stdin?.end()
+    if (this.notes.size > 0) channelOf(child)?.end()
     else if (child !== undefined) await endScript(child)
   }
 
@@ -89,19 +94,19 @@ export class Watchdog {
     const pipes = openPipes(this.child.pid, fds)
     // The next ones are made while this job starts, and in their place, which closes the watchdog's ends of these.
     this.stocked = false
-    this.send("pipes")
+    this.send(`pipes ${sparesFor(fds).join(" ")}`)
     return pipes
   }
 
   private send(line: string): void {
-    this.child?.stdin?.write(`${line}\n`)
+    channelOf(this.child)?.write(`${line}\n`)
   }
 
   private start(): void {
     if (this.closed) return
     const failed = (error: unknown): void => this.lose(`cannot start (${errnoOf(error)})`)
     try {
-      const child = spawnScript("custody-watchdog", watchdogScript(this.os), ["pipe", "pipe", "ignore"])
+      const child = spawnScript("custody-watchdog", watchdogScript(this.os), ["ignore", "ignore", "ignore", "pipe"])
       if (child.pid === undefined) child.on("error", failed)
       else this.adopt(child)
     } catch (error) {
@@ -113,18 +118,18 @@ export class Watchdog {
     this.child = child
     this.stocked = false
     this.pause = firstPause
-    child.stdout?.on("data", () => {
+    channelOf(child)?.on("data", () => {
       this.stocked = true
       this.onAnswer?.()
     })
     child.on("exit", (exitCode, signal) => {
-      child.stdout?.destroy()
+      channelOf(child)?.destroy()
       this.child = undefined
       this.lose(`ended with ${signal ?? `code ${exitCode}`}`)
       this.onAnswer?.()
     })
     for (const [token, { text }] of this.notes) this.send(`hold ${token} ${text}`)
-    if (this.os === "linux") this.send("pipes")
+    if (this.os === "linux") this.send(`pipes ${spareDescriptors.join(" ")}`)
   }
 
   private lose(cause: string): void {

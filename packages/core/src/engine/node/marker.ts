@@ -1,10 +1,10 @@
 // The environment variable by which an orphan is known as a job's. It lists a token for each job that encloses it.
-import { randomBytes } from "node:crypto"
+import { randomUUID } from "node:crypto"
 
 const markerName = "EFFECT_CUSTODY_JOBS"
 
 /** A token for a new job. */
-export const makeToken = (): string => randomBytes(8).toString("hex")
+export const makeToken = (): string => randomUUID().replaceAll("-", "").slice(-16)
 
 /** The tokens of the jobs that enclose this host, as an environment. */
 export const inheritedMarker = (): Record<string, string> => {

@@ -10,7 +10,7 @@ export interface Platform {
   readonly run: (program: string, args: ReadonlyArray<string>) => Promise<ToolResult>
 }
 
-export interface ToolResult {
+interface ToolResult {
   readonly exitCode: number
   readonly stdout: string
 }

@@ -13,10 +13,20 @@ export interface Counter {
   readonly tasks: number
 }
 
-const readCounter = (): Counter => {
-  const [, tasks, lastPid] = /\/(\d+) (\d+)/.exec(readProc("loadavg") ?? "") ?? []
-  const [, forks] = /^processes (\d+)/m.exec(readProc("stat") ?? "") ?? []
-  return { lastPid: Number(lastPid ?? 0), forks: Number(forks ?? 0), tasks: Number(tasks ?? 0) }
+/** No counter comes full circle within this many milliseconds, so the costly count of forks may be that old. */
+const forksLifetime = 20
+
+const counterReader = (): (() => Counter) => {
+  let forks = 0
+  let counted = -Infinity
+  return () => {
+    const [, tasks = 0, lastPid = 0] = /\/(\d+) (\d+)/.exec(readProc("loadavg") ?? "") ?? []
+    if (performance.now() - counted > forksLifetime) {
+      forks = Number(/^processes (\d+)/m.exec(readProc("stat") ?? "")?.[1] ?? 0)
+      counted = performance.now()
+    }
+    return { lastPid: Number(lastPid), forks, tasks: Number(tasks) }
+  }
 }
 
 /**
@@ -61,6 +71,7 @@ const argv = (pid: number): ReadonlyArray<string> => {
 
 /** Makes a table that reads `/proc`. */
 export const makeProcTable = (): ProcessTable => {
+  const readCounter = counterReader()
   let counter: Counter = { lastPid: 0, forks: 0, tasks: 0 }
   let pidMax: number | undefined
   const awaited = new Map<number, { readonly issued: number; due: number }>()

@@ -5,7 +5,7 @@ import { closeSync, constants, fstatSync, openSync } from "node:fs"
 import type { Fd } from "../Engine.ts"
 import { isOwnProc } from "../inspect/procfs.ts"
 
-export interface RealPipe {
+interface RealPipe {
   /** Non-blocking. */
   readonly host: number
   readonly child: number
@@ -16,6 +16,12 @@ export type RealPipes = ReadonlyMap<number, RealPipe>
 
 /** The descriptors in which the watchdog holds fresh pipes: all that `sh` can name. */
 export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
+
+const wantsPipe = (kind: Fd): boolean => kind === "input" || kind === "output"
+
+/** Those that a child with these descriptors uses up. */
+export const sparesFor = (fds: ReadonlyArray<Fd>): ReadonlyArray<number> =>
+  spareDescriptors.slice(0, fds.filter(wantsPipe).length)
 
 /** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
 export const openPipes = (holder: number, fds: ReadonlyArray<Fd>): RealPipes => {
@@ -32,7 +38,7 @@ export const openPipes = (holder: number, fds: ReadonlyArray<Fd>): RealPipes => 
   }
   try {
     fds.forEach((kind, fd) => {
-      const spare = kind === "input" || kind === "output" ? spares.shift() : undefined
+      const spare = wantsPipe(kind) ? spares.shift() : undefined
       if (spare === undefined) return
       const [host, child] = kind === "input" ? [O_WRONLY, O_RDONLY] : [O_RDONLY, O_WRONLY]
       pipes.set(fd, { host: open(spare, host | O_NONBLOCK), child: open(spare, child) })

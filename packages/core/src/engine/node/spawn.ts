@@ -40,8 +40,10 @@ export const spawnScript = (name: string, script: string, stdio: Array<Stdio>): 
   const env = { ...toolEnv(), ...inheritedMarker(), script }
   const child = spawnClean("/bin/sh", ["-c", 'eval "$script"', name], { cwd: "/", env, stdio, detached: true })
   child.on("error", () => {}).unref()
-  child.stdin?.on("error", () => {})
-  for (const stream of [child.stdin, child.stdout]) Reflect.get(stream ?? {}, "unref")?.call(stream)
+  for (const stream of child.stdio ?? []) {
+    stream?.on("error", () => {})
+    Reflect.get(stream ?? {}, "unref")?.call(stream)
+  }
   return child
 }
 
@@ -50,8 +52,7 @@ export const endScript = (child: ChildProcess): Promise<void> =>
   new Promise((resolve) => {
     const finish = (): void => {
       clearTimeout(timer)
-      child.stdin?.destroy()
-      child.stdout?.destroy()
+      for (const stream of child.stdio ?? []) stream?.destroy()
       resolve()
     }
     const timer = setTimeout(finish, 1000)

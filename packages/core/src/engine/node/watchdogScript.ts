@@ -1,5 +1,6 @@
 // The watchdog's program. It is `sh` because that is small and always there, and because `process.execPath` may be an
 // application. While the host lives it only takes notes. When its input ends, it stops every job that it has a note of.
+// `pipes FD...` asks for a fresh pipe in each of those descriptors, and is answered with an empty line.
 //
 // A note is `hold TOKEN GRACE SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a leading
 // minus sign, processes to spare. Whatever descends from a process shares its fate.
@@ -34,13 +35,6 @@ table() {
 marked() {
   ps eww -o pid= -o args= -p "$(echo "$@" | tr ' ' ,)" | grep -F -e "$tokens" | sed -E 's/^ *([0-9]+).*/\1/'
 }`
-
-// A here-document is the one way in which sh makes a pipe without forking. Its one line is read away.
-const makePipes = [
-  `exec ${spareDescriptors.map((fd) => `${fd}<<END`).join(" ")}`,
-  ...spareDescriptors.map(() => "\nEND"),
-  ...spareDescriptors.map((fd) => `read -r _ <&${fd}`),
-].join("\n")
 
 const main = String.raw`
 # Sets $pids to the processes in $rows that the given facts lead to, and that this look has not yet claimed. Sets $proven
@@ -106,12 +100,23 @@ stop() {
   wait
 }
 
+# A here-document is the one way in which sh makes a pipe without forking. Its one line is read away.
+make_pipes() {
+  for fd; do
+    eval "exec $fd<<END
+
+END
+read -r _ <&$fd"
+  done
+}
+
+exec <&3 >&3 3<&-
 trap '' HUP INT QUIT TERM PIPE
 while read -r verb token note; do
   case $verb in
     hold) eval "job_$token=\$note" ;;
     drop) unset "job_$token" ;;
-    pipes) make_pipes; echo ;;
+    pipes) make_pipes $token $note; echo ;;
   esac
 done
 exec ${spareDescriptors.map((fd) => `${fd}<&-`).join(" ")} >/dev/null
@@ -122,5 +127,4 @@ done
 wait`
 
 /** The script for this kind of system. */
-export const watchdogScript = (os: NodeJS.Platform): string =>
-  [os === "linux" ? procTools : psTools, `make_pipes() {\n${makePipes}\n}`, main].join("\n")
+export const watchdogScript = (os: NodeJS.Platform): string => (os === "linux" ? procTools : psTools) + main
