@@ -8,6 +8,8 @@ import { Reader } from "./Reader.ts"
 const letGo: LeaderExit = { _tag: "Lost", message: "The process was unref'd, and let go when its layer closed." }
 
 export interface Terms {
+  /** Redacted, for people. */
+  readonly command: string
   /** Milliseconds for which output is still read after the leader's exit. */
   readonly linger: number
   readonly killSignal: NodeJS.Signals
@@ -77,8 +79,17 @@ export class Attachment {
       if (failed && (yield* this.tree.members).length > 0) yield* this.terms.onFailure
       yield* Effect.sleep(this.terms.linger)
       yield* this.tree.drain
+      if ([...this.readers.values()].some(({ isAwaited }) => isAwaited)) yield* this.warnOfCut
       this.endOutput()
     })
+  }
+
+  private get warnOfCut(): Effect.Effect<void> {
+    const { command, linger } = this.terms
+    return Effect.logWarning(
+      `${command} has exited, and ${linger} ms later a process that it left still holds its output, which is read no ` +
+        "further. Redirect that process's output, or raise the linger option.",
+    )
   }
 
   private endOutput(): void {

@@ -5,7 +5,7 @@ import { Pulse } from "../output/Pulse.ts"
 
 /** More than Node's socket and streams hold together, so what finishes unread on the stock layers does so here. */
 const usualRoom = 1 << 20
-/** Once the leader has exited the output's days are counted, and a slow reader must not keep the last of it out. */
+/** Once the leader has exited output is read only for the linger, and a slow reader must not keep the last of it out. */
 const finalRoom = 16 << 20
 
 export class Reader {
@@ -16,6 +16,7 @@ export class Reader {
   private room = usualRoom
   private paused = false
   private ended = false
+  private wanted = false
 
   constructor(outlet: Outlet) {
     this.outlet = outlet
@@ -28,6 +29,7 @@ export class Reader {
   /** Waits for output, and gives all that there is. Gives nothing only at the end. */
   readonly take: Effect.Effect<ReadonlyArray<Uint8Array>> = Effect.suspend(() => {
     const { chunks } = this
+    this.wanted = true
     if (chunks.length === 0 && !this.ended) {
       return Effect.andThen(
         this.changed.until(() => this.size > 0 || this.ended),
@@ -37,6 +39,11 @@ export class Reader {
     this.clear()
     return Effect.succeed(chunks)
   })
+
+  /** Whether someone reads it, and more could still come. */
+  get isAwaited(): boolean {
+    return this.wanted && !this.ended
+  }
 
   /** Makes room for the last of the output. */
   widen(): void {

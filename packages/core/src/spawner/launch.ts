@@ -45,6 +45,7 @@ export const launch = Effect.fnUntraced(function* (
   const stop = Effect.map(Deferred.await(admitted), ({ entry }) => void entry.requestStop("requested"))
   const attach = (tree: Tree): Effect.Effect<Tree, never, Scope.Scope> => {
     const attachment = new Attachment(tree, {
+      command: plan.command,
       linger: plan.linger,
       killSignal: isSignal(request.killSignal) ? request.killSignal : "SIGTERM",
       isServiceClosed: () => runtime.table.closed,

@@ -23,8 +23,16 @@ export interface Stage {
   readonly forwarded: ReadonlyArray<number> | undefined
 }
 
+/** A stage has a port for each descriptor up to its highest, so higher names count as this one, which is refused. */
+const tooHigh = 2 ** 16
+
+const descriptorOf = (name: string): number | undefined => {
+  const fd = ChildProcess.parseFdName(name)
+  return fd === undefined ? undefined : Math.min(fd, tooHigh)
+}
+
 const forwardedBy = ({ from = "stdout" }: ChildProcess.PipeOptions): ReadonlyArray<number> =>
-  from === "all" ? [1, 2] : from === "stderr" ? [2] : [ChildProcess.parseFdName(from) ?? 1]
+  from === "all" ? [1, 2] : from === "stderr" ? [2] : [descriptorOf(from) ?? 1]
 
 /** In the order of the data's flow. A name that is no descriptor's means stdout or stdin. */
 export const stagesOf = (
@@ -36,7 +44,7 @@ export const stagesOf = (
     ? [{ command, fedAt, forwarded }]
     : [
         ...stagesOf(command.left, fedAt, forwardedBy(command.options)),
-        ...stagesOf(command.right, ChildProcess.parseFdName(command.options.to ?? "stdin") ?? 0, forwarded),
+        ...stagesOf(command.right, descriptorOf(command.options.to ?? "stdin") ?? 0, forwarded),
       ]
 
 type Form = ChildProcess.CommandInput | ChildProcess.CommandOutput
@@ -71,7 +79,7 @@ export const portsOf = ({ command, fedAt, forwarded }: Stage, upstream: Bytes): 
     return unread ? { kind: "ignore" } : port
   })
   for (const [name, config] of Object.entries<ChildProcess.AdditionalFdConfig>(additionalFds)) {
-    const fd = ChildProcess.parseFdName(name)
+    const fd = descriptorOf(name)
     if (fd !== undefined) ports[fd] = extraPort(config)
   }
   if (fedAt !== undefined) {
@@ -109,6 +117,7 @@ export const requestOf = Effect.fnUntraced(function* (
   if (shell !== false && args.length > 0) {
     return yield* badArgument("A command with the shell option is a whole script, so it can have no arguments")
   }
+  if (ports.length > tooHigh) return yield* badArgument(`A descriptor's number must be below ${tooHigh}`)
   const fds = ports.map(({ kind }) => kind)
   const fd = fds.findIndex((kind) => !isUsable(kind))
   if (fd >= 0) {

@@ -1,0 +1,43 @@
+// Every fault at every step. The fake engine makes the long programs affordable, and one start runs on real processes.
+import { expect, it } from "@effect/vitest"
+import { Effect, Layer, Stream } from "effect"
+import { ChildProcess } from "effect/process"
+import { engines } from "../../../../test/support/engines.ts"
+import { servicesOn } from "../../../../test/support/services.ts"
+import { makeFakeEngine, sweep } from "../../../testing/src/index.ts"
+import { layerFromJobs } from "../../src/spawner/index.ts"
+import { bytes } from "./support.ts"
+
+const { make, pipeTo } = ChildProcess
+const server = make("server", [], { stdin: Stream.concat(bytes("hello"), Stream.never) })
+
+const programs = {
+  "a pipeline": pipeTo(server, make("filter", [])),
+  "a kill": Effect.flatMap(make("server", []), (handle) => Effect.andThen(handle.kill(), handle.exitStatus)),
+  "an unref that is taken back": Effect.flatMap(make("server", []), ({ unref }) =>
+    Effect.uninterruptible(Effect.flatten(unref)),
+  ),
+}
+
+for (const [name, program] of Object.entries(programs)) {
+  it.live(`${name} leaves nothing behind`, () =>
+    Effect.gen(function* () {
+      const fake = makeFakeEngine()
+      const check = ({ fault }) => {
+        // A scope or a service that closes between the two lets the process go, as it should.
+        const mayLive = name.includes("unref") && fault !== "interrupt"
+        return !mayLive && fake.processes.some(({ alive }) => alive) ? Effect.fail("a process lives") : Effect.void
+      }
+      const { runs } = yield* sweep({ layer: Layer.provideMerge(layerFromJobs, fake.layer()), program, check })
+      expect(runs).toBeGreaterThan(100)
+    }),
+  )
+}
+
+it.live("a real start leaves nothing behind", () =>
+  Effect.gen(function* () {
+    const layer = Layer.provideMerge(layerFromJobs, servicesOn({ engine: engines.at(-1).name }))
+    const { runs } = yield* sweep({ layer, program: make("sleep", ["60"]), faults: ["interrupt"], settle: 15_000 })
+    expect(runs).toBeGreaterThan(50)
+  }),
+)
