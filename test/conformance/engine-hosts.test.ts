@@ -1,7 +1,7 @@
 // What becomes of trees when their host dies, exits or runs short, with the host as a process of its own.
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
-import { existsSync, readFileSync, statSync } from "node:fs"
+import { copyFileSync, existsSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { Effect } from "effect"
 import { afterAll, describe, it } from "vitest"
@@ -152,3 +152,15 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
     })
   }
 })
+
+it("without node-pty, a terminal is refused with the cure, and pipes still work", () =>
+  runCase(engines[0].make, function* ({ spec, start }) {
+    const outside = join(yield* scratch, "host.mjs")
+    copyFileSync(fixture.file, outside)
+    const hostOn = (io) => {
+      const plan = { engine: "node", end: "close", jobs: [{ spec: spec("echo up", { io }) }] }
+      return Effect.tap(start([process.execPath, outside, JSON.stringify(plan)]), (host) => host.finish)
+    }
+    assert.match((yield* hostOn(pty)).text(2), /Unavailable.*Cannot find module.*Reinstall with optional dependencies/)
+    assert.match((yield* hostOn(pipes())).text(), /^ready/)
+  }))
