@@ -1,6 +1,7 @@
 // A terminal emulator, loaded on first use.
 import type { Terminal } from "@xterm/headless"
 import { Effect } from "effect"
+import { clampCounts } from "./clampCounts.ts"
 
 /** What a person would see on a terminal. */
 export interface Screen {
@@ -37,14 +38,20 @@ const colours = [
 /** Some runtimes offer the exports of a CommonJS package only as its default. */
 export const exportsOf = <A extends object>(module: A & { readonly default?: A }): A => module.default ?? module
 
+type Packages = readonly [typeof import("@xterm/headless"), typeof import("@xterm/addon-unicode-graphemes")]
+
+let packages: Promise<Packages> | undefined
+
+export const loadEmulator: Effect.Effect<Packages> = Effect.promise(
+  () => (packages ??= Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")])),
+)
+
 /** `answer` gets what the terminal sends back to the program. */
 export const makeEmulator = Effect.fnUntraced(function* (
   size: { readonly cols: number; readonly rows: number },
   answer: (reply: string) => void = () => {},
 ): Effect.fn.Return<Emulator> {
-  const [headless, graphemes] = yield* Effect.promise(() =>
-    Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")]),
-  )
+  const [headless, graphemes] = yield* loadEmulator
   const terminal = new (exportsOf(headless).Terminal)({
     cols: size.cols,
     rows: size.rows,
@@ -54,6 +61,7 @@ export const makeEmulator = Effect.fnUntraced(function* (
     windowOptions: { getWinSizeChars: true },
   })
   terminal.loadAddon(new (exportsOf(graphemes).UnicodeGraphemesAddon)())
+  clampCounts(terminal)
   terminal.onData(answer)
   for (const [code, colour] of colours) {
     terminal.parser.registerOscHandler(code, (request) => {
