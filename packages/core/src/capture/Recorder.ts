@@ -21,10 +21,13 @@ export class Recorder {
     this.clock = clock
   }
 
-  /** Milliseconds since the first call, which comes when the program has started. */
+  /** Starts the clock, when the program has started. Output that comes sooner is at zero. */
+  begin(): void {
+    this.origin = this.clock()
+  }
+
   now(): number {
-    this.origin ??= this.clock()
-    return rounded(this.clock() - this.origin)
+    return this.origin === undefined ? 0 : rounded(this.clock() - this.origin)
   }
 
   /** Adds a frame of this many bytes whole, or hits a limit. Says which. */

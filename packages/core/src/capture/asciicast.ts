@@ -62,7 +62,7 @@ const isSkipped = (line: string): boolean => /^\s*(?:#|$)/.test(line)
 
 /** Whether the first line is an asciicast's header. */
 export const isCast = (text: string): boolean => {
-  const [first = ""] = /^[ \t]*[^#\s].*/m.exec(text) ?? []
+  const [first = ""] = /^[ \t]*[^#\s][^\r\n]*/m.exec(text) ?? []
   const header = jsonIn(first)
   return Predicate.isObject(header) && (header.version === 2 || header.version === 3) && !("frames" in header)
 }

@@ -1,4 +1,4 @@
-// Masks secrets that a job's own redaction cannot see: those typed in pieces, and those drawn with escapes in between.
+// Masks secrets that a job's own redaction cannot see: those typed in pieces, and those drawn with the cursor moving.
 import { mask, type Secrets, type Span } from "../output/Secrets.ts"
 import { escapes } from "../output/text.ts"
 import { bytesOf, type DataFrame, dataFrame, type Frame } from "./model.ts"
@@ -62,7 +62,7 @@ export const maskPieces = (pieces: ReadonlyArray<Buffer>, secrets: Secrets): Rea
   return pieces.map((piece) => withFates(piece, fates.subarray(end, (end += piece.length))))
 }
 
-/** Masks what colours or cursor movements have split, as `grep --color` and line editors do. */
+/** Masks what cursor movements have split, as line editors and full-screen programs do. */
 export const maskOutput = (frames: ReadonlyArray<Frame>, secrets: Secrets): ReadonlyArray<Frame> => {
   if (secrets.isEmpty) return frames
   const isOutput = (frame: Frame): frame is DataFrame => frame.type === "output"

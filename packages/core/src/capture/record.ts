@@ -11,7 +11,7 @@ import { startJob } from "../job/ownership.ts"
 import type { Result } from "../job/Result.ts"
 import type { Runtime } from "../job/Runtime.ts"
 import { afterKill } from "../job/stopTree.ts"
-import { makeEmulator } from "../output/emulator.ts"
+import { loadEmulator } from "../output/emulator.ts"
 import type { OutputChunk } from "../output/Relay.ts"
 import { maskOutput } from "./masking.ts"
 import type { Capture, Frame, Limit } from "./model.ts"
@@ -77,7 +77,7 @@ export const record = Effect.fnUntraced(function* (
   const { durationMs = 30_000, idleMs = 30_000, frames: mostFrames = 10_000, bytes = 8 * 1024 * 1024 } = limits
   const { plan, executable } = yield* planCapture(runtime.defaults, approved, scenario, owner)
   // Loading the emulator takes long enough to make an event late, so it is done before the clock starts.
-  yield* makeEmulator({ cols: 1, rows: 1 })
+  yield* loadEmulator
 
   const clock = yield* Clock.Clock
   const recorder = new Recorder({ frames: mostFrames, bytes }, () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6)
@@ -86,6 +86,7 @@ export const record = Effect.fnUntraced(function* (
   const { entry, live, hold, outcome } = yield* startJob(runtime, { ...plan, onOutput }, yield* Effect.scope)
   const stage: Stage = { job: makeJob(runtime, entry, live, hold), entry, live, recorder }
   const player = new Player(stage, events)
+  recorder.begin()
 
   const result = yield* Effect.raceAllFirst([
     Effect.andThen(firstLimit(stage, durationMs, idleMs), () => entry.requestStop("limit")),
