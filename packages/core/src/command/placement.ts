@@ -57,12 +57,14 @@ const evaluators: ReadonlyArray<readonly [pattern: RegExp, name: string, numeric
   ],
   [new RegExp(String.raw`${prefix}(?:printf|test|\[\[?)\s+(?:!\s+)?-v\s*${word}`), "a variable's name", true],
   [new RegExp(String.raw`${prefix}read(?:\s+-[rse]+)*(?:\s+\w+)*\s+["']?$`), "a variable's name", true],
+  [new RegExp(String.raw`(?:^|[\s/])(?:ba|da|k|z)?sh(?:\s+-[a-bd-z]+)*\s*<<`), "another shell's script", true],
   [new RegExp(String.raw`${prefix}\w+\[[^\]]*$`), "an array's subscript", true],
 ]
 
-/** Both sides of a numeric comparison in `[[ ]]` are arithmetic. */
-const comparesNumbers = (script: string, at: number): boolean => {
+/** Both sides of a numeric comparison in `[[ ]]` are arithmetic, and so are the subscripts in `list=([…]=…)`. */
+const isImplicitArithmetic = (script: string, at: number): boolean => {
   const [before, after] = [script.slice(0, at), script.slice(at + 1)]
+  if (/=\((?:[^()]*\s)?\[[^\]\s]*$/.test(before)) return true
   if (before.lastIndexOf("[[") <= before.lastIndexOf("]]")) return false
   return /\s-(?:eq|ne|[lg][te])\s+\S*$/.test(before) || /^\S*\s+-(?:eq|ne|[lg][te])\s/.test(after)
 }
@@ -73,7 +75,7 @@ const place = (script: string, at: number, stack: ReadonlyArray<Frame>): Placeme
   if (literal) return { quoting: "double", unsafe: "a here-document whose delimiter is quoted" }
   const quoting =
     kind === "single" || kind === "ansi" ? kind : kind === "double" || kind === "heredoc" ? "double" : "bare"
-  if (stack.some((frame) => frame.kind === "arithmetic") || comparesNumbers(script, at)) {
+  if (stack.some((frame) => frame.kind === "arithmetic") || isImplicitArithmetic(script, at)) {
     return { quoting: kind === "arithmetic" ? "double" : quoting, unsafe: "arithmetic", numeric: true }
   }
   if (stack.some((frame) => frame.kind === "expansion")) return { quoting, unsafe: "a ${…} expansion", numeric: true }
@@ -146,7 +148,7 @@ export const placements = (script: string): ReadonlyArray<Placement> => {
     } else if (character === "\n" && heredocs.length > 0) {
       stack.push(...heredocs.reverse())
       heredocs = []
-    } else if (/[\n;&|)]/.test(character)) frame.commandStart = at + 1
+    } else if (/[\n;&|)]/.test(character) && !/[<>]&|&>/.test(script.slice(at - 1, at + 2))) frame.commandStart = at + 1
     return 1
   }
 

@@ -1,5 +1,6 @@
 import { noBytes } from "./buffers.ts"
 import { mask, type Secrets } from "./Secrets.ts"
+import { unstyled } from "./unstyled.ts"
 
 const maskBytes = Buffer.from(mask)
 
@@ -34,7 +35,7 @@ export class Redactor {
   }
 
   get canLetThrough(): boolean {
-    return this.done < this.held.length && this.held.length <= harmless
+    return this.done < this.held.length && this.holdsLittle
   }
 
   /** Gives up the held bytes if they are few. Should a secret follow from them, its rest is still masked. */
@@ -44,12 +45,16 @@ export class Redactor {
 
   /** Gives the rest. If the writer was cut off, more than a harmless start of a secret is taken for one. */
   end(cutOff: boolean): Buffer {
-    if (!cutOff || this.held.length <= harmless || this.done === this.held.length) {
+    if (!cutOff || this.holdsLittle || this.done === this.held.length) {
       return this.advance(this.held, this.held.length)
     }
     this.done = this.held.length
     this.count++
     return maskBytes
+  }
+
+  private get holdsLittle(): boolean {
+    return (unstyled(this.held)?.bytes ?? this.held).length <= harmless
   }
 
   private advance(bytes: Buffer, until: number): Buffer {

@@ -1,5 +1,6 @@
 // A set of secrets, indexed for finding all of their forms in one pass.
 import { secretForms } from "./secretForms.ts"
+import { unstyled } from "./unstyled.ts"
 
 /** What stands in for a secret. */
 export const mask = "[REDACTED]"
@@ -9,6 +10,8 @@ export type Span = readonly [start: number, end: number]
 /** Shorter patterns are searched one by one, since they would leave the others nothing to skip. */
 const shortestIndexed = 8
 const widestWindow = 64
+/** How many bytes of colour codes each byte of a secret may bring. It bounds what is held back. */
+const stylePerByte = 32
 
 const pairAt = (bytes: Buffer, end: number): number => ((bytes[end - 1] ?? 0) << 8) | (bytes[end] ?? 0)
 
@@ -80,26 +83,22 @@ export class Secrets {
     return added.length === 0 ? this : new Secrets([...this.values, ...added])
   }
 
-  /** Every occurrence, overlapping ones too, in order of their starts. */
+  /** Every occurrence, overlapping and coloured ones too, in order of their starts. */
   find(bytes: Buffer): ReadonlyArray<Span> {
-    const found: Array<Span> = []
-    this.searchLong?.(bytes, found)
-    for (const pattern of this.short) {
-      for (let at = bytes.indexOf(pattern); at >= 0; at = bytes.indexOf(pattern, at + 1)) {
-        found.push([at, at + pattern.length])
-      }
+    const found = this.findExact(bytes)
+    const plain = unstyled(bytes)
+    for (const [start, end] of plain === undefined ? [] : this.findExact(plain.bytes)) {
+      found.push([plain?.offsets[start] ?? 0, (plain?.offsets[end - 1] ?? 0) + 1])
     }
     return found.sort(([a], [b]) => a - b)
   }
 
   /** Where the longest ending that could still grow into a secret starts; the length if there is none. */
   unfinishedFrom(bytes: Buffer): number {
-    for (let start = Math.max(0, bytes.length - this.longest + 1); start < bytes.length; start++) {
-      for (const pattern of this.byFirstByte.get(bytes[start] ?? 0) ?? []) {
-        if (start + pattern.length > bytes.length && agrees(pattern, bytes, start)) return start
-      }
-    }
-    return bytes.length
+    const from = Math.max(0, bytes.length - this.longest * stylePerByte)
+    const plain = unstyled(bytes.subarray(from))
+    const coloured = plain?.offsets[this.unfinishedExact(plain.bytes)] ?? Infinity
+    return Math.min(this.unfinishedExact(bytes), from + coloured)
   }
 
   /** Masks a text that is already whole. */
@@ -122,5 +121,25 @@ export class Secrets {
       .split(mask)
       .map((part) => this.redact(part))
       .join(mask)
+  }
+
+  private findExact(bytes: Buffer): Array<Span> {
+    const found: Array<Span> = []
+    this.searchLong?.(bytes, found)
+    for (const pattern of this.short) {
+      for (let at = bytes.indexOf(pattern); at >= 0; at = bytes.indexOf(pattern, at + 1)) {
+        found.push([at, at + pattern.length])
+      }
+    }
+    return found
+  }
+
+  private unfinishedExact(bytes: Buffer): number {
+    for (let start = Math.max(0, bytes.length - this.longest + 1); start < bytes.length; start++) {
+      for (const pattern of this.byFirstByte.get(bytes[start] ?? 0) ?? []) {
+        if (start + pattern.length > bytes.length && agrees(pattern, bytes, start)) return start
+      }
+    }
+    return bytes.length
   }
 }
