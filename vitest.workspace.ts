@@ -1,8 +1,8 @@
 import type { TestProjectInlineConfiguration } from "vitest/config"
 
-const project = (name: string, folder: string): TestProjectInlineConfiguration => ({
+const project = (name: string, folder: string, globalSetup: Array<string> = []): TestProjectInlineConfiguration => ({
   extends: true,
-  test: { name, include: [`${folder}/**/*.test.ts`] },
+  test: { name, include: [`${folder}/**/*.test.ts`], globalSetup },
 })
 
 export default [
@@ -14,6 +14,6 @@ export default [
   project("platform", "packages/platform/test"),
   project("conformance", "test/conformance"),
   project("probes", "test/probes"),
-  project("host", "test/host"),
+  project("host", "test/host", ["test/host/install.ts"]),
   project("release", "test/release"),
 ]

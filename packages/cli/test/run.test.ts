@@ -1,0 +1,151 @@
+// The built CLI, which is also the simplest real host: one that can be killed, and given a terminal.
+import { spawn } from "node:child_process"
+import { readFileSync, statSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { expect, it } from "@effect/vitest"
+import { Effect, Schema } from "effect"
+import { alive, root, until } from "../../../test/support/machine.ts"
+import { onEachEngine, servicesOn, withServices } from "../../../test/support/services.ts"
+import { Result } from "../../core/src/index.ts"
+
+const custody = (...args) => [process.execPath, join(root, "dist/cli/custody.js"), ...args]
+const test = (name, body) => it.live(name, () => withServices(servicesOn(), body))
+
+/** A host that no custody of ours surrounds, so that what outlives it is its own doing. Gives its first line. */
+const bareHost = Effect.fnUntraced(function* (args, cwd) {
+  const [program, ...rest] = custody("run", "--log-dir", cwd, ...args)
+  const host = yield* Effect.acquireRelease(
+    Effect.sync(() => spawn(program, rest, { cwd, stdio: ["ignore", "pipe", "ignore"] })),
+    (host) => Effect.sync(() => host.kill("SIGKILL")),
+  )
+  let output = ""
+  host.stdout.on("data", (data) => (output += data))
+  yield* until(() => output.includes("\n"))
+  return { host, pid: Number.parseInt(output) }
+})
+
+test("exits as timeout(1) does", function* ({ shell, folder }) {
+  writeFileSync(join(folder, "plain"), "")
+  const cases = [
+    [3, "-c", "exit 3"],
+    [137, "-c", "kill -KILL $$"],
+    [124, "--timeout", "50ms", "--", "sleep", "60"],
+    [125, "--timeout", "soon", "-c", "true"],
+    [125],
+    [125, "--cwd", "gone", "-c", "true"],
+    [126, "--", "./plain"],
+    [127, "--", "no-such-program"],
+    [0, "--help"],
+  ]
+  const status = ([, ...args]) =>
+    Effect.map(shell.run(custody("run", ...args), { cwd: folder }), ({ exitCode }) => exitCode)
+  expect(yield* Effect.forEach(cases, status, { concurrency: 3 })).toEqual(cases.map(([code]) => code))
+})
+
+test("passes input, both outputs and every argument through", function* ({ shell }) {
+  const args = ["sh", "-c", 'cat; echo "$@" >&2', "sh", "--help", "--json", "--"]
+  expect(yield* shell.run(custody("run", "--", ...args), { stdin: "in" })).toMatchObject({
+    exitCode: 0,
+    stdout: "in",
+    stderr: "--help --json --\n",
+  })
+})
+
+test("--json prints a Result, with secrets masked", function* ({ shell }) {
+  const flags = ["--json", "--env", "A=b=c", "--secret-env", "T"]
+  const printed = yield* shell.string(custody("run", ...flags, "-c", "echo $A $T"), { env: { T: "made-up" } })
+  expect(Schema.decodeUnknownSync(Result)(JSON.parse(printed))).toMatchObject({
+    exitCode: 0,
+    stdout: "b=c [REDACTED]\n",
+  })
+})
+
+test("output is live, and an open stdin or a closed stdout does not hang it", function* ({ shell }) {
+  const job = yield* shell.start(custody("run", "-c", "echo first; read; echo $REPLY"))
+  yield* job.waitFor({ text: "first\n" })
+  yield* job.write("second\n")
+  expect(yield* job.wait).toMatchObject({ exitCode: 0, stdout: "first\nsecond\n" })
+  const piped = ["bash", "-c", 'set -o pipefail; "$@" | head -1', "bash", ...custody("run", "--timeout", "50", "yes")]
+  expect(yield* shell.run(piped)).toMatchObject({ exitCode: 141, stdout: "y\n" })
+})
+
+test("--pty passes keys and sizes on to the job's terminal", function* ({ terminals }) {
+  const script =
+    "stty size; trap 'stty size' WINCH; trap 'echo caught; exit 9' INT; echo up; for i in $(seq 2000); do sleep .02; done"
+  const job = yield* terminals.start(custody("run", "--pty", "-c", script), { pty: { cols: 90, rows: 20 } })
+  yield* job.waitFor({ text: "20 90\nup" })
+  yield* job.resize({ cols: 70, rows: 10 })
+  yield* job.waitFor({ text: "10 70" })
+  yield* job.press("Ctrl+C")
+  expect(yield* job.wait).toMatchObject({ exitCode: 9, text: expect.stringContaining("caught") })
+})
+
+test("with inherited stdio a child has the host's terminal, and a stop spares the host", function* ({
+  terminals,
+  folder,
+}) {
+  const host = `
+    import { Effect } from ${JSON.stringify(import.meta.resolve("effect"))}
+    import { layer, Shell } from ${JSON.stringify(join(root, "packages/core/src/index.ts"))}
+    await Effect.gen(function* () {
+      const shell = yield* Shell
+      const asked = yield* shell.run("read -p 'Who? ' a </dev/tty; echo hello $a", { stdio: "inherit" })
+      const stopped = yield* shell.run("sleep 60 & wait", { stdio: "inherit", timeout: 50 })
+      console.log(asked.exitCode, asked.bytes, asked.engine, stopped.stopReason)
+    }).pipe(Effect.provide(layer()), Effect.runPromise)`
+  writeFileSync(join(folder, "host.mjs"), host)
+  const job = yield* terminals.start([process.execPath, "host.mjs"], { pty: true, cwd: folder })
+  yield* job.waitFor({ text: "Who? " })
+  yield* job.write("Ada\r")
+  expect(yield* job.wait).toMatchObject({ exitCode: 0, text: "Who? Ada\nhello Ada\n0 0 node timeout\n", leftovers: [] })
+})
+
+onEachEngine((test, engine) => {
+  test("Ctrl-C stops the whole tree", function* ({ terminals }) {
+    const script = "(trap '' INT TERM; exec sleep 60) & echo pid $!.; wait"
+    const job = yield* terminals.start(custody("run", "--engine", engine, "--grace", "0.1", "-c", script), {
+      pty: true,
+    })
+    const { output } = yield* job.waitFor({ text: /pid \d+\./ })
+    yield* job.press("Ctrl+C")
+    expect(yield* job.wait).toMatchObject({ exitCode: 130, leftovers: [] })
+    expect(alive(Number(/\d+/.exec(output)))).toBe(false)
+  })
+
+  test("a job cannot read the host's terminal", function* ({ terminals }) {
+    const job = yield* terminals.start(custody("run", "--engine", engine, "-c", "read p </dev/tty"), { pty: true })
+    expect(yield* job.wait).toMatchObject({ exitCode: 1, text: expect.stringContaining("/dev/tty") })
+  })
+
+  const appends = "for i in $(seq 3000); do echo $i; echo $i >>file; sleep .02; done"
+
+  test("a job stops when its host is killed", function* ({ folder }) {
+    const { host, pid } = yield* bareHost(
+      ["--engine", engine, "--grace", "0.1", "-c", `trap '' TERM PIPE; echo $$; ${appends}`],
+      folder,
+    )
+    host.kill("SIGKILL")
+    yield* until(() => !alive(pid))
+    expect(readFileSync(join(folder, "file"), "utf8")).not.toContain("3000")
+  })
+
+  test("a released daemon that keeps writing outlives its host", function* ({ folder }) {
+    const { host, pid } = yield* bareHost(
+      ["--engine", engine, "--leftovers", "release", "-c", `(echo $BASHPID; ${appends}) &`],
+      folder,
+    )
+    yield* Effect.addFinalizer(() => Effect.sync(() => process.kill(pid, "SIGKILL")))
+    yield* until(() => host.exitCode === 0)
+    const size = () => statSync(join(folder, "file")).size
+    const atExit = size()
+    yield* until(() => size() > atExit + 30)
+    expect(alive(pid)).toBe(true)
+  })
+
+  test("doctor reports what it has probed", function* ({ shell }) {
+    const report = JSON.parse(yield* shell.string(custody("doctor", "--json", "--engine", engine)))
+    expect(report).toMatchObject({ engine, why: "it was asked for" })
+    expect(report.guarantees).toContainEqual({ claim: "stops jobs when the host is killed", holds: true })
+    if (engine === "supervisor") expect(report.guarantees.filter(({ holds }) => !holds)).toEqual([])
+  })
+})

@@ -1,0 +1,136 @@
+import { spawnSync } from "node:child_process"
+import * as fs from "node:fs"
+import { dirname, join } from "node:path"
+import { expect, it } from "@effect/vitest"
+import { Effect, Stream } from "effect"
+import { TestClock } from "effect/testing"
+import { vi } from "vitest"
+import { scratch, until } from "../../../../test/support/machine.ts"
+import { random } from "../../../../test/support/random.ts"
+import { fakeTest, servicesOn, withServices } from "../../../../test/support/services.ts"
+
+vi.mock("node:fs", async (original) => {
+  const real = await original<typeof fs>()
+  return { ...real, writeSync: vi.fn(real.writeSync) }
+})
+
+const lines = (count) => Array.from({ length: count }, (_, i) => `line ${i}\n`).join("")
+
+fakeTest(
+  "reads of any size give each kept byte once, and count the rest",
+  function* ({ shell, processes }) {
+    const { below, list, pick } = random(5)
+    for (let run = 0; run < 40; run++) {
+      const job = yield* shell.start(["x"])
+      let [written, cursor, got, dropped] = [Buffer.alloc(0), 0, 0, 0]
+      const readSome = Effect.fnUntraced(function* () {
+        const read = yield* job.read({ cursor, maxBytes: 16 + below(3000) })
+        expect(read.cursor - cursor).toBe(read.data.length + read.droppedBytes)
+        if (read.droppedBytes === 0) expect(written.subarray(cursor, read.cursor).equals(read.data)).toBe(true)
+        if (dropped + read.droppedBytes === 0) expect(read.text).not.toMatch(/[\uFFFD[m]/)
+        ;[cursor, got, dropped] = [read.cursor, got + read.data.length, dropped + read.droppedBytes]
+        return read.ended
+      })
+      for (let step = 0; step < 10; step++) {
+        const bytes = Buffer.from(list(pick([20, 1500]), () => pick(["a", "中", "\x1b[31m", "\n"])).join(""))
+        const cut = below(bytes.length)
+        written = Buffer.concat([written, bytes])
+        processes[run].write(bytes.subarray(0, cut))
+        yield* readSome()
+        processes[run].write(bytes.subarray(cut))
+      }
+      processes[run].exit(0)
+      yield* job.wait
+      for (let reads = 0; !(yield* readSome()); reads++) expect(reads).toBeLessThan(1000)
+      expect(got + dropped).toBe(written.length)
+    }
+  },
+  { limits: { logBytes: 4096 } },
+)
+
+fakeTest("the last lines and a search come from the log", function* ({ shell, processes }) {
+  const job = yield* shell.start(["x"])
+  processes[0].write(`${lines(30000)}\x1b[31mlast\x1b[0m`)
+  expect((yield* job.tail(2)).text).toBe("line 29999\nlast")
+  expect((yield* job.tail(20000)).text.slice(0, 11)).toBe("line 10001\n")
+  expect((yield* job.tail(1e6)).text.slice(0, 7)).toBe("line 0\n")
+  const first = yield* job.search(/^line \d999$/g, { limit: 2 })
+  expect([first.matches.map(({ text }) => text), first.more]).toEqual([["line 1999", "line 2999"], true])
+  expect((yield* job.read({ cursor: first.matches[1].cursor, maxBytes: 9 })).text).toBe("line 2999")
+  expect((yield* job.search(/^line \d999$/, { cursor: first.cursor })).matches).toHaveLength(7)
+  expect((yield* job.search("last")).matches).toMatchObject([{ text: "last" }])
+  expect((yield* Effect.flip(job.read({ cursor: 1e9 }))).field).toBe("cursor")
+})
+
+fakeTest(
+  "a late reader of the stream is told what was dropped",
+  function* ({ shell, processes }) {
+    const job = yield* shell.start(["x"])
+    processes[0].write(lines(5000))
+    const { droppedBytes } = yield* job.stop()
+    const [head, tail] = (yield* Stream.mkString(Stream.decodeText(job.output))).split(
+      `\n[... ${droppedBytes} bytes omitted ...]\n`,
+    )
+    expect(lines(5000).slice(0, head.length) + lines(5000).slice(head.length + droppedBytes)).toBe(head + tail)
+  },
+  { limits: { logBytes: 4096 } },
+)
+
+fakeTest("a full disk is a diagnostic, and the newest output is kept", function* ({ shell, processes }) {
+  const job = yield* shell.start(["x"])
+  processes[0].write("first\n")
+  vi.mocked(fs.writeSync).mockImplementationOnce(() => {
+    throw Object.assign(new Error("full"), { code: "ENOSPC" })
+  })
+  processes[0].write(lines(300_000))
+  processes[0].exit(0)
+  const [result, read] = [yield* job.wait, yield* job.read()]
+  expect(result).toMatchObject({
+    exitCode: 0,
+    diagnostics: [expect.stringContaining("ENOSPC")],
+    droppedBytes: read.droppedBytes,
+  })
+  expect(read.text).toMatch(/^first\n\n\[\.\.\. \d+ bytes omitted[^]*line 299999\n$/)
+  expect(read.data.length + read.droppedBytes).toBe(result.bytes)
+})
+
+const writes = (process) =>
+  Effect.as(
+    Effect.sync(() => process.write("x".repeat(1000))),
+    0,
+  )
+
+fakeTest(
+  "the oldest logs go when all are over the cap, or too old",
+  function* ({ shell }) {
+    const paths = []
+    const run = Effect.map(shell.run(["x"]), ({ logPath }) => paths.push(logPath))
+    yield* Effect.replicateEffect(run, 4)
+    expect(paths.map(fs.existsSync)).toEqual([false, true, true, true])
+    yield* Effect.andThen(TestClock.adjust("8 days"), run)
+    expect(fs.readdirSync(dirname(paths[0]))).toHaveLength(1)
+  },
+  { limits: { totalLogBytes: 3500 }, script: { program: writes } },
+)
+
+it.live("expiry takes the old logs of dead hosts, and nothing else", () =>
+  Effect.gen(function* () {
+    const logDir = yield* scratch
+    const dead = spawnSync("true").pid
+    const names = {
+      recent: `20260101T000000Z-${dead}-job-a-1.log`,
+      running: `20260101T000000Z-${process.ppid}-job-b-1.log`,
+      foreign: "20260101-notes.log",
+      expired: `20260102T000000Z-${dead}-job-a-2.log`,
+    }
+    for (const [kind, name] of Object.entries(names)) {
+      fs.writeFileSync(join(logDir, name), "x")
+      if (kind !== "recent") fs.utimesSync(join(logDir, name), 0, 0)
+    }
+    yield* withServices(servicesOn({ logDir }), function* ({ shell }) {
+      yield* shell.run("true")
+      yield* until(() => !fs.existsSync(join(logDir, names.expired)))
+    })
+    expect(fs.readdirSync(logDir).sort()).toEqual([names.recent, names.running, names.foreign].sort())
+  }),
+)

@@ -1,0 +1,98 @@
+import { expect, it } from "@effect/vitest"
+import { random } from "../../../../test/support/random.ts"
+import { Redactor } from "../../src/output/Redactor.ts"
+import { mask, Secrets } from "../../src/output/Secrets.ts"
+
+const redactorFor = (...values) => new Redactor(Secrets.none.with(values))
+const push = (redactor, text) => redactor.push(Buffer.from(text)).toString()
+
+const inChunks = (secrets, bytes, nextSize) => {
+  const redactor = new Redactor(secrets)
+  const parts = []
+  for (let at = 0, size; at < bytes.length; at += size) {
+    const lent = Buffer.from(bytes.subarray(at, at + (size = nextSize())))
+    parts.push(Buffer.from(redactor.push(lent)))
+    lent.fill(0)
+  }
+  return { text: Buffer.concat([...parts, redactor.end(false)]).toString(), count: redactor.count }
+}
+
+/** The slow and obvious way: one mask for each run of overlapping occurrences. */
+const reference = (values, text) => {
+  let [result, covered] = ["", 0]
+  for (let at = 0; at < text.length; at++) {
+    const end = Math.max(0, ...values.filter((value) => text.startsWith(value, at)).map(({ length }) => at + length))
+    if (at >= covered) result += end > 0 ? mask : text[at]
+    covered = Math.max(covered, end)
+  }
+  return result
+}
+
+it("agrees with a plain search, however the stream is cut", () => {
+  const { below, list, pick } = random(1)
+  const word = (most) => pick("xyz") + list(most, () => pick("xyz")).join("")
+  for (let run = 0; run < 400; run++) {
+    const values = [word(3), ...list(3, () => word(14))].slice(below(2))
+    const text = list(12, () => (below(2) && values.length > 0 ? pick(values) : word(6))).join("")
+    const expected = reference(values, text)
+    const secrets = Secrets.none.with(values)
+    expect(secrets.redact(text)).toBe(expected)
+    expect(inChunks(secrets, Buffer.from(text), () => 1 + below(9))).toEqual({
+      text: expected,
+      count: expected.split(mask).length - 1,
+    })
+  }
+})
+
+const secret = 'p@ss "wörd"/+?~~~'
+const base64 = (text) => Buffer.from(text).toString("base64")
+
+it.each([
+  ["base64", base64(secret)],
+  ["base64url", Buffer.from(secret).toString("base64url")],
+  ["base64 of an echo", base64(`${secret}\n`)],
+  ["hex", Buffer.from(secret).toString("hex")],
+  ["upper-case hex", Buffer.from(secret).toString("hex").toUpperCase()],
+  ["URL", encodeURIComponent(secret)],
+  ["form", new URLSearchParams({ "": secret }).toString().slice(1)],
+  ["JSON", JSON.stringify(secret).slice(1, -1)],
+  ["ASCII JSON", String.raw`p@ss \"w\u00f6rd\"/+?~~~`],
+  ["coloured", `p@\x1b[01;31m\x1b[Kss\x1b[m\x1b[K${secret.slice(4)}`],
+])("masks the %s form, a byte at a time", (_, form) => {
+  expect(inChunks(Secrets.none.with([secret]), Buffer.from(`<${form}>`), () => 1).text).toBe(`<${mask}>`)
+})
+
+it("masks a secret inside a longer base64 text, at each alignment", () => {
+  for (const user of ["a:", "ab:", "abc:"]) {
+    const [before, after] = Secrets.none
+      .with([secret])
+      .redact(base64(`${user}${secret}`))
+      .split(mask)
+    expect(before.length + after.length).toBeLessThanOrEqual(9)
+  }
+})
+
+it("masks a secret of several lines, also as a terminal prints it", () => {
+  const secrets = Secrets.none.with(["line one\nline two\n"])
+  expect(secrets.redact("<line one\r\nline two\r\n> <line one\nline two>")).toBe(`<${mask}> <${mask}>`)
+})
+
+it("leaves the encodings of a short secret alone, and ignores an empty one", () => {
+  expect(Secrets.none.with(["abc", ""]).redact("abc 616263 YWJj")).toBe(`${mask} 616263 YWJj`)
+})
+
+it("holds back only what could begin a secret, and lets at most three bytes through", () => {
+  const redactor = redactorFor("secret")
+  expect([push(redactor, "a sec"), redactor.letThrough().toString()]).toEqual(["a ", "sec"])
+  expect([push(redactor, "r"), redactor.letThrough().toString(), push(redactor, "et!")]).toEqual(["", "", `${mask}!`])
+  expect([push(redactor, "se\x1b[0m"), redactor.letThrough().toString()]).toEqual(["", "se\x1b[0m"])
+  expect([push(redactor, "secre"), push(redactor, "cy")]).toEqual(["", "secrecy"])
+})
+
+it("masks the start of a secret whose writer was cut off, and keeps an innocent ending", () => {
+  const ending = (cutOff) => {
+    const redactor = redactorFor("password123")
+    return push(redactor, "my password") + redactor.end(cutOff).toString()
+  }
+  expect([ending(true), ending(false)]).toEqual([`my ${mask}`, "my password"])
+})
