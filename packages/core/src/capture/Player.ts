@@ -99,6 +99,8 @@ export class Player {
     const { job, entry, live, recorder } = this.stage
     const { input, keys, resize, signal, marker, stop = false } = event
     return Effect.gen({ self: this }, function* () {
+      // The output that the event has waited for must be in the recording before it.
+      if (live.output.relay !== undefined) yield* live.output.relay.flushed
       const at = recorder.now()
       if (input !== undefined || keys !== undefined) {
         const bytes = typedBy(event, keys !== undefined && (yield* this.applicationCursor))

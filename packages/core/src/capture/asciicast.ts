@@ -58,12 +58,15 @@ const decodeHeader = decoder(
 )
 const decodeSize = decoder(Size)
 
-const isSkipped = (line: string): boolean => /^\s*(?:#|$)/.test(line)
+const isSkipped = (line: string): boolean => /^\s*(?:#|\/\/|$)/.test(line)
+
+/** An edit by hand may leave a comma just before or after the closing bracket. */
+const valueOn = (line: string): unknown => jsonIn(line) ?? jsonIn(line.trimEnd().replace(/, ?([\]}]?)$/, "$1"))
 
 /** Whether the first line is an asciicast's header. */
 export const isCast = (text: string): boolean => {
-  const [first = ""] = /^[ \t]*[^#\s][^\r\n]*/m.exec(text) ?? []
-  const header = jsonIn(first)
+  const [first = ""] = /^[ \t]*[^#/\s][^\r\n]*/m.exec(text) ?? []
+  const header = valueOn(first)
   return Predicate.isObject(header) && (header.version === 2 || header.version === 3) && !("frames" in header)
 }
 
@@ -104,7 +107,7 @@ export const parseCast = Effect.fnUntraced(function* (text: string): Effect.fn.R
   const lines = text.split(/\r\n?|\n/)
   const [first, last] = [lines.findIndex((line) => !isSkipped(line)), lines.findLastIndex((line) => !isSkipped(line))]
   if (last - first > 2 * ceilings.frames) return yield* tooManyFrames()
-  const header = yield* decodeHeader(jsonIn(lines[first] ?? ""), `line ${first + 1}`)
+  const header = yield* decodeHeader(valueOn(lines[first] ?? ""), `line ${first + 1}`)
   const { custody } = header
   const frames: Array<Frame> = []
   let [at, isCut] = [0, false]
@@ -112,7 +115,7 @@ export const parseCast = Effect.fnUntraced(function* (text: string): Effect.fn.R
 
   for (const [index, line] of lines.entries()) {
     if (index <= first || isSkipped(line)) continue
-    const [event, place] = [jsonIn(line), `line ${index + 1}`]
+    const [event, place] = [valueOn(line), `line ${index + 1}`]
     isCut = event === undefined && index === last
     if (isCut) break
     if (!isEvent(event)) return yield* malformed(place, 'expected an event such as [1.5, "o", "text"]')

@@ -2,6 +2,7 @@
 import { Effect, Predicate } from "effect"
 import { cutOff, decoder, jsonIn, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
+import { parseJsonc, placeIn } from "./jsonc.ts"
 import { Capture, ceilings } from "./model.ts"
 import { finalScreen } from "./replay.ts"
 
@@ -20,12 +21,28 @@ const mended = (text: string): unknown => {
   return closed(text) ?? closed(text.slice(0, text.lastIndexOf("\n", text.trimEnd().length - 1) + 1))
 }
 
-export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Capture, CaptureFileError> {
-  const whole = jsonIn(text)
-  const value = whole ?? mended(text)
-  if (!Predicate.isObject(value)) {
-    return yield* malformed("line 1", "it is neither a capture nor an asciicast, or it is damaged before its last line")
+const neither = "it is neither a capture nor an asciicast"
+
+/** The lenient parser is slow, and so is left for small files that the strict one refuses. */
+const valueIn = (
+  text: string,
+): Effect.Effect<{ readonly value: unknown; readonly isCut: boolean }, CaptureFileError> => {
+  const strict = jsonIn(text)
+  if (strict !== undefined) return Effect.succeed({ value: strict, isCut: false })
+  const orMended = (place: string, problem: string): ReturnType<typeof valueIn> => {
+    const value = mended(text)
+    return value === undefined ? Effect.fail(malformed(place, problem)) : Effect.succeed({ value, isCut: true })
   }
+  if (text.length > ceilings.scenarioFileBytes) return orMended("line 1", `${neither}, or it is damaged`)
+  return Effect.matchEffect(parseJsonc(text), {
+    onSuccess: ({ value }) => Effect.succeed({ value, isCut: false }),
+    onFailure: ({ offset, problem }) => orMended(placeIn(text, offset), offset === 0 ? neither : problem),
+  })
+}
+
+export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Capture, CaptureFileError> {
+  const { value, isCut } = yield* valueIn(text)
+  if (!Predicate.isObject(value)) return yield* malformed("line 1", neither)
   if ("stdout" in value && "width" in value) {
     return yield* malformed("version", "asciicast v1 is not read, so convert it to v2 or v3 with asciinema")
   }
@@ -41,6 +58,6 @@ export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.R
   }
   if (Array.isArray(value.frames) && value.frames.length > ceilings.frames) return yield* tooManyFrames()
   const capture = yield* decodeCapture(value, "")
-  if (whole !== undefined) return capture
+  if (!isCut) return capture
   return { ...cutOff(capture, capture.frames.length), screen: yield* finalScreen(capture) }
 })

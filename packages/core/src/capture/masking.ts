@@ -1,28 +1,13 @@
 // Masks secrets that a job's own redaction cannot see: those typed in pieces, and those drawn with the cursor moving.
 import { mask, type Secrets, type Span } from "../output/Secrets.ts"
 import { escapes } from "../output/text.ts"
+import { unstyled } from "../output/unstyled.ts"
 import { bytesOf, type DataFrame, dataFrame, type Frame } from "./model.ts"
 
 const maskBytes = Buffer.from(mask)
 
 /** What becomes of a byte: it stays, it gives way to a mask, or it lies under the mask before it. */
 const [KEPT, FIRST, REST] = [0, 1, 2]
-
-/** The bytes outside escape sequences, and for each its offset among all. */
-const visible = (bytes: Buffer): { readonly shown: Buffer; readonly offsets: Uint32Array } => {
-  const [shown, offsets] = [Buffer.allocUnsafe(bytes.length), new Uint32Array(bytes.length)]
-  let [from, length] = [0, 0]
-  const keepUntil = (end: number): void => {
-    bytes.copy(shown, length, from, end)
-    while (from < end) offsets[length++] = from++
-  }
-  for (const { 0: sequence, index } of bytes.toString("latin1").matchAll(escapes)) {
-    keepUntil(index)
-    from += sequence.length
-  }
-  keepUntil(bytes.length)
-  return { shown: shown.subarray(0, length), offsets }
-}
 
 /** A secret such as "RED" is found inside the masks themselves, which are left alone. */
 const insideMask = (bytes: Buffer, [start, end]: Span): boolean =>
@@ -37,10 +22,8 @@ const fatesOf = (bytes: Buffer, secrets: Secrets): Uint8Array => {
     }
   }
   markAll(bytes, (index) => index)
-  if (bytes.includes(0x1b)) {
-    const { shown, offsets } = visible(bytes)
-    markAll(shown, (index) => offsets[index] ?? 0)
-  }
+  const visible = unstyled(bytes, escapes)
+  if (visible !== undefined) markAll(visible.bytes, (index) => visible.offsets[index] ?? 0)
   return fates
 }
 

@@ -75,7 +75,10 @@ export interface ScenarioLimits {
 const [mostWords, mostSecrets] = [10_000, 1000]
 
 const text = value("a string", Predicate.isString)
-const phrase = checked(text, (given) => given === "" && "it is empty, so give some text or remove it")
+const phrase = checked(text, (given) => {
+  if (given.replaceAll("\r", "") === "") return "it is empty, so give some text or remove it"
+  return /[^\P{Cc}\t\r\n]/u.test(given) && "escapes and control characters never match, so give only the visible text"
+})
 const secret = value("a string", (input): input is Secret =>
   Predicate.isString(Redacted.isRedacted(input) ? Redacted.value(input) : input),
 )

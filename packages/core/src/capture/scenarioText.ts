@@ -1,28 +1,11 @@
-// Scenarios as people write them: JSON that may have comments and trailing commas.
-import type { Node, ParseError } from "jsonc-parser"
+// Reads a scenario from text, and adds the line and column to what is wrong with it.
+import type { Node } from "jsonc-parser"
 import { Effect } from "effect"
 import { InvalidOptions } from "../errors.ts"
-import { exportsOf } from "../output/emulator.ts"
+import { parseJsonc, placeIn } from "./jsonc.ts"
 import { ceilings } from "./model.ts"
 import { invalidAt, readScenario, type Scenario } from "./scenario.ts"
 import type { Path } from "./shape.ts"
-
-const syntaxProblems: Readonly<Record<string, string>> = {
-  InvalidSymbol: "this is not JSON. Names and strings go in straight double quotes, and comments start with //",
-  InvalidNumberFormat: "this is not a number",
-  PropertyNameExpected: "expected a name in double quotes",
-  ValueExpected: "expected a value",
-  ColonExpected: 'expected ":"',
-  CommaExpected: 'expected "," before this',
-  CloseBraceExpected: 'expected "}"',
-  CloseBracketExpected: 'expected "]"',
-  EndOfFileExpected: "expected nothing more after the scenario",
-  UnexpectedEndOfComment: 'the comment has no "*/"',
-  UnexpectedEndOfString: "the string has no closing quote on its line",
-  InvalidUnicode: String.raw`\u needs four hexadecimal digits`,
-  InvalidEscapeCharacter: String.raw`JSON has no such escape. Write \u001b for Escape, and \\ for a backslash`,
-  InvalidCharacter: String.raw`a string holds a control character. Write it as an escape, such as \t`,
-}
 
 const childrenOf = (node: Node): ReadonlyArray<readonly [string | number, Node]> =>
   (node.children ?? []).map((child, index) => {
@@ -32,11 +15,14 @@ const childrenOf = (node: Node): ReadonlyArray<readonly [string | number, Node]>
 
 /** JSON lets the last of two equal names win, without a word. */
 const repeatedName = (node: Node, path: Path): readonly [Path, Node] | undefined => {
-  const seen = new Set<string | number>()
+  const children = new Map<string | number, Node>()
   for (const [name, child] of childrenOf(node)) {
-    const found = seen.has(name) ? ([[...path, name], child] as const) : repeatedName(child, [...path, name])
+    if (children.has(name)) return [[...path, name], child]
+    children.set(name, child)
+  }
+  for (const [name, child] of children) {
+    const found = repeatedName(child, [...path, name])
     if (found !== undefined) return found
-    seen.add(name)
   }
   return undefined
 }
@@ -51,30 +37,15 @@ export const parseScenario = Effect.fnUntraced(function* (given: string): Effect
   if (given.length > ceilings.scenarioFileBytes) {
     return yield* invalidAt([], `it is over the ceiling of ${ceilings.scenarioFileBytes / 2 ** 20} MiB`)
   }
-  const jsonc = exportsOf(yield* Effect.promise(() => import("jsonc-parser")))
   const text = given.replace(/^\uFEFF/, "")
   const complain = (offset: number, path: Path, problem: string): InvalidOptions => {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/)
     const { field } = invalidAt(path, problem)
-    const place = `line ${lines.length}, column ${(lines.at(-1) ?? "").length + 1}`
-    return new InvalidOptions({ field, message: `Invalid ${field} (${place}): ${problem}.` })
+    return new InvalidOptions({ field, message: `Invalid ${field} (${placeIn(text, offset)}): ${problem}.` })
   }
-
-  const errors: Array<ParseError> = []
-  const { root, value, repeated } = yield* Effect.try({
-    try: () => {
-      const root = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
-      const sound = root !== undefined && errors.length === 0
-      return { root, value: sound && jsonc.getNodeValue(root), repeated: sound ? repeatedName(root, []) : undefined }
-    },
-    catch: () => invalidAt([], "it is nested too deeply"),
-  })
-  const [error] = errors
-  if (error !== undefined) {
-    return yield* complain(error.offset, [], syntaxProblems[jsonc.printParseErrorCode(error.error)] ?? "it is not JSON")
-  }
-  if (root === undefined) return yield* invalidAt([], 'it is empty. The smallest is { "executable": "/bin/cat" }')
-  if (repeated !== undefined)
-    return yield* complain(repeated[1].offset, repeated[0], "it is given twice, so remove one")
-  return yield* readScenario(value, (path, problem) => complain(nodeAt(root, path).offset, path, problem))
+  const { root, value } = yield* Effect.mapError(parseJsonc(text), ({ offset, problem }) =>
+    complain(offset, [], problem),
+  )
+  const scenario = yield* readScenario(value, (path, problem) => complain(nodeAt(root, path).offset, path, problem))
+  const [path, node] = repeatedName(root, []) ?? []
+  return path && node ? yield* complain(node.offset, path, "it is given twice, so remove one") : scenario
 })

@@ -71,7 +71,7 @@ export const dictionary =
     )
 
 /** Two spellings of a field's name are the same if this makes them so. */
-export const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "")
+const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "")
 
 const pairsOf = (name: string): ReadonlyArray<string> =>
   Array.from({ length: name.length + 1 }, (_, index) => ` ${name} `.slice(index, index + 2))
@@ -86,17 +86,17 @@ const noSuchField = (given: string, names: ReadonlyArray<string>): string => {
   return `there is no such field${nearest ? ` (did you mean "${nearest}"?)` : ""}. The fields are ${names.join(", ")}`
 }
 
-export const fields =
-  <A extends object>(
-    readers: { readonly [Name in keyof A]-?: Reader<Exclude<A[Name], undefined>> },
-    required: ReadonlyArray<keyof A & string> = [],
-  ): Reader<A> =>
-  (input, path) => {
-    const known = Object.entries<Reader<unknown>>(readers)
-    const names = Object.keys(readers)
+export const fields = <A extends object>(
+  readers: { readonly [Name in keyof A]-?: Reader<Exclude<A[Name], undefined>> },
+  required: ReadonlyArray<keyof A & string> = [],
+): Reader<A> => {
+  const names = Object.keys(readers)
+  const known = new Map(Object.entries<Reader<unknown>>(readers).map((field) => [folded(field[0]), field]))
+  const what = `an object with the fields ${names.join(", ")}`
+  return (input, path) => {
     const result: Record<string, unknown> = {}
-    for (const [key, entry] of entriesOf(input, path, `an object with the fields ${names.join(", ")}`)) {
-      const [name, read] = known.find(([name]) => name === key || folded(name) === folded(key)) ?? []
+    for (const [key, entry] of entriesOf(input, path, what)) {
+      const [name, read] = known.get(folded(key)) ?? []
       if (name === undefined || read === undefined) throw new Misfit([...path, key], noSuchField(key, names))
       if (name in result) throw new Misfit([...path, key], `"${name}" is given twice, so remove one`)
       result[name] = read(entry, [...path, key])
@@ -105,3 +105,4 @@ export const fields =
     if (missing !== undefined) throw new Misfit([...path, missing], "it is missing, and must be given")
     return result as A
   }
+}

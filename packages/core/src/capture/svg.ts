@@ -1,7 +1,8 @@
 // A terminal's screen as a picture. Its text stays text: it can be searched and copied, and is never read as markup.
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless"
 
-const [fontSize, cellWidth, cellHeight, baseline, margin] = [15, 9, 18, 14, 12]
+/** The usual monospace fonts are 0.602 of their size wide. */
+const [fontSize, cellWidth, cellHeight, baseline, margin] = [14.95, 9, 18, 14, 12]
 const [foreground, background] = ["#e5e5e5", "#16161a"]
 const fonts = "'DejaVu Sans Mono', Menlo, Consolas, 'Liberation Mono', monospace"
 

@@ -10,8 +10,8 @@ export interface Unstyled {
   readonly offsets: Uint32Array
 }
 
-/** Gives `undefined` if there are no escapes. */
-export const unstyled = (original: Buffer): Unstyled | undefined => {
+/** Gives `undefined` if there are no escapes. `codes` says which to remove. */
+export const unstyled = (original: Buffer, codes: RegExp = styles): Unstyled | undefined => {
   if (!original.includes(ESC)) return undefined
   const [bytes, offsets] = [Buffer.allocUnsafe(original.length), new Uint32Array(original.length)]
   let [from, length] = [0, 0]
@@ -21,7 +21,7 @@ export const unstyled = (original: Buffer): Unstyled | undefined => {
       offsets[length] = from
     }
   }
-  for (const { index, 0: style } of original.toString("latin1").matchAll(styles)) {
+  for (const { index, 0: style } of original.toString("latin1").matchAll(codes)) {
     keepUntil(index)
     from += style.length
   }

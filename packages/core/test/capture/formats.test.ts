@@ -34,6 +34,7 @@ describe("our own format", () => {
     for (const indent of [0, 2]) {
       expect(await run(Capture.parse(JSON.stringify({ ...sample, later: 1 }, null, indent)))).toEqual(sample)
     }
+    expect(await run(Capture.parse(`// edited\n${JSON.stringify(sample).replace(/}$/, ",}")}`))).toEqual(sample)
   })
 })
 
@@ -69,7 +70,7 @@ describe("an asciicast", () => {
       [1, "?", {}],
       [0.5, "r", "12x3"],
       [0, "m", "signal SIGX"],
-      [0, "x", "3"],
+      '[0, "x", "3"],',
     )
     expect(await run(Capture.parse(`\uFEFF${text.replaceAll("\n", "\r\n")}`))).toMatchObject({
       executable: "demo",
@@ -133,6 +134,7 @@ describe.each(formats)("a recording as %s", (format) => {
 it.each([
   ["", "empty"],
   ["hello", "neither a capture nor an asciicast"],
+  ['{ "version": 1,\n "cols" 80,\n "rows": 24 }', 'line 2, column 9: expected ":"'],
   ['{ "executable": "/bin/cat" }', "looks like a scenario"],
   ['{ "version": 1, "width": 80, "stdout": [] }', "asciicast v1"],
   [JSON.stringify({ ...sample, version: 2 }), "this release reads version 1"],

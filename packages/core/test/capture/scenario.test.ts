@@ -50,6 +50,7 @@ describe("a scenario", () => {
     [{ events: [{ at: 1, after: { text: "a" } }] }, "events.0", "both at and after"],
     [{ events: [{ input: "a", keys: ["Enter"] }] }, "events.0", "input and keys"],
     [{ events: [{ after: { text: "" } }] }, "events.0.after.text", "empty"],
+    [{ events: [{ after: { screen: "\x1b[1ma" } }] }, "events.0.after.screen", "never match"],
     [{ events: [{ keys: ["Up", "Ctlr+C"] }] }, "events.0.keys.1", "Ctrl+"],
     [{ events: [{ signal: "SIGNOPE" }] }, "events.0.signal", "SIGTERM"],
     [{ events: [{ resize: { cols: 5 } }] }, "events.0.resize.rows", "missing"],

@@ -78,9 +78,12 @@ table(
   ]),
 )
 targets(
-  ...results.flatMap(({ engine, late, cost }): ReadonlyArray<Parameters<typeof targets>[number]> => [
-    [`${engine}: lateness of events, p99`, quantile(late, 0.99), "at most", 5, " ms"],
-    [`${engine}: cost of ten times the bytes`, cost("80 MiB") / cost("8 MiB"), "at most", 12, "x"],
-    [`${engine}: cost of ten times the frames`, cost("100,000 frames") / cost("10,000 frames"), "at most", 12, "x"],
-  ]),
+  ...results.flatMap(
+    ({ engine, late, cost }) =>
+      [
+        [`${engine}: lateness of events, p99`, quantile(late, 0.99), "at most", 5, " ms"],
+        [`${engine}: cost of ten times the bytes`, cost("80 MiB") / cost("8 MiB"), "at most", 12, "x"],
+        [`${engine}: cost of ten times the frames`, cost("100,000 frames") / cost("10,000 frames"), "at most", 12, "x"],
+      ] as const,
+  ),
 )
