@@ -12,8 +12,8 @@ const dist = join(here, "dist")
 /** `effect` is the user's Effect 3 in this folder, and the bundled Effect 4 everywhere else. */
 const peers: Plugin = {
   name: "peers",
-  setup: ({ onResolve }) =>
-    onResolve({ filter: /^(effect|@effect\/platform)(\/|$)/ }, ({ importer }) =>
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^(effect|@effect\/platform)(\/|$)/ }, ({ importer }) =>
       importer.startsWith(join(here, "src")) ? { external: true } : undefined,
     ),
 }

@@ -79,7 +79,7 @@ export class Attachment {
       if (failed && (yield* this.tree.members).length > 0) yield* this.terms.onFailure
       yield* Effect.sleep(this.terms.linger)
       yield* this.tree.drain
-      if ([...this.readers.values()].some(({ isAwaited }) => isAwaited)) yield* this.warnOfCut
+      if ([...this.readers.values()].some(({ isOpen }) => isOpen)) yield* this.warnOfCut
       this.endOutput()
     })
   }

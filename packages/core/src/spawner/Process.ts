@@ -16,6 +16,12 @@ const keepingHostAlive = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E
     (timer) => Effect.sync(() => clearInterval(timer)),
   )
 
+/** Each write waits for the kernel, which costs more than copying a small chunk, and less than copying a large one. */
+const joinedIfSmall = (chunks: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Array> => {
+  const size = chunks.reduce((sum, { length }) => sum + length, 0)
+  return chunks.length > 1 && size < chunks.length * 16 * 1024 ? [Buffer.concat(chunks)] : chunks
+}
+
 export class Process {
   readonly pid: number
   private readonly runtime: Runtime
@@ -76,13 +82,12 @@ export class Process {
   /** Waits until the kernel has taken the chunks. A descriptor that is no input takes everything. */
   write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Failure> {
     const inlet = this.job.attachment.tree.inputs.get(fd)
-    const [first] = chunks
-    if (inlet === undefined || first === undefined) return Effect.void
-    return Effect.flatMap(this.attended(inlet.write(chunks.length === 1 ? first : Buffer.concat(chunks))), (taken) =>
-      taken
-        ? Effect.void
-        : this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE"),
-    )
+    if (inlet === undefined) return Effect.void
+    const closed = (): Effect.Effect<never, Failure> =>
+      this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE")
+    const send = (bytes: Uint8Array): Effect.Effect<void, Failure> =>
+      Effect.flatMap(this.attended(inlet.write(bytes)), (taken) => (taken ? Effect.void : closed()))
+    return Effect.forEach(joinedIfSmall(chunks), send, { discard: true })
   }
 
   end(fd: number): Effect.Effect<void> {

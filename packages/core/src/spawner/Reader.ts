@@ -16,7 +16,6 @@ export class Reader {
   private room = usualRoom
   private paused = false
   private ended = false
-  private wanted = false
 
   constructor(outlet: Outlet) {
     this.outlet = outlet
@@ -29,7 +28,6 @@ export class Reader {
   /** Waits for output, and gives all that there is. Gives nothing only at the end. */
   readonly take: Effect.Effect<ReadonlyArray<Uint8Array>> = Effect.suspend(() => {
     const { chunks } = this
-    this.wanted = true
     if (chunks.length === 0 && !this.ended) {
       return Effect.andThen(
         this.changed.until(() => this.size > 0 || this.ended),
@@ -40,9 +38,9 @@ export class Reader {
     return Effect.succeed(chunks)
   })
 
-  /** Whether someone reads it, and more could still come. */
-  get isAwaited(): boolean {
-    return this.wanted && !this.ended
+  /** Whether more could still come. */
+  get isOpen(): boolean {
+    return !this.ended
   }
 
   /** Makes room for the last of the output. */

@@ -76,7 +76,7 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
   it.live.each(["node", "bun"])("works on Effect 4.0.6 under %s", (runtime) =>
     Effect.gen(function* () {
       const { host, exit } = yield* start("tour", tool(runtime))
-      const seen = JSON.parse(yield* Effect.promise(() => text(host.stdout)))
+      const seen = JSON.parse((yield* Effect.promise(() => text(host.stdout))).trim().split("\n").at(-1))
       expect(seen).toEqual(["loose\n", "PIPED", "held\n", "extra\n", "Unknown", "NotFound"])
       expect(yield* exit).toEqual([0, null])
     }),

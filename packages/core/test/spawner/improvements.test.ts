@@ -16,10 +16,10 @@ const escapee = "setsid sh -c 'echo $$ >pid; exec sleep 60' &"
 const brief = { grace: 30, linger: 30 }
 
 onEachEngine((test) => {
-  for (const [how, script, options] of [
-    ["the leader runs", `${escapee} wait`, {}],
-    ["the leader has exited", escapee, {}],
-    ["it shares the host's group", `${escapee} wait`, { detached: false }],
+  for (const { how, script, ...options } of [
+    { how: "the leader runs", script: `${escapee} wait` },
+    { how: "the leader has exited", script: escapee },
+    { how: "it shares the host's group", script: `${escapee} wait`, detached: false },
   ]) {
     test(`the scope ends a child in another session, when ${how}`, function* (cwd) {
       const pid = yield* Effect.scoped(Effect.andThen(sh(script, { cwd, ...options }), lineIn(join(cwd, "pid"))))

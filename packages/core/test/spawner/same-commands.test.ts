@@ -2,7 +2,7 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs"
 import { join, relative } from "node:path"
 import { describe } from "@effect/vitest"
-import { Effect, Redacted, Stream } from "effect"
+import { Effect, Redacted, Stream, Struct } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
 import { failureOf, finish, same, sh, stdoutOf } from "./support.ts"
 
@@ -81,7 +81,7 @@ describe("the environment", () => {
       const entries = listing.split("\0").flatMap((entry) => (entry ? [/^([^=]*)=(.*)$/s.exec(entry).slice(1)] : []))
       return withoutMarker(Object.fromEntries(entries))
     })
-  const withoutMarker = ({ EFFECT_CUSTODY_JOBS: _, ...rest }) => rest
+  const withoutMarker = (env) => Struct.omit(env, ["EFFECT_CUSTODY_JOBS"])
   const differences = (env) => {
     const host = withoutMarker(process.env)
     return Object.keys({ ...host, ...env }).filter((name) => host[name] !== env[name])

@@ -22,7 +22,7 @@ export const finish = (command) =>
     Effect.all([text(stdout), text(stderr), exitCode], { concurrency: 3 }),
   )
 
-export const stdoutOf = (command) => ChildProcessSpawner.ChildProcessSpawner.use(({ string }) => string(command))
+export const stdoutOf = (command) => ChildProcessSpawner.ChildProcessSpawner.use((spawner) => spawner.string(command))
 
 /** A failure as its reason and origin, such as "NotFound ChildProcess.spawn". */
 export const failureOf = (effect) =>

@@ -3,6 +3,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Layer, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { engines } from "../../../../test/support/engines.ts"
+import { scratch } from "../../../../test/support/machine.ts"
 import { servicesOn } from "../../../../test/support/services.ts"
 import { makeFakeEngine, sweep } from "../../../testing/src/index.ts"
 import { layerFromJobs } from "../../src/spawner/index.ts"
@@ -23,12 +24,13 @@ for (const [name, program] of Object.entries(programs)) {
   it.live(`${name} leaves nothing behind`, () =>
     Effect.gen(function* () {
       const fake = makeFakeEngine()
+      const layer = Layer.provideMerge(layerFromJobs, fake.layer({ logDir: yield* scratch }))
       const check = ({ fault }) => {
         // A scope or a service that closes between the two lets the process go, as it should.
         const mayLive = name.includes("unref") && fault !== "interrupt"
         return !mayLive && fake.processes.some(({ alive }) => alive) ? Effect.fail("a process lives") : Effect.void
       }
-      const { runs } = yield* sweep({ layer: Layer.provideMerge(layerFromJobs, fake.layer()), program, check })
+      const { runs } = yield* sweep({ layer, program, check })
       expect(runs).toBeGreaterThan(100)
     }),
   )
