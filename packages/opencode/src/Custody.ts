@@ -1,4 +1,5 @@
-import type { Shell, TerminalManager } from "../../core/src/index.ts"
+import type { Effect } from "effect"
+import type { InvalidOptions, PtyCapture, Shell, TerminalManager } from "../../core/src/index.ts"
 import type { Host } from "./host.ts"
 import type { Ledger } from "./Ledger.ts"
 import type { Options } from "./options.ts"
@@ -9,5 +10,7 @@ export interface Custody {
   readonly options: Options
   readonly shell: Shell["Service"]
   readonly terminals: TerminalManager["Service"]
+  /** A `PtyCapture` for executables that have passed the gate. */
+  readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
   readonly ledger: Ledger
 }

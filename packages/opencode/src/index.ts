@@ -1,7 +1,14 @@
 // The OpenCode V2 plugin.
 import { resolve } from "node:path"
 import { Context, Effect, Layer } from "effect"
-import { layer, type LayerOptions, releaseSharedDaemons, Shell, TerminalManager } from "../../core/src/index.ts"
+import {
+  layer,
+  type LayerOptions,
+  PtyCapture,
+  releaseSharedDaemons,
+  Shell,
+  TerminalManager,
+} from "../../core/src/index.ts"
 import { makeCalls } from "./Calls.ts"
 import type { Custody } from "./Custody.ts"
 import type { Host, Plugin } from "./host.ts"
@@ -32,6 +39,7 @@ const load = Effect.fnUntraced(function* (host: Host) {
     options,
     shell: Context.get(services, Shell),
     terminals: Context.get(services, TerminalManager),
+    approving: (paths) => Effect.provide(PtyCapture.approving(paths), services),
     ledger: new Ledger(),
   }
   // Unloading undoes these from the last to the first, and then closes the services, which stops every job.

@@ -1,6 +1,7 @@
 import { Effect, Schema } from "effect"
 
-const between = (minimum: number, maximum: number): Schema.Int =>
+/** A whole number in a range. */
+export const between = (minimum: number, maximum: number): Schema.Int =>
   Schema.Int.check(Schema.isBetween({ minimum, maximum }))
 
 const orElse = <S extends Schema.Top>(schema: S, value: S["Encoded"]): Schema.withDecodingDefaultKey<S> =>

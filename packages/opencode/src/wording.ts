@@ -1,5 +1,5 @@
 // How jobs are described to the model.
-import type { Ending, JobInfo, Result } from "../../core/src/index.ts"
+import { describeEnding, type Ending, type JobInfo, type Result } from "../../core/src/index.ts"
 
 /** One line of at most 200 characters. */
 export const brief = (text: string): string => {
@@ -9,20 +9,8 @@ export const brief = (text: string): string => {
 
 export const labelOf = ({ id, name }: JobInfo): string => (name === undefined ? id : `${id} (${brief(name)})`)
 
-export const stateOf = ({ status, exitCode, signal, stopReason, error }: Ending): string => {
-  switch (status) {
-    case "running":
-      return "is running"
-    case "exited":
-      return exitCode === undefined ? "ended" : `exited with code ${exitCode}`
-    case "signaled":
-      return `was killed by ${signal}`
-    case "stopped":
-      return stopReason === "requested" ? "was stopped" : `was stopped (${stopReason})`
-    case "failed":
-      return `failed (${error?.message})`
-  }
-}
+export const stateOf = (ending: Ending): string =>
+  ending.stopReason === "requested" ? "was stopped" : brief(describeEnding(ending))
 
 const listOf = (processes: Result["survivors"]): string => {
   const named = processes.slice(0, 5).map(({ command }) => JSON.stringify(brief(command)))

@@ -2,21 +2,28 @@
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { createInterface } from "node:readline"
 import { Readable } from "node:stream"
 import { afterAll, beforeAll, inject, onTestFinished } from "vitest"
 import { tool } from "../../support/machine.ts"
-import { install } from "../install.ts"
 import { startModel } from "./model.ts"
 import { Session } from "./Session.ts"
 import { eventually } from "./waiting.ts"
 
 /** The folder in whose `node_modules` the tarball is installed. */
-export const installed = inject("installed") ?? install()
-if (!inject("installed")) afterAll(() => rmSync(installed, { recursive: true, force: true }))
+export const installed = inject("installed")
 
 /** The entry in `plugins` for the installed package. */
 export const custody = (options = {}) => ({
@@ -27,6 +34,14 @@ export const custody = (options = {}) => ({
 /** Built-in plugins that would look for providers and services, on other ports and on the internet. */
 const offline = ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown", "-opencode.browser"]
 const disabled = ["AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS", "CLAUDE_CODE"]
+
+const procFile = (pid, name) => {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, "utf8")
+  } catch {
+    return ""
+  }
+}
 
 class Host {
   home = realpathSync(mkdtempSync(join(tmpdir(), "custody-host-")))
@@ -126,6 +141,14 @@ class Host {
     return (await this.api("POST", `/rpc/${id}/${method}?${query}`, { input })).output
   }
 
+  /** The command lines of all that descends from the host, told by the home that it inherits. Empty without /proc. */
+  get processes() {
+    const pids = existsSync("/proc") ? readdirSync("/proc").filter(Number) : []
+    return pids
+      .filter((pid) => procFile(pid, "environ").includes(`HOME=${this.home}\0`))
+      .map((pid) => procFile(pid, "cmdline"))
+  }
+
   async kill(signal) {
     this.child?.kill(signal)
     await this.exited
@@ -134,6 +157,7 @@ class Host {
   async close() {
     await this.kill("SIGTERM")
     this.model?.close()
+    await eventually(() => this.processes.length === 0, "the host's processes to end")
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })
   }
 }

@@ -19,7 +19,7 @@ export class Gate {
   private readonly host: Host
   private readonly shellTool: Execute<ShellInput>
   private readonly typing: Options["typing"]
-  private builtIn = false
+  private builtIn: boolean | undefined
 
   constructor(host: Host, shellTool: Execute<ShellInput>, typing: Options["typing"]) {
     this.host = host
@@ -29,9 +29,9 @@ export class Gate {
 
   /** False if a plugin before this one has replaced `shell`, which takes the host's check out of reach. */
   isUsable(call: Call): Effect.Effect<boolean> {
-    return Effect.suspend(() =>
-      this.builtIn ? Effect.succeed(true) : isBuiltIn(this.host, this.shellTool, call),
-    ).pipe(Effect.map((builtIn) => (this.builtIn ||= builtIn)))
+    return Effect.gen({ self: this }, function* () {
+      return (this.builtIn ??= yield* isBuiltIn(this.host, this.shellTool, call))
+    })
   }
 
   /** Gives what the built-in `shell` would have spawned for this input, or fails as it would have. */
@@ -53,13 +53,8 @@ export class Gate {
       // Under the call's own id, the host's dialog would show the call's `command` in place of what is being typed.
       const call = { ...outer, id: `${outer.id}-input-${randomUUID()}` }
       const { lines, after, certain } = read(typed, keystrokes, pty)
-      let parsed = true
-      for (const command of lines) {
-        yield* Effect.catchIf(this.command({ command, workdir: cwd }, call), isUnparsed, () =>
-          Effect.sync(() => (parsed = false)),
-        )
-      }
-      const doubtful = !certain || !parsed
+      const judged = (yield* Effect.forEach(lines, (line) => this.line(line, cwd, call))).every(Boolean)
+      const doubtful = !certain || !judged
       if (doubtful && this.typing === "strict") {
         const message =
           "Permission denied: this terminal's input cannot be read as whole shell commands. Send complete lines " +
@@ -69,8 +64,20 @@ export class Gate {
       if (this.typing === "ask" || (doubtful && (yield* this.isRestricted(call)))) {
         yield* this.ask(show(typed, keystrokes), call)
       }
-      return { line: after.line, certain: after.certain && parsed }
+      return { line: after.line, certain: after.certain && judged }
     })
+  }
+
+  /** Says whether the rules had their say: not so if the host cannot parse the line, or finds no command in it. */
+  private line(command: string, workdir: string, call: Call): Effect.Effect<boolean, HostError> {
+    return Effect.gen({ self: this }, function* () {
+      let judged = false
+      yield* this.host.permission.hook("evaluate", ({ action, source }) =>
+        Effect.sync(() => (judged ||= action === "shell" && source?.id === call.id)),
+      )
+      yield* Effect.catchIf(this.command({ command, workdir }, call), isUnparsed, () => Effect.void)
+      return judged
+    }).pipe(Effect.scoped)
   }
 
   private isRestricted({ agent, sessionID }: Call): Effect.Effect<boolean> {

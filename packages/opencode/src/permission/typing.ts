@@ -47,14 +47,19 @@ const ambiguities = [
   /(?<!<)<<(?!<)/, // turns the next lines into a here-document, where quotes do not stop substitution
   /![^\s=]|^\s*\^/, // expands history
   /(?:^|[\s;&|()<>])#/, // starts no comment in an interactive zsh
+  /(?<![\w-])\w+(?:\[.*\])?[:+]?=/, // sets a variable, such as PROMPT_COMMAND, which the host does not check
+  /(?<![\w-])(?:declare|typeset|export|readonly|local|for|select)\s/, // does the same under any spelling
 ]
 
 /** In the C locale, readline takes the bytes of any other character for editing keys. */
 const beyondAscii = /[^\0-\x7f]/
 
+/** The text as it is sent to a terminal, where Enter is a carriage return. */
+export const onTerminal = (text: string): string => text.replace(/\r?\n/g, "\r")
+
 /** On pipes a carriage return is part of a word, and not the Enter that it is on a terminal. */
 export const read = (before: Typed, { text = "", keys = [] }: Keystrokes, pty: boolean): Reading => {
-  const input = (pty ? text.replace(/\r\n?/g, "\n") : text) + keys.map(characterOf).join("")
+  const input = (pty ? onTerminal(text).replaceAll("\r", "\n") : text) + keys.map(characterOf).join("")
   // These two add nothing to what was approved before, and must work whatever the terminal holds.
   if (/^[\x03\x04]*$/.test(input)) {
     const certain = before.certain && (input === "" || before.line === "")

@@ -3,6 +3,7 @@ import type { Calls } from "../Calls.ts"
 import type { Custody } from "../Custody.ts"
 import type { Execute } from "../host.ts"
 import { Gate } from "../permission/Gate.ts"
+import { ptyCapture } from "./capture.ts"
 import { shell } from "./shell.ts"
 import { terminalList, terminalRead, terminalStart, terminalStop, terminalWait } from "./terminals.ts"
 import type { Definition, Handler } from "./tool.ts"
@@ -34,4 +35,5 @@ export const registerTools = (custody: Custody, calls: Calls): Effect.Effect<unk
     add(terminalWait)
     add(terminalList)
     add(terminalStop)
+    add(ptyCapture)
   })

@@ -3,8 +3,9 @@
 import { Effect, Schema } from "effect"
 import type { Job, Waited, WaitOptions } from "../../../core/src/index.ts"
 import type { HostError, ToolResult } from "../host.ts"
+import { between } from "../options.ts"
 import { aftermathOf, labelOf, stateOf } from "../wording.ts"
-import { between, type Desk, field, Milliseconds, showProgress } from "./tool.ts"
+import { type Desk, field, Milliseconds, showProgress } from "./tool.ts"
 
 const defaultTimeout = 60_000
 

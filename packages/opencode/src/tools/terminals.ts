@@ -1,9 +1,10 @@
 import { Duration, Effect, Schema } from "effect"
 import type { Search, TerminalInfo } from "../../../core/src/index.ts"
+import { between } from "../options.ts"
 import { brief, labelOf, stateOf } from "../wording.ts"
 import { conditions, glimpse, report, reportWith, wait, waitAndReport } from "./report.ts"
 import { startTerminal } from "./start.ts"
-import { between, define, field, find, Id } from "./tool.ts"
+import { define, field, find, Id } from "./tool.ts"
 
 export const terminalStart = define({
   name: "terminal_start",

@@ -3,6 +3,7 @@ import { Effect, Schema, type Scope } from "effect"
 import type { Job } from "../../../core/src/index.ts"
 import type { Custody } from "../Custody.ts"
 import type { Call, HostError, ToolResult } from "../host.ts"
+import { between } from "../options.ts"
 import type { Gate } from "../permission/Gate.ts"
 import { ToolError } from "../ToolError.ts"
 
@@ -28,12 +29,24 @@ export const define = <Input>(definition: Definition<Input>): Definition<Input> 
 export const field = <S extends Schema.Top>(schema: S, description: string): Schema.optionalKey<S["Rebuild"]> =>
   Schema.optionalKey(schema.annotate({ description }))
 
-export const between = (minimum: number, maximum: number): Schema.Int =>
-  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
-
 export const Milliseconds = between(0, 86_400_000)
 
 export const Id = Schema.String.annotate({ description: "The terminal's id or name" })
+
+/** One spelling to a key, so that what is checked is what is sent. */
+const keyPattern =
+  /^(Ctrl\+[A-Z[\]\\]|(Ctrl\+)?(Alt\+)?(Shift\+)?(Enter|Tab|Escape|Space|Backspace|Delete|Up|Down|Left|Right|Home|End|PageUp|PageDown|F[1-9]|F1[0-2])|(Alt\+)?[!-~])$/
+
+export const keys = field(
+  Schema.Array(
+    Schema.String.check(
+      Schema.makeFilter(
+        (key) => keyPattern.test(key) || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
+      ),
+    ),
+  ),
+  "Keys to press after the text: Enter, Tab, Escape, Up, Down, Ctrl+C, Ctrl+D, …",
+)
 
 /** Another session's terminal is as unknown as one that never was. */
 export const find = (id: string, { terminals, call }: Desk): Effect.Effect<Job, ToolError> =>

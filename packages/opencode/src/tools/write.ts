@@ -2,25 +2,10 @@ import { readlinkSync, realpathSync } from "node:fs"
 import { join, relative } from "node:path"
 import { Effect, Result, Schema } from "effect"
 import type { ControlError, Job, JobInfo } from "../../../core/src/index.ts"
-import type { Keystrokes } from "../permission/typing.ts"
+import { type Keystrokes, onTerminal } from "../permission/typing.ts"
 import { ToolError } from "../ToolError.ts"
 import { glimpse, wait, waitAndReport } from "./report.ts"
-import { define, field, find, Id } from "./tool.ts"
-
-/** One spelling to a key, so that what is checked is what is sent. */
-const keyPattern =
-  /^(Ctrl\+[A-Z[\]\\]|(Ctrl\+)?(Alt\+)?(Shift\+)?(Enter|Tab|Escape|Space|Backspace|Delete|Up|Down|Left|Right|Home|End|PageUp|PageDown|F[1-9]|F1[0-2])|(Alt\+)?[!-~])$/
-
-export const keys = field(
-  Schema.Array(
-    Schema.String.check(
-      Schema.makeFilter(
-        (key) => keyPattern.test(key) || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
-      ),
-    ),
-  ),
-  "Keys to press after the text: Enter, Tab, Escape, Up, Down, Ctrl+C, Ctrl+D, …",
-)
+import { define, field, find, Id, keys } from "./tool.ts"
 
 /** What the keys that mean something without a terminal do on pipes. */
 const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>([
@@ -31,7 +16,7 @@ const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>
 
 const send = (job: Job, pty: boolean, { text = "", keys = [] }: Keystrokes): Effect.Effect<void, ControlError> =>
   pty
-    ? job.press(Array.from(text.replace(/\r?\n/g, "\r")), keys)
+    ? job.press(Array.from(onTerminal(text)), keys)
     : Effect.andThen(
         text === "" ? Effect.void : job.write(text),
         Effect.forEach(keys, (key) => onPipes.get(key)?.(job) ?? Effect.void, { discard: true }),

@@ -1,0 +1,101 @@
+import { Effect, Schema } from "effect"
+import { Capture, type InvalidOptions, type Scenario } from "../../../core/src/index.ts"
+import { environmentOf, flagsOf, secretsOf } from "../launch.ts"
+import { between } from "../options.ts"
+import { nothingTyped, onTerminal } from "../permission/typing.ts"
+import { stateOf } from "../wording.ts"
+import { define, field, keys } from "./tool.ts"
+
+const defaultTimeout = 10_000
+
+const Size = { cols: between(1, 500), rows: between(1, 200) }
+
+const Step = Schema.Struct({
+  after: field(Schema.NonEmptyString, "First wait until the output holds this literal text"),
+  quiet: field(between(1, 60_000), "First wait for this many ms of silence"),
+  snapshot: field(Schema.Boolean, "Then show the screen, before acting"),
+  text: field(Schema.String, "Text to type; \\n is Enter"),
+  keys,
+  resize: Schema.optionalKey(Schema.Struct(Size)),
+  signal: Schema.optionalKey(Schema.Literals(["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGKILL"])),
+  stop: field(Schema.Boolean, "End the capture here"),
+})
+type Step = typeof Step.Type
+
+type Event = NonNullable<Scenario["events"]>[number]
+
+/** A scenario's event has one action, and a step may have several. They happen in the order of its fields. */
+const eventsOf = ({ after, quiet, snapshot, text, keys, resize, signal, stop }: Step, index: number): Array<Event> => [
+  ...(after === undefined ? [] : [{ after: { text: after } }]),
+  ...(quiet === undefined ? [] : [{ after: { quietMs: quiet } }]),
+  ...(snapshot === true ? [{ marker: `${index + 1}` }] : []),
+  ...(text ? [{ input: onTerminal(text) }] : []),
+  ...(keys?.length ? [{ keys }] : []),
+  ...(resize === undefined ? [] : [{ resize }]),
+  ...(signal === undefined ? [] : [{ signal }]),
+  ...(stop === true ? [{ stop }] : []),
+]
+
+const describe = Effect.fnUntraced(function* (
+  capture: Capture,
+  stepOfEvent: ReadonlyArray<number>,
+): Effect.fn.Return<string, InvalidOptions> {
+  const { limit, unreached, warnings, frames, screen } = capture
+  const missed = stepOfEvent[unreached[0] ?? -1]
+  const ending =
+    limit === undefined
+      ? `The program ${stateOf(capture)}.`
+      : limit === "duration"
+        ? "The program was stopped at the timeout. A step with stop ends a capture sooner."
+        : "The program was stopped for writing too much."
+  const snapshots = yield* Effect.forEach(
+    frames.filter((frame) => frame.type === "marker"),
+    ({ at, label }) => Effect.map(Capture.screenAt(capture, at), ({ text }) => `Screen at step ${label}:\n${text}`),
+  )
+  const scrolled = screen.scrollback.length > 0 ? `, below ${screen.scrollback.length} lines that scrolled off` : ""
+  return [
+    [ending, ...(missed === undefined ? [] : [`It did not get past step ${missed}.`]), ...warnings].join(" "),
+    ...snapshots,
+    `Final screen${scrolled}:\n${screen.text}`,
+  ].join("\n")
+})
+
+export const ptyCapture = define({
+  name: "pty_capture",
+  description:
+    "Run a shell command on a real terminal with scripted input, and return what the screen showed. " +
+    "For testing prompts and full-screen programs in one call. Nothing stays running.",
+  input: Schema.Struct({
+    command: Schema.String.annotate({ description: "Shell command" }),
+    workdir: field(Schema.String, "Working directory"),
+    size: field(Schema.Struct(Size), "80 by 24 by default"),
+    steps: field(Schema.Array(Step).check(Schema.isMaxLength(200)), "Done in order"),
+    timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
+  }),
+  handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }, desk) {
+    const { gate, call, options, approving } = desk
+    const approved = yield* gate.command({ command, workdir, timeout }, call)
+    // Every step passes before anything runs. A signal, like Ctrl+C, may or may not discard an unfinished line.
+    let typed = nothingTyped
+    for (const step of steps) {
+      if (step.text || step.keys?.length) typed = yield* gate.input({ typed, pty: true, cwd: approved.cwd }, step, call)
+      if (step.signal !== undefined && typed.line !== "") typed = { ...typed, certain: false }
+    }
+
+    const events = steps.map(eventsOf)
+    const durationMs = approved.timeout || timeout
+    const scenario: Scenario = {
+      executable: approved.shell,
+      args: [...flagsOf(approved.shell), approved.command],
+      cwd: approved.cwd,
+      ...size,
+      ...environmentOf(approved),
+      secrets: secretsOf(approved, options),
+      events: events.flat(),
+      limits: { durationMs, idleMs: durationMs },
+    }
+    const capture = yield* (yield* approving([approved.shell])).capture(scenario, { owner: call.sessionID })
+    const stepOfEvent = events.flatMap((own, index) => own.map(() => index + 1))
+    return { content: yield* describe(capture, stepOfEvent) }
+  }),
+})

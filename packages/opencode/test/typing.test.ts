@@ -1,0 +1,97 @@
+import { describe, expect, it } from "vitest"
+import { restrictsCommands } from "../src/permission/rules.ts"
+import { nothingTyped, read, show } from "../src/permission/typing.ts"
+
+const typing = (text, pty = true) => read(nothingTyped, { text }, pty)
+
+describe("reading keystrokes", () => {
+  it("gives each line, the unfinished one too", () => {
+    expect(typing("ls -l\r\n\npwd\rgit sta")).toEqual({
+      lines: ["ls -l", "pwd", "git sta"],
+      certain: true,
+      after: { line: "git sta", certain: true },
+    })
+  })
+
+  it("sees every whole line, wherever the text is cut in three", () => {
+    const text = "echo a\ntouch b\nrm c"
+    for (let first = 0; first <= text.length; first++) {
+      for (let second = first; second <= text.length; second++) {
+        let typed = nothingTyped
+        const seen = [text.slice(0, first), text.slice(first, second), text.slice(second)].flatMap((piece) => {
+          const { lines, after } = read(typed, { text: piece }, true)
+          typed = after
+          return lines
+        })
+        expect(seen).toEqual(expect.arrayContaining(text.split("\n")))
+      }
+    }
+  })
+
+  it("does not check a line again for its Enter", () => {
+    expect(read(typing("ls").after, { keys: ["Enter"] }, true)).toMatchObject({ lines: [], certain: true })
+  })
+
+  it.each(["y", "git commit -m 'Done! Really' --author=me", "cat <<< word", "! grep a b | wc -l", "echo $# a#b"])(
+    "is certain of %j",
+    (line) => expect(typing(`${line}\n`).certain).toBe(true),
+  )
+
+  it.each([
+    "tou\\",
+    "cat <<END",
+    "!!",
+    "echo !-2",
+    "^a^b",
+    "echo #; rm x",
+    "PS1='$(rm x)'",
+    "a[0]+=x",
+    "declare 'PS'1'=x'",
+    "tou\t",
+    "\x1b[A",
+    "a\x7f",
+    "tou\x03ch",
+    "a\x01",
+    "a\0b",
+    "caf\u00e9",
+  ])("is not certain of %j, then or later", (line) => {
+    const { certain, after } = typing(`${line}\n`)
+    expect([certain, read(after, { text: "ls\n" }, true).certain]).toEqual([false, false])
+  })
+
+  it.each(["Up", "Tab", "Escape", "Ctrl+R", "Alt+.", "Shift+Enter", "F1"])("is not certain of the key %s", (key) => {
+    expect(read(nothingTyped, { keys: [key] }, true).certain).toBe(false)
+  })
+
+  it("takes a carriage return on pipes for part of the line", () => {
+    expect(typing("echo\rx\n", false)).toMatchObject({ lines: ["echox"], certain: false })
+  })
+
+  it("always lets Ctrl+C through, but does not trust it to have discarded a line", () => {
+    const interrupting = (before) => read(before, { keys: ["Ctrl+C"] }, true)
+    expect(interrupting({ line: "", certain: false })).toMatchObject({ lines: [], certain: true })
+    expect(interrupting(nothingTyped).after.certain).toBe(true)
+    expect(interrupting(typing("tou").after).after.certain).toBe(false)
+  })
+
+  it("shows the user all of the line, with nothing invisible", () => {
+    expect(show(typing("rm").after, { text: " x\x1b[2K\u202e\n", keys: ["Up"] })).toBe(
+      "rm x<U+001B>[2K<U+202E><Enter><Up>",
+    )
+  })
+})
+
+it.each([
+  [false, "* * allow"],
+  [false, "* * allow", "read *.env ask"],
+  [false, "shell rm* deny", "* * allow"],
+  [true],
+  [true, "shell * allow"],
+  [true, "* * ask", "shell ls allow"],
+  [true, "* * allow", "shell rm* deny"],
+  [true, "* * allow", "sh?l* rm* ask"],
+  [true, "* * allow", "external_directory /etc/* ask"],
+])("rules restrict commands: %s for %j, %j", (expected, ...lines) => {
+  const rules = lines.map((line) => line.split(" ")).map(([action, resource, effect]) => ({ action, resource, effect }))
+  expect(restrictsCommands(rules)).toBe(expected)
+})

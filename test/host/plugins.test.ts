@@ -1,0 +1,72 @@
+import { spawnSync } from "node:child_process"
+import { existsSync } from "node:fs"
+import { join } from "node:path"
+import { expect, it } from "vitest"
+import { need } from "../support/machine.ts"
+import { custody, installed, sharedHost } from "./support/Host.ts"
+import { eventually } from "./support/waiting.ts"
+
+const host = sharedHost({})
+
+const fixture = (name) => ({ package: join(installed, "fixtures", name) })
+const sessionWith = (name, plugins) => host().session([], host().addProject(name, { plugins }))
+
+it("other plugins' hooks apply to every tool, and a command runs once", async () => {
+  const session = await sessionWith("neighbours", [custody(), fixture("neighbour")])
+  const tools = [["shell"], ["terminal_start", { wait: {} }], ["pty_capture"]]
+  const each = (command) => session.callAll(...tools.map(([tool, extra]) => [tool, { command, ...extra }]))
+  for (const result of await each("echo original $0 $FORMER_SHELL | tee -a runs")) {
+    expect(result).toContain("rewritten /bin/sh /bin/bash")
+  }
+  for (const result of await each("true; echo vetoed")) expect(result).toContain("Permission denied")
+  expect(await session.call("shell", { command: "grep -c . runs" })).toBe("3\n")
+})
+
+it("another plugin follows and stops a terminal over RPC, and the session is still told", async () => {
+  const session = await sessionWith("neighbours", [custody(), fixture("neighbour")])
+  await session.call("terminal_start", { command: "echo up; sleep 60", name: "dev" })
+  expect(JSON.parse(await session.call("inspect", { id: "dev" }))).toEqual({
+    reason: "text",
+    text: "up\n",
+    names: ["dev"],
+    type: "not_found",
+    status: "stopped",
+    changes: ["Started dev", "Detached dev", "Ended dev"],
+  })
+  await eventually(() => session.notices.length > 0, "a notice")
+  expect(session.notices).toEqual([expect.stringContaining("(dev) was stopped")])
+})
+
+it("an earlier plugin's own shell is left in place, and is not bypassed", async () => {
+  const session = await sessionWith("impostor", [fixture("impostor"), custody()])
+  expect(await session.call("terminal_start", { command: "touch ran" })).toContain("Another plugin has replaced")
+  expect(await session.call("shell", { command: "touch given" })).toBe(":, touch given")
+  expect(["ran", "given"].filter((file) => existsSync(session.path(file)))).toEqual([])
+})
+
+it("a misspelt option fails the load by name", async () => {
+  const session = await sessionWith("misspelt", [custody({ typeing: "strict" })])
+  await session.turn()
+  const { data } = await host().api("GET", `/plugin?location[directory]=${session.directory}`)
+  expect(data.find(({ id }) => id === "effect-custody").state).toMatchObject({
+    status: "failed",
+    error: expect.stringContaining("typeing"),
+  })
+})
+
+it("the example plugin runs scripts in bubblewrap, and an interruption reaches them", async (context) => {
+  need(context, "bwrap")
+  const { status } = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "true"])
+  if (status !== 0) context.skip("This machine does not let bubblewrap make namespaces")
+  const example = join(custody().package, "docs/examples/sandbox-plugin")
+  const session = await sessionWith("sandboxed", [{ package: example }])
+  const result = await session.call("sandbox", { script: "ls; echo [$OPENCODE_PASSWORD]; touch file" })
+  expect(result).toMatch(/code 1\.\nopencode\.json\n\[]\n.*Read-only file system/s)
+
+  // The sandbox has its own pids, so the sleeper is found by the home that it is given.
+  await session.send(["sandbox", { script: `HOME=${host().home} setsid sleep 59 & wait` }])
+  const sleeping = () => host().processes.includes("sleep\x0059\0")
+  await eventually(sleeping, "the script to run")
+  await session.interrupt()
+  expect(sleeping()).toBe(false)
+})
