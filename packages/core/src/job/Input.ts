@@ -1,14 +1,34 @@
 // A job's input: one queue for all writers, and the rules of a terminal's line editing.
 import { Effect, Semaphore } from "effect"
-import type { Tree } from "../engine/Engine.ts"
+import type { Terminal, Tree } from "../engine/Engine.ts"
 import { Refused } from "../errors.ts"
 
 /** In canonical mode the kernel keeps this much of a line, and drops the rest without a word. */
 const longestLine = process.platform === "linux" ? 4095 : 1023
 
+/** Asking for the terminal's mode can cost a process, so a line up to this long is counted without asking. */
+const shortLine = 255
+
 const EOF = 0x04
 /** Return, newline and end-of-file send a line; Ctrl+C, Ctrl+U, Ctrl+Z and Ctrl+\ discard it. */
 const lineEnds = new Set([0x0d, 0x0a, EOF, 0x03, 0x15, 0x1a, 0x1c])
+
+/** Where typing these bytes in canonical mode ends, and the longest that a line gets on the way. */
+const measure = (bytes: Uint8Array, from: number): { readonly column: number; readonly longest: number } => {
+  let [column, longest] = [from, 0]
+  for (const byte of bytes) {
+    column = lineEnds.has(byte) ? 0 : byte === 0x7f ? Math.max(0, column - 1) : column + 1
+    longest = Math.max(longest, column)
+  }
+  return { column, longest }
+}
+
+const lineTooLong = (): Refused => {
+  const message =
+    `The terminal is in canonical mode, where it would cut a line after ${longestLine} bytes, so nothing was ` +
+    "sent. Break the line, or use pipes."
+  return new Refused({ reason: "LineTooLong", message })
+}
 
 export class Input {
   private readonly tree: Tree
@@ -38,31 +58,29 @@ export class Input {
     )
     const { terminal } = this.tree
     if (terminal === undefined) return send
-    const check = Effect.flatMap(terminal.canonical, (canonical) => this.countLines(bytes, canonical))
+    const check = Effect.suspend(() => this.countLines(bytes, terminal))
     return this.turn.withPermits(1)(Effect.andThen(check, send))
   }
 
   /** On a terminal the first end-of-file key only sends an unfinished line, so that takes a second. */
   get end(): Effect.Effect<void, Refused> {
     return Effect.suspend(() => {
-      if (this.tree.terminal !== undefined) return this.write(Buffer.alloc(this.column > 0 ? 2 : 1, EOF))
+      const { terminal } = this.tree
+      if (terminal !== undefined) {
+        const unfinished = this.column > 0 ? terminal.canonical : Effect.succeed(false)
+        return Effect.flatMap(unfinished, (twice) => this.write(Buffer.alloc(twice ? 2 : 1, EOF)))
+      }
       this.closed = true
       return this.tree.inputs.get(0)?.end ?? Effect.void
     })
   }
 
-  private countLines(bytes: Uint8Array, canonical: boolean): Effect.Effect<void, Refused> {
-    let column = canonical ? this.column : 0
-    for (const byte of canonical ? bytes : []) {
-      column = lineEnds.has(byte) ? 0 : byte === 0x7f ? Math.max(0, column - 1) : column + 1
-      if (column > longestLine) {
-        const message =
-          `The terminal is in canonical mode, where it would cut a line after ${longestLine} bytes, so nothing was ` +
-          "sent. Break the line, or use pipes."
-        return Effect.fail(new Refused({ reason: "LineTooLong", message }))
-      }
-    }
-    this.column = column
-    return Effect.void
+  private countLines(bytes: Uint8Array, terminal: Terminal): Effect.Effect<void, Refused> {
+    const { column, longest } = measure(bytes, this.column)
+    return Effect.flatMap(longest > shortLine ? terminal.canonical : Effect.succeed(true), (canonical) => {
+      if (canonical && longest > longestLine) return Effect.fail(lineTooLong())
+      this.column = canonical ? column : 0
+      return Effect.void
+    })
   }
 }
