@@ -104,7 +104,7 @@ export class Process {
       const { tree } = attachment
       if (!isSignal(signal)) return yield* this.fail("kill", `This system has no signal ${signal}`)
       if (this.hasExited && (yield* tree.members).length === 0) {
-        return yield* this.fail("kill", "The process has already exited")
+        return yield* Effect.andThen(this.ending, this.fail("kill", "The process has already exited"))
       }
       const outcome = Deferred.await(entry.outcome).pipe(
         Effect.catch(({ message }) => this.fail("kill", message, "EPERM")),

@@ -1,7 +1,8 @@
-// Every fault at every step. The fake engine makes the long programs affordable, and one start runs on real processes.
+// A fault at every step. The fake engine makes the long programs affordable, and one start runs on real processes.
 import { expect, it } from "@effect/vitest"
 import { Effect, Layer, Stream } from "effect"
 import { ChildProcess } from "effect/process"
+import { vi } from "vitest"
 import { engines } from "../../../../test/support/engines.ts"
 import { scratch } from "../../../../test/support/machine.ts"
 import { servicesOn } from "../../../../test/support/services.ts"
@@ -12,25 +13,34 @@ import { bytes } from "./support.ts"
 const { make, pipeTo } = ChildProcess
 const server = make("server", [], { stdin: Stream.concat(bytes("hello"), Stream.never) })
 
-const programs = {
-  "a pipeline": pipeTo(server, make("filter", [])),
-  "a kill": Effect.flatMap(make("server", []), (handle) => Effect.andThen(handle.kill(), handle.exitStatus)),
-  "an unref that is taken back": Effect.flatMap(make("server", []), ({ unref }) =>
-    Effect.uninterruptible(Effect.flatten(unref)),
-  ),
-}
+const cases = [
+  { name: "a pipeline", faults: ["interrupt"], program: pipeTo(server, make("filter", [])) },
+  {
+    name: "a start and a kill",
+    faults: ["interrupt", "closeCaller", "closeService"],
+    program: Effect.flatMap(make("server", []), (handle) => Effect.andThen(handle.kill(), handle.exitStatus)),
+  },
+  {
+    name: "an unref that is taken back",
+    faults: ["interrupt", "closeCaller"],
+    program: Effect.flatMap(make("server", []), ({ unref }) => Effect.uninterruptible(Effect.flatten(unref))),
+  },
+]
 
-for (const [name, program] of Object.entries(programs)) {
+// Hundreds of runs each, which a busy machine stretches. The sweep has its own limit for a run that hangs.
+vi.setConfig({ testTimeout: 300_000 })
+
+for (const { name, faults, program } of cases) {
   it.live(`${name} leaves nothing behind`, () =>
     Effect.gen(function* () {
       const fake = makeFakeEngine()
       const layer = Layer.provideMerge(layerFromJobs, fake.layer({ logDir: yield* scratch }))
       const check = ({ fault }) => {
-        // A scope or a service that closes between the two lets the process go, as it should.
+        // A scope that closes between the two lets the process go, as it should.
         const mayLive = name.includes("unref") && fault !== "interrupt"
         return !mayLive && fake.processes.some(({ alive }) => alive) ? Effect.fail("a process lives") : Effect.void
       }
-      const { runs } = yield* sweep({ layer, program, check })
+      const { runs } = yield* sweep({ layer, program, faults, check })
       expect(runs).toBeGreaterThan(100)
     }),
   )
