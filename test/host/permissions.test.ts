@@ -106,7 +106,7 @@ describe("terminal_write", () => {
 
   it("checks a line that is spelt in keys, or finished in a later call", async () => {
     const { type } = await openShell(rulesThat("deny"))
-    expect(await type({ keys: [..."touch", "Space", "x", "Enter"] })).toContain("Permission denied")
+    expect(await type({ keys: ["t", "o", "u", "c", "h", "Space", "x", "Enter"] })).toContain("Permission denied")
     expect(await type({ text: "tou" })).toContain("is running")
     expect(await type({ text: "ch x" })).toContain("Permission denied")
   })
@@ -158,6 +158,12 @@ describe("terminal_write", () => {
     const { type } = await openShell([], { directory: host().addProject("configured", { permissions }) })
     expect(await type({ text: "touch x\n" })).toContain("Permission denied")
     expect(await type({ keys: ["Up"] })).toContain("Refused by the user")
+  })
+
+  it("answers to the config's policies", async () => {
+    const policies = [{ action: "tool.use", resource: "shell:touch *", effect: "deny" }]
+    const { type } = await openShell([], { directory: host().addProject("governed", { policies }) })
+    expect(await type({ text: "true && touch x\n" })).toContain("Blocked by configuration policy")
   })
 
   it("is stricter with the typing option", async () => {
