@@ -141,7 +141,7 @@ onEachEngine((declare) => {
   test("output that just fits is not truncated, and one byte more is", function* () {
     expect(yield* capture(sh("printf 1234", { limits: { bytes: 4 } }))).toMatchObject({ truncated: false })
     const cut = yield* capture(sh("printf 1中", { limits: { bytes: 3 } }))
-    expect(cut).toMatchObject({ limit: "bytes", truncated: true, screen: { text: "1" } })
+    expect(cut).toMatchObject({ limit: "bytes", truncated: true, frames: [{ data: "1" }] })
   })
 
   test("output before a crash is kept", function* () {
