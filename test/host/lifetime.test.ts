@@ -43,7 +43,7 @@ it("a reload stops everything, ends running calls with an error, and tells the s
     expect(session.results[3]).toContain("plugin was unloaded")
     await allGone(pids)
     await session.idle()
-    expect(await session.call("shell", { command: "sleep 60 &" })).toContain('Left running, and so stopped: "sleep 60"')
+    expect(await session.call("shell", { command: "sleep 60 &" })).toMatch(/Left running, and so stopped: ".*sleep 60/)
     expect(session.notices.join("\n").match(/was stopped, because the plugin/g)).toHaveLength(3)
   }
 })

@@ -44,6 +44,14 @@ it("an earlier plugin's own shell is left in place, and is not bypassed", async 
   expect(["ran", "given"].filter((file) => existsSync(session.path(file)))).toEqual([])
 })
 
+it("where the config removes shell, there are no terminals either", async () => {
+  const session = await sessionWith("shell-less", ["-opencode.tool.shell", custody()])
+  await session.turn()
+  const names = session.seen.tools.map(({ name }) => name)
+  expect(names).toContain("read")
+  expect(names.filter((name) => /^(shell|terminal_|pty_)/.test(name))).toEqual([])
+})
+
 it("a misspelt option fails the load by name", async () => {
   const session = await sessionWith("misspelt", [custody({ typeing: "strict" })])
   await session.turn()

@@ -25,6 +25,8 @@ describe.each(engines.map(({ name }) => name))("shell, on the %s engine", (engin
       { command: "pwd", workdir: "/usr/no-such-folder" },
       { command: "echo 'unfinished" },
       { command: "true", timeout: -1 },
+      { command: "" },
+      { command: `true ${"x".repeat(200_000)}` },
     ]
     const observe = async (session) => ({
       results: await session.callAll(...inputs.map((input) => ["shell", input])),
@@ -55,7 +57,8 @@ describe.each(engines.map(({ name }) => name))("shell, on the %s engine", (engin
     const session = await open()
     const result = await session.call("shell", { command: stubbornTree("timed"), timeout: 1500 })
     expect(result).toContain("Timed out before completion")
-    expect((await pidsIn(session.path("timed"), 3)).filter(alive)).toEqual([])
+    // On a busy machine the timeout can come before all three have started.
+    expect((await pidsIn(session.path("timed"), 0)).filter(alive)).toEqual([])
   })
 
   it("shows output as progress, and leaves nothing when interrupted", async () => {

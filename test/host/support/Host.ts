@@ -16,11 +16,14 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { createInterface } from "node:readline"
 import { Readable } from "node:stream"
-import { afterAll, beforeAll, inject, onTestFinished } from "vitest"
+import { afterAll, beforeAll, inject, onTestFinished, vi } from "vitest"
 import { tool } from "../../support/machine.ts"
 import { startModel } from "./model.ts"
 import { Session } from "./Session.ts"
 import { eventually } from "./waiting.ts"
+
+// The host needs much CPU, and so is many times slower on a busy machine.
+vi.setConfig({ testTimeout: 240_000 })
 
 /** The folder in whose `node_modules` the tarball is installed. */
 export const installed = inject("installed")
@@ -83,7 +86,7 @@ class Host {
     this.model = await startModel()
     this.configure(config)
     for (const folder of [this.project, join(this.home, "tmp")]) mkdirSync(folder)
-    this.child = spawn(tool("opencode"), ["serve", "--hostname", "127.0.0.1", "--port", "0", "--print-logs"], {
+    this.child = spawn(tool("opencode"), ["serve", "--hostname", "127.0.0.1", "--port", "0"], {
       cwd: this.project,
       env: {
         ...Object.fromEntries(disabled.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),

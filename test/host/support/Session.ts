@@ -54,8 +54,8 @@ export class Session {
   async callAll(...calls) {
     const before = this.results.length
     await this.send(...calls)
-    await eventually(() => this.results.length >= before + calls.length, `the results of ${JSON.stringify(calls)}`)
     await this.idle()
+    await eventually(() => this.results.length >= before + calls.length, `the results of ${JSON.stringify(calls)}`)
     return this.results.slice(before)
   }
 
