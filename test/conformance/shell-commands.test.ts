@@ -32,6 +32,7 @@ ${value} '${value}'
 EOF`
       const expected = `[${value}]${`[<${value}>]`.repeat(3)}[${value}]${value} '${value}'`
       expect(yield* shell.string(script, { cwd: folder })).toBe(expected)
+      expect(yield* shell.string(sh`echo "$(case x in x) printf "[%s]" ${value};; esac)"`)).toBe(`[${value}]`)
       expect(yield* shell.string(sh`printf %s ${value}`, { shell: "/bin/sh" })).toBe(value)
     }
     expect(readdirSync(folder)).toEqual([])
@@ -106,6 +107,7 @@ EOF`
 
   test("on a terminal too, a run that reads gets the end of its input", function* ({ shell }) {
     expect(yield* shell.string("cat; read; echo $?", { pty: true })).toBe("1")
+    expect((yield* shell.run("read -n1; read -n1; true", { pty: true })).exitCode).toBe(0)
     expect((yield* shell.run("wc -c | tr -d ' '", { pty: true, stdin: "abc" })).text).toBe("abc3\n")
   })
 

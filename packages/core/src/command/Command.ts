@@ -62,12 +62,17 @@ const isPosixShell = (word: string): boolean => /^(?:a|ba|da|k|mk|z)?sh$/.test(n
 const split = (text: string): ReadonlyArray<string> =>
   isTooLong(text) ? (text.match(new RegExp(`[^]{1,${longestString / 4 - 1}}`, "gu")) ?? []) : [text]
 
+/** Script that joins `length` of its arguments, after the first `skipped`. */
+const joined = (skipped: number, length: number): string =>
+  Array.from({ length }, (_, index) => `\${${skipped + index + 1}}`).join("")
+
 /** A script that first moves these values from its arguments into variables. It stays on line 1, for error messages. */
 const withValues = (script: string, values: ReadonlyArray<string>): readonly [string, ReadonlyArray<string>] => {
   const args: Array<string> = []
   const assignments = values.map((value, index) => {
-    const references = split(value).map((piece) => `\${${args.push(piece)}}`)
-    return `${variableName(index)}=${references.join("")}; `
+    const pieces = split(value)
+    args.push(...pieces)
+    return `${variableName(index)}=${joined(args.length - pieces.length, pieces.length)}; `
   })
   return [values.length === 0 ? script : `${assignments.join("")}set --; ${script}`, args]
 }
@@ -81,7 +86,7 @@ const scriptArgv = (
   let [text, args] = withValues(script, values)
   if (isTooLong(text)) {
     const pieces = split(values.length === 0 ? `set --; ${text}` : text)
-    text = `eval "${pieces.map((_, index) => `\${${args.length + index + 1}}`).join("")}"`
+    text = `eval "${joined(args.length, pieces.length)}"`
     args = [...args, ...pieces]
   }
   if (args.length === 0) return checkArgv("shell", [...prefix, text])

@@ -1,4 +1,5 @@
 import { constants } from "node:buffer"
+import { fileURLToPath } from "node:url"
 import { type Duration, type Effect, Predicate, Redacted, Result, Schema, Stream } from "effect"
 import type { OutputChunk } from "../output/Relay.ts"
 import * as Is from "./validate.ts"
@@ -79,9 +80,18 @@ export interface CommandOptions extends CommandDefaults {
 
 export const reveal = (secret: Secret): string => (Redacted.isRedacted(secret) ? Redacted.value(secret) : secret)
 
-const isSecret = (input: unknown): boolean => Predicate.isString(Result.getOrUndefined(revealed(input)))
-const revealed = (input: unknown): Result.Result<unknown, unknown> =>
-  Result.try(() => (Redacted.isRedacted(input) ? Redacted.value(input) : input))
+/** The same for a value that is not yet checked. A `Redacted` that was wiped has none. */
+export const revealed = (input: unknown): unknown =>
+  Redacted.isRedacted(input) ? Result.getOrUndefined(Result.try(() => Redacted.value(input))) : input
+
+const isSecret = (input: unknown): boolean => Predicate.isString(revealed(input))
+
+export const pathOf = (cwd: string | URL = "."): string => (cwd instanceof URL ? fileURLToPath(cwd) : cwd)
+
+const isPath = (input: unknown): boolean => {
+  const path = input instanceof URL ? Result.getOrUndefined(Result.try(() => pathOf(input))) : input
+  return Is.isSystemString(path) && path !== ""
+}
 
 const isStrings = (input: unknown): input is ReadonlyArray<string> =>
   Array.isArray(input) && input.every(Is.isSystemString)
@@ -93,15 +103,12 @@ const sizeFields = Is.optionsOf({ cols: Dimension, rows: Dimension })
 export const ByteLimit = Is.wholeNumber(256, constants.MAX_STRING_LENGTH)
 
 export const defaultFields = {
-  cwd: Is.expecting(
-    "a non-empty path without a NUL character, or a file URL",
-    (input) => (Is.isSystemString(input) && input !== "") || (input instanceof URL && input.protocol === "file:"),
-  ),
+  cwd: Is.expecting("a non-empty path without a NUL character, or a file URL", isPath),
   env: Schema.Record(
     Schema.String,
     Is.expecting(
       "a string without a NUL character, a Redacted one, or undefined",
-      (input) => input === undefined || Is.isSystemString(Result.getOrUndefined(revealed(input))),
+      (input) => input === undefined || Is.isSystemString(revealed(input)),
     ),
   ),
   inheritEnv: Is.expecting("true, false or a list of names", (input) => Predicate.isBoolean(input) || isStrings(input)),

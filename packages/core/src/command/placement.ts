@@ -1,157 +1,191 @@
 // Reads a shell script just far enough to tell where each of its holes stands. Values never enter the script's text,
 // so a misreading can spoil a value's quoting, but cannot make the parser run it.
+import { Commands, type Word } from "./words.ts"
 
 /** Marks a hole in the script. A script cannot hold this character otherwise. */
 export const hole = "\0"
 
-export interface Placement {
-  readonly quoting: "bare" | "double" | "single" | "ansi" | "comment"
-  /** Set if the shell would not take the value as text here: what to call this place in an error. */
-  readonly unsafe?: string | undefined
-  /** Whether a whole number is safe there all the same. */
-  readonly numeric?: boolean | undefined
+/** A hole's word in one command, and what stands before the hole in that word. */
+export interface Site {
+  readonly word: Word
+  readonly before: string
 }
 
-type Kind = "commands" | "backticks" | "double" | "single" | "ansi" | "comment" | "arithmetic" | "expansion" | "heredoc"
+export type Construct =
+  | ("commands" | "list" | "double" | "single" | "ansi" | "comment" | "arithmetic" | "expansion")
+  | ("heredoc" | "quoted heredoc" | "delimiter" | "escape")
+
+export interface Placement {
+  /** What the hole is inside of, from the outside in. */
+  readonly constructs: ReadonlyArray<Construct>
+  /** One for its own command, and one for each command that substitutes that one's output. */
+  readonly sites: ReadonlyArray<Site>
+}
 
 interface Frame {
-  readonly kind: Kind
+  readonly construct: Construct
   /** The text that ends it. */
   readonly closer: string
-  /** Where its current simple command starts. */
-  commandStart: number
-  /** A here-document whose delimiter is quoted, and which so expands nothing. */
-  readonly literal?: boolean
+  /** The commands that it is part of, or its own. */
+  readonly commands: Commands
+  /** Set for a here-document, and what is inside one. */
+  readonly body?: Word | undefined
+  /** Parentheses that are no part of a word: a subshell, or those of a function or a pattern. */
+  readonly standsAlone?: boolean
 }
 
-const openers: ReadonlyArray<readonly [opener: string, kind: Kind, closer: string, inQuotes: boolean]> = [
+const openers: ReadonlyArray<readonly [opener: string, construct: Construct, closer: string, inQuotes: boolean]> = [
   ["$((", "arithmetic", "))", true],
   ["$[", "arithmetic", "]", true],
   ["$(", "commands", ")", true],
   ["${", "expansion", "}", true],
-  ["`", "backticks", "`", true],
+  ["`", "commands", "`", true],
   ["$'", "ansi", "'", false],
   ["'", "single", "'", false],
   ['"', "double", '"', false],
   ["((", "arithmetic", "))", false],
+  ["=(", "list", ")", false],
+  ["<(", "commands", ")", false],
+  [">(", "commands", ")", false],
   ["(", "commands", ")", false],
 ]
 
-const heredoc = /<<(?!<)-?[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()])+)/y
-const prefix = String.raw`^\s*(?:(?:[!{]|if|then|elif|else|do|while|until|time|builtin|command|\w+=\S*)\s+)*`
-const word = String.raw`(?:"[^"]*"|'[^']*'|[^\s"'])*(?:"[^"]*|'[^']*)?$`
+const heredocStart = /<<(?!<)-?[ \t]*((?:'[^']*'|"[^"]*"|\\.|[^\s;&|<>()])+)/y
+const operator = /<<<|&>>?|[<>]&|>[>|]?|<>?|\|[|&]?|[&;\n)]/y
 
-/** Commands that parse or evaluate an argument, matched against a simple command up to the hole. */
-const evaluators: ReadonlyArray<readonly [pattern: RegExp, name: string, numeric: boolean]> = [
-  [new RegExp(String.raw`${prefix}(?:eval|trap|alias)\s`), "an argument that the shell runs as script", true],
-  [
-    new RegExp(String.raw`(?:^|[\s/])(?:ba|da|k|z)?sh\s+(?:-\S+\s+)*-[a-z]*c\s+${word}`),
-    "another shell's script",
-    true,
-  ],
-  [new RegExp(String.raw`${prefix}(?:let\s|(?:declare|typeset|local)\s+-\w*[inaA])`), "arithmetic", true],
-  [
-    new RegExp(String.raw`${prefix}(?:declare|typeset|local|readonly|unset)\s(?:.*\s)?[^\s=]*$`),
-    "a variable's name",
-    true,
-  ],
-  [new RegExp(String.raw`${prefix}(?:printf|test|\[\[?)\s+(?:!\s+)?-v\s*${word}`), "a variable's name", true],
-  [new RegExp(String.raw`${prefix}read(?:\s+-[rse]+)*(?:\s+\w+)*\s+["']?$`), "a variable's name", true],
-  [new RegExp(String.raw`(?:^|[\s/])(?:ba|da|k|z)?sh(?:\s+-[a-bd-z]+)*\s*<<`), "another shell's script", true],
-  [new RegExp(String.raw`${prefix}\w+\[[^\]]*$`), "an array's subscript", true],
-]
-
-/** Both sides of a numeric comparison in `[[ ]]` are arithmetic, and so are the subscripts in `list=([…]=…)`. */
-const isImplicitArithmetic = (script: string, at: number): boolean => {
-  const [before, after] = [script.slice(0, at), script.slice(at + 1)]
-  if (/=\((?:[^()]*\s)?\[[^\]\s]*$/.test(before)) return true
-  if (before.lastIndexOf("[[") <= before.lastIndexOf("]]")) return false
-  return /\s-(?:eq|ne|[lg][te])\s+\S*$/.test(before) || /^\S*\s+-(?:eq|ne|[lg][te])\s/.test(after)
+const matchAt = (pattern: RegExp, script: string, at: number): ReadonlyArray<string> => {
+  pattern.lastIndex = at
+  return pattern.exec(script) ?? []
 }
 
-const place = (script: string, at: number, stack: ReadonlyArray<Frame>): Placement => {
-  const { kind, literal = false } = stack.at(-1) ?? { kind: "commands" }
-  if (kind === "comment") return { quoting: "comment" }
-  if (literal) return { quoting: "double", unsafe: "a here-document whose delimiter is quoted" }
-  const quoting =
-    kind === "single" || kind === "ansi" ? kind : kind === "double" || kind === "heredoc" ? "double" : "bare"
-  if (stack.some((frame) => frame.kind === "arithmetic") || isImplicitArithmetic(script, at)) {
-    return { quoting: kind === "arithmetic" ? "double" : quoting, unsafe: "arithmetic", numeric: true }
+/** Each step handles what starts at an offset, and gives its length. */
+class Reader {
+  readonly found: Array<Placement> = []
+  private readonly script: string
+  private readonly outermost: Frame = { construct: "commands", closer: hole, commands: new Commands(false) }
+  private readonly stack = [this.outermost]
+  /** Here-documents whose bodies start on the next line. */
+  private readonly announced: Array<Frame> = []
+
+  constructor(script: string) {
+    this.script = script
+    for (let at = 0; at < script.length;) at += this.step(at)
   }
-  if (stack.some((frame) => frame.kind === "expansion")) return { quoting, unsafe: "a ${…} expansion", numeric: true }
-  for (const frame of stack.filter(({ kind }) => kind === "commands" || kind === "backticks")) {
-    const command = script.slice(frame.commandStart, at)
-    const [, unsafe, numeric] = evaluators.find(([pattern]) => pattern.test(command)) ?? []
-    if (unsafe !== undefined) return { quoting, unsafe, numeric }
+
+  private get frame(): Frame {
+    return this.stack.at(-1) ?? this.outermost
   }
-  return { quoting }
+
+  private step(at: number): number {
+    const { script } = this
+    const { construct } = this.frame
+    const character = script.charAt(at)
+    if (character === hole) return this.place([], 1)
+    const closed = this.close(at)
+    if (closed !== undefined) return closed
+    if (construct === "comment" || construct === "quoted heredoc") return 1
+    if (construct === "single") return this.append(character, 1)
+    if ((character === "\\" || character === "$") && script[at + 1] === hole) return this.place(["escape"], 2)
+    if (character === "\\") return script[at + 1] === "\n" ? 2 : this.append(script.charAt(at + 1), 2)
+    if (construct === "ansi") return this.append(character, 1)
+    return (
+      this.open(at) ?? (construct === "commands" || construct === "list" ? this.syntax(at) : this.append(character, 1))
+    )
+  }
+
+  private append(text: string, length: number): number {
+    const { body, commands } = this.frame
+    const word = body ?? commands.word
+    word.text += text
+    return length
+  }
+
+  private place(inner: ReadonlyArray<Construct>, length: number): number {
+    const constructs = [...this.stack.map(({ construct }) => construct), ...inner]
+    if (this.frame.construct === "comment") {
+      this.found.push({ constructs, sites: [] })
+      return length
+    }
+    const innermost = this.stack.filter(({ commands }, index) => this.stack[index + 1]?.commands !== commands)
+    const words = innermost.map(({ body, commands }) => body ?? commands.word)
+    this.found.push({ constructs, sites: words.map((word) => ({ word, before: word.text })) })
+    return this.append(hole, length)
+  }
+
+  private open(at: number): number | undefined {
+    const { construct: outer, commands, body } = this.frame
+    const quoted = outer === "double" || outer === "heredoc"
+    const opening = openers.find(([text, , , inQuotes]) => (inQuotes || !quoted) && this.script.startsWith(text, at))
+    if (opening === undefined) return undefined
+    const [opener, construct, closer] = opening
+    if (opener === "(" && commands.inTest) return this.append(opener, 1)
+    const own = construct === "commands" || construct === "list"
+    this.stack.push(
+      own
+        ? {
+            construct,
+            closer,
+            commands: new Commands(construct === "list"),
+            standsAlone: opener === "(" && outer === "commands",
+          }
+        : { construct, closer, commands, body },
+    )
+    const word = body ?? commands.word
+    if (!/['"]/.test(opener)) word.text += construct === "list" ? "=" : "$"
+    return opener.length
+  }
+
+  private close(at: number): number | undefined {
+    const { script } = this
+    const { construct, closer, commands, standsAlone } = this.frame
+    if (construct === "heredoc" || construct === "quoted heredoc") {
+      const line = script[at - 1] === "\n" ? script.slice(at, script.indexOf("\n", at) + 1 || undefined) : undefined
+      if (line?.replace(/^\t*|\n$/g, "") !== closer) return undefined
+      this.stack.pop()
+      return line.length
+    }
+    if (!script.startsWith(closer, at)) return undefined
+    if (closer === ")") commands.endWord()
+    if (closer === ")" && (commands.cases > 0 || commands.inTest)) return undefined
+    this.stack.pop()
+    if (standsAlone === true) this.frame.commands.endCommand(false)
+    return construct === "comment" ? 0 : closer.length
+  }
+
+  private syntax(at: number): number {
+    const { commands } = this.frame
+    const character = this.script.charAt(at)
+    const [announcement, delimiter] = matchAt(heredocStart, this.script, at)
+    if (announcement !== undefined && delimiter !== undefined) return this.announce(delimiter, announcement.length)
+    if (character === "#" && commands.text === undefined) {
+      this.stack.push({ construct: "comment", closer: "\n", commands })
+      return 1
+    }
+    const [found] = matchAt(operator, this.script, at)
+    if (found === undefined && !/[ \t]/.test(character)) return this.append(character, 1)
+    if (found !== undefined && /[<>]/.test(found) && !commands.inTest) commands.redirect(found)
+    else if (found === undefined || commands.inTest) commands.endWord()
+    // A pipe at the end of a line goes on in the next.
+    else if (found !== "\n" || commands.command.words.length > 0) commands.endCommand(found === "|" || found === "|&")
+    if (found === "\n") this.stack.push(...this.announced.splice(0).reverse())
+    return found?.length ?? 1
+  }
+
+  private announce(delimiter: string, length: number): number {
+    const { commands } = this.frame
+    for (const _ of delimiter.matchAll(/\0/g)) this.found.push({ constructs: ["delimiter"], sites: [] })
+    const closer = delimiter.replace(/['"\\]/g, "")
+    commands.redirect("<<")
+    this.announced.push({
+      construct: closer === delimiter ? "heredoc" : "quoted heredoc",
+      closer,
+      commands,
+      body: commands.word,
+    })
+    commands.endWord()
+    return length
+  }
 }
 
 /** Where each hole stands, in order. */
-export const placements = (script: string): ReadonlyArray<Placement> => {
-  const found: Array<Placement> = []
-  const outermost: Frame = { kind: "commands", closer: hole, commandStart: 0 }
-  const stack = [outermost]
-  let heredocs: Array<Frame> = []
-
-  /** Handles what starts at this offset, and gives its length. */
-  const step = (at: number): number => {
-    const frame = stack.at(-1) ?? outermost
-    const { kind, closer } = frame
-    const character = script.charAt(at)
-    if (character === hole) {
-      found.push(place(script, at, stack))
-      return 1
-    }
-    if (kind === "heredoc" && script[at - 1] === "\n") {
-      const line = script.slice(at, script.indexOf("\n", at) + 1 || undefined)
-      if (line.replace(/^\t*|\n$/g, "") === closer) {
-        stack.pop()
-        ;(stack.at(-1) ?? outermost).commandStart = at + line.length
-        return line.length
-      }
-    }
-    if (kind !== "heredoc" && script.startsWith(closer, at)) {
-      stack.pop()
-      return kind === "comment" ? 0 : closer.length
-    }
-    if (kind === "single" || kind === "comment" || frame.literal === true) return 1
-    if ((character === "\\" || character === "$") && script[at + 1] === hole) {
-      found.push({ quoting: "bare", unsafe: `a place right after "${character}"` })
-      return 2
-    }
-    if (character === "\\") return 2
-    if (kind === "ansi") return 1
-    const quoted = kind === "double" || kind === "heredoc"
-    const [opener, inner, innerCloser] =
-      openers.find(([text, , , inQuotes]) => (inQuotes || !quoted) && script.startsWith(text, at)) ?? []
-    if (opener !== undefined && inner !== undefined && innerCloser !== undefined) {
-      stack.push({ kind: inner, closer: innerCloser, commandStart: at + opener.length })
-      return opener.length
-    }
-    return kind === "commands" || kind === "backticks" ? stepInCommands(at, frame) : 1
-  }
-
-  const stepInCommands = (at: number, frame: Frame): number => {
-    const character = script.charAt(at)
-    if (script.startsWith("<<<", at)) return 3
-    heredoc.lastIndex = at
-    const [whole, delimiter] = heredoc.exec(script) ?? []
-    if (whole !== undefined && delimiter !== undefined) {
-      for (const _ of delimiter.matchAll(/\0/g)) found.push({ quoting: "bare", unsafe: "a here-document's delimiter" })
-      const closer = delimiter.replace(/['"\\]/g, "")
-      heredocs.push({ kind: "heredoc", closer, commandStart: at, literal: closer !== delimiter })
-      return whole.length
-    }
-    if (character === "#" && /^[\s;&|(]?$/.test(script.charAt(at - 1))) {
-      stack.push({ kind: "comment", closer: "\n", commandStart: at })
-    } else if (character === "\n" && heredocs.length > 0) {
-      stack.push(...heredocs.reverse())
-      heredocs = []
-    } else if (/[\n;&|)]/.test(character) && !/[<>]&|&>/.test(script.slice(at - 1, at + 2))) frame.commandStart = at + 1
-    return 1
-  }
-
-  for (let at = 0; at < script.length;) at += step(at)
-  return found
-}
+export const placements = (script: string): ReadonlyArray<Placement> => new Reader(script).found

@@ -1,6 +1,8 @@
 import { Effect, Predicate, Redacted } from "effect"
 import type { InvalidOptions } from "../errors.ts"
-import { hole, type Placement, placements } from "./placement.ts"
+import { hazardOf } from "./hazards.ts"
+import { revealed } from "./options.ts"
+import { type Construct, hole, placements } from "./placement.ts"
 import { invalid, isSystemString } from "./validate.ts"
 
 const TypeId = Symbol.for("effect-custody/Script")
@@ -48,14 +50,13 @@ export interface Compiled {
 
 export const variableName = (index: number): string => `__custody_${index}`
 
-const reference = (name: string, quoting: Placement["quoting"]): string =>
-  ({
-    bare: `"\${${name}}"`,
-    double: `\${${name}}`,
-    single: `'"\${${name}}"'`,
-    ansi: `'"\${${name}}"$'`,
-    comment: "",
-  })[quoting]
+/** How a variable is written so that it is one word, or one part of the quotes that it is in. */
+const reference = (name: string, inside: Construct | undefined): string => {
+  const expansion = `\${${name}}`
+  if (inside === "comment") return ""
+  if (inside === "single" || inside === "ansi") return `'"${expansion}"${inside === "ansi" ? "$" : ""}'`
+  return inside === "double" || inside === "heredoc" || inside === "arithmetic" ? expansion : `"${expansion}"`
+}
 
 const flatten = (script: Script, holes: Array<ReadonlyArray<unknown>>): string => {
   const { pieces, values } = Redacted.value(script[TypeId])
@@ -72,6 +73,7 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
   const template = flatten(script, holes)
   const places = placements(template)
   if (places.length !== holes.length) return yield* invalid("command", "a script cannot hold a NUL character")
+  const hazards = places.map(hazardOf)
   const values: Array<string> = []
   const secrets: Array<string> = []
   const indexes: Array<Array<number>> = []
@@ -79,29 +81,30 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
   for (const [position, words] of holes.entries()) {
     const refuse = (problem: string): InvalidOptions =>
       invalid("command", `value ${position + 1} of the sh template ${problem}`)
-    const { unsafe, numeric = false } = places[position] ?? {}
+    const hazard = hazards[position]
     indexes.push(words.map((_, offset) => values.length + offset))
     for (const word of words) {
-      const plain: unknown = Redacted.isRedacted(word) ? Redacted.value(word) : word
+      const plain = revealed(word)
       const value = Predicate.isBigInt(plain) || Number.isFinite(plain) ? String(plain) : plain
       if (!isSystemString(value)) return yield* refuse("must be a number, a string without a NUL character, or a list")
-      if (unsafe !== undefined && !(numeric && /^-?\d+$/.test(value))) {
-        return yield* refuse(`stands in ${unsafe}, where it would not stay text`)
+      if (hazard !== undefined && !(hazard.takesNumbers && /^-?\d+$/.test(value))) {
+        return yield* refuse(`stands in ${hazard.place}, where it would not stay text`)
       }
       values.push(value)
       if (Redacted.isRedacted(word)) secrets.push(value)
     }
   }
 
-  const fill = (word: (index: number, quoting: Placement["quoting"]) => string): string =>
+  const fill = (word: (index: number, inside: Construct | undefined) => string): string =>
     template.split(hole).reduce((text, piece, position) => {
-      const words = indexes[position - 1]?.map((index) => word(index, places[position - 1]?.quoting ?? "bare"))
+      const words = indexes[position - 1]?.map((index) => word(index, places[position - 1]?.constructs.at(-1)))
       return text + words?.join(" ") + piece
     })
   return {
-    text: fill((index, quoting) => reference(variableName(index), quoting)),
+    text: fill((index, inside) => reference(variableName(index), inside)),
     values,
     secrets,
-    display: (quote) => fill((index, quoting) => (quoting === "bare" ? quote : String)(values[index] ?? "")),
+    display: (quote) =>
+      fill((index, inside) => (inside === "commands" || inside === "list" ? quote : String)(values[index] ?? "")),
   }
 })

@@ -68,8 +68,6 @@ export const wholeNumber = (least: number, most: number = Number.MAX_SAFE_INTEGE
 /** The system ends a string at its first NUL. */
 export const isSystemString = (input: unknown): input is string => Predicate.isString(input) && !input.includes("\0")
 
-export const Text = expecting("a string without a NUL character", isSystemString)
-
 export const Label = expecting("a non-empty string without a NUL", (input) => isSystemString(input) && input !== "")
 
 export const Callback = expecting("a function", Predicate.isFunction)

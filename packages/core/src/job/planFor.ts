@@ -1,11 +1,10 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
 import { createHash } from "node:crypto"
 import { resolve } from "node:path"
-import { fileURLToPath } from "node:url"
 import { Effect, Redacted } from "effect"
 import { type Argv, checkArgv, type Command, invocationOf } from "../command/Command.ts"
 import { environmentFor, hostDirectory } from "../command/environment.ts"
-import { type CommandDefaults, type CommandOptions, reveal, validateOptions } from "../command/options.ts"
+import { type CommandDefaults, type CommandOptions, pathOf, reveal, validateOptions } from "../command/options.ts"
 import { invalid, toMillis } from "../command/validate.ts"
 import type { Spec } from "../engine/Engine.ts"
 import type { InvalidOptions } from "../errors.ts"
@@ -33,8 +32,6 @@ const ioFor = (options: CommandOptions): Spec["io"] => {
   const fds = [options.stdin === "" ? "ignore" : "input", "output", merged ? "stdout" : "output"] as const
   return { _tag: "Pipes", session: "own", fds }
 }
-
-const pathOf = (cwd: string | URL = "."): string => (cwd instanceof URL ? fileURLToPath(cwd) : cwd)
 
 export const wrapped = (
   argv: Argv,

@@ -12,6 +12,7 @@ const badOptions = [
   [{ grace: Infinity }, "grace"],
   [{ timout: 1 }, "timout"],
   [{ cwd: "" }, "cwd"],
+  [{ cwd: new URL("file://host/folder") }, "cwd"],
   [{ env: { A: 1 } }, "env.A"],
   [{ env: { A: Redacted.make("a\0b") } }, "env.A"],
   [{ env: { "A=B": "" } }, "env.A=B"],
@@ -38,6 +39,7 @@ fakeTest("a bad option is refused by name, before anything starts", function* ({
     expect((yield* Effect.flip(shell.run(command))).field).toMatch(/^command/)
   }
   expect((yield* Effect.flip(shell.run(sh`echo ${"a"}`, { shell: "fish" }))).field).toBe("shell")
+  expect((yield* Effect.flip(shell.string("true", { stdio: "inherit" }))).field).toBe("stdio")
   expect([processes, yield* jobs.list()]).toEqual([[], []])
 })
 
@@ -83,6 +85,24 @@ EOF`,
 echo ${value}
 EOF`,
     sh`sh -s <<< "echo ${value}"`,
+    sh`bash -euo pipefail -c "echo ${value}"`,
+    sh`env A=1 "$BASH" -c -- "echo ${value}"`,
+    sh`bash \
+      -c \
+      "echo ${value}"`,
+    sh`cat <<END |
+echo ${value}
+END
+bash -s -- a`,
+    sh`echo ${value} | sudo sh`,
+    sh`f() { eval echo ${value}; }; f`,
+    sh`function f { 2>/dev/null A=1 e"va"l echo ${value}; }`,
+    sh`case x in x) eval ${value};; esac`,
+    sh`echo hi >&${value}`,
+    sh`compgen -W ${value}`,
+    sh`read -p "Name: " ${value}`,
+    sh`OPTIND=${value}`,
+    sh`[[ a && ( "${value} " -gt 0 ) ]]`,
     sh`cat <<${value}`,
   ]
   for (const [index, script] of scripts.entries()) {
@@ -98,7 +118,8 @@ fakeTest("an sh value is accepted beside those places", function* ({ shell, proc
     sh`bash -c 'echo "$1"' _ ${value}`,
     sh`[[ ${value} == a && 1 -eq 1 ]]`,
     sh`[ ${value} -eq 1 ]`,
-    sh`local x=${value}`,
+    sh`local x=${value}; list=(eval ${value}); export A=${value}; A=${value} true`,
+    sh`curl ${value} | sh; echo [${value}] >${value} 2>&1; diff <(cat ${value}) ${value}`,
     sh`read -p ${value} name`,
     sh`read -r name <<< ${value}`,
     sh`grep -c ${value} file`,
