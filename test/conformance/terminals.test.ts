@@ -83,6 +83,27 @@ onEachEngine((test) => {
     expect(JSON.stringify([result, yield* job.screen, readFileSync(result.logPath, "utf8")])).not.toContain("horse")
   })
 
+  test("secret input stays masked when a line editor wraps it", function* ({ terminals }) {
+    const secret = "tok_A1b2C3d4E5f6G7h8"
+    for (const LC_ALL of ["C", "C.UTF-8"]) {
+      const job = yield* terminals.start(["bash", "--norc", "-i"], {
+        pty: { cols: 20 },
+        env: { LC_ALL, PS1: "> ", HISTFILE: "" },
+      })
+      yield* job.waitFor({ text: "> " })
+      yield* Effect.all([job.write(": 123456 "), job.write(Redacted.make(secret)), job.write("; exit\r")])
+      expect((yield* job.wait).stdout).not.toMatch(/A1b2|G7h8/)
+    }
+  })
+
+  test("endless combining marks do not grow a cell without bound", function* ({ terminals }) {
+    const job = yield* terminals.start("printf a; yes $'\\xcc\\x81' | tr -d '\\n' | head -c 100000", {
+      pty: { cols: 10, rows: 2 },
+    })
+    yield* job.wait
+    expect((yield* job.screen).text.length).toBeLessThan(1000)
+  })
+
   test("a terminal's queries are answered with nobody watching", function* ({ shell, terminals }) {
     const script = "stty -echo -icanon; printf '\\033[5;9H\\033[6n'; IFS= read -r -d R a; echo pos:${a#??}"
     expect((yield* (yield* terminals.start(script, pty)).wait).text).toBe("pos:5;9\n")

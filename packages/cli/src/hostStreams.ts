@@ -6,9 +6,11 @@ import type { Job, OutputChunk, TerminalSize } from "../../core/src/index.ts"
 /** Read only once a job wants it, and let go of afterwards, so that an open stdin cannot keep the CLI alive. */
 export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadable({ evaluate: () => process.stdin })
 
-/** Writes to the same stream of the host's, and waits until that has taken it. Gives false if nobody reads it. */
-export const show = ({ stream, data }: OutputChunk): Effect.Effect<boolean> =>
-  Effect.callback((resume) => void process[stream].write(data, (error) => resume(Effect.succeed(!error))))
+/** Writes to the same stream of the host's, and waits until that has taken it. */
+export const show = ({ stream, data }: OutputChunk): Effect.Effect<void, NodeJS.ErrnoException> =>
+  Effect.callback(
+    (resume) => void process[stream].write(data, (error) => resume(error ? Effect.fail(error) : Effect.void)),
+  )
 
 /** A terminal that was never given a size reports zero. */
 export const hostSize = (): TerminalSize => {

@@ -1,7 +1,15 @@
 import { constants } from "node:os"
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
-import { type Job, layer, Result, Shell, type StartError, type StopFailed } from "../../core/src/index.ts"
+import {
+  type Job,
+  layer,
+  type OutputChunk,
+  Result,
+  Shell,
+  type StartError,
+  type StopFailed,
+} from "../../core/src/index.ts"
 import { complain, exitWith, warn } from "./exit.ts"
 import { duration, engine, json, maybe } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
@@ -63,8 +71,10 @@ const environmentFrom = ({ env, secretEnv }: Flags): Record<string, string | Red
   return given
 }
 
-const print = (result: Result): Effect.Effect<void> =>
-  Console.log(JSON.stringify(Schema.encodeSync(Result)(result), null, 2))
+const asJson = (result: Result): OutputChunk => ({
+  stream: "stdout",
+  data: Buffer.from(`${JSON.stringify(Schema.encodeSync(Result)(result), null, 2)}\n`),
+})
 
 /** The first signal stops the job. Later ones are taken too, so that the CLI outlives the stop. */
 const untilStopped = (job: Job, received: Deferred.Deferred<string>): Effect.Effect<Result, StopFailed> =>
@@ -79,6 +89,14 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
   const listen = Stream.runForEach(signals(["SIGINT", "SIGTERM", "SIGHUP"]), (name) => Deferred.succeed(received, name))
   yield* Effect.forkScoped(listen, { startImmediately: true })
 
+  // Output that cannot be written stops the job, as a closed pipe would. Any other cause is trouble of our own.
+  let lost: string | undefined
+  const write = (chunk: OutputChunk): Effect.Effect<void> =>
+    Effect.catch(show(chunk), ({ code, message }) => {
+      if (code !== "EPIPE") lost ??= `Cannot write to ${chunk.stream}: ${message}.`
+      return Effect.asVoid(Deferred.succeed(received, "SIGPIPE"))
+    })
+
   const { pty, cwd, grace, leftovers, encoding } = options
   const job = yield* shell.start(options.script ?? options.argv, {
     cwd,
@@ -91,18 +109,14 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
     pty: pty && hostSize(),
     unattended: !(pty && process.stdin.isTTY),
     stdin: hostInput,
-    onOutput: options.json
-      ? undefined
-      : (chunk) =>
-          Effect.flatMap(show(chunk), (read) =>
-            read ? Effect.void : Effect.asVoid(Deferred.succeed(received, "SIGPIPE")),
-          ),
+    onOutput: options.json ? undefined : write,
   })
   const result = yield* Effect.scoped(
     Effect.andThen(pty && !options.json ? mirrorTerminal(job) : Effect.void, untilStopped(job, received)),
   )
-  if (options.json) yield* print(result)
+  if (options.json) yield* write(asJson(result))
   else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
+  if (lost !== undefined) return yield* complain(lost, TROUBLE)
   yield* exitWith(statusOf(result, (yield* Deferred.isDone(received)) ? yield* Deferred.await(received) : undefined))
 }, Effect.scoped)
 

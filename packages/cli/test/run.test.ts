@@ -1,6 +1,6 @@
 // The built CLI, which is also the simplest real host: one that can be killed, and given a terminal.
 import { spawn } from "node:child_process"
-import { readFileSync, statSync, writeFileSync } from "node:fs"
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
@@ -9,7 +9,7 @@ import { onEachEngine, servicesOn, withServices } from "../../../test/support/se
 import { Result } from "../../core/src/index.ts"
 
 const custody = (...args) => [process.execPath, join(root, "dist/cli/custody.js"), ...args]
-const test = (name, body) => it.live(name, () => withServices(servicesOn(), body))
+const test = (name, body) => it.live(name, (context) => withServices(servicesOn(), body, { context }))
 
 /** A host that no custody of ours surrounds, so that what outlives it is its own doing. Gives its first line. */
 const bareHost = Effect.fnUntraced(function* (args, cwd) {
@@ -67,6 +67,12 @@ test("output is live, and an open stdin or a closed stdout does not hang it", fu
   expect(yield* job.wait).toMatchObject({ exitCode: 0, stdout: "first\nsecond\n" })
   const piped = ["bash", "-c", 'set -o pipefail; "$@" | head -1', "bash", ...custody("run", "--timeout", "50", "yes")]
   expect(yield* shell.run(piped)).toMatchObject({ exitCode: 141, stdout: "y\n" })
+})
+
+test("output that cannot be written is trouble, not success", function* ({ shell, context }) {
+  if (!existsSync("/dev/full")) context.skip("this system has no /dev/full")
+  const result = yield* shell.run(["sh", "-c", '"$@" >/dev/full', "sh", ...custody("run", "-c", "echo hi")])
+  expect(result).toMatchObject({ exitCode: 125, stderr: expect.stringContaining("ENOSPC") })
 })
 
 test("--pty passes keys and sizes on to the job's terminal", function* ({ terminals }) {

@@ -6,6 +6,7 @@ import * as Is from "./command/validate.ts"
 import type { EngineChoice } from "./engine/select.ts"
 import type { InvalidOptions, Unavailable } from "./errors.ts"
 import { LimitFields, type LimitOptions, limitsFrom } from "./job/limits.ts"
+import { type OwnerFilter, ownerIn } from "./job/OwnerFilter.ts"
 import { shutDown } from "./job/ownership.ts"
 import { secretsIn } from "./job/planFor.ts"
 import type { JobInfo } from "./job/Result.ts"
@@ -54,6 +55,7 @@ const makeRuntime = Effect.fnUntraced(function* (
     table: new Table(limits, yield* Clock.Clock),
     engine: yield* seams.makeEngine(engine),
     logs: yield* makeLogStore(resolve(hostDirectory(), logDir ?? defaultLogFolder()), limits, seams.prepareFolder),
+    context: yield* Effect.context(),
     fork: yield* FiberSet.makeRuntime<never, void, never>(),
   }
   // Added last, so that it runs first, while the engine and the managers are still there.
@@ -66,7 +68,7 @@ export class Jobs extends Context.Service<
   Jobs,
   {
     /** Every job that is running or remembered, whichever service started it, oldest first. */
-    readonly list: (filter?: { readonly owner?: string | undefined }) => Effect.Effect<ReadonlyArray<JobInfo>>
+    readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<JobInfo>>
     /** @internal */
     readonly runtime: Runtime
   }
@@ -76,8 +78,10 @@ export class Jobs extends Context.Service<
       Jobs,
       Effect.map(makeRuntime(options), (runtime) => ({
         runtime,
-        list: ({ owner } = {}) =>
-          Effect.sync(() => runtime.table.infos.filter((info) => owner === undefined || info.owner === owner)),
+        list: (filter) =>
+          Effect.map(Effect.orDie(ownerIn(filter)), (owner) =>
+            runtime.table.infos.filter((info) => owner === undefined || info.owner === owner),
+          ),
       })),
     )
 }

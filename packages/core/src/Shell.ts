@@ -1,6 +1,7 @@
 import { Context, Deferred, Effect, Layer, type Scope } from "effect"
 import type { Command } from "./command/Command.ts"
 import type { CommandOptions } from "./command/options.ts"
+import { invalid } from "./command/validate.ts"
 import type { StopFailed } from "./errors.ts"
 import { type CommandFailed, commandFailure } from "./job/CommandFailed.ts"
 import type { Job, StartError } from "./job/Job.ts"
@@ -49,6 +50,8 @@ export class Shell extends Context.Service<
       return {
         run: Effect.fn("Shell.run")(run),
         string: Effect.fn("Shell.string")(function* (command, options) {
+          if (options?.stdio === "inherit")
+            return yield* invalid("stdio", "string cannot read output that is inherited")
           const result = yield* run(command, options)
           const failure = commandFailure(result)
           if (failure !== undefined) return yield* failure

@@ -1,23 +1,19 @@
-import { Context, Deferred, type Duration, Effect, Layer, type Scope, type Stream } from "effect"
+import { Context, Deferred, type Duration, Effect, Layer, type Scope, Stream } from "effect"
 import type { Command } from "./command/Command.ts"
 import type { CommandOptions } from "./command/options.ts"
 import { invalid } from "./command/validate.ts"
 import { type InvalidOptions, JobNotFound, Refused, type StopFailed } from "./errors.ts"
 import type { Entry } from "./job/Entry.ts"
-import { makeJob, stopJob } from "./job/handle.ts"
+import { makeJob, stopJobs } from "./job/handle.ts"
 import type { Job, StartError, StopOptions } from "./job/Job.ts"
 import type { Notice } from "./job/Notices.ts"
+import { type OwnerFilter, ownerIn } from "./job/OwnerFilter.ts"
 import { planFor } from "./job/planFor.ts"
 import type { JobInfo, Result } from "./job/Result.ts"
 import type { Runtime } from "./job/Runtime.ts"
 import { start } from "./job/start.ts"
 import type { JobEvent } from "./job/Table.ts"
 import { Jobs } from "./Jobs.ts"
-
-/** Narrows an operation to one owner's jobs. Without an owner it sees all. */
-export interface OwnerFilter {
-  readonly owner?: string | undefined
-}
 
 /** A row of `TerminalManager.list`. */
 export interface TerminalInfo extends JobInfo {
@@ -33,10 +29,10 @@ interface Terminals {
   /** Starts a terminal, on pipes or with `pty`. It belongs to the current scope until it is detached. */
   readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
   /** Finds a job by its id, or else the newest with this name. */
-  readonly get: (idOrName: string, filter?: OwnerFilter) => Effect.Effect<Job, JobNotFound>
+  readonly get: (idOrName: string, filter?: OwnerFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions>
   /** Terminals, detached jobs and adopted leftovers, running or remembered, oldest first. */
   readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<TerminalInfo>>
-  /** Stops one job, several at once, or all that an owner is running. One failure does not spare the others. */
+  /** Stops one job, several at once, or all that an owner is running. An unknown id stops none of them. */
   readonly stop: {
     (idOrName: string, options?: StopOptions & OwnerFilter): Effect.Effect<Result, StopError>
     (
@@ -45,7 +41,10 @@ interface Terminals {
     ): Effect.Effect<ReadonlyArray<Result>, StopError>
   }
   /** Forgets an ended job and its notice. A running one is refused. */
-  readonly remove: (idOrName: string, filter?: OwnerFilter) => Effect.Effect<void, JobNotFound | Refused>
+  readonly remove: (
+    idOrName: string,
+    filter?: OwnerFilter,
+  ) => Effect.Effect<void, JobNotFound | Refused | InvalidOptions>
   /** The list as it is now, without ports, for code that cannot run an Effect. */
   readonly snapshot: (filter?: OwnerFilter) => ReadonlyArray<JobInfo>
   /** The state of every listed job, and then each change. It ends with the service. */
@@ -62,15 +61,17 @@ const make = (runtime: Runtime): Terminals => {
   const { table } = runtime
   const ownedBy = (entries: Iterable<Entry>, owner: string | undefined): ReadonlyArray<Entry> =>
     [...entries].filter(({ plan }) => owner === undefined || plan.owner === owner)
-  const listed = ({ owner }: OwnerFilter = {}): ReadonlyArray<Entry> =>
+  const listed = (owner: string | undefined): ReadonlyArray<Entry> =>
     ownedBy(table.entries, owner).filter(({ isListed }) => isListed)
+  // What cannot fail for a well-typed caller has no error type, so there a bad filter is a defect.
+  const sureOwner = (filter?: OwnerFilter): Effect.Effect<string | undefined> => Effect.orDie(ownerIn(filter))
 
   const notFound = (id: string, why: string): JobNotFound =>
     new JobNotFound({ id, message: `No terminal has the id or name "${id}": ${why}.` })
 
-  const find = (idOrName: string, filter?: OwnerFilter): Effect.Effect<Entry, JobNotFound> =>
-    Effect.suspend(() => {
-      const entries = listed(filter)
+  const find = (idOrName: string, filter?: OwnerFilter): Effect.Effect<Entry, JobNotFound | InvalidOptions> =>
+    Effect.flatMap(ownerIn(filter), (owner) => {
+      const entries = listed(owner)
       const named = entries.filter(({ plan }) => plan.name !== undefined && plan.name === idOrName)
       const entry =
         entries.find(({ id }) => id === idOrName) ?? named.findLast(({ isEnded }) => !isEnded) ?? named.at(-1)
@@ -83,22 +84,20 @@ const make = (runtime: Runtime): Terminals => {
     return { ...entry.info, age: entry.age, ...(ports && { ports }) }
   })
 
-  const stopAll = (
-    stops: ReadonlyArray<Effect.Effect<Result, StopError>>,
-  ): Effect.Effect<ReadonlyArray<Result>, StopError> =>
-    Effect.flatMap(Effect.forEach(stops, Effect.exit, { concurrency: "unbounded" }), (exits) => Effect.all(exits))
-
   const stop = Effect.fn("TerminalManager.stop")(function* (
-    target: string | ReadonlyArray<string> | { readonly owner: string },
-    { owner, ...options }: StopOptions & OwnerFilter = {},
+    target: string | ReadonlyArray<string> | OwnerFilter,
+    given: StopOptions & OwnerFilter = {},
   ) {
-    const stopEntry = (entry: Entry): Effect.Effect<Result, StopError> => stopJob(runtime, entry, options)
-    const stopOne = (id: string): Effect.Effect<Result, StopError> => Effect.flatMap(find(id, { owner }), stopEntry)
-    if (typeof target === "string") return yield* stopOne(target)
-    if (Array.isArray(target)) return yield* stopAll(target.map(stopOne))
+    if (given === null || typeof given !== "object") return yield* invalid("options", "expected an object")
+    const { owner, ...options } = given
+    if (typeof target === "string" || Array.isArray(target)) {
+      const entries = yield* Effect.forEach([target].flat(), (id) => find(id, { owner }))
+      const results = yield* stopJobs(runtime, entries, options)
+      return typeof target === "string" ? results[0] : results
+    }
     const tag: unknown = Object(target).owner
     if (typeof tag !== "string") return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
-    return yield* stopAll(ownedBy(table.running, tag).map(stopEntry))
+    return yield* stopJobs(runtime, ownedBy(ownedBy(table.running, tag), owner), options)
   })
 
   return {
@@ -111,7 +110,8 @@ const make = (runtime: Runtime): Terminals => {
       const live = yield* Effect.mapError(Deferred.await(entry.started), () => notFound(idOrName, "it did not start"))
       return makeJob(runtime, entry, live)
     }),
-    list: (filter) => Effect.suspend(() => Effect.forEach(listed(filter), describe, { concurrency: 8 })),
+    list: (filter) =>
+      Effect.flatMap(sureOwner(filter), (owner) => Effect.forEach(listed(owner), describe, { concurrency: 8 })),
     // The overloads tie the shape of the result to that of the target, which one signature cannot say.
     stop: stop as Terminals["stop"],
     remove: Effect.fnUntraced(function* (idOrName, filter) {
@@ -122,10 +122,10 @@ const make = (runtime: Runtime): Terminals => {
       table.notices.acknowledge(entry.id)
       table.forget(entry)
     }),
-    snapshot: (filter) => listed(filter).map(({ info }) => info),
+    snapshot: (filter) => listed(Effect.runSync(sureOwner(filter))).map(({ info }) => info),
     events: table.events,
-    notices: (filter) => Effect.sync(() => table.notices.pending(filter?.owner)),
-    endings: (filter) => table.notices.stream(filter?.owner),
+    notices: (filter) => Effect.map(sureOwner(filter), (owner) => table.notices.pending(owner)),
+    endings: (filter) => Stream.unwrap(Effect.map(sureOwner(filter), (owner) => table.notices.stream(owner))),
     acknowledge: (id) => Effect.sync(() => table.notices.acknowledge(id)),
   }
 }

@@ -51,6 +51,7 @@ const load = Effect.fnUntraced(function* (host: Host) {
   yield* registerTools(custody, calls)
 })
 
+/** The plugin, for the `plugins` list in `opencode.json`. */
 const plugin: Plugin = { id: "effect-custody", effect: (host) => Effect.orDie(load(host)) }
 
 export default plugin

@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto"
-import { Effect, Fiber, Metric, Schema } from "effect"
+import { Cause, Effect, Exit, Fiber, Metric, Schema } from "effect"
 import { allPids, markerName, openDescriptors, processesSince } from "./census.ts"
 import { realSleep } from "./realTime.ts"
 
@@ -72,10 +72,13 @@ export const leakCheck = Effect.fnUntraced(function* <A, E, R>(
     },
   }
   const enclosing = process.env[markerName]
-  const value = yield* Effect.acquireUseRelease(
+  const exit = yield* Effect.acquireUseRelease(
     Effect.sync(() => setMarker(enclosing === undefined ? token : `${enclosing}:${token}`)),
     () =>
-      Effect.flatMap(Effect.provideService(Effect.forkChild(effect), Metric.FiberRuntimeMetrics, counting), Fiber.join),
+      Effect.flatMap(
+        Effect.provideService(Effect.forkChild(effect), Metric.FiberRuntimeMetrics, counting),
+        Fiber.await,
+      ),
     () => Effect.sync(() => setMarker(enclosing)),
   )
 
@@ -83,8 +86,9 @@ export const leakCheck = Effect.fnUntraced(function* <A, E, R>(
   for (let pause = 1; ; pause = Math.min(50, pause * 2)) {
     const late = performance.now() > deadline
     const leaked = find(fibers)
-    if (leaked === undefined) return value
-    if (late) return yield* leaked
+    if (leaked === undefined) return yield* exit
+    if (late)
+      return yield* Effect.failCause(Cause.combine(Exit.isFailure(exit) ? exit.cause : Cause.empty, Cause.fail(leaked)))
     yield* realSleep(pause)
   }
 })

@@ -75,7 +75,10 @@ const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
   wire.armed = false
   if (wire.tripped) yield* Fiber.join(saboteur)
 
-  if (Exit.isFailure(exit) && Cause.hasDies(exit.cause)) return yield* Effect.fail(Cause.pretty(exit.cause))
+  // A program that fails all by itself has probably never reached what it was meant to probe.
+  const unexpected = !wire.tripped && options.check === undefined
+  if (Exit.isFailure(exit) && (unexpected || Cause.hasDies(exit.cause)))
+    return yield* Effect.fail(Cause.pretty(exit.cause))
   const jobs = Context.getOption(context, Jobs)
   const [problem] = Option.isSome(jobs) ? yield* ownershipFaults(jobs.value) : []
   if (problem !== undefined) return yield* Effect.fail(problem)

@@ -74,6 +74,7 @@ it.live("the sweep catches a hang, a defect and a failed check", () =>
     expect(yield* failureOf({ layer, program: Effect.andThen(hangs, Effect.yieldNow), hangsAfter: 500 })).toContain(
       "hung",
     )
+    expect(yield* failureOf({ layer, program: Effect.fail("never worked") })).toContain("never worked")
     expect(yield* failureOf({ layer, program: Effect.die("a defect") })).toContain("a defect")
     expect(yield* failureOf({ layer, program: Effect.void, check: () => Effect.fail("my rule") })).toContain("my rule")
   }),
@@ -94,3 +95,13 @@ it.effect("a fake program converses with its job", () => {
     expect(fake.processes).toMatchObject([{ argv: ["greet", "-v"], alive: false }])
   }).pipe(Effect.provide(fake.layer()))
 })
+
+it.live("the leak check also looks after a failure, and keeps both causes", () =>
+  Effect.gen(function* () {
+    let fd
+    const leaksAndFails = Effect.failSync(() => ((fd = openSync(import.meta.filename)), "own error"))
+    const { cause } = yield* Effect.exit(leakCheck(leaksAndFails, quick))
+    closeSync(fd)
+    expect(cause.reasons.map(({ error }) => error._tag ?? error)).toEqual(["own error", "Leaked"])
+  }),
+)

@@ -1,5 +1,5 @@
 // One job's row in the table: all of its mutable state.
-import { type Clock, Deferred, Duration, type Effect, Exit, Scope } from "effect"
+import { type Clock, Deferred, Duration, Effect, Exit, Scope } from "effect"
 import type { Tree } from "../engine/Engine.ts"
 import type { Refused, SpawnError, StopFailed, Unavailable } from "../errors.ts"
 import { Pulse } from "../output/Pulse.ts"
@@ -26,7 +26,8 @@ export interface Hold {
 
 export interface StopRequest {
   readonly reason: StopReason
-  readonly grace: number
+  /** When the grace is over, on the clock of `now`. */
+  readonly killAt: number
 }
 
 export class Entry {
@@ -83,6 +84,17 @@ export class Entry {
     return this.clock.sleep(Duration.millis(Math.ceil(millis)))
   }
 
+  /** Sleeps until a time that may move meanwhile, as long as `changed` then fires. */
+  sleepUntil(time: () => number): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      const until = time()
+      if (until <= this.now()) return Effect.void
+      const moved = this.changed.until(() => time() !== until)
+      const woken = until === Infinity ? moved : Effect.raceFirst(moved, this.sleep(until - this.now()))
+      return Effect.andThen(woken, this.sleepUntil(time))
+    })
+  }
+
   readonly redact = (text: string): string => (this.live?.output.feed ?? this.plan).secrets.redact(text)
 
   readonly report = (message: string): void => this.diagnostics.add(this.redact(message))
@@ -90,6 +102,10 @@ export class Entry {
   apply(event: Event): void {
     this.state = transition(this.state, event)
     if (this.isEnded) this.duration ??= this.age
+  }
+
+  get isLeaderGone(): boolean {
+    return "ending" in this.state
   }
 
   get isEnded(): boolean {
@@ -101,11 +117,12 @@ export class Entry {
     return this.plan.kind === "terminal" || this.custody === "detached"
   }
 
-  /** Asks the manager to stop the job, and gives a wait for how that goes. The first reason stands. */
+  /** Asks the manager to stop the job, and gives a wait for how that goes. The first reason stands, and the shortest grace. */
   requestStop(reason: StopReason, grace: number = this.plan.spec.grace): Effect.Effect<Result, StopFailed> {
     const outcome = Deferred.await(this.outcome)
-    if (this.stopRequest === undefined && !this.isEnded) {
-      this.stopRequest = { reason, grace }
+    if (!this.isEnded) {
+      const killAt = Math.min(this.now() + grace, this.stopRequest?.killAt ?? Infinity)
+      this.stopRequest = { reason: this.stopRequest?.reason ?? reason, killAt }
       this.changed.fire()
     }
     return outcome
@@ -132,9 +149,9 @@ export class Entry {
     return {
       id: this.id,
       kind,
-      ...(name !== undefined && { name }),
+      ...(name !== undefined && { name: this.redact(name) }),
       ...(owner !== undefined && { owner }),
-      ...(key !== undefined && { key }),
+      ...(key !== undefined && { key: this.redact(key) }),
       command,
       cwd: this.redact(spec.cwd),
       pty: spec.io._tag === "Pty",

@@ -3,6 +3,7 @@ import { Effect, Option, Stream } from "effect"
 import { Pulse } from "../output/Pulse.ts"
 import { readLastLines } from "../output/reads.ts"
 import type { Entry } from "./Entry.ts"
+import { keepNewest } from "./limits.ts"
 import type { JobInfo } from "./Result.ts"
 
 /** Tells that a job has ended. */
@@ -39,28 +40,23 @@ export class Notices {
     if (entry.live === undefined || entry.custody === "abandoned") return
     entry.announced = true
     this.posted.set(entry.id, { notice: { info, tail: tailOf(entry) }, serial: ++this.serial, sent: false })
-    for (const id of this.posted.keys()) if (this.posted.size <= mostKept || !this.posted.delete(id)) break
+    keepNewest(this.posted, mostKept)
     this.changed.fire()
   }
 
-  /** Holds the notice back while the effect waits, and for good if the effect delivers the ending. */
+  /** Holds the jobs' notices back while the effect waits, and for good if the effect delivers their endings. */
   unlessDelivered<A, E>(
-    entry: Entry,
+    entries: ReadonlyArray<Entry>,
     effect: Effect.Effect<A, E>,
     delivers: (value: A) => boolean,
   ): Effect.Effect<A, E> {
     return Effect.acquireUseRelease(
-      Effect.sync(() => entry.waiters++),
+      Effect.sync(() => entries.forEach((entry) => entry.waiters++)),
       () => effect,
       (_, exit) =>
-        Effect.sync(() => {
-          entry.waiters--
-          if (exit._tag === "Success" && delivers(exit.value)) {
-            entry.announced = true
-            if (this.posted.get(entry.id)?.sent === false) this.posted.delete(entry.id)
-          }
-          this.consider(entry)
-        }),
+        Effect.sync(() =>
+          entries.forEach((entry) => this.letGo(entry, exit._tag === "Success" && delivers(exit.value))),
+        ),
     )
   }
 
@@ -91,6 +87,13 @@ export class Notices {
   close(): void {
     this.closed = true
     this.changed.fire()
+  }
+
+  private letGo(entry: Entry, delivered: boolean): void {
+    entry.waiters--
+    entry.announced ||= delivered
+    if (delivered && this.posted.get(entry.id)?.sent === false) this.posted.delete(entry.id)
+    this.consider(entry)
   }
 
   private after(serial: number, owner: string | undefined): ReadonlyArray<Posted> {

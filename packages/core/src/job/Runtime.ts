@@ -1,4 +1,4 @@
-import type { Effect, Fiber } from "effect"
+import type { Context, Effect, Fiber } from "effect"
 import type { Engine } from "../engine/Engine.ts"
 import type { LogStore } from "../output/LogStore.ts"
 import type { Limits } from "./limits.ts"
@@ -14,6 +14,8 @@ export interface Runtime {
   readonly defaults: Defaults
   /** The absolute paths of the executables that a capture may run. */
   readonly approved: ReadonlyArray<string>
-  /** Runs a fiber that has the service's context and nothing of its caller's. Closing the service waits for it. */
+  /** The service's own, with nothing of any caller's. */
+  readonly context: Context.Context<never>
+  /** Runs a fiber in that context. Closing the service waits for it. */
   readonly fork: (effect: Effect.Effect<void>) => Fiber.Fiber<void>
 }

@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto"
 import { type Cause, type Clock, Effect, Queue, Stream } from "effect"
 import { Refused } from "../errors.ts"
 import { Entry } from "./Entry.ts"
-import type { Limits } from "./limits.ts"
+import { keepNewest, type Limits } from "./limits.ts"
 import { Notices } from "./Notices.ts"
 import type { Plan } from "./Plan.ts"
 import type { JobInfo } from "./Result.ts"
@@ -74,8 +74,7 @@ export class Table {
     this.running.delete(entry)
     if (entry.isListed || entry.plan.key !== undefined) this.remember(entry)
     else this.history.set(entry.id, entry.info)
-    for (const id of this.history.keys())
-      if (this.history.size <= this.limits.remembered || !this.history.delete(id)) break
+    keepNewest(this.history, this.limits.remembered)
     this.publish("Ended", entry)
     this.notices.consider(entry)
   }

@@ -1,5 +1,5 @@
 // Resources that last exactly as long as a job.
-import { Cause, Deferred, Effect, Exit, Fiber, Option, Scope } from "effect"
+import { Cause, type Context, Deferred, Effect, Exit, Fiber, Option, Scope } from "effect"
 import type { Entry } from "./Entry.ts"
 import type { Binding } from "./Job.ts"
 import { afterKill } from "./stopTree.ts"
@@ -39,19 +39,16 @@ export const bind = <A, E, R>(
     }),
   )
 
-/** Starts every release at once, each in its own fiber. Gives a wait for them, which is bounded. */
-export const releaseBindings = (
-  entry: Entry,
-  fork: (effect: Effect.Effect<void>) => Fiber.Fiber<void>,
-): Effect.Effect<void> => {
+/** Starts every release at once, each in a fiber of its own, for `awaitReleases`. It does nothing a second time. */
+export const startReleases = (entry: Entry, context: Context.Context<never>): ReadonlyArray<Fiber.Fiber<void>> => {
   const releases = [...(entry.bindings ?? [])]
   entry.bindings = undefined
-  if (releases.length === 0) return Effect.void
-  return Effect.timeoutOption(Fiber.awaitAll(releases.map(fork)), entry.plan.spec.grace + afterKill).pipe(
-    Effect.flatMap((done) =>
-      Option.isSome(done)
-        ? Effect.void
-        : Effect.logWarning(`A resource that was bound to job ${entry.id} is slow to release.`),
-    ),
-  )
+  return releases.map((release) => Effect.runForkWith(context)(release))
 }
+
+/** A finalizer cannot be interrupted, so one that outlasts the bound is logged and left to finish by itself. */
+export const awaitReleases = Effect.fnUntraced(function* (entry: Entry, releases: ReadonlyArray<Fiber.Fiber<void>>) {
+  if (releases.length === 0) return
+  const done = yield* Effect.timeoutOption(Fiber.awaitAll(releases), entry.plan.spec.grace + afterKill)
+  if (Option.isNone(done)) yield* Effect.logWarning(`A resource that was bound to job ${entry.id} is slow to release.`)
+})

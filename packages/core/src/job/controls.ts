@@ -1,6 +1,6 @@
 // The operations of a job that send it something.
 import { constants } from "node:os"
-import { Effect, Predicate, Redacted, Schema } from "effect"
+import { Deferred, Effect, Predicate, Redacted, Schema } from "effect"
 import { Dimension } from "../command/options.ts"
 import * as Is from "../command/validate.ts"
 import { JobEnded, Refused } from "../errors.ts"
@@ -52,14 +52,18 @@ type Controls = Pick<Job, "signal" | "setTimeout" | "write" | "paste" | "endInpu
 export const controls = (entry: Entry, live: Live): Controls => {
   const { tree, input, output } = live
   const running = Effect.suspend(() =>
-    entry.state._tag === "Settling" || entry.isEnded
+    entry.isLeaderGone
       ? Effect.fail(new JobEnded({ id: entry.id, message: `Job ${entry.id} has ended.` }))
       : Effect.void,
   )
   const whileRunning = <E>(effect: Effect.Effect<void, E>): Effect.Effect<void, E | JobEnded> =>
+    // Leftovers can hold the input open, and never read it, long after the job.
     Effect.andThen(
       running,
-      Effect.tapError(effect, () => running),
+      Effect.raceFirst(
+        Effect.tapError(effect, () => running),
+        Effect.andThen(Deferred.await(entry.ended), running),
+      ),
     )
   const send = (data: string | Uint8Array): Effect.Effect<void, JobEnded | Refused> =>
     whileRunning(input.write(typeof data === "string" ? Buffer.from(data) : data))

@@ -15,22 +15,24 @@ export const silence = Effect.fnUntraced(function* (
   } while (left() > 0 || output.feed.paused)
 })
 
-const timeout = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<void> {
-  while (entry.deadline > entry.now()) {
-    const { deadline } = entry
-    const moved = entry.changed.until(() => entry.deadline !== deadline)
-    yield* deadline === Infinity ? moved : Effect.raceFirst(moved, entry.sleep(deadline - entry.now()))
-  }
-  entry.deadline = Infinity
-})
+/** A timeout bounds the leader. What follows its exit has bounds of its own, and may wait for a slow reader. */
+const strike = (entry: Entry, reason: "timeout" | "idle"): Effect.Effect<void> =>
+  Effect.suspend(() => (entry.isLeaderGone ? Effect.void : Effect.ignore(entry.requestStop(reason))))
 
-/** Asks for a stop each time the timeout strikes. */
+/** A job that outlives its timeout can be given another. */
 export const enforceTimeout = (entry: Entry): Effect.Effect<never> =>
-  Effect.forever(Effect.flatMap(timeout(entry), () => Effect.ignore(entry.requestStop("timeout"))))
+  entry
+    .sleepUntil(() => entry.deadline)
+    .pipe(
+      Effect.map(() => (entry.deadline = Infinity)),
+      Effect.andThen(strike(entry, "timeout")),
+      Effect.forever,
+    )
 
 export const enforceIdleTimeout = (entry: Entry, live: Live): Effect.Effect<void> =>
-  silence(entry, live, entry.plan.idleTimeout, () => live.output.lastOutputAt).pipe(
-    Effect.flatMap(() => Effect.ignore(entry.requestStop("idle"))),
+  Effect.andThen(
+    silence(entry, live, entry.plan.idleTimeout, () => live.output.lastOutputAt),
+    strike(entry, "idle"),
   )
 
 /** After this long without output, a few bytes that could begin a secret are shown all the same. */

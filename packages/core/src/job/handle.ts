@@ -49,15 +49,21 @@ const checkCursor = ({ log }: Output, cursor: unknown): Effect.Effect<void, Inva
       : Effect.void,
   )
 
-export const stopJob = (
+/** Stops the jobs at once. Their endings count as delivered only if all are, since a failure gives no results. */
+export const stopJobs = Effect.fnUntraced(function* (
   { table }: Runtime,
-  entry: Entry,
+  entries: ReadonlyArray<Entry>,
   options: StopOptions = {},
-): Effect.Effect<Result, StopFailed | InvalidOptions> =>
-  Effect.flatMap(validStop(options), ({ reason = "requested", grace }) => {
-    const stop = Effect.suspend(() => entry.requestStop(reason, grace === undefined ? undefined : Is.toMillis(grace)))
-    return table.notices.unlessDelivered(entry, stop, () => true)
+): Effect.fn.Return<ReadonlyArray<Result>, StopFailed | InvalidOptions> {
+  const { reason = "requested", grace } = yield* validStop(options)
+  const stop = Effect.suspend(() => {
+    const outcomes = entries.map((entry) =>
+      entry.requestStop(reason, grace === undefined ? undefined : Is.toMillis(grace)),
+    )
+    return Effect.flatMap(Effect.forEach(outcomes, Effect.exit), (exits) => Effect.all(exits))
   })
+  return yield* table.notices.unlessDelivered(entries, stop, () => true)
+})
 
 export const makeJob = (runtime: Runtime, entry: Entry, live: Live, hold?: Hold): Job => {
   const { notices } = runtime.table
@@ -66,8 +72,8 @@ export const makeJob = (runtime: Runtime, entry: Entry, live: Live, hold?: Hold)
     id: entry.id,
     pid: live.tree.pid,
     info: Effect.sync(() => entry.info),
-    wait: notices.unlessDelivered(entry, Deferred.await(entry.ended), () => true),
-    stop: (options) => stopJob(runtime, entry, options),
+    wait: notices.unlessDelivered([entry], Deferred.await(entry.ended), () => true),
+    stop: (options) => Effect.andThen(stopJobs(runtime, [entry], options), Deferred.await(entry.ended)),
     detach: detach(runtime, entry, hold),
     detachOnSuccess: detachOnSuccess(runtime, entry, hold),
     ...controls(entry, live),
@@ -85,7 +91,7 @@ export const makeJob = (runtime: Runtime, entry: Entry, live: Live, hold?: Hold)
     output: follow(output),
     waitFor: (options) =>
       notices.unlessDelivered(
-        entry,
+        [entry],
         Effect.andThen(checkCursor(output, options?.cursor), waitFor(entry, live, runtime.limits.textBytes, options)),
         ({ reason }) => reason === "ended",
       ),

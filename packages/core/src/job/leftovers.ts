@@ -48,8 +48,11 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   const actions = decide(entry, members)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
-  const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> =>
-    stopTree(tree, { grace: entry.stopRequest?.grace ?? entry.plan.spec.grace, only, report: entry.report })
+  const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => {
+    const killAt = entry.now() + entry.plan.spec.grace
+    const grace = entry.sleepUntil(() => Math.min(killAt, entry.stopRequest?.killAt ?? Infinity))
+    return stopTree(tree, { grace, only, report: entry.report })
+  }
 
   if (actions.includes("release")) yield* tree.release(pidsOf("release"))
   let survivors: ReadonlyArray<Member> = []

@@ -52,3 +52,11 @@ export const LimitFields = Is.optionsOf({
   remembered: Is.wholeNumber(0),
   diagnosticBytes: Is.wholeNumber(256),
 } satisfies Record<keyof LimitOptions, unknown>)
+
+/** Deletes the entries that were added first, until this many are left. */
+export const keepNewest = (map: Map<unknown, unknown>, count: number): void => {
+  for (const key of map.keys()) {
+    if (map.size <= count) return
+    map.delete(key)
+  }
+}

@@ -1,11 +1,11 @@
 // The one fiber that takes a job through its life. It is never interrupted: it is asked to stop, and every step of a
 // stop is bounded. Its chores are its children, and end with it.
-import { Cause, Deferred, Effect, Exit, Scope } from "effect"
+import { Cause, Deferred, Effect, Exit, type Fiber, Scope } from "effect"
 import type { Member, Tree } from "../engine/Engine.ts"
 import type { Feed } from "../output/Feed.ts"
 import { Transcript } from "../output/Transcript.ts"
 import { attend } from "./attend.ts"
-import { releaseBindings } from "./bindings.ts"
+import { awaitReleases, startReleases } from "./bindings.ts"
 import { Entry, type Live } from "./Entry.ts"
 import { launch, type LaunchError } from "./launch.ts"
 import { type Aftermath, leaderless, listOf, nameOf, settleLeftovers } from "./leftovers.ts"
@@ -33,7 +33,7 @@ class Manager {
   private readonly scope: Scope.Closeable
   private aftermath = noAftermath
   private launchError: Cause.Cause<LaunchError> = Cause.empty
-  private releases: Effect.Effect<void> | undefined
+  private readonly releases: Array<Fiber.Fiber<void>> = []
 
   constructor(runtime: Runtime, entry: Entry, estate: Estate | undefined) {
     this.runtime = runtime
@@ -48,7 +48,7 @@ class Manager {
       yield* Effect.catchCause(this.run, (cause) => Effect.sync(() => this.fail(cause)))
       if (!this.entry.bequeathed) yield* Effect.catchCause(Scope.close(this.scope, Exit.void), Effect.logError)
       yield* countEnd(this.end())
-      yield* this.releaseBindings()
+      yield* awaitReleases(this.entry, this.releases)
     })
   }
 
@@ -61,12 +61,7 @@ class Manager {
       runtime.table.publish("Started", entry)
       Deferred.doneUnsafe(entry.started, Exit.succeed(live))
 
-      // What is bound to the job does not wait for the linger and the grace of processes that outlive the leader.
-      yield* leaderExit(entry, tree).pipe(
-        Effect.flatMap(() => (entry.bindings?.size === 0 ? Effect.succeed([]) : tree.members)),
-        Effect.map((left) => left.length > 0 && this.releaseBindings()),
-        Effect.forkChild,
-      )
+      yield* Effect.forkChild(this.releaseEarly(live))
       const survivors = yield* supervise(runtime, entry, tree)
       if (survivors !== undefined) this.aftermath = { leftovers: [], survivors }
       else if ((yield* tree.members).length > 0) {
@@ -145,7 +140,7 @@ class Manager {
     }
     entry.plan = { ...entry.plan, stdin: undefined, onOutput: undefined, attach: undefined }
     runtime.table.onEnded(entry)
-    void this.releaseBindings()
+    this.release()
     Deferred.doneUnsafe(entry.started, Exit.failCause(this.launchError))
     Deferred.doneUnsafe(entry.ended, Exit.succeed(result))
     Deferred.doneUnsafe(entry.outcome, Exit.succeed(result))
@@ -153,8 +148,17 @@ class Manager {
     return result
   }
 
-  private releaseBindings(): Effect.Effect<void> {
-    return (this.releases ??= releaseBindings(this.entry, this.runtime.fork))
+  /** What is bound to the job waits for its result, but not for processes that outlive the leader, or a slow reader. */
+  private releaseEarly({ tree, output }: Live): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      yield* leaderExit(this.entry, tree)
+      if (this.entry.bindings?.size === 0) return
+      if ((output.relay?.bytes ?? 0) > 0 || (yield* tree.members).length > 0) this.release()
+    })
+  }
+
+  private release(): void {
+    this.releases.push(...startReleases(this.entry, this.runtime.context))
   }
 }
 

@@ -6,16 +6,15 @@ import { wantsInput } from "./watches.ts"
 
 /**
  * A terminal cannot be closed from this side: end of input is a key, which each read uses up. So it is typed whenever
- * the job waits for a line. A program in raw mode sees it as Ctrl+D, and gets it once.
+ * the job waits for a line. A program in raw mode sees it as Ctrl+D, which it may ignore, so it gets only a few.
  */
 const endTerminalInput = Effect.fnUntraced(function* (entry: Entry, live: Live) {
-  let typedInRawMode = false
+  let leftForRawMode = 10
   while (true) {
     yield* Effect.tapError(wantsInput(entry, live), () => live.input.end)
     const canonical = yield* live.tree.terminal?.canonical ?? Effect.succeed(true)
-    if (canonical || !typedInRawMode) yield* live.input.end
+    if (canonical || leftForRawMode-- > 0) yield* live.input.end
     else yield* entry.sleep(100)
-    typedInRawMode ||= !canonical
   }
 })
 

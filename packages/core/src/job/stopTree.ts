@@ -7,7 +7,8 @@ export const afterKill = 1000
 const killEvery = 50
 
 export interface Stop {
-  readonly grace: number
+  /** Waits until the grace is over. */
+  readonly grace: Effect.Effect<void>
   /** Only these members, if given. */
   readonly only?: ReadonlyArray<number> | undefined
   readonly report: (message: string) => void
@@ -40,7 +41,7 @@ export const stopTree = Effect.fnUntraced(function* (
 
   yield* send("SIGTERM")
   yield* send("SIGCONT")
-  if (Option.isSome(yield* Effect.timeoutOption(gone, grace))) return []
+  if (yield* Effect.raceFirst(Effect.as(gone, true), Effect.as(grace, false))) return []
   yield* send("SIGKILL")
   const keepKilling = Effect.forever(Effect.delay(send("SIGKILL"), killEvery))
   const killed = yield* Effect.timeoutOption(Effect.raceFirst(gone, keepKilling), afterKill)

@@ -41,10 +41,10 @@ export const supervise = Effect.fnUntraced(function* (
       return undefined
     }
 
-    const { reason, grace } = entry.stopRequest
+    const { reason } = entry.stopRequest
     let refused = false
     const survivors = yield* stopTree(tree, {
-      grace,
+      grace: entry.sleepUntil(() => entry.stopRequest?.killAt ?? 0),
       report: entry.report,
       onDelivery: ({ leader }) => {
         refused = !leader

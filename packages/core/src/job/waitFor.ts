@@ -58,11 +58,7 @@ const keepLooking = Effect.fnUntraced(function* ({ output }: Live, look: Look): 
   }
 })
 
-const watchesFor = (
-  entry: Entry,
-  live: Live,
-  { port, portOwner, quiet, input, timeout }: WaitOptions,
-): Array<Watch> => {
+const watchesFor = (entry: Entry, live: Live, { port, portOwner, quiet, input }: WaitOptions): Array<Watch> => {
   const since = entry.now()
   const watches: Array<Watch> = []
   if (port !== undefined) {
@@ -74,8 +70,8 @@ const watchesFor = (
     watches.push(Effect.as(still, { reason: "quiet" }))
   }
   if (input === true) watches.push(Effect.as(wantsInput(entry, live), { reason: "input" }))
-  if (timeout !== undefined) watches.push(Effect.as(Effect.sleep(timeout), { reason: "timeout" }))
-  return watches
+  // A job whose leader is gone is neither ready nor quiet, whoever still listens on its port.
+  return watches.map((watch) => Effect.tap(watch, () => (entry.isLeaderGone ? Effect.never : Effect.void)))
 }
 
 export const waitFor = Effect.fnUntraced(function* (
@@ -94,10 +90,8 @@ export const waitFor = Effect.fnUntraced(function* (
     ...looks.map((look) => keepLooking(live, look)),
     ended,
     ...watchesFor(entry, live, options),
+    Effect.as(Effect.sleep(options.timeout ?? Infinity), { reason: "timeout" }) satisfies Watch,
   ])
-  // A job whose leader is gone is neither ready nor quiet, whoever still listens on its port.
-  if (finding.reason !== "text" && finding.reason !== "timeout" && entry.state._tag === "Settling")
-    finding = yield* ended
   // Text that was written in time counts, even if it had not been looked at yet.
   for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding
 

@@ -58,12 +58,13 @@ export class LiveScreen {
   /** Gives the emulator, once it has seen all output so far. */
   use<A>(f: (emulator: Emulator) => Effect.Effect<A>): Effect.Effect<A> {
     const caughtUp = Effect.gen({ self: this }, function* () {
-      this.emulator ??= yield* makeEmulator(this.size, (answer) => Queue.offerUnsafe(this.answers, answer))
-      yield* this.emulator.write(this.takeBacklog())
-      return this.emulator
+      const answer = (text: string): boolean => Queue.offerUnsafe(this.answers, text)
+      const emulator = (this.emulator ??= yield* makeEmulator(this.size, answer))
+      // Bytes taken from the backlog exist nowhere else, so their writing cannot be called off.
+      yield* Effect.uninterruptible(Effect.suspend(() => emulator.write(this.takeBacklog())))
+      return emulator
     })
-    // Bytes taken from the backlog exist nowhere else, so their writing cannot be called off.
-    return this.turn.withPermits(1)(Effect.flatMap(Effect.uninterruptible(caughtUp), f))
+    return this.turn.withPermits(1)(Effect.flatMap(caughtUp, f))
   }
 
   private takeBacklog(): Buffer {

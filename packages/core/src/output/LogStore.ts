@@ -1,9 +1,9 @@
 // All logs of one host together: their total size and their age.
 import { mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { Clock, Effect, Result, type Scope } from "effect"
+import { Clock, Effect, Fiber, Result, type Scope } from "effect"
 import { Log } from "./Log.ts"
-import { logName, type OldLog, sweepFolder } from "./logFolder.ts"
+import { logName, type OldLog, oldLogs } from "./logFolder.ts"
 import { Pulse } from "./Pulse.ts"
 
 export interface LogLimits {
@@ -25,6 +25,9 @@ interface EndedLog {
   readonly remove: () => void
 }
 
+/** However small, more logs of ended jobs than this would cost every host memory, and time when it starts. */
+const mostEnded = 10_000
+
 export const makeLogStore = Effect.fnUntraced(function* (
   folder: string,
   limits: LogLimits,
@@ -42,7 +45,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
   const trim = (): void => {
     const expiry = clock.currentTimeMillisUnsafe() - limits.logAge
     for (const log of ended) {
-      if (total <= limits.totalLogBytes && log.writtenAt >= expiry) break
+      if (total <= limits.totalLogBytes && ended.size <= mostEnded && log.writtenAt >= expiry) break
       ended.delete(log)
       log.remove()
     }
@@ -93,13 +96,13 @@ export const makeLogStore = Effect.fnUntraced(function* (
     trim()
   }
 
-  yield* firstUse
+  const inheriting = yield* firstUse
     .until(() => obstacle === undefined)
-    .pipe(
-      Effect.andThen(Effect.suspend(() => sweepFolder(folder, clock.currentTimeMillisUnsafe() - limits.logAge))),
-      Effect.map(inherit),
-      Effect.forkScoped,
-    )
+    .pipe(Effect.andThen(oldLogs(folder)), Effect.map(inherit), Effect.forkScoped)
+  // Otherwise hosts that live for one command, as the CLI does, would never delete anything.
+  yield* Effect.addFinalizer(() =>
+    obstacle === undefined ? Effect.timeoutOption(Fiber.await(inheriting), "1 second") : Effect.void,
+  )
 
   const prepare = Effect.suspend(() =>
     obstacle === undefined

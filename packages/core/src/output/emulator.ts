@@ -1,7 +1,9 @@
 // A terminal emulator, loaded on first use.
 import type { Terminal } from "@xterm/headless"
-import { Effect } from "effect"
+import { Effect, Schedule } from "effect"
+import { roomToLoad } from "../engine/headroom.ts"
 import { clampCounts } from "./clampCounts.ts"
+import { boundClusters } from "./clusters.ts"
 
 /** What a person would see on a terminal. */
 export interface Screen {
@@ -42,16 +44,24 @@ type Packages = readonly [typeof import("@xterm/headless"), typeof import("@xter
 
 let packages: Promise<Packages> | undefined
 
-export const loadEmulator: Effect.Effect<Packages> = Effect.promise(
+const importPackages = Effect.promise(
   () => (packages ??= Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")])),
 )
+
+/** Fails with the errno while descriptors have run out. */
+export const loadEmulator: Effect.Effect<Packages, string> = Effect.suspend(() =>
+  packages === undefined ? Effect.andThen(roomToLoad, importPackages) : importPackages,
+)
+
+/** The same, but it waits for descriptors. */
+const awaitEmulator = Effect.orDie(Effect.retry(loadEmulator, Schedule.spaced(50)))
 
 /** `answer` gets what the terminal sends back to the program. */
 export const makeEmulator = Effect.fnUntraced(function* (
   size: { readonly cols: number; readonly rows: number },
   answer: (reply: string) => void = () => {},
 ): Effect.fn.Return<Emulator> {
-  const [headless, graphemes] = yield* loadEmulator
+  const [headless, graphemes] = yield* awaitEmulator
   const terminal = new (exportsOf(headless).Terminal)({
     cols: size.cols,
     rows: size.rows,
@@ -60,8 +70,11 @@ export const makeEmulator = Effect.fnUntraced(function* (
     logLevel: "off",
     windowOptions: { getWinSizeChars: true },
   })
+  boundClusters(terminal)
   terminal.loadAddon(new (exportsOf(graphemes).UnicodeGraphemesAddon)())
   clampCounts(terminal)
+  // Links are not shown, and each one would be kept for as long as its line.
+  terminal.parser.registerOscHandler(8, () => true)
   terminal.onData(answer)
   for (const [code, colour] of colours) {
     terminal.parser.registerOscHandler(code, (request) => {

@@ -1,9 +1,9 @@
 // The folder of logs, which other hosts may share: making it, naming files in it, and finding what dead hosts left.
-import { existsSync } from "node:fs"
-import { lstat, mkdir, readdir, rm } from "node:fs/promises"
+import { existsSync, lstatSync } from "node:fs"
+import { lstat, mkdir, readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { Effect } from "effect"
+import { Effect, Result } from "effect"
 import { errnoOf } from "../engine/errno.ts"
 
 export const defaultLogFolder = (): string => join(tmpdir(), `effect-custody-${process.getuid?.() ?? "logs"}`)
@@ -43,27 +43,26 @@ export interface OldLog {
   readonly writtenAt: number
 }
 
+/** Files are examined synchronously, which is ten times as fast, and this many between yields. */
+const batch = 200
+
 /**
- * Deletes the logs of dead hosts that were last written before `expiry`, and gives the others, oldest first. A running
- * host's logs are its own business, and a file of any other name is never touched.
+ * The logs of dead hosts, oldest first. A running host's logs are its own business, and a file of any other name is
+ * never touched.
  */
-export const sweepFolder = Effect.fnUntraced(function* (folder: string, expiry: number) {
-  const kept: Array<OldLog> = []
+export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<ReadonlyArray<OldLog>> {
+  const found: Array<OldLog> = []
   const running = new Map<string, boolean>()
   const names = yield* Effect.tryPromise(() => readdir(folder)).pipe(Effect.orElseSucceed((): Array<string> => []))
-  for (const name of names.sort()) {
+  for (const [index, name] of names.entries()) {
+    if (index % batch === batch - 1) yield* Effect.yieldNow
     const host = logNames.exec(name)?.[1]
     if (host === undefined) continue
     if (!running.has(host)) running.set(host, isRunning(Number(host)))
     if (running.get(host) === true) continue
     const path = join(folder, name)
-    yield* Effect.ignore(
-      Effect.tryPromise(async () => {
-        const { size, mtimeMs } = await lstat(path)
-        if (mtimeMs < expiry) await rm(path)
-        else kept.push({ path, stored: size, writtenAt: mtimeMs })
-      }),
-    )
+    const stats = Result.getOrUndefined(Result.try(() => lstatSync(path)))
+    if (stats !== undefined) found.push({ path, stored: stats.size, writtenAt: stats.mtimeMs })
   }
-  return kept
+  return found.sort((a, b) => a.writtenAt - b.writtenAt)
 })

@@ -43,10 +43,12 @@ export const readRun = ({ log, complete }: Readable, from: number, limit: number
   const parts = [first]
   let length = first.length
   let beforeGap = false
-  while (length < limit && from + dropped + length < log.size && !beforeGap) {
+  while (length < limit && from + dropped + length < log.size) {
     const next = log.slice(from + dropped + length, limit - length)
     beforeGap = next.dropped > 0
-    if (!beforeGap) length += parts[parts.push(next.bytes) - 1]?.length ?? 0
+    if (beforeGap) break
+    parts.push(next.bytes)
+    length += next.bytes.length
   }
   const bytes = parts.length === 1 ? first : Buffer.concat(parts)
   const atEnd = from + dropped + length >= log.size
@@ -138,7 +140,8 @@ export const searchLog = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Search> {
   const matches: Array<Search["matches"][number]> = []
   let [cursor, droppedBytes] = [from, 0]
-  for (const end = source.log.size; cursor < end; yield* Effect.yieldNow) {
+  const end = source.log.size
+  while (cursor < end) {
     let run = readRun(source, cursor, step)
     if (!run.bytes.includes(0x0a)) run = readRun(source, cursor, longestLine)
     if (run.cursor === cursor) break
@@ -154,7 +157,15 @@ export const searchLog = Effect.fnUntraced(function* (
       }
       start = next
     }
+    // A last line that may still grow is searched again next time, unless it has matched.
+    const growing =
+      !source.complete &&
+      lines.at(-1) !== 0x0a &&
+      lines.length < longestLine / 2 &&
+      source.log.slice(run.cursor, 1).dropped === 0
+    if (growing && matches.at(-1)?.cursor !== cursor) break
     cursor += lines.length
+    yield* Effect.yieldNow
   }
   return { matches, cursor, more: false, droppedBytes }
 })

@@ -1,8 +1,18 @@
-// Output without its colour codes. `grep --color` and syntax highlighters put them in the middle of secrets.
+// Output without what only styles it. `grep --color`, highlighters and line editors put that in the middle of secrets.
 
-const ESC = 0x1b
-/** Colours, the erasure that grep sends with each, and at the very end what may yet become either. */
-const styles = /\x1b\[[0-9;:]{0,64}[mK]|\x1b(?:\[[0-9;:]{0,64})?$/g
+const styles = new RegExp(
+  [
+    // Colours, the erasure that grep sends with each, and the character set that `tput sgr0` resets.
+    /\x1b\[[0-9;:]{0,64}[mK]|\x1b\(B/,
+    // How readline wraps a line: by a space and a return, or by a return and the last character again.
+    / \r(?!\n)|\r(?<=([^\n])\r)\1/,
+    // At the very end, what may yet become one of those.
+    /(?:\x1b(?:\[[0-9;:]{0,64}|\()?|\r)$/,
+  ]
+    .map(({ source }) => source)
+    .join("|"),
+  "g",
+)
 
 export interface Unstyled {
   readonly bytes: Buffer
@@ -10,9 +20,11 @@ export interface Unstyled {
   readonly offsets: Uint32Array
 }
 
-/** Gives `undefined` if there are no escapes. `codes` says which to remove. */
+/** Gives `undefined` if there is no styling. `codes` says which to remove. */
 export const unstyled = (original: Buffer, codes: RegExp = styles): Unstyled | undefined => {
-  if (!original.includes(ESC)) return undefined
+  const found =
+    original.includes(0x1b) || original.includes(0x0d) ? [...original.toString("latin1").matchAll(codes)] : []
+  if (found.length === 0) return undefined
   const [bytes, offsets] = [Buffer.allocUnsafe(original.length), new Uint32Array(original.length)]
   let [from, length] = [0, 0]
   const keepUntil = (end: number): void => {
@@ -21,7 +33,7 @@ export const unstyled = (original: Buffer, codes: RegExp = styles): Unstyled | u
       offsets[length] = from
     }
   }
-  for (const { index, 0: style } of original.toString("latin1").matchAll(codes)) {
+  for (const { index, 0: style } of found) {
     keepUntil(index)
     from += style.length
   }

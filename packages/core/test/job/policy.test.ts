@@ -1,6 +1,6 @@
 // Stops, deadlines and waits, in virtual time.
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Metric } from "effect"
+import { Deferred, Effect, Fiber, Metric } from "effect"
 import { TestClock } from "effect/testing"
 import { random } from "../../../../test/support/random.ts"
 import { fakeTest } from "../../../../test/support/services.ts"
@@ -174,13 +174,15 @@ fakeTest("what needs a terminal is refused on pipes, and bad arguments are named
 
 fakeTest("one release that fails or is slow does not skip the others", function* ({ shell, logged }) {
   const job = yield* shell.start(["a"])
+  const slow = yield* Deferred.make<void>()
   let released = 0
-  for (const release of [Effect.die("broken"), Effect.never, Effect.sync(() => released++)]) {
-    yield* job.bind(Effect.addFinalizer(() => Effect.interruptible(release)))
+  for (const release of [Effect.die("broken"), Deferred.await(slow), Effect.sync(() => released++)]) {
+    yield* job.bind(Effect.addFinalizer(() => release))
   }
   yield* job.stop()
   yield* TestClock.adjust("3 seconds")
   expect([released, logged]).toEqual([1, [expect.stringContaining("broken"), expect.stringContaining("slow")]])
+  yield* Deferred.succeed(slow, undefined)
 })
 
 fakeTest("releasing a binding stops the job only on request", function* ({ shell }) {
@@ -200,3 +202,38 @@ fakeTest("endings are counted in metrics", function* ({ shell }) {
   yield* Effect.scoped(shell.start(["a"]))
   expect(yield* stopped).toBe(before + 1)
 })
+
+fakeTest("a later stop can shorten the grace, and the first reason stands", function* ({ shell, processes }) {
+  const job = yield* shell.start(["a"])
+  processes[0].onSignal = () => "ignore"
+  yield* fork(job.stop({ grace: "1 hour", reason: "limit" }))
+  expect(yield* job.stop({ grace: 0 })).toMatchObject({ stopReason: "limit", raw: { signal: "SIGKILL" } })
+})
+
+fakeTest("a wait's timeout holds while leftovers are being stopped", function* ({ shell, processes }) {
+  const job = yield* shell.start(["a"])
+  const child = processes[0].fork(["b"])
+  child.onSignal = () => "ignore"
+  const waiting = yield* fork(job.waitFor({ quiet: 100, timeout: 400 }))
+  processes[0].exit(0)
+  expect((yield* after(400, Fiber.join(waiting))).reason).toBe("timeout")
+  child.exit(0)
+})
+
+fakeTest(
+  "after an exit a slow reader outlasts the timeout, and does not hold up a binding",
+  function* ({ shell, processes }) {
+    const seen = []
+    const onOutput = ({ data }) =>
+      Effect.delay(
+        Effect.sync(() => seen.push(String(Buffer.from(data)))),
+        "1 minute",
+      )
+    const job = yield* shell.start(["a"], { timeout: 100, onOutput })
+    yield* job.bind(Effect.addFinalizer(() => Effect.sync(() => seen.push("released"))))
+    processes[0].write("last words")
+    processes[0].exit(0)
+    expect(yield* after("1 minute", job.wait)).toMatchObject({ exitCode: 0, diagnostics: [] })
+    expect(seen).toEqual(["released", "last words"])
+  },
+)

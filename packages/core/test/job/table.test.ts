@@ -33,9 +33,14 @@ fakeTest("jobs are found by id or name, within their owner", function* ({ termin
   expect(terminals.snapshot()).toMatchObject([{ id: yours.id, name: "dev", command: "a", cwd: process.cwd() }])
 })
 
-fakeTest("stop takes a list or an owner, and one failure spares nobody", function* ({ terminals, processes }) {
+fakeTest("stop takes a list or an owner, and a mistake stops nothing", function* ({ terminals, processes }) {
   const [first] = yield* Effect.forEach(["a", "b", "b", "c"], (owner) => terminals.start(["x"], { owner }))
   expect((yield* Effect.flip(terminals.stop(["unknown", first.id]))).id).toBe("unknown")
+  expect(yield* terminals.stop({ owner: "c" }, { owner: "b" })).toEqual([])
+  expect((yield* Effect.flip(terminals.get(first.id, { ownr: "b" }))).field).toBe("filter.ownr")
+  expect(() => terminals.snapshot("b")).toThrow(/filter/)
+  expect(processes.every(({ alive }) => alive)).toBe(true)
+  expect(yield* terminals.stop([first.id])).toHaveLength(1)
   expect(yield* terminals.stop({ owner: "b" })).toHaveLength(2)
   expect((yield* Effect.flip(terminals.stop({ owner: undefined }))).field).toBe("owner")
   expect(processes.map(({ alive }) => alive)).toEqual([false, false, false, true])

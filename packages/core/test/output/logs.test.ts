@@ -5,7 +5,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
 import { TestClock } from "effect/testing"
 import { vi } from "vitest"
-import { scratch, until } from "../../../../test/support/machine.ts"
+import { scratch } from "../../../../test/support/machine.ts"
 import { random } from "../../../../test/support/random.ts"
 import { fakeTest, servicesOn, withServices } from "../../../../test/support/services.ts"
 
@@ -59,6 +59,9 @@ fakeTest("the last lines and a search come from the log", function* ({ shell, pr
   expect((yield* job.read({ cursor: first.matches[1].cursor, maxBytes: 9 })).text).toBe("line 2999")
   expect((yield* job.search(/^line \d999$/, { cursor: first.cursor })).matches).toHaveLength(7)
   expect((yield* job.search("last")).matches).toMatchObject([{ text: "last" }])
+  const { cursor } = yield* job.search("lasting")
+  processes[0].write("ing\n")
+  expect((yield* job.search("lasting", { cursor })).matches).toHaveLength(1)
   expect((yield* Effect.flip(job.read({ cursor: 1e9 }))).field).toBe("cursor")
 })
 
@@ -113,7 +116,7 @@ fakeTest(
   { limits: { totalLogBytes: 3500 }, script: { program: writes } },
 )
 
-it.live("expiry takes the old logs of dead hosts, and nothing else", () =>
+it.live("even a host that lives for one command expires the old logs of dead hosts, and nothing else", () =>
   Effect.gen(function* () {
     const logDir = yield* scratch
     const dead = spawnSync("true").pid
@@ -129,7 +132,6 @@ it.live("expiry takes the old logs of dead hosts, and nothing else", () =>
     }
     yield* withServices(servicesOn({ logDir }), function* ({ shell }) {
       yield* shell.run("true")
-      yield* until(() => !fs.existsSync(join(logDir, names.expired)))
     })
     expect(fs.readdirSync(logDir).sort()).toEqual([names.recent, names.running, names.foreign].sort())
   }),

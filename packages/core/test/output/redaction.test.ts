@@ -57,6 +57,8 @@ it.each([
   ["form", new URLSearchParams({ "": secret }).toString().slice(1)],
   ["JSON", JSON.stringify(secret).slice(1, -1)],
   ["ASCII JSON", String.raw`p@ss \"w\u00f6rd\"/+?~~~`],
+  ["tput", `p@ss\x1b(B\x1b[m${secret.slice(4)}`],
+  ["wrapped", `p@\r@${secret.slice(2)}`],
   ["coloured", `p@\x1b[01;31m\x1b[Kss\x1b[m\x1b[K${secret.slice(4)}`],
 ])("masks the %s form, a byte at a time", (_, form) => {
   expect(inChunks(Secrets.none.with([secret]), Buffer.from(`<${form}>`), () => 1).text).toBe(`<${mask}>`)
