@@ -1,5 +1,6 @@
 // One capture from start to end: a job, a recorder of its frames, a player of its events and the bounds on its time.
 import { Clock, Deferred, Effect, Fiber, type Scope } from "effect"
+import { spawnError } from "../engine/locate.ts"
 import { type StopFailed, Unavailable } from "../errors.ts"
 import { redactScreen } from "../job/controls.ts"
 import { silence } from "../job/deadlines.ts"
@@ -77,7 +78,7 @@ export const record = Effect.fnUntraced(function* (
   const { durationMs = 30_000, idleMs = 30_000, frames: mostFrames = 10_000, bytes = 8 * 1024 * 1024 } = limits
   const { plan, executable } = yield* planCapture(runtime.defaults, approved, scenario, owner)
   // Loading the emulator takes long enough to make an event late, so it is done before the clock starts.
-  yield* loadEmulator
+  yield* Effect.mapError(loadEmulator, (code) => spawnError(plan.spec, code))
 
   const clock = yield* Clock.Clock
   const recorder = new Recorder({ frames: mostFrames, bytes }, () => Number(clock.monotonicTimeNanosUnsafe()) / 1e6)

@@ -3,6 +3,7 @@ import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
 import { type SpawnError, Unavailable } from "../../errors.ts"
 import type { Spec } from "../Engine.ts"
+import { roomToLoad } from "../headroom.ts"
 import { locate, spawnError } from "../locate.ts"
 import { bun } from "./bun.ts"
 import { bunPtyLaunch } from "./bunPty.ts"
@@ -52,7 +53,10 @@ export const withLaunch = Effect.fnUntraced(function* <A, R>(
     if (os !== "linux") return yield* use(pipeLaunch(file, spec, io, os, noPipes))
     return yield* watchdog.withPipes((open) => use(pipeLaunch(file, spec, io, os, () => open(io.fds))))
   }
-  if (bun === undefined) return yield* use(nodePtyLaunch(yield* loadNodePty, file, spec, io, platform))
+  if (bun === undefined) {
+    yield* Effect.mapError(roomToLoad, (code) => spawnError(spec, code))
+    return yield* use(nodePtyLaunch(yield* loadNodePty, file, spec, io, platform))
+  }
   if (bun.Terminal === undefined) return yield* noTerminal("this Bun has none. Upgrade it, or use pipes")
   return yield* use(bunPtyLaunch(bun, file, spec, io))
 })

@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process"
 import { closeSync, openSync } from "node:fs"
+import { needRoomToSpawn } from "../headroom.ts"
 import { inheritedMarker } from "./marker.ts"
 import { toolEnv } from "./platform.ts"
 
@@ -19,14 +20,18 @@ export const spawnClean = (
   options: SpawnOptions & { readonly stdio: ReadonlyArray<Stdio> },
 ): ChildProcess => {
   const covered = new Set(Array.from(inheritable, (descriptor) => descriptor() ?? -1))
-  if (covered.size === 0) return spawn(file, args, options)
+  const spawnWith = (stdio: ReadonlyArray<Stdio>): ChildProcess => {
+    needRoomToSpawn(stdio.filter((one) => one === "pipe").length)
+    return spawn(file, args, { ...options, stdio: [...stdio] })
+  }
+  if (covered.size === 0) return spawnWith(options.stdio)
   const cover = openSync("/dev/null", "r")
   try {
     const stdio = Array.from({ length: Math.max(options.stdio.length - 1, ...covered) + 1 }, (_, fd): Stdio => {
       const wanted = options.stdio[fd] ?? "ignore"
       return wanted === "ignore" && covered.has(fd) ? cover : wanted
     })
-    return spawn(file, args, { ...options, stdio })
+    return spawnWith(stdio)
   } finally {
     closeSync(cover)
   }

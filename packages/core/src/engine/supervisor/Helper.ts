@@ -3,6 +3,7 @@ import { type ChildProcessByStdio, spawn } from "node:child_process"
 import type { Readable, Writable } from "node:stream"
 import { Predicate } from "effect"
 import { errnoOf } from "../errno.ts"
+import { needRoomToSpawn } from "../headroom.ts"
 import { inheritedMarker } from "../node/marker.ts"
 import { withExecutable } from "./binary.ts"
 import { version } from "./commands.ts"
@@ -73,6 +74,7 @@ const supervise = (child: ChildProcessByStdio<Writable, Readable, null>): Helper
 /** Starts a helper. It has its own session, out of reach of Ctrl-C, and never keeps the host alive. */
 export const launchHelper = (binary: string): Helper => {
   try {
+    needRoomToSpawn(2)
     return withExecutable(binary, (file) =>
       supervise(
         spawn(file, [addressLength], {
