@@ -5,10 +5,11 @@ import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { need, scratch } from "../../../test/support/machine.ts"
+import { random } from "../../../test/support/random.ts"
 import { Command, frame, signalFrame, startFrame } from "../../core/src/engine/supervisor/commands.ts"
 import { makeDecoder } from "../../core/src/engine/supervisor/events.ts"
 import { compile } from "../compile.ts"
-import { linux, random } from "./support.ts"
+import { linux } from "./support.ts"
 
 describe("the decoder of events", () => {
   const { below, list, pick, bytes, damage } = random(1)

@@ -55,12 +55,11 @@ export const addedMemory = async (work: () => PromiseLike<unknown>): Promise<num
 export const inFreshProcess = (...args: ReadonlyArray<string>): number =>
   Number(execFileSync(process.execPath, [...process.execArgv, process.argv[1] ?? "", ...args], { encoding: "utf8" }))
 
+const scratchRoot = mkdtempSync(join(tmpdir(), "custody-bench-"))
+process.on("exit", () => rmSync(scratchRoot, { recursive: true, force: true }))
+
 /** A folder that is removed when this process exits. */
-export const scratch = (): string => {
-  const folder = mkdtempSync(join(tmpdir(), "custody-bench-"))
-  process.on("exit", () => rmSync(folder, { recursive: true, force: true }))
-  return folder
-}
+export const scratch = (): string => mkdtempSync(join(scratchRoot, "scratch-"))
 
 /** A number with about three significant digits. */
 export const figure = (value: number): string =>

@@ -9,7 +9,7 @@ import { ChildProcess } from "effect/process"
 import { execa } from "execa"
 import { x } from "tinyexec"
 import { readProc } from "../../../core/src/engine/inspect/procfs.ts"
-import { heading, table } from "../measure.ts"
+import { heading, scratch, table } from "../measure.ts"
 import { check, effectNode, open, type Subject } from "../subjects.ts"
 
 const grace = 300
@@ -93,7 +93,8 @@ const cases: Readonly<Record<string, (runner: Runner, name: string) => Promise<s
     survivors(0, (sleeper) => () => runner(`${sleeper} & echo done`, never)),
   "the host gets SIGKILL": (_, name) =>
     survivors(3, (sleeper) => {
-      const host = spawn(process.execPath, [import.meta.filename, name, `${sleeper} & ${sleeper} & exec ${sleeper}`])
+      const args = [import.meta.filename, name, `${sleeper} & ${sleeper} & exec ${sleeper}`]
+      const host = spawn(process.execPath, args, { env: { ...process.env, TMPDIR: scratch() } })
       return () => (host.kill("SIGKILL"), once(host, "exit"))
     }),
   "death by real-time signal is reported as": (runner) => runner("kill -RTMIN+3 $$", never).catch(() => "an error"),

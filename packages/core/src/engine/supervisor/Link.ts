@@ -67,8 +67,9 @@ export class Link {
     this.#updateRef()
   }
 
-  send(command: Buffer): void {
-    if (this.#open) this.#socket.write(command)
+  /** Sends one command, whose parts must not change until it has been answered. */
+  send(...parts: ReadonlyArray<Uint8Array>): void {
+    if (this.#open) for (const part of parts) this.#socket.write(part)
   }
 
   /** Sends a command and waits for its reply, which is empty if the link ends first. */

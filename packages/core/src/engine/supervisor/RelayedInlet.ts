@@ -1,7 +1,8 @@
 // A job's input. The keeper holds one chunk at a time, and says when the kernel has taken it.
 import { Effect } from "effect"
 import type { Inlet } from "../Engine.ts"
-import { Command, frame, maxChunk } from "./commands.ts"
+import { Command, frame, inputFrame, maxChunk } from "./commands.ts"
+import type { Link } from "./Link.ts"
 
 interface Write {
   /** What is left of it. */
@@ -12,12 +13,12 @@ interface Write {
 export class RelayedInlet implements Inlet {
   readonly end: Effect.Effect<void>
 
-  readonly #send: (command: Buffer) => void
+  readonly #send: Link["send"]
   /** The keeper has a chunk of the first. */
   readonly #queue: Array<Write> = []
   #state: "open" | "ending" | "closed" = "open"
 
-  constructor(send: (command: Buffer) => void, kind: "pipe" | "terminal") {
+  constructor(send: Link["send"], kind: "pipe" | "terminal") {
     this.#send = send
     this.end = Effect.sync(() => {
       if (kind === "terminal" || this.#state !== "open") return
@@ -62,7 +63,7 @@ export class RelayedInlet implements Inlet {
 
   #sendNext(): void {
     const write = this.#queue[0]
-    if (write !== undefined) this.#send(frame(Command.input, [], write.bytes.subarray(0, maxChunk)))
+    if (write !== undefined) this.#send(...inputFrame(write.bytes.subarray(0, maxChunk)))
     else if (this.#state === "ending") this.#send(frame(Command.endInput))
   }
 }

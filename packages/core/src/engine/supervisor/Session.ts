@@ -39,7 +39,7 @@ export class Session implements Listener {
     this.#link = link
     link.listener = this
     link.keepHostAlive(true)
-    const send = (command: Buffer): void => this.#link?.send(command)
+    const send: Link["send"] = (...parts) => this.#link?.send(...parts)
     const fds = io._tag === "Pty" ? ["input", "output"] : io.fds
     if (fds[0] === "input") this.inlet = new RelayedInlet(send, io._tag === "Pty" ? "terminal" : "pipe")
     for (const fd of [1, 2]) {

@@ -38,6 +38,13 @@ export const frame = (type: number, words: ReadonlyArray<number> = [], tail: Uin
   return bytes
 }
 
+/** A chunk of input, as a header and a payload, since joining them would copy it. */
+export const inputFrame = (chunk: Uint8Array): ReadonlyArray<Uint8Array> => {
+  const header = frame(Command.input)
+  header.writeUInt32LE(chunk.length, wordSize)
+  return [header, chunk]
+}
+
 const clamp = (value: number, max: number): number => Math.min(Math.max(Math.ceil(value) || 0, 0), max)
 
 /** A terminal's size, in the range that the kernel can hold. */
