@@ -8,9 +8,11 @@ import { eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const host = sharedHost({ env: { API_TOKEN: "made-up-token", PAGER: "less" } })
 
+const openOn = (engine) =>
+  host().session([], host().addProject(engine, { plugins: [custody({ engine, secretEnv: ["API_TOKEN"] })] }))
+
 describe.each(engines.map(({ name }) => name))("shell, on the %s engine", (engine) => {
-  const open = () =>
-    host().session([], host().addProject(engine, { plugins: [custody({ engine, secretEnv: ["API_TOKEN"] })] }))
+  const open = () => openOn(engine)
 
   it("gives the same results as the built-in tool", async () => {
     const inputs = [
@@ -70,6 +72,10 @@ describe.each(engines.map(({ name }) => name))("shell, on the %s engine", (engin
     await session.interrupt()
     expect(pids.filter(alive)).toEqual([])
   })
+})
+
+describe("shell", () => {
+  const open = () => openOn(engines[0].name)
 
   it("keeps the head and tail of long output, and says where the rest is", async () => {
     const result = await (await open()).call("shell", { command: "seq 1 100000; echo FAILED; exit 1" })

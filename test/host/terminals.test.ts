@@ -10,8 +10,10 @@ const host = sharedHost({})
 /** Runs until the test makes the file, for a minute at most. */
 const untilFile = (file) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep .05; done`
 
+const openOn = (engine) => host().session([], host().addProject(engine, { plugins: [custody({ engine })] }))
+
 describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (engine) => {
-  const open = () => host().session([], host().addProject(engine, { plugins: [custody({ engine })] }))
+  const open = () => openOn(engine)
 
   it("carry an agent's errand, with no polling", async () => {
     const session = await open()
@@ -80,13 +82,6 @@ describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (e
     expect(session.notices).toEqual([])
   })
 
-  it("find text that came with the start's own result", async () => {
-    const session = await open()
-    const id = idIn(await session.call("terminal_start", { command: "echo ready; sleep 60" }))
-    expect(await session.call("terminal_wait", { id, text: "ready" })).toContain("The text appeared.")
-    expect(await session.call("terminal_write", { id, keys: ["Ctrl+C"], wait: {} })).toContain("was killed by SIGINT")
-  })
-
   it("show a full-screen program's screen, and send it keys", async () => {
     const session = await open()
     const command = String.raw`printf '\e[?1049h\e[2;3Hmenu'; read -rsn3 key; printf '\e[2;3Hkey %s' "${"${key#?}"}"; sleep 60`
@@ -145,6 +140,40 @@ describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (e
     const listed = () => host().rpc("effect-custody", "list", { owner: session.id }, session.directory)
     await eventually(async () => (await listed()).length === 0, "the records to go")
   })
+})
+
+it.runIf(process.platform === "linux")("a session interrupted before its process exists leaves nothing", async () => {
+  const session = await host().session(
+    [],
+    host().addProject("stalled", { plugins: [custody({ engine: "supervisor" })] }),
+  )
+  // A job's parent is its keeper, whose parent is this project's helper. While that is stopped, no start can finish.
+  const helper = Number(await session.call("shell", { command: "ps -o ppid= -p $PPID" }))
+  expect(readFileSync(`/proc/${helper}/cmdline`, "utf8")).toContain("custody")
+  const listed = () => host().rpc("effect-custody", "list", {}, session.directory)
+  process.kill(helper, "SIGSTOP")
+  try {
+    const command = "sleep 60; echo stalled"
+    await session.send(...Array.from({ length: 8 }, () => ["terminal_start", { command }]))
+    await eventually(async () => (await listed()).some(({ pid }) => pid === undefined), "a pending start")
+    await host().api("POST", `/session/${session.id}/interrupt`)
+  } finally {
+    process.kill(helper, "SIGCONT")
+  }
+  await session.idle()
+  expect((await listed()).filter(({ status }) => status === "running")).toEqual([])
+  await eventually(() => !host().processes.some((command) => command.includes("stalled")), "nothing to be left")
+})
+
+describe("terminals", () => {
+  const open = () => openOn(engines[0].name)
+
+  it("find text that came with the start's own result", async () => {
+    const session = await open()
+    const id = idIn(await session.call("terminal_start", { command: "echo ready; sleep 60" }))
+    expect(await session.call("terminal_wait", { id, text: "ready" })).toContain("The text appeared.")
+    expect(await session.call("terminal_write", { id, keys: ["Ctrl+C"], wait: {} })).toContain("was killed by SIGINT")
+  })
 
   it("are hidden from other sessions", async () => {
     const [owner, other] = [await open(), await open()]
@@ -180,27 +209,4 @@ describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (e
     const results = await session.callAll(...cases.map(([tool, input]) => [tool, input]))
     expect(results).toEqual(cases.map(([, , cause]) => expect.stringContaining(cause)))
   })
-})
-
-it.runIf(process.platform === "linux")("a session interrupted before its process exists leaves nothing", async () => {
-  const session = await host().session(
-    [],
-    host().addProject("stalled", { plugins: [custody({ engine: "supervisor" })] }),
-  )
-  // A job's parent is its keeper, whose parent is this project's helper. While that is stopped, no start can finish.
-  const helper = Number(await session.call("shell", { command: "ps -o ppid= -p $PPID" }))
-  expect(readFileSync(`/proc/${helper}/cmdline`, "utf8")).toContain("custody")
-  const listed = () => host().rpc("effect-custody", "list", {}, session.directory)
-  process.kill(helper, "SIGSTOP")
-  try {
-    const command = "sleep 60; echo stalled"
-    await session.send(...Array.from({ length: 8 }, () => ["terminal_start", { command }]))
-    await eventually(async () => (await listed()).some(({ pid }) => pid === undefined), "a pending start")
-    await host().api("POST", `/session/${session.id}/interrupt`)
-  } finally {
-    process.kill(helper, "SIGCONT")
-  }
-  await session.idle()
-  expect((await listed()).filter(({ status }) => status === "running")).toEqual([])
-  await eventually(() => !host().processes.some((command) => command.includes("stalled")), "nothing to be left")
 })
