@@ -13,6 +13,7 @@ const install = () => {
   writeFileSync(join(folder, "package.json"), "{}")
   npm(folder, "install", `./${tarball}`, "--legacy-peer-deps", "--prefer-offline", "--no-audit", "--no-fund")
   cpSync(join(import.meta.dirname, "fixtures"), join(folder, "fixtures"), { recursive: true })
+  cpSync(join(root, "docs/examples/sandbox-plugin"), join(folder, "fixtures/sandbox"), { recursive: true })
   return folder
 }
 

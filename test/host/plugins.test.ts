@@ -66,8 +66,7 @@ it("the example plugin runs scripts in bubblewrap, and an interruption reaches t
   need(context, "bwrap")
   const { status } = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "true"])
   if (status !== 0) context.skip("This machine does not let bubblewrap make namespaces")
-  const example = join(custody().package, "docs/examples/sandbox-plugin")
-  const session = await sessionWith("sandboxed", [{ package: example }])
+  const session = await sessionWith("sandboxed", [fixture("sandbox")])
   const result = await session.call("sandbox", { script: "ls; echo [$OPENCODE_PASSWORD]; touch file" })
   expect(result).toMatch(/code 1\.\nopencode\.json\n\[]\n.*Read-only file system/s)
 
