@@ -214,7 +214,7 @@ describe.runIf(linux).each(["shipped", "sanitized"])("the %s helper", (build) =>
           failures: [{ pid: tree.pid, code: "EPERM" }],
         })
         const logged = []
-        const logger = Logger.layer([Logger.make(({ message }) => logged.push(`${message}`))])
+        const logger = Logger.layer([Logger.make(({ message }) => logged.push(String(message)))])
         yield* Effect.provide(Scope.close(scope, Exit.void), logger)
         expect(logged).toEqual([
           expect.stringMatching(new RegExp(`survived SIGKILL: ${tree.pid}|${tree.pid} may have`)),

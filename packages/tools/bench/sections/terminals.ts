@@ -47,13 +47,20 @@ const byNodePty = (): Promise<number> =>
     terminal.onExit(() => resolve(bytes))
   })
 
-/** Nanoseconds of CPU used so far by a process and all below it. */
-const cpuTime = (pid: number): number =>
-  (listProc(`${pid}/task`) ?? []).reduce((sum, thread) => {
-    const own = Number.parseInt(readProc(`${pid}/task/${thread}/schedstat`) ?? "0")
-    const children = readProc(`${pid}/task/${thread}/children`)?.match(/\d+/g) ?? []
-    return Array.from(children, Number).reduce((total, child) => total + cpuTime(child), sum + own)
-  }, 0)
+const perThread = (pid: number, file: string): ReadonlyArray<string> =>
+  (listProc(`${pid}/task`) ?? []).map((thread) => readProc(`${pid}/task/${thread}/${file}`) ?? "0")
+
+const descendantsOf = (pid: number): ReadonlyArray<number> =>
+  Array.from(
+    perThread(pid, "children")
+      .join(" ")
+      .match(/[1-9]\d*/g) ?? [],
+    Number,
+  ).flatMap((child) => [child, ...descendantsOf(child)])
+
+/** Milliseconds of CPU that these processes have used so far. */
+const cpuTime = (pids: ReadonlyArray<number>): number =>
+  pids.flatMap((pid) => perThread(pid, "schedstat")).reduce((sum, line) => sum + Number.parseInt(line) / 1e6, 0)
 
 /** Percent of one core. */
 const idleCost = (subject: Subject): Promise<number> =>
@@ -61,12 +68,13 @@ const idleCost = (subject: Subject): Promise<number> =>
     subject,
     Array.from({ length: 200 }, () => ["cat"]),
     async () => {
+      const below = descendantsOf(process.pid)
       gc?.()
       await sleep(1500)
-      // The time that this measuring takes is taken out again.
-      const [first, before] = [cpuTime(process.pid), cpuTime(process.pid)]
+      // The host is read last and then first, which leaves out the work of reading the others.
+      const before = cpuTime([...below, process.pid])
       const elapsed = await timed(() => sleep(4000))
-      return (Math.max(cpuTime(process.pid) - before - (before - first), 0) / (elapsed * 1e6)) * 100
+      return ((cpuTime([process.pid, ...below]) - before) / elapsed) * 100
     },
   )
 
