@@ -1,0 +1,28 @@
+// What the launcher tells a host, and what the host tells it after each round. Both travel as JSON.
+
+export const engines = ["supervisor", "node"] as const
+export type EngineName = (typeof engines)[number]
+
+export const jobsPerRound = 50
+
+export interface Orders {
+  readonly engine: EngineName
+  readonly seed: string
+  readonly firstRound: number
+  readonly rounds: number
+}
+
+/** In bytes, after a full collection. */
+export interface Memory {
+  readonly heap: number
+  readonly resident: number
+  /** Of the helper, or the watchdog. */
+  readonly helper: number
+}
+
+export interface Report {
+  /** How often each thing happened in the round. */
+  readonly counts: Readonly<Record<string, number>>
+  readonly violations: ReadonlyArray<string>
+  readonly memory?: Memory | undefined
+}

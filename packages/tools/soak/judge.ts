@@ -1,0 +1,96 @@
+// Holds an ended job against the model, allowing only what the manual says of the round's fault.
+import assert from "node:assert/strict"
+import { readFileSync } from "node:fs"
+import { Effect } from "effect"
+import { type Capture, type Result, TerminalManager } from "../../core/src/index.ts"
+import type { Fault } from "./faults.ts"
+import { isAlive, kill } from "./machine.ts"
+import { checkBytes, checkLog, checkResult, cutShort, type Fate, naturalEnding, outputOf, summaryOf } from "./model.ts"
+import type { Story } from "./story.ts"
+
+export interface Round {
+  readonly fault: Fault
+  readonly count: (what: string, times?: number) => void
+}
+
+/** The diagnostics that each fault may cause. Any other is a violation. */
+const excusedDiagnostics: Partial<Record<Fault, RegExp>> = {
+  "failed signals": /^Could not send/,
+  "full disk": /^The log cannot be written/,
+  "no descriptors": /EMFILE/,
+  "killed helper or watchdog": /^The watchdog/,
+  "killed keeper": /^Supervision was lost/,
+}
+
+/** A layer's first jobs can be interrupted before it has made the log folder. */
+const tooEarly = /its folder was not ready in time/
+
+const lostEnding = "failed SupervisionLost"
+
+const isLost = ({ fault }: Round, ending: string, diagnostics: ReadonlyArray<string>): boolean =>
+  fault === "killed keeper" && (ending === lostEnding || diagnostics.length > 0)
+
+const countEnding = (round: Round, ending: string, output: string): void => {
+  round.count(`ending: ${ending.replace(/ \d+$/, "")}`)
+  round.count("bytes compared", Buffer.byteLength(output))
+}
+
+/** Ends what the job's policy has kept alive. */
+const settle = Effect.fnUntraced(function* (round: Round, { pid, action, jobId }: Result["leftovers"][number]) {
+  round.count(`did: ${action} a leftover`)
+  if (action === "release") {
+    assert(
+      round.fault === "no descriptors" || round.fault === "killed keeper" || isAlive(pid),
+      "a released process died",
+    )
+    kill(pid)
+  } else if (jobId !== undefined) {
+    const heir = yield* TerminalManager.use((terminals) => terminals.stop(jobId))
+    if (round.fault !== "killed keeper") assert.equal(summaryOf(heir), "stopped requested", "the adopted job's ending")
+  }
+})
+
+/** `followed` is what a reader of `job.output` got. */
+export const judge = Effect.fnUntraced(function* (
+  story: Story,
+  round: Round,
+  result: Result,
+  fates: ReadonlyArray<Fate>,
+  followed?: string,
+): Effect.fn.Return<void, Error, TerminalManager> {
+  const { fault } = round
+  const { diagnostics, logPath } = result
+  const ending = summaryOf(result)
+  for (const leftover of result.leftovers) yield* settle(round, leftover)
+  const endings = [lostEnding, ...fates.map((fate) => fate.ending)]
+  checkResult(result, isLost(round, ending, diagnostics) ? endings.map((one) => cutShort(story, one)) : fates)
+  for (const { action } of story.closing === "race" ? [] : result.leftovers) assert.equal(action, story.leftovers)
+  for (const diagnostic of diagnostics) {
+    assert(
+      excusedDiagnostics[fault]?.test(diagnostic) || (story.opening === "cut" && tooEarly.test(diagnostic)),
+      diagnostic,
+    )
+  }
+  if (diagnostics.length > 0) round.count(`felt: a diagnostic with ${fault}`)
+
+  // The log of an ended job is opened anew for each read. Where that fails, the reader is told of the gap.
+  const readable = fault !== "deleted log folder" && fault !== "no descriptors"
+  if (followed !== undefined && (readable || !followed.includes("bytes omitted"))) checkLog("output", followed, result)
+  if (readable && diagnostics.length === 0 && result.cursor > 0) {
+    checkLog("the log's file", readFileSync(logPath ?? assert.fail("it has no log"), "utf8"), result)
+  }
+  countEnding(round, ending, result.stdout + result.stderr)
+})
+
+export const checkCapture = (story: Story, round: Round, capture: Capture): void => {
+  const ending = summaryOf(capture)
+  const output = capture.frames.map((frame) => (frame.type === "output" ? frame.data : "")).join("")
+  const { stdout } = outputOf(story, true)
+  if (isLost(round, ending, capture.warnings)) checkBytes("the frames", output, "", stdout)
+  else {
+    assert.equal(ending, naturalEnding(story), capture.warnings.join(" "))
+    checkBytes("the frames", output, stdout)
+    assert.match(capture.screen.text, /bye\s*$/)
+  }
+  countEnding(round, ending, output)
+}

@@ -1,0 +1,44 @@
+// The host's view of its sandbox. In a private pid namespace, every process that it can see is the soak's own.
+import { readdirSync, readFileSync, readlinkSync } from "node:fs"
+import { Result } from "effect"
+
+export interface Process {
+  readonly pid: number
+  readonly ppid: number
+  readonly zombie: boolean
+  /** `custody-helper`, `custody-keeper`, `custody-watchdog`, or else its arguments. */
+  readonly name: string
+  readonly residentBytes: number
+}
+
+const orEmpty = (read: () => string): string => Result.getOrElse(Result.try(read), () => "")
+
+const processAt = (pid: number): ReadonlyArray<Process> => {
+  const [, comm, rest] = /\((.*)\) (.*)/s.exec(orEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8"))) ?? []
+  if (rest === undefined) return []
+  const fields = rest.split(" ")
+  const command = orEmpty(() => readFileSync(`/proc/${pid}/cmdline`, "utf8")).replaceAll("\0", " ")
+  const name = /custody-(?:helper|keeper|watchdog)/.exec(`${comm} ${command}`)?.[0] ?? `${comm}: ${command}`
+  return [{ pid, ppid: Number(fields[1]), zombie: fields[0] === "Z", name, residentBytes: Number(fields[21]) * 4096 }]
+}
+
+/** All but the namespace's init and the host. */
+export const processes = (): ReadonlyArray<Process> =>
+  readdirSync("/proc")
+    .map(Number)
+    .filter((pid) => pid > 1 && pid !== process.pid)
+    .flatMap(processAt)
+
+export const isAlive = (pid: number): boolean => processAt(pid).some(({ zombie }) => !zombie)
+
+/** Gives whether the process was still there. */
+export const kill = (pid: number): boolean => Result.isSuccess(Result.try(() => process.kill(pid, "SIGKILL")))
+
+/** What each of a process's descriptors refers to, without the runtime's own event queues. */
+export const descriptors = (pid: number): ReadonlyArray<string> =>
+  Result.getOrElse(
+    Result.try(() => readdirSync(`/proc/${pid}/fd`)),
+    () => [],
+  )
+    .map((fd) => orEmpty(() => readlinkSync(`/proc/${pid}/fd/${fd}`)))
+    .filter((target) => target !== "" && !target.startsWith("anon_inode:"))

@@ -1,0 +1,50 @@
+// One round: some stories at once, and one fault in their midst. It depends on nothing but the seed and its number.
+import { Cause, Deferred, Effect, Random } from "effect"
+import type { Services } from "../../core/src/index.ts"
+import { type Fault, faultWeights, strikes } from "./faults.ts"
+import type { Round } from "./judge.ts"
+import { play } from "./play.ts"
+import { jobsPerRound, type Orders, type Report } from "./Report.ts"
+import { below, drawStory, type Story, weighted } from "./story.ts"
+
+const concurrency = 12
+/** A fault lasts while this many stories begin. */
+const faultSpan = 25
+const patience = "60 seconds"
+
+/** The first rounds have each fault in turn, so that a short run meets them all. */
+const drawFault = (number: number): Effect.Effect<Fault> => {
+  const inTurn = (Object.keys(faultWeights) as Array<Fault>)[number]
+  return inTurn === undefined ? weighted(faultWeights) : Effect.succeed(inTurn)
+}
+
+export const playRound = Effect.fnUntraced(
+  function* ({ engine }: Orders, number: number): Effect.fn.Return<Report, never, Services> {
+    const fault = yield* drawFault(number)
+    const tags = Array.from({ length: jobsPerRound }, (_, index) => `${number}.${index}`)
+    const stories = yield* Effect.forEach(tags, (tag) => drawStory(tag, fault === "failed signals"))
+    const strikesAt = concurrency + (yield* below(jobsPerRound - faultSpan - concurrency))
+    const [due, over] = [Deferred.makeUnsafe<void>(), Deferred.makeUnsafe<void>()]
+
+    const counts: Record<string, number> = {}
+    const violations: Array<string> = []
+    const round: Round = { fault, count: (what, times = 1) => void (counts[what] = (counts[what] ?? 0) + times) }
+
+    const strike = Effect.gen(function* () {
+      yield* Deferred.await(due)
+      if (yield* strikes[fault](engine)) round.count(`fault: ${fault}`)
+      yield* Deferred.await(over)
+    })
+    const playOne = Effect.fnUntraced(function* (story: Story, index: number) {
+      if (index === strikesAt) yield* Deferred.succeed(due, undefined)
+      if (index === strikesAt + faultSpan) yield* Deferred.succeed(over, undefined)
+      yield* Effect.catchCause(Effect.timeout(play(story, round), patience), (cause) =>
+        Effect.sync(() => violations.push(`with ${fault}, ${Cause.pretty(cause)}\n  ${JSON.stringify(story)}`)),
+      )
+      round.count("jobs")
+    })
+    yield* Effect.all([Effect.scoped(strike), Effect.forEach(stories, playOne, { concurrency })], { concurrency: 2 })
+    return { counts, violations }
+  },
+  (effect, { seed }, number) => Random.withSeed(effect, `${seed}/${number}`),
+)

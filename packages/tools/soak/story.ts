@@ -1,0 +1,91 @@
+// What one job of the soak does, and what is done to it. Stories are plain data, drawn from the seed.
+import { Effect, Random } from "effect"
+import type { LeftoverAction, TerminalSize } from "../../core/src/index.ts"
+
+export type Step = { readonly write: string } | { readonly resize: TerminalSize }
+
+export interface Story {
+  /** Its job's `owner`, and a part of its output, so that no job's bytes can pass for another's. */
+  readonly tag: string
+  /** How it starts. `cut` is a handler that is interrupted at some point of its start and handoff. */
+  readonly opening: "run" | "capture" | "keep" | "detach" | "detachOnSuccess" | "cut"
+  /** What is refused by a failing `kill`, before the steps. */
+  readonly refused: "nothing" | "signal" | "stop"
+  readonly steps: ReadonlyArray<Step>
+  /** How it ends. `race` is `quit` and `stop` at once, and `abandon` closes the scope that holds it. */
+  readonly closing: "quit" | "endInput" | "stop" | "race" | "signal" | "timeout" | "abandon"
+  /** Milliseconds before the interruption of a `cut`, or the stop of a `race`. */
+  readonly delay: number
+  readonly pty: boolean
+  /** How many numbered lines it prints first. */
+  readonly lines: number
+  readonly secret: boolean
+  readonly ignoresTerm: boolean
+  readonly kin: "none" | "child" | "daemon"
+  readonly leftovers: LeftoverAction
+  /** What it does when told to quit: exit with this code, or kill itself. */
+  readonly finale: number | "SIGUSR1"
+}
+
+export const secret = "made-up-value"
+
+/** A whole number from 0 up to, but without, the limit. */
+export const below = (limit: number): Effect.Effect<number> => Random.nextIntBetween(0, limit, { halfOpen: true })
+
+/** One of the keys, each as likely as its weight. */
+export const weighted = <Key extends string>(weights: Readonly<Record<Key, number>>): Effect.Effect<Key> =>
+  Effect.orDie(Random.choice((Object.keys(weights) as Array<Key>).flatMap((key) => Array<Key>(weights[key]).fill(key))))
+
+const oneIn = (count: number): Effect.Effect<boolean> => Effect.map(below(count), (drawn) => drawn === 0)
+
+const drawStep = Effect.fnUntraced(function* (pty: boolean, index: number): Effect.fn.Return<Step> {
+  if (pty && (yield* oneIn(3))) return { resize: { cols: 20 + (yield* below(100)), rows: 5 + (yield* below(40)) } }
+  return { write: `${index}:${"é→x".repeat(yield* below(pty ? 20 : 200))}.` }
+})
+
+export const drawStory = Effect.fnUntraced(function* (tag: string, refusals: boolean): Effect.fn.Return<Story> {
+  const refused = refusals ? yield* weighted({ nothing: 4, signal: 3, stop: 1 }) : "nothing"
+  const opening = yield* refused === "nothing"
+    ? weighted({ run: 14, capture: 1, keep: 10, detach: 4, detachOnSuccess: 4, cut: 7 })
+    : weighted({ detach: 1, detachOnSuccess: 1 })
+  const unattended = opening === "run" || opening === "capture"
+  const pty = opening === "capture" || (yield* oneIn(6))
+  const endings = { quit: 3, endInput: 1, stop: 3, race: 2, signal: 1, timeout: 1, abandon: opening === "keep" ? 5 : 0 }
+  const stepCount = opening === "run" && pty ? 0 : yield* below(3)
+  return {
+    tag,
+    opening,
+    refused,
+    steps: yield* Effect.all(Array.from({ length: stepCount }, (_, index) => drawStep(pty, index))),
+    closing: unattended ? (opening === "run" ? "endInput" : "quit") : yield* weighted(endings),
+    delay: yield* below(2 ** (1 + (yield* below(7)))),
+    pty,
+    lines: (yield* oneIn(8)) ? yield* below(2 ** (yield* below(pty ? 12 : 16))) : 0,
+    secret: yield* oneIn(10),
+    ignoresTerm: yield* oneIn(10),
+    kin: refused === "stop" ? "none" : yield* weighted({ none: 10, child: 1, daemon: 1 }),
+    leftovers: opening === "capture" ? "stop" : yield* weighted({ stop: 5, adopt: 2, release: 1 }),
+    finale: (yield* oneIn(10)) ? "SIGUSR1" : yield* below(256),
+  }
+})
+
+const kinScripts = { none: "", child: "sleep 300 &", daemon: "(setsid sleep 300 &)" }
+
+/** The job's `sh` script. It answers each line of its input, and so is idle whenever it has answered. */
+export const scriptOf = (story: Story): string => `
+trap '' HUP ${story.ignoresTerm ? "TERM" : ""}
+exec 3>&2 2>/dev/null
+${kinScripts[story.kin]}
+${story.lines > 0 ? `seq ${story.lines} || exec sleep 300` : ""}
+${story.secret ? `echo using ${secret}` : ""}
+echo "!${story.tag}" >&3
+echo "ready ${story.tag}"
+while read -r line; do
+  case $line in
+    quit) break ;;
+    size) echo "got $(stty size)" ;;
+    *) echo "got $line" ;;
+  esac
+done
+echo bye
+${story.finale === "SIGUSR1" ? "kill -s USR1 $$" : `exit ${story.finale}`}`

@@ -1,0 +1,48 @@
+import { execFile } from "node:child_process"
+import { join } from "node:path"
+import { expect, it } from "vitest"
+import { faultWeights } from "../../packages/tools/soak/faults.ts"
+import { engines, jobsPerRound } from "../../packages/tools/soak/Report.ts"
+import { sandboxObstacle } from "../../packages/tools/soak/sandbox.ts"
+import { need, root } from "../support/machine.ts"
+
+const soak = (...flags) =>
+  new Promise((resolve) =>
+    execFile(process.execPath, [join(root, "packages/tools/soak/main.ts"), ...flags], (error, stdout, stderr) =>
+      resolve({ exitCode: error?.code ?? 0, stdout, stderr }),
+    ),
+  )
+
+const faults = Object.keys(faultWeights)
+
+for (const engine of engines) {
+  it.concurrent(
+    `the model holds through every fault on the ${engine} engine`,
+    { timeout: 300_000 },
+    async (context) => {
+      if (process.platform !== "linux") context.skip("the soak needs Linux")
+      for (const program of ["unshare", "prlimit", "mount", "setsid"]) need(context, program)
+      const obstacle = sandboxObstacle()
+      if (obstacle !== undefined) context.skip(`this user cannot have namespaces: ${obstacle}`)
+
+      const jobs = faults.length * jobsPerRound
+      const { exitCode, stdout, stderr } = await soak("--seed", "slice", "--engine", engine, "--jobs", `${jobs}`)
+      expect(exitCode, stdout + stderr).toBe(0)
+      const rows = [
+        `jobs | ${jobs} |`,
+        ...faults
+          .filter((fault) => fault !== "none" && (engine === "supervisor" || fault !== "killed keeper"))
+          .map((fault) => `fault: ${fault} | 1 |`),
+        "felt: StopFailed",
+        "felt: a diagnostic with full disk",
+        "did: capture",
+        "did: resize",
+      ]
+      for (const row of rows) expect(stdout).toContain(`| ${row}`)
+    },
+  )
+}
+
+it("refuses a flag that makes no sense", async () => {
+  expect(await soak("--jobs", "many")).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("--jobs takes") })
+})
