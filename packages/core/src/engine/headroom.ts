@@ -3,13 +3,16 @@ import { closeSync, openSync } from "node:fs"
 import { Effect } from "effect"
 import { errnoOf } from "./errno.ts"
 
+/** Whether the error says that descriptors have run out. */
+export const isShortage = (error: unknown): boolean => ["EMFILE", "ENFILE"].includes(errnoOf(error))
+
 const needDescriptors = (count: number): void => {
   if (process.platform === "win32") return
   const opened: Array<number> = []
   try {
     while (opened.length < count) opened.push(openSync("/dev/null", "r"))
   } catch (error) {
-    if (["EMFILE", "ENFILE"].includes(errnoOf(error))) throw error
+    if (isShortage(error)) throw error
   } finally {
     for (const fd of opened) closeSync(fd)
   }

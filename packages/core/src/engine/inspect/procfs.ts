@@ -1,13 +1,14 @@
 // Reads Linux's /proc. The files are made in memory on demand, so synchronous reads are the cheap ones.
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs"
 import { errnoOf } from "../errno.ts"
+import { withReserve } from "./reserve.ts"
 
 const hidden = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"])
 
 // Any other error, such as EMFILE, says nothing about the process, and must not pass for its death.
 const unlessHidden = <A>(read: () => A): A | undefined => {
   try {
-    return read()
+    return withReserve(read)
   } catch (error) {
     if (hidden.has(errnoOf(error))) return undefined
     throw error

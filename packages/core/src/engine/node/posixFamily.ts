@@ -1,6 +1,7 @@
 // A job's processes on a system with sessions and signals.
 import type { Delivery, Member, Target } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
+import { claimReserve } from "../inspect/reserve.ts"
 import { type Census, makeCensus } from "./census.ts"
 import type { ExpectFamily, Family, Report } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"
@@ -32,9 +33,10 @@ interface Surroundings {
   readonly report: Report
   /** Tells the watchdog of the job, or with `undefined` to leave it alone. */
   readonly watch: (facts: ReadonlyArray<string> | undefined) => void
+  readonly releaseReserve: () => void
 }
 
-const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surroundings): Family => {
+const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseReserve }: Surroundings): Family => {
   const { leader, table } = lineage
   let held = true
   /** The leader has exited and no member was left. None can appear after that. */
@@ -77,7 +79,7 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
     return blind()
   }
 
-  /** All that is provably ours without the table, as when descriptors have run out. */
+  /** All that is provably ours without the table, as when `ps` cannot be run. */
   const leaderAlone = (): ReadonlyArray<Entry> =>
     lineage.leaderExited || lineage.released.has(leader)
       ? []
@@ -127,6 +129,7 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch }: Surround
     forget: () => {
       empty = true
       census.forget(lineage)
+      releaseReserve()
       tellWatchdog()
     },
   }
@@ -142,10 +145,20 @@ export const posixFamilies = ({ os, kill, run }: Platform, watchdog: Watchdog): 
       facts === undefined ? watchdog.drop(token) : watchdog.hold(token, [seconds, since, ...facts].join(" "), report)
     // Should the host die before it can name the leader, the marker finds it.
     watch([])
+    const releaseReserve = claimReserve()
     return {
       born: (leader) =>
-        posixFamily(census.admit({ token, since, leader, ownSession }), { census, kill, report, watch }),
-      cancel: () => watch(undefined),
+        posixFamily(census.admit({ token, since, leader, ownSession }), {
+          census,
+          kill,
+          report,
+          watch,
+          releaseReserve,
+        }),
+      cancel: () => {
+        watch(undefined)
+        releaseReserve()
+      },
     }
   }
 }
