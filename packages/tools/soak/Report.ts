@@ -16,8 +16,6 @@ export interface Orders {
 export interface Memory {
   readonly heap: number
   readonly resident: number
-  /** Of the helper, or the watchdog. */
-  readonly helper: number
 }
 
 export interface Report {

@@ -46,7 +46,7 @@ export const tableOf = (tallies: ReadonlyArray<Tally>): string => {
     `| ${[name, ...tallies.map(cell)].join(" | ")} |`
   const names = [...new Set(tallies.flatMap(({ counts }) => [...counts.keys()]))].sort()
   const inMiB = (values: ReadonlyArray<number>): string => values.map((bytes) => (bytes / MiB).toFixed(1)).join(", ")
-  const parts = (["heap", "resident", "helper"] as const).filter((part) => tallies[0]?.quarters(part).length)
+  const parts = (["heap", "resident"] as const).filter((part) => tallies[0]?.quarters(part).length)
   return [
     row("", ({ orders }) => orders.engine),
     row("---", () => "---"),

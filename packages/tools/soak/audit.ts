@@ -88,6 +88,5 @@ export const lasting = Effect.fnUntraced(function* (
 export const measureMemory = (): Memory => {
   globalThis.gc?.()
   const { heapUsed, external, rss } = process.memoryUsage()
-  const helper = processes().find(({ ppid }) => ppid === process.pid)
-  return { heap: heapUsed + external, resident: rss, helper: helper?.residentBytes ?? 0 }
+  return { heap: heapUsed + external, resident: rss }
 }

@@ -17,7 +17,7 @@ export interface Round {
 const excusedDiagnostics: Partial<Record<Fault, RegExp>> = {
   "failed signals": /^Could not send/,
   "full disk": /^The log cannot be written/,
-  "no descriptors": /EMFILE/,
+  "no descriptors": /^(?:The log|The watchdog|Cannot keep).*EMFILE/,
   "killed helper or watchdog": /^The watchdog/,
   "killed keeper": /^Supervision was lost/,
 }
@@ -39,10 +39,7 @@ const countEnding = (round: Round, ending: string, output: string): void => {
 const settle = Effect.fnUntraced(function* (round: Round, { pid, action, jobId }: Result["leftovers"][number]) {
   round.count(`did: ${action} a leftover`)
   if (action === "release") {
-    assert(
-      round.fault === "no descriptors" || round.fault === "killed keeper" || isAlive(pid),
-      "a released process died",
-    )
+    assert(round.fault === "killed keeper" || isAlive(pid), "a released process died")
     kill(pid)
   } else if (jobId !== undefined) {
     const heir = yield* TerminalManager.use((terminals) => terminals.stop(jobId))

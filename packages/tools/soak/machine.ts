@@ -4,22 +4,19 @@ import { Result } from "effect"
 
 export interface Process {
   readonly pid: number
-  readonly ppid: number
   readonly zombie: boolean
   /** `custody-helper`, `custody-keeper`, `custody-watchdog`, or else its arguments. */
   readonly name: string
-  readonly residentBytes: number
 }
 
 const orEmpty = (read: () => string): string => Result.getOrElse(Result.try(read), () => "")
 
 const processAt = (pid: number): ReadonlyArray<Process> => {
-  const [, comm, rest] = /\((.*)\) (.*)/s.exec(orEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8"))) ?? []
-  if (rest === undefined) return []
-  const fields = rest.split(" ")
+  const [, comm, state] = /\((.*)\) (.)/s.exec(orEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8"))) ?? []
+  if (state === undefined) return []
   const command = orEmpty(() => readFileSync(`/proc/${pid}/cmdline`, "utf8")).replaceAll("\0", " ")
   const name = /custody-(?:helper|keeper|watchdog)/.exec(`${comm} ${command}`)?.[0] ?? `${comm}: ${command}`
-  return [{ pid, ppid: Number(fields[1]), zombie: fields[0] === "Z", name, residentBytes: Number(fields[21]) * 4096 }]
+  return [{ pid, zombie: state === "Z", name }]
 }
 
 /** All but the namespace's init and the host. */
