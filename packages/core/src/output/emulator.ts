@@ -44,9 +44,21 @@ type Packages = readonly [typeof import("@xterm/headless"), typeof import("@xter
 
 let packages: Promise<Packages> | undefined
 
-const importPackages = Effect.promise(
-  () => (packages ??= Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")])),
-)
+/**
+ * The addon decodes its tables into a Buffer, and reads their header from the start of the memory behind that. In Node's
+ * shared pool that is anyone's bytes, which give wrong widths or an endless loop. So pooling is off while it loads.
+ */
+const importUnpooled = async (): Promise<Packages> => {
+  const { poolSize } = Buffer
+  Buffer.poolSize = 0
+  try {
+    return await Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")])
+  } finally {
+    Buffer.poolSize = poolSize
+  }
+}
+
+const importPackages = Effect.promise(() => (packages ??= importUnpooled()))
 
 /** Fails with the errno while descriptors have run out. */
 export const loadEmulator: Effect.Effect<Packages, string> = Effect.suspend(() =>
