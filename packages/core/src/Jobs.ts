@@ -63,16 +63,15 @@ const makeRuntime = Effect.fnUntraced(function* (
   return runtime
 })
 
+interface JobTable {
+  /** Every job that is running or remembered, whichever service started it, oldest first. */
+  readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<JobInfo>>
+  /** @internal */
+  readonly runtime: Runtime
+}
+
 /** The one table of jobs, which `Shell`, `TerminalManager` and `PtyCapture` share. Closing its layer stops every job. */
-export class Jobs extends Context.Service<
-  Jobs,
-  {
-    /** Every job that is running or remembered, whichever service started it, oldest first. */
-    readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<JobInfo>>
-    /** @internal */
-    readonly runtime: Runtime
-  }
->()("effect-custody/Jobs") {
+export class Jobs extends Context.Service<Jobs, JobTable>()("effect-custody/Jobs") {
   static readonly layer = (options: LayerOptions = {}): Layer.Layer<Jobs, InvalidOptions | Unavailable> =>
     Layer.effect(
       Jobs,

@@ -2,7 +2,7 @@
 import { Effect } from "effect"
 import { describeEnding } from "../job/CommandFailed.ts"
 import { firstCharacter } from "../output/boundaries.ts"
-import type { Screen } from "../output/emulator.ts"
+import type { Screen } from "../output/Screen.ts"
 import { bytesOf, type Capture, type DataFrame, dataFrame, type Frame, type Recording } from "./model.ts"
 import { finalScreen } from "./replay.ts"
 

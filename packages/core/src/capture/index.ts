@@ -2,7 +2,7 @@
 import { Effect, Schema } from "effect"
 import * as Is from "../command/validate.ts"
 import { InvalidOptions } from "../errors.ts"
-import type { Screen } from "../output/emulator.ts"
+import type { Screen } from "../output/Screen.ts"
 import { formatCast, isCast, parseCast } from "./asciicast.ts"
 import { compare } from "./compare.ts"
 import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./files.ts"

@@ -2,7 +2,8 @@
 import { Effect } from "effect"
 import * as Is from "../command/validate.ts"
 import type { InvalidOptions } from "../errors.ts"
-import { type Emulator, makeEmulator, type Screen } from "../output/emulator.ts"
+import { type Emulator, makeEmulator } from "../output/emulator.ts"
+import type { Screen } from "../output/Screen.ts"
 import { bytesOf, type Recording } from "./model.ts"
 
 /** Each write waits for a timer, and the emulator refuses very large ones. */

@@ -1,7 +1,7 @@
 import type { Duration, Effect, Redacted, Scope, Stream } from "effect"
 import type { TerminalSize } from "../command/options.ts"
 import type { InvalidOptions, JobEnded, Refused, SpawnError, StopFailed, Unavailable } from "../errors.ts"
-import type { Screen } from "../output/emulator.ts"
+import type { Screen } from "../output/Screen.ts"
 import type { Read, Search } from "../output/reads.ts"
 import type { JobInfo, Result } from "./Result.ts"
 
