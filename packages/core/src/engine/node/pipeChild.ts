@@ -1,7 +1,7 @@
 // A leader on pipes.
 import type { ChildProcess } from "node:child_process"
 import { closeSync } from "node:fs"
-import { Readable, Writable } from "node:stream"
+import { Duplex, Readable, Writable } from "node:stream"
 import { Effect } from "effect"
 import type { Pipes, Spec } from "../Engine.ts"
 import { errnoOf } from "../errno.ts"
@@ -44,6 +44,8 @@ const endsOf = (
   fds.forEach((kind, fd) => {
     const pipe = pipes.get(fd)?.host
     const stream = child.stdio[fd]
+    // A child that has finished writing may still want to read.
+    if (kind === "duplex" && stream instanceof Duplex) stream.allowHalfOpen = true
     if (kind === "input" || kind === "duplex") {
       if (pipe !== undefined) inputs.set(fd, pipeSink(pipe))
       else if (stream instanceof Writable) inputs.set(fd, streamSink(stream))
