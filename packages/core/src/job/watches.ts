@@ -45,8 +45,12 @@ export const anyonesPort = (entry: Entry, port: number): Effect.Effect<number> =
 export const wantsInput = (entry: Entry, { tree, output }: Live): Effect.Effect<unknown, Unavailable> =>
   Effect.suspend(() => {
     let blockedSince: number | undefined
+    let lastSeen = output.lastActivityAt
     const ask = Effect.gen(function* () {
-      const blocked = yield* tree.wantsInput
+      // A job that keeps writing is not waiting, and asking would only slow it down.
+      const busy = lastSeen !== output.lastActivityAt
+      lastSeen = output.lastActivityAt
+      const blocked = !busy && (yield* tree.wantsInput)
       if (blocked) yield* tree.drain
       const settled = blocked && blockedSince === output.lastActivityAt
       blockedSince = blocked ? output.lastActivityAt : undefined
