@@ -1,6 +1,6 @@
 // Builds `dist`: the libraries through tsc, then each package's own `build.ts`, if it has one.
 import { execFileSync } from "node:child_process"
-import { existsSync } from "node:fs"
+import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
 
 const packages = join(import.meta.dirname, "..")
@@ -8,6 +8,10 @@ const packages = join(import.meta.dirname, "..")
 const node = (...args: ReadonlyArray<string>): void => {
   execFileSync(process.execPath, args, { stdio: ["ignore", 2, 2] })
 }
+
+// What a deleted source left behind would otherwise be shipped.
+for (const name of ["core", "testing", "opencode"])
+  rmSync(join(packages, "../dist", name), { recursive: true, force: true })
 
 node(join(packages, "../node_modules/typescript/bin/tsc"), "-p", join(packages, "tools/tsconfig.build.json"))
 

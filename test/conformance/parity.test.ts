@@ -40,7 +40,7 @@ const comparable = ({
 }) => ({
   ...rest,
   logged: logPath !== undefined,
-  leftovers: rest.leftovers.map(({ pid: _, ...leftover }) => leftover),
+  leftovers: rest.leftovers.map(({ pid: _leftoverPid, ...leftover }) => leftover),
 })
 
 it.live("every engine gives the same results and errors", (context) =>

@@ -49,7 +49,7 @@ onEachEngine((test) => {
 
     const again = yield* terminals.start(serverOn(a))
     expect((yield* again.waitFor({ port: a })).reason).toBe("port")
-    const client = `require("http").get("http://127.0.0.1:${b}", (response) => response.pipe(process.stdout))`
+    const client = `require("http").get("http://127.0.0.1:${String(b)}", (response) => response.pipe(process.stdout))`
     expect((yield* (yield* terminals.start([process.execPath, "-e", client])).wait).stdout).toBe("hello")
   })
 

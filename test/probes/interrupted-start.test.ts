@@ -15,8 +15,7 @@ const observe = (engine, holdAt) => {
       yield* Effect.addFinalizer(() => Effect.sync(() => (seen.finalized = true)))
       const tree = yield* start
       seen.pid = tree.pid
-      if (holdAt === "readiness") yield* hold
-      return tree
+      return holdAt === "readiness" ? yield* hold : tree
     }),
   )
   const seams = { makeEngine, ...(holdAt === "the log's open" && { prepareFolder: () => hold }) }
@@ -61,7 +60,7 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
         const job = yield* shell.start(["sleep", "60"])
         yield* job.detach
         yield* Deferred.succeed(handedOff, job.id)
-        yield* Effect.never
+        return yield* Effect.never
       }).pipe(Effect.scoped, Effect.forkChild)
       const id = yield* Deferred.await(handedOff)
 

@@ -4,7 +4,7 @@ import { servicesOn } from "../support/services.ts"
 
 /** The real services, with some of what they ask of the machine replaced. */
 export const servicesWith = (seams, options = {}) =>
-  Layer.provide(servicesOn(options), Layer.succeed(Seams, { ...realSeams, ...seams }))
+  Layer.provide(servicesOn(options), Layer.succeed(Seams, Object.assign({}, realSeams, seams)))
 
 /** A real engine whose `start` is wrapped. */
 export const wrappedEngine = (wrap) => (choice) =>

@@ -9,7 +9,7 @@ import { Effect, Layer, Logger, Stream } from "effect"
 import { describe, expect, it } from "vitest"
 import { layerWith } from "../src/index.ts"
 
-export const engines = process.platform === "linux" ? ["node", "supervisor"] : ["node"]
+const engines = process.platform === "linux" ? ["node", "supervisor"] : ["node"]
 
 export const sh = (script) => Command.make("sh", "-c", script)
 

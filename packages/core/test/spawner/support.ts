@@ -49,7 +49,7 @@ export const runOn = Effect.fnUntraced(function* (layer, program) {
 }, Effect.scoped)
 
 /** The same on our layer, which must leave nothing behind. */
-export const runOnOurs = (options, program) => leakCheck(runOn(layerWith(options), program), { settle: 15_000 })
+const runOnOurs = (options, program) => leakCheck(runOn(layerWith(options), program), { settle: 15_000 })
 
 /** A test that the program gives this result on the stock layer, and on ours with each engine. */
 export const same = (name, expected, program) =>

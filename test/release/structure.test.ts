@@ -1,0 +1,66 @@
+// Which way imports may point, and that the docs' links lead somewhere. The linter finds cycles.
+import { existsSync, globSync, readFileSync } from "node:fs"
+import { dirname, join } from "node:path"
+import { expect, it } from "vitest"
+import { root } from "../support/machine.ts"
+import { pages } from "./consumer.ts"
+
+const read = (file) => readFileSync(join(root, file), "utf8")
+
+const importsIn = (folder) =>
+  globSync(`${folder}/**/*.ts`, { cwd: root }).flatMap((file) =>
+    [...read(file).matchAll(/(?:^(?:import|export|\}).* from |import\()"([^"]+)"/gm)].map(([, target]) => ({
+      file,
+      target: target.startsWith(".") ? join(dirname(file), target) : target,
+    })),
+  )
+
+const core = "packages/core/src"
+
+it("core's imports point one way", () => {
+  const fromTheBottom = ["errors.ts", "engine", "output", "command", "job", "capture", "services", "spawner"]
+  const height = (path) =>
+    fromTheBottom.indexOf(fromTheBottom.find((part) => path.startsWith(`${core}/${part}`)) ?? "services")
+  const imports = importsIn(core).filter(({ target }) => target.startsWith("packages/"))
+  expect(imports.length).toBeGreaterThan(100)
+  expect(imports.filter(({ file, target }) => !target.startsWith(core) || height(target) > height(file))).toEqual([])
+})
+
+it("only the spawner imports an unstable part of Effect, and nothing in core a platform package", () => {
+  const unstable = importsIn(core).filter(({ target }) => /^(effect\/|@effect\/)/.test(target))
+  expect(new Set(unstable.map(({ file, target }) => `${dirname(file)}: ${target}`))).toEqual(
+    new Set([`${core}/spawner: effect/process`]),
+  )
+})
+
+it.each([
+  ["cli", "index.ts"],
+  ["opencode", "index.ts"],
+  ["platform", "spawner/bridge.ts"],
+])("the %s package enters core only by %s", (name, door) => {
+  const targets = importsIn(`packages/${name}/src`).map(({ target }) => target)
+  expect(new Set(targets.filter((target) => target.startsWith(core)))).toEqual(new Set([`${core}/${door}`]))
+})
+
+it("every link in the docs leads to a file and a heading", () => {
+  const anchorsOf = (file) =>
+    [...read(file).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    )
+  const broken = pages.flatMap((page) =>
+    [
+      ...read(page)
+        .replace(/^```[^]*?^```/gm, "")
+        .matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g),
+    ]
+      .filter(([, path, anchor]) => {
+        const file = path === "" ? page : join(dirname(page), path)
+        return !existsSync(join(root, file)) || (anchor !== "" && !anchorsOf(file).includes(anchor))
+      })
+      .map(([link]) => `${page}: ${link}`),
+  )
+  expect(broken).toEqual([])
+})
