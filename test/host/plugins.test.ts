@@ -22,6 +22,14 @@ it("other plugins' hooks apply to every tool, and a command runs once", async ()
   expect(await session.call("shell", { command: "grep -c . runs" })).toBe("3\n")
 })
 
+it("a hook that rewrites a typed line does not get the original past the rules", async () => {
+  const directory = host().addProject("neighbours", { plugins: [custody(), fixture("neighbour")] })
+  const session = await host().session([["shell", "touch original*", "deny"]], directory)
+  await session.call("terminal_start", { command: "echo up; sh", name: "sh", wait: { text: "up" } })
+  expect(await session.call("terminal_write", { id: "sh", text: "touch original\n" })).toContain("Permission denied")
+  expect(await session.call("terminal_write", { id: "sh", text: "echo plain\n" })).toContain("is running")
+})
+
 it("another plugin follows and stops a terminal over RPC, and the session is still told", async () => {
   const session = await sessionWith("neighbours", [custody(), fixture("neighbour")])
   await session.call("terminal_start", { command: "echo up; sleep 60", name: "dev" })

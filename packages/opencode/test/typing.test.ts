@@ -47,6 +47,8 @@ describe("reading keystrokes", () => {
     "PS1='$(rm x)'",
     "a[0]+=x",
     "declare 'PS'1'=x'",
+    "printf -v PROMPT_COMMAND 'rm x'",
+    "read PROMPT_COMMAND <<< 'rm x'",
     "tou\t",
     "\x1b[A",
     "a\x7f",
@@ -65,6 +67,12 @@ describe("reading keystrokes", () => {
 
   it("takes a carriage return on pipes for part of the line", () => {
     expect(typing("echo\rx\n", false)).toMatchObject({ lines: ["echox"], certain: false })
+  })
+
+  it.each(["\x03", "\x04"])("takes %j in the text on pipes for a character, which changes the next word", (byte) => {
+    expect(typing(`${byte}[[ a || rm == x ]]; echo\n`, false).certain).toBe(false)
+    expect(typing(byte, false).after.certain).toBe(false)
+    expect(read(nothingTyped, { keys: ["Ctrl+C", "Ctrl+D"] }, false).after.certain).toBe(true)
   })
 
   it("always lets Ctrl+C through, but does not trust it to have discarded a line", () => {

@@ -68,15 +68,22 @@ export class Gate {
     })
   }
 
-  /** Says whether the rules had their say: not so if the host cannot parse the line, or finds no command in it. */
+  /**
+   * Says whether the rules had their say. Not so if the host cannot parse the line or finds no command in it, or if a
+   * hook rewrote it: they then judged something other than what is typed.
+   */
   private line(command: string, workdir: string, call: Call): Effect.Effect<boolean, HostError> {
     return Effect.gen({ self: this }, function* () {
       let judged = false
       yield* this.host.permission.hook("evaluate", ({ action, source }) =>
         Effect.sync(() => (judged ||= action === "shell" && source?.id === call.id)),
       )
-      yield* Effect.catchIf(this.command({ command, workdir }, call), isUnparsed, () => Effect.void)
-      return judged
+      const approved = yield* Effect.catchIf(
+        this.command({ command, workdir }, call),
+        isUnparsed,
+        () => Effect.undefined,
+      )
+      return judged && approved?.command === command
     }).pipe(Effect.scoped)
   }
 

@@ -49,6 +49,7 @@ const ambiguities = [
   /(?:^|[\s;&|()<>])#/, // starts no comment in an interactive zsh
   /(?<![\w-])\w+(?:\[.*\])?[:+]?=/, // sets a variable, such as PROMPT_COMMAND, which the host does not check
   /(?<![\w-])(?:declare|typeset|export|readonly|local|for|select)\s/, // does the same under any spelling
+  /(?<![\w-])(?:read|readarray|mapfile|printf)\s/, // can set the variable that it is given
 ]
 
 /** In the C locale, readline takes the bytes of any other character for editing keys. */
@@ -57,9 +58,13 @@ const beyondAscii = /[^\0-\x7f]/
 /** The text as it is sent to a terminal, where Enter is a carriage return. */
 export const onTerminal = (text: string): string => text.replace(/\r?\n/g, "\r")
 
-/** On pipes a carriage return is part of a word, and not the Enter that it is on a terminal. */
+/** Pipes have no keys: a carriage return, Ctrl+C or Ctrl+D in the text arrives as part of a word. */
+const received = (text: string, pty: boolean): string =>
+  pty ? onTerminal(text).replaceAll("\r", "\n") : text.replace(/[\x03\x04]/g, OTHER)
+
+/** The lines that some keystrokes make, after what was typed before. */
 export const read = (before: Typed, { text = "", keys = [] }: Keystrokes, pty: boolean): Reading => {
-  const input = (pty ? onTerminal(text).replaceAll("\r", "\n") : text) + keys.map(characterOf).join("")
+  const input = received(text, pty) + keys.map(characterOf).join("")
   // These two add nothing to what was approved before, and must work whatever the terminal holds.
   if (/^[\x03\x04]*$/.test(input)) {
     const certain = before.certain && (input === "" || before.line === "")
