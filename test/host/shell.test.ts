@@ -97,6 +97,13 @@ describe("shell", () => {
     expect(await session.call("shell", { command: "echo $ONLY_HERE [$OPENCODE_PASSWORD$API_TOKEN]" })).toBe("yes []\n")
   })
 
+  it("gives a capture the session's library path", async () => {
+    const session = await open()
+    const variables = { PATH: "/usr/bin:/bin", LD_LIBRARY_PATH: "/no/such folder" }
+    await host().api("PUT", `/session/${session.id}/environment`, { variables })
+    expect(await session.call("pty_capture", { command: "echo $LD_LIBRARY_PATH" })).toContain("\n/no/such folder")
+  })
+
   it("runs a background command as a terminal, whose ending wakes the session", async () => {
     const session = await open()
     const command = "mkfifo gate; read -t 60 <>gate; echo finished; exit 2"

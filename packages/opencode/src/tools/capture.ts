@@ -2,6 +2,7 @@ import { Effect, Schema } from "effect"
 import { Capture, type InvalidOptions, type Scenario } from "../../../core/src/index.ts"
 import { environmentOf, flagsOf, secretsOf } from "../launch.ts"
 import { between } from "../options.ts"
+import type { Approved } from "../permission/rehearse.ts"
 import { nothingTyped, onTerminal } from "../permission/typing.ts"
 import { stateOf } from "../wording.ts"
 import { define, field, keys } from "./tool.ts"
@@ -35,6 +36,23 @@ const eventsOf = ({ after, quiet, snapshot, text, keys, resize, signal, stop }: 
   ...(signal === undefined ? [] : [{ signal }]),
   ...(stop === true ? [{ stop }] : []),
 ]
+
+const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYLD_|GCONV_PATH$)/.test(name)
+
+/** A scenario may not set the loader's variables. Here they are the session's and not the model's, so `env` does. */
+const programOf = (approved: Approved): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
+  const { env, inheritEnv } = environmentOf(approved)
+  const variables = Object.entries(env)
+  const assignments = variables.filter(isForLoader).map((variable) => variable.join("="))
+  const args = [...flagsOf(approved.shell), approved.command]
+  return {
+    ...(assignments.length === 0
+      ? { executable: approved.shell, args }
+      : { executable: "/usr/bin/env", args: [...assignments, approved.shell, ...args] }),
+    env: Object.fromEntries(variables.filter((variable) => !isForLoader(variable))),
+    inheritEnv,
+  }
+}
 
 const describe = Effect.fnUntraced(function* (
   capture: Capture,
@@ -85,16 +103,14 @@ export const ptyCapture = define({
     const events = steps.map(eventsOf)
     const durationMs = approved.timeout || timeout
     const scenario: Scenario = {
-      executable: approved.shell,
-      args: [...flagsOf(approved.shell), approved.command],
+      ...programOf(approved),
       cwd: approved.cwd,
       ...size,
-      ...environmentOf(approved),
       secrets: secretsOf(approved, options),
       events: events.flat(),
       limits: { durationMs, idleMs: durationMs },
     }
-    const capture = yield* (yield* approving([approved.shell])).capture(scenario, { owner: call.sessionID })
+    const capture = yield* (yield* approving([scenario.executable])).capture(scenario, { owner: call.sessionID })
     const stepOfEvent = events.flatMap((own, index) => own.map(() => index + 1))
     return { content: yield* describe(capture, stepOfEvent) }
   }),
