@@ -3,9 +3,10 @@ import { dirname, isAbsolute } from "node:path"
 import { Console, Context, Effect, Exit, FileSystem, Layer, Option, References, Scope, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { Capture, describeEnding, layer, PtyCapture, Scenario } from "../../core/src/index.ts"
-import { complain, exitWith, warn } from "./exit.ts"
+import { complain, exitWith } from "./exit.ts"
 import { engine, json, maybe } from "./flags.ts"
 import { signals } from "./hostStreams.ts"
+import { warnPlainly } from "./show.ts"
 
 const flags = {
   scenario: Argument.String("SCENARIO").pipe(Argument.withDescription("A JSON file that says what to run and type")),
@@ -69,13 +70,16 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
       ),
     )
     if (source === target) return yield* complain(`Cannot write ${output}: it is the scenario.`, 2)
+    if (Option.exists(yield* Effect.option(files.stat(output)), ({ type }) => type === "Directory")) {
+      return yield* complain(`Cannot write ${output}: it is a folder.`, 2)
+    }
     if (!(yield* files.exists(dirname(output)))) {
       return yield* complain(`Cannot write ${output}: its folder does not exist.`, 2)
     }
   }
   const capture = yield* record(scenario, options)
   yield* Console.log(options.json ? (yield* Capture.format(capture)).trimEnd() : capture.screen.text)
-  if (!options.json) yield* Effect.forEach(notesOn(capture), warn)
+  if (!options.json) yield* Effect.forEach(notesOn(capture), warnPlainly)
   if (output !== undefined) yield* Capture.save(capture, output, format)
 })
 

@@ -21,10 +21,13 @@ const flags = {
   svg: Flag.String("svg").pipe(Flag.withMetavar("OUT"), Flag.withDescription("Write a picture in its place"), maybe),
 }
 
-/** A file's warnings are its author's text, so they must not be able to steer the reader's terminal. */
+/** A warning holds the text of a program or of a file's author, which must not steer the reader's terminal. */
+export const warnPlainly = (warning: string): Effect.Effect<void> => warn(warning.replace(/\p{Cc}/gu, " "))
+
+/** Loads a recording, and prints its warnings. */
 export const open = (file: string): Effect.Effect<Capture, CaptureFileError> =>
   Effect.tap(Capture.load(file), ({ warnings }) =>
-    Effect.forEach(warnings, (warning) => warn(`${file}: ${warning.replace(/\p{Cc}/gu, " ")}`)),
+    Effect.forEach(warnings, (warning) => warnPlainly(`${file}: ${warning}`)),
   )
 
 export const show = Command.make("show", flags, ({ file, at, svg }) =>

@@ -85,9 +85,18 @@ it.each([
   [["ann.json"], "not approved"],
   [["ann.json", ...approve, "-o", "ann.json"], "it is the scenario"],
   [["ann.json", ...approve, "-o", "none/a.json"], "folder does not exist"],
+  [["ann.json", ...approve, "-o", "."], "it is a folder"],
   [["a.json", ...approve], "a.json: Invalid version (line 2, column 14): there is no such field"],
 ])("capture %j is trouble, before anything runs", (args, message) => {
   expect(custody("capture", ...args)).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(message) })
+})
+
+it("a leftover's command line cannot steer the reader's terminal", () => {
+  const script = `trap '' HUP; mkfifo ready; sh -c ': >ready; sleep 30; :' "$0" & cat ready`
+  write("leaves.json", JSON.stringify({ executable: "/bin/sh", args: ["-c", script, "\x1b]0;title\x07"] }))
+  const { stderr } = custody("capture", "leaves.json", ...approve)
+  expect(stderr).toContain("]0;title")
+  expect(stderr).not.toContain("\x1b")
 })
 
 it("a signal stops the program, and the partial capture is saved", async () => {
