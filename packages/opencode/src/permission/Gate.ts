@@ -19,8 +19,7 @@ export class Gate {
   private readonly host: Host
   private readonly shellTool: Execute<ShellInput>
   private readonly typing: Options["typing"]
-  /** Only a yes is remembered: a trial can fail for a passing reason, which must not turn custody off for good. */
-  private builtIn = false
+  private builtIn: boolean | undefined
 
   constructor(host: Host, shellTool: Execute<ShellInput>, typing: Options["typing"]) {
     this.host = host
@@ -31,7 +30,8 @@ export class Gate {
   /** False if a plugin before this one has replaced `shell`, which takes the host's check out of reach. */
   isUsable(call: Call): Effect.Effect<boolean> {
     return Effect.gen({ self: this }, function* () {
-      return (this.builtIn ||= yield* isBuiltIn(this.host, this.shellTool, call))
+      this.builtIn ??= yield* isBuiltIn(this.host, this.shellTool, call)
+      return this.builtIn === true
     })
   }
 

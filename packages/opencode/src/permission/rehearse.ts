@@ -35,19 +35,20 @@ export const isUnparsed = (error: HostError): boolean => {
 
 /**
  * Whether `execute` reaches the built-in tool. If another plugin has put its own there, a rehearsal would really run
- * its command, so this tries with one that does nothing, and calls it off before the user could be asked.
+ * its command, so this tries with one that does nothing, and calls it off before the user could be asked. A trial that
+ * fails on the way tells nothing for next time, and gives `undefined`.
  */
 export const isBuiltIn = Effect.fnUntraced(function* (
   host: Host,
   execute: Execute<ShellInput>,
   call: Call,
-): Effect.fn.Return<boolean> {
+): Effect.fn.Return<boolean | undefined> {
   let reached = false
-  yield* intercepting(host, Effect.exit(execute({ command: ":" }, call)), () => {
+  const exit = yield* intercepting(host, Effect.exit(execute({ command: ":" }, call)), () => {
     reached = true
     return Effect.die("The trial is over.")
   })
-  return reached
+  return reached || (exit._tag === "Success" ? false : undefined)
 })
 
 /** Fails as the built-in tool would, unless that would have run the command. */
