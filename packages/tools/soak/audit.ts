@@ -85,8 +85,15 @@ export const lasting = Effect.fnUntraced(function* (
   return yield* search
 })
 
-export const measureMemory = (): Memory => {
-  globalThis.gc?.()
+/** What the remembered jobs hold depends on which came last, so they are removed first. */
+export const measureMemory: Effect.Effect<Memory, never, TerminalManager> = Effect.gen(function* () {
+  const terminals = yield* TerminalManager
+  for (const { id } of terminals.snapshot()) yield* Effect.ignore(terminals.remove(id))
+  // The memory of a Buffer is given back some time after the collection that finds it dead.
+  for (let pass = 0; pass < 3; pass++) {
+    yield* Effect.sleep(10)
+    globalThis.gc?.()
+  }
   const { heapUsed, external, rss } = process.memoryUsage()
   return { heap: heapUsed + external, resident: rss }
-}
+})

@@ -26,7 +26,7 @@ const playRounds = Effect.gen(function* () {
     const measured = (number + 1) % roundsPerMeasurement === 0
     const found = [...inPlay, ...(yield* lasting(search)), ...(measured ? oversizedLogs() : [])]
     const violations = found.map((violation) => `--round ${number}: ${violation}`)
-    print({ counts, violations, memory: measured ? measureMemory() : undefined })
+    print({ counts, violations, memory: measured ? yield* measureMemory : undefined })
     // What this round has left would be blamed on every later one.
     if (violations.length > 0) return undefined
   }
