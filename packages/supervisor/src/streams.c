@@ -10,6 +10,8 @@
 #include "util.h"
 
 #define DEFAULT_PIPE_SIZE (64 << 10)
+#define BURST 1024
+#define GATHER_MS 3
 
 // By the leader's descriptor numbers. With a terminal, ours[0] and ours[1] are copies of `terminal`, which stays open
 // to the end of the job because closing it would hang up on whoever is left.
@@ -103,14 +105,27 @@ bool streams_end_input(void) {
   return true;
 }
 
+// A terminal gives a flood in small pieces, and waking the host for each would cost more than all else. An echo or a
+// prompt is shorter than a burst, and is never kept waiting.
+static bool more_is_coming(int fd, size_t length, int64_t began) {
+  if (terminal < 0 || length < BURST || now_ms() - began >= GATHER_MS) return false;
+  usleep(200); // Waiting in poll would make the writer wake us for every line.
+  return poll(&(struct pollfd){.fd = ours[fd], .events = POLLIN}, 1, 0) > 0;
+}
+
 // Relays up to one chunk. Gives false if it found no more to read.
 static bool relay(int fd) {
   static uint8_t chunk[MAX_CHUNK];
   if (ours[fd] < 0) return false;
   size_t length = 0;
   ssize_t count = 0;
-  while (length < sizeof chunk && (count = read(ours[fd], chunk + length, sizeof chunk - length)) > 0) length += count;
-  bool ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
+  bool ended;
+  int64_t began = now_ms();
+  do {
+    while (length < sizeof chunk && (count = read(ours[fd], chunk + length, sizeof chunk - length)) > 0)
+      length += count;
+    ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
+  } while (!ended && length < sizeof chunk && more_is_coming(fd, length, began));
 
   // A writer that fills its pipe gets a larger one, and so waits less often. Pipes count against a quota for each user.
   if (length >= DEFAULT_PIPE_SIZE && fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK)

@@ -1,6 +1,7 @@
 // A running job's screen. Emulation costs far more than logging, so plain output waits until somebody looks. Anything
 // near an escape is emulated at once, because it may be a query whose answer the program is waiting for.
 import { Effect, Queue, Semaphore } from "effect"
+import { Head } from "./buffers.ts"
 import { type Emulator, makeEmulator, scrollbackRows } from "./emulator.ts"
 import { Pulse } from "./Pulse.ts"
 
@@ -20,8 +21,7 @@ interface Size {
 export class LiveScreen {
   private size: Size
   private emulator: Emulator | undefined
-  private backlog: Array<Buffer> = []
-  private backlogBytes = 0
+  private backlog = new Head(Infinity)
   private sinceEscape = Infinity
   private urgent = false
   private readonly due = new Pulse()
@@ -39,10 +39,9 @@ export class LiveScreen {
     const escape = bytes.lastIndexOf(ESC)
     this.urgent ||= escape >= 0 || this.sinceEscape < longestQuery
     this.sinceEscape = escape >= 0 ? bytes.length - escape : this.sinceEscape + bytes.length
-    this.backlog.push(Buffer.from(bytes))
-    this.backlogBytes += bytes.length
-    if (this.backlogBytes > backlogLimit && !this.urgent) this.skipScrolledAway()
-    if (this.backlogBytes > backlogLimit) {
+    this.backlog.append(bytes)
+    if (this.backlog.bytes.length > backlogLimit && !this.urgent) this.skipScrolledAway()
+    if (this.backlog.bytes.length > backlogLimit) {
       this.urgent = true
       this.setBehind(true)
     }
@@ -68,10 +67,9 @@ export class LiveScreen {
   }
 
   private takeBacklog(): Buffer {
-    const bytes = Buffer.concat(this.backlog)
+    const { bytes } = this.backlog
     this.size = this.emulator?.terminal ?? this.size
-    this.backlog = []
-    this.backlogBytes = 0
+    this.backlog = new Head(Infinity)
     this.urgent = false
     this.setBehind(false)
     return bytes
@@ -79,13 +77,12 @@ export class LiveScreen {
 
   /** Plain lines that later ones push out of the scrollback leave no trace, so they need not be emulated. */
   private skipScrolledAway(): void {
-    const bytes = Buffer.concat(this.backlog)
+    const { bytes } = this.backlog
     let cut = bytes.length
     for (let lines = scrollbackRows + 2 * this.size.rows; lines >= 0 && cut > 0; lines--) {
       cut = bytes.lastIndexOf(LF, cut - 1)
     }
     const skippable = cut > 0 && bytes[cut - 1] === CR && !otherModeChanges.some((byte) => bytes.includes(byte))
-    this.backlog = [skippable ? Buffer.from(bytes.subarray(cut - 1)) : bytes]
-    this.backlogBytes = this.backlog[0]?.length ?? 0
+    if (skippable) this.backlog.skip(cut - 1)
   }
 }

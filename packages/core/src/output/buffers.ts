@@ -28,6 +28,12 @@ export class Head {
     return taken
   }
 
+  /** Forgets the first bytes, and keeps their memory for later ones. */
+  skip(count: number): void {
+    this.buffer.copyWithin(0, count, this.length)
+    this.length -= count
+  }
+
   get bytes(): Buffer {
     return this.buffer.subarray(0, this.length)
   }
