@@ -65,7 +65,10 @@ const warningsOf = ({ leftovers, survivors, diagnostics }: Result): ReadonlyArra
   ...diagnostics,
 ]
 
-/** Runs a scenario, which need not have been checked. The job belongs to the scope. */
+/**
+ * Runs a scenario, which need not have been checked. The job belongs to the scope.
+ * @internal
+ */
 export const record = Effect.fnUntraced(function* (
   runtime: Runtime,
   approved: ReadonlyArray<string>,
