@@ -117,6 +117,14 @@ static bool more_is_coming(int fd, size_t length, int64_t began) {
 static bool relay(int fd) {
   static uint8_t chunk[MAX_CHUNK];
   if (ours[fd] < 0) return false;
+  int waiting;
+  if (terminal < 0 && ioctl(ours[fd], FIONREAD, &waiting) == 0 && waiting >= DEFAULT_PIPE_SIZE / 2) {
+    // A writer this fast gets a larger pipe, and so waits less often. Pipes count against a quota for each user.
+    if (fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK) fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK);
+    link_forward(fd == 1 ? STDOUT : STDERR, ours[fd], waiting < MAX_CHUNK ? waiting : MAX_CHUNK);
+    return waiting >= MAX_CHUNK;
+  }
+
   size_t length = 0;
   ssize_t count = 0;
   bool ended;
@@ -127,9 +135,6 @@ static bool relay(int fd) {
     ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
   } while (!ended && length < sizeof chunk && more_is_coming(fd, length, began));
 
-  // A writer that fills its pipe gets a larger one, and so waits less often. Pipes count against a quota for each user.
-  if (length >= DEFAULT_PIPE_SIZE && fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK)
-    fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK);
   if (length > 0) link_send(fd == 1 ? STDOUT : STDERR, chunk, length);
   if (ended) {
     close_fd(&ours[fd]);

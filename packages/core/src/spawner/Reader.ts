@@ -8,6 +8,9 @@ const usualRoom = 1 << 20
 /** Once the leader has exited output is read only for the linger, and a slow reader must not keep the last of it out. */
 const finalRoom = 16 << 20
 
+/** As on the stock layer. The allocator maps and unmaps anything much larger, and pays a fault for each page. */
+const largestChunk = 64 << 10
+
 export class Reader {
   private readonly outlet: Outlet
   private readonly changed = new Pulse()
@@ -64,7 +67,8 @@ export class Reader {
 
   private push(lent: Buffer): void {
     if (this.ended || lent.length === 0) return
-    this.chunks.push(Buffer.from(lent))
+    for (let at = 0; at < lent.length; at += largestChunk)
+      this.chunks.push(Buffer.from(lent.subarray(at, at + largestChunk)))
     this.size += lent.length
     this.regulate()
     this.changed.fire()

@@ -43,7 +43,7 @@ const streaming =
 
 await measure(150, spawnTrue)
 const spawning = await measure(300, spawnTrue)
-const reading = await measure(5, streaming(cat))
+const reading = await measure(15, streaming(cat))
 const piping = await measure(3, streaming(ChildProcess.pipeTo(cat, ChildProcess.make("cat", []))))
 await Promise.all([runtimes[supervisor].dispose(), runtimes[node].dispose()])
 
