@@ -3,15 +3,8 @@ import { Effect, Option, Stream } from "effect"
 import { Pulse } from "../output/Pulse.ts"
 import { readLastLines } from "../output/reads.ts"
 import type { Entry } from "./Entry.ts"
+import type { Notice } from "./events.ts"
 import { keepNewest } from "./limits.ts"
-import type { JobInfo } from "./Result.ts"
-
-/** Tells that a job has ended. */
-export interface Notice {
-  readonly info: JobInfo
-  /** The last lines of its output, as text. */
-  readonly tail: string
-}
 
 interface Posted {
   readonly notice: Notice

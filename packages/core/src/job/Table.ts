@@ -3,16 +3,11 @@ import { randomBytes } from "node:crypto"
 import { type Cause, type Clock, Effect, Queue, Stream } from "effect"
 import { Refused } from "../errors.ts"
 import { Entry } from "./Entry.ts"
+import type { JobEvent } from "./events.ts"
 import { keepNewest, type Limits } from "./limits.ts"
 import { Notices } from "./Notices.ts"
 import type { Plan } from "./Plan.ts"
 import type { JobInfo } from "./Result.ts"
-
-/** A change in the list of terminals. */
-export interface JobEvent {
-  readonly _tag: "Started" | "Detached" | "Ended" | "Removed"
-  readonly info: JobInfo
-}
 
 /** The results of ended jobs are forgotten early if together they hold more than this. */
 const rememberedBytes = 256 * 1024 * 1024
