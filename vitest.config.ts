@@ -1,7 +1,18 @@
 import { defineConfig } from "vitest/config"
+import { BaseSequencer, type TestSpecification } from "vitest/node"
 import projects from "./vitest.workspace.ts"
+
+const slow = /\/(?:git|tarball|sweep|permissions|lifetime)\.test\.ts$/
+
+/** A slow file that starts last would keep the run waiting on one core. */
+class SlowFirst extends BaseSequencer {
+  override async sort(files: Array<TestSpecification>): Promise<Array<TestSpecification>> {
+    const sorted = await super.sort(files)
+    return sorted.sort((a, b) => Number(slow.test(b.moduleId)) - Number(slow.test(a.moduleId)))
+  }
+}
 
 // Vitest does not read a workspace file by itself.
 export default defineConfig({
-  test: { projects, testTimeout: 60_000, hookTimeout: 120_000, maxWorkers: 3 },
+  test: { projects, testTimeout: 60_000, hookTimeout: 120_000, maxWorkers: 3, sequence: { sequencer: SlowFirst } },
 })
