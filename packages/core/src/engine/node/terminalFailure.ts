@@ -16,7 +16,14 @@ export const withErrno = <A>(spawn: () => A): A => {
     } finally {
       for (const fd of opened) closeSync(fd)
     }
-    // With terminals and descriptors to spare, it was the fork.
-    throw String(error).includes("forkpty") ? Object.assign(new Error("The fork failed"), { code: "EAGAIN" }) : error
+    // There is room now. Under node-pty it was then the fork. Bun closes descriptors on another thread, so its shortage
+    // may have passed since it failed.
+    const text = String(error)
+    const code = text.includes("forkpty")
+      ? "EAGAIN"
+      : /Failed to (?:open|duplicate) PTY/.test(text)
+        ? "EMFILE"
+        : undefined
+    throw code === undefined ? error : Object.assign(new Error(text), { code })
   }
 }
