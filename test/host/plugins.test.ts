@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { need } from "../support/machine.ts"
+import { lacking, need } from "../support/machine.ts"
 import { custody, installed, sharedHost } from "./support/Host.ts"
 import { eventually } from "./support/waiting.ts"
 
@@ -73,7 +73,7 @@ it("a misspelt option fails the load by name", async () => {
 it("the example plugin runs scripts in bubblewrap, and an interruption reaches them", async (context) => {
   need(context, "bwrap")
   const { status } = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "true"])
-  if (status !== 0) context.skip("This machine does not let bubblewrap make namespaces")
+  if (status !== 0) lacking(context, "This machine does not let bubblewrap make namespaces")
   const session = await sessionWith("sandboxed", [fixture("sandbox")])
   const result = await session.call("sandbox", { script: "ls; echo [$OPENCODE_PASSWORD]; touch file" })
   expect(result).toMatch(/code 1\.\nopencode\.json\n\[]\n.*Read-only file system/s)

@@ -4,7 +4,7 @@ import { expect, it } from "vitest"
 import { faultWeights } from "../../packages/tools/soak/faults.ts"
 import { engines, jobsPerRound } from "../../packages/tools/soak/Report.ts"
 import { sandboxObstacle } from "../../packages/tools/soak/sandbox.ts"
-import { need, root } from "../support/machine.ts"
+import { lacking, need, root } from "../support/machine.ts"
 
 const soak = (...flags) =>
   new Promise((resolve) =>
@@ -23,7 +23,7 @@ for (const engine of engines) {
       if (process.platform !== "linux") context.skip("the soak needs Linux")
       for (const program of ["unshare", "prlimit", "mount", "setsid"]) need(context, program)
       const obstacle = sandboxObstacle()
-      if (obstacle !== undefined) context.skip(`this user cannot have namespaces: ${obstacle}`)
+      if (obstacle !== undefined) lacking(context, `this user cannot have namespaces: ${obstacle}`)
 
       const jobs = faults.length * jobsPerRound
       const { exitCode, stdout, stderr } = await soak("--seed", "slice", "--engine", engine, "--jobs", `${jobs}`)

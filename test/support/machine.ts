@@ -24,11 +24,16 @@ export const until = <A, E = never, R = never>(check: (() => A) | Effect.Effect<
 /** Whether the process exists and is no zombie. */
 export const alive = (pid) => /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`]).stdout.toString())
 
-/** Skips the test, saying why, if a program is missing. In CI that is a failure instead. */
+/** Skips the test because the machine lacks something. In CI that is a failure instead. */
+export const lacking = (context, why) => {
+  if (process.env.CI) throw new Error(why)
+  context.skip(why)
+}
+
+/** The same, if a program is missing. */
 export const need = (context, program) => {
   if (spawnSync("sh", ["-c", 'command -v "$0"', program]).status === 0) return
-  if (process.env.CI) throw new Error(`${program} is not installed`)
-  context.skip(`${program} is not installed`)
+  lacking(context, `${program} is not installed`)
 }
 
 /** A new folder, removed with the scope. */

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { need } from "../../../../test/support/machine.ts"
+import { lacking, need } from "../../../../test/support/machine.ts"
 import { issuedBetween } from "../../src/engine/node/procTable.ts"
 
 it("trusts the pid counter only while it cannot have come round", () => {
@@ -18,7 +18,7 @@ it("never signals a reused pid, and finds a stray after the counter wraps", (con
   for (const program of ["unshare", "setsid"]) need(context, program)
   const isolated = ["--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c"]
   if (spawnSync("unshare", [...isolated, "echo 9 >/proc/sys/kernel/ns_last_pid"]).status !== 0) {
-    context.skip("this user cannot have a pid namespace")
+    lacking(context, "this user cannot have a pid namespace")
   }
   // The shell stays as pid 1, to reap orphans.
   const fixture = ['"$0" "$1"; exit', process.execPath, join(import.meta.dirname, "fixtures/reusedPids.ts")]
