@@ -18,12 +18,26 @@ const importsIn = (folder) =>
 const core = "packages/core/src"
 
 it("core's imports point one way", () => {
-  const fromTheBottom = ["errors.ts", "engine", "output", "command", "job", "capture", "services", "spawner"]
-  const height = (path) =>
-    fromTheBottom.indexOf(fromTheBottom.find((part) => path.startsWith(`${core}/${part}`)) ?? "services")
+  // Parts on one floor may not import each other. A file belongs to the part with the longest name that fits.
+  const floors = [
+    ["common/", "errors.ts"],
+    ["engine/", "output/"],
+    ["engine/inspect/"],
+    ["engine/node/", "engine/supervisor/"],
+    ["engine/select.ts", "command/"],
+    ["job/"],
+    ["capture/"],
+    [""],
+    ["spawner/"],
+  ]
+  const longestFirst = floors.flat().sort((a, b) => b.length - a.length)
+  const partOf = (path) => longestFirst.find((part) => path.startsWith(`${core}/${part}`))
+  const floorOf = (path) => floors.findIndex((parts) => parts.includes(partOf(path)))
+  const allowed = ({ file, target }) =>
+    target.startsWith(core) && (partOf(target) === partOf(file) || floorOf(target) < floorOf(file))
   const imports = importsIn(core).filter(({ target }) => target.startsWith("packages/"))
   expect(imports.length).toBeGreaterThan(100)
-  expect(imports.filter(({ file, target }) => !target.startsWith(core) || height(target) > height(file))).toEqual([])
+  expect(imports.filter((one) => !allowed(one))).toEqual([])
 })
 
 it("only the spawner imports an unstable part of Effect, and nothing in core a platform package", () => {

@@ -1,6 +1,6 @@
 import { Deferred, Effect, Exit } from "effect"
 import type { Delivery, LeaderExit, Outlet, Size, Spec, Target, Tree } from "../../core/src/engine/Engine.ts"
-import { Pulse } from "../../core/src/output/Pulse.ts"
+import { Pulse } from "../../core/src/common/Pulse.ts"
 import type { FakeProcess } from "./FakeProcess.ts"
 
 const harmless = new Set(["SIGCONT", "SIGWINCH", "SIGCHLD"])

@@ -1,7 +1,7 @@
 // The frames of a running capture, and the two bounds on their size.
 import { Effect } from "effect"
 import { wholeCharacters } from "../output/boundaries.ts"
-import { Pulse } from "../output/Pulse.ts"
+import { Pulse } from "../common/Pulse.ts"
 import { dataFrame, type Frame, type Limit, rounded } from "./model.ts"
 
 export class Recorder {

@@ -1,6 +1,6 @@
 // asciinema's formats, v2 and v3: a header line, and then a line of [seconds, code, data] for each event.
-import { constants } from "node:os"
 import { Effect, Predicate, Schema, Struct } from "effect"
+import { signalNumber } from "../common/signals.ts"
 import { cutOff, decoder, jsonIn, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 import { type Capture, ceilings, type Frame, Outcome, rounded, Size } from "./model.ts"
@@ -19,8 +19,8 @@ const eventOf = (frame: Frame): readonly [code: string, data: string] => {
 /** As a shell would report it. */
 const exitStatusOf = ({ raw, ...ending }: Capture): number | undefined => {
   const { exitCode, signal = "" } = raw ?? ending
-  const numbers: Readonly<Record<string, number>> = constants.signals
-  return exitCode ?? (Object.hasOwn(numbers, signal) ? 128 + Number(numbers[signal]) : undefined)
+  const number = signalNumber(signal)
+  return exitCode ?? (number === undefined ? undefined : 128 + number)
 }
 
 /** The header's `custody` field, which players ignore, keeps what the format cannot: the ending, and truncation. */

@@ -1,6 +1,6 @@
 // Whether two captures show the same behaviour. When things happened, and how output was cut into frames, do not count.
 import { Effect } from "effect"
-import { describeEnding } from "../job/CommandFailed.ts"
+import { describeEnding } from "../job/Result.ts"
 import { firstCharacter } from "../output/boundaries.ts"
 import type { Screen } from "../output/Screen.ts"
 import { bytesOf, type Capture, type DataFrame, dataFrame, type Frame, type Recording } from "./model.ts"

@@ -1,10 +1,11 @@
 // What the readers of both recording formats share.
 import { Effect, Result, Schema, SchemaIssue } from "effect"
+import { attempt } from "../common/attempt.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 import { ceilings, type Outcome } from "./model.ts"
 
 /** Gives `undefined` for what is not JSON. */
-export const jsonIn = (text: string): unknown => Result.getOrUndefined(Result.try((): unknown => JSON.parse(text)))
+export const jsonIn = (text: string): unknown => attempt((): unknown => JSON.parse(text))
 
 const issuesOf = SchemaIssue.makeFormatterStandardSchemaV1()
 

@@ -4,7 +4,7 @@ import { createReadStream } from "node:fs"
 import { open, realpath, rename, rm, stat, writeFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { Effect, Schema } from "effect"
-import { errnoOf } from "../engine/errno.ts"
+import { errnoOf } from "../common/errno.ts"
 
 /** A scenario's or a recording's file cannot be read or written, or a recording is not valid. */
 export class CaptureFileError extends Schema.TaggedError<CaptureFileError>()("CaptureFileError", {

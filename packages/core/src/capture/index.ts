@@ -4,7 +4,7 @@ import * as Is from "../command/validate.ts"
 import { InvalidOptions } from "../errors.ts"
 import type { Screen } from "../output/Screen.ts"
 import { formatCast, isCast, parseCast } from "./asciicast.ts"
-import { compare } from "./compare.ts"
+import { compare, type Comparison } from "./compare.ts"
 import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./files.ts"
 import { formatJson, parseJson } from "./json.ts"
 import { type Capture as CaptureShape, ceilings } from "./model.ts"
@@ -65,7 +65,8 @@ const parse = (given: string): Effect.Effect<Capture, CaptureFileError> =>
 /** Stores, replays and compares captures. Times are milliseconds from the start. */
 export const Capture = {
   /** The text of its file: our own JSON by default. */
-  format,
+  format: (capture: Capture, as?: Format): Effect.Effect<string, InvalidOptions | CaptureFileError> =>
+    format(capture, as),
   /** Reads our own JSON, or an asciicast v2 or v3. One that is cut off opens as `truncated`, with a warning. */
   parse,
   /** Writes a file atomically. By default a name that ends in `.cast` gets asciicast v2, and any other our JSON. */
@@ -88,5 +89,5 @@ export const Capture = {
   svg: (capture: Capture, at: number = Infinity): Effect.Effect<string, InvalidOptions> =>
     Effect.flatMap(upTo(capture, at), (recording) => replay(recording, ({ terminal }) => svgOf(terminal))),
   /** Compares two captures, whatever their timing and chunking. A truncated one equals no other, nor itself. */
-  compare,
+  compare: (a: Capture, b: Capture): Effect.Effect<Comparison> => compare(a, b),
 }

@@ -1,7 +1,7 @@
 // JSON as people write it, with comments and trailing commas. The parser loads on first use.
 import type { Node, ParseError } from "jsonc-parser"
 import { Effect, Result } from "effect"
-import { exportsOf } from "../output/emulator.ts"
+import { exportsOf } from "../common/exportsOf.ts"
 
 const syntaxProblems: Readonly<Record<string, string>> = {
   InvalidSymbol: "this is not JSON. Names and strings go in straight double quotes, and comments start with //",
@@ -39,7 +39,7 @@ export const placeIn = (text: string, offset: number): string => {
 export const parseJsonc = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Parsed, SyntaxProblem> {
   const jsonc = exportsOf(yield* Effect.promise(() => import("jsonc-parser")))
   const errors: Array<ParseError> = []
-  const attempt = Result.try((): Parsed | undefined => {
+  const parsed = Result.try((): Parsed | undefined => {
     const root = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
     return root && errors.length === 0 ? { root, value: jsonc.getNodeValue(root) } : undefined
   })
@@ -48,6 +48,6 @@ export const parseJsonc = Effect.fnUntraced(function* (text: string): Effect.fn.
     const problem = syntaxProblems[jsonc.printParseErrorCode(first.error)] ?? "it is not JSON"
     return yield* Effect.fail({ offset: first.offset, problem })
   }
-  if (Result.isFailure(attempt)) return yield* Effect.fail({ offset: 0, problem: "it is nested too deeply" })
-  return attempt.success ?? (yield* Effect.fail({ offset: 0, problem: "it is empty" }))
+  if (Result.isFailure(parsed)) return yield* Effect.fail({ offset: 0, problem: "it is nested too deeply" })
+  return parsed.success ?? (yield* Effect.fail({ offset: 0, problem: "it is empty" }))
 })

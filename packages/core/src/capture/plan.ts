@@ -1,11 +1,11 @@
 // From a scenario to the plan of its job: what may run, with which environment, and what is secret.
 import { realpathSync } from "node:fs"
 import { resolve } from "node:path"
-import { fileURLToPath } from "node:url"
-import { Effect, Redacted, Result } from "effect"
+import { Effect, Redacted } from "effect"
 import { environmentFor, hostDirectory } from "../command/environment.ts"
-import { reveal } from "../command/options.ts"
+import { pathOf, reveal } from "../command/options.ts"
 import { invalid } from "../command/validate.ts"
+import { attempt } from "../common/attempt.ts"
 import { type InvalidOptions, Refused } from "../errors.ts"
 import type { Plan } from "../job/Plan.ts"
 import { type Defaults, planFor } from "../job/planFor.ts"
@@ -13,11 +13,7 @@ import type { Secrets } from "../output/Secrets.ts"
 import type { Scenario } from "./scenario.ts"
 
 /** A path that leads nowhere stands for itself, so that the start can say what is wrong with it. */
-const resolved = (path: string): string =>
-  Result.getOrElse(
-    Result.try(() => realpathSync.native(path)),
-    () => path,
-  )
+const resolved = (path: string): string => attempt(() => realpathSync.native(path)) ?? path
 
 /**
  * Gives the approved spelling of the executable, which is what runs. The scenario's own could be a link that changes
@@ -71,8 +67,8 @@ export const planCapture = Effect.fnUntraced(function* (
   owner: string | undefined,
 ): Effect.fn.Return<CapturePlan, InvalidOptions | Refused> {
   const { args = [], cols = 80, rows = 24, inheritEnv = [] } = scenario
-  const { cwd: home = ".", wrap, grace, linger } = defaults.options
-  const cwd = scenario.cwd ?? resolve(hostDirectory(), home instanceof URL ? fileURLToPath(home) : home)
+  const { cwd: home, wrap, grace, linger } = defaults.options
+  const cwd = scenario.cwd ?? resolve(hostDirectory(), pathOf(home))
   const available = yield* environmentFor({ ...defaults.options, cwd, pty: true, unattended: false })
   const secrets = defaults.secrets.with(yield* secretsOf(scenario, new Map(Object.entries(available))))
   const executable = yield* approve(scenario.executable, approved, secrets)

@@ -1,10 +1,10 @@
 // What a scenario may say.
-import { constants } from "node:os"
 import { isAbsolute } from "node:path"
 import { Effect, Predicate, Redacted } from "effect"
 import { isTooLong } from "../command/environment.ts"
 import { reveal, type Secret, type TerminalSize } from "../command/options.ts"
 import { invalid, isSystemString } from "../command/validate.ts"
+import { isSignal } from "../common/signals.ts"
 import type { InvalidOptions } from "../errors.ts"
 import { encodeKey, keyNames } from "../job/keys.ts"
 import { ceilings } from "./model.ts"
@@ -110,10 +110,7 @@ const millis = (least: number): Reader<number> =>
 
 const dimension = wholeNumber(1, ceilings.dimension)
 
-const signalName = value(
-  'a string that names a signal, such as "SIGTERM"',
-  (input): input is NodeJS.Signals => Predicate.isString(input) && Object.hasOwn(constants.signals, input),
-)
+const signalName = value('a string that names a signal, such as "SIGTERM"', isSignal)
 
 const key = checked(text, (name) => encodeKey(name, false) === undefined && `expected ${keyNames}. Text goes in input`)
 

@@ -1,4 +1,5 @@
 import { Effect } from "effect"
+import { attempt } from "../common/attempt.ts"
 import type { InvalidOptions } from "../errors.ts"
 import { type CommandDefaults, reveal } from "./options.ts"
 import { invalid } from "./validate.ts"
@@ -68,10 +69,4 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
 }
 
 /** The host's working directory, or the name that it had before it was deleted. */
-export const hostDirectory = (): string => {
-  try {
-    return process.cwd()
-  } catch {
-    return process.env.PWD ?? "/nonexistent"
-  }
-}
+export const hostDirectory = (): string => attempt(() => process.cwd()) ?? process.env.PWD ?? "/nonexistent"

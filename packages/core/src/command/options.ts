@@ -1,6 +1,7 @@
 import { constants } from "node:buffer"
 import { fileURLToPath } from "node:url"
-import { type Duration, type Effect, Predicate, Redacted, Result, Schema, Stream } from "effect"
+import { type Duration, type Effect, Predicate, Redacted, Schema, Stream } from "effect"
+import { attempt } from "../common/attempt.ts"
 import type { OutputChunk } from "../output/Relay.ts"
 import * as Is from "./validate.ts"
 
@@ -82,14 +83,14 @@ export const reveal = (secret: Secret): string => (Redacted.isRedacted(secret) ?
 
 /** The same for a value that is not yet checked. A `Redacted` that was wiped has none. */
 export const revealed = (input: unknown): unknown =>
-  Redacted.isRedacted(input) ? Result.getOrUndefined(Result.try(() => Redacted.value(input))) : input
+  Redacted.isRedacted(input) ? attempt(() => Redacted.value(input)) : input
 
 const isSecret = (input: unknown): boolean => Predicate.isString(revealed(input))
 
 export const pathOf = (cwd: string | URL = "."): string => (cwd instanceof URL ? fileURLToPath(cwd) : cwd)
 
 const isPath = (input: unknown): boolean => {
-  const path = input instanceof URL ? Result.getOrUndefined(Result.try(() => pathOf(input))) : input
+  const path = input instanceof URL ? attempt(() => pathOf(input)) : input
   return Is.isSystemString(path) && path !== ""
 }
 
@@ -130,8 +131,7 @@ export const defaultFields = {
   secrets: Schema.Array(Is.expecting("a string, or a Redacted one", isSecret)),
   encoding: Is.expecting(
     '"bytes", or an encoding that TextDecoder knows, such as "utf-8" or "gbk"',
-    (input) =>
-      input === "bytes" || (Predicate.isString(input) && Result.isSuccess(Result.try(() => new TextDecoder(input)))),
+    (input) => input === "bytes" || (Predicate.isString(input) && attempt(() => new TextDecoder(input)) !== undefined),
   ),
   wrap: Is.Callback,
 } satisfies Record<keyof CommandDefaults, unknown>

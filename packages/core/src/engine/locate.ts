@@ -5,7 +5,7 @@ import { delimiter, resolve } from "node:path"
 import { Effect } from "effect"
 import { SpawnError } from "../errors.ts"
 import type { Spec } from "./Engine.ts"
-import { errnoOf } from "./errno.ts"
+import { errnoOf } from "../common/errno.ts"
 
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 

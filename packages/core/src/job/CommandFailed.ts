@@ -1,5 +1,5 @@
 import { Schema } from "effect"
-import { type Ending, Result } from "./Result.ts"
+import { describeEnding, Result } from "./Result.ts"
 
 /** `Shell.string` ran the command, but cannot vouch for its output. */
 export class CommandFailed extends Schema.TaggedError<CommandFailed>()("CommandFailed", {
@@ -7,16 +7,6 @@ export class CommandFailed extends Schema.TaggedError<CommandFailed>()("CommandF
   result: Result,
   message: Schema.String,
 }) {}
-
-/** How a job ended, as the rest of a sentence that starts with the job: "exited with code 3". */
-export const describeEnding = ({ status, exitCode, signal, stopReason, error }: Ending): string =>
-  ({
-    running: "is running",
-    exited: exitCode === undefined ? "exited" : `exited with code ${exitCode}`,
-    signaled: `was killed by ${signal}`,
-    stopped: `was stopped (${stopReason})`,
-    failed: `failed (${error?.message})`,
-  })[status]
 
 const faultOf = (result: Result): readonly [CommandFailed["reason"], string] | undefined => {
   const reasons = {

@@ -2,7 +2,7 @@
 import { type Clock, Deferred, Duration, Effect, Exit, Scope } from "effect"
 import type { Tree } from "../engine/Engine.ts"
 import type { Refused, SpawnError, StopFailed, Unavailable } from "../errors.ts"
-import { Pulse } from "../output/Pulse.ts"
+import { Pulse } from "../common/Pulse.ts"
 import { Diagnostics } from "./Diagnostics.ts"
 import type { Input } from "./Input.ts"
 import { endingOf, type Event, type State, transition } from "./lifecycle.ts"

@@ -59,7 +59,7 @@ export class Input {
     const { terminal } = this.tree
     if (terminal === undefined) return send
     const check = Effect.suspend(() => this.countLines(bytes, terminal))
-    return this.turn.withPermits(1)(Effect.andThen(check, send))
+    return this.turn.withPermit(Effect.andThen(check, send))
   }
 
   /** On a terminal the first end-of-file key only sends an unfinished line, so that takes a second. */

@@ -1,6 +1,6 @@
 // One notice for each listed job whose ending nobody has been given.
 import { Effect, Option, Stream } from "effect"
-import { Pulse } from "../output/Pulse.ts"
+import { Pulse } from "../common/Pulse.ts"
 import { readLastLines } from "../output/reads.ts"
 import type { Entry } from "./Entry.ts"
 import type { Notice } from "./events.ts"

@@ -2,7 +2,7 @@
 import type { Feed, Piece } from "../output/Feed.ts"
 import type { LiveScreen } from "../output/LiveScreen.ts"
 import type { Log } from "../output/Log.ts"
-import { Pulse } from "../output/Pulse.ts"
+import { Pulse } from "../common/Pulse.ts"
 import type { Readable } from "../output/reads.ts"
 import type { Relay } from "../output/Relay.ts"
 import { plainText } from "../output/text.ts"

@@ -25,6 +25,16 @@ export const Ending = Schema.Struct({
 /** How a job ended. */
 export type Ending = typeof Ending.Type
 
+/** How a job ended, as the rest of a sentence that starts with the job: "exited with code 3". */
+export const describeEnding = ({ status, exitCode, signal, stopReason, error }: Ending): string =>
+  ({
+    running: "is running",
+    exited: exitCode === undefined ? "exited" : `exited with code ${exitCode}`,
+    signaled: `was killed by ${signal}`,
+    stopped: `was stopped (${stopReason})`,
+    failed: `failed (${error?.message})`,
+  })[status]
+
 /** A job's state at one moment. It holds no secret. */
 export const JobInfo = Schema.Struct({
   id: Schema.String,

@@ -1,21 +1,18 @@
 // The operations of a job that send it something.
-import { constants } from "node:os"
-import { Deferred, Effect, Predicate, Redacted, Schema } from "effect"
+import { Deferred, Effect, Redacted, Schema } from "effect"
 import { Dimension } from "../command/options.ts"
 import * as Is from "../command/validate.ts"
+import { isSignal } from "../common/signals.ts"
 import { JobEnded, Refused } from "../errors.ts"
 import type { Emulator } from "../output/emulator.ts"
+import { redactScreen } from "../output/redactScreen.ts"
 import type { Screen } from "../output/Screen.ts"
-import type { Secrets } from "../output/Secrets.ts"
 import type { Entry, Live } from "./Entry.ts"
 import type { Job } from "./Job.ts"
 import { encodeKey, keyNames } from "./keys.ts"
 import { failedSignal } from "./stopTree.ts"
 
-const validSignal = Is.validator(
-  "signal",
-  Is.expecting('a name such as "SIGINT"', (name) => Predicate.isString(name) && Object.hasOwn(constants.signals, name)),
-)
+const validSignal = Is.validator("signal", Is.expecting('a name such as "SIGINT"', isSignal))
 const validTarget = Is.validator("options", Is.optionsOf({ to: Schema.Literals(["leader", "group", "tree"]) }))
 const validInput = Is.validator(
   "input",
@@ -25,19 +22,6 @@ const validText = Is.validator("text", Schema.String)
 const validKeys = Is.validator("keys", Schema.Array(Schema.String))
 const validSize = Is.validator("size", Schema.Struct({ cols: Dimension, rows: Dimension }))
 const validTimeout = Is.validator("timeout", Schema.UndefinedOr(Is.AnyDuration))
-
-/** Cursor movement can draw a secret that the stream never held in one piece. */
-export const redactScreen = (screen: Screen, secrets: Secrets): Screen => {
-  const redact = (text: string): string => secrets.redactAgain(text)
-  const { text, title, lines, scrollback } = screen
-  return {
-    ...screen,
-    text: redact(text),
-    title: redact(title),
-    lines: lines.map(redact),
-    scrollback: scrollback.map(redact),
-  }
-}
 
 const withEmulator = <A>({ output }: Live, f: (emulator: Emulator) => Effect.Effect<A>): Effect.Effect<A, Refused> =>
   output.screen?.use(f) ??

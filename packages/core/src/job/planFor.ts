@@ -20,6 +20,10 @@ export interface Defaults {
 export const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>
   [...secrets, ...Object.values(env).filter((value) => Redacted.isRedacted(value))].map(reveal)
 
+export const graceOf = ({ grace = "2 seconds" }: CommandDefaults): number => toMillis(grace)
+
+export const lingerOf = ({ linger = "200 millis" }: CommandDefaults): number => toMillis(linger)
+
 const notWithInherit = ["pty", "stdin", "idleTimeout", "onOutput"] as const
 
 const ioFor = (options: CommandOptions): Spec["io"] => {
@@ -97,10 +101,10 @@ export const planFor = Effect.fnUntraced(function* (
         : createHash("sha256")
             .update(JSON.stringify([invocation.argv, cwd, pty]))
             .digest("hex"),
-    spec: { argv, cwd, env, io, grace: toMillis(options.grace ?? 2000) },
+    spec: { argv, cwd, env, io, grace: graceOf(options) },
     timeout: toMillis(options.timeout ?? Infinity),
     idleTimeout: toMillis(inherit ? Infinity : (options.idleTimeout ?? Infinity)),
-    linger: toMillis(options.linger ?? 200),
+    linger: lingerOf(options),
     leftovers: options.leftovers ?? "stop",
     transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
     withBytes: options.encoding === "bytes",

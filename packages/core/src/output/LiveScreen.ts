@@ -2,8 +2,8 @@
 // near an escape is emulated at once, because it may be a query whose answer the program is waiting for.
 import { Effect, Queue, Semaphore } from "effect"
 import { Head } from "./buffers.ts"
-import { type Emulator, makeEmulator, scrollbackRows } from "./emulator.ts"
-import { Pulse } from "./Pulse.ts"
+import { type Emulator, makeEmulator, scrollbackRows, type Size } from "./emulator.ts"
+import { Pulse } from "../common/Pulse.ts"
 
 const ESC = 0x1b
 const LF = 0x0a
@@ -12,11 +12,6 @@ const CR = 0x0d
 const otherModeChanges = [0x0e, 0x0f, 0xc2]
 const longestQuery = 4096
 const backlogLimit = 256 * 1024
-
-interface Size {
-  readonly cols: number
-  readonly rows: number
-}
 
 export class LiveScreen {
   private size: Size
@@ -63,7 +58,7 @@ export class LiveScreen {
       yield* Effect.uninterruptible(Effect.suspend(() => emulator.write(this.takeBacklog())))
       return emulator
     })
-    return this.turn.withPermits(1)(Effect.flatMap(caughtUp, f))
+    return this.turn.withPermit(Effect.flatMap(caughtUp, f))
   }
 
   private takeBacklog(): Buffer {

@@ -1,5 +1,5 @@
 // One job's output, addressed by cursor. Over its cap it keeps the head and the newest tail.
-import { errnoOf } from "../engine/errno.ts"
+import { errnoOf } from "../common/errno.ts"
 import { FileSegment, MemorySegment, type Segment } from "./segments.ts"
 import { gapMarker, markerRoom } from "./text.ts"
 

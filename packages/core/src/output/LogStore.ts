@@ -2,9 +2,10 @@
 import { mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { Clock, Effect, Fiber, Result, type Scope } from "effect"
+import { attempt } from "../common/attempt.ts"
 import { Log } from "./Log.ts"
 import { logName, type OldLog, oldLogs } from "./logFolder.ts"
-import { Pulse } from "./Pulse.ts"
+import { Pulse } from "../common/Pulse.ts"
 
 export interface LogLimits {
   readonly logBytes: number
@@ -66,7 +67,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
     writtenAt,
     remove: () => {
       total -= stored
-      for (const path of paths) Result.try(() => rmSync(path, { force: true }))
+      for (const path of paths) attempt(() => rmSync(path, { force: true }))
     },
   })
 

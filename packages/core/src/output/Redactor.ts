@@ -1,8 +1,6 @@
 import { noBytes } from "./buffers.ts"
-import { mask, type Secrets } from "./Secrets.ts"
+import { maskBytes, type Secrets } from "./Secrets.ts"
 import { unstyled } from "./unstyled.ts"
-
-const maskBytes = Buffer.from(mask)
 
 /** How much of a possible secret may be shown rather than stall a prompt or an echo. */
 const harmless = 3

@@ -1,6 +1,6 @@
 import { Effect } from "effect"
 import type { StreamName } from "./Feed.ts"
-import { Pulse } from "./Pulse.ts"
+import { Pulse } from "../common/Pulse.ts"
 
 /** Redacted output. It never ends in the middle of a valid character. */
 export interface OutputChunk {

@@ -8,6 +8,7 @@ export interface Screen {
   readonly scrollback: ReadonlyArray<string>
   /** Counted from zero. */
   readonly cursor: { readonly row: number; readonly col: number }
+  /** At least 2, the narrowest that is emulated. */
   readonly cols: number
   readonly rows: number
   readonly title: string

@@ -4,6 +4,7 @@ import { unstyled } from "./unstyled.ts"
 
 /** What stands in for a secret. */
 export const mask = "[REDACTED]"
+export const maskBytes: Buffer = Buffer.from(mask)
 
 export type Span = readonly [start: number, end: number]
 

@@ -1,7 +1,8 @@
 // A terminal emulator, loaded on first use.
 import type { Terminal } from "@xterm/headless"
 import { Effect, Schedule } from "effect"
-import { roomToLoad } from "../engine/headroom.ts"
+import { exportsOf } from "../common/exportsOf.ts"
+import { roomToLoad } from "../common/headroom.ts"
 import { clampCounts } from "./clampCounts.ts"
 import { boundClusters } from "./clusters.ts"
 import type { Screen } from "./Screen.ts"
@@ -13,6 +14,8 @@ export interface Emulator {
   readonly screen: () => Screen
 }
 
+export type Size = Pick<Screen, "cols" | "rows">
+
 export const scrollbackRows = 1000
 
 /** The answers to a program that asks for the text and background colours: light on dark. */
@@ -20,9 +23,6 @@ const colours = [
   [10, "e5e5/e5e5/e5e5"],
   [11, "0000/0000/0000"],
 ] as const
-
-/** Some runtimes offer the exports of a CommonJS package only as its default. */
-export const exportsOf = <A extends object>(module: A & { readonly default?: A }): A => module.default ?? module
 
 type Packages = readonly [typeof import("@xterm/headless"), typeof import("@xterm/addon-unicode-graphemes")]
 
@@ -54,7 +54,7 @@ const awaitEmulator = Effect.orDie(Effect.retry(loadEmulator, Schedule.spaced(50
 
 /** `answer` gets what the terminal sends back to the program. */
 export const makeEmulator = Effect.fnUntraced(function* (
-  size: { readonly cols: number; readonly rows: number },
+  size: Size,
   answer: (reply: string) => void = () => {},
 ): Effect.fn.Return<Emulator> {
   const [headless, graphemes] = yield* awaitEmulator

@@ -3,8 +3,9 @@ import { existsSync, lstatSync } from "node:fs"
 import { lstat, mkdir, readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { Effect, Result } from "effect"
-import { errnoOf } from "../engine/errno.ts"
+import { Effect } from "effect"
+import { attempt } from "../common/attempt.ts"
+import { errnoOf } from "../common/errno.ts"
 
 export const defaultLogFolder = (): string => join(tmpdir(), `effect-custody-${process.getuid?.() ?? "logs"}`)
 
@@ -61,7 +62,7 @@ export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.R
     if (!running.has(host)) running.set(host, isRunning(Number(host)))
     if (running.get(host) === true) continue
     const path = join(folder, name)
-    const stats = Result.getOrUndefined(Result.try(() => lstatSync(path)))
+    const stats = attempt(() => lstatSync(path))
     if (stats !== undefined) found.push({ path, stored: stats.size, writtenAt: stats.mtimeMs })
   }
   return found.sort((a, b) => a.writtenAt - b.writtenAt)

@@ -1,6 +1,7 @@
 // The pieces that a log is made of. Writes are synchronous: what a job wrote is readable at once, and a slow disk
 // slows the job instead of filling the host's memory.
 import { closeSync, constants, ftruncateSync, openSync, readSync, rmSync, writeSync } from "node:fs"
+import { attempt } from "../common/attempt.ts"
 import { Head, noBytes } from "./buffers.ts"
 
 export interface Segment {
@@ -114,10 +115,7 @@ export class FileSegment implements Segment {
 
   remove(): void {
     this.close()
-    try {
-      rmSync(this.path, { force: true })
-    } catch {
-      // Left to a later host's expiry.
-    }
+    // What cannot be removed is left to a later host's expiry.
+    attempt(() => rmSync(this.path, { force: true }))
   }
 }

@@ -1,10 +1,11 @@
 // A job as both of Effect's interfaces see it: a process with exact streams, an exit, a kill and an unref.
 import { Deferred, Effect, Scope } from "effect"
+import { isSignal } from "../common/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
 import { detach } from "../job/ownership.ts"
 import type { Runtime } from "../job/Runtime.ts"
 import { type Failure, systemFailure } from "./failures.ts"
-import { isSignal, launch, type Launched } from "./launch.ts"
+import { launch, type Launched } from "./launch.ts"
 import type { Request } from "./Request.ts"
 
 export type Ending = Exclude<LeaderExit, { readonly _tag: "Lost" }>

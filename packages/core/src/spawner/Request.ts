@@ -5,11 +5,11 @@ import { Effect, Predicate, Redacted } from "effect"
 import { type Argv, showArgv } from "../command/Command.ts"
 import { hostDirectory } from "../command/environment.ts"
 import { reveal, type Secret } from "../command/options.ts"
-import { isSystemString, toMillis } from "../command/validate.ts"
+import { isSystemString } from "../command/validate.ts"
 import type { Pipes } from "../engine/Engine.ts"
-import { errnoOf } from "../engine/errno.ts"
+import { errnoOf } from "../common/errno.ts"
 import type { Plan } from "../job/Plan.ts"
-import { type Defaults, wrapped } from "../job/planFor.ts"
+import { type Defaults, graceOf, lingerOf, wrapped } from "../job/planFor.ts"
 import { badArgument, type Failure, systemFailure } from "./failures.ts"
 
 /** One process. The fields mean what they do to `child_process.spawn`. */
@@ -90,9 +90,9 @@ export const planOf = Effect.fnUntraced(function* (
     return yield* systemFailure("access", redact(request.cwd ?? ""), description, obstacle, "FileSystem")
   }
 
-  const { wrap, grace = 2000, linger = 200 } = defaults.options
+  const { options } = defaults
   const cwd = resolve(hostDirectory(), request.cwd ?? ".")
-  const argv = yield* Effect.mapError(wrapped(argvOf(request), cwd, wrap, secrets), ({ message }) =>
+  const argv = yield* Effect.mapError(wrapped(argvOf(request), cwd, options.wrap, secrets), ({ message }) =>
     badArgument(message),
   )
   return {
@@ -104,11 +104,11 @@ export const planOf = Effect.fnUntraced(function* (
       cwd,
       env: environmentOf(request),
       io: { _tag: "Pipes", fds, session },
-      grace: request.grace ?? toMillis(grace),
+      grace: request.grace ?? graceOf(options),
     },
     timeout: Infinity,
     idleTimeout: Infinity,
-    linger: toMillis(linger),
+    linger: lingerOf(options),
     leftovers: "stop",
     secrets,
     transcode: undefined,

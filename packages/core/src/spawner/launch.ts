@@ -1,7 +1,7 @@
 // Starts the job for a request, and words a failure as `child_process.spawn` would.
-import { constants } from "node:os"
 import { resolve } from "node:path"
 import { Deferred, Effect, type Scope } from "effect"
+import { isSignal } from "../common/signals.ts"
 import type { Tree } from "../engine/Engine.ts"
 import { which } from "../engine/locate.ts"
 import type { LaunchError } from "../job/launch.ts"
@@ -15,10 +15,6 @@ import { obstacleTo, planOf, type Request } from "./Request.ts"
 export interface Launched extends Started {
   readonly attachment: Attachment
 }
-
-/** Whether this system has the signal. */
-export const isSignal = (name: unknown): name is NodeJS.Signals =>
-  typeof name === "string" && Object.hasOwn(constants.signals, name)
 
 const errnoFor = (error: LaunchError, { argv: [program], cwd }: Plan["spec"]): string | undefined => {
   if (error._tag !== "SpawnError") return undefined

@@ -4,7 +4,7 @@ import { type ChildProcess, ChildProcessSpawner as Spawner } from "effect/proces
 import type { Runtime } from "../job/Runtime.ts"
 import type { Failure } from "./failures.ts"
 import { type Ending, Process } from "./Process.ts"
-import { type Bytes, graceOf, portsOf, requestOf, type Stage, stagesOf } from "./stages.ts"
+import { type Bytes, killDelayOf, portsOf, requestOf, type Stage, stagesOf } from "./stages.ts"
 import { input, output, rawOutput, type Running } from "./streams.ts"
 
 /** What the stages of one command share. */
@@ -79,7 +79,7 @@ const handleOf = (pipeline: Pipeline, stages: Arr.NonEmptyReadonlyArray<Running>
     exitCode: Effect.flatMap(ending, (how) => Effect.map(process.codeOf(how), Spawner.ExitCode)),
     isRunning: process.isRunning,
     kill: ({ killSignal, forceKillAfter } = {}) =>
-      Effect.flatMap(graceOf(forceKillAfter, "kill"), (grace) => Process.killAll(processes, killSignal, grace)),
+      Effect.flatMap(killDelayOf(forceKillAfter, "kill"), (grace) => Process.killAll(processes, killSignal, grace)),
     stdin: input(stages[0], 0),
     stdout: output(last, 1),
     stderr: output(last, 2),

@@ -97,7 +97,7 @@ const isUsable = (kind: Fd): boolean =>
 const isDuration = Schema.is(AnyDuration)
 
 /** `forceKillAfter` in milliseconds. */
-export const graceOf = (
+export const killDelayOf = (
   input: Duration.Input | undefined,
   method: string,
 ): Effect.Effect<number | undefined, Failure> =>
@@ -123,7 +123,7 @@ export const requestOf = Effect.fnUntraced(function* (
   if (fd >= 0) {
     return yield* badArgument(`Invalid ${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`} file descriptor: ${fds[fd]}`)
   }
-  const grace = yield* graceOf(options.forceKillAfter, "spawn")
+  const grace = yield* killDelayOf(options.forceKillAfter, "spawn")
   return {
     program,
     args,

@@ -1,7 +1,7 @@
 import { Effect } from "effect"
 import { Unavailable } from "../../errors.ts"
-import { errnoOf } from "../errno.ts"
-import { hostPlatform, type Platform } from "../node/platform.ts"
+import { errnoOf } from "../../common/errno.ts"
+import { hostPlatform, type Platform } from "../platform.ts"
 import { linkProc, listProc, readProc } from "./procfs.ts"
 
 const listenState = "0A"

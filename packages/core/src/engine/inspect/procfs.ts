@@ -1,6 +1,6 @@
 // Reads Linux's /proc. The files are made in memory on demand, so synchronous reads are the cheap ones.
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import { withReserve } from "./reserve.ts"
 
 const hidden = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"])
@@ -97,3 +97,12 @@ export const readStat = (pid: number): Stat | undefined => {
     bare: field(26) !== 0 && field(50) === field(51),
   }
 }
+
+/** A process's arguments, or its name alone where they cannot be read. */
+export const readArgv = (pid: number): ReadonlyArray<string> => {
+  const bytes = readProc(`${pid}/cmdline`)?.replace(/\0$/, "") || (readStat(pid)?.name ?? "")
+  return Buffer.from(bytes, "latin1").toString().split("\0")
+}
+
+/** The path of the pseudo-terminal with this device number, whose minor part is split around the major. */
+export const ptsPath = (device: number): string => `/dev/pts/${(device & 0xff) | ((device >>> 12) & 0xfff00)}`

@@ -1,14 +1,14 @@
 // One descriptor, kept back for reading /proc. Without it, a job that ends while the host has none to spare would seem
 // to have left nothing behind. Descriptors belong to the process, so all engines share it.
 import { closeSync, openSync } from "node:fs"
-import { Result } from "effect"
-import { isShortage } from "../headroom.ts"
+import { attempt } from "../../common/attempt.ts"
+import { isShortage } from "../../common/headroom.ts"
 
 const claims = new Set<unknown>()
 let reserve: number | undefined
 
 const refill = (): void => {
-  reserve ??= Result.getOrUndefined(Result.try(() => openSync("/dev/null", "r")))
+  reserve ??= attempt(() => openSync("/dev/null", "r"))
 }
 
 const spend = (): void => {

@@ -2,8 +2,8 @@
 import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
 import { Unavailable } from "../../errors.ts"
-import { errnoOf } from "../errno.ts"
-import { linkProc, listProc, readProc, readStat } from "./procfs.ts"
+import { errnoOf } from "../../common/errno.ts"
+import { linkProc, listProc, ptsPath, readProc, readStat } from "./procfs.ts"
 
 type Wait = "read" | "poll" | "select" | "epoll"
 
@@ -94,7 +94,7 @@ const ptsMajor = 136
 /** The path of a process's controlling terminal, if that is a pseudo-terminal. */
 const terminalOf = (pid: number): string | undefined => {
   const device = readStat(pid)?.terminal ?? 0
-  return ((device >> 8) & 0xfff) === ptsMajor ? `/dev/pts/${(device & 0xff) | ((device >>> 12) & 0xfff00)}` : undefined
+  return ((device >> 8) & 0xfff) === ptsMajor ? ptsPath(device) : undefined
 }
 
 const isInput = (pid: number, fd: number, input: string): boolean => {

@@ -2,7 +2,7 @@
 import { closeSync, readSync, writeSync } from "node:fs"
 import { type OnReadOpts, Socket } from "node:net"
 import { Readable, Writable } from "node:stream"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import { bun } from "./bun.ts"
 import type { Sink, Source } from "./Child.ts"
 import { drainLimit, streamSink, streamSource } from "./streams.ts"
@@ -95,7 +95,7 @@ const longestPause = 50
 export const pollingSink = (descriptor: () => number | undefined, onClose?: () => void): Sink => {
   let timer: NodeJS.Timeout | undefined
   let ref = true
-  const attempt = (bytes: Buffer, done: (error?: Error) => void, pause: number): void => {
+  const tryWrite = (bytes: Buffer, done: (error?: Error) => void, pause: number): void => {
     const fd = descriptor()
     if (fd === undefined) return done(new Error("Nobody reads any more"))
     let taken = 0
@@ -105,12 +105,12 @@ export const pollingSink = (descriptor: () => number | undefined, onClose?: () =
       if (errnoOf(error) !== "EAGAIN") return done(new Error(errnoOf(error)))
     }
     if (taken === bytes.length) return done()
-    if (taken > 0) return attempt(bytes.subarray(taken), done, 1)
-    timer = setTimeout(attempt, pause, bytes, done, Math.min(pause * 2, longestPause))
+    if (taken > 0) return tryWrite(bytes.subarray(taken), done, 1)
+    timer = setTimeout(tryWrite, pause, bytes, done, Math.min(pause * 2, longestPause))
     if (!ref) timer.unref()
   }
   const stream = new Writable({
-    write: (bytes: Buffer, _, done) => attempt(bytes, done, 1),
+    write: (bytes: Buffer, _, done) => tryWrite(bytes, done, 1),
     destroy: (error, done) => {
       clearTimeout(timer)
       onClose?.()

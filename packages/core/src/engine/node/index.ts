@@ -1,20 +1,20 @@
 // The engine that runs everywhere, on `node:child_process`.
 import { Deferred, Effect, type Scope } from "effect"
 import type { Engine, LeaderExit, Spec } from "../Engine.ts"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import { spawnError } from "../locate.ts"
 import type { Launch } from "./Child.ts"
 import { makeDiagnostics } from "./diagnostics.ts"
 import type { ExpectFamily, Family } from "./Family.ts"
 import { withLaunch } from "./launch.ts"
-import { makeToken, marked } from "./marker.ts"
-import { hostPlatform, type Platform } from "./platform.ts"
+import { makeToken, marked } from "../marker.ts"
+import { hostPlatform, type Platform } from "../platform.ts"
 import { posixFamilies } from "./posixFamily.ts"
 import { makeTree, type Parts } from "./tree.ts"
 import { Watchdog } from "./Watchdog.ts"
 import { windowsFamilies } from "./windowsFamily.ts"
 
-export type { Platform } from "./platform.ts"
+export type { Platform } from "../platform.ts"
 
 /** One synchronous step, so that the leader never exists unknown to its family. Fails with the errno. */
 const spawn = (spec: Spec, launch: Launch, expectFamily: ExpectFamily): Effect.Effect<Parts, string> => {

@@ -1,11 +1,11 @@
 // A job's processes on a system with sessions and signals.
 import type { Delivery, Member, Target } from "../Engine.ts"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import { claimReserve } from "../inspect/reserve.ts"
 import { type Census, makeCensus } from "./census.ts"
 import type { ExpectFamily, Family, Report } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"
-import type { Platform } from "./platform.ts"
+import type { Platform } from "../platform.ts"
 import { type Outcomes, send } from "./posixSignals.ts"
 import type { Entry } from "./ProcessTable.ts"
 import { makeProcTable } from "./procTable.ts"

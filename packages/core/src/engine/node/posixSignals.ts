@@ -1,8 +1,8 @@
 // Sends one signal to those members that a target names.
 import type { Target } from "../Engine.ts"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import type { Lineage } from "./Lineage.ts"
-import type { Platform } from "./platform.ts"
+import type { Platform } from "../platform.ts"
 import type { Entry } from "./ProcessTable.ts"
 
 /** By pid: the errno with which it refused, or `undefined` if it took the signal. */

@@ -1,8 +1,8 @@
 // The process table of Linux. Pids are given out in rising order, so the newcomers lie between the last pid then and the
 // last pid now, and finding them costs nothing for the processes that were there before.
 import { existsSync } from "node:fs"
-import { isOwnProc, listProc, readProc, readStat } from "../inspect/procfs.ts"
-import { tokensIn } from "./marker.ts"
+import { isOwnProc, listProc, readArgv, readProc, readStat } from "../inspect/procfs.ts"
+import { tokensIn } from "../marker.ts"
 import type { Entry, ProcessTable } from "./ProcessTable.ts"
 
 /** Where the kernel stands in giving out pids. */
@@ -64,11 +64,6 @@ const tokensOf = (pid: number): ReadonlyArray<string> | undefined => {
   return stat?.exiting === false && (stat.bare || environment === undefined) ? [] : undefined
 }
 
-const argv = (pid: number): ReadonlyArray<string> => {
-  const bytes = readProc(`${pid}/cmdline`)?.replace(/\0$/, "") || (readStat(pid)?.name ?? "")
-  return Buffer.from(bytes, "latin1").toString().split("\0")
-}
-
 /** Makes a table that reads `/proc`. */
 export const makeProcTable = (): ProcessTable => {
   const readCounter = counterReader()
@@ -126,6 +121,6 @@ export const makeProcTable = (): ProcessTable => {
     get,
     newcomers,
     tokens: async (pids) => new Map(pids.map((pid) => [pid, tokensOf(pid)])),
-    argv,
+    argv: readArgv,
   }
 }

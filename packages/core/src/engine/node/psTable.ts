@@ -1,6 +1,6 @@
 // The process table of systems without /proc, from snapshots by `ps`. Only what macOS, the BSDs and procps share is used.
-import { tokensIn } from "./marker.ts"
-import type { Platform } from "./platform.ts"
+import { tokensIn } from "../marker.ts"
+import type { Platform } from "../platform.ts"
 import type { Entry, ProcessTable } from "./ProcessTable.ts"
 
 interface Row extends Entry {

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process"
 import { closeSync, openSync } from "node:fs"
-import { needRoomToSpawn } from "../headroom.ts"
-import { inheritedMarker } from "./marker.ts"
-import { toolEnv } from "./platform.ts"
+import { needRoomToSpawn } from "../../common/headroom.ts"
+import { inheritedMarker } from "../marker.ts"
+import { toolEnv } from "../platform.ts"
 
 /** What one of a child's descriptors is made from. */
 export type Stdio = "ignore" | "pipe" | number

@@ -6,7 +6,7 @@ import type { Child } from "./Child.ts"
 import type { Diagnostics } from "./diagnostics.ts"
 import { Drains } from "./Drains.ts"
 import type { Family } from "./Family.ts"
-import type { Platform } from "./platform.ts"
+import type { Platform } from "../platform.ts"
 import { makePoller } from "./poller.ts"
 
 export interface Parts {

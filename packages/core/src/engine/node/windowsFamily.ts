@@ -2,9 +2,9 @@
 // descendants by their parents, and so only while it lives.
 import { win32 } from "node:path"
 import type { Delivery, Target } from "../Engine.ts"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import type { ExpectFamily, Family } from "./Family.ts"
-import type { Platform } from "./platform.ts"
+import type { Platform } from "../platform.ts"
 
 /** As in Node, each of these ends a process by force. */
 const deadly = new Set<NodeJS.Signals>(["SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"])

@@ -2,9 +2,9 @@
 import { type ChildProcessByStdio, spawn } from "node:child_process"
 import type { Readable, Writable } from "node:stream"
 import { Predicate } from "effect"
-import { errnoOf } from "../errno.ts"
-import { needRoomToSpawn } from "../headroom.ts"
-import { inheritedMarker } from "../node/marker.ts"
+import { errnoOf } from "../../common/errno.ts"
+import { needRoomToSpawn } from "../../common/headroom.ts"
+import { inheritedMarker } from "../marker.ts"
 import { withExecutable } from "./binary.ts"
 import { version } from "./commands.ts"
 

@@ -7,47 +7,47 @@ import { Link } from "./Link.ts"
 const exitTime = 1000
 
 export class Keepers {
-  readonly #helper: Helper
-  readonly #identity: string
-  #address: Address | string | undefined
+  private readonly helper: Helper
+  private readonly identity: string
+  private known: Address | string | undefined
   /** The keeper of a job that left nothing behind. It spares the next job a connection and a fork. */
-  #spare: Link | undefined
+  private spare: Link | undefined
 
   constructor(binary: string, identity: string) {
-    this.#helper = launchHelper(binary)
-    this.#identity = identity
+    this.helper = launchHelper(binary)
+    this.identity = identity
   }
 
   /** Whether a host with these credentials may start jobs here. */
   serves(identity: string): boolean {
-    return identity === this.#identity && this.#helper.usable()
+    return identity === this.identity && this.helper.usable()
   }
 
   /** Waits for the helper's address, or for the reason why it has none. */
   readonly address: Effect.Effect<Address | string> = Effect.suspend(() =>
-    this.#address === undefined
-      ? Effect.promise(async () => (this.#address = await this.#helper.ready))
-      : Effect.succeed(this.#address),
+    this.known === undefined
+      ? Effect.promise(async () => (this.known = await this.helper.ready))
+      : Effect.succeed(this.known),
   )
 
   take(address: Address): Link {
-    const spare = this.#spare
-    this.#spare = undefined
+    const spare = this.spare
+    this.spare = undefined
     return spare?.idle ? spare : new Link(address)
   }
 
   /** Offers a link whose job is over. Gives whether it was kept. */
   giveBack(link: Link): boolean {
-    if (this.#spare !== undefined || !this.#helper.usable()) return false
-    this.#spare = link
+    if (this.spare !== undefined || !this.helper.usable()) return false
+    this.spare = link
     return true
   }
 
   /** Takes no more jobs. The helper exits after those that it has. */
   dismiss(): void {
-    this.#spare?.close()
-    this.#spare = undefined
-    this.#helper.dismiss()
+    this.spare?.close()
+    this.spare = undefined
+    this.helper.dismiss()
   }
 
   /** Dismisses the helper, and waits a little for it to exit. */
@@ -58,6 +58,6 @@ export class Keepers {
       resume(Effect.void)
     }
     const timer = setTimeout(done, exitTime)
-    void this.#helper.exited.then(done)
+    void this.helper.exited.then(done)
   })
 }

@@ -1,11 +1,11 @@
 // The connection to one keeper: its greeting, replies and end. It carries one job after another.
 import { connect, type Socket } from "node:net"
 import { Effect } from "effect"
-import { errnoOf } from "../errno.ts"
+import { errnoName, errnoOf } from "../../common/errno.ts"
+import { Pulse } from "../../common/Pulse.ts"
 import { Command, frame, maxChunk } from "./commands.ts"
 import { type Event, makeDecoder } from "./events.ts"
 import type { Address } from "./Helper.ts"
-import { errnoName } from "./names.ts"
 
 /** The job that a link carries. */
 export interface Listener {
@@ -28,55 +28,55 @@ export class Link {
   /** Who was alive after `close`, as pairs of pid and parent, if the keeper said. */
   survivors: ReadonlyArray<number> | undefined
 
-  readonly #socket: Socket
-  readonly #token: string
-  readonly #awaitingReply: Array<(words: ReadonlyArray<number>) => void> = []
-  readonly #waiters = new Set<() => void>()
-  #fault: string | undefined
-  #closeTimer: NodeJS.Timeout | undefined
-  #keepsHostAlive = true
+  private readonly socket: Socket
+  private readonly token: string
+  private readonly awaitingReply: Array<(words: ReadonlyArray<number>) => void> = []
+  private readonly changed = new Pulse()
+  private violation: string | undefined
+  private closeTimer: NodeJS.Timeout | undefined
+  private keepsHostAlive = true
 
   constructor({ path, token }: Address) {
-    this.#token = token
+    this.token = token
     const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(2 * maxChunk))
-    const decode = makeDecoder((event) => this.#receive(event))
+    const decode = makeDecoder((event) => this.receive(event))
     const callback = (length: number): boolean => {
       decode(buffer.subarray(0, length))
       // Only now, so that whoever learns of an exit also knows what came with it.
-      this.#notify()
+      this.changed.fire()
       return true
     }
-    this.#socket = connect({ path, onread: { buffer, callback } })
-      .on("error", (error) => this.#end(errnoOf(error)))
-      .on("end", () => this.#end("its keeper was killed"))
-      .on("close", () => this.#end("its keeper was killed"))
+    this.socket = connect({ path, onread: { buffer, callback } })
+      .on("error", (error) => this.end(errnoOf(error)))
+      .on("end", () => this.end("its keeper was killed"))
+      .on("close", () => this.end("its keeper was killed"))
   }
 
   /** Whether it is open, with no question unanswered. */
   get idle(): boolean {
-    return this.greeted && this.#open && this.#awaitingReply.length === 0
+    return this.greeted && this.open && this.awaitingReply.length === 0
   }
 
-  get #open(): boolean {
-    return this.ended === undefined && this.#closeTimer === undefined
+  private get open(): boolean {
+    return this.ended === undefined && this.closeTimer === undefined
   }
 
   /** A question or a close that is under way keeps the host alive in any case. */
   keepHostAlive(keep: boolean): void {
-    this.#keepsHostAlive = keep
-    this.#updateRef()
+    this.keepsHostAlive = keep
+    this.updateRef()
   }
 
   /** Sends one command, whose parts must not change until it has been answered. */
   send(...parts: ReadonlyArray<Uint8Array>): void {
-    if (this.#open) for (const part of parts) this.#socket.write(part)
+    if (this.open) for (const part of parts) this.socket.write(part)
   }
 
   /** Sends a command and waits for its reply, which is empty if the link ends first. */
   ask(command: Buffer): Effect.Effect<ReadonlyArray<number>> {
     return Effect.suspend(() => {
       let reply: ReadonlyArray<number> | undefined
-      if (this.#open) this.#request(command, (words) => (reply = words))
+      if (this.open) this.request(command, (words) => (reply = words))
       return Effect.map(
         this.until(() => reply !== undefined),
         () => reply ?? [],
@@ -86,74 +86,61 @@ export class Link {
 
   /** Waits until events have made the condition true, or the link has ended. */
   until(condition: () => boolean): Effect.Effect<void> {
-    return Effect.callback<void>((resume) => {
-      const check = (): void => {
-        if (this.ended === undefined && !condition()) return
-        this.#waiters.delete(check)
-        resume(Effect.void)
-      }
-      this.#waiters.add(check)
-      check()
-      return Effect.sync(() => this.#waiters.delete(check))
-    })
+    return this.changed.until(() => this.ended !== undefined || condition())
   }
 
   /** Has the keeper end its job and exit. The link ends when it has, or after a second. */
   close(): void {
-    if (!this.#open) return
-    if (!this.greeted) return this.#end("it was closed")
-    this.#request(frame(Command.close), (words) => (this.survivors = words))
+    if (!this.open) return
+    if (!this.greeted) return this.end("it was closed")
+    this.request(frame(Command.close), (words) => (this.survivors = words))
     // The immediate lets an answer be read that came while the host was busy.
-    this.#closeTimer = setTimeout(() => setImmediate(() => this.#end("its keeper did not answer")), closeTime)
+    this.closeTimer = setTimeout(() => setImmediate(() => this.end("its keeper did not answer")), closeTime)
   }
 
   /** Gives up on a keeper that broke the protocol. */
   fault(reason: string): void {
-    this.#fault ??= reason
+    this.violation ??= reason
     if (this.greeted) this.send(frame(Command.hold, [1]))
     this.close()
   }
 
-  #request(command: Buffer, onReply: (words: ReadonlyArray<number>) => void): void {
-    this.#awaitingReply.push(onReply)
-    this.#updateRef()
+  private request(command: Buffer, onReply: (words: ReadonlyArray<number>) => void): void {
+    this.awaitingReply.push(onReply)
+    this.updateRef()
     this.send(command)
   }
 
-  #receive(event: Event): void {
-    if (this.#fault !== undefined || this.ended !== undefined) return
+  private receive(event: Event): void {
+    if (this.violation !== undefined || this.ended !== undefined) return
     if (event._tag === "Fault") this.fault(event.reason)
-    else if (!this.#accept(event)) this.fault(`the event ${event._tag} was out of order`)
+    else if (!this.accept(event)) this.fault(`the event ${event._tag} was out of order`)
   }
 
-  #accept(event: Event): boolean {
+  private accept(event: Event): boolean {
     if (!this.greeted) {
-      if (event._tag === "Failed") this.#end(errnoName(event.errno))
-      return (this.greeted = event._tag === "Hello" && event.token === this.#token)
+      if (event._tag === "Failed") this.end(errnoName(event.errno))
+      return (this.greeted = event._tag === "Hello" && event.token === this.token)
     }
     if (event._tag !== "Reply") return this.listener?.onEvent(event) ?? false
-    const onReply = this.#awaitingReply.shift()
+    const onReply = this.awaitingReply.shift()
     onReply?.(event.words)
-    this.#updateRef()
+    this.updateRef()
     return onReply !== undefined
   }
 
-  #end(reason: string): void {
+  private end(reason: string): void {
     if (this.ended !== undefined) return
-    this.ended = this.#fault ?? reason
-    clearTimeout(this.#closeTimer)
-    this.#socket.destroy()
+    this.ended = this.violation ?? reason
+    clearTimeout(this.closeTimer)
+    this.socket.destroy()
     this.listener?.onEnd(this.ended)
-    this.#notify()
+    this.changed.fire()
   }
 
-  #notify(): void {
-    if (this.#waiters.size > 0) for (const check of Array.from(this.#waiters)) check()
-  }
-
-  #updateRef(): void {
+  private updateRef(): void {
     if (this.ended !== undefined) return
-    if (this.#keepsHostAlive || this.#awaitingReply.length > 0) this.#socket.ref()
-    else this.#socket.unref()
+    if (this.keepsHostAlive || this.awaitingReply.length > 0) this.socket.ref()
+    else this.socket.unref()
   }
 }

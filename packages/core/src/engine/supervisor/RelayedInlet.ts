@@ -13,57 +13,57 @@ interface Write {
 export class RelayedInlet implements Inlet {
   readonly end: Effect.Effect<void>
 
-  readonly #send: Link["send"]
+  private readonly send: Link["send"]
   /** The keeper has a chunk of the first. */
-  readonly #queue: Array<Write> = []
-  #state: "open" | "ending" | "closed" = "open"
+  private readonly queue: Array<Write> = []
+  private state: "open" | "ending" | "closed" = "open"
 
   constructor(send: Link["send"], kind: "pipe" | "terminal") {
-    this.#send = send
+    this.send = send
     this.end = Effect.sync(() => {
-      if (kind === "terminal" || this.#state !== "open") return
-      this.#state = "ending"
-      if (!this.busy) this.#sendNext()
+      if (kind === "terminal" || this.state !== "open") return
+      this.state = "ending"
+      if (!this.busy) this.sendNext()
     })
   }
 
   /** Whether the keeper owes an answer. */
   get busy(): boolean {
-    return this.#queue.length > 0
+    return this.queue.length > 0
   }
 
   readonly write: Inlet["write"] = (bytes) =>
     Effect.callback<boolean>((resume) => {
       const done = (taken: boolean): void => resume(Effect.succeed(taken))
-      if (this.#state !== "open" || bytes.length === 0) return done(this.#state === "open")
-      if (this.#queue.push({ bytes, done }) === 1) this.#sendNext()
+      if (this.state !== "open" || bytes.length === 0) return done(this.state === "open")
+      if (this.queue.push({ bytes, done }) === 1) this.sendNext()
     })
 
   /** Takes the keeper's answer. Gives `false` if none was due. */
   written(taken: boolean): boolean {
-    const write = this.#queue[0]
+    const write = this.queue[0]
     if (write === undefined) return false
     if (!taken) {
       this.close()
       return true
     }
     write.bytes = write.bytes.subarray(maxChunk)
-    if (write.bytes.length === 0) this.#queue.shift()
+    if (write.bytes.length === 0) this.queue.shift()
     // Before `done`, whose caller may write again at once.
-    this.#sendNext()
+    this.sendNext()
     if (write.bytes.length === 0) write.done(true)
     return true
   }
 
   /** Fails every write, now and from now on. */
   close(): void {
-    this.#state = "closed"
-    for (const { done } of this.#queue.splice(0)) done(false)
+    this.state = "closed"
+    for (const { done } of this.queue.splice(0)) done(false)
   }
 
-  #sendNext(): void {
-    const write = this.#queue[0]
-    if (write !== undefined) this.#send(...inputFrame(write.bytes.subarray(0, maxChunk)))
-    else if (this.#state === "ending") this.#send(frame(Command.endInput))
+  private sendNext(): void {
+    const write = this.queue[0]
+    if (write !== undefined) this.send(...inputFrame(write.bytes.subarray(0, maxChunk)))
+    else if (this.state === "ending") this.send(frame(Command.endInput))
   }
 }

@@ -1,11 +1,12 @@
 // One job on a link: what its keeper has said so far, and what may come next.
 import { Effect } from "effect"
+import { errnoName } from "../../common/errno.ts"
 import type { LeaderExit, Spec } from "../Engine.ts"
 import { Command, frame } from "./commands.ts"
 import type { Event } from "./events.ts"
 import { killUnsupervised } from "./lastResort.ts"
 import type { Link, Listener } from "./Link.ts"
-import { errnoName, signalName } from "./names.ts"
+import { signalName } from "../../common/signals.ts"
 import { RelayedInlet } from "./RelayedInlet.ts"
 import { RelayedOutlet } from "./RelayedOutlet.ts"
 
@@ -28,18 +29,18 @@ export class Session implements Listener {
   readonly outlets = new Map<number, RelayedOutlet>()
 
   /** Gone once it has ended or passed to the next job, which makes every later operation a no-op. */
-  #link: Link | undefined
-  #born: number | undefined
-  #held = true
-  #hasReleased = false
-  #diagnostic: string | undefined
-  #onDiagnostic: ((message: string) => void) | undefined
+  private link: Link | undefined
+  private born: number | undefined
+  private held = true
+  private hasReleased = false
+  private diagnostic: string | undefined
+  private diagnosticListener: ((message: string) => void) | undefined
 
   constructor(link: Link, io: Spec["io"]) {
-    this.#link = link
+    this.link = link
     link.listener = this
     link.keepHostAlive(true)
-    const send: Link["send"] = (...parts) => this.#link?.send(...parts)
+    const send: Link["send"] = (...parts) => this.link?.send(...parts)
     const fds = io._tag === "Pty" ? ["input", "output"] : io.fds
     if (fds[0] === "input") this.inlet = new RelayedInlet(send, io._tag === "Pty" ? "terminal" : "pipe")
     for (const fd of [1, 2]) {
@@ -52,55 +53,55 @@ export class Session implements Listener {
     const send = Effect.suspend(() => {
       if (this.closed) return Effect.void
       this.phase = "requested"
-      this.#link?.send(command)
+      this.link?.send(command)
       return this.until(() => this.phase !== "requested" && this.phase !== "forked")
     })
     // The command holds the environment, so it waits until the keeper has shown its token.
-    const greeted = this.until(() => this.#link?.greeted === true)
+    const greeted = this.until(() => this.link?.greeted === true)
     return Effect.andThen(greeted, send)
   }
 
   until(condition: () => boolean): Effect.Effect<void> {
-    return Effect.suspend(() => (this.#link === undefined || condition() ? Effect.void : this.#link.until(condition)))
+    return Effect.suspend(() => (this.link === undefined || condition() ? Effect.void : this.link.until(condition)))
   }
 
   /** Gives an empty reply, at no cost, when nothing is left to ask about. */
   ask(command: () => Buffer, about: "members" | "output" = "members"): Effect.Effect<ReadonlyArray<number>> {
     return Effect.suspend(() => {
-      const gone = about === "members" ? this.phase === "emptied" : this.#outputEnded
-      return gone || this.#link === undefined ? Effect.succeed([]) : this.#link.ask(command())
+      const gone = about === "members" ? this.phase === "emptied" : this.outputEnded
+      return gone || this.link === undefined ? Effect.succeed([]) : this.link.ask(command())
     })
   }
 
   release(pids: ReadonlyArray<number>): Effect.Effect<unknown> {
     return this.ask(() => {
-      this.#hasReleased = true
+      this.hasReleased = true
       return frame(Command.release, pids)
     })
   }
 
   setHeld(held: boolean): Effect.Effect<unknown> {
     return this.ask(() => {
-      this.#held = held
-      this.#updateRef()
+      this.held = held
+      this.updateRef()
       return frame(Command.hold, [+held])
     })
   }
 
   onDiagnostic(listener: (message: string) => void): void {
-    this.#onDiagnostic = listener
-    if (this.#diagnostic !== undefined) listener(this.#diagnostic)
+    this.diagnosticListener = listener
+    if (this.diagnostic !== undefined) listener(this.diagnostic)
   }
 
   /** Ends the job. If nothing at all is left of it, the link is offered to `reuse`, which says whether it took it. */
   close(reuse: (link: Link) => boolean): Effect.Effect<void> {
     return Effect.suspend(() => {
       this.closed = true
-      const link = this.#link
+      const link = this.link
       if (link === undefined) return Effect.void
-      const spotless = this.phase === "failed" || (this.#finished && !this.#hasReleased && !this.inlet?.busy)
+      const spotless = this.phase === "failed" || (this.finished && !this.hasReleased && !this.inlet?.busy)
       if (spotless && link.idle && reuse(link)) {
-        this.#link = link.listener = undefined
+        this.link = link.listener = undefined
         link.keepHostAlive(false)
         this.inlet?.close()
         return Effect.void
@@ -108,7 +109,7 @@ export class Session implements Listener {
       link.close()
       return Effect.andThen(
         link.until(() => false),
-        Effect.suspend(() => this.#logSurvivors(link)),
+        Effect.suspend(() => this.logSurvivors(link)),
       )
     })
   }
@@ -116,39 +117,39 @@ export class Session implements Listener {
   onEvent(event: Event): boolean {
     switch (event._tag) {
       case "Forked":
-        if (!this.#advance("requested", "forked")) return false
+        if (!this.advance("requested", "forked")) return false
         this.pid = event.pid
         return true
       case "Started":
-        if (!this.#advance("forked", "running")) return false
-        this.#born = event.born
+        if (!this.advance("forked", "running")) return false
+        this.born = event.born
         this.input = event.input
         return true
       case "Failed":
-        if (!this.#advance("requested", "failed") && !this.#advance("forked", "failed")) return false
+        if (!this.advance("requested", "failed") && !this.advance("forked", "failed")) return false
         this.failure = errnoName(event.errno)
         return true
       case "Output":
       case "Ended": {
         const outlet = this.outlets.get(event.fd)
-        if (this.#born === undefined || outlet === undefined || outlet.ended) return false
+        if (this.born === undefined || outlet === undefined || outlet.ended) return false
         if (event._tag === "Output") outlet.push(event.bytes)
         else outlet.end()
-        if (outlet.ended) this.#updateRef()
+        if (outlet.ended) this.updateRef()
         return true
       }
       case "Written":
         return this.inlet?.written(event.taken) ?? false
       case "Exited":
-        if (!this.#advance("running", "exited")) return false
+        if (!this.advance("running", "exited")) return false
         this.exit =
           event.signal === 0
             ? { _tag: "Exited", exitCode: event.exitCode }
             : { _tag: "Signaled", signal: signalName(event.signal) }
         return true
       case "Emptied":
-        if (!this.#advance("exited", "emptied")) return false
-        this.#updateRef()
+        if (!this.advance("exited", "emptied")) return false
+        this.updateRef()
         return true
       default:
         return false
@@ -156,10 +157,10 @@ export class Session implements Listener {
   }
 
   onEnd(reason: string): void {
-    this.#link = undefined
-    const letGo = this.closed && (!this.#held || this.#hasReleased)
-    if (this.phase === "running" && !letGo) killUnsupervised(this.pid, this.#born ?? 0)
-    if (!this.closed && !this.#finished) this.#reportLoss(`Supervision was lost: ${reason}.`)
+    this.link = undefined
+    const letGo = this.closed && (!this.held || this.hasReleased)
+    if (this.phase === "running" && !letGo) killUnsupervised(this.pid, this.born ?? 0)
+    if (!this.closed && !this.finished) this.reportLoss(`Supervision was lost: ${reason}.`)
     this.inlet?.close()
     for (const outlet of this.outlets.values()) outlet.end()
   }
@@ -168,36 +169,36 @@ export class Session implements Listener {
     return this.phase === "exited" || this.phase === "emptied"
   }
 
-  #reportLoss(message: string): void {
+  private reportLoss(message: string): void {
     if (this.leaderExited) {
-      this.#diagnostic = message
-      this.#onDiagnostic?.(message)
+      this.diagnostic = message
+      this.diagnosticListener?.(message)
     } else {
       this.exit = { _tag: "Lost", message }
     }
   }
 
-  get #outputEnded(): boolean {
+  private get outputEnded(): boolean {
     for (const outlet of this.outlets.values()) if (!outlet.ended) return false
     return true
   }
 
-  get #finished(): boolean {
-    return this.phase === "emptied" && this.#outputEnded
+  private get finished(): boolean {
+    return this.phase === "emptied" && this.outputEnded
   }
 
-  #advance(from: Phase, to: Phase): boolean {
+  private advance(from: Phase, to: Phase): boolean {
     if (this.phase !== from) return false
     this.phase = to
     return true
   }
 
-  #updateRef(): void {
-    this.#link?.keepHostAlive(this.#held && (!this.#finished || this.inlet?.busy === true))
+  private updateRef(): void {
+    this.link?.keepHostAlive(this.held && (!this.finished || this.inlet?.busy === true))
   }
 
-  #logSurvivors({ survivors, ended }: Link): Effect.Effect<void> {
-    if (!this.#held || this.pid === 0 || this.phase === "failed" || this.phase === "emptied") return Effect.void
+  private logSurvivors({ survivors, ended }: Link): Effect.Effect<void> {
+    if (!this.held || this.pid === 0 || this.phase === "failed" || this.phase === "emptied") return Effect.void
     if (survivors === undefined) return Effect.logWarning(`The tree of process ${this.pid} may have survived: ${ended}`)
     const pids = survivors.filter((_, index) => index % 2 === 0)
     return pids.length === 0 ? Effect.void : Effect.logWarning(`Processes survived SIGKILL: ${pids.join(", ")}`)

@@ -1,19 +1,18 @@
 // Finds the helper's binary in the package that this code was loaded from.
-import { accessSync, chmodSync, constants, copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs"
+import { chmodSync, copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { basename, dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
+import { attempt } from "../../common/attempt.ts"
+import { which } from "../locate.ts"
 
 /** Where the binary for this architecture lies, from the root of the package. */
 export const binaryPath = `dist/supervisor/custody-supervisor-${process.arch}`
 
-const isOurPackage = (folder: string): boolean => {
-  try {
-    return /^effect-custody(-platform)?$/.test(JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).name)
-  } catch {
-    return false
-  }
-}
+const isOurPackage = (folder: string): boolean =>
+  /^effect-custody(-platform)?$/.test(
+    attempt(() => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).name),
+  )
 
 /** Only our own package is trusted: a `dist` folder further up may be anybody's. */
 export const findBinary = (folder: string = dirname(fileURLToPath(import.meta.url))): string | undefined => {
@@ -21,21 +20,12 @@ export const findBinary = (folder: string = dirname(fileURLToPath(import.meta.ur
   return dirname(folder) === folder ? undefined : findBinary(dirname(folder))
 }
 
-const isExecutable = (file: string): boolean => {
-  try {
-    accessSync(file, constants.X_OK)
-    return true
-  } catch {
-    return false
-  }
-}
-
 /**
  * Calls `start` with a file that may be executed. Some package managers drop that permission, and the package may not
  * be ours to change, so it is then a private copy, which lasts for the call.
  */
 export const withExecutable = <A>(binary: string, start: (file: string) => A): A => {
-  if (isExecutable(binary)) return start(binary)
+  if (which(binary, "/", undefined) !== undefined) return start(binary)
   const folder = mkdtempSync(join(tmpdir(), "custody-"))
   try {
     const copy = join(folder, basename(binary))

@@ -2,9 +2,9 @@
 import { Effect, type Scope, Semaphore } from "effect"
 import { SpawnError, Unavailable } from "../../errors.ts"
 import type { Engine, Spec } from "../Engine.ts"
-import { errnoOf } from "../errno.ts"
+import { errnoOf } from "../../common/errno.ts"
 import { locate, spawnError } from "../locate.ts"
-import { inheritedMarker } from "../node/marker.ts"
+import { inheritedMarker } from "../marker.ts"
 import { binaryPath, findBinary } from "./binary.ts"
 import { headerSize, maxPayload, startFrame, stdioModes } from "./commands.ts"
 import { readHost } from "./host.ts"
@@ -61,7 +61,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   }
 
   /** Gives a session whose leader was forked, or else why there is none, in which case nothing has run. */
-  const attempt = Effect.fnUntraced(function* (spec: Spec, command: Buffer, identity: string) {
+  const tryStart = Effect.fnUntraced(function* (spec: Spec, command: Buffer, identity: string) {
     if (closed) return yield* closedEarly(spec)
     const keepers = keepersFor(identity)
     const address = yield* keepers.address
@@ -90,7 +90,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     const command = startFrame(nested(spec), file, host.umask)
     if (command.length > headerSize + maxPayload) return yield* spawnError(spec, "E2BIG")
     for (let attempts = 1; ; attempts++) {
-      const outcome = yield* connecting.withPermit(attempt(spec, command, host.identity))
+      const outcome = yield* connecting.withPermit(tryStart(spec, command, host.identity))
       if (typeof outcome !== "string") return makeTree(outcome, spec.io)
       if (attempts === maxAttempts) return yield* failure(spec, binary, outcome)
     }

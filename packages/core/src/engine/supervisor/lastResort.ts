@@ -1,13 +1,9 @@
 // What the host can do by itself when a job has lost both its keeper and the helper.
+import { attempt } from "../../common/attempt.ts"
 import { listProc, readStat, type Stat } from "../inspect/procfs.ts"
 
-const kill = (pid: number): void => {
-  try {
-    process.kill(pid, "SIGKILL")
-  } catch {
-    // It is gone, or was never ours to kill.
-  }
-}
+/** A process that refuses is gone, or was never ours to kill. */
+const kill = (pid: number): void => void attempt(() => process.kill(pid, "SIGKILL"))
 
 const relativesOf = (leader: Stat): ReadonlySet<number> => {
   const all = (listProc("") ?? []).flatMap((pid) => readStat(pid) ?? [])

@@ -1,26 +1,22 @@
 // Presents a session as a tree.
-import { constants } from "node:os"
 import { Array as Arr, Effect } from "effect"
+import { attempt } from "../../common/attempt.ts"
+import { errnoName } from "../../common/errno.ts"
+import { signalNumber } from "../../common/signals.ts"
 import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
-import { readProc, readStat } from "../inspect/procfs.ts"
+import { ptsPath, readArgv } from "../inspect/procfs.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
-import { errnoName } from "./names.ts"
 import type { Session } from "./Session.ts"
 
 const pairs = (words: ReadonlyArray<number>): ReadonlyArray<readonly [number, number]> =>
   Arr.chunksOf(words, 2).map(([first, second = 0]) => [first, second])
 
-const argvOf = (pid: number): ReadonlyArray<string> => {
-  try {
-    const bytes = readProc(`${pid}/cmdline`)?.replace(/\0$/, "") || (readStat(pid)?.name ?? "")
-    return Buffer.from(bytes, "latin1").toString().split("\0")
-  } catch {
-    return [""]
-  }
-}
-
-const toMember = ([pid, ppid]: readonly [number, number]): Member => ({ pid, ppid, argv: argvOf(pid) })
+const toMember = ([pid, ppid]: readonly [number, number]): Member => ({
+  pid,
+  ppid,
+  argv: attempt(() => readArgv(pid)) ?? [""],
+})
 
 const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => ({
   leader: leader === 1,
@@ -28,8 +24,7 @@ const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => (
 })
 
 /** The leader's input, as `/proc/PID/fd` spells it. */
-const inputName = (io: Spec["io"], id: number): string =>
-  io._tag === "Pty" ? `/dev/pts/${(id & 0xff) | ((id >>> 12) & 0xfff00)}` : `pipe:[${id}]`
+const inputName = (io: Spec["io"], id: number): string => (io._tag === "Pty" ? ptsPath(id) : `pipe:[${id}]`)
 
 const terminalOf = (session: Session): Terminal => ({
   resize: ({ cols, rows }) => Effect.asVoid(session.ask(() => frame(Command.resize, sizeWords(cols, rows)), "output")),
@@ -59,7 +54,7 @@ export const makeTree = (session: Session, io: Spec["io"]): Tree => {
     members: Effect.map(listed, (members) => members.map(toMember)),
     emptied: session.until(() => session.phase === "emptied"),
     signal: (signal, target) => {
-      const number: number | undefined = constants.signals[signal]
+      const number = signalNumber(signal)
       if (number === undefined)
         return Effect.succeed({ leader: false, failures: [{ pid: session.pid, code: "EINVAL" }] })
       return Effect.map(

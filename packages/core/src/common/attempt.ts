@@ -1,4 +1,4 @@
-/** The result, or `undefined` if it throws. For what may fail without harm, above all once a leader exists. */
+/** The result, or `undefined` if it throws. For what may fail without harm. */
 export const attempt = <A>(action: () => A): A | undefined => {
   try {
     return action()

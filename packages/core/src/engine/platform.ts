@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process"
-import { needRoomToSpawn } from "../headroom.ts"
+import { needRoomToSpawn } from "../common/headroom.ts"
 
 /** What the engine asks of the system, so that tests can stand in for it. */
 export interface Platform {

@@ -1,5 +1,10 @@
+import { constants } from "node:os"
 import { Predicate } from "effect"
 
 /** The errno name of a thrown system error, such as `"EPERM"`, or else its text. */
 export const errnoOf = (error: unknown): string =>
   Predicate.hasProperty(error, "code") && Predicate.isString(error.code) ? error.code : String(error)
+
+/** The name of an errno that the kernel gave by its number. */
+export const errnoName = (errno: number): string =>
+  Object.entries(constants.errno).find(([, number]) => number === errno)?.[0] ?? `errno ${errno}`
