@@ -81,6 +81,11 @@ void streams_close(void) {
 
 bool streams_ended(void) { return ours[1] < 0 && ours[2] < 0; }
 
+// With a larger pipe, a fast writer waits less often. Only those get one, since pipes count against each user's quota.
+static void widen(int pipe) {
+  if (fcntl(pipe, F_GETPIPE_SZ) < MAX_CHUNK) fcntl(pipe, F_SETPIPE_SZ, MAX_CHUNK);
+}
+
 static void write_input(void) {
   ssize_t count = write(ours[0], unwritten.at, unwritten.length);
   if (count < 0) {
@@ -94,6 +99,7 @@ static void write_input(void) {
 
 bool streams_write(struct bytes chunk) {
   if (unwritten.length > 0) return false;
+  if (terminal < 0 && chunk.length > DEFAULT_PIPE_SIZE) widen(ours[0]);
   unwritten = (struct bytes){memcpy(input_buffer, chunk.at, chunk.length), chunk.length};
   write_input();
   return true;
@@ -119,8 +125,7 @@ static bool relay(int fd) {
   if (ours[fd] < 0) return false;
   int waiting;
   if (terminal < 0 && ioctl(ours[fd], FIONREAD, &waiting) == 0 && waiting >= DEFAULT_PIPE_SIZE / 2) {
-    // A writer this fast gets a larger pipe, and so waits less often. Pipes count against a quota for each user.
-    if (fcntl(ours[fd], F_GETPIPE_SZ) < MAX_CHUNK) fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK);
+    widen(ours[fd]);
     link_forward(fd == 1 ? STDOUT : STDERR, ours[fd], waiting < MAX_CHUNK ? waiting : MAX_CHUNK);
     return waiting >= MAX_CHUNK;
   }

@@ -71,14 +71,14 @@ export class FakeTree {
   get tree(): Tree {
     const { shared } = this
     const processes = (): ReadonlyArray<FakeProcess> => [...this.members.values()].map(({ process }) => process)
-    const write = (bytes: Uint8Array): boolean => {
+    const write = (chunks: ReadonlyArray<Uint8Array>): boolean => {
       if (this.members.size === 0) return false
-      shared.input = Buffer.concat([shared.input, bytes])
+      shared.input = Buffer.concat([shared.input, ...chunks])
       this.changed.fire()
       return true
     }
     const inlet = {
-      write: (bytes: Uint8Array) => Effect.sync(() => write(bytes)),
+      write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.sync(() => write(chunks)),
       end: Effect.sync(() => void (shared.inputClosed = true)),
     }
     const resize = (size: Size): Effect.Effect<void> => Effect.sync(() => void (shared.size = size))

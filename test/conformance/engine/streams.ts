@@ -82,6 +82,17 @@ export const streams = {
     assert.equal(yield* job.type("late"), false)
   },
 
+  *"passes a write of several chunks, wherever their edges fall"({ start }) {
+    const job = yield* start(["cat"])
+    const frame = 256 * 1024
+    const chunks = [0, frame - 1, 1, frame, 3, 0, 2 * frame, frame - 2, 5, 0].map((size) => randomBytes(size))
+    const { write, end } = job.tree.inputs.get(0)
+    assert.deepEqual(yield* Effect.all([write(), write(...chunks), write(...chunks.toReversed())]), [true, true, true])
+    yield* end
+    assert.deepEqual(yield* job.finish, exited(0))
+    assert.ok(job.bytes().equals(Buffer.concat([...chunks, ...chunks.toReversed()])))
+  },
+
   *"refuses input that nobody can read, and runs on"({ start }) {
     const job = yield* start("exec <&-; echo closed; exec sleep 30")
     yield* job.sees(/closed/)

@@ -109,10 +109,10 @@ export interface Delivery {
 
 export interface Inlet {
   /**
-   * Queues the bytes whole and in order, and waits, without spinning, until the kernel has taken them. Gives `false`
+   * Queues the chunks whole and in order, and waits, without spinning, until the kernel has taken them. Gives `false`
    * if nobody can read them any more, at the latest when the scope closes.
    */
-  readonly write: (bytes: Uint8Array) => Effect.Effect<boolean>
+  readonly write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.Effect<boolean>
   /** Closes a pipe after what is queued, without waiting. Does nothing on a terminal, where end of input is a key. */
   readonly end: Effect.Effect<void>
 }

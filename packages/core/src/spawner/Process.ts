@@ -17,7 +17,7 @@ const keepingHostAlive = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E
     (timer) => Effect.sync(() => clearInterval(timer)),
   )
 
-/** Each write waits for the kernel, which costs more than copying a small chunk, and less than copying a large one. */
+/** Passing a chunk on costs more than copying a small one, and less than copying a large one. */
 const joinedIfSmall = (chunks: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Array> => {
   const size = chunks.reduce((sum, { length }) => sum + length, 0)
   return chunks.length > 1 && size < chunks.length * 16 * 1024 ? [Buffer.concat(chunks)] : chunks
@@ -86,9 +86,8 @@ export class Process {
     if (inlet === undefined) return Effect.void
     const closed = (): Effect.Effect<never, Failure> =>
       this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE")
-    const send = (bytes: Uint8Array): Effect.Effect<void, Failure> =>
-      Effect.flatMap(this.attended(inlet.write(bytes)), (taken) => (taken ? Effect.void : closed()))
-    return Effect.forEach(joinedIfSmall(chunks), send, { discard: true })
+    const written = this.attended(inlet.write(...joinedIfSmall(chunks)))
+    return Effect.flatMap(written, (taken) => (taken ? Effect.void : closed()))
   }
 
   end(fd: number): Effect.Effect<void> {

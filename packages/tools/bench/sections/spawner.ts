@@ -44,7 +44,7 @@ const streaming =
 await measure(150, spawnTrue)
 const spawning = await measure(300, spawnTrue)
 const reading = await measure(15, streaming(cat))
-const piping = await measure(3, streaming(ChildProcess.pipeTo(cat, ChildProcess.make("cat", []))))
+const piping = await measure(9, streaming(ChildProcess.pipeTo(cat, ChildProcess.make("cat", []))))
 await Promise.all([runtimes[supervisor].dispose(), runtimes[node].dispose()])
 
 const rate = (millis: number): number => mebibytes / (millis / 1000)

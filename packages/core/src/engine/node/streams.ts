@@ -88,7 +88,7 @@ export const streamSink = (stream: Writable): Sink => {
   const refuseAll = (): void => waiting.forEach((settle) => settle(false))
   stream.on("error", refuseAll).on("close", refuseAll)
   return {
-    write: (bytes) =>
+    write: (...chunks) =>
       Effect.callback<boolean>((resume) => {
         if (!stream.writable) return resume(Effect.succeed(false))
         const settle = (taken: boolean): void => {
@@ -96,7 +96,8 @@ export const streamSink = (stream: Writable): Sink => {
         }
         waiting.add(settle)
         // A write that is cut short by the stream's destruction is reported without an error.
-        stream.write(bytes, (error) => settle(!error && !stream.destroyed))
+        for (const bytes of chunks.slice(0, -1)) stream.write(bytes)
+        stream.write(chunks.at(-1) ?? "", (error) => settle(!error && !stream.destroyed))
       }),
     end: Effect.sync(() => {
       if (stream.writable) stream.end()

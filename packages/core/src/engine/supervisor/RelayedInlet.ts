@@ -5,9 +5,19 @@ import { Command, frame, inputFrame, maxChunk } from "./commands.ts"
 import type { Link } from "./Link.ts"
 
 interface Write {
-  /** What is left of it. */
-  bytes: Uint8Array
+  /** What has not been sent to the keeper. None is empty. */
+  readonly chunks: Array<Uint8Array>
   readonly done: (taken: boolean) => void
+}
+
+/** Takes from the front as much as one frame holds. Each frame costs a wait for the keeper, so it is filled. */
+const takeFrame = (chunks: Array<Uint8Array>): ReadonlyArray<Uint8Array> => {
+  const parts: Array<Uint8Array> = []
+  for (let room = maxChunk, bytes; room > 0 && (bytes = chunks.shift()); room -= bytes.length) {
+    parts.push(bytes.subarray(0, room))
+    if (bytes.length > room) chunks.unshift(bytes.subarray(room))
+  }
+  return parts
 }
 
 export class RelayedInlet implements Inlet {
@@ -32,11 +42,12 @@ export class RelayedInlet implements Inlet {
     return this.queue.length > 0
   }
 
-  readonly write: Inlet["write"] = (bytes) =>
+  readonly write: Inlet["write"] = (...given) =>
     Effect.callback<boolean>((resume) => {
       const done = (taken: boolean): void => resume(Effect.succeed(taken))
-      if (this.state !== "open" || bytes.length === 0) return done(this.state === "open")
-      if (this.queue.push({ bytes, done }) === 1) this.sendNext()
+      const chunks = given.filter(({ length }) => length > 0)
+      if (this.state !== "open" || chunks.length === 0) return done(this.state === "open")
+      if (this.queue.push({ chunks, done }) === 1) this.sendNext()
     })
 
   /** Takes the keeper's answer. Gives `false` if none was due. */
@@ -47,11 +58,11 @@ export class RelayedInlet implements Inlet {
       this.close()
       return true
     }
-    write.bytes = write.bytes.subarray(maxChunk)
-    if (write.bytes.length === 0) this.queue.shift()
+    const isWhole = write.chunks.length === 0
+    if (isWhole) this.queue.shift()
     // Before `done`, whose caller may write again at once.
     this.sendNext()
-    if (write.bytes.length === 0) write.done(true)
+    if (isWhole) write.done(true)
     return true
   }
 
@@ -63,7 +74,7 @@ export class RelayedInlet implements Inlet {
 
   private sendNext(): void {
     const write = this.queue[0]
-    if (write !== undefined) this.send(...inputFrame(write.bytes.subarray(0, maxChunk)))
+    if (write !== undefined) this.send(...inputFrame(takeFrame(write.chunks)))
     else if (this.state === "ending") this.send(frame(Command.endInput))
   }
 }

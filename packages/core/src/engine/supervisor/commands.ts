@@ -38,11 +38,14 @@ export const frame = (type: number, words: ReadonlyArray<number> = [], tail: Uin
   return bytes
 }
 
-/** A chunk of input, as a header and a payload, since joining them would copy it. */
-export const inputFrame = (chunk: Uint8Array): ReadonlyArray<Uint8Array> => {
+/** Some input, as a header and the parts of a payload, since joining them would copy it. */
+export const inputFrame = (parts: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Array> => {
   const header = frame(Command.input)
-  header.writeUInt32LE(chunk.length, wordSize)
-  return [header, chunk]
+  header.writeUInt32LE(
+    parts.reduce((sum, { length }) => sum + length, 0),
+    wordSize,
+  )
+  return [header, ...parts]
 }
 
 const clamp = (value: number, max: number): number => Math.min(Math.max(Math.ceil(value) || 0, 0), max)
