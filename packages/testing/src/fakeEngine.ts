@@ -1,4 +1,5 @@
-import { mkdtempSync, rmSync } from "node:fs"
+import { randomUUID } from "node:crypto"
+import { rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Deferred, Effect, Exit, Layer } from "effect"
@@ -27,8 +28,9 @@ export interface FakeEngine {
 /** Above every real pid, so that one which is signalled by mistake hits nothing. */
 const firstPid = 2 ** 30
 
+/** Only a name: the first log makes the folder, and a sweep builds thousands of layers that write none. */
 const temporaryFolder = Effect.acquireRelease(
-  Effect.sync(() => mkdtempSync(join(tmpdir(), "custody-fake-"))),
+  Effect.sync(() => join(tmpdir(), `custody-fake-${randomUUID()}`)),
   (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true })),
 )
 
