@@ -1,11 +1,14 @@
 // The paths for other systems, on this system's processes.
 import assert from "node:assert/strict"
+import { ChildProcess } from "node:child_process"
+import { writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { Effect } from "effect"
-import { describe, it } from "vitest"
+import { describe, it, vi } from "vitest"
 import { exited, pipes, pty, runCase, signaled } from "../../../../test/conformance/engine/harness.ts"
 import { members } from "../../../../test/conformance/engine/members.ts"
 import { streams } from "../../../../test/conformance/engine/streams.ts"
-import { need } from "../../../../test/support/machine.ts"
+import { need, scratch } from "../../../../test/support/machine.ts"
 import { makeNodeEngine } from "../../src/engine/node/index.ts"
 
 describe("without /proc", () => {
@@ -79,6 +82,20 @@ describe("on Windows", () => {
   test("merges the two outputs without a shell", [], function* ({ start }) {
     const job = yield* start("echo out; echo err >&2", { io: pipes("ignore", "output", "stdout") })
     assert.deepEqual([yield* job.finish, job.text().split("\n").sort()], [exited(0), ["", "err", "out"]])
+  })
+
+  test("gives cmd.exe its script in one pair of quotes, and other programs their arguments", [], function* ({ start }) {
+    const folder = yield* scratch
+    const seenBy = function* (name) {
+      writeFileSync(join(folder, name), "#!/bin/sh\n", { mode: 0o700 })
+      const { tree, close } = yield* start([join(folder, name), "/d", "/s", "/c", 'echo "a b"'])
+      yield* Effect.andThen(tree.exit, close)
+      return spawned.mock.calls.at(-1)[0]
+    }
+    using spawned = vi.spyOn(ChildProcess.prototype, "spawn")
+    const [cmd, other] = [yield* seenBy("CMD.exe"), yield* seenBy("other.exe")]
+    assert.deepEqual([cmd.args.at(-1), cmd.windowsVerbatimArguments], ['"echo "a b""', true])
+    assert.deepEqual([other.args.at(-1), other.windowsVerbatimArguments], ['echo "a b"', false])
   })
 
   test("says what it cannot do", [], function* ({ start, refusal }) {

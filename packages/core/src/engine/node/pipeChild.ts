@@ -1,6 +1,7 @@
 // A leader on pipes.
 import type { ChildProcess } from "node:child_process"
 import { closeSync } from "node:fs"
+import { win32 } from "node:path"
 import { Duplex, Readable, Writable } from "node:stream"
 import { Effect } from "effect"
 import type { Pipes, Spec } from "../Engine.ts"
@@ -18,6 +19,10 @@ import { streamSink, streamSource } from "./streams.ts"
 const shareable = ({ fds }: Pipes, pipes: RealPipes): Stdio | undefined =>
   fds[1] === "ignore" || typeof fds[1] === "number" ? fds[1] : pipes.get(1)?.child
 
+/** `cmd.exe` does not read the escapes that other programs get. With these flags it strips one pair of quotes instead. */
+const isScriptForCmd = (file: string, args: ReadonlyArray<string>): boolean =>
+  /^cmd(?:\.exe)?$/i.test(win32.basename(file)) && args.slice(0, -1).join(" ") === "/d /s /c"
+
 const spawnLeader = (file: string, spec: Spec, io: Pipes, pipes: RealPipes, windows: boolean): ChildProcess => {
   const [argv0, ...args] = spec.argv
   const shared = shareable(io, pipes)
@@ -27,7 +32,15 @@ const spawnLeader = (file: string, spec: Spec, io: Pipes, pipes: RealPipes, wind
   })
   // On Windows "detached" would mean a console of its own, and would let the leader outlive the host.
   const options = { cwd: spec.cwd, env: spec.env, stdio, detached: io.session === "own" && !windows }
-  if (windows) return spawnClean(file, args, { ...options, windowsHide: io.session === "own" })
+  if (windows) {
+    const verbatim = isScriptForCmd(file, args)
+    const words = verbatim ? args.with(-1, `"${args.at(-1)}"`) : args
+    return spawnClean(file, words, {
+      ...options,
+      windowsHide: io.session === "own",
+      windowsVerbatimArguments: verbatim,
+    })
+  }
   return io.fds[2] === "stdout" && shared === undefined
     ? spawnClean("/bin/sh", ["-c", 'exec "$0" "$@" 2>&1', file, ...args], options)
     : spawnClean(file, args, { ...options, argv0 })
