@@ -1,4 +1,4 @@
-// All logs of one host together: their total size and their age.
+// All logs of one layer together: their total size and their age.
 import { mkdirSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { Clock, Effect, Fiber, Result, type Scope } from "effect"
@@ -6,6 +6,7 @@ import { attempt } from "../common/attempt.ts"
 import { Log } from "./Log.ts"
 import { logName, type OldLog, oldLogs } from "./logFolder.ts"
 import { Pulse } from "../common/Pulse.ts"
+import { makeWriter } from "./writers.ts"
 
 export interface LogLimits {
   readonly logBytes: number
@@ -35,6 +36,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
   prepareFolder: (folder: string) => Effect.Effect<void, string>,
 ): Effect.fn.Return<LogStore, never, Scope.Scope> {
   const clock = yield* Clock.Clock
+  const writer = yield* makeWriter
   const running = new Set<Log>()
   /** Oldest first. */
   let ended = new Set<EndedLog>()
@@ -83,7 +85,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
       if (obstacle !== undefined) throw obstacle
       // Cleaners of the temporary folder may have removed it since.
       mkdirSync(folder, { recursive: true, mode: 0o700 })
-      return join(folder, logName(startedAt, id))
+      return join(folder, logName(startedAt, writer, id))
     }
     const share = (): number => limits.totalLogBytes / running.size
     const log = new Log({ path, charge, share, onClose }, limits.logBytes, report)

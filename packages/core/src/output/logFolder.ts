@@ -1,11 +1,12 @@
-// The folder of logs, which other hosts may share: making it, naming files in it, and finding what dead hosts left.
-import { existsSync, lstatSync } from "node:fs"
+// The folder of logs, which other hosts may share: making it, naming files in it, and finding what others left.
+import { lstatSync } from "node:fs"
 import { lstat, mkdir, readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../common/attempt.ts"
 import { errnoOf } from "../common/errno.ts"
+import { isAtWork, writerNames } from "./writers.ts"
 
 export const defaultLogFolder = (): string => join(tmpdir(), `effect-custody-${process.getuid?.() ?? "logs"}`)
 
@@ -23,20 +24,11 @@ export const prepareFolder = (folder: string): Effect.Effect<void, string> =>
     Effect.asVoid,
   )
 
-/** Sorts by age, and tells which host writes it. */
-export const logName = (now: number, id: string): string =>
-  `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${process.pid}-${id}.log`
+/** Sorts by age, and tells who writes it. */
+export const logName = (now: number, writer: string, id: string): string =>
+  `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${writer}-${id}.log`
 
-const logNames = /^\d{8}T\d{6}Z-(\d+)-job-[\w-]+\.log(?:\.\d+)?$/
-
-const isRunning = (pid: number): boolean => {
-  if (process.platform === "linux") return existsSync(`/proc/${pid}`)
-  try {
-    return process.kill(pid, 0)
-  } catch (error) {
-    return errnoOf(error) === "EPERM"
-  }
-}
+const logNames = new RegExp(String.raw`^\d{8}T\d{6}Z-(${writerNames.source})-job-[\w-]+\.log(?:\.\d+)?$`)
 
 export interface OldLog {
   readonly path: string
@@ -48,19 +40,19 @@ export interface OldLog {
 const batch = 200
 
 /**
- * The logs of dead hosts, oldest first. A running host's logs are its own business, and a file of any other name is
- * never touched.
+ * The logs whose writers are gone, oldest first. A working one's logs are its own business, and a file of any other
+ * name is never touched.
  */
 export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<ReadonlyArray<OldLog>> {
   const found: Array<OldLog> = []
-  const running = new Map<string, boolean>()
+  const atWork = new Map<string, boolean>()
   const names = yield* Effect.tryPromise(() => readdir(folder)).pipe(Effect.orElseSucceed((): Array<string> => []))
   for (const [index, name] of names.entries()) {
     if (index % batch === batch - 1) yield* Effect.yieldNow
-    const host = logNames.exec(name)?.[1]
-    if (host === undefined) continue
-    if (!running.has(host)) running.set(host, isRunning(Number(host)))
-    if (running.get(host) === true) continue
+    const writer = logNames.exec(name)?.[1]
+    if (writer === undefined) continue
+    if (!atWork.has(writer)) atWork.set(writer, isAtWork(writer))
+    if (atWork.get(writer) === true) continue
     const path = join(folder, name)
     const stats = attempt(() => lstatSync(path))
     if (stats !== undefined) found.push({ path, stored: stats.size, writtenAt: stats.mtimeMs })

@@ -2,12 +2,15 @@ import { spawnSync } from "node:child_process"
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { expect, it } from "@effect/vitest"
-import { Effect, Stream } from "effect"
+import { Effect, Layer, Stream } from "effect"
 import { TestClock } from "effect/testing"
 import { vi } from "vitest"
 import { scratch } from "../../../../test/support/machine.ts"
 import { random } from "../../../../test/support/random.ts"
 import { fakeTest, servicesOn, withServices } from "../../../../test/support/services.ts"
+import { makeFakeEngine } from "../../../testing/src/index.ts"
+import { readStat } from "../../src/common/procfs.ts"
+import { Shell } from "../../src/index.ts"
 
 vi.mock("node:fs", async (original) => {
   const real = await original<typeof fs>()
@@ -120,11 +123,18 @@ it.live("even a host that lives for one command expires the old logs of dead hos
   Effect.gen(function* () {
     const logDir = yield* scratch
     const dead = spawnSync("true").pid
+    const birth = readStat(process.ppid)?.start ?? 0
     const names = {
-      recent: `20260101T000000Z-${dead}-job-a-1.log`,
-      running: `20260101T000000Z-${process.ppid}-job-b-1.log`,
+      recent: `20260101T000000Z-${dead}-5-abcdef1-job-a-1.log`,
+      running: `20260101T000000Z-${process.ppid}-${birth}-abcdef1-job-b-1.log`,
+      unknownBirth: `20260101T000000Z-${process.ppid}-0-abcdef1-job-c-1.log`,
+      otherThread: `20260101T000000Z-${process.pid}-${readStat(process.pid)?.start ?? 0}-abcdef1-job-d-1.log`,
+      ...(process.platform === "linux" && {
+        reusedPid: `20260101T000000Z-${process.ppid}-${birth + 1}-abcdef1-job-e-1.log`,
+        restartedContainer: `20260101T000000Z-${process.pid}-1-abcdef1-job-f-1.log`,
+      }),
       foreign: "20260101-notes.log",
-      expired: `20260102T000000Z-${dead}-job-a-2.log`,
+      expired: `20260102T000000Z-${dead}-5-abcdef1-job-a-2.log`,
     }
     for (const [kind, name] of Object.entries(names)) {
       fs.writeFileSync(join(logDir, name), "x")
@@ -133,6 +143,19 @@ it.live("even a host that lives for one command expires the old logs of dead hos
     yield* withServices(servicesOn({ logDir }), function* ({ shell }) {
       yield* shell.run("true")
     })
-    expect(fs.readdirSync(logDir).sort()).toEqual([names.recent, names.running, names.foreign].sort())
+    const kept = Object.keys(names).filter((kind) => fs.existsSync(join(logDir, names[kind])))
+    expect(kept).toEqual(["recent", "running", "unknownBirth", "otherThread", "foreign"])
+  }),
+)
+
+it.live("a host that builds a layer for each command keeps within the cap, and spares a layer that is open", () =>
+  Effect.gen(function* () {
+    const logDir = yield* scratch
+    const services = () => makeFakeEngine({ program: writes }).layer({ logDir, limits: { totalLogBytes: 2500 } })
+    const run = Shell.use((shell) => Effect.map(shell.run(["x"]), ({ logPath }) => logPath))
+    const paths = [yield* Effect.provide(run, yield* Layer.build(services()))]
+    for (let count = 0; count < 5; count++) paths.push(yield* Effect.provide(run, services()))
+    const kept = paths.map(fs.existsSync)
+    expect([kept[0], kept.at(-1), kept.filter(Boolean).length]).toEqual([true, true, 3])
   }),
 )

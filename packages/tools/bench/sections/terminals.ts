@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { Effect } from "effect"
 import { spawn } from "node-pty"
-import { listProc, readProc } from "../../../core/src/engine/inspect/procfs.ts"
+import { listProc, readProc } from "../../../core/src/common/procfs.ts"
 import type { Job } from "../../../core/src/index.ts"
 import { addedMemory, heading, interleave, median, quantile, table, targets, timed } from "../measure.ts"
 import { open, type Subject, textFile } from "../subjects.ts"

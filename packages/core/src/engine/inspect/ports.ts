@@ -2,7 +2,7 @@ import { Effect } from "effect"
 import { Unavailable } from "../../errors.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
-import { linkProc, listProc, readProc } from "./procfs.ts"
+import { linkProc, listProc, readProc } from "../../common/procfs.ts"
 
 const listenState = "0A"
 

@@ -3,7 +3,7 @@ import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
 import { Unavailable } from "../../errors.ts"
 import { errnoOf } from "../../common/errno.ts"
-import { linkProc, listProc, ptsPath, readProc, readStat } from "./procfs.ts"
+import { linkProc, listProc, ptsPath, readProc, readStat } from "../../common/procfs.ts"
 
 type Wait = "read" | "poll" | "select" | "epoll"
 

@@ -1,7 +1,7 @@
 // A job's processes on a system with sessions and signals.
 import type { Delivery, Member, Target } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
-import { claimReserve } from "../inspect/reserve.ts"
+import { claimReserve } from "../../common/reserve.ts"
 import { type Census, makeCensus } from "./census.ts"
 import type { ExpectFamily, Family, Report } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"

@@ -1,7 +1,7 @@
 // The process table of Linux. Pids are given out in rising order, so the newcomers lie between the last pid then and the
 // last pid now, and finding them costs nothing for the processes that were there before.
 import { existsSync } from "node:fs"
-import { isOwnProc, listProc, readArgv, readProc, readStat } from "../inspect/procfs.ts"
+import { isOwnProc, listProc, readArgv, readProc, readStat } from "../../common/procfs.ts"
 import { tokensIn } from "../marker.ts"
 import type { Entry, ProcessTable } from "./ProcessTable.ts"
 

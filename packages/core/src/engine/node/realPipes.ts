@@ -3,7 +3,7 @@
 // open them through /proc.
 import { closeSync, constants, fstatSync, openSync } from "node:fs"
 import type { Fd } from "../Engine.ts"
-import { isOwnProc } from "../inspect/procfs.ts"
+import { isOwnProc } from "../../common/procfs.ts"
 
 interface RealPipe {
   /** Non-blocking. */

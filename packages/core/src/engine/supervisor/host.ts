@@ -1,5 +1,5 @@
 // What a child of the host's would inherit at this moment, and a child of the helper's would not.
-import { readProc } from "../inspect/procfs.ts"
+import { readProc } from "../../common/procfs.ts"
 
 export interface Host {
   readonly umask: number

@@ -1,6 +1,6 @@
 // What the host can do by itself when a job has lost both its keeper and the helper.
 import { attempt } from "../../common/attempt.ts"
-import { listProc, readStat, type Stat } from "../inspect/procfs.ts"
+import { listProc, readStat, type Stat } from "../../common/procfs.ts"
 
 /** A process that refuses is gone, or was never ours to kill. */
 const kill = (pid: number): void => void attempt(() => process.kill(pid, "SIGKILL"))

@@ -5,7 +5,7 @@ import { errnoName } from "../../common/errno.ts"
 import { signalNumber } from "../../common/signals.ts"
 import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
-import { ptsPath, readArgv } from "../inspect/procfs.ts"
+import { ptsPath, readArgv } from "../../common/procfs.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
 import type { Session } from "./Session.ts"
 

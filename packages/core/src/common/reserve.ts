@@ -1,8 +1,8 @@
 // One descriptor, kept back for reading /proc. Without it, a job that ends while the host has none to spare would seem
 // to have left nothing behind. Descriptors belong to the process, so all engines share it.
 import { closeSync, openSync } from "node:fs"
-import { attempt } from "../../common/attempt.ts"
-import { isShortage } from "../../common/headroom.ts"
+import { attempt } from "./attempt.ts"
+import { isShortage } from "./headroom.ts"
 
 const claims = new Set<unknown>()
 let reserve: number | undefined

@@ -1,6 +1,6 @@
 // Reads Linux's /proc. The files are made in memory on demand, so synchronous reads are the cheap ones.
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs"
-import { errnoOf } from "../../common/errno.ts"
+import { errnoOf } from "./errno.ts"
 import { withReserve } from "./reserve.ts"
 
 const hidden = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"])
