@@ -43,6 +43,15 @@ EOF`
     expect(yield* shell.string(script)).toBe("[a b][c][3]$d 0")
   })
 
+  test("a list is one word where a second would be a command", function* ({ shell, folder }) {
+    const list = ["a", "touch", "x"]
+    const script = sh`A=${list}; export B=${list} C=${[]}; env D=${list} printenv B C D; echo "$A" >${list}; cat <<<${list}
+      words=(${list}); E=$(printf '[%s]' ${list}); echo "\${#words[@]} $E"`
+    expect(yield* shell.string(script, { cwd: folder })).toBe("a touch x\n\na touch x\na touch x\n3 [a][touch][x]")
+    expect(readdirSync(folder)).toEqual(["a touch x"])
+    expect((yield* Effect.flip(shell.run(sh`bash -c ${[]} ${"touch x"}`))).message).toContain("another shell's script")
+  })
+
   test("a start that fails names its real cause, and the next call works", function* ({ shell, folder }) {
     writeFileSync(join(folder, "plain"), "")
     writeFileSync(join(folder, "orphan"), "#!/no/such/interpreter\n")
@@ -120,6 +129,8 @@ EOF`
       stopReason: "input",
       diagnostics: [expect.stringContaining("broken")],
     })
+    const numbers = yield* shell.run("cat", { stdin: Stream.make(1, 2) })
+    expect(numbers).toMatchObject({ stopReason: "input", diagnostics: [expect.stringContaining("a string or bytes")] })
   })
 
   test(

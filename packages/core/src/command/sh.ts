@@ -2,14 +2,14 @@ import { Effect, Predicate, Redacted } from "effect"
 import type { InvalidOptions } from "../errors.ts"
 import { hazardOf } from "./hazards.ts"
 import { revealed } from "./options.ts"
-import { type Construct, hole, placements } from "./placement.ts"
+import { type Construct, hole, type Placement, placements } from "./placement.ts"
 import { invalid, isSystemString } from "./validate.ts"
 
 const TypeId = Symbol.for("effect-custody/Script")
 
 type Word = string | number | bigint | Redacted.Redacted<string>
 
-/** What `sh` takes between its pieces. A list is one word for each member, and another `sh` value is script. */
+/** What `sh` takes between its pieces. A bare list is one word for each member, and another `sh` value is script. */
 export type ScriptValue = Word | ReadonlyArray<Word> | Script
 
 /** The opaque value of `sh`. */
@@ -58,6 +58,8 @@ const reference = (name: string, inside: Construct | undefined): string => {
   return inside === "double" || inside === "heredoc" || inside === "arithmetic" ? expansion : `"${expansion}"`
 }
 
+const isBare = (inside: Construct | undefined): boolean => inside === "commands" || inside === "list"
+
 const flatten = (script: Script, holes: Array<ReadonlyArray<unknown>>): string => {
   const { pieces, values } = Redacted.value(script[TypeId])
   return pieces.reduce((text, piece, index) => {
@@ -66,6 +68,14 @@ const flatten = (script: Script, holes: Array<ReadonlyArray<unknown>>): string =
     holes.push(Array.isArray(value) ? value : [value])
     return text + hole + piece
   })
+}
+
+const isWholeNumber = (text: string): boolean => /^-?\d+$/.test(text)
+
+/** After `NAME=` or as a redirection's target, a list's second word would be a command or an argument. */
+const takesWords = (place: Placement | undefined): boolean => {
+  const site = place?.sites.at(-1)
+  return isBare(place?.constructs.at(-1)) && site?.before === "" && site.word.redirection === undefined
 }
 
 export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.Return<Compiled, InvalidOptions> {
@@ -82,19 +92,20 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
     const refuse = (problem: string): InvalidOptions =>
       invalid("command", `value ${position + 1} of the sh template ${problem}`)
     const hazard = hazards[position]
-    indexes.push(words.map((_, offset) => values.length + offset))
+    const texts: Array<string> = []
     for (const word of words) {
       const plain = revealed(word)
-      const value = Predicate.isBigInt(plain) || Number.isFinite(plain) ? String(plain) : plain
-      if (!isSystemString(value)) return yield* refuse("must be a number, a string without a NUL character, or a list")
-      if (hazard !== undefined && !(hazard.takesNumbers && /^-?\d+$/.test(value))) {
-        return yield* refuse(`stands in ${hazard.place}, where it would not stay text`)
-      }
-      values.push(value)
-      if (Redacted.isRedacted(word)) secrets.push(value)
+      const text = Predicate.isBigInt(plain) || Number.isFinite(plain) ? String(plain) : plain
+      if (!isSystemString(text)) return yield* refuse("must be a number, a string without a NUL character, or a list")
+      texts.push(text)
+      if (Redacted.isRedacted(word)) secrets.push(text)
     }
+    // An empty list would let the next value slip into its place.
+    if (hazard !== undefined && !(hazard.takesNumbers && texts.length > 0 && texts.every(isWholeNumber))) {
+      return yield* refuse(`stands in ${hazard.place}, where it would not stay text`)
+    }
+    indexes.push((takesWords(places[position]) ? texts : [texts.join(" ")]).map((text) => values.push(text) - 1))
   }
-
   const fill = (word: (index: number, inside: Construct | undefined) => string): string =>
     template.split(hole).reduce((text, piece, position) => {
       const words = indexes[position - 1]?.map((index) => word(index, places[position - 1]?.constructs.at(-1)))
@@ -104,7 +115,6 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
     text: fill((index, inside) => reference(variableName(index), inside)),
     values,
     secrets,
-    display: (quote) =>
-      fill((index, inside) => (inside === "commands" || inside === "list" ? quote : String)(values[index] ?? "")),
+    display: (quote) => fill((index, inside) => (isBare(inside) ? quote : String)(values[index] ?? "")),
   }
 })

@@ -1,5 +1,5 @@
 // Feeds a job the input that its options gave, and then the end of it.
-import { Cause, Effect, Stream } from "effect"
+import { Cause, Effect, Predicate, Stream } from "effect"
 import type { Entry, Live } from "./Entry.ts"
 import type { Plan } from "./Plan.ts"
 import { wantsInput } from "./watches.ts"
@@ -18,6 +18,9 @@ const endTerminalInput = Effect.fnUntraced(function* (entry: Entry, live: Live) 
   }
 })
 
+const isChunk = (input: unknown): input is string | Uint8Array =>
+  Predicate.isString(input) || Predicate.isUint8Array(input)
+
 export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Plan["stdin"]>): Effect.Effect<void> => {
   const write = (chunk: string | Uint8Array): Effect.Effect<boolean, string> =>
     live.input.write(typeof chunk === "string" ? Buffer.from(chunk) : chunk).pipe(
@@ -25,10 +28,11 @@ export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Plan["std
       // A program need not read all of its input.
       Effect.catch((error) => (error.reason === "InputClosed" ? Effect.succeed(false) : Effect.fail(error.message))),
     )
-  const writeAll: Effect.Effect<unknown, string> =
-    typeof stdin === "string" || stdin instanceof Uint8Array
-      ? write(stdin)
-      : Stream.runForEachWhile(Stream.mapError(stdin, String), write)
+  const writeAll: Effect.Effect<unknown, string> = isChunk(stdin)
+    ? write(stdin)
+    : Stream.runForEachWhile(Stream.mapError(stdin, String), (chunk) =>
+        isChunk(chunk) ? write(chunk) : Effect.fail("it gave something other than a string or bytes"),
+      )
 
   return Effect.matchCauseEffect(stdin === "" ? Effect.void : writeAll, {
     onSuccess: () => Effect.ignore(live.tree.terminal === undefined ? live.input.end : endTerminalInput(entry, live)),
