@@ -18,7 +18,11 @@ const pairAt = (bytes: Buffer, end: number): number => ((bytes[end - 1] ?? 0) <<
 
 const groupBy = (patterns: ReadonlyArray<Buffer>, key: (pattern: Buffer) => number): Map<number, Array<Buffer>> => {
   const groups = new Map<number, Array<Buffer>>()
-  for (const pattern of patterns) groups.set(key(pattern), [...(groups.get(key(pattern)) ?? []), pattern])
+  for (const pattern of patterns) {
+    const group = groups.get(key(pattern)) ?? []
+    groups.set(key(pattern), group)
+    group.push(pattern)
+  }
   return groups
 }
 

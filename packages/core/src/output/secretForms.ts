@@ -11,16 +11,29 @@ const embeddedBase64 = (bytes: Buffer): ReadonlyArray<string> =>
       .slice(Math.ceil((offset * 4) / 3), Math.floor(((offset + bytes.length) * 4) / 3)),
   )
 
-/** As `base64` and PEM files break their lines. */
-const wrapped = (text: string): ReadonlyArray<string> =>
-  [64, 76].map((width) => text.replace(new RegExp(`.{${width}}(?=.)`, "g"), "$&\n"))
+/** The widths at which PEM files and `base64` break their lines. */
+const widths = [64, 76]
+
+const broken = (text: string, first: number, width: number): string =>
+  first >= text.length
+    ? text
+    : `${text.slice(0, first)}\n${text.slice(first).replace(new RegExp(`.{${width}}(?=.)`, "g"), "$&\n")}`
+
+/** The spelling of this offset, broken as it would be in each column where it can start. */
+const wrapped = (text: string, offset: number): ReadonlyArray<string> =>
+  widths.flatMap((width) =>
+    Array.from({ length: width / 4 }, (_, group) =>
+      broken(text, width - group * 4 - Math.ceil((offset * 4) / 3), width),
+    ),
+  )
 
 const base64Forms = (bytes: Buffer): ReadonlyArray<string> => {
   const embedded = embeddedBase64(bytes)
   const whole = [bytes, Buffer.concat([bytes, Buffer.from("\n")])].map((value) => value.toString("base64"))
   const standard = [...whole, ...embedded]
   const urlSafe = standard.map((text) => text.replaceAll("+", "-").replaceAll("/", "_"))
-  return [...standard, ...urlSafe, bytes.toString("base64url"), ...[...whole, embedded[0] ?? ""].flatMap(wrapped)]
+  const lines = whole.flatMap((text) => widths.map((width) => broken(text, width, width)))
+  return [...standard, ...urlSafe, bytes.toString("base64url"), ...lines, ...embedded.flatMap(wrapped)]
 }
 
 const hexOf = (character: string, digits: number): string => character.charCodeAt(0).toString(16).padStart(digits, "0")
@@ -45,11 +58,17 @@ const jsonForms = (value: string): ReadonlyArray<string> => {
   return [json, json.replaceAll("/", "\\/"), escaping(/[^\x00-\x7f]/g), escaping(/[<>&]/g)]
 }
 
+/** As `set -x` and `printf %q` write it. */
+const shellForms = (value: string): ReadonlyArray<string> => [
+  value.replaceAll("'", "'\\''"),
+  value.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
+]
+
 const encodedForms = (value: string): ReadonlyArray<string> => {
   const bytes = Buffer.from(value)
   if (bytes.length < shortestEncoded) return []
   const hex = bytes.toString("hex")
-  return [...base64Forms(bytes), hex, hex.toUpperCase(), ...urlForms(value), ...jsonForms(value)]
+  return [...base64Forms(bytes), hex, hex.toUpperCase(), ...urlForms(value), ...jsonForms(value), ...shellForms(value)]
 }
 
 /** The value and its encodings, each also as a terminal would print its line ends. None is empty. */

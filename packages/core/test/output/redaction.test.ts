@@ -1,3 +1,4 @@
+import { spawnSync } from "node:child_process"
 import { expect, it } from "@effect/vitest"
 import { random } from "../../../../test/support/random.ts"
 import { Redactor } from "../../src/output/Redactor.ts"
@@ -72,6 +73,28 @@ it("masks a secret inside a longer base64 text, at each alignment", () => {
       .split(mask)
     expect(before.length + after.length).toBeLessThanOrEqual(9)
   }
+})
+
+it.each([64, 76])("masks a secret in base64 that is wrapped at %d, wherever the breaks fall", (width) => {
+  for (const value of [secret, secret.repeat(7)]) {
+    const secrets = Secrets.none.with([value])
+    for (let before = 0; before < 120; before++) {
+      const text = base64(`${"u".repeat(before)}${value}.`).replace(
+        new RegExp(`.{${width}}`, "g"),
+        before % 2 ? "$&\n" : "$&\r\n",
+      )
+      const shown = secrets.redact(text).replace(mask, "").replace(/\s/g, "")
+      expect(shown.length, `after ${before} bytes`).toBeLessThanOrEqual(Math.ceil((before * 4) / 3) + 6)
+    }
+  }
+})
+
+it("masks a secret as bash quotes it", () => {
+  const value = "it's a $ecret (really)"
+  const { stdout } = spawnSync("bash", ["-c", 'exec 2>&1; printf "%q\n" "$0"; set -x; : "$0"', value], {
+    encoding: "utf8",
+  })
+  expect(Secrets.none.with([value]).redact(stdout)).toBe(`${mask}\n+ : '${mask}'\n`)
 })
 
 it("masks a secret of several lines, also as a terminal prints it", () => {
