@@ -26,6 +26,8 @@ export class Attachment {
   firstSignal: NodeJS.Signals
   /** False from `unref` until it is taken back. */
   held = true
+  /** Whether the closing layer signalled the leader, so that its output may be only a part. */
+  cutShort = false
   private readonly terms: Terms
 
   constructor(tree: Tree, terms: Terms) {
@@ -52,10 +54,13 @@ export class Attachment {
         emptied: this.unlessLetGo(tree.emptied, undefined),
         members: this.unlessLetGo(tree.members, []),
         signal: (signal, target) =>
-          this.unlessLetGo(tree.signal(signal === "SIGTERM" ? this.firstSignal : signal, target), {
-            leader: false,
-            failures: [],
-          }),
+          this.unlessLetGo(
+            Effect.suspend(() => {
+              this.cutShort ||= this.terms.isServiceClosed() && !Deferred.isDoneUnsafe(this.exit)
+              return tree.signal(signal === "SIGTERM" ? this.firstSignal : signal, target)
+            }),
+            { leader: false, failures: [] },
+          ),
       }),
     )
   }

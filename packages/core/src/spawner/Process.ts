@@ -71,8 +71,20 @@ export class Process {
   }
 
   /** Gives what has come on the descriptor since the last call. Gives nothing only at the end. */
-  read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>> {
-    return this.attended(this.job.attachment.readers.get(fd)?.take ?? Effect.succeed([]))
+  read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>, Failure> {
+    const { attachment } = this.job
+    const reader = attachment.readers.get(fd)
+    if (reader === undefined) return Effect.succeed([])
+    // No caller asked for that stop, so none would know that the end is not the process's own.
+    return Effect.filterOrElse(
+      this.attended(reader.take),
+      (chunks) => chunks.length > 0 || !attachment.cutShort,
+      () =>
+        this.fail(
+          `fromReadable(${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`})`,
+          "Its layer closed, which stopped it",
+        ),
+    )
   }
 
   /** Throws away all that comes on the descriptor. */

@@ -1,6 +1,6 @@
 import { NodeServices } from "@effect/platform-node"
 import { describe, expect, it } from "@effect/vitest"
-import { Effect, FileSystem, Layer, Redacted, Stream } from "effect"
+import { Effect, Exit, FileSystem, Layer, Redacted, Scope, Stream } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
 import { until } from "../../../../test/support/machine.ts"
 import { servicesOn } from "../../../../test/support/services.ts"
@@ -48,6 +48,20 @@ describe("layerWith", () => {
     }),
   )
 })
+
+it.live("output that a closing layer cuts short does not pass for whole, also through a pipeline", () =>
+  Effect.gen(function* () {
+    const half = sh("echo half; exec sleep 60")
+    for (const command of [half, ChildProcess.pipeTo(half, sh("trap '' TERM; exec cat"))]) {
+      const service = yield* Scope.fork(yield* Effect.scope)
+      const handle = yield* Effect.provideContext(command, yield* Layer.buildWithScope(layerWith({}), service))
+      yield* Stream.runHead(handle.stdout)
+      yield* Scope.close(service, Exit.void)
+      expect((yield* Effect.flip(Stream.runDrain(handle.stdout))).message).toContain("Its layer closed")
+      expect(yield* Effect.isFailure(handle.exitCode)).toBe(true)
+    }
+  }),
+)
 
 describe("layerFromJobs", () => {
   const on = (services, program) => leakCheck(runOn(Layer.provideMerge(layerFromJobs, services), program))
