@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { expect } from "@effect/vitest"
 import { Effect, Redacted, Stream, Tracer } from "effect"
 import { Shell, sh } from "../../packages/core/src/index.ts"
+import { until } from "../support/machine.ts"
 import { onEachEngine, servicesOn } from "../support/services.ts"
 
 const MiB = 1024 * 1024
@@ -156,6 +157,28 @@ onEachEngine((test, engine) => {
       ])
     }).pipe(Effect.scoped, unusable)
   })
+
+  for (const [when, script, finish] of [
+    ["its linger", "echo up; { head -c 2000000 /dev/zero; touch done; } &", (job) => job.wait],
+    [
+      "its grace",
+      "trap 'head -c 2000000 /dev/zero; touch done; exit' TERM; echo up; while :; do read -t 1; ((SECONDS < 60)) || exit; done",
+      (job) => job.stop(),
+    ],
+  ]) {
+    test(`a stalled onOutput does not make a writer spend ${when} on waiting`, function* ({ shell, folder }) {
+      let taken = 0
+      const onOutput = ({ data }) =>
+        Effect.map(
+          until(() => existsSync(join(folder, "done"))),
+          () => (taken += data.length),
+        )
+      const job = yield* shell.start(script, { cwd: folder, onOutput, linger: "20 seconds", grace: "20 seconds" })
+      yield* job.waitFor({ text: "up" })
+      expect(yield* finish(job)).toMatchObject({ bytes: 2_000_003, leftovers: [], diagnostics: [] })
+      expect(taken).toBe(2_000_003)
+    })
+  }
 
   test(
     "a slow onOutput gets every byte, whatever the caps",

@@ -179,6 +179,14 @@ onEachEngine((test) => {
     expect(yield* job.screen).toMatchObject({ cols: 100, rows: 30 })
   })
 
+  test("adopted leftovers keep the terminal's latest size", function* ({ terminals }) {
+    const job = yield* terminals.start("trap '' HUP; sleep 60 & read", { pty: true, leftovers: "adopt", linger: 0 })
+    yield* job.resize({ cols: 120, rows: 40 })
+    yield* job.press("Enter")
+    const heir = yield* terminals.get((yield* job.wait).leftovers[0].jobId)
+    expect(yield* heir.screen).toMatchObject({ cols: 120, rows: 40 })
+  })
+
   test("a write to a job that does not read waits, and ends with the job", function* ({ terminals }) {
     const job = yield* terminals.start(["sleep", "60"])
     const writer = yield* Effect.forkChild(Effect.flip(job.write(new Uint8Array(8_000_000))))

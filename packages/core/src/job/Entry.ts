@@ -28,6 +28,8 @@ export interface StopRequest {
   readonly reason: StopReason
   /** When the grace is over, on the clock of `now`. */
   readonly killAt: number
+  /** Whether somebody has asked for it, and not only a deadline. */
+  readonly urgent: boolean
 }
 
 export class Entry {
@@ -118,11 +120,16 @@ export class Entry {
   }
 
   /** Asks the manager to stop the job, and gives a wait for how that goes. The first reason stands, and the shortest grace. */
-  requestStop(reason: StopReason, grace: number = this.plan.spec.grace): Effect.Effect<Result, StopFailed> {
+  requestStop(
+    reason: StopReason,
+    grace: number = this.plan.spec.grace,
+    urgent: boolean = true,
+  ): Effect.Effect<Result, StopFailed> {
     const outcome = Deferred.await(this.outcome)
     if (!this.isEnded) {
       const killAt = Math.min(this.now() + grace, this.stopRequest?.killAt ?? Infinity)
-      this.stopRequest = { reason: this.stopRequest?.reason ?? reason, killAt }
+      const { reason: first = reason, urgent: wasUrgent = false } = this.stopRequest ?? {}
+      this.stopRequest = { reason: first, killAt, urgent: urgent || wasUrgent }
       this.changed.fire()
     }
     return outcome

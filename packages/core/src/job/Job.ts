@@ -21,7 +21,7 @@ export interface Job {
   readonly wait: Effect.Effect<Result>
   /** Stops the whole tree and waits. On an ended job it gives the same result again. */
   readonly stop: (options?: StopOptions) => Effect.Effect<Result, StopFailed | InvalidOptions>
-  /** Sends one signal, by default to the leader's process group. A death by it is `signaled`, not `stopped`. */
+  /** Sends one signal, by default to the leader's process group. A death by it is not `stopped`. */
   readonly signal: (
     signal: NodeJS.Signals,
     options?: { readonly to?: "leader" | "group" | "tree" | undefined },

@@ -17,7 +17,7 @@ export const silence = Effect.fnUntraced(function* (
 
 /** A timeout bounds the leader. What follows its exit has bounds of its own, and may wait for a slow reader. */
 const strike = (entry: Entry, reason: "timeout" | "idle"): Effect.Effect<void> =>
-  Effect.suspend(() => (entry.isLeaderGone ? Effect.void : Effect.ignore(entry.requestStop(reason))))
+  Effect.suspend(() => (entry.isLeaderGone ? Effect.void : Effect.ignore(entry.requestStop(reason, undefined, false))))
 
 /** A job that outlives its timeout can be given another. */
 export const enforceTimeout = (entry: Entry): Effect.Effect<never> =>

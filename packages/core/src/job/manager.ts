@@ -90,7 +90,7 @@ class Manager {
     })
   }
 
-  /** Makes all output readable. A slow `onOutput` is waited for, but once a stop is asked for, only briefly. */
+  /** Makes all output readable. A slow `onOutput` is waited for, but once somebody asks for a stop, only briefly. */
   private flush({ tree, output }: Live): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
       const { entry, aftermath } = this
@@ -100,8 +100,10 @@ class Manager {
         output.feed.end(state._tag !== "Settling" || state.ending.status !== "exited" || aftermath.leftovers.length > 0)
       }
       if (output.relay !== undefined && output.relay.bytes > 0) {
-        yield* Effect.raceFirst(output.relay.flushed, Effect.andThen(entry.stopRequested, Effect.sleep(afterKill)))
-        if (output.relay.bytes > 0) entry.report(`onOutput had not taken the last ${output.relay.bytes} bytes.`)
+        const urged = entry.changed.until(() => entry.stopRequest?.urgent === true)
+        yield* Effect.raceFirst(output.relay.flushed, Effect.andThen(urged, Effect.sleep(afterKill)))
+        const { bytes } = output.relay
+        if (bytes > 0) entry.report(`The stop did not wait for a slow reader, which missed the last ${bytes} bytes.`)
       }
       if (aftermath.survivors.length > 0) {
         yield* Effect.logError(
@@ -164,9 +166,10 @@ class Manager {
 
 const leftoverPlan = (parent: Entry, first: Member): Plan => {
   const { owner, spec, linger, secrets, transcode, withBytes } = parent.plan
+  const size = parent.live?.output.screen?.size
   return {
     owner,
-    spec,
+    spec: size === undefined ? spec : { ...spec, io: { _tag: "Pty", cols: size.cols, rows: size.rows } },
     linger,
     secrets,
     transcode,

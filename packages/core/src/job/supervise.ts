@@ -36,6 +36,7 @@ export const supervise = Effect.fnUntraced(function* (
   const exit = leaderExit(entry, tree)
   while (true) {
     const natural = yield* Effect.raceFirst(exit, Effect.as(entry.stopRequested, undefined))
+    entry.live?.output.relay?.widen()
     if (natural !== undefined || entry.stopRequest === undefined) {
       if (natural !== undefined) entry.apply(natural)
       return undefined

@@ -14,7 +14,7 @@ const longestQuery = 4096
 const backlogLimit = 256 * 1024
 
 export class LiveScreen {
-  private size: Size
+  private readonly firstSize: Size
   private emulator: Emulator | undefined
   private backlog = new Head(Infinity)
   private sinceEscape = Infinity
@@ -25,9 +25,13 @@ export class LiveScreen {
   private readonly setBehind: (behind: boolean) => void
 
   constructor(size: Size, answers: Queue.Queue<string>, setBehind: (behind: boolean) => void) {
-    this.size = size
+    this.firstSize = size
     this.answers = answers
     this.setBehind = setBehind
+  }
+
+  get size(): Size {
+    return this.emulator?.terminal ?? this.firstSize
   }
 
   append(bytes: Buffer): void {
@@ -63,7 +67,6 @@ export class LiveScreen {
 
   private takeBacklog(): Buffer {
     const { bytes } = this.backlog
-    this.size = this.emulator?.terminal ?? this.size
     this.backlog = new Head(Infinity)
     this.urgent = false
     this.setBehind(false)

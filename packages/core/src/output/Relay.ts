@@ -8,13 +8,17 @@ export interface OutputChunk {
   readonly data: Uint8Array
 }
 
-const backlogLimit = 256 * 1024
+const usualRoom = 256 * 1024
+
+/** More than the pipes of any ordinary pipeline hold, and little for a reader to catch up on after a flood. */
+const finalRoom = 4 * 1024 * 1024
 
 /** Hands every chunk to one consumer, in order. A consumer that falls behind slows the job, and loses nothing. */
 export class Relay {
   private backlog: Array<OutputChunk> = []
   /** Not yet consumed. */
   bytes = 0
+  private room = usualRoom
   private readonly changed = new Pulse()
   private readonly setBehind: (behind: boolean) => void
 
@@ -42,12 +46,18 @@ export class Relay {
       )
   }
 
+  /** Makes room for the last of the output. A writer with only a linger or a grace left must not spend it on waiting. */
+  widen(): void {
+    this.room = finalRoom
+    this.update()
+  }
+
   get flushed(): Effect.Effect<void> {
     return this.changed.until(() => this.bytes === 0)
   }
 
   private update(): void {
-    this.setBehind(this.bytes > backlogLimit)
+    this.setBehind(this.bytes > this.room)
     this.changed.fire()
   }
 }

@@ -220,6 +220,19 @@ fakeTest("a wait's timeout holds while leftovers are being stopped", function* (
   child.exit(0)
 })
 
+fakeTest("a timeout waits for a slow reader, and a stop does for a second", function* ({ shell, processes }) {
+  const onOutput = () => Effect.sleep("1 minute")
+  const [timed, stopped] = yield* Effect.replicateEffect(shell.start(["a"], { timeout: 100, onOutput }), 2)
+  for (const process of processes) process.write("last words")
+  const stopping = yield* after("10 seconds", fork(stopped.stop()))
+  expect(yield* after(1000, Fiber.join(stopping))).toMatchObject({
+    stopReason: "timeout",
+    diagnostics: [expect.stringContaining("missed the last 10 bytes")],
+  })
+  expect([processes[0].alive, yield* statusOf(timed)]).toEqual([false, "running"])
+  expect(yield* after("1 minute", timed.wait)).toMatchObject({ stopReason: "timeout", diagnostics: [] })
+})
+
 fakeTest(
   "after an exit a slow reader outlasts the timeout, and does not hold up a binding",
   function* ({ shell, processes }) {
