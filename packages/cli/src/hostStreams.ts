@@ -4,7 +4,16 @@ import { NodeStream } from "@effect/platform-node"
 import type { Job, OutputChunk, TerminalSize } from "../../core/src/index.ts"
 
 /** Read only once a job wants it, and let go of afterwards, so that an open stdin cannot keep the CLI alive. */
-export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadable({ evaluate: () => process.stdin })
+export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadable({
+  evaluate: () => process.stdin,
+  onError: (error) => error as NodeJS.ErrnoException,
+}).pipe(
+  // `nohup` says that there is no input by opening it for writing only.
+  Stream.catchIf(
+    ({ code }) => code === "EBADF",
+    () => Stream.empty,
+  ),
+)
 
 /** Writes to the same stream of the host's, and waits until that has taken it. */
 export const show = ({ stream, data }: OutputChunk): Effect.Effect<void, NodeJS.ErrnoException> =>

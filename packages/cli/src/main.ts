@@ -7,6 +7,7 @@ import { diff } from "./diff.ts"
 import { doctor } from "./doctor.ts"
 import { complain, exitWith } from "./exit.ts"
 import { run } from "./run.ts"
+import { separated } from "./separate.ts"
 import { show } from "./show.ts"
 
 const custody = Command.make("custody").pipe(
@@ -23,7 +24,7 @@ const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
 
 // Signals are not turned into interruption: `run` handles its own, and if the CLI dies, its jobs are stopped anyway.
-await Command.run(custody, { version: manifest.version }).pipe(
+await Command.runWith(custody, { version: manifest.version })(separated(process.argv.slice(2))).pipe(
   Effect.catchCause((cause) => {
     const error = Cause.squash(cause)
     if (!CliError.isCliError(error)) return complain(Cause.pretty(cause), trouble)

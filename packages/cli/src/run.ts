@@ -20,7 +20,7 @@ const text = (name: string, metavar: string, description: string): Flag.Flag<str
 const flags = {
   script: text("command", "SCRIPT", "A script for bash").pipe(Flag.withAlias("c"), maybe),
   argv: Argument.String("FILE ARGS").pipe(
-    Argument.withDescription("After --: a program and its arguments, run with no shell"),
+    Argument.withDescription("A program and its arguments, run with no shell. All that follows FILE is its own"),
     Argument.variadic(),
   ),
   json,
@@ -53,6 +53,8 @@ const bySignal = (signal: string): number => {
 
 const statusOf = ({ exitCode, signal, stopReason }: Result, received: string | undefined): number => {
   if (stopReason === "timeout" || stopReason === "idle") return TIMED_OUT
+  // A signal that came after the exit has still cut the output short.
+  if (received !== undefined && received !== "SIGPIPE") return bySignal(received)
   const cause = signal ?? received
   return exitCode ?? (cause === undefined ? TROUBLE : bySignal(cause))
 }

@@ -51,6 +51,30 @@ test("passes input, both outputs and every argument through", function* ({ shell
   })
 })
 
+test("without --, all that follows the program is still its own", function* ({ shell }) {
+  const args = ["--timeout", "1m", "--env=A=b", "--pty", "sh", "-c", 'echo $A "$@"', "sh", "-v", "--json", "--"]
+  expect((yield* shell.run(custody("run", ...args))).text).toBe("b -v --json --\n")
+})
+
+test("a stdin that nohup has made unreadable is empty", function* ({ shell }) {
+  const script = ["sh", "-c", '"$@" 0>/dev/null', "sh", ...custody("run", "-c", "cat; echo built")]
+  expect(yield* shell.run(script)).toMatchObject({ exitCode: 0, stdout: "built\n", stderr: "" })
+})
+
+test("a signal that cuts the output short is no success", function* ({ folder }) {
+  const { host, pid } = yield* bareHost(
+    ["-c", "echo $$; until [ -e go ] || ((SECONDS > 60)); do sleep .02; done; head -c 3000000 /dev/zero &"],
+    folder,
+  )
+  host.stdout.pause()
+  writeFileSync(join(folder, "go"), "")
+  yield* until(() => !alive(pid) && host.stdout.readableLength > 0)
+  host.kill("SIGTERM")
+  host.stdout.resume()
+  yield* until(() => host.exitCode !== null)
+  expect(host.exitCode).toBe(143)
+})
+
 test("--json prints a Result, with secrets masked", function* ({ shell }) {
   const flags = ["--json", "--env", "A=b=c", "--secret-env", "T"]
   const printed = yield* shell.string(custody("run", ...flags, "-c", "echo $A $T"), { env: { T: "made-up" } })
