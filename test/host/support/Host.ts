@@ -9,6 +9,7 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
+  renameSync,
   rmSync,
   writeFileSync,
 } from "node:fs"
@@ -66,19 +67,22 @@ class Host {
       models: { model: { limit: { context: 10_000_000, output: 4096 } } },
     }
     const fixed = { update: "disable", share: "disabled", snapshots: false, model: "scripted/model" }
-    const file = join(this.home, ".config/opencode/opencode.json")
-    mkdirSync(dirname(file), { recursive: true })
-    writeFileSync(
-      file,
-      JSON.stringify({ ...fixed, providers: { scripted }, plugins: [...offline, ...plugins], ...config }),
-    )
+    const whole = { ...fixed, providers: { scripted }, plugins: [...offline, ...plugins], ...config }
+    this.writeConfig(join(this.home, ".config/opencode"), whole)
+  }
+
+  /** In one step. A host that reads the file while it is empty unloads its plugins, and runs its own `shell`. */
+  writeConfig(directory, config) {
+    const draft = join(this.home, "draft.json")
+    mkdirSync(directory, { recursive: true })
+    writeFileSync(draft, JSON.stringify(config))
+    renameSync(draft, join(directory, "opencode.json"))
   }
 
   /** Makes a project beside the first, with a config of its own, and so with its own instances of plugins. */
   addProject(name, config) {
     const directory = join(this.home, name)
-    mkdirSync(directory, { recursive: true })
-    writeFileSync(join(directory, "opencode.json"), JSON.stringify(config))
+    this.writeConfig(directory, config)
     return directory
   }
 
