@@ -57,6 +57,18 @@ export const terminals = {
     yield* job.sees(/300000/)
   },
 
+  *"says that it has taken a write of any size"({ start }) {
+    const sizes = [5000, 1, 4095, 4096, 4097, 9000, 20_000]
+    const job = yield* start(`stty raw -echo; echo raw; for n in ${sizes.join(" ")}; do head -c $n | wc -c; done`, {
+      io: pty,
+    })
+    yield* job.sees(/raw/)
+    for (const size of sizes) {
+      assert.equal(yield* job.type(Buffer.alloc(size, "a")), true)
+      yield* job.sees(new RegExp(`\\s${size}\\n`))
+    }
+  },
+
   *"stays open for a leader that has closed its descriptors"({ start }) {
     const job = yield* start("exec </dev/null >/dev/null 2>&1; sleep .1; echo back >/dev/tty", { io: pty })
     assert.deepEqual([yield* job.finish, job.text()], [exited(0), "back\r\n"])

@@ -5,7 +5,7 @@ import type { Size } from "../Engine.ts"
 interface BunTerminal {
   readonly closed: boolean
   readonly localFlags: number
-  /** Takes all the bytes. `drain` is called once the kernel has them. */
+  /** Takes all the bytes. If they had to be buffered, `drain` is called once the kernel has them. */
   write(bytes: Uint8Array): number
   resize(cols: number, rows: number): void
   ref(): void

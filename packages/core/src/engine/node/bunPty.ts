@@ -15,6 +15,9 @@ import { withErrno } from "./terminalFailure.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100
 
+/** Bun tries a larger write at once, and if the kernel takes it whole, never says so. A smaller one always drains. */
+const longestWrite = 4095
+
 /** Bun tells neither the master's descriptor nor the terminal's name. On Linux, /proc does. */
 const masters = (): ReadonlyArray<number> =>
   (listProc("self/fd") ?? []).filter((fd) => linkProc(`self/fd/${fd}`)?.endsWith("/ptmx"))
@@ -52,13 +55,12 @@ export const bunPtyLaunch =
       }
     }
     const readable = new Readable({ highWaterMark: 256 * 1024, read: () => flow(true) })
-    const writable = new Writable({
-      write: (bytes: Buffer, _, done) => {
-        if (bytes.length === 0) return done()
-        onTaken = done
-        terminal.write(bytes)
-      },
-    })
+    const send = (bytes: Buffer, done: () => void): void => {
+      if (bytes.length === 0 || ended) return done()
+      onTaken = () => send(bytes.subarray(longestWrite), done)
+      terminal.write(bytes.subarray(0, longestWrite))
+    }
+    const writable = new Writable({ write: (bytes: Buffer, _, done) => send(bytes, done) })
 
     const options: SpawnOptions = {
       argv0,
