@@ -80,7 +80,7 @@ it("the example plugin runs scripts in bubblewrap, and an interruption reaches t
 
   // The sandbox has its own pids, so the sleeper is found by the home that it is given.
   await session.send(["sandbox", { script: `HOME=${host().home} setsid sleep 59 & wait` }])
-  const sleeping = () => host().processes.includes("sleep\x0059\0")
+  const sleeping = () => host().processes.some((line) => line.startsWith("sleep 59 "))
   await eventually(sleeping, "the script to run")
   await session.interrupt()
   expect(sleeping()).toBe(false)

@@ -5,6 +5,8 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Effect } from "effect"
 
+export { alive } from "./processes.ts"
+
 export const root = join(import.meta.dirname, "../..")
 
 /** A program from `test/tools`: `bun`, `opencode`, or `node` (the oldest that we support). */
@@ -20,9 +22,6 @@ export const until = <A, E = never, R = never>(check: (() => A) | Effect.Effect<
     }
     return yield* Effect.die(new Error(`Gave up waiting for ${what}`))
   })
-
-/** Whether the process exists and is no zombie. */
-export const alive = (pid) => /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`]).stdout.toString())
 
 /** Skips the test because the machine lacks something. In CI that is a failure instead. */
 export const lacking = (context, why) => {

@@ -1,11 +1,11 @@
 // Runs one case on an engine, then checks for leaks. Nothing here needs vitest, so the cases also run on other runtimes.
 import assert from "node:assert/strict"
-import { spawnSync } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { readdirSync, readlinkSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { Effect, Exit, Scope } from "effect"
 import { alive, until } from "../../support/machine.ts"
+import { processes } from "../../support/processes.ts"
 
 export const pipes = (...fds) => ({
   _tag: "Pipes",
@@ -25,14 +25,6 @@ export const gone = (pid) => until(() => !alive(pid), `process ${pid} to end`)
 /** Kills, with the scope, a process that a case has started and had the engine let go of. */
 export const killLater = (pid) =>
   Effect.addFinalizer(() => Effect.sync(() => alive(pid) && process.kill(pid, "SIGKILL")))
-
-const processes = () =>
-  spawnSync("ps", ["axeww", "-o", "pid=,ppid=,stat=,args="], { maxBuffer: 1 << 28 })
-    .stdout.toString()
-    .split("\n")
-    .map((line) => ({ line, fields: line.trim().split(/ +/, 4) }))
-    .filter(({ fields }) => fields[2]?.[0] !== "Z" && fields[3] !== "ps")
-    .map(({ line, fields }) => ({ line, pid: Number(fields[0]), ppid: Number(fields[1]) }))
 
 /** The living processes whose environment or arguments hold the text. */
 export const tagged = (tag) => processes().flatMap(({ line, pid }) => (line.includes(tag) ? [pid] : []))

@@ -2,23 +2,14 @@
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { once } from "node:events"
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { createInterface } from "node:readline"
 import { Readable } from "node:stream"
 import { afterAll, beforeAll, inject, onTestFinished, vi } from "vitest"
 import { tool } from "../../support/machine.ts"
+import { processes } from "../../support/processes.ts"
 import { startModel } from "./model.ts"
 import { Session } from "./Session.ts"
 import { eventually } from "./waiting.ts"
@@ -38,14 +29,6 @@ export const custody = (options = {}) => ({
 /** Built-in plugins that would look for providers and services, on other ports and on the internet. */
 const offline = ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown", "-opencode.browser"]
 const disabled = ["AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS", "CLAUDE_CODE"]
-
-const procFile = (pid, name) => {
-  try {
-    return readFileSync(`/proc/${pid}/${name}`, "utf8")
-  } catch {
-    return ""
-  }
-}
 
 class Host {
   home = realpathSync(mkdtempSync(join(tmpdir(), "custody-host-")))
@@ -148,12 +131,9 @@ class Host {
     return (await this.api("POST", `/rpc/${id}/${method}?${query}`, { input })).output
   }
 
-  /** The command lines of all that descends from the host, told by the home that it inherits. Empty without /proc. */
+  /** The arguments and environments of all that descends from the host, told by the home that it inherits. */
   get processes() {
-    const pids = existsSync("/proc") ? readdirSync("/proc").filter(Number) : []
-    return pids
-      .filter((pid) => procFile(pid, "environ").includes(`HOME=${this.home}\0`))
-      .map((pid) => procFile(pid, "cmdline"))
+    return processes().flatMap(({ line }) => (line.includes(`HOME=${this.home} `) ? [line] : []))
   }
 
   async kill(signal) {
