@@ -165,7 +165,7 @@ onEachEngine((test, engine) => {
       "trap 'head -c 2000000 /dev/zero; touch done; exit' TERM; echo up; while :; do read -t 1; ((SECONDS < 60)) || exit; done",
       (job) => job.stop(),
     ],
-  ]) {
+  ] as const) {
     test(`a stalled onOutput does not make a writer spend ${when} on waiting`, function* ({ shell, folder }) {
       let taken = 0
       const onOutput = ({ data }) =>
