@@ -16,15 +16,17 @@ export class Redactor {
   private done = 0
   /** Whether a mask was the last thing put out. Secrets that overlap share one. */
   private masking = false
+  /** Where `held` and a chunk are joined. A new buffer for each chunk of a flood would pile up as garbage. */
+  private joint: Buffer = noBytes
 
   constructor(secrets: Secrets) {
     this.secrets = secrets
   }
 
-  /** Gives what is now safe to show. It may share memory with the chunk. */
+  /** Gives what is now safe to show. It is lent, until the next call or until the chunk changes. */
   push(chunk: Buffer): Buffer {
     if (this.secrets.isEmpty) return chunk
-    const bytes = this.held.length === 0 ? chunk : Buffer.concat([this.held, chunk])
+    const bytes = this.held.length === 0 ? chunk : this.afterHeld(chunk)
     const unfinished = this.secrets.unfinishedFrom(bytes)
     const safe = this.advance(bytes, unfinished)
     this.held = Buffer.from(bytes.subarray(unfinished))
@@ -43,12 +45,20 @@ export class Redactor {
 
   /** Gives the rest. If the writer was cut off, more than a harmless start of a secret is taken for one. */
   end(cutOff: boolean): Buffer {
+    this.joint = noBytes
     if (!cutOff || this.holdsLittle || this.done === this.held.length) {
       return this.advance(this.held, this.held.length)
     }
     this.done = this.held.length
     this.count++
     return maskBytes
+  }
+
+  private afterHeld(chunk: Buffer): Buffer {
+    const length = this.held.length + chunk.length
+    if (length > this.joint.length) this.joint = Buffer.allocUnsafe(2 * length)
+    chunk.copy(this.joint, this.held.copy(this.joint))
+    return this.joint.subarray(0, length)
   }
 
   private get holdsLittle(): boolean {
