@@ -93,6 +93,18 @@ export const streams = {
     assert.ok(job.bytes().equals(Buffer.concat([...chunks, ...chunks.toReversed()])))
   },
 
+  *"lets timers run beside a writer that never has to wait"({ start }) {
+    // The pipe holds all of it. Each write is slow to make, as when a Stream computes it.
+    const job = yield* start(["sleep", "30"])
+    const order = []
+    setTimeout(() => order.push("timer"), 20)
+    for (let count = 0; count < 100; count++) {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1)
+      yield* job.type("x")
+    }
+    assert.deepEqual(order, ["timer"])
+  },
+
   *"refuses input that nobody can read, and runs on"({ start }) {
     const job = yield* start("exec <&-; echo closed; exec sleep 30")
     yield* job.sees(/closed/)

@@ -82,6 +82,20 @@ export const streamSource = (streams: ReadonlyArray<Readable>, descriptor?: () =
   }
 }
 
+/** Milliseconds for which writers may keep the event loop from turning. */
+const longestBurst = 5
+let burstBegan: number | undefined
+
+/** A write that the kernel takes at once is over before the loop turns, so a run of them would starve every timer. */
+const takingTurns = (proceed: () => void): void => {
+  if (burstBegan === undefined) {
+    burstBegan = performance.now()
+    void setImmediate().then(() => (burstBegan = undefined))
+  }
+  if (performance.now() - burstBegan < longestBurst) proceed()
+  else void setImmediate().then(proceed)
+}
+
 /** An inlet for a stream. */
 export const streamSink = (stream: Writable): Sink => {
   const waiting = new Set<(taken: boolean) => void>()
@@ -92,7 +106,7 @@ export const streamSink = (stream: Writable): Sink => {
       Effect.callback<boolean>((resume) => {
         if (!stream.writable) return resume(Effect.succeed(false))
         const settle = (taken: boolean): void => {
-          if (waiting.delete(settle)) resume(Effect.succeed(taken))
+          if (waiting.delete(settle)) takingTurns(() => resume(Effect.succeed(taken)))
         }
         waiting.add(settle)
         // A write that is cut short by the stream's destruction is reported without an error.
