@@ -1,11 +1,11 @@
 import { constants } from "node:os"
 import { dirname, isAbsolute } from "node:path"
-import { Console, Context, Effect, Exit, FileSystem, Layer, Option, References, Scope, Stream } from "effect"
+import { Context, Effect, Exit, FileSystem, Layer, Option, References, Scope, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { Capture, describeEnding, layer, PtyCapture, Scenario } from "../../core/src/index.ts"
 import { complain, exitWith } from "./exit.ts"
 import { engine, json, maybe } from "./flags.ts"
-import { signals } from "./hostStreams.ts"
+import { print, signals } from "./hostStreams.ts"
 import { warnPlainly } from "./show.ts"
 
 const flags = {
@@ -78,7 +78,7 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
     }
   }
   const capture = yield* record(scenario, options)
-  yield* Console.log(options.json ? (yield* Capture.format(capture)).trimEnd() : capture.screen.text)
+  yield* print(options.json ? (yield* Capture.format(capture)).trimEnd() : capture.screen.text)
   if (!options.json) yield* Effect.forEach(notesOn(capture), warnPlainly)
   if (output !== undefined) yield* Capture.save(capture, output, format)
 })

@@ -1,7 +1,8 @@
-import { Console, Effect } from "effect"
+import { Effect } from "effect"
 import { Argument, Command } from "effect/cli"
 import { Capture } from "../../core/src/index.ts"
 import { complain, exitWith } from "./exit.ts"
+import { print } from "./hostStreams.ts"
 import { open } from "./show.ts"
 
 const recording = (name: string): Argument.Argument<string> =>
@@ -11,8 +12,8 @@ export const diff = Command.make("diff", { a: recording("A"), b: recording("B") 
   Effect.gen(function* () {
     const comparison = yield* Capture.compare(yield* open(a), yield* open(b))
     if (comparison.equal) return
-    yield* Console.log(`--- ${a}\n+++ ${b}\n${comparison.report}`)
     yield* exitWith(1)
+    yield* print(`--- ${a}\n+++ ${b}\n${comparison.report}`)
   }).pipe(Effect.catch(({ message }) => complain(message, 2))),
 ).pipe(
   Command.withDescription(

@@ -1,8 +1,9 @@
-import { Console, Effect, References, Result } from "effect"
+import { Effect, References, Result } from "effect"
 import { Command } from "effect/cli"
 import { layer, Shell } from "../../core/src/index.ts"
 import { complain } from "./exit.ts"
 import { engine, json } from "./flags.ts"
+import { print } from "./hostStreams.ts"
 import { probes } from "./probes.ts"
 
 type Choice = "auto" | "node" | "supervisor"
@@ -45,7 +46,7 @@ const render = ({ engine, why, guarantees }: Report): string =>
 
 export const doctor = Command.make("doctor", { engine, json }, ({ engine, json }) =>
   examine(engine).pipe(
-    Effect.flatMap((report) => Console.log(json ? JSON.stringify(report, null, 2) : render(report))),
+    Effect.flatMap((report) => print(json ? JSON.stringify(report, null, 2) : render(report))),
     Effect.provide(layer({ engine })),
     // The probes leave processes on purpose.
     Effect.provideService(References.MinimumLogLevel, "Error"),

@@ -2,6 +2,7 @@
 import { Effect, Queue, type Scope, Stream } from "effect"
 import { NodeStream } from "@effect/platform-node"
 import type { Job, OutputChunk, TerminalSize } from "../../core/src/index.ts"
+import { complain } from "./exit.ts"
 
 /** Read only once a job wants it, and let go of afterwards, so that an open stdin cannot keep the CLI alive. */
 export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadable({
@@ -19,6 +20,12 @@ export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadab
 export const show = ({ stream, data }: OutputChunk): Effect.Effect<void, NodeJS.ErrnoException> =>
   Effect.callback(
     (resume) => void process[stream].write(data, (error) => resume(error ? Effect.fail(error) : Effect.void)),
+  )
+
+/** Prints a line. A reader that has gone is no trouble, but a full disk is. */
+export const print = (line: string): Effect.Effect<void> =>
+  Effect.catch(show({ stream: "stdout", data: Buffer.from(`${line}\n`) }), ({ code, message }) =>
+    code === "EPIPE" ? Effect.void : complain(`Cannot write to stdout: ${message}.`, 2),
   )
 
 /** A terminal that was never given a size reports zero. */

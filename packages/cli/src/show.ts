@@ -1,8 +1,9 @@
-import { Console, Effect, FileSystem, Option } from "effect"
+import { Effect, FileSystem, Option } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { Capture, type CaptureFileError } from "../../core/src/index.ts"
 import { complain, warn } from "./exit.ts"
 import { maybe } from "./flags.ts"
+import { print } from "./hostStreams.ts"
 
 /** As in scenarios and frames, a bare number is milliseconds. */
 const parseTime = (text: string): Option.Option<number> => {
@@ -33,7 +34,7 @@ export const open = (file: string): Effect.Effect<Capture, CaptureFileError> =>
 export const show = Command.make("show", flags, ({ file, at, svg }) =>
   Effect.gen(function* () {
     const capture = yield* open(file)
-    if (svg === undefined) return yield* Console.log((yield* Capture.screenAt(capture, at)).text)
+    if (svg === undefined) return yield* print((yield* Capture.screenAt(capture, at)).text)
     const files = yield* FileSystem.FileSystem
     const target = yield* Effect.option(files.realPath(svg))
     if (Option.contains(target, yield* Effect.orElseSucceed(files.realPath(file), () => file))) {

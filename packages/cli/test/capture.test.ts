@@ -34,6 +34,22 @@ it("capture prints the same JSON that it saves, and exits with 0 however the pro
   expect(JSON.parse(first.stdout)).toMatchObject({ version: 1, exitCode: 3, screen: { text: "name? Ann\nhi Ann" } })
 })
 
+const redirected = (redirection, ...args) =>
+  spawnSync("sh", ["-c", `"$@" ${redirection}`, "sh", process.execPath, cli, ...args], { cwd, encoding: "utf8" })
+
+it("output that cannot be written is trouble, and the capture is still saved", (context) => {
+  if (!existsSync("/dev/full")) context.skip("this system has no /dev/full")
+  const trouble = { status: 2, stderr: expect.stringContaining("ENOSPC") }
+  expect(redirected(">/dev/full", "capture", "bob.json", ...approve, "-o", "saved.json")).toMatchObject(trouble)
+  expect(redirected(">/dev/full", "show", "saved.json")).toMatchObject(trouble)
+})
+
+it("saving to /dev/stdout keeps what its file holds", () => {
+  write("all.log", "earlier\n")
+  redirected(">>all.log", "capture", "bob.json", ...approve, "--format", "asciicast-v2", "-o", "/dev/stdout")
+  expect(read("all.log")).toMatch(/^earlier\nname\? Bob\nhi Bob\n\{"version":2/)
+})
+
 it("diff exits with 0 for the same, 1 for a difference and 2 for trouble", () => {
   expect(custody("capture", "bob.json", ...approve, "-o", "b.json")).toMatchObject({
     stdout: "name? Bob\nhi Bob\n",

@@ -1,7 +1,7 @@
 // Reads text files of a bounded size, and writes files whole or not at all.
 import { randomBytes } from "node:crypto"
 import { createReadStream } from "node:fs"
-import { open, realpath, rename, rm, stat, writeFile } from "node:fs/promises"
+import { appendFile, lstat, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
 import { Effect, Schema } from "effect"
 import { errnoOf } from "../common/errno.ts"
@@ -55,10 +55,15 @@ export const readText = (path: string, mostBytes: number): Effect.Effect<string,
     ),
   )
 
+/** These name an open descriptor. The file behind it is its opener's, who has emptied it if that was wanted. */
+const descriptorPaths = /^\/(?:dev\/(?:stdout|stderr|fd\/\d+)|proc\/\w+\/fd\/\d+)$/
+
 const replace = async (path: string, text: string): Promise<void> => {
+  if (descriptorPaths.test(path)) return appendFile(path, text)
   // A rename would replace a device such as /dev/null, or a link, rather than write to it.
   const existing = await stat(path).catch(() => undefined)
-  if (existing !== undefined && !existing.isFile()) return writeFile(path, text)
+  const entry = existing ?? (await lstat(path).catch(() => undefined))
+  if (entry !== undefined && !entry.isFile()) return writeFile(path, text, { mode: 0o600 })
   const target = existing === undefined ? path : await realpath(path)
   const temporary = join(dirname(target), `.capture-${randomBytes(8).toString("hex")}.tmp`)
   const file = await open(temporary, "wx", existing === undefined ? 0o600 : existing.mode & 0o777)

@@ -3,6 +3,7 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
+  rmSync,
   statSync,
   symlinkSync,
   truncateSync,
@@ -172,6 +173,10 @@ describe("files", () => {
         "folder does not exist",
       )
       expect(readdirSync(folder).toSorted()).toEqual(["a.json", "folder", "link.cast"])
+
+      rmSync(file)
+      yield* Capture.save(sample, link)
+      expect([statSync(file).mode & 0o777, lstatSync(link).isSymbolicLink()]).toEqual([0o600, true])
     }),
   )
 
