@@ -179,6 +179,18 @@ onEachEngine((test) => {
     expect(yield* job.screen).toMatchObject({ cols: 100, rows: 30 })
   })
 
+  test("a prompt is found with its blank, after wide characters too", function* ({ terminals }) {
+    const job = yield* terminals.start("read -p '名前> '", pty)
+    expect((yield* job.waitFor({ screen: /> $/m, timeout: "30 seconds" })).reason).toBe("text")
+  })
+
+  test("any key resumes output that Ctrl+S has stopped", function* ({ terminals }) {
+    const job = yield* terminals.start("echo up; read line; echo got $line", pty)
+    yield* job.waitFor({ text: "up" })
+    yield* job.press("Ctrl+S", "a", "Enter")
+    expect((yield* job.waitFor({ text: "got a", timeout: "30 seconds" })).reason).toBe("text")
+  })
+
   test("adopted leftovers keep the terminal's latest size", function* ({ terminals }) {
     const job = yield* terminals.start("trap '' HUP; sleep 60 & read", { pty: true, leftovers: "adopt", linger: 0 })
     yield* job.resize({ cols: 120, rows: 40 })

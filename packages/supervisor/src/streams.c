@@ -31,7 +31,7 @@ static bool open_terminal(struct size size) {
 
   struct termios settings;
   if (tcgetattr(terminal, &settings) != 0) return false;
-  settings.c_iflag |= IUTF8;
+  settings.c_iflag |= IUTF8 | IXANY | IMAXBEL | BRKINT; // as on the node engine
   if (tcsetattr(terminal, TCSANOW, &settings) != 0) return false;
   streams_resize(size);
   return (theirs[1] = copy_of(theirs[0])) >= 0 && (theirs[2] = copy_of(theirs[0])) >= 0 &&

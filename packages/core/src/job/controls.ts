@@ -23,13 +23,16 @@ const validKeys = Is.validator("keys", Schema.Array(Schema.String))
 const validSize = Is.validator("size", Schema.Struct({ cols: Dimension, rows: Dimension }))
 const validTimeout = Is.validator("timeout", Schema.UndefinedOr(Is.AnyDuration))
 
-const withEmulator = <A>({ output }: Live, f: (emulator: Emulator) => Effect.Effect<A>): Effect.Effect<A, Refused> =>
+export const withEmulator = <A>(
+  { output }: Live,
+  f: (emulator: Emulator) => Effect.Effect<A>,
+): Effect.Effect<A, Refused> =>
   output.screen?.use(f) ??
   Effect.failSync(
     () => new Refused({ reason: "NotATerminal", message: "The job runs on pipes. Start it with pty: true." }),
   )
 
-export const screenOf = (live: Live): Effect.Effect<Screen, Refused> =>
+const screenOf = (live: Live): Effect.Effect<Screen, Refused> =>
   withEmulator(live, ({ screen }) => Effect.sync(() => redactScreen(screen(), live.output.feed.secrets)))
 
 type Controls = Pick<Job, "signal" | "setTimeout" | "write" | "paste" | "endInput" | "press" | "resize" | "screen">

@@ -2,8 +2,9 @@ import { Deferred, Effect, Predicate, Schema } from "effect"
 import * as Is from "../command/validate.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../errors.ts"
 import { matchEnd, readExcerpt } from "../output/reads.ts"
+import { redactScreen } from "../output/redactScreen.ts"
 import { Scanner } from "../output/Scanner.ts"
-import { screenOf } from "./controls.ts"
+import { withEmulator } from "./controls.ts"
 import { silence } from "./deadlines.ts"
 import type { Entry, Live } from "./Entry.ts"
 import type { Waited, WaitOptions } from "./Job.ts"
@@ -42,9 +43,11 @@ const looksFor = (live: Live, { text, screen, cursor = 0 }: WaitOptions): Readon
     )
   // A screen drops trailing blanks, so a prompt such as "$ " is looked for up to the cursor as well.
   const onScreen = (pattern: string | RegExp): Look =>
-    Effect.map(screenOf(live), ({ text, lines, cursor }) => {
-      const padded = lines.map((line, row) => (row === cursor.row ? line.padEnd(cursor.col) : line)).join("\n")
-      return matchEnd(pattern, text) >= 0 || matchEnd(pattern, padded) >= 0 ? { reason: "text" } : undefined
+    withEmulator(live, ({ screen, blanksBeforeCursor }) => {
+      const { text, lines, cursor } = redactScreen(screen(), live.output.feed.secrets)
+      const padded = lines.map((line, row) => line + " ".repeat(row === cursor.row ? blanksBeforeCursor() : 0))
+      const found = matchEnd(pattern, text) >= 0 || matchEnd(pattern, padded.join("\n")) >= 0
+      return Effect.succeed(found ? { reason: "text" } : undefined)
     })
   return [...(text === undefined ? [] : [inLog(text)]), ...(screen === undefined ? [] : [onScreen(screen)])]
 }

@@ -12,6 +12,8 @@ export interface Emulator {
   /** Waits until the bytes have taken effect. */
   readonly write: (bytes: Uint8Array) => Effect.Effect<void>
   readonly screen: () => Screen
+  /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
+  readonly blanksBeforeCursor: () => number
 }
 
 export type Size = Pick<Screen, "cols" | "rows">
@@ -106,8 +108,18 @@ export const makeEmulator = Effect.fnUntraced(function* (
     }
   }
 
+  const blanksBeforeCursor = (): number => {
+    const { active } = terminal.buffer
+    const line = active.getLine(active.baseY + active.cursorY)
+    const [upToCursor = "", whole = ""] = [
+      line?.translateToString(false, 0, active.cursorX),
+      line?.translateToString(true),
+    ]
+    return Math.max(0, upToCursor.length - whole.trimEnd().length)
+  }
+
   const write: Emulator["write"] = (bytes) =>
     Effect.callback((resume) => terminal.write(bytes, () => resume(Effect.void)))
 
-  return { terminal, write, screen }
+  return { terminal, write, screen, blanksBeforeCursor }
 })
