@@ -86,14 +86,18 @@ export const streamSource = (streams: ReadonlyArray<Readable>, descriptor?: () =
 const longestBurst = 5
 let burstBegan: number | undefined
 
-/** A write that the kernel takes at once is over before the loop turns, so a run of them would starve every timer. */
-const takingTurns = (proceed: () => void): void => {
+/**
+ * A write that the kernel takes at once is over before the loop turns, so a run of them would starve every timer. It is
+ * the write that is held back: held back itself, the news of its success could come after the exit that it caused.
+ */
+const takeTurns = (stream: Writable): void => {
   if (burstBegan === undefined) {
     burstBegan = performance.now()
     void setImmediate().then(() => (burstBegan = undefined))
+  } else if (performance.now() - burstBegan > longestBurst) {
+    stream.cork()
+    void setImmediate().then(() => stream.uncork())
   }
-  if (performance.now() - burstBegan < longestBurst) proceed()
-  else void setImmediate().then(proceed)
 }
 
 /** An inlet for a stream. */
@@ -106,9 +110,10 @@ export const streamSink = (stream: Writable): Sink => {
       Effect.callback<boolean>((resume) => {
         if (!stream.writable) return resume(Effect.succeed(false))
         const settle = (taken: boolean): void => {
-          if (waiting.delete(settle)) takingTurns(() => resume(Effect.succeed(taken)))
+          if (waiting.delete(settle)) resume(Effect.succeed(taken))
         }
         waiting.add(settle)
+        takeTurns(stream)
         // A write that is cut short by the stream's destruction is reported without an error.
         for (const bytes of chunks.slice(0, -1)) stream.write(bytes)
         stream.write(chunks.at(-1) ?? "", (error) => settle(!error && !stream.destroyed))
