@@ -1,9 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { engines } from "../support/engines.ts"
+import { slept } from "../support/processes.ts"
 import { servicesOn, withServices } from "../support/services.ts"
-
-const slept = 'until [ "$(ps -o comm= -p $!)" = sleep ]; do :; done'
 
 const commands = [
   ["true"],

@@ -5,14 +5,12 @@ import { expect } from "@effect/vitest"
 import { Deferred, Effect, Fiber } from "effect"
 import { releaseSharedDaemons } from "../../packages/core/src/index.ts"
 import { alive, need, until } from "../support/machine.ts"
+import { slept } from "../support/processes.ts"
 import { onEachEngine } from "../support/services.ts"
 
 /** Starts a script in the current scope, and waits for its first line. */
 const startUp = (shell, script, options = {}) =>
   Effect.tap(shell.start(script, options), (job) => job.waitFor({ text: "\n" }))
-
-/** Waits in a script until the last background process has become `sleep`. */
-const slept = 'until [ "$(ps -o comm= -p $!)" = sleep ]; do :; done'
 
 const killLater = (pid) => Effect.addFinalizer(() => Effect.sync(() => alive(pid) && process.kill(pid, "SIGKILL")))
 

@@ -85,7 +85,8 @@ const toolsFor = (engine, tag) => {
       sleepers: (count = 1) =>
         until(
           Effect.map(tree.members, (members) => {
-            const pids = members.filter(({ argv }) => argv[0] === "sleep").map(({ pid }) => pid)
+            // In the middle of its exec it has the new name, but no arguments yet.
+            const pids = members.filter(({ argv }) => argv[0] === "sleep" && argv.length > 1).map(({ pid }) => pid)
             return pids.length === count && pids
           }),
           `${count} sleeping members`,
