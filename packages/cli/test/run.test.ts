@@ -62,10 +62,10 @@ test("a stdin that nohup has made unreadable is empty", function* ({ shell }) {
 })
 
 test("a signal that cuts the output short is no success", function* ({ folder }) {
-  const { host, pid } = yield* bareHost(
-    ["-c", "echo $$; until [ -e go ] || ((SECONDS > 60)); do sleep .02; done; head -c 3000000 /dev/zero &"],
-    folder,
-  )
+  // The writer outlasts the linger however slow it is, so the CLI cannot finish while its reader is paused.
+  const script =
+    "echo $$; until [ -e go ] || ((SECONDS > 60)); do sleep .02; done; trap '' TERM; head -c 3000000 /dev/zero &"
+  const { host, pid } = yield* bareHost(["--grace", "50", "-c", script], folder)
   host.stdout.pause()
   writeFileSync(join(folder, "go"), "")
   yield* until(() => !alive(pid) && host.stdout.readableLength > 0)
