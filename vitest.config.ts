@@ -1,5 +1,7 @@
+import { join } from "node:path"
 import { defineConfig } from "vitest/config"
 import { BaseSequencer, type TestSpecification } from "vitest/node"
+import tsconfig from "./tsconfig.json" with { type: "json" }
 import projects from "./vitest.workspace.ts"
 
 const slow = /\/(?:git|tarball|sweep|permissions|lifetime)\.test\.ts$/
@@ -12,7 +14,14 @@ class SlowFirst extends BaseSequencer {
   }
 }
 
+/** The package's own names lead to its source, as they do for the type checker. */
+const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [source]]) => ({
+  find: new RegExp(`^${name}$`),
+  replacement: join(import.meta.dirname, source),
+}))
+
 // Vitest does not read a workspace file by itself.
 export default defineConfig({
+  resolve: { alias },
   test: { projects, testTimeout: 60_000, hookTimeout: 120_000, maxWorkers: 3, sequence: { sequencer: SlowFirst } },
 })

@@ -1,7 +1,7 @@
 // Builds the static helper into dist/supervisor. Failing to is no error: the `node` engine needs no helper.
 import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs"
 import { dirname, join } from "node:path"
-import { binaryPath } from "../core/src/engine/supervisor/binary.ts"
+import { binaryPath } from "#internal"
 import { compile, sources } from "./compile.ts"
 
 // musl comes first because its binary is a tenth of the size, and forks faster.

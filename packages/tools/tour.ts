@@ -1,7 +1,7 @@
 // A short tour on real processes. What it says of a process, it has just asked of `ps`.
 import { spawnSync } from "node:child_process"
 import { Console, Deferred, Effect, Fiber } from "effect"
-import { describeEnding, layer, PtyCapture, Shell, TerminalManager } from "../core/src/index.ts"
+import { describeEnding, layer, PtyCapture, Shell, TerminalManager } from "effect-custody"
 
 const heading = (text: string): Effect.Effect<void> => Console.log(`\n${text}`)
 const say = (text: string): Effect.Effect<void> => Console.log(text.replace(/^/gm, "   "))

@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, readdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, vi } from "@effect/vitest"
 import { Effect, Stream } from "effect"
-import { sh } from "../../packages/core/src/index.ts"
+import { sh } from "effect-custody"
 import { need } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
 

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { dirname, join } from "node:path"
 import { expect } from "@effect/vitest"
 import { Effect, Redacted, Stream, Tracer } from "effect"
-import { Shell, sh } from "../../packages/core/src/index.ts"
+import { Shell, sh } from "effect-custody"
 import { until } from "../support/machine.ts"
 import { onEachEngine, servicesOn } from "../support/services.ts"
 

@@ -18,8 +18,8 @@ const observe = (engine, holdAt) => {
       return holdAt === "readiness" ? yield* hold : tree
     }),
   )
-  const seams = { makeEngine, ...(holdAt === "the log's open" && { prepareFolder: () => hold }) }
-  return { seen, held, services: servicesWith(seams, { engine, limits: { startDeadline: Infinity } }) }
+  const machine = { makeEngine, ...(holdAt === "the log's open" && { prepareFolder: () => hold }) }
+  return { seen, held, services: servicesWith(machine, { engine, limits: { startDeadline: Infinity } }) }
 }
 
 /** Records each fiber that the service forks. The first is the job's manager. */

@@ -1,7 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { Deferred, Effect, Exit, Layer, Scope, Context } from "effect"
-import { TerminalManager } from "../../packages/core/src/index.ts"
-import { leakCheck } from "../../packages/testing/src/index.ts"
+import { TerminalManager } from "effect-custody"
+import { leakCheck } from "effect-custody/testing"
 import { until } from "../support/machine.ts"
 import { onEachEngine, servicesOn } from "../support/services.ts"
 

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Exit } from "effect"
-import { Jobs, Shell, TerminalManager } from "../../packages/core/src/index.ts"
-import { makeFakeEngine, sweep } from "../../packages/testing/src/index.ts"
+import { Jobs, Shell, TerminalManager } from "effect-custody"
+import { makeFakeEngine, sweep } from "effect-custody/testing"
 import { engines } from "../support/engines.ts"
 import { servicesOn } from "../support/services.ts"
 

@@ -8,7 +8,7 @@ import { pages } from "./consumer.ts"
 const read = (file) => readFileSync(join(root, file), "utf8")
 
 const importsIn = (folder) =>
-  globSync(`${folder}/**/*.ts`, { cwd: root }).flatMap((file) =>
+  globSync(`${folder}/**/*.ts`, { cwd: root, exclude: ["**/node_modules"] }).flatMap((file) =>
     [...read(file).matchAll(/(?:^(?:import|export|\}).* from |import\()"([^"]+)"/gm)].map(([, target]) => ({
       file,
       target: target.startsWith(".") ? join(dirname(file), target) : target,
@@ -20,13 +20,13 @@ const core = "packages/core/src"
 it("core's imports point one way", () => {
   // Parts on one floor may not import each other. A file belongs to the part with the longest name that fits.
   const floors = [
-    ["common/", "errors.ts"],
+    ["common/"],
+    ["model/"],
     ["engine/", "output/"],
     ["engine/inspect/"],
     ["engine/node/", "engine/supervisor/"],
     ["engine/select.ts", "command/"],
-    ["job/"],
-    ["capture/"],
+    ["backend/"],
     [""],
     ["spawner/"],
   ]
@@ -47,13 +47,16 @@ it("only the spawner imports an unstable part of Effect, and nothing in core a p
   )
 })
 
-it.each([
-  ["cli", "index.ts"],
-  ["opencode", "index.ts"],
-  ["platform", "spawner/bridge.ts"],
-])("the %s package enters core only by %s", (name, door) => {
-  const targets = importsIn(`packages/${name}/src`).map(({ target }) => target)
-  expect(new Set(targets.filter((target) => target.startsWith(core)))).toEqual(new Set([`${core}/${door}`]))
+it("what is outside core imports it by name, and only the listed packages by a private one", () => {
+  const outside = importsIn("packages").filter(
+    ({ file }) => !/^packages\/core\/|\/(test|dist|node_modules)\//.test(file),
+  )
+  expect(outside.filter(({ target }) => target === "effect-custody").length).toBeGreaterThan(20)
+  expect(outside.filter(({ target }) => target.startsWith(core))).toEqual([])
+  const privately = outside.filter(({ target }) => target.startsWith("#"))
+  expect(new Set(privately.map(({ file, target }) => `${file.split("/")[1]}: ${target}`))).toEqual(
+    new Set(["platform: #bridge", "supervisor: #internal", "testing: #internal", "tools: #internal"]),
+  )
 })
 
 it("every link in the docs leads to a file and a heading", () => {

@@ -1,8 +1,8 @@
 // Tests of the services: on a real or a fake engine, with logs in a scratch folder, and always under a leak check.
 import { describe, it } from "@effect/vitest"
 import { Effect, Layer, Logger } from "effect"
-import { Jobs, layer, type LayerOptions, Shell, TerminalManager } from "../../packages/core/src/index.ts"
-import { leakCheck, makeFakeEngine } from "../../packages/testing/src/index.ts"
+import { Jobs, layer, type LayerOptions, Shell, TerminalManager } from "effect-custody"
+import { leakCheck, makeFakeEngine } from "effect-custody/testing"
 import { engines } from "./engines.ts"
 import { scratch } from "./machine.ts"
 

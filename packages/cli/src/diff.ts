@@ -1,6 +1,6 @@
 import { Effect } from "effect"
 import { Argument, Command } from "effect/cli"
-import { Capture } from "../../core/src/index.ts"
+import { Capture } from "effect-custody"
 import { complain, exitWith } from "./exit.ts"
 import { print } from "./hostStreams.ts"
 import { open } from "./show.ts"

@@ -1,6 +1,6 @@
 import { Effect, References, Result } from "effect"
 import { Command } from "effect/cli"
-import { layer, Shell } from "../../core/src/index.ts"
+import { layer, Shell } from "effect-custody"
 import { complain } from "./exit.ts"
 import { engine, json } from "./flags.ts"
 import { print } from "./hostStreams.ts"

@@ -1,7 +1,7 @@
 // The CLI's own stdin, stdout and terminal, as a job's.
 import { Effect, Queue, type Scope, Stream } from "effect"
 import { NodeStream } from "@effect/platform-node"
-import type { Job, OutputChunk, TerminalSize } from "../../core/src/index.ts"
+import type { Job, OutputChunk, TerminalSize } from "effect-custody"
 import { complain } from "./exit.ts"
 
 /** Read only once a job wants it, and let go of afterwards, so that an open stdin cannot keep the CLI alive. */

@@ -1,7 +1,7 @@
 // Live checks of what an engine guarantees on this machine. Every process that they start ends by itself in seconds.
 import { spawn, spawnSync } from "node:child_process"
 import { Effect, Schedule, type Scope } from "effect"
-import { Shell, type StartError, type StopFailed } from "../../core/src/index.ts"
+import { Shell, type StartError, type StopFailed } from "effect-custody"
 
 export interface Probe {
   readonly claim: string

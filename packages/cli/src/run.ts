@@ -1,15 +1,7 @@
 import { constants } from "node:os"
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
-import {
-  type Job,
-  layer,
-  type OutputChunk,
-  Result,
-  Shell,
-  type StartError,
-  type StopFailed,
-} from "../../core/src/index.ts"
+import { type Job, layer, type OutputChunk, Result, Shell, type StartError, type StopFailed } from "effect-custody"
 import { complain, exitWith, warn } from "./exit.ts"
 import { duration, engine, json, maybe } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"

@@ -1,6 +1,6 @@
 import { Effect, FileSystem, Option } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
-import { Capture, type CaptureFileError } from "../../core/src/index.ts"
+import { Capture, type CaptureFileError } from "effect-custody"
 import { complain, warn } from "./exit.ts"
 import { maybe } from "./flags.ts"
 import { print } from "./hostStreams.ts"

@@ -4,9 +4,9 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
+import { Result } from "effect-custody"
 import { alive, root, until } from "../../../test/support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../../../test/support/services.ts"
-import { Result } from "../../core/src/index.ts"
 
 const custody = (...args) => [process.execPath, join(root, "dist/cli/custody.js"), ...args]
 const test = (name, body) => it.live(name, (context) => withServices(servicesOn(), body, { context }))
@@ -116,7 +116,7 @@ test("with inherited stdio a child has the host's terminal, and a stop spares th
 }) {
   const host = `
     import { Effect } from ${JSON.stringify(import.meta.resolve("effect"))}
-    import { layer, Shell } from ${JSON.stringify(join(root, "packages/core/src/index.ts"))}
+    import { layer, Shell } from ${JSON.stringify(join(root, "dist/core/src/index.js"))}
     await Effect.gen(function* () {
       const shell = yield* Shell
       const asked = yield* shell.run("read -p 'Who? ' a </dev/tty; echo hello $a", { stdio: "inherit" })

@@ -1,21 +1,21 @@
 import { isAbsolute, resolve } from "node:path"
 import { Clock, Context, Effect, FiberSet, Layer, Schema, type Scope } from "effect"
 import { hostDirectory } from "./command/environment.ts"
-import { type CommandDefaults, defaultFields } from "./command/options.ts"
-import * as Is from "./command/validate.ts"
+import { type CommandDefaults, defaultFields } from "./model/options.ts"
+import * as Is from "./model/validate.ts"
 import type { EngineChoice } from "./engine/select.ts"
-import type { InvalidOptions, Unavailable } from "./errors.ts"
-import { LimitFields, type LimitOptions, limitsFrom } from "./job/limits.ts"
-import { type OwnerFilter, ownerIn } from "./job/OwnerFilter.ts"
-import { shutDown } from "./job/ownership.ts"
-import { secretsIn } from "./job/planFor.ts"
-import type { JobInfo } from "./job/Result.ts"
+import type { InvalidOptions, Unavailable } from "./model/errors.ts"
+import { LimitFields, type LimitOptions, limitsFrom } from "./model/limits.ts"
+import { type OwnerFilter, ownerIn } from "./model/OwnerFilter.ts"
+import { shutDown } from "./job/ownership/start.ts"
+import { secretsIn } from "./client/planFor.ts"
+import type { JobInfo } from "./model/Result.ts"
 import type { Runtime } from "./job/Runtime.ts"
-import { Seams } from "./job/seams.ts"
-import { Table } from "./job/Table.ts"
-import { defaultLogFolder } from "./output/logFolder.ts"
-import { makeLogStore } from "./output/LogStore.ts"
-import { Secrets } from "./output/Secrets.ts"
+import { Machine } from "./job/Machine.ts"
+import { Table } from "./job/registry/Registry.ts"
+import { defaultLogFolder } from "./output/log/logFolder.ts"
+import { makeLogStore } from "./output/log/LogStore.ts"
+import { Secrets } from "./output/redact/Secrets.ts"
 
 /** The options of a layer. Those of a command may be set here too, as defaults for all commands. */
 export interface LayerOptions extends CommandDefaults {
@@ -46,15 +46,15 @@ const makeRuntime = Effect.fnUntraced(function* (
   given: LayerOptions,
 ): Effect.fn.Return<Runtime, InvalidOptions | Unavailable, Scope.Scope> {
   const { engine = "auto", limits: limitOptions, logDir, approved = [], ...options } = yield* validOptions(given)
-  const seams = yield* Seams
+  const machine = yield* Machine
   const limits = limitsFrom(limitOptions)
   const runtime: Runtime = {
     limits,
     approved,
     defaults: { options, secrets: Secrets.none.with(secretsIn(options)) },
     table: new Table(limits, yield* Clock.Clock),
-    engine: yield* seams.makeEngine(engine),
-    logs: yield* makeLogStore(resolve(hostDirectory(), logDir ?? defaultLogFolder()), limits, seams.prepareFolder),
+    engine: yield* machine.makeEngine(engine),
+    logs: yield* makeLogStore(resolve(hostDirectory(), logDir ?? defaultLogFolder()), limits, machine.prepareFolder),
     context: yield* Effect.context(),
     fork: yield* FiberSet.makeRuntime<never, void, never>(),
   }

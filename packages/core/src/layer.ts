@@ -1,5 +1,5 @@
 import { Layer } from "effect"
-import type { InvalidOptions, Unavailable } from "./errors.ts"
+import type { InvalidOptions, Unavailable } from "./model/errors.ts"
 import { Jobs, type LayerOptions } from "./Jobs.ts"
 import { PtyCapture } from "./PtyCapture.ts"
 import { Shell } from "./Shell.ts"

@@ -1,7 +1,7 @@
 import type { Effect } from "effect"
-import type { InvalidOptions, PtyCapture, Shell, TerminalManager } from "../../core/src/index.ts"
+import type { InvalidOptions, PtyCapture, Shell, TerminalManager } from "effect-custody"
 import type { Host } from "./host.ts"
-import type { Ledger } from "./Ledger.ts"
+import type { ReadCursors } from "./ReadCursors.ts"
 import type { Options } from "./options.ts"
 
 /** What one instance of the plugin works with. The host makes an instance for each project directory. */
@@ -12,5 +12,5 @@ export interface Custody {
   readonly terminals: TerminalManager["Service"]
   /** A `PtyCapture` for executables that have passed the gate. */
   readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
-  readonly ledger: Ledger
+  readonly cursors: ReadCursors
 }

@@ -1,18 +1,11 @@
 // The OpenCode V2 plugin.
 import { resolve } from "node:path"
 import { Context, Effect, Layer } from "effect"
-import {
-  layer,
-  type LayerOptions,
-  PtyCapture,
-  releaseSharedDaemons,
-  Shell,
-  TerminalManager,
-} from "../../core/src/index.ts"
+import { layer, type LayerOptions, PtyCapture, releaseSharedDaemons, Shell, TerminalManager } from "effect-custody"
 import { makeCalls } from "./Calls.ts"
 import type { Custody } from "./Custody.ts"
 import type { Host, Plugin } from "./host.ts"
-import { Ledger } from "./Ledger.ts"
+import { ReadCursors } from "./ReadCursors.ts"
 import { decodeOptions, type Options } from "./options.ts"
 import { serveRpc } from "./serveRpc.ts"
 import { announceEndings, followDeletions, sayFarewell } from "./sessions.ts"
@@ -40,7 +33,7 @@ const load = Effect.fnUntraced(function* (host: Host) {
     shell: Context.get(services, Shell),
     terminals: Context.get(services, TerminalManager),
     approving: (paths) => Effect.provide(PtyCapture.approving(paths), services),
-    ledger: new Ledger(),
+    cursors: new ReadCursors(),
   }
   // Unloading undoes these from the last to the first, and then closes the services, which stops every job.
   yield* Effect.addFinalizer(() => sayFarewell(custody))

@@ -1,6 +1,6 @@
 // From what the host approved to what the services run.
 import { basename } from "node:path"
-import type { CommandOptions } from "../../core/src/index.ts"
+import type { CommandOptions } from "effect-custody"
 import type { Call } from "./host.ts"
 import type { Options } from "./options.ts"
 import type { Approved } from "./permission/rehearse.ts"

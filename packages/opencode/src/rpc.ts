@@ -1,6 +1,6 @@
 // What the plugin serves to other plugins. Importing this starts nothing.
 import { Schema } from "effect"
-import { JobInfo } from "../../core/src/index.ts"
+import { JobInfo } from "effect-custody"
 
 const optional = Schema.optionalKey
 

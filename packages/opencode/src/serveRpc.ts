@@ -1,5 +1,5 @@
 import { Effect, type Scope, Stream } from "effect"
-import type { Job } from "../../core/src/index.ts"
+import type { Job } from "effect-custody"
 import type { Custody } from "./Custody.ts"
 import type { HostError, RpcCall } from "./host.ts"
 import { CustodyRpc } from "./rpc.ts"

@@ -1,6 +1,6 @@
 // What passes between a session and its terminals outside tool calls.
 import { Effect, Predicate, Stream } from "effect"
-import type { JobInfo } from "../../core/src/index.ts"
+import type { JobInfo } from "effect-custody"
 import type { Calls } from "./Calls.ts"
 import type { Custody } from "./Custody.ts"
 import { brief, labelOf, noticeOf, stateOf } from "./wording.ts"
@@ -9,16 +9,16 @@ const tailLines = 20
 const tailCharacters = 4096
 
 /** Wakes a session once for each of its terminals that ends without its having been told. */
-export const announceEndings = ({ host, terminals, ledger }: Custody, calls: Calls): Effect.Effect<void> => {
+export const announceEndings = ({ host, terminals, cursors }: Custody, calls: Calls): Effect.Effect<void> => {
   const announce = Effect.fnUntraced(
     function* (id: string, sessionID: string) {
       // A running call may be about to report this ending itself, or to give the job up.
       yield* calls.settled(sessionID)
       const job = yield* terminals.get(id)
       const info = yield* job.info
-      const page = ledger.of(info)
-      if (page.toldOfEnd || !info.detached) return
-      page.toldOfEnd = true
+      const place = cursors.of(info)
+      if (place.toldOfEnd || !info.detached) return
+      place.toldOfEnd = true
       const tail = (yield* job.tail(tailLines)).text.slice(-tailCharacters).toWellFormed()
       const description = `${brief(info.command)} ${stateOf(info)}`
       yield* host.session.synthetic({ sessionID, text: noticeOf(yield* job.wait, tail), description, resume: true })
@@ -30,7 +30,7 @@ export const announceEndings = ({ host, terminals, ledger }: Custody, calls: Cal
   return terminals.events.pipe(
     Stream.mapEffect(
       ({ _tag, info: { id, owner } }) => {
-        if (_tag === "Removed") ledger.forget(id)
+        if (_tag === "Removed") cursors.forget(id)
         if (_tag !== "Ended" || owner === undefined) return Effect.void
         return Effect.andThen(announce(id, owner), terminals.acknowledge(id))
       },
@@ -41,10 +41,10 @@ export const announceEndings = ({ host, terminals, ledger }: Custody, calls: Cal
 }
 
 /** Stops and forgets the terminals of each session that is deleted. */
-export const followDeletions = ({ host, terminals, ledger }: Custody): Effect.Effect<void> => {
+export const followDeletions = ({ host, terminals, cursors }: Custody): Effect.Effect<void> => {
   const clear = Effect.fnUntraced(
     function* (owner: string) {
-      for (const info of terminals.snapshot({ owner })) ledger.of(info).toldOfEnd = true
+      for (const info of terminals.snapshot({ owner })) cursors.of(info).toldOfEnd = true
       yield* terminals.stop({ owner })
       yield* Effect.forEach(terminals.snapshot({ owner }), ({ id }) => terminals.remove(id))
     },

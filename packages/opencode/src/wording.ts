@@ -1,5 +1,5 @@
 // How jobs are described to the model.
-import { describeEnding, type Ending, type JobInfo, type Result } from "../../core/src/index.ts"
+import { describeEnding, type Ending, type JobInfo, type Result } from "effect-custody"
 
 /** One line of at most 200 characters. */
 export const brief = (text: string): string => {
@@ -20,9 +20,13 @@ const listOf = (processes: Result["survivors"]): string => {
 /** What became of the processes that an ended job left, a sentence to a fate. */
 export const aftermathOf = ({ leftovers, survivors }: Pick<Result, "leftovers" | "survivors">): Array<string> => {
   const having = (wanted: string): Result["leftovers"] => leftovers.filter(({ action }) => action === wanted)
-  const heir = having("adopt")[0]?.jobId
+  const adoptedAs = having("adopt")[0]?.jobId
   const fates = [
-    [having("adopt"), `Still running, now as terminal ${heir}`, " Use terminal_read, terminal_wait or terminal_stop."],
+    [
+      having("adopt"),
+      `Still running, now as terminal ${adoptedAs}`,
+      " Use terminal_read, terminal_wait or terminal_stop.",
+    ],
     [having("stop"), "Left running, and so stopped", " Use terminal_start for what should keep running."],
     [having("release"), "Left running as shared daemons", ""],
     [survivors, "Could not be stopped", " Tell the user."],

@@ -2,14 +2,14 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { onEachEngine } from "../../../test/support/services.ts"
-import { Ledger } from "../src/Ledger.ts"
+import { ReadCursors } from "../src/ReadCursors.ts"
 import { startForeground, startTerminal } from "../src/tools/start.ts"
 
 const approved = (command) => ({ command, cwd: "/", timeout: 0, shell: "/bin/sh", env: process.env })
-const deskOf = ({ shell, terminals }, messageID = "message") => ({
+const contextOf = ({ shell, terminals }, messageID = "message") => ({
   shell,
   terminals,
-  ledger: new Ledger(),
+  cursors: new ReadCursors(),
   options: { secretEnv: [] },
   call: { sessionID: "session", messageID, id: "call" },
 })
@@ -18,7 +18,7 @@ onEachEngine((test) => {
   test(
     "a call that fails after its leftovers were adopted stops them",
     function* (services) {
-      const leaving = Effect.flatMap(startForeground(approved("sleep 60 &"), deskOf(services)), (job) => job.wait)
+      const leaving = Effect.flatMap(startForeground(approved("sleep 60 &"), contextOf(services)), (job) => job.wait)
       yield* leaving.pipe(Effect.andThen(Effect.fail("too late")), Effect.scoped, Effect.flip)
       yield* Effect.scoped(leaving)
       expect(services.terminals.snapshot().map(({ status }) => status)).toEqual(["stopped", "running"])
@@ -27,7 +27,7 @@ onEachEngine((test) => {
   )
 
   test("a repeated call gets the same terminal, and a call of another message its own", function* (services) {
-    const start = (messageID) => Effect.scoped(startTerminal(approved("sleep 60"), {}, deskOf(services, messageID)))
+    const start = (messageID) => Effect.scoped(startTerminal(approved("sleep 60"), {}, contextOf(services, messageID)))
     const [first, repeated, other] = yield* Effect.forEach(["one", "one", "two"], start)
     expect(repeated.id).toBe(first.id)
     expect(other.id).not.toBe(first.id)

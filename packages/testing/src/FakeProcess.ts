@@ -1,5 +1,5 @@
 import type { Effect } from "effect"
-import type { TerminalSize } from "../../core/src/index.ts"
+import type { TerminalSize } from "effect-custody"
 
 /** What a fake process does on a signal: dies of it, ignores it, refuses it with EPERM, or exits with this code. */
 export type SignalResponse = "die" | "ignore" | "refuse" | number

@@ -1,6 +1,14 @@
 import { Deferred, Effect, Exit } from "effect"
-import type { Delivery, LeaderExit, Outlet, Size, Spec, Target, Tree } from "../../core/src/engine/Engine.ts"
-import { Pulse } from "../../core/src/common/Pulse.ts"
+import {
+  type Delivery,
+  type LeaderExit,
+  type Outlet,
+  Pulse,
+  type Size,
+  type Spec,
+  type Target,
+  type Tree,
+} from "#internal"
 import type { FakeProcess } from "./FakeProcess.ts"
 
 const harmless = new Set(["SIGCONT", "SIGWINCH", "SIGCHLD"])

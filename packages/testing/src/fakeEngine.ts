@@ -3,9 +3,8 @@ import { rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Deferred, Effect, Exit, Layer } from "effect"
-import type { Engine } from "../../core/src/engine/Engine.ts"
-import { layer, type LayerOptions, type SpawnError } from "../../core/src/index.ts"
-import { Seams } from "../../core/src/job/seams.ts"
+import { layer, type LayerOptions, type SpawnError } from "effect-custody"
+import { type Engine, Machine } from "#internal"
 import type { FakeProcess } from "./FakeProcess.ts"
 import { FakeTree } from "./FakeTree.ts"
 
@@ -69,13 +68,13 @@ export const makeFakeEngine = ({ onStart, program }: FakeScript = {}): FakeEngin
     return fake.tree
   })
 
-  const seams = Layer.succeed(Seams, {
+  const machine = Layer.succeed(Machine, {
     makeEngine: () => Effect.succeed({ name: "fake", start }),
     prepareFolder: () => Effect.void,
   })
   return {
     processes,
     layer: (options) =>
-      Layer.unwrap(Effect.map(temporaryFolder, (logDir) => Layer.provide(layer({ logDir, ...options }), seams))),
+      Layer.unwrap(Effect.map(temporaryFolder, (logDir) => Layer.provide(layer({ logDir, ...options }), machine))),
   }
 }

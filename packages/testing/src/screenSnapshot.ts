@@ -1,4 +1,4 @@
-import type { Screen } from "../../core/src/index.ts"
+import type { Screen } from "effect-custody"
 
 /**
  * A screen, or a capture's last one, as text for a snapshot test. It holds nothing that depends on timing, and the bar

@@ -1,5 +1,5 @@
 import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, Option, Scheduler, Schema, Scope } from "effect"
-import { Jobs } from "../../core/src/index.ts"
+import { Jobs } from "effect-custody"
 import { leakCheck, type LeakOptions } from "./leakCheck.ts"
 import { realSleep } from "./realTime.ts"
 import { tripwire } from "./tripwire.ts"

@@ -2,8 +2,8 @@ import { spawn, spawnSync } from "node:child_process"
 import { closeSync, openSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Effect, Exit, Fiber, Layer, Scope } from "effect"
+import { Shell } from "effect-custody"
 import { alive, until } from "../../../test/support/machine.ts"
-import { Shell } from "../../core/src/index.ts"
 import { leakCheck, makeFakeEngine, sweep } from "../src/index.ts"
 
 const quick = { settle: 300 }

@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { NodeServices } from "@effect/platform-node"
 import { type Effect, Layer, Logger, ManagedRuntime } from "effect"
-import { layer, Shell, TerminalManager } from "../../core/src/index.ts"
+import { layer, Shell, TerminalManager } from "effect-custody"
 import { scratch } from "./measure.ts"
 
 export type EngineName = "supervisor" | "node"

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Stream, type Scope } from "effect"
-import { Jobs, TerminalManager } from "../../core/src/index.ts"
+import { Jobs, TerminalManager } from "effect-custody"
 import { descriptors, processes } from "./machine.ts"
 import type { EngineName, Memory } from "./Report.ts"
 import { disk, temporaryFolder } from "./sandbox.ts"

@@ -1,7 +1,7 @@
 // One host, inside its sandbox. It keeps one layer open for all of its rounds, and prints a report after each.
 import assert from "node:assert/strict"
 import { Effect } from "effect"
-import { type Job, TerminalManager } from "../../core/src/index.ts"
+import { type Job, TerminalManager } from "effect-custody"
 import { kept, lasting, measureMemory, oversizedLogs, watchEndings, watchMachine } from "./audit.ts"
 import { summaryOf } from "./model.ts"
 import type { Orders, Report } from "./Report.ts"

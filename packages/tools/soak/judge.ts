@@ -2,7 +2,7 @@
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
 import { Effect } from "effect"
-import { type Capture, type Result, TerminalManager } from "../../core/src/index.ts"
+import { type Capture, type Result, TerminalManager } from "effect-custody"
 import type { Fault } from "./faults.ts"
 import { isAlive, kill } from "./machine.ts"
 import { checkBytes, checkLog, checkResult, cutShort, type Fate, naturalEnding, outputOf, summaryOf } from "./model.ts"
@@ -42,8 +42,9 @@ const settle = Effect.fnUntraced(function* (round: Round, { pid, action, jobId }
     assert(round.fault === "killed keeper" || isAlive(pid), "a released process died")
     kill(pid)
   } else if (jobId !== undefined) {
-    const heir = yield* TerminalManager.use((terminals) => terminals.stop(jobId))
-    if (round.fault !== "killed keeper") assert.equal(summaryOf(heir), "stopped requested", "the adopted job's ending")
+    const adopted = yield* TerminalManager.use((terminals) => terminals.stop(jobId))
+    if (round.fault !== "killed keeper")
+      assert.equal(summaryOf(adopted), "stopped requested", "the adopted job's ending")
   }
 })
 

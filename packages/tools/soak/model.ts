@@ -1,6 +1,6 @@
 // The model: from a story alone, how its job must end and every byte that it must have written.
 import assert from "node:assert/strict"
-import type { Ending, Result } from "../../core/src/index.ts"
+import type { Ending, Result } from "effect-custody"
 import type { Step, Story } from "./story.ts"
 
 /** What is typed for a step, and what the script answers. */

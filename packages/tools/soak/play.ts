@@ -9,7 +9,7 @@ import {
   type Services,
   Shell,
   TerminalManager,
-} from "../../core/src/index.ts"
+} from "effect-custody"
 import { checkCapture, judge, type Round } from "./judge.ts"
 import { cutShort, exchangeOf, fatesOf, summaryOf } from "./model.ts"
 import { refusing } from "./services.ts"

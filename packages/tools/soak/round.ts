@@ -1,6 +1,6 @@
 // One round: some stories at once, and one fault in their midst. It depends on nothing but the seed and its number.
 import { Cause, Deferred, Effect, Random } from "effect"
-import type { Services } from "../../core/src/index.ts"
+import type { Services } from "effect-custody"
 import { type Fault, faultWeights, strikes } from "./faults.ts"
 import type { Round } from "./judge.ts"
 import { play } from "./play.ts"

@@ -1,10 +1,8 @@
 // The real services on a real engine, with one change: signals to chosen leaders fail.
 import { join } from "node:path"
 import { Effect, Layer, Logger } from "effect"
-import type { Engine, Tree } from "../../core/src/engine/Engine.ts"
-import { makeNodeEngine } from "../../core/src/engine/node/index.ts"
-import { type InvalidOptions, layer, type Services, type Unavailable } from "../../core/src/index.ts"
-import { realSeams, Seams } from "../../core/src/job/seams.ts"
+import { type InvalidOptions, layer, type Services, type Unavailable } from "effect-custody"
+import { type Engine, Machine, makeNodeEngine, realMachine, type Tree } from "#internal"
 import type { EngineName } from "./Report.ts"
 import { disk } from "./sandbox.ts"
 
@@ -29,16 +27,16 @@ const withRefusals = (tree: Tree): Tree => ({
       : tree.signal(signal, target),
 })
 
-const makeEngine: Seams["makeEngine"] = (choice) =>
+const makeEngine: Machine["makeEngine"] = (choice) =>
   choice === "node"
     ? makeNodeEngine({ kill })
-    : Effect.map(realSeams.makeEngine(choice), ({ name, start }): Engine => ({
+    : Effect.map(realMachine.makeEngine(choice), ({ name, start }): Engine => ({
         name,
         start: (spec) => Effect.map(start(spec), withRefusals),
       }))
 
 export const services = (engine: EngineName, folder: string): Layer.Layer<Services, InvalidOptions | Unavailable> =>
   layer({ engine, logDir: folder, limits: { totalLogBytes }, grace: 30, linger: 1, approved: ["/bin/sh"] }).pipe(
-    Layer.provide(Layer.succeed(Seams, { makeEngine, prepareFolder: realSeams.prepareFolder })),
+    Layer.provide(Layer.succeed(Machine, { makeEngine, prepareFolder: realMachine.prepareFolder })),
     Layer.provideMerge(Logger.layer([])),
   )

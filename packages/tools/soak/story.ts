@@ -1,6 +1,6 @@
 // What one job of the soak does, and what is done to it. Stories are plain data, drawn from the seed.
 import { Effect, Random } from "effect"
-import type { LeftoverAction, TerminalSize } from "../../core/src/index.ts"
+import type { LeftoverAction, TerminalSize } from "effect-custody"
 
 export type Step = { readonly write: string } | { readonly resize: TerminalSize }
 

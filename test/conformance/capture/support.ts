@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process"
 import { join } from "node:path"
 import { Effect } from "effect"
-import { PtyCapture } from "../../../packages/core/src/index.ts"
+import { PtyCapture } from "effect-custody"
 import { need } from "../../support/machine.ts"
 
 export const capture = (scenario, options?) => PtyCapture.use((pty) => pty.capture(scenario, options))

@@ -1,14 +1,14 @@
 // Carries out a scenario's events, in order.
 import { Deferred, Effect } from "effect"
-import { reveal } from "../command/options.ts"
-import { silence } from "../job/deadlines.ts"
+import { reveal } from "../model/options.ts"
+import { silence } from "../job/manager/deadlines.ts"
 import type { Entry, Live } from "../job/Entry.ts"
-import type { ControlError, Job } from "../job/Job.ts"
-import { encodeKey } from "../job/keys.ts"
+import type { ControlError, Job } from "../client/Job.ts"
+import { encodeKey } from "../model/keys.ts"
 import { maskPieces } from "./masking.ts"
-import { dataFrame, type Frame } from "./model.ts"
+import { dataFrame, type Frame } from "../model/Capture.ts"
 import type { Recorder } from "./Recorder.ts"
-import type { Condition, ScenarioEvent } from "./scenario.ts"
+import type { Condition, ScenarioEvent } from "../model/Scenario.ts"
 
 /** The running job, from outside and inside, and its recorder. */
 export interface Stage {

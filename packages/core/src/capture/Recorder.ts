@@ -1,8 +1,8 @@
 // The frames of a running capture, and the two bounds on their size.
 import { Effect } from "effect"
-import { wholeCharacters } from "../output/boundaries.ts"
+import { wholeCharacters } from "../output/text/boundaries.ts"
 import { Pulse } from "../common/Pulse.ts"
-import { dataFrame, type Frame, type Limit, rounded } from "./model.ts"
+import { dataFrame, type Frame, type Limit, rounded } from "../model/Capture.ts"
 
 export class Recorder {
   readonly frames: Array<Frame> = []

@@ -1,9 +1,9 @@
 // Whether two captures show the same behaviour. When things happened, and how output was cut into frames, do not count.
 import { Effect } from "effect"
-import { describeEnding } from "../job/Result.ts"
-import { firstCharacter } from "../output/boundaries.ts"
-import type { Screen } from "../output/Screen.ts"
-import { bytesOf, type Capture, type DataFrame, dataFrame, type Frame, type Recording } from "./model.ts"
+import { describeEnding } from "../model/Result.ts"
+import { firstCharacter } from "../output/text/boundaries.ts"
+import type { Screen } from "../model/Screen.ts"
+import { bytesOf, type Capture, type DataFrame, dataFrame, type Frame, type Recording } from "../model/Capture.ts"
 import { finalScreen } from "./replay.ts"
 
 /** The result of comparing two captures. */

@@ -1,20 +1,20 @@
 // The public face of scenarios and captures: each is a type, and a set of functions of the same name.
 import { Effect, Schema } from "effect"
-import * as Is from "../command/validate.ts"
-import { InvalidOptions } from "../errors.ts"
-import type { Screen } from "../output/Screen.ts"
-import { formatCast, isCast, parseCast } from "./asciicast.ts"
+import * as Is from "../model/validate.ts"
+import { InvalidOptions } from "../model/errors.ts"
+import type { Screen } from "../model/Screen.ts"
+import { formatCast, isCast, parseCast } from "./formats/asciicast.ts"
 import { compare, type Comparison } from "./compare.ts"
-import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./files.ts"
-import { formatJson, parseJson } from "./json.ts"
-import { type Capture as CaptureShape, ceilings } from "./model.ts"
+import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./formats/files.ts"
+import { formatJson, parseJson } from "./formats/json.ts"
+import { type Capture as CaptureShape, ceilings } from "../model/Capture.ts"
 import { finalScreen, replay, upTo } from "./replay.ts"
-import { readScenario, type Scenario as ScenarioShape } from "./scenario.ts"
-import { parseScenario } from "./scenarioText.ts"
-import { svgOf } from "./svg.ts"
+import { readScenario, type Scenario as ScenarioShape } from "../model/Scenario.ts"
+import { parseScenario } from "./formats/scenarioText.ts"
+import { svgOf } from "./formats/svg.ts"
 
-export { CaptureFileError } from "./files.ts"
-export type { Frame } from "./model.ts"
+export { CaptureFileError } from "./formats/files.ts"
+export type { Frame } from "../model/Capture.ts"
 
 /** A program, and what to do to it. */
 export type Scenario = ScenarioShape

@@ -1,8 +1,8 @@
 // Masks secrets that a job's own redaction cannot see: those typed in pieces, and those drawn with the cursor moving.
-import { mask, maskBytes, type Secrets, type Span } from "../output/Secrets.ts"
-import { escapes } from "../output/text.ts"
-import { unstyled } from "../output/unstyled.ts"
-import { bytesOf, type DataFrame, dataFrame, type Frame } from "./model.ts"
+import { mask, maskBytes, type Secrets, type Span } from "../output/redact/Secrets.ts"
+import { escapes } from "../output/text/text.ts"
+import { unstyled } from "../output/redact/unstyled.ts"
+import { bytesOf, type DataFrame, dataFrame, type Frame } from "../model/Capture.ts"
 
 /** What becomes of a byte: it stays, it gives way to a mask, or it lies under the mask before it. */
 const [KEPT, FIRST, REST] = [0, 1, 2]

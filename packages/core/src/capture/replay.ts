@@ -1,10 +1,10 @@
 // Plays frames into a terminal emulator.
 import { Effect } from "effect"
-import * as Is from "../command/validate.ts"
-import type { InvalidOptions } from "../errors.ts"
-import { type Emulator, makeEmulator } from "../output/emulator.ts"
-import type { Screen } from "../output/Screen.ts"
-import { bytesOf, type Recording } from "./model.ts"
+import * as Is from "../model/validate.ts"
+import type { InvalidOptions } from "../model/errors.ts"
+import { type Emulator, makeEmulator } from "../output/screen/emulator.ts"
+import type { Screen } from "../model/Screen.ts"
+import { bytesOf, type Recording } from "../model/Capture.ts"
 
 /** Each write waits for a timer, and the emulator refuses very large ones. */
 const batchBytes = 1024 * 1024

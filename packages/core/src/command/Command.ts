@@ -2,11 +2,10 @@
 import { basename } from "node:path"
 import { Effect } from "effect"
 import { which } from "../engine/locate.ts"
-import type { InvalidOptions } from "../errors.ts"
-import { isTooLong, longestString } from "./environment.ts"
-import type { CommandDefaults } from "./options.ts"
-import { compile, isScript, type Script, variableName } from "./sh.ts"
-import { invalid, isSystemString } from "./validate.ts"
+import type { InvalidOptions } from "../model/errors.ts"
+import type { CommandDefaults } from "../model/options.ts"
+import { compile, isScript, type Script, variableName } from "./sh/sh.ts"
+import { invalid, isSystemString, isTooLong, longestString } from "../model/validate.ts"
 
 /** A script for the shell, a program and its arguments to run with no shell, or the value of `sh`. */
 export type Command = string | ReadonlyArray<string> | Script

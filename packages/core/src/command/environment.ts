@@ -1,14 +1,8 @@
 import { Effect } from "effect"
 import { attempt } from "../common/attempt.ts"
-import type { InvalidOptions } from "../errors.ts"
-import { type CommandDefaults, reveal } from "./options.ts"
-import { invalid } from "./validate.ts"
-
-/** Linux refuses any one argument or variable of this size, counting its final NUL. */
-export const longestString = 128 * 1024
-
-export const isTooLong = (text: string): boolean =>
-  process.platform === "linux" && text.length * 3 >= longestString && Buffer.byteLength(text) >= longestString
+import type { InvalidOptions } from "../model/errors.ts"
+import { type CommandDefaults, reveal } from "../model/options.ts"
+import { invalid, isTooLong } from "../model/validate.ts"
 
 /** These override inherited values, since it is the user's own pager and editor that would hang. */
 const unattended: Readonly<Record<string, string>> = {

@@ -1,7 +1,7 @@
 // The seam between policy and mechanism. An engine starts, feeds, lists and signals process trees. It has no opinion on
 // who owns one, how long it may live, or what becomes of its output.
 import type { Effect, Scope } from "effect"
-import type { SpawnError, Unavailable } from "../errors.ts"
+import type { SpawnError, Unavailable } from "../model/errors.ts"
 
 export interface Engine {
   readonly name: string

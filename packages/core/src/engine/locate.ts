@@ -3,7 +3,7 @@
 import { accessSync, constants, statSync } from "node:fs"
 import { delimiter, resolve } from "node:path"
 import { Effect } from "effect"
-import { SpawnError } from "../errors.ts"
+import { SpawnError } from "../model/errors.ts"
 import type { Spec } from "./Engine.ts"
 import { errnoOf } from "../common/errno.ts"
 

@@ -1,5 +1,5 @@
 import { Effect, Result, type Scope } from "effect"
-import type { Unavailable } from "../errors.ts"
+import type { Unavailable } from "../model/errors.ts"
 import type { Engine } from "./Engine.ts"
 import { makeNodeEngine } from "./node/index.ts"
 import { makeSupervisorEngine, supervisorSupports } from "./supervisor/index.ts"

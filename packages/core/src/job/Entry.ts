@@ -1,14 +1,14 @@
 // One job's row in the table: all of its mutable state.
 import { type Clock, Deferred, Duration, Effect, Exit, Scope } from "effect"
 import type { Tree } from "../engine/Engine.ts"
-import type { Refused, SpawnError, StopFailed, Unavailable } from "../errors.ts"
+import type { Refused, SpawnError, StopFailed, Unavailable } from "../model/errors.ts"
 import { Pulse } from "../common/Pulse.ts"
 import { Diagnostics } from "./Diagnostics.ts"
-import type { Input } from "./Input.ts"
-import { endingOf, type Event, type State, transition } from "./lifecycle.ts"
-import type { Output } from "./Output.ts"
-import type { Plan } from "./Plan.ts"
-import type { JobInfo, Result, StopReason } from "./Result.ts"
+import type { Input } from "./io/Input.ts"
+import { endingOf, type Event, type State, transition } from "./manager/lifecycle.ts"
+import type { Output } from "./io/Output.ts"
+import type { Plan } from "../backend/Plan.ts"
+import type { JobInfo, Result, StopReason } from "../model/Result.ts"
 
 /** What a job has once its process exists. */
 export interface Live {

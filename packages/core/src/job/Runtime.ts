@@ -1,9 +1,9 @@
 import type { Context, Effect, Fiber } from "effect"
 import type { Engine } from "../engine/Engine.ts"
-import type { LogStore } from "../output/LogStore.ts"
-import type { Limits } from "./limits.ts"
-import type { Defaults } from "./planFor.ts"
-import type { Table } from "./Table.ts"
+import type { LogStore } from "../output/log/LogStore.ts"
+import type { Limits } from "../model/limits.ts"
+import type { Defaults } from "../client/planFor.ts"
+import type { Table } from "./registry/Registry.ts"
 
 /** What all jobs of one layer share. */
 export interface Runtime {

@@ -1,10 +1,9 @@
 // The first stage of all output: a tree's raw bytes become redacted UTF-8, cut only between characters.
-import { wholeCharacters } from "./boundaries.ts"
+import type { StreamName } from "../model/reading.ts"
+import { wholeCharacters } from "./text/boundaries.ts"
 import { noBytes } from "./buffers.ts"
-import { Redactor } from "./Redactor.ts"
-import type { Secrets } from "./Secrets.ts"
-
-export type StreamName = "stdout" | "stderr"
+import { Redactor } from "./redact/Redactor.ts"
+import type { Secrets } from "./redact/Secrets.ts"
 
 export interface Source {
   readonly read: (onData: (bytes: Buffer) => void) => void

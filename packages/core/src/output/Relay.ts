@@ -1,12 +1,6 @@
 import { Effect } from "effect"
-import type { StreamName } from "./Feed.ts"
+import type { OutputChunk, StreamName } from "../model/reading.ts"
 import { Pulse } from "../common/Pulse.ts"
-
-/** Redacted output. It never ends in the middle of a valid character. */
-export interface OutputChunk {
-  readonly stream: StreamName
-  readonly data: Uint8Array
-}
 
 const usualRoom = 256 * 1024
 

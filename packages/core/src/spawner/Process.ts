@@ -2,7 +2,7 @@
 import { Deferred, Effect, Scope } from "effect"
 import { isSignal } from "../common/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
-import { detach } from "../job/ownership.ts"
+import { detach } from "../job/ownership/start.ts"
 import type { Runtime } from "../job/Runtime.ts"
 import { type Failure, systemFailure } from "./failures.ts"
 import { launch, type Launched } from "./launch.ts"

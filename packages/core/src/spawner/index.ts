@@ -1,7 +1,7 @@
 // `effect-custody/spawner`. Effect marks `effect/process` as unstable, so nothing outside this folder imports it.
 import { Clock, Effect, Layer } from "effect"
 import { ChildProcessSpawner as Spawner } from "effect/process"
-import type { InvalidOptions, Unavailable } from "../errors.ts"
+import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import { Jobs, type LayerOptions } from "../Jobs.ts"
 import { spawn } from "./spawn.ts"
 

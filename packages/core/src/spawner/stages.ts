@@ -1,7 +1,7 @@
 // From a command to its stages: the process that each needs, and what becomes of each of its descriptors.
 import { type Duration, Effect, Predicate, Schema, Sink, Stream } from "effect"
 import { ChildProcess } from "effect/process"
-import { AnyDuration, toMillis } from "../command/validate.ts"
+import { AnyDuration, toMillis } from "../model/validate.ts"
 import type { Fd } from "../engine/Engine.ts"
 import { badArgument, type Failure } from "./failures.ts"
 import type { Request } from "./Request.ts"

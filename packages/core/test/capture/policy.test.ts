@@ -1,9 +1,9 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Exit, Fiber } from "effect"
 import { TestClock } from "effect/testing"
+import { makeFakeEngine, sweep } from "effect-custody/testing"
 import { until } from "../../../../test/support/machine.ts"
 import { fakeTest } from "../../../../test/support/services.ts"
-import { makeFakeEngine, sweep } from "../../../testing/src/index.ts"
 import { PtyCapture } from "../../src/index.ts"
 
 const executable = "/bin/fake"

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest"
+import { screenSnapshot } from "effect-custody/testing"
 import { random } from "../../../../test/support/random.ts"
-import { screenSnapshot } from "../../../testing/src/index.ts"
 import { Capture } from "../../src/index.ts"
 import { captureOf, failure, run } from "./support.ts"
 

@@ -1,5 +1,5 @@
 import { expect, it } from "@effect/vitest"
-import { encodeKey } from "../../src/job/keys.ts"
+import { encodeKey } from "../../src/model/keys.ts"
 
 it.each([
   ["Enter", "\r"],

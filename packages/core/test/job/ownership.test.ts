@@ -1,8 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { Context, Deferred, Effect, Exit, Fiber, Layer, Logger, Scope } from "effect"
 import { TestClock } from "effect/testing"
+import { leakCheck, makeFakeEngine } from "effect-custody/testing"
 import { fakeTest } from "../../../../test/support/services.ts"
-import { leakCheck, makeFakeEngine } from "../../../testing/src/index.ts"
 import { Jobs, Shell, SpawnError, TerminalManager } from "../../src/index.ts"
 
 const now = { startImmediately: true }

@@ -4,7 +4,7 @@ import { Deferred, Effect, Fiber, Metric } from "effect"
 import { TestClock } from "effect/testing"
 import { random } from "../../../../test/support/random.ts"
 import { fakeTest } from "../../../../test/support/services.ts"
-import { transition } from "../../src/job/lifecycle.ts"
+import { transition } from "../../src/job/manager/lifecycle.ts"
 
 const fork = (effect) => Effect.forkChild(effect, { startImmediately: true })
 const after = (time, effect) => Effect.andThen(TestClock.adjust(time), effect)

@@ -1,7 +1,7 @@
 // The emulator loads once in a process, so this test has a file to itself.
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { makeEmulator } from "../../src/output/emulator.ts"
+import { makeEmulator } from "../../src/output/screen/emulator.ts"
 
 it.live("knows the width of an emoji, whatever lies in Node's pool of buffers", () =>
   Effect.gen(function* () {

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process"
 import { expect, it } from "@effect/vitest"
 import { random } from "../../../../test/support/random.ts"
-import { Redactor } from "../../src/output/Redactor.ts"
-import { mask, Secrets } from "../../src/output/Secrets.ts"
+import { Redactor } from "../../src/output/redact/Redactor.ts"
+import { mask, Secrets } from "../../src/output/redact/Secrets.ts"
 
 const redactorFor = (...values) => new Redactor(Secrets.none.with(values))
 const push = (redactor, text) => redactor.push(Buffer.from(text)).toString()

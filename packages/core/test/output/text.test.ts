@@ -1,8 +1,8 @@
 import { expect, it } from "@effect/vitest"
 import { random } from "../../../../test/support/random.ts"
 import { Head, Tail } from "../../src/output/buffers.ts"
-import { plainText } from "../../src/output/text.ts"
-import { Transcript } from "../../src/output/Transcript.ts"
+import { plainText } from "../../src/output/text/text.ts"
+import { Transcript } from "../../src/output/text/Transcript.ts"
 
 it.each([
   ["\x1b[1;31mred\x1b[0m\r\n", "red\n"],

@@ -4,9 +4,9 @@ import { NodeServices } from "@effect/platform-node"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Layer, Logger, Stream } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
+import { leakCheck } from "effect-custody/testing"
 import { engines } from "../../../../test/support/engines.ts"
 import { scratch, until } from "../../../../test/support/machine.ts"
-import { leakCheck } from "../../../testing/src/index.ts"
 import { layerWith } from "../../src/spawner/index.ts"
 
 export const sh = (script: string, options: ChildProcess.CommandOptions = {}) =>

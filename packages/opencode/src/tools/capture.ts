@@ -1,5 +1,5 @@
 import { Effect, Schema } from "effect"
-import { Capture, type InvalidOptions, type Scenario } from "../../../core/src/index.ts"
+import { Capture, type InvalidOptions, type Scenario } from "effect-custody"
 import { environmentOf, flagsOf, secretsOf } from "../launch.ts"
 import { between } from "../options.ts"
 import type { Approved } from "../permission/rehearse.ts"
@@ -90,8 +90,8 @@ export const ptyCapture = define({
     steps: field(Schema.Array(Step).check(Schema.isMaxLength(200)), "Done in order"),
     timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
   }),
-  handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }, desk) {
-    const { gate, call, options, approving } = desk
+  handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }, context) {
+    const { gate, call, options, approving } = context
     const approved = yield* gate.command({ command, workdir, timeout }, call)
     // Every step passes before anything runs. A signal, like Ctrl+C, may or may not discard an unfinished line.
     let typed = nothingTyped

@@ -1,11 +1,11 @@
 // Waiting on a terminal, and telling the model what is new there. The state always comes first, and output last, so
 // that a program cannot write its own verdict.
 import { Effect, Schema } from "effect"
-import type { Job, Waited, WaitOptions } from "../../../core/src/index.ts"
+import type { Job, Waited, WaitOptions } from "effect-custody"
 import type { HostError, ToolResult } from "../host.ts"
 import { between } from "../options.ts"
 import { aftermathOf, labelOf, stateOf } from "../wording.ts"
-import { type Desk, field, Milliseconds, showProgress } from "./tool.ts"
+import { type ToolContext, field, Milliseconds, showProgress } from "./tool.ts"
 
 const defaultTimeout = 60_000
 
@@ -25,7 +25,7 @@ export const wait = field(Conditions, "Then wait for the first of these, or the 
 /** The state of a terminal, with `body` as the last part. */
 export const reportWith = Effect.fnUntraced(function* (
   job: Job,
-  { ledger }: Desk,
+  { cursors }: ToolContext,
   {
     info,
     remark,
@@ -33,10 +33,10 @@ export const reportWith = Effect.fnUntraced(function* (
     truncated = false,
   }: Pick<Waited, "info"> & { remark?: string; body: string; truncated?: boolean },
 ): Effect.fn.Return<ToolResult> {
-  const page = ledger.of(info)
-  const isNews = info.status !== "running" && !page.toldOfEnd
+  const place = cursors.of(info)
+  const isNews = info.status !== "running" && !place.toldOfEnd
   const aftermath = isNews ? aftermathOf(yield* job.wait) : []
-  page.toldOfEnd ||= isNews
+  place.toldOfEnd ||= isNews
   const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...aftermath].filter(Boolean).join(" ")
   return { content: `${state}\n${body}`, metadata: { terminal: info.id, truncated } }
 })
@@ -44,18 +44,19 @@ export const reportWith = Effect.fnUntraced(function* (
 /** The state, and the output that has not been shown yet. A full-screen program's is its screen. */
 export const report = Effect.fnUntraced(function* (
   job: Job,
-  desk: Desk,
+  context: ToolContext,
   remark = "",
 ): Effect.fn.Return<ToolResult, HostError> {
-  const page = desk.ledger.of(yield* job.info)
-  const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: page.shown, timeout: 0 })
-  const screen = info.pty && cursor > page.shown ? yield* job.screen : undefined
-  page.shown = Math.max(page.shown, cursor)
-  if (screen?.alternate === true) return yield* reportWith(job, desk, { info, remark, body: `Screen:\n${screen.text}` })
+  const place = context.cursors.of(yield* job.info)
+  const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: place.shown, timeout: 0 })
+  const screen = info.pty && cursor > place.shown ? yield* job.screen : undefined
+  place.shown = Math.max(place.shown, cursor)
+  if (screen?.alternate === true)
+    return yield* reportWith(job, context, { info, remark, body: `Screen:\n${screen.text}` })
   const truncated = omittedBytes > 0
   const heading = truncated ? "New output (cut; terminal_read can search all of it):" : "New output:"
   const body = output.trim() === "" ? "No new output." : `${heading}\n${output}`
-  return yield* reportWith(job, desk, { info, remark, body, truncated })
+  return yield* reportWith(job, context, { info, remark, body, truncated })
 })
 
 const remarkOn = ({ reason, port, info }: Waited, { text, timeout = defaultTimeout }: Conditions): string => {
@@ -76,20 +77,20 @@ const remarkOn = ({ reason, port, info }: Waited, { text, timeout = defaultTimeo
 }
 
 /** Waits for the first condition, and reports. */
-export const waitAndReport = Effect.fnUntraced(function* (job: Job, desk: Desk, wanted: Conditions) {
+export const waitAndReport = Effect.fnUntraced(function* (job: Job, context: ToolContext, wanted: Conditions) {
   const { text, port, prompt, quiet, timeout = defaultTimeout } = wanted
-  const page = desk.ledger.of(yield* job.info)
+  const place = context.cursors.of(yield* job.info)
   const options: WaitOptions = { text, port: port === 0 ? "any" : port, input: prompt, quiet, timeout }
-  yield* showProgress(job, desk.call)
-  const waited = yield* job.waitFor({ ...options, cursor: page.sought })
-  const result = yield* report(job, desk, remarkOn(waited, wanted))
+  yield* showProgress(job, context.call)
+  const waited = yield* job.waitFor({ ...options, cursor: place.sought })
+  const result = yield* report(job, context, remarkOn(waited, wanted))
   // What followed a match may be the very text that the next wait is for.
-  page.sought = waited.matchCursor ?? page.shown
+  place.sought = waited.matchCursor ?? place.shown
   return result
 }, Effect.scoped)
 
 /** Reports what comes at once. The model did not ask to see it, so a wait for text in it still succeeds. */
-export const glimpse = (job: Job, desk: Desk, advice: string): Effect.Effect<ToolResult, HostError> =>
+export const glimpse = (job: Job, context: ToolContext, advice: string): Effect.Effect<ToolResult, HostError> =>
   Effect.flatMap(job.waitFor({ quiet: "250 millis", timeout: "1 second" }), ({ info }) =>
-    report(job, desk, info.status === "running" ? advice : ""),
+    report(job, context, info.status === "running" ? advice : ""),
   )

@@ -1,6 +1,6 @@
 // The host's `shell` tool, under custody. Its input, its messages and the shape of its result are the host's.
 import { Effect } from "effect"
-import type { Result } from "../../../core/src/index.ts"
+import type { Result } from "effect-custody"
 import type { ShellInput, ToolResult } from "../host.ts"
 import { ToolError } from "../ToolError.ts"
 import { aftermathOf } from "../wording.ts"
@@ -62,12 +62,12 @@ const backgrounded = (id: string): ToolResult => {
   }
 }
 
-export const shell: Handler<ShellInput> = Effect.fnUntraced(function* (input, desk) {
-  const approved = yield* desk.gate.command(input, desk.call)
-  if (input.background === true) return backgrounded((yield* startTerminal(approved, { stdin: "" }, desk)).id)
+export const shell: Handler<ShellInput> = Effect.fnUntraced(function* (input, context) {
+  const approved = yield* context.gate.command(input, context.call)
+  if (input.background === true) return backgrounded((yield* startTerminal(approved, { stdin: "" }, context)).id)
 
-  const job = yield* startForeground(approved, desk)
-  yield* showProgress(job, desk.call)
+  const job = yield* startForeground(approved, context)
+  yield* showProgress(job, context.call)
   // A leader that cannot be signalled outlives its timeout. Stopping it here turns that into an error, not a hang.
   const overdue =
     approved.timeout === 0

@@ -1,8 +1,8 @@
 import { Effect, type Scope } from "effect"
-import type { CommandOptions, Job, StartError } from "../../../core/src/index.ts"
+import type { CommandOptions, Job, StartError } from "effect-custody"
 import { commandOptions, keyOf } from "../launch.ts"
 import type { Approved } from "../permission/rehearse.ts"
-import type { Desk } from "./tool.ts"
+import type { ToolContext } from "./tool.ts"
 
 /**
  * The service adopts a job's leftovers at once, but the model learns their id only from the call's result. So a call
@@ -10,7 +10,7 @@ import type { Desk } from "./tool.ts"
  */
 const withLeftovers = Effect.fnUntraced(function* (
   start: Effect.Effect<Job, StartError, Scope.Scope>,
-  { terminals, ledger }: Desk,
+  { terminals, cursors }: ToolContext,
 ): Effect.fn.Return<Job, StartError, Scope.Scope> {
   let job: Job | undefined
   const stopLeftovers = Effect.gen(function* () {
@@ -19,7 +19,7 @@ const withLeftovers = Effect.fnUntraced(function* (
     const heir = (yield* job.wait).leftovers.find(({ jobId }) => jobId !== undefined)?.jobId
     if (heir === undefined) return
     const leftovers = yield* terminals.get(heir)
-    ledger.of(yield* leftovers.info).toldOfEnd = true
+    cursors.of(yield* leftovers.info).toldOfEnd = true
     yield* leftovers.stop()
   })
   yield* Effect.addFinalizer((exit) => (exit._tag === "Success" ? Effect.void : Effect.ignore(stopLeftovers)))
@@ -27,17 +27,23 @@ const withLeftovers = Effect.fnUntraced(function* (
 })
 
 /** Starts a command that ends with the call. */
-export const startForeground = (approved: Approved, desk: Desk): Effect.Effect<Job, StartError, Scope.Scope> => {
-  const options = commandOptions(approved, desk.options, desk.call)
-  return withLeftovers(desk.shell.start(approved.command, { ...options, stdin: "" }), desk)
+export const startForeground = (
+  approved: Approved,
+  context: ToolContext,
+): Effect.Effect<Job, StartError, Scope.Scope> => {
+  const options = commandOptions(approved, context.options, context.call)
+  return withLeftovers(context.shell.start(approved.command, { ...options, stdin: "" }), context)
 }
 
 /** Starts a terminal, which is the call's until the call succeeds, and then the session's. */
 export const startTerminal = (
   approved: Approved,
   extra: Pick<CommandOptions, "name" | "pty" | "stdin">,
-  desk: Desk,
+  context: ToolContext,
 ): Effect.Effect<Job, StartError, Scope.Scope> => {
-  const options = { ...commandOptions(approved, desk.options, desk.call), ...extra, key: keyOf(desk.call) }
-  return Effect.tap(withLeftovers(desk.terminals.start(approved.command, options), desk), (job) => job.detachOnSuccess)
+  const options = { ...commandOptions(approved, context.options, context.call), ...extra, key: keyOf(context.call) }
+  return Effect.tap(
+    withLeftovers(context.terminals.start(approved.command, options), context),
+    (job) => job.detachOnSuccess,
+  )
 }

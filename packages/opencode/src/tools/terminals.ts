@@ -1,5 +1,5 @@
 import { Duration, Effect, Schema } from "effect"
-import type { Search, TerminalInfo } from "../../../core/src/index.ts"
+import type { Search, TerminalInfo } from "effect-custody"
 import { between } from "../options.ts"
 import { brief, labelOf, stateOf } from "../wording.ts"
 import { conditions, glimpse, report, reportWith, wait, waitAndReport } from "./report.ts"
@@ -18,16 +18,16 @@ export const terminalStart = define({
     pty: field(Schema.Boolean, "Run on a real terminal, for prompts, REPLs and full-screen programs"),
     wait,
   }),
-  handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }, desk) {
-    const approved = yield* desk.gate.command({ command, workdir, background: true }, desk.call)
-    const job = yield* startTerminal(approved, { name, pty: pty === true && { cols: 120, rows: 40 } }, desk)
+  handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }, context) {
+    const approved = yield* context.gate.command({ command, workdir, background: true }, context.call)
+    const job = yield* startTerminal(approved, { name, pty: pty === true && { cols: 120, rows: 40 } }, context)
     return yield* wait === undefined
       ? glimpse(
           job,
-          desk,
+          context,
           "You will be notified when it ends. To wait for text, a port or a prompt, use terminal_wait.",
         )
-      : waitAndReport(job, desk, wait)
+      : waitAndReport(job, context, wait)
   }),
 })
 
@@ -48,8 +48,8 @@ export const terminalRead = define({
     tail: field(between(1, 2000), "The last lines"),
     screen: field(Schema.Boolean, "The current screen of a pty terminal"),
   }),
-  handle: Effect.fnUntraced(function* ({ id, search, tail, screen }, desk) {
-    const job = yield* find(id, desk)
+  handle: Effect.fnUntraced(function* ({ id, search, tail, screen }, context) {
+    const job = yield* find(id, context)
     const info = yield* job.info
     const parts = [
       ...(search === undefined ? [] : [matchesOf(yield* job.search(search))]),
@@ -58,12 +58,12 @@ export const terminalRead = define({
     ]
     if (parts.length > 0) {
       // With no word on truncation, the host cuts an overlong result itself.
-      const { content } = yield* reportWith(job, desk, { info, body: parts.join("\n") })
+      const { content } = yield* reportWith(job, context, { info, body: parts.join("\n") })
       return { content }
     }
-    const result = yield* report(job, desk)
-    const page = desk.ledger.of(info)
-    page.sought = page.shown
+    const result = yield* report(job, context)
+    const place = context.cursors.of(info)
+    place.sought = place.shown
     return result
   }),
 })
@@ -73,7 +73,8 @@ export const terminalWait = define({
   description:
     "Wait until a terminal ends or the first given condition holds, and return its new output. Use this, not sleep.",
   input: Schema.Struct({ id: Id, ...conditions }),
-  handle: ({ id, ...wanted }, desk) => Effect.flatMap(find(id, desk), (job) => waitAndReport(job, desk, wanted)),
+  handle: ({ id, ...wanted }, context) =>
+    Effect.flatMap(find(id, context), (job) => waitAndReport(job, context, wanted)),
 })
 
 const rowOf = (info: TerminalInfo, unread: number): string => {
@@ -93,12 +94,12 @@ export const terminalList = define({
   name: "terminal_list",
   description: "List this session's running and recently ended terminals, with their ports.",
   input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${recent} that ended`) }),
-  handle: Effect.fnUntraced(function* ({ all }, { terminals, ledger, call }) {
+  handle: Effect.fnUntraced(function* ({ all }, { terminals, cursors, call }) {
     const listed = yield* terminals.list({ owner: call.sessionID })
     const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -recent)
     const rows = listed
       .filter((info) => !old.includes(info))
-      .map((info) => rowOf(info, info.cursor - ledger.of(info).shown))
+      .map((info) => rowOf(info, info.cursor - cursors.of(info).shown))
     return { content: rows.join("\n") || "No terminals. Start one with terminal_start." }
   }),
 })
@@ -107,9 +108,9 @@ export const terminalStop = define({
   name: "terminal_stop",
   description: "Stop a terminal and every process that it started, and return its last new output.",
   input: Schema.Struct({ id: Id }),
-  handle: Effect.fnUntraced(function* ({ id }, desk) {
-    const job = yield* find(id, desk)
+  handle: Effect.fnUntraced(function* ({ id }, context) {
+    const job = yield* find(id, context)
     yield* job.stop()
-    return yield* report(job, desk)
+    return yield* report(job, context)
   }),
 })

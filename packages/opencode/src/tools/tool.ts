@@ -1,6 +1,6 @@
 // What the tools have in common.
 import { Effect, Schema, type Scope } from "effect"
-import type { Job } from "../../../core/src/index.ts"
+import type { Job } from "effect-custody"
 import type { Custody } from "../Custody.ts"
 import type { Call, HostError, ToolResult } from "../host.ts"
 import { between } from "../options.ts"
@@ -8,13 +8,13 @@ import type { Gate } from "../permission/Gate.ts"
 import { ToolError } from "../ToolError.ts"
 
 /** What a call works with. */
-export interface Desk extends Custody {
+export interface ToolContext extends Custody {
   readonly gate: Gate
   readonly call: Call
 }
 
 /** The scope is the call's: it closes with success only if the call succeeds. */
-export type Handler<Input> = (input: Input, desk: Desk) => Effect.Effect<ToolResult, HostError, Scope.Scope>
+export type Handler<Input> = (input: Input, context: ToolContext) => Effect.Effect<ToolResult, HostError, Scope.Scope>
 
 export interface Definition<Input> {
   readonly name: string
@@ -49,7 +49,7 @@ export const keys = field(
 )
 
 /** Another session's terminal is as unknown as one that never was. */
-export const find = (id: string, { terminals, call }: Desk): Effect.Effect<Job, ToolError> =>
+export const find = (id: string, { terminals, call }: ToolContext): Effect.Effect<Job, ToolError> =>
   Effect.mapError(
     terminals.get(id, { owner: call.sessionID }),
     () => new ToolError({ message: `This session has no terminal ${JSON.stringify(id)}. See terminal_list.` }),

@@ -1,7 +1,7 @@
 import { readlinkSync, realpathSync } from "node:fs"
 import { join, relative } from "node:path"
 import { Effect, Result, Schema } from "effect"
-import type { ControlError, Job, JobInfo } from "../../../core/src/index.ts"
+import type { ControlError, Job, JobInfo } from "effect-custody"
 import { type Keystrokes, onTerminal } from "../permission/typing.ts"
 import { ToolError } from "../ToolError.ts"
 import { glimpse, wait, waitAndReport } from "./report.ts"
@@ -38,8 +38,8 @@ export const terminalWrite = define({
   name: "terminal_write",
   description: "Type into a running terminal and return its new output. End the text with \\n to submit it.",
   input: Schema.Struct({ id: Id, text: field(Schema.String, "Text to type"), keys, wait }),
-  handle: Effect.fnUntraced(function* ({ id, wait, ...keystrokes }, desk) {
-    const job = yield* find(id, desk)
+  handle: Effect.fnUntraced(function* ({ id, wait, ...keystrokes }, context) {
+    const job = yield* find(id, context)
     const info = yield* job.info
     const { text = "", keys = [] } = keystrokes
     const refuse = (message: string): ToolError => new ToolError({ message: `Nothing was sent. ${message}` })
@@ -49,19 +49,19 @@ export const terminalWrite = define({
       return yield* refuse("Without pty: true, the only keys are Enter, Ctrl+C and Ctrl+D.")
     }
 
-    const page = desk.ledger.of(info)
+    const place = context.cursors.of(info)
     yield* Effect.gen(function* () {
-      const keyboard = { typed: page.typed, pty: info.pty, cwd: directoryOf(info, desk.host.location.directory) }
-      const typed = yield* desk.gate.input(keyboard, keystrokes, desk.call)
+      const keyboard = { typed: place.typed, pty: info.pty, cwd: directoryOf(info, context.host.location.directory) }
+      const typed = yield* context.gate.input(keyboard, keystrokes, context.call)
       // If the write is cut short, any part of it may have arrived.
-      page.typed = { ...page.typed, certain: false }
-      page.sought = (yield* job.info).cursor
+      place.typed = { ...place.typed, certain: false }
+      place.sought = (yield* job.info).cursor
       yield* Effect.timeoutOrElse(send(job, info.pty, keystrokes), {
         duration: "10 seconds",
         orElse: () => new ToolError({ message: `${info.id} is not reading its input. Part of it may have arrived.` }),
       })
-      page.typed = typed
-    }).pipe(page.keyboard.withPermits(1))
-    return yield* wait === undefined ? glimpse(job, desk, "") : waitAndReport(job, desk, wait)
+      place.typed = typed
+    }).pipe(place.keyboard.withPermits(1))
+    return yield* wait === undefined ? glimpse(job, context, "") : waitAndReport(job, context, wait)
   }),
 })

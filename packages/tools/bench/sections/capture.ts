@@ -1,6 +1,6 @@
 // How punctual a capture's events are, and how its cost grows with its size.
 import { Effect, ManagedRuntime } from "effect"
-import { Capture, layer, PtyCapture, type Scenario } from "../../../core/src/index.ts"
+import { Capture, layer, PtyCapture, type Scenario } from "effect-custody"
 import { heading, interleave, median, quantile, scratch, table, targets, timed } from "../measure.ts"
 import { check, type EngineName, engineNames, textFile } from "../subjects.ts"
 

@@ -1,7 +1,7 @@
 // The drop-in layer against Effect's own, through the same interface.
 import { Effect, ManagedRuntime, Stream } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
-import { layerWith } from "../../../core/src/spawner/index.ts"
+import { layerWith } from "effect-custody/spawner"
 import { heading, interleave, median, table, targets, timed } from "../measure.ts"
 import { check, effectNode, textFile } from "../subjects.ts"
 

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { Effect } from "effect"
 import { spawn } from "node-pty"
-import { listProc, readProc } from "../../../core/src/common/procfs.ts"
-import type { Job } from "../../../core/src/index.ts"
+import type { Job } from "effect-custody"
+import { listProc, readProc } from "#internal"
 import { addedMemory, heading, interleave, median, quantile, table, targets, timed } from "../measure.ts"
 import { open, type Subject, textFile } from "../subjects.ts"
 

@@ -1,5 +1,5 @@
 import { Effect } from "effect"
-import { Unavailable } from "../../errors.ts"
+import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
 import { linkProc, listProc, readProc } from "../../common/procfs.ts"

@@ -1,7 +1,7 @@
 // Tells whether a process waits for input, from the system call in which each of its threads sleeps.
 import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
-import { Unavailable } from "../../errors.ts"
+import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { linkProc, listProc, ptsPath, readProc, readStat } from "../../common/procfs.ts"
 

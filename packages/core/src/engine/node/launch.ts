@@ -1,7 +1,7 @@
 // Chooses how a spec's leader is spawned, and does all that may have to wait beforehand.
 import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
-import { type SpawnError, Unavailable } from "../../errors.ts"
+import { type SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Spec } from "../Engine.ts"
 import { roomToLoad } from "../../common/headroom.ts"
 import { locate, spawnError } from "../locate.ts"

@@ -1,6 +1,6 @@
 // The engine for Linux. A helper in C gives each job a subreaper, its keeper, which no descendant can leave.
 import { Effect, type Scope, Semaphore } from "effect"
-import { SpawnError, Unavailable } from "../../errors.ts"
+import { SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Engine, Spec } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { locate, spawnError } from "../locate.ts"

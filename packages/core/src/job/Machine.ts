@@ -1,0 +1,15 @@
+import { Context, type Effect, type Scope } from "effect"
+import type { Engine } from "../engine/Engine.ts"
+import { type EngineChoice, selectEngine } from "../engine/select.ts"
+import type { Unavailable } from "../model/errors.ts"
+import { prepareFolder } from "../output/log/logFolder.ts"
+
+export interface Machine {
+  readonly makeEngine: (choice: EngineChoice) => Effect.Effect<Engine, Unavailable, Scope.Scope>
+  readonly prepareFolder: (folder: string) => Effect.Effect<void, string>
+}
+
+export const realMachine: Machine = { makeEngine: selectEngine, prepareFolder }
+
+/** Where the `Jobs` layer meets the machine. The fake engine and the probes put their own in. */
+export const Machine = Context.Reference<Machine>("effect-custody/Machine", { defaultValue: () => realMachine })

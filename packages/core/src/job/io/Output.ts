@@ -1,0 +1,73 @@
+// Where one job's output goes: its log, its transcript, its screen and its `onOutput`.
+import type { Feed, Piece } from "../../output/Feed.ts"
+import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
+import type { Log } from "../../output/log/Log.ts"
+import { Pulse } from "../../common/Pulse.ts"
+import type { Readable } from "../../output/log/reads.ts"
+import type { Relay } from "../../output/Relay.ts"
+import { plainText } from "../../output/text/text.ts"
+import type { Summary, Transcript } from "../../output/text/Transcript.ts"
+
+export interface Sinks {
+  readonly log: Log
+  readonly transcript: Transcript
+  readonly screen: LiveScreen | undefined
+  readonly relay: Relay | undefined
+}
+
+export class Output implements Readable {
+  readonly feed: Feed
+  readonly log: Log
+  readonly screen: LiveScreen | undefined
+  readonly relay: Relay | undefined
+  /** Fires on output, and when it is complete. */
+  readonly changed = new Pulse()
+  complete = false
+  bytes = 0
+  /** When the job last wrote, and when it last wrote, was written to or was resized. */
+  lastOutputAt: number
+  lastActivityAt: number
+  private transcript: Transcript | undefined
+  private readonly now: () => number
+
+  constructor(feed: Feed, sinks: Sinks, now: () => number) {
+    this.feed = feed
+    this.log = sinks.log
+    this.transcript = sinks.transcript
+    this.screen = sinks.screen
+    this.relay = sinks.relay
+    this.now = now
+    this.lastOutputAt = this.lastActivityAt = now()
+    feed.connect((piece) => this.append(piece))
+  }
+
+  /** Removing escapes can join the halves of a secret, so text is masked once more. */
+  readonly clean = (raw: string): string => this.feed.secrets.redactAgain(plainText(raw))
+
+  touch(): void {
+    this.lastActivityAt = this.now()
+  }
+
+  /** Closes the log, and gives up the transcript for its summary. */
+  finish(withBytes: boolean): Summary | undefined {
+    const summary = this.transcript?.summary(withBytes, this.clean)
+    this.transcript = undefined
+    this.complete = true
+    this.log.close()
+    return summary
+  }
+
+  private append(piece: Piece): void {
+    if (this.complete) return
+    const { stream, bytes, received } = piece
+    this.bytes += received
+    if (received > 0) this.lastOutputAt = this.lastActivityAt = this.now()
+    this.transcript?.append(piece)
+    if (bytes.length > 0) {
+      this.log.append(bytes)
+      this.screen?.append(bytes)
+      this.relay?.append(stream, bytes)
+    }
+    this.changed.fire()
+  }
+}

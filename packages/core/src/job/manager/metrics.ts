@@ -1,0 +1,29 @@
+import { Effect, Metric } from "effect"
+import type { JobInfo } from "../../model/Result.ts"
+
+const running = Metric.gauge("custody_jobs_running", { description: "Jobs that have not ended" })
+const endings = Metric.frequency("custody_jobs_ended", { description: "Ended jobs, by status" })
+const duration = Metric.timer("custody_job_duration", { description: "How long ended jobs ran" })
+const output = Metric.counter("custody_output_bytes", { description: "Bytes that ended jobs wrote", incremental: true })
+
+export const countStart: Effect.Effect<void> = Metric.modify(running, 1)
+
+export const countEnd = (info: JobInfo): Effect.Effect<void> =>
+  Effect.contextWith((context) => {
+    running.modifyUnsafe(-1, context)
+    endings.updateUnsafe(info.status, context)
+    duration.updateUnsafe(info.duration, context)
+    output.updateUnsafe(info.bytes, context)
+    return Effect.void
+  })
+
+/** Puts what is known of a job on the current span. */
+export const annotateSpan = ({ id, command, pid, status, exitCode, stopReason }: JobInfo): Effect.Effect<void> =>
+  Effect.annotateCurrentSpan({
+    "custody.job.id": id,
+    "custody.job.status": status,
+    "process.command_line": command.slice(0, 1000),
+    ...(pid !== undefined && { "process.pid": pid }),
+    ...(exitCode !== undefined && { "process.exit.code": exitCode }),
+    ...(stopReason !== undefined && { "custody.job.stop_reason": stopReason }),
+  })

@@ -1,0 +1,82 @@
+// Checks what callers pass in, and words the complaint. No message repeats a value, which might be a secret.
+import { Duration, Effect, Option, Predicate, Result, Schema, SchemaIssue } from "effect"
+import { InvalidOptions } from "./errors.ts"
+
+export const invalid = (field: string, problem: string): InvalidOptions =>
+  new InvalidOptions({ field, message: `Invalid ${field}: ${problem}.` })
+
+const issuesOf = SchemaIssue.makeFormatterStandardSchemaV1({
+  leafHook: (issue) =>
+    issue._tag === "UnexpectedKey" ? "there is no such option" : SchemaIssue.defaultLeafHook(issue),
+})
+
+/** Makes a function that passes its argument through if it fits the schema. `name` is the argument's, for errors. */
+export const validator = (
+  name: string,
+  schema: Schema.Decoder<unknown>,
+): (<A>(input: A) => Effect.Effect<A, InvalidOptions>) => {
+  const decode = Schema.decodeUnknownResult(schema, { onExcessProperty: "error" })
+  return (input) => {
+    const result = decode(input)
+    if (Result.isSuccess(result)) return Effect.succeed(input)
+    const [issue] = issuesOf(result.failure.issue).issues
+    const path = issue?.path?.map(String) ?? []
+    const problem = issue?.message.replace(/^Expected/, "expected").replace(" | undefined", "") ?? "it is not valid"
+    return Effect.fail(invalid((name === "options" && path.length > 0 ? path : [name, ...path]).join("."), problem))
+  }
+}
+
+/** A schema from a description and a test. */
+export const expecting = (expected: string, test: (input: unknown) => boolean): Schema.Decoder<unknown> =>
+  Schema.Unknown.check(Schema.makeFilter(test, { expected }))
+
+/** An object whose fields may each be missing or `undefined`. */
+export const optionsOf = (fields: Readonly<Record<string, Schema.Decoder<unknown>>>): Schema.Decoder<unknown> =>
+  Schema.Struct(Object.fromEntries(Object.entries(fields).map(([key, schema]) => [key, Schema.optional(schema)])))
+
+const units = new Set(["weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds"])
+
+/** `Duration` reads NaN and any unknown object as zero, which as a timeout would stop the job at once. */
+const millisOf = (input: unknown): number => {
+  const isAmount = (value: unknown): boolean => Predicate.isNumber(value) && !Number.isNaN(value)
+  const sound =
+    Duration.isDuration(input) ||
+    (Array.isArray(input)
+      ? input.every(isAmount)
+      : Predicate.isObject(input)
+        ? Object.keys(input).length > 0 && Object.entries(input).every(([unit, n]) => units.has(unit) && isAmount(n))
+        : !Number.isNaN(input))
+  const parsed = sound ? Duration.fromInput(input as Duration.Input) : Option.none()
+  return Option.match(parsed, { onNone: () => Number.NaN, onSome: Duration.toMillis })
+}
+
+const example = 'such as "30 seconds" or a number of milliseconds'
+
+export const AnyDuration = expecting(`a duration of zero or more, ${example}`, (input) => millisOf(input) >= 0)
+
+export const FiniteDuration = expecting(
+  `a finite duration of zero or more, ${example}`,
+  (input) => millisOf(input) >= 0 && millisOf(input) < Infinity,
+)
+
+export const wholeNumber = (least: number, most: number = Number.MAX_SAFE_INTEGER): Schema.Decoder<unknown> =>
+  expecting(
+    most === Number.MAX_SAFE_INTEGER ? `a whole number of ${least} or more` : `a whole number from ${least} to ${most}`,
+    (input) => Number.isInteger(input) && Number(input) >= least && Number(input) <= most,
+  )
+
+/** The system ends a string at its first NUL. */
+export const isSystemString = (input: unknown): input is string => Predicate.isString(input) && !input.includes("\0")
+
+/** Linux refuses any one argument or variable of this size, counting its final NUL. */
+export const longestString = 128 * 1024
+
+export const isTooLong = (text: string): boolean =>
+  process.platform === "linux" && text.length * 3 >= longestString && Buffer.byteLength(text) >= longestString
+
+export const Label = expecting("a non-empty string without a NUL", (input) => isSystemString(input) && input !== "")
+
+export const Callback = expecting("a function", Predicate.isFunction)
+
+/** A duration that has been validated, in milliseconds. */
+export const toMillis = (input: Duration.Input): number => Duration.toMillis(Duration.fromInputUnsafe(input))

@@ -1,0 +1,61 @@
+// The folder of logs, which other hosts may share: making it, naming files in it, and finding what others left.
+import { lstatSync } from "node:fs"
+import { lstat, mkdir, readdir } from "node:fs/promises"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { Effect } from "effect"
+import { attempt } from "../../common/attempt.ts"
+import { errnoOf } from "../../common/errno.ts"
+import { isAtWork, writerNames } from "./writers.ts"
+
+export const defaultLogFolder = (): string => join(tmpdir(), `effect-custody-${process.getuid?.() ?? "logs"}`)
+
+/** Makes the folder, private to the user. Fails with the reason why it cannot be used. */
+export const prepareFolder = (folder: string): Effect.Effect<void, string> =>
+  Effect.tryPromise({
+    try: () => mkdir(folder, { recursive: true, mode: 0o700 }).then(() => lstat(folder)),
+    catch: errnoOf,
+  }).pipe(
+    // Anyone can make a name in the temporary folder before we do.
+    Effect.filterOrFail(
+      (stats) => folder !== defaultLogFolder() || (stats.isDirectory() && stats.uid === (process.getuid?.() ?? 0)),
+      () => `${folder} is a link, or another user's`,
+    ),
+    Effect.asVoid,
+  )
+
+/** Sorts by age, and tells who writes it. */
+export const logName = (now: number, writer: string, id: string): string =>
+  `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${writer}-${id}.log`
+
+const logNames = new RegExp(String.raw`^\d{8}T\d{6}Z-(${writerNames.source})-job-[\w-]+\.log(?:\.\d+)?$`)
+
+export interface OldLog {
+  readonly path: string
+  readonly stored: number
+  readonly writtenAt: number
+}
+
+/** Files are examined synchronously, which is ten times as fast, and this many between yields. */
+const batch = 200
+
+/**
+ * The logs whose writers are gone, oldest first. A working one's logs are its own business, and a file of any other
+ * name is never touched.
+ */
+export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<ReadonlyArray<OldLog>> {
+  const found: Array<OldLog> = []
+  const atWork = new Map<string, boolean>()
+  const names = yield* Effect.tryPromise(() => readdir(folder)).pipe(Effect.orElseSucceed((): Array<string> => []))
+  for (const [index, name] of names.entries()) {
+    if (index % batch === batch - 1) yield* Effect.yieldNow
+    const writer = logNames.exec(name)?.[1]
+    if (writer === undefined) continue
+    if (!atWork.has(writer)) atWork.set(writer, isAtWork(writer))
+    if (atWork.get(writer) === true) continue
+    const path = join(folder, name)
+    const stats = attempt(() => lstatSync(path))
+    if (stats !== undefined) found.push({ path, stored: stats.size, writtenAt: stats.mtimeMs })
+  }
+  return found.sort((a, b) => a.writtenAt - b.writtenAt)
+})
