@@ -24,9 +24,10 @@ const observe = (engine, holdAt) => {
 
 /** Records each fiber that the service forks. The first is the job's manager. */
 const managersOf = (jobs) => {
-  const { fork } = jobs.runtime
+  const { service } = jobs.internals.runtime
+  const { fork } = service
   const fibers = []
-  jobs.runtime.fork = (effect) => fibers[fibers.push(fork(effect)) - 1]
+  service.fork = (effect) => fibers[fibers.push(fork(effect)) - 1]
   return fibers
 }
 

@@ -27,6 +27,9 @@ it("core's imports point one way", () => {
     ["engine/node/", "engine/supervisor/"],
     ["engine/select.ts", "command/"],
     ["backend/"],
+    ["job/", "client/"],
+    ["capture/"],
+    ["backend/local.ts"],
     [""],
     ["spawner/"],
   ]

@@ -1,12 +1,23 @@
 import { Context, Effect, Layer, Queue, Stream } from "effect"
+import { annotateSpan } from "./client/annotateSpan.ts"
+import { planCapture } from "./client/planCapture.ts"
+import type { Client } from "./client/start.ts"
+import { internals, type Jobs } from "./Jobs.ts"
 import type { Capture, Frame } from "./model/Capture.ts"
-import { type CaptureOptions, record } from "./capture/record.ts"
-import type { Scenario } from "./model/Scenario.ts"
+import type { InvalidOptions, StartError, StopFailed } from "./model/errors.ts"
+import { ApprovedPaths } from "./model/options.ts"
+import { readScenario, type Scenario } from "./model/Scenario.ts"
 import * as Is from "./model/validate.ts"
-import type { InvalidOptions, StopFailed } from "./model/errors.ts"
-import type { StartError } from "./client/Job.ts"
-import type { Runtime } from "./job/Runtime.ts"
-import { ApprovedPaths, Jobs } from "./Jobs.ts"
+
+const CaptureOptions = Is.optionsOf({
+  /** A tag to list the capture's job by. */
+  owner: Is.Label,
+  /** Gets each frame as it comes. An interruption waits, for up to a second, until it has had them all. */
+  onFrame: Is.callback<(frame: Frame) => Effect.Effect<void>>(),
+})
+
+/** What the caller decides about a capture, and a scenario cannot. */
+type CaptureOptions = typeof CaptureOptions.Type
 
 /** The last element of a capture's stream. */
 interface End {
@@ -15,12 +26,15 @@ interface End {
   readonly capture: Capture
 }
 
-const validOptions = Is.validator("options", Is.optionsOf({ owner: Is.Label, onFrame: Is.Callback }))
+const validOptions = Is.validator("options", CaptureOptions)
 const validApproved = Is.validator("approved", ApprovedPaths)
 
-const make = (runtime: Runtime, approved: ReadonlyArray<string>): PtyCapture["Service"] => {
+const make = (client: Client, approved?: ReadonlyArray<string>): PtyCapture["Service"] => {
   const capture = Effect.fn("PtyCapture.capture")(function* (scenario: Scenario, options: CaptureOptions = {}) {
-    return yield* record(runtime, approved, scenario, yield* validOptions(options))
+    const { owner, onFrame = () => Effect.void } = yield* validOptions(options)
+    const request = yield* planCapture(client, approved, yield* readScenario(scenario), owner)
+    const { capture, info } = yield* client.backend.capture(request, onFrame)
+    return yield* Effect.as(annotateSpan(info), capture)
   }, Effect.scoped)
 
   return {
@@ -59,7 +73,7 @@ export class PtyCapture extends Context.Service<
 >()("effect-custody/PtyCapture") {
   static readonly layer: Layer.Layer<PtyCapture, never, Jobs> = Layer.effect(
     PtyCapture,
-    Effect.map(Jobs, ({ runtime }) => make(runtime, runtime.approved)),
+    Effect.map(internals, (client) => make(client)),
   )
 
   /**
@@ -69,5 +83,5 @@ export class PtyCapture extends Context.Service<
   static readonly approving = (
     approved: ReadonlyArray<string>,
   ): Effect.Effect<PtyCapture["Service"], InvalidOptions, Jobs> =>
-    Effect.zipWith(Jobs, validApproved(approved), ({ runtime }) => make(runtime, [...approved]))
+    Effect.zipWith(internals, validApproved(approved), (client) => make(client, [...approved]))
 }

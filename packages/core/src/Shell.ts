@@ -1,16 +1,14 @@
-import { Context, Deferred, Effect, Layer, type Scope } from "effect"
+import { Context, Effect, Layer, type Scope } from "effect"
+import { annotateSpan } from "./client/annotateSpan.ts"
+import type { Job } from "./client/Job.ts"
+import { start, startCommand } from "./client/start.ts"
 import type { Command } from "./command/Command.ts"
-import type { CommandOptions } from "./model/options.ts"
-import { invalid } from "./model/validate.ts"
-import type { StopFailed } from "./model/errors.ts"
+import { internals, type Jobs } from "./Jobs.ts"
 import { type CommandFailed, commandFailure } from "./model/CommandFailed.ts"
-import type { Job, StartError } from "./client/Job.ts"
-import { annotateSpan } from "./job/manager/metrics.ts"
-import { startJob } from "./job/ownership/start.ts"
-import { planFor } from "./client/planFor.ts"
+import type { StartError, StopFailed } from "./model/errors.ts"
+import type { CommandOptions } from "./model/options.ts"
 import type { Result } from "./model/Result.ts"
-import { start } from "./client/start.ts"
-import { Jobs } from "./Jobs.ts"
+import { invalid } from "./model/validate.ts"
 
 /**
  * Runs commands. Interrupting a caller stops its command and all that the command started.
@@ -38,17 +36,15 @@ export class Shell extends Context.Service<
 >()("effect-custody/Shell") {
   static readonly layer: Layer.Layer<Shell, never, Jobs> = Layer.effect(
     Shell,
-    Effect.gen(function* () {
-      const { runtime } = yield* Jobs
-
+    Effect.map(internals, (client) => {
+      const { backend } = client
       const run = Effect.fnUntraced(function* (command: Command, options?: CommandOptions) {
-        const plan = yield* planFor(runtime.defaults, { kind: "shell", attended: false }, command, options)
-        const { entry, outcome } = yield* startJob(runtime, plan, yield* Effect.scope)
-        return yield* Effect.onExit(Deferred.await(outcome), () => annotateSpan(entry.info))
-      }, Effect.scoped)
+        const job = yield* startCommand(client, { kind: "shell", attended: false }, command, options)
+        return yield* Effect.onExit(backend.outcome(job), () => Effect.flatMap(backend.info(job), annotateSpan))
+      })
 
       return {
-        run: Effect.fn("Shell.run")(run),
+        run: Effect.fn("Shell.run")(run, Effect.scoped),
         string: Effect.fn("Shell.string")(function* (command, options) {
           if (options?.stdio === "inherit")
             return yield* invalid("stdio", "string cannot read output that is inherited")
@@ -56,11 +52,8 @@ export class Shell extends Context.Service<
           const failure = commandFailure(result)
           if (failure !== undefined) return yield* failure
           return result.stdout.replace(result.pty ? /\r?\n$/ : /\n$/, "")
-        }),
-        start: Effect.fn("Shell.start")(function* (command, options) {
-          const plan = yield* planFor(runtime.defaults, { kind: "shell", attended: true }, command, options)
-          return yield* start(runtime, plan)
-        }),
+        }, Effect.scoped),
+        start: Effect.fn("Shell.start")((command, options) => start(client, "shell", command, options)),
       }
     }),
   )

@@ -1,42 +1,31 @@
-import { Context, Deferred, type Duration, Effect, Layer, type Scope, Stream } from "effect"
+import { Context, Effect, Layer, type Scope, Stream } from "effect"
+import { makeJob, stopRequest } from "./client/handle.ts"
+import type { Job } from "./client/Job.ts"
+import { type Client, start } from "./client/start.ts"
 import type { Command } from "./command/Command.ts"
+import { internals, type Jobs } from "./Jobs.ts"
+import type { StopOptions } from "./model/controls.ts"
+import type { InvalidOptions, JobNotFound, Refused, StartError, StopFailed } from "./model/errors.ts"
+import { type JobEvent, type Notice, NoticeFilter, OwnerFilter, type TerminalInfo } from "./model/listing.ts"
 import type { CommandOptions } from "./model/options.ts"
-import { invalid } from "./model/validate.ts"
-import { type InvalidOptions, JobNotFound, Refused, type StopFailed } from "./model/errors.ts"
-import type { Entry } from "./job/Entry.ts"
-import type { JobEvent, Notice } from "./model/events.ts"
-import { makeJob, stopJobs } from "./client/handle.ts"
-import type { Job, StartError, StopOptions } from "./client/Job.ts"
-import { type OwnerFilter, ownerIn } from "./model/OwnerFilter.ts"
-import { planFor } from "./client/planFor.ts"
 import type { JobInfo, Result } from "./model/Result.ts"
-import type { Runtime } from "./job/Runtime.ts"
-import { start } from "./client/start.ts"
-import { Jobs } from "./Jobs.ts"
-
-/** A row of `TerminalManager.list`. */
-export interface TerminalInfo extends JobInfo {
-  /** The time since it started. */
-  readonly age: Duration.Duration
-  /** The TCP ports on which its processes listen. Missing where that cannot be told. */
-  readonly ports?: ReadonlyArray<number>
-}
+import { invalid, validator } from "./model/validate.ts"
 
 type StopError = JobNotFound | StopFailed | InvalidOptions
 
 interface Terminals {
   /** Starts a terminal, on pipes or with `pty`. It belongs to the current scope until it is detached. */
   readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
-  /** Finds a job by its id, or else the newest with this name. */
-  readonly get: (idOrName: string, filter?: OwnerFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions>
+  /** Finds a job by its id, or else the newest with this name. Waiting on it takes a notice only for its owner. */
+  readonly get: (idOrName: string, filter?: NoticeFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions>
   /** Terminals, detached jobs and adopted leftovers, running or remembered, oldest first. */
   readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<TerminalInfo>>
   /** Stops one job, several at once, or all that an owner is running. An unknown id stops none of them. */
   readonly stop: {
-    (idOrName: string, options?: StopOptions & OwnerFilter): Effect.Effect<Result, StopError>
+    (idOrName: string, options?: StopOptions & NoticeFilter): Effect.Effect<Result, StopError>
     (
       many: ReadonlyArray<string> | { readonly owner: string },
-      options?: StopOptions & OwnerFilter,
+      options?: StopOptions & NoticeFilter,
     ): Effect.Effect<ReadonlyArray<Result>, StopError>
   }
   /** Forgets an ended job and its notice. A running one is refused. */
@@ -49,83 +38,55 @@ interface Terminals {
   /** The state of every listed job, and then each change. It ends with the service. */
   readonly events: Stream.Stream<JobEvent>
   /** The notices of endings that have not been acknowledged. */
-  readonly notices: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<Notice>>
+  readonly notices: (filter?: NoticeFilter) => Effect.Effect<ReadonlyArray<Notice>>
   /** The same, and then each new one. A notice comes again on every new subscription until it is acknowledged. */
-  readonly endings: (filter?: OwnerFilter) => Stream.Stream<Notice>
-  /** Drops the notice of the job with this id, if there is one. */
-  readonly acknowledge: (id: string) => Effect.Effect<void>
+  readonly endings: (filter?: NoticeFilter) => Stream.Stream<Notice>
+  /** Drops the subscriber's notice of the job with this id, if there is one. Other subscribers keep theirs. */
+  readonly acknowledge: {
+    (id: string, filter: Pick<NoticeFilter, "subscriber">): Effect.Effect<void>
+    (id: string): Effect.Effect<void>
+  }
 }
 
-const make = (runtime: Runtime): Terminals => {
-  const { table } = runtime
-  const ownedBy = (entries: Iterable<Entry>, owner: string | undefined): ReadonlyArray<Entry> =>
-    [...entries].filter(({ plan }) => owner === undefined || plan.owner === owner)
-  const listed = (owner: string | undefined): ReadonlyArray<Entry> =>
-    ownedBy(table.entries, owner).filter(({ isListed }) => isListed)
-  // What cannot fail for a well-typed caller has no error type, so there a bad filter is a defect.
-  const sureOwner = (filter?: OwnerFilter): Effect.Effect<string | undefined> => Effect.orDie(ownerIn(filter))
+const validOwner = validator("filter", OwnerFilter)
+const validFilter = validator("filter", NoticeFilter)
 
-  const notFound = (id: string, why: string): JobNotFound =>
-    new JobNotFound({ id, message: `No terminal has the id or name "${id}": ${why}.` })
+// What cannot fail for a well-typed caller has no error type, so there a bad filter is a defect.
+const sureOwner = (filter: OwnerFilter = {}): Effect.Effect<OwnerFilter> => Effect.orDie(validOwner(filter))
+const sureFilter = (filter: NoticeFilter = {}): Effect.Effect<NoticeFilter> => Effect.orDie(validFilter(filter))
 
-  const find = (idOrName: string, filter?: OwnerFilter): Effect.Effect<Entry, JobNotFound | InvalidOptions> =>
-    Effect.flatMap(ownerIn(filter), (owner) => {
-      const entries = listed(owner)
-      const named = entries.filter(({ plan }) => plan.name !== undefined && plan.name === idOrName)
-      const entry =
-        entries.find(({ id }) => id === idOrName) ?? named.findLast(({ isEnded }) => !isEnded) ?? named.at(-1)
-      return entry ? Effect.succeed(entry) : Effect.fail(notFound(idOrName, "it never existed, or is forgotten"))
-    })
-
-  const describe = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<TerminalInfo> {
-    const asked = entry.live === undefined || entry.isEnded ? Effect.succeed([]) : entry.live.tree.ports
-    const ports = yield* Effect.orElseSucceed(asked, () => undefined)
-    return { ...entry.info, age: entry.age, ...(ports && { ports }) }
-  })
-
+const make = (client: Client): Terminals => {
+  const { backend } = client
   const stop = Effect.fn("TerminalManager.stop")(function* (
     target: string | ReadonlyArray<string> | OwnerFilter,
-    given: StopOptions & OwnerFilter = {},
+    given: StopOptions & NoticeFilter = {},
   ) {
     if (given === null || typeof given !== "object") return yield* invalid("options", "expected an object")
-    const { owner, ...options } = given
-    if (typeof target === "string" || Array.isArray(target)) {
-      const entries = yield* Effect.forEach([target].flat(), (id) => find(id, { owner }))
-      const results = yield* stopJobs(runtime, entries, options)
-      return typeof target === "string" ? results[0] : results
-    }
+    const { owner, subscriber, ...options } = given
+    const filter = yield* validFilter({ owner, subscriber })
     const tag: unknown = Object(target).owner
-    if (typeof tag !== "string") return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
-    return yield* stopJobs(runtime, ownedBy(ownedBy(table.running, tag), owner), options)
+    const many =
+      typeof target === "string" || Array.isArray(target) ? [target].flat() : typeof tag === "string" && { owner: tag }
+    if (many === false) return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
+    const results = yield* backend.stopAll(many, filter, yield* stopRequest(options))
+    return typeof target === "string" ? results[0] : results
   })
 
   return {
-    start: Effect.fn("TerminalManager.start")(function* (command, options) {
-      const plan = yield* planFor(runtime.defaults, { kind: "terminal", attended: true }, command, options)
-      return yield* start(runtime, plan)
-    }),
-    get: Effect.fnUntraced(function* (idOrName, filter) {
-      const entry = yield* find(idOrName, filter)
-      const live = yield* Effect.mapError(Deferred.await(entry.started), () => notFound(idOrName, "it did not start"))
-      return makeJob(runtime, entry, live)
-    }),
-    list: (filter) =>
-      Effect.flatMap(sureOwner(filter), (owner) => Effect.forEach(listed(owner), describe, { concurrency: 8 })),
+    start: Effect.fn("TerminalManager.start")((command, options) => start(client, "terminal", command, options)),
+    get: (idOrName, filter = {}) =>
+      Effect.map(Effect.andThen(validFilter(filter), backend.get(idOrName, filter)), (job) => makeJob(backend, job)),
+    list: (filter) => Effect.flatMap(sureOwner(filter), backend.list),
     // The overloads tie the shape of the result to that of the target, which one signature cannot say.
     stop: stop as Terminals["stop"],
-    remove: Effect.fnUntraced(function* (idOrName, filter) {
-      const entry = yield* find(idOrName, filter)
-      if (!entry.isEnded) {
-        return yield* new Refused({ reason: "StillRunning", message: `Job ${entry.id} is running. Stop it first.` })
-      }
-      table.notices.acknowledge(entry.id)
-      table.forget(entry)
-    }),
-    snapshot: (filter) => listed(Effect.runSync(sureOwner(filter))).map(({ info }) => info),
-    events: table.events,
-    notices: (filter) => Effect.map(sureOwner(filter), (owner) => table.notices.pending(owner)),
-    endings: (filter) => Stream.unwrap(Effect.map(sureOwner(filter), (owner) => table.notices.stream(owner))),
-    acknowledge: (id) => Effect.sync(() => table.notices.acknowledge(id)),
+    remove: (idOrName, filter = {}) => Effect.andThen(validOwner(filter), backend.remove(idOrName, filter)),
+    snapshot: (filter) => backend.snapshot(Effect.runSync(sureOwner(filter))),
+    events: backend.events,
+    notices: (filter) => Effect.flatMap(sureFilter(filter), backend.notices),
+    endings: (filter) => Stream.unwrap(Effect.map(sureFilter(filter), backend.endings)),
+    // `Effect.forEach(ids, acknowledge)` passes an index here, which is no filter.
+    acknowledge: (id: string, filter?: NoticeFilter | number) =>
+      Effect.flatMap(sureFilter(typeof filter === "number" ? {} : filter), (filter) => backend.acknowledge(id, filter)),
   }
 }
 
@@ -143,6 +104,6 @@ const make = (runtime: Runtime): Terminals => {
 export class TerminalManager extends Context.Service<TerminalManager, Terminals>()("effect-custody/TerminalManager") {
   static readonly layer: Layer.Layer<TerminalManager, never, Jobs> = Layer.effect(
     TerminalManager,
-    Jobs.useSync(({ runtime }) => make(runtime)),
+    Effect.map(internals, make),
   )
 }

@@ -1,6 +1,7 @@
 import { Layer } from "effect"
 import type { InvalidOptions, Unavailable } from "./model/errors.ts"
-import { Jobs, type LayerOptions } from "./Jobs.ts"
+import { Jobs } from "./Jobs.ts"
+import type { LayerOptions } from "./model/options.ts"
 import { PtyCapture } from "./PtyCapture.ts"
 import { Shell } from "./Shell.ts"
 import { TerminalManager } from "./TerminalManager.ts"

@@ -8,8 +8,6 @@ export interface Place {
   shown: number
   /** Where a wait looks for text. It lags behind `shown` while the model has only had a glimpse. */
   sought: number
-  /** Whether the model knows that the terminal has ended. */
-  toldOfEnd: boolean
   typed: Typed
   /** Held from the check of some input until it is sent, so that two halves of a command cannot pass side by side. */
   readonly keyboard: Semaphore.Semaphore
@@ -22,7 +20,6 @@ export class ReadCursors {
     const place = this.places.get(id) ?? {
       shown: 0,
       sought: 0,
-      toldOfEnd: false,
       // Leftovers inherit the input of the job that left them, with whatever was half typed there.
       typed: { ...nothingTyped, certain: kind !== "leftovers" },
       keyboard: Semaphore.makeUnsafe(1),

@@ -8,7 +8,7 @@ import type { Host, Plugin } from "./host.ts"
 import { ReadCursors } from "./ReadCursors.ts"
 import { decodeOptions, type Options } from "./options.ts"
 import { serveRpc } from "./serveRpc.ts"
-import { announceEndings, followDeletions, sayFarewell } from "./sessions.ts"
+import { announceEndings, followDeletions, forgetCursors, sayFarewell } from "./sessions.ts"
 import { registerTools } from "./tools/index.ts"
 
 const layerOptions = (options: Options, directory: string): LayerOptions => ({
@@ -40,6 +40,7 @@ const load = Effect.fnUntraced(function* (host: Host) {
   const calls = yield* makeCalls
   yield* Effect.forkScoped(announceEndings(custody, calls), { startImmediately: true })
   yield* Effect.forkScoped(followDeletions(custody), { startImmediately: true })
+  yield* Effect.forkScoped(forgetCursors(custody), { startImmediately: true })
   yield* serveRpc(custody)
   yield* registerTools(custody, calls)
 })

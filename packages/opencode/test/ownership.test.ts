@@ -2,14 +2,12 @@
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { onEachEngine } from "../../../test/support/services.ts"
-import { ReadCursors } from "../src/ReadCursors.ts"
 import { startForeground, startTerminal } from "../src/tools/start.ts"
 
 const approved = (command) => ({ command, cwd: "/", timeout: 0, shell: "/bin/sh", env: process.env })
 const contextOf = ({ shell, terminals }, messageID = "message") => ({
   shell,
   terminals,
-  cursors: new ReadCursors(),
   options: { secretEnv: [] },
   call: { sessionID: "session", messageID, id: "call" },
 })

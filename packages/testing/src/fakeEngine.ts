@@ -71,6 +71,7 @@ export const makeFakeEngine = ({ onStart, program }: FakeScript = {}): FakeEngin
   const machine = Layer.succeed(Machine, {
     makeEngine: () => Effect.succeed({ name: "fake", start }),
     prepareFolder: () => Effect.void,
+    realTime: false,
   })
   return {
     processes,

@@ -37,6 +37,6 @@ const makeEngine: Machine["makeEngine"] = (choice) =>
 
 export const services = (engine: EngineName, folder: string): Layer.Layer<Services, InvalidOptions | Unavailable> =>
   layer({ engine, logDir: folder, limits: { totalLogBytes }, grace: 30, linger: 1, approved: ["/bin/sh"] }).pipe(
-    Layer.provide(Layer.succeed(Machine, { makeEngine, prepareFolder: realMachine.prepareFolder })),
+    Layer.provide(Layer.succeed(Machine, { ...realMachine, makeEngine })),
     Layer.provideMerge(Logger.layer([])),
   )

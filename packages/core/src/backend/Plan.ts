@@ -1,28 +1,39 @@
-import type { Effect, Scope } from "effect"
-import type { CommandOptions, LeftoverAction, LeftoverPolicy } from "../model/options.ts"
-import type { Spec, Tree } from "../engine/Engine.ts"
-import type { Secrets } from "../output/redact/Secrets.ts"
+import type { Effect } from "effect"
+import type { Spec } from "../engine/Engine.ts"
+import type { CommandOptions, LeftoverAction, LeftoverProcess } from "../model/options.ts"
 import type { JobInfo } from "../model/Result.ts"
 
-/** All that is decided about a job before it starts. Times are milliseconds, and `Infinity` means never. */
-export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "stdin" | "onOutput"> {
+/** All that is decided about a job before it starts, as plain data. Times are milliseconds, and `Infinity` is never. */
+export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key"> {
   readonly kind: JobInfo["kind"]
   /** Redacted, for people. */
   readonly command: string
   /** What two starts with one key must agree on. */
-  readonly identity: string
+  readonly identity?: string | undefined
   readonly spec: Spec
-  readonly timeout: number
-  readonly idleTimeout: number
+  readonly timeout?: number | undefined
+  readonly idleTimeout?: number | undefined
+  /** What a stop begins with, in place of SIGTERM. */
+  readonly stopSignal?: NodeJS.Signals | undefined
+  /** With `Infinity`, leftovers live until the job is stopped, and stopping them then is no cause for a warning. */
   readonly linger: number
-  readonly leftovers: LeftoverAction | LeftoverPolicy
-  readonly secrets: Secrets
+  /** They are stopped, unless this or a callback says otherwise. */
+  readonly leftovers?: LeftoverAction | undefined
+  readonly secrets: ReadonlyArray<string>
   /** Set unless the output is UTF-8 already. */
-  readonly transcode: string | undefined
-  readonly withBytes: boolean
-  /**
-   * For an adapter that reads and writes the tree itself. It runs as soon as the tree exists, in the tree's scope, and
-   * the job manages the tree that it gives. Outputs that it leaves out are neither read nor logged.
-   */
-  readonly attach?: ((tree: Tree) => Effect.Effect<Tree, never, Scope.Scope>) | undefined
+  readonly transcode?: string | undefined
+  readonly withBytes?: boolean | undefined
+  /** For the spawners, whose callers read the descriptors themselves. Such output is neither logged nor redacted. */
+  readonly raw?: {
+    /** How long output is still read after the leader's exit. */
+    readonly linger: number
+    /** Whether an exit code other than 0 stops the rest of the tree. */
+    readonly stopOnFailure: boolean
+  }
+}
+
+/** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
+export interface Callbacks extends Pick<CommandOptions, "stdin" | "onOutput"> {
+  /** Gives an action for each process, or else a word on what went wrong. */
+  readonly leftovers?: ((all: ReadonlyArray<LeftoverProcess>) => Effect.Effect<ReadonlyArray<string>>) | undefined
 }

@@ -1,18 +1,19 @@
 // Carries out a scenario's events, in order.
-import { Deferred, Effect } from "effect"
+import { Effect } from "effect"
 import { reveal } from "../model/options.ts"
-import { silence } from "../job/manager/deadlines.ts"
 import type { Entry, Live } from "../job/Entry.ts"
-import type { ControlError, Job } from "../client/Job.ts"
+import * as Controls from "../job/io/controls.ts"
+import { quiet } from "../job/wait/silence.ts"
+import { waitFor } from "../job/wait/waitFor.ts"
+import type { ControlError } from "../model/errors.ts"
 import { encodeKey } from "../model/keys.ts"
 import { maskPieces } from "./masking.ts"
 import { dataFrame, type Frame } from "../model/Capture.ts"
 import type { Recorder } from "./Recorder.ts"
 import type { Condition, ScenarioEvent } from "../model/Scenario.ts"
 
-/** The running job, from outside and inside, and its recorder. */
+/** The running job, and its recorder. */
 export interface Stage {
-  readonly job: Job
   readonly entry: Entry
   readonly live: Live
   readonly recorder: Recorder
@@ -42,9 +43,7 @@ export class Player {
     this.stage = stage
     this.events = events
     const typed = events.map((event) => typedBy(event, false))
-    this.masked = maskPieces(typed, stage.entry.plan.secrets).map((piece, i) =>
-      piece === typed[i] ? undefined : piece,
-    )
+    this.masked = maskPieces(typed, stage.entry.secrets).map((piece, i) => (piece === typed[i] ? undefined : piece))
   }
 
   /** Plays as many events as can happen, and says whether the job is now to be stopped. */
@@ -66,37 +65,37 @@ export class Player {
 
   /** Says whether the wait was over before the job was. */
   private beforeEnd(wait: Effect.Effect<void>): Effect.Effect<boolean> {
-    return Effect.raceFirst(Effect.as(wait, true), Effect.as(Deferred.await(this.stage.entry.ended), false))
+    return Effect.raceFirst(Effect.as(wait, true), Effect.as(this.stage.entry.progress.result, false))
   }
 
   private until(at: number): Effect.Effect<boolean> {
     const { entry, recorder } = this.stage
     return Effect.gen({ self: this }, function* () {
       // A timer can fire early.
-      while (recorder.now() < at) if (!(yield* this.beforeEnd(entry.sleep(at - recorder.now())))) return false
+      while (recorder.now() < at)
+        if (!(yield* this.beforeEnd(entry.layer.time.sleep(at - recorder.now())))) return false
       return true
     })
   }
 
   /** The job's output is masked, so a secret can only be waited for as its mask. */
   private after({ text, screen, quietMs }: Condition): Effect.Effect<boolean> {
-    const { job, entry, live } = this.stage
+    const { entry, live } = this.stage
     return Effect.gen({ self: this }, function* () {
       if (text !== undefined) {
-        const { matchCursor } = yield* job.waitFor({ text: entry.redact(text), cursor: this.cursor })
+        const { matchCursor } = yield* waitFor(entry, live, { text: entry.redact(text), cursor: this.cursor })
         if (matchCursor === undefined) return false
         this.cursor = matchCursor
       }
-      if (screen !== undefined && (yield* job.waitFor({ screen: entry.redact(screen) })).reason !== "text") return false
-      if (quietMs === undefined) return true
-      const since = entry.now()
-      return yield* this.beforeEnd(silence(entry, live, quietMs, () => Math.max(since, live.output.lastActivityAt)))
+      if (screen !== undefined && (yield* waitFor(entry, live, { screen: entry.redact(screen) })).reason !== "text")
+        return false
+      return quietMs === undefined || (yield* this.beforeEnd(quiet(entry.layer.time, live, quietMs)))
     }).pipe(Effect.orDie)
   }
 
   /** An action is recorded just before it is done, so that its frame comes before those of its effects. */
   private perform(event: ScenarioEvent): Effect.Effect<void, ControlError> {
-    const { job, entry, live, recorder } = this.stage
+    const { entry, live, recorder } = this.stage
     const { input, keys, resize, signal, marker, stop = false } = event
     return Effect.gen({ self: this }, function* () {
       // The output that the event has waited for must be in the recording before it.
@@ -107,9 +106,9 @@ export class Player {
         const shown = this.masked[this.reached] ?? bytes
         yield* live.input.write(bytes, () => this.note(dataFrame(recorder.now(), "input", shown), shown.length))
       } else if (resize !== undefined) {
-        if (this.note({ at, type: "resize", ...resize })) yield* job.resize(resize)
+        if (this.note({ at, type: "resize", ...resize })) yield* Controls.resize(entry, live, resize)
       } else if (signal !== undefined) {
-        if (this.note({ at, type: "signal", signal })) yield* job.signal(signal)
+        if (this.note({ at, type: "signal", signal })) yield* Controls.signal(entry, live, signal, {})
       } else if (marker !== undefined) {
         this.note({ at, type: "marker", label: entry.redact(marker) })
       } else if (recorder.limit === undefined) {
@@ -122,7 +121,8 @@ export class Player {
   /** Records an event's frame, unless it is too late for the event. A marker needs no running program. */
   private note(frame: Frame, bytes?: number): boolean {
     const { entry, live, recorder } = this.stage
-    if ((entry.state._tag !== "Running" && frame.type !== "marker") || !recorder.add(frame, bytes)) return false
+    if ((entry.progress.state._tag !== "Running" && frame.type !== "marker") || !recorder.add(frame, bytes))
+      return false
     live.output.touch()
     this.reached++
     return true

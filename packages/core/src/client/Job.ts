@@ -1,15 +1,10 @@
 import type { Duration, Effect, Redacted, Scope, Stream } from "effect"
+import type { SignalOptions, StopOptions, Waited, WaitOptions } from "../model/controls.ts"
+import type { ControlError, InvalidOptions, JobEnded, Refused, StopFailed, Unavailable } from "../model/errors.ts"
 import type { TerminalSize } from "../model/options.ts"
-import type { InvalidOptions, JobEnded, Refused, SpawnError, StopFailed, Unavailable } from "../model/errors.ts"
-import type { Screen } from "../model/Screen.ts"
-import type { Read, Search } from "../output/log/reads.ts"
+import type { Read, ReadOptions, Search, SearchOptions } from "../model/reading.ts"
 import type { JobInfo, Result } from "../model/Result.ts"
-
-/** Why a command did not start. */
-export type StartError = InvalidOptions | SpawnError | Refused | Unavailable
-
-/** Why a job could not be written to or signalled. */
-export type ControlError = InvalidOptions | JobEnded | Refused
+import type { Screen } from "../model/Screen.ts"
 
 /** A command and every process that descends from it. Every operation is safe at any time, also after the end. */
 export interface Job {
@@ -22,10 +17,7 @@ export interface Job {
   /** Stops the whole tree and waits. On an ended job it gives the same result again. */
   readonly stop: (options?: StopOptions) => Effect.Effect<Result, StopFailed | InvalidOptions>
   /** Sends one signal, by default to the leader's process group. A death by it is not `stopped`. */
-  readonly signal: (
-    signal: NodeJS.Signals,
-    options?: { readonly to?: "leader" | "group" | "tree" | undefined },
-  ) => Effect.Effect<void, ControlError>
+  readonly signal: (signal: NodeJS.Signals, options?: SignalOptions) => Effect.Effect<void, ControlError>
   /** Hands the job to the service, so that it outlives its caller. */
   readonly detach: Effect.Effect<void, Refused>
   /** Hands the job to the service if, and when, its caller's scope closes with success. */
@@ -34,17 +26,11 @@ export interface Job {
   readonly setTimeout: (timeout: Duration.Input | undefined) => Effect.Effect<void, InvalidOptions | JobEnded>
 
   /** Reads from a cursor (0 by default), at most `maxBytes` (4 MiB by default). It never waits. */
-  readonly read: (options?: {
-    readonly cursor?: number | undefined
-    readonly maxBytes?: number | undefined
-  }) => Effect.Effect<Read, InvalidOptions>
+  readonly read: (options?: ReadOptions) => Effect.Effect<Read, InvalidOptions>
   /** Reads the last lines. */
   readonly tail: (lines: number) => Effect.Effect<Read, InvalidOptions>
   /** Finds the lines of the log that hold a text or match a RegExp: at most `limit`, 100 by default. */
-  readonly search: (
-    pattern: string | RegExp,
-    options?: { readonly cursor?: number | undefined; readonly limit?: number | undefined },
-  ) => Effect.Effect<Search, InvalidOptions>
+  readonly search: (pattern: string | RegExp, options?: SearchOptions) => Effect.Effect<Search, InvalidOptions>
   /** All output from the start until the job ends, for any number of readers. A line counts what the log dropped. */
   readonly output: Stream.Stream<Uint8Array>
 
@@ -62,54 +48,11 @@ export interface Job {
 
   /** Waits for the first of several conditions, or the job's end, and says which it was. It never stops the job. */
   readonly waitFor: (options: WaitOptions) => Effect.Effect<Waited, InvalidOptions | Refused | Unavailable>
-  /** Acquires a resource that is released exactly once, as soon as the job ends. */
+  /** Acquires a resource that is released exactly once, as soon as the job ends, with the `Exit` of its scope. */
   readonly bind: <A, E, R>(
     resource: Effect.Effect<A, E, R>,
     options?: { readonly stopOnRelease?: boolean | undefined },
   ) => Effect.Effect<Binding<A>, E, Exclude<R, Scope.Scope>>
-}
-
-/** Options of `Job.stop`. */
-export interface StopOptions {
-  /** In place of the job's own. */
-  readonly grace?: Duration.Input | undefined
-  /** The `stopReason` to record: `"requested"` by default. */
-  readonly reason?: "requested" | "timeout" | "idle" | "limit" | undefined
-}
-
-/** What `Job.waitFor` waits for. With no condition it waits for the end or the timeout. */
-export interface WaitOptions {
-  /** Output after `cursor` that holds this text or matches this RegExp. Escapes are ignored. */
-  readonly text?: string | RegExp | undefined
-  /** The same, on a terminal's screen. */
-  readonly screen?: string | RegExp | undefined
-  /** A TCP port on which one of the job's own processes listens, or `"any"` for the first. */
-  readonly port?: number | "any" | undefined
-  /** With `"anyone"`, the port counts once it takes connections on loopback, whoever listens. For containers. */
-  readonly portOwner?: "job" | "anyone" | undefined
-  /** This long without output, input or a resize. */
-  readonly quiet?: Duration.Input | undefined
-  /** A process of the job is blocked on reading its input. Fails with `Unavailable` where that cannot be told. */
-  readonly input?: boolean | undefined
-  readonly timeout?: Duration.Input | undefined
-  /** Where `text` is looked for and `output` starts. By default 0, so that earlier output counts. */
-  readonly cursor?: number | undefined
-}
-
-/** Why `Job.waitFor` returned, and what the job wrote. */
-export interface Waited {
-  /** A match on the screen is `"text"` too. */
-  readonly reason: "text" | "port" | "quiet" | "input" | "ended" | "timeout"
-  /** The output since the given cursor, cleaned and cut like a result's `text`. */
-  readonly output: string
-  readonly omittedBytes: number
-  /** The cursor after `output`. */
-  readonly cursor: number
-  /** The cursor just after a match of `text`, from which to wait for what follows it. */
-  readonly matchCursor?: number
-  /** With the reason `"port"`. */
-  readonly port?: number
-  readonly info: JobInfo
 }
 
 /** A resource that is tied to a job. */

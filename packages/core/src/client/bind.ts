@@ -1,11 +1,11 @@
 // Resources that last exactly as long as a job.
-import { Cause, type Context, Deferred, Effect, Exit, Fiber, Option, Scope } from "effect"
-import type { Entry } from "../job/Entry.ts"
+import { Cause, Deferred, Effect, Exit, Scope } from "effect"
+import type { Backend, JobRef } from "../backend/Backend.ts"
 import type { Binding } from "./Job.ts"
-import { afterKill } from "../job/manager/stopTree.ts"
 
 export const bind = <A, E, R>(
-  entry: Entry,
+  backend: Backend,
+  job: JobRef,
   resource: Effect.Effect<A, E, R>,
   stopOnRelease: boolean,
 ): Effect.Effect<Binding<A>, E, Exclude<R, Scope.Scope>> =>
@@ -13,42 +13,32 @@ export const bind = <A, E, R>(
     Effect.gen(function* () {
       const scope = Scope.makeUnsafe()
       const released = Deferred.makeUnsafe<void>()
-      const close: Effect.Effect<void> = Effect.suspend(() => {
-        entry.bindings?.delete(close)
-        if (scope.state._tag === "Closed") return Deferred.await(released)
-        return Scope.close(scope, Exit.void).pipe(
-          Effect.catchCause((cause) => {
-            const message = `A resource that was bound to job ${entry.id} failed to release: ${String(Cause.squash(cause))}`
-            entry.report(message)
-            return Effect.logWarning(entry.redact(message))
-          }),
-          Effect.ensuring(Deferred.succeed(released, undefined)),
+      let isAcquired = false
+      const warn = (cause: Cause.Cause<never>): Effect.Effect<void> =>
+        backend.warn(
+          job,
+          `A resource that was bound to job ${job.id} failed to release: ${String(Cause.squash(cause))}`,
         )
-      })
-      // Registered first, so that an end during the acquisition releases what has been acquired by then. A closed scope
-      // releases at once whatever is added to it, which covers the rest.
-      entry.bindings?.add(close)
-      const value = yield* Effect.onError(restore(Scope.provide(resource, scope)), () => close)
-      if (entry.bindings === undefined) yield* close
+      const close = (exit: Exit.Exit<unknown, unknown>): Effect.Effect<void> =>
+        Effect.suspend(() => {
+          if (scope.state._tag === "Closed") return Deferred.await(released)
+          // An acquisition that the job's end cuts short has not succeeded, so it must not commit anything.
+          const closing = Scope.closeUnsafe(scope, isAcquired || Exit.isFailure(exit) ? exit : Exit.interrupt())
+          return Effect.ensuring(Effect.catchCause(closing ?? Effect.void, warn), Deferred.succeed(released, undefined))
+        })
 
-      const release = Effect.suspend(() => {
-        const stopped = stopOnRelease ? entry.requestStop("requested") : Effect.void
-        return Effect.andThen(Effect.uninterruptible(close), Effect.asVoid(stopped))
-      })
-      return { value, release }
+      // It is bound first, so that an end during the acquisition releases what has been acquired by then. A closed scope
+      // releases at once whatever is added to it, which covers the rest.
+      const endedWith = yield* Scope.provide(backend.bind(job, close), scope)
+      const value = yield* Effect.onError(restore(Scope.provide(resource, scope)), (cause) =>
+        close(Exit.failCause(cause)),
+      )
+      isAcquired = true
+      if (endedWith !== undefined) yield* close(endedWith)
+
+      const release = Effect.uninterruptible(close(Exit.void))
+      if (!stopOnRelease) return { value, release }
+      const stopped = Effect.andThen(backend.requestStop(job, { reason: "requested" }), backend.outcome(job))
+      return { value, release: Effect.all([stopped, release], { concurrency: 2, discard: true }) }
     }),
   )
-
-/** Starts every release at once, each in a fiber of its own, for `awaitReleases`. It does nothing a second time. */
-export const startReleases = (entry: Entry, context: Context.Context<never>): ReadonlyArray<Fiber.Fiber<void>> => {
-  const releases = [...(entry.bindings ?? [])]
-  entry.bindings = undefined
-  return releases.map((release) => Effect.runForkWith(context)(release))
-}
-
-/** A finalizer cannot be interrupted, so one that outlasts the bound is logged and left to finish by itself. */
-export const awaitReleases = Effect.fnUntraced(function* (entry: Entry, releases: ReadonlyArray<Fiber.Fiber<void>>) {
-  if (releases.length === 0) return
-  const done = yield* Effect.timeoutOption(Fiber.awaitAll(releases), entry.plan.spec.grace + afterKill)
-  if (Option.isNone(done)) yield* Effect.logWarning(`A resource that was bound to job ${entry.id} is slow to release.`)
-})

@@ -1,100 +1,72 @@
-// The `Job` that callers get: a thin face on an entry of the table.
-import { Deferred, Effect, Option, Schema, Stream } from "effect"
+// The `Job` that callers get. It checks their arguments, turns them into data, and asks the backend.
+import { Effect, Redacted, Schema } from "effect"
+import type { Backend, JobRef, StopRequest } from "../backend/Backend.ts"
+import { Signal, SignalOptions, StopOptions, WaitOptions } from "../model/controls.ts"
+import type { InvalidOptions } from "../model/errors.ts"
+import { encodeKey, keyNames } from "../model/keys.ts"
+import { TerminalSize } from "../model/options.ts"
+import { Pattern, ReadOptions, SearchOptions } from "../model/reading.ts"
 import * as Is from "../model/validate.ts"
-import type { InvalidOptions, StopFailed } from "../model/errors.ts"
-import { readFrom, readLastLines, searchLog, step } from "../output/log/reads.ts"
-import { gapMarker } from "../output/text/text.ts"
 import { bind } from "./bind.ts"
-import { controls } from "../job/io/controls.ts"
-import type { Entry, Hold, Live } from "../job/Entry.ts"
-import type { Job, StopOptions } from "./Job.ts"
-import type { Output } from "../job/io/Output.ts"
-import { detach, detachOnSuccess } from "../job/ownership/start.ts"
-import type { Result } from "../model/Result.ts"
-import type { Runtime } from "../job/Runtime.ts"
-import { Pattern, waitFor } from "../job/wait/waitFor.ts"
+import type { Job } from "./Job.ts"
 
-const defaultReadBytes = 4 * 1024 * 1024
-
-const Cursor = Is.wholeNumber(0)
-const validRead = Is.validator(
-  "options",
-  Is.optionsOf({ cursor: Cursor, maxBytes: Is.wholeNumber(4, 256 * 1024 * 1024) }),
-)
-const validLines = Is.validator("lines", Is.wholeNumber(1))
-const validPattern = Is.validator("pattern", Pattern)
-const validSearch = Is.validator("options", Is.optionsOf({ cursor: Cursor, limit: Is.wholeNumber(1) }))
-const validStop = Is.validator(
-  "options",
-  Is.optionsOf({ grace: Is.FiniteDuration, reason: Schema.Literals(["requested", "timeout", "idle", "limit"]) }),
-)
-
-const follow = (output: Output): Stream.Stream<Uint8Array> =>
-  Stream.paginate(0, (cursor) =>
-    Effect.map(
-      output.changed.until(() => output.complete || output.log.size > cursor),
-      () => {
-        const { dropped, bytes } = output.log.slice(cursor, step)
-        const chunks = [Buffer.from(dropped > 0 ? gapMarker(dropped) : ""), bytes].filter(({ length }) => length > 0)
-        return [chunks, chunks.length === 0 ? Option.none() : Option.some(cursor + dropped + bytes.length)]
-      },
-    ),
-  )
-
-/** A cursor past the end is another job's, and reading from it would skip output without a word. */
-const checkCursor = ({ log }: Output, cursor: unknown): Effect.Effect<void, InvalidOptions> =>
-  Effect.suspend(() =>
-    typeof cursor === "number" && cursor > log.size
-      ? Effect.fail(Is.invalid("cursor", `it is past the end of the job's output, which is at ${log.size}`))
-      : Effect.void,
-  )
-
-/** Stops the jobs at once. Their endings count as delivered only if all are, since a failure gives no results. */
-export const stopJobs = Effect.fnUntraced(function* (
-  { table }: Runtime,
-  entries: ReadonlyArray<Entry>,
-  options: StopOptions = {},
-): Effect.fn.Return<ReadonlyArray<Result>, StopFailed | InvalidOptions> {
-  const { reason = "requested", grace } = yield* validStop(options)
-  const stop = Effect.suspend(() => {
-    const outcomes = entries.map((entry) =>
-      entry.requestStop(reason, grace === undefined ? undefined : Is.toMillis(grace)),
-    )
-    return Effect.flatMap(Effect.forEach(outcomes, Effect.exit), (exits) => Effect.all(exits))
-  })
-  return yield* table.notices.unlessDelivered(entries, stop, () => true)
-})
-
-export const makeJob = (runtime: Runtime, entry: Entry, live: Live, hold?: Hold): Job => {
-  const { notices } = runtime.table
-  const { output } = live
-  return {
-    id: entry.id,
-    pid: live.tree.pid,
-    info: Effect.sync(() => entry.info),
-    wait: notices.unlessDelivered([entry], Deferred.await(entry.ended), () => true),
-    stop: (options) => Effect.andThen(stopJobs(runtime, [entry], options), Deferred.await(entry.ended)),
-    detach: detach(runtime, entry, hold),
-    detachOnSuccess: detachOnSuccess(runtime, entry, hold),
-    ...controls(entry, live),
-    read: Effect.fnUntraced(function* (options = {}) {
-      const { cursor = 0, maxBytes = defaultReadBytes } = yield* validRead(options)
-      yield* checkCursor(output, cursor)
-      return readFrom(output, cursor, maxBytes)
-    }),
-    tail: (lines) => Effect.map(validLines(lines), () => readLastLines(output, lines, defaultReadBytes)),
-    search: Effect.fnUntraced(function* (pattern, options = {}) {
-      const { cursor = 0, limit = 100 } = yield* Effect.andThen(validPattern(pattern), validSearch(options))
-      yield* checkCursor(output, cursor)
-      return yield* searchLog(output, pattern, cursor, limit)
-    }),
-    output: follow(output),
-    waitFor: (options) =>
-      notices.unlessDelivered(
-        [entry],
-        Effect.andThen(checkCursor(output, options?.cursor), waitFor(entry, live, runtime.limits.textBytes, options)),
-        ({ reason }) => reason === "ended",
-      ),
-    bind: (resource, options) => bind(entry, resource, options?.stopOnRelease ?? false),
-  }
+const valid = {
+  stop: Is.validator("options", StopOptions),
+  signal: Is.validator("signal", Signal),
+  target: Is.validator("options", SignalOptions),
+  timeout: Is.validator("timeout", Schema.UndefinedOr(Is.AnyDuration)),
+  input: Is.validator("input", Schema.Union([Schema.String, Schema.Uint8Array, Schema.Redacted(Schema.String)])),
+  text: Is.validator("text", Schema.String),
+  keys: Is.validator("keys", Schema.Array(Schema.String)),
+  size: Is.validator("size", TerminalSize),
+  read: Is.validator("options", ReadOptions),
+  lines: Is.validator("lines", Is.wholeNumber(1)),
+  pattern: Is.validator("pattern", Pattern),
+  search: Is.validator("options", SearchOptions),
+  wait: Is.validator("options", WaitOptions),
 }
+
+export const stopRequest = (options: StopOptions = {}): Effect.Effect<StopRequest, InvalidOptions> =>
+  Effect.map(valid.stop(options), ({ reason = "requested", grace }) => ({ reason, grace: Is.millisIfAny(grace) }))
+
+export const makeJob = (backend: Backend, job: JobRef): Job => ({
+  id: job.id,
+  pid: job.pid,
+  info: backend.info(job),
+  wait: backend.wait(job),
+  stop: (options) => Effect.flatMap(stopRequest(options), (request) => backend.stop(job, request)),
+  detach: backend.detach(job, "now"),
+  detachOnSuccess: backend.detach(job, "onSuccess"),
+  bind: (resource, options) => bind(backend, job, resource, options?.stopOnRelease ?? false),
+  signal: (signal, options = {}) =>
+    Effect.andThen(Effect.all([valid.signal(signal), valid.target(options)]), backend.signal(job, signal, options)),
+  setTimeout: (timeout) =>
+    Effect.flatMap(valid.timeout(timeout), () => backend.setTimeout(job, Is.toMillis(timeout ?? Infinity))),
+  write: (input) =>
+    Effect.flatMap(valid.input(input), () =>
+      Redacted.isRedacted(input)
+        ? backend.write(job, Redacted.value(input), Redacted.value(input).replace(/[\r\n]+$/, ""))
+        : backend.write(job, input),
+    ),
+  paste: (text) => Effect.andThen(valid.text(text), backend.paste(job, text)),
+  press: Effect.fnUntraced(function* (...given) {
+    const keys = yield* valid.keys(given.flat())
+    const unknown = keys.findIndex((key) => encodeKey(key, false) === undefined)
+    return yield* unknown < 0 ? backend.press(job, keys) : Is.invalid(`keys.${unknown}`, `expected ${keyNames}`)
+  }),
+  endInput: backend.endInput(job),
+  resize: (size) => Effect.andThen(valid.size(size), backend.resize(job, size)),
+  screen: backend.screen(job),
+  read: (options = {}) => Effect.andThen(valid.read(options), backend.read(job, options)),
+  tail: (lines) => Effect.andThen(valid.lines(lines), backend.tail(job, lines)),
+  search: (pattern, options = {}) =>
+    Effect.andThen(Effect.all([valid.pattern(pattern), valid.search(options)]), backend.search(job, pattern, options)),
+  output: backend.output(job),
+  waitFor: Effect.fnUntraced(function* (options) {
+    const { quiet, timeout, ...rest } = yield* valid.wait(options)
+    if (rest.portOwner === "anyone" && typeof rest.port !== "number") {
+      return yield* Is.invalid("port", 'portOwner: "anyone" needs the number of a port')
+    }
+    return yield* backend.waitFor(job, { ...rest, quiet: Is.millisIfAny(quiet), timeout: Is.millisIfAny(timeout) })
+  }),
+})

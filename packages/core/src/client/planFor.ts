@@ -1,15 +1,14 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
-import { createHash } from "node:crypto"
-import { resolve } from "node:path"
-import { Effect, Redacted } from "effect"
+import { hash } from "node:crypto"
+import { Effect, Redacted, Result } from "effect"
 import { type Argv, checkArgv, type Command, invocationOf } from "../command/Command.ts"
-import { environmentFor, hostDirectory } from "../command/environment.ts"
-import { type CommandDefaults, type CommandOptions, pathOf, reveal, validateOptions } from "../model/options.ts"
-import { invalid, toMillis } from "../model/validate.ts"
+import { environmentFor, resolveFromHost } from "../command/environment.ts"
+import { type CommandDefaults, CommandOptions, type LeftoverPolicy, pathOf, reveal } from "../model/options.ts"
+import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
 import type { Spec } from "../engine/Engine.ts"
-import type { InvalidOptions } from "../model/errors.ts"
+import type { InvalidOptions, SpawnError } from "../model/errors.ts"
 import type { Secrets } from "../output/redact/Secrets.ts"
-import type { Plan } from "../backend/Plan.ts"
+import type { Callbacks, Plan } from "../backend/Plan.ts"
 
 /** What a layer sets for every command. */
 export interface Defaults {
@@ -53,14 +52,27 @@ export const wrapped = (
 const withoutUndefined = <A extends object>(options: A): Partial<A> =>
   Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<A>
 
-/** `attended` is whether the caller gets the job, and so can write to it. */
+/** The function stays here. The backend gets its answers, and a word on each that is no action. */
+const asking =
+  (policy: LeftoverPolicy): Callbacks["leftovers"] =>
+  (all) =>
+    Effect.sync(() => all.map((process) => String(Result.merge(Result.try(() => policy(process, all))))))
+
+export interface Use {
+  readonly kind: Plan["kind"]
+  /** Whether the caller gets the job, and so can write to it. */
+  readonly attended: boolean
+}
+
+const validOptions = validator("options", CommandOptions)
+
 export const planFor = Effect.fnUntraced(function* (
   defaults: Defaults,
-  { kind, attended }: { readonly kind: Plan["kind"]; readonly attended: boolean },
+  { kind, attended }: Use,
   command: Command,
   given: CommandOptions = {},
-): Effect.fn.Return<Plan, InvalidOptions> {
-  yield* validateOptions(given)
+): Effect.fn.Return<{ readonly plan: Plan; readonly callbacks: Callbacks }, InvalidOptions | SpawnError> {
+  yield* validOptions(given)
   const inherit = given.stdio === "inherit"
   const conflict = notWithInherit.find((field) => inherit && given[field] !== undefined && given[field] !== false)
   if (conflict !== undefined) return yield* invalid(conflict, 'it cannot be combined with stdio: "inherit"')
@@ -72,7 +84,7 @@ export const planFor = Effect.fnUntraced(function* (
   }
   const invocation = yield* invocationOf(command, options.shell)
   const secrets = defaults.secrets.with([...secretsIn(given), ...invocation.secrets])
-  const cwd = resolve(hostDirectory(), pathOf(defaults.options.cwd), pathOf(given.cwd))
+  const cwd = yield* resolveFromHost(pathOf(defaults.options.cwd), pathOf(given.cwd))
   const io = ioFor(options)
   const pty = io._tag === "Pty"
   const env = yield* environmentFor({
@@ -84,29 +96,26 @@ export const planFor = Effect.fnUntraced(function* (
   })
   const inner = yield* wrapped(invocation.argv, cwd, given.wrap, secrets)
   const argv = yield* wrapped(inner, cwd, defaults.options.wrap, secrets)
-  const { name, owner, key, stdin, onOutput, encoding = "bytes" } = options
+  const { name, owner, key, stdin, onOutput, leftovers, encoding = "bytes" } = options
 
-  return {
+  const plan: Plan = {
     kind,
     name,
     owner,
     key,
-    stdin,
-    onOutput,
-    secrets,
+    secrets: secrets.values,
     command: invocation.display((text) => secrets.redact(text)),
-    identity:
-      key === undefined
-        ? ""
-        : createHash("sha256")
-            .update(JSON.stringify([invocation.argv, cwd, pty]))
-            .digest("hex"),
+    identity: key && hash("sha256", JSON.stringify([invocation.argv, cwd, pty])),
     spec: { argv, cwd, env, io, grace: graceOf(options) },
-    timeout: toMillis(options.timeout ?? Infinity),
-    idleTimeout: toMillis(inherit ? Infinity : (options.idleTimeout ?? Infinity)),
+    timeout: millisIfAny(options.timeout),
+    idleTimeout: inherit ? undefined : millisIfAny(options.idleTimeout),
     linger: lingerOf(options),
-    leftovers: options.leftovers ?? "stop",
+    leftovers: typeof leftovers === "string" ? leftovers : undefined,
     transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
     withBytes: options.encoding === "bytes",
+  }
+  return {
+    plan,
+    callbacks: { stdin, onOutput, leftovers: typeof leftovers === "function" ? asking(leftovers) : undefined },
   }
 })

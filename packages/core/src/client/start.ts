@@ -1,17 +1,36 @@
 import { Effect, type Scope } from "effect"
+import type { Backend, JobRef } from "../backend/Backend.ts"
+import type { Command } from "../command/Command.ts"
+import type { StartError } from "../model/errors.ts"
+import type { CommandOptions } from "../model/options.ts"
+import { annotateSpan } from "./annotateSpan.ts"
 import { makeJob } from "./handle.ts"
-import type { Job, StartError } from "./Job.ts"
-import { annotateSpan } from "../job/manager/metrics.ts"
-import { startJob } from "../job/ownership/start.ts"
-import type { Plan } from "../backend/Plan.ts"
-import type { Runtime } from "../job/Runtime.ts"
+import type { Job } from "./Job.ts"
+import { type Defaults, planFor, type Use } from "./planFor.ts"
 
-/** Starts a job that belongs to the current scope. */
+/** All that the three services have of their layer. */
+export interface Client {
+  readonly backend: Backend
+  readonly defaults: Defaults
+}
+
+/** Starts a command, which belongs to the current scope. */
+export const startCommand = (
+  { backend, defaults }: Client,
+  use: Use,
+  command: Command,
+  options: CommandOptions | undefined,
+): Effect.Effect<JobRef, StartError, Scope.Scope> =>
+  Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks }) => backend.start(plan, callbacks))
+
+/** The `start` of `Shell` and of `TerminalManager`. */
 export const start = Effect.fnUntraced(function* (
-  runtime: Runtime,
-  plan: Plan,
+  client: Client,
+  kind: Use["kind"],
+  command: Command,
+  options: CommandOptions | undefined,
 ): Effect.fn.Return<Job, StartError, Scope.Scope> {
-  const { entry, live, hold } = yield* startJob(runtime, plan, yield* Effect.scope)
-  yield* annotateSpan(entry.info)
-  return makeJob(runtime, entry, live, hold)
+  const job = yield* startCommand(client, { kind, attended: true }, command, options)
+  yield* Effect.flatMap(client.backend.info(job), annotateSpan)
+  return makeJob(client.backend, job)
 })

@@ -1,6 +1,7 @@
+import { resolve } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../common/attempt.ts"
-import type { InvalidOptions } from "../model/errors.ts"
+import { type InvalidOptions, SpawnError } from "../model/errors.ts"
 import { type CommandDefaults, reveal } from "../model/options.ts"
 import { invalid, isTooLong } from "../model/validate.ts"
 
@@ -43,7 +44,7 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
     else env[name] = value
   }
   for (const name of inheritEnv === true ? Object.keys(process.env) : inheritEnv || []) set(name, process.env[name])
-  if (env.PWD !== undefined && request.cwd !== hostDirectory()) env.PWD = request.cwd
+  if (env.PWD !== undefined && request.cwd !== attempt(() => process.cwd())) env.PWD = request.cwd
   if (request.unattended === true) Object.assign(env, unattended)
   if (request.pty) for (const [name, value] of Object.entries(newTerminal)) set(name, value)
 
@@ -62,5 +63,12 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   return Effect.succeed(env)
 }
 
-/** The host's working directory, or the name that it had before it was deleted. */
-export const hostDirectory = (): string => attempt(() => process.cwd()) ?? process.env.PWD ?? "/nonexistent"
+/** Makes the paths one absolute path. Only if they are all relative does that need the host's working directory. */
+export const resolveFromHost = (...paths: ReadonlyArray<string>): Effect.Effect<string, SpawnError> =>
+  Effect.try({
+    try: () => resolve(...paths),
+    catch: () => {
+      const message = "The host's working directory no longer exists. Change it, or give an absolute cwd."
+      return new SpawnError({ reason: "BadCwd", code: "ENOENT", message })
+    },
+  })

@@ -1,11 +1,9 @@
 import { Effect, Result, type Scope } from "effect"
 import type { Unavailable } from "../model/errors.ts"
+import type { EngineChoice } from "../model/options.ts"
 import type { Engine } from "./Engine.ts"
 import { makeNodeEngine } from "./node/index.ts"
 import { makeSupervisorEngine, supervisorSupports } from "./supervisor/index.ts"
-
-/** Which engine runs the jobs. `"auto"` is the supervisor where its binary runs, and `"node"` elsewhere. */
-export type EngineChoice = "auto" | "node" | "supervisor"
 
 /** Whatever the choice, what the supervisor cannot do runs on the node engine. */
 export const selectEngine = Effect.fnUntraced(function* (
@@ -23,8 +21,10 @@ export const selectEngine = Effect.fnUntraced(function* (
       Effect.suspend(() => (supervisorSupports(spec) ? preferred : node).start(spec)).pipe(
         Effect.catchTag("Unavailable", (error) => {
           if (choice !== "auto" || error.reason !== "Supervisor") return Effect.fail(error)
+          const isNews = preferred !== node
           preferred = node
-          return node.start(spec)
+          const warning = Effect.logWarning(`Jobs now run on the weaker "node" engine. ${error.message}`)
+          return Effect.andThen(isNews ? warning : Effect.void, node.start(spec))
         }),
       ),
   }

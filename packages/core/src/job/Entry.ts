@@ -1,158 +1,78 @@
-// One job's row in the table: all of its mutable state.
-import { type Clock, Deferred, Duration, Effect, Exit, Scope } from "effect"
-import type { Tree } from "../engine/Engine.ts"
-import type { Refused, SpawnError, StopFailed, Unavailable } from "../model/errors.ts"
-import { Pulse } from "../common/Pulse.ts"
-import { Diagnostics } from "./Diagnostics.ts"
-import type { Input } from "./io/Input.ts"
-import { endingOf, type Event, type State, transition } from "./manager/lifecycle.ts"
-import type { Output } from "./io/Output.ts"
+import { Effect } from "effect"
+import type { StopRequest } from "../backend/Backend.ts"
 import type { Plan } from "../backend/Plan.ts"
-import type { JobInfo, Result, StopReason } from "../model/Result.ts"
+import type { StopFailed } from "../model/errors.ts"
+import type { Limits } from "../model/limits.ts"
+import type { JobInfo, Result } from "../model/Result.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
+import { Diagnostics } from "./Diagnostics.ts"
+import { endingOf } from "./manager/lifecycle.ts"
+import { Progress } from "./manager/Progress.ts"
+import { Requests } from "./manager/Requests.ts"
+import { JobScope } from "./ownership/JobScope.ts"
+import type { Service } from "./ownership/Lease.ts"
+import type { Timers } from "./Timer.ts"
 
-/** What a job has once its process exists. */
-export interface Live {
-  readonly tree: Tree
-  readonly output: Output
-  readonly input: Input
+export type { Live } from "./manager/Progress.ts"
+
+/** What a job needs of its layer. */
+export interface Surroundings extends Timers {
+  readonly limits: Limits
+  readonly service: Service
 }
 
-/** One caller's claim on a job. The lease is a child of the caller's scope, and closing it lets go. */
-export interface Hold {
-  readonly caller: Scope.Scope
-  readonly lease: Scope.Closeable
-  detachOnSuccess: boolean
-}
-
-export interface StopRequest {
-  readonly reason: StopReason
-  /** When the grace is over, on the clock of `now`. */
-  readonly killAt: number
-  /** Whether somebody has asked for it, and not only a deadline. */
-  readonly urgent: boolean
-}
-
+/** One job in the registry. It has no state of its own, only parts that each guard theirs. */
 export class Entry {
   readonly id: string
-  plan: Plan
-  state: State = { _tag: "Pending" }
-  live: Live | undefined
-  /** Whether its tree has passed to the job that adopted its leftovers. */
-  bequeathed = false
-  readonly diagnostics: Diagnostics
-  /** Fires when the state, the stop request or the deadline changes. */
-  readonly changed = new Pulse()
+  readonly plan: Plan
+  readonly layer: Surroundings
+  /** Who owns the job. Leases and handoff change this. */
+  readonly scope: JobScope
+  /** How far the job has got. Only its manager changes this. */
+  readonly progress: Progress
+  /** What has been asked of the manager. Anyone may ask. */
+  readonly requests: Requests
+  private readonly diagnostics: Diagnostics
 
-  /** The job is its callers' until `detached`, and is `abandoned` if the last of them lets go before that. */
-  custody: "held" | "detached" | "abandoned" = "held"
-  readonly holds = new Set<Hold>()
-  /** How to release each resource that is bound to it. Gone once they have been released. */
-  bindings: Set<Effect.Effect<void>> | undefined = new Set()
-
-  /** How many calls are waiting to deliver its ending, and whether one has, or a notice. */
-  waiters = 0
-  announced = false
-
-  stopRequest: StopRequest | undefined
-  /** When the timeout strikes, on the clock of `now`. */
-  deadline = Infinity
-
-  readonly started = Deferred.makeUnsafe<Live, SpawnError | Unavailable | Refused>()
-  readonly ended = Deferred.makeUnsafe<Result>()
-  /** The end, or else the next stop that fails, after which a new one takes its place. */
-  outcome = Deferred.makeUnsafe<Result, StopFailed>()
-  /** Its manager has finished, and so has every finalizer. */
-  readonly finished = Deferred.makeUnsafe<void>()
-
-  private readonly clock: Clock.Clock
-  private readonly startedAt: number
-  private readonly began: number
-  private duration: Duration.Duration | undefined
-
-  constructor(id: string, plan: Plan, clock: Clock.Clock, diagnosticBytes: number) {
+  constructor(id: string, plan: Plan, layer: Surroundings, onHandOff: (entry: Entry) => void) {
     this.id = id
     this.plan = plan
-    this.clock = clock
-    this.diagnostics = new Diagnostics(diagnosticBytes)
-    this.startedAt = clock.currentTimeMillisUnsafe()
-    this.began = this.now()
-  }
-
-  /** Monotonic milliseconds. */
-  readonly now = (): number => Number(this.clock.monotonicTimeNanosUnsafe()) / 1e6
-
-  /** Sleeps on the service's clock, whichever fiber asks. */
-  sleep(millis: number): Effect.Effect<void> {
-    return this.clock.sleep(Duration.millis(Math.ceil(millis)))
-  }
-
-  /** Sleeps until a time that may move meanwhile, as long as `changed` then fires. */
-  sleepUntil(time: () => number): Effect.Effect<void> {
-    return Effect.suspend(() => {
-      const until = time()
-      if (until <= this.now()) return Effect.void
-      const moved = this.changed.until(() => time() !== until)
-      const woken = until === Infinity ? moved : Effect.raceFirst(moved, this.sleep(until - this.now()))
-      return Effect.andThen(woken, this.sleepUntil(time))
+    this.layer = layer
+    this.progress = new Progress(layer.time)
+    this.requests = new Requests(plan, layer)
+    this.diagnostics = new Diagnostics(layer.limits.diagnosticBytes)
+    this.scope = new JobScope(layer.service, {
+      isEnded: () => this.progress.isEnded,
+      stop: (reason) => this.stop({ reason }),
+      onHandOff: () => onHandOff(this),
     })
   }
 
-  readonly redact = (text: string): string => (this.live?.output.feed ?? this.plan).secrets.redact(text)
-
-  readonly report = (message: string): void => this.diagnostics.add(this.redact(message))
-
-  apply(event: Event): void {
-    this.state = transition(this.state, event)
-    if (this.isEnded) this.duration ??= this.age
-  }
-
-  get isLeaderGone(): boolean {
-    return "ending" in this.state
-  }
-
-  get isEnded(): boolean {
-    return this.state._tag === "Ended"
-  }
-
-  /** Whether `TerminalManager` lists it. */
-  get isListed(): boolean {
-    return this.plan.kind === "terminal" || this.custody === "detached"
-  }
-
-  /** Asks the manager to stop the job, and gives a wait for how that goes. The first reason stands, and the shortest grace. */
-  requestStop(
-    reason: StopReason,
-    grace: number = this.plan.spec.grace,
-    urgent: boolean = true,
-  ): Effect.Effect<Result, StopFailed> {
-    const outcome = Deferred.await(this.outcome)
-    if (!this.isEnded) {
-      const killAt = Math.min(this.now() + grace, this.stopRequest?.killAt ?? Infinity)
-      const { reason: first = reason, urgent: wasUrgent = false } = this.stopRequest ?? {}
-      this.stopRequest = { reason: first, killAt, urgent: urgent || wasUrgent }
-      this.changed.fire()
-    }
+  /** Asks the manager to stop the job, there and then, and gives a wait for how that goes. */
+  stop(request: StopRequest, urgent: boolean = true): Effect.Effect<Result, StopFailed> {
+    const { outcome, isEnded } = this.progress
+    if (!isEnded) this.requests.askToStop(request, urgent)
     return outcome
   }
 
-  /** Takes a hold's lease out of its caller's scope, without running its finalizer. */
-  dropHold(hold: Hold): void {
-    this.holds.delete(hold)
-    void Scope.closeUnsafe(hold.lease, Exit.void)
+  get secrets(): Secrets {
+    return this.progress.live?.output.feed.secrets ?? Secrets.of(this.plan.secrets)
   }
 
-  get stopRequested(): Effect.Effect<void> {
-    return this.changed.until(() => this.stopRequest !== undefined)
-  }
+  readonly redact = (text: string): string => this.secrets.redact(text)
 
-  get age(): Duration.Duration {
-    return Duration.millis(this.now() - this.began)
+  /** Records an error that did not end the job. */
+  readonly report = (message: string): void => this.diagnostics.add(this.redact(message))
+
+  warn(message: string): Effect.Effect<void> {
+    this.report(message)
+    return Effect.logWarning(this.redact(message))
   }
 
   get info(): JobInfo {
     const { kind, name, owner, key, command, spec } = this.plan
-    const { tree, output } = this.live ?? {}
-    const logPath = output?.log.path
+    const { live, state, startedAt, duration } = this.progress
+    const logPath = live?.output.log.path
     return {
       id: this.id,
       kind,
@@ -162,13 +82,13 @@ export class Entry {
       command,
       cwd: this.redact(spec.cwd),
       pty: spec.io._tag === "Pty",
-      ...(tree && { pid: tree.pid, engine: tree.engine }),
-      detached: this.custody === "detached",
-      ...endingOf(this.state),
-      startedAt: this.startedAt,
-      duration: this.duration ?? this.age,
-      bytes: output?.bytes ?? 0,
-      cursor: output?.log.size ?? 0,
+      ...(live && { pid: live.tree.pid, engine: live.tree.engine }),
+      detached: this.scope.owner === "service",
+      ...endingOf(state),
+      startedAt,
+      duration,
+      bytes: live?.output.bytes ?? 0,
+      cursor: live?.output.log.size ?? 0,
       ...(logPath !== undefined && { logPath }),
       diagnostics: this.diagnostics.all,
     }

@@ -1,15 +1,18 @@
 import { Context, type Effect, type Scope } from "effect"
 import type { Engine } from "../engine/Engine.ts"
-import { type EngineChoice, selectEngine } from "../engine/select.ts"
+import { selectEngine } from "../engine/select.ts"
 import type { Unavailable } from "../model/errors.ts"
+import type { EngineChoice } from "../model/options.ts"
 import { prepareFolder } from "../output/log/logFolder.ts"
 
-export interface Machine {
+export type Machine = {
   readonly makeEngine: (choice: EngineChoice) => Effect.Effect<Engine, Unavailable, Scope.Scope>
   readonly prepareFolder: (folder: string) => Effect.Effect<void, string>
+  /** Whether its processes live in real time, whatever clock the layer has. */
+  readonly realTime: boolean
 }
 
-export const realMachine: Machine = { makeEngine: selectEngine, prepareFolder }
+export const realMachine: Machine = { makeEngine: selectEngine, prepareFolder, realTime: true }
 
 /** Where the `Jobs` layer meets the machine. The fake engine and the probes put their own in. */
 export const Machine = Context.Reference<Machine>("effect-custody/Machine", { defaultValue: () => realMachine })

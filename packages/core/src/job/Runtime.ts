@@ -1,21 +1,19 @@
-import type { Context, Effect, Fiber } from "effect"
+import type { Semaphore } from "effect"
 import type { Engine } from "../engine/Engine.ts"
 import type { LogStore } from "../output/log/LogStore.ts"
-import type { Limits } from "../model/limits.ts"
-import type { Defaults } from "../client/planFor.ts"
-import type { Table } from "./registry/Registry.ts"
+import type { Secrets } from "../output/redact/Secrets.ts"
+import type { Surroundings } from "./Entry.ts"
+import type { Registry } from "./registry/Registry.ts"
 
 /** What all jobs of one layer share. */
-export interface Runtime {
-  readonly table: Table
+export interface Runtime extends Surroundings {
+  readonly registry: Registry
   readonly engine: Engine
   readonly logs: LogStore
-  readonly limits: Limits
-  readonly defaults: Defaults
+  /** The layer's own. */
+  readonly secrets: Secrets
   /** The absolute paths of the executables that a capture may run. */
   readonly approved: ReadonlyArray<string>
-  /** The service's own, with nothing of any caller's. */
-  readonly context: Context.Context<never>
-  /** Runs a fiber in that context. Closing the service waits for it. */
-  readonly fork: (effect: Effect.Effect<void>) => Fiber.Fiber<void>
+  /** A start holds a permit until its process exists. */
+  readonly starting: Semaphore.Semaphore
 }

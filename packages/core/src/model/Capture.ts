@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer"
 import { Schema } from "effect"
 import { Ending } from "./Result.ts"
+import { Dimension, Screen } from "./Screen.ts"
 
 /** What no scenario or recording may exceed. */
 export const ceilings = {
@@ -16,7 +17,6 @@ export const ceilings = {
 
 const optional = Schema.optionalKey
 const Millis = Schema.Finite.check(Schema.isGreaterThanOrEqualTo(0))
-const Dimension = Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: ceilings.dimension }))
 const Lines = Schema.Array(Schema.String)
 
 export const Size = Schema.Struct({ cols: Dimension, rows: Dimension })
@@ -62,15 +62,7 @@ export const Capture = Schema.Struct({
   version: Schema.Literal(1),
   ...Size.fields,
   ...Outcome.fields,
-  screen: Schema.Struct({
-    text: Schema.String,
-    lines: Lines,
-    scrollback: Lines,
-    cursor: Schema.Struct({ row: Schema.Int, col: Schema.Int }),
-    ...Size.fields,
-    title: Schema.String,
-    alternate: Schema.Boolean,
-  }),
+  screen: Screen,
   frames: Schema.Array(Frame),
 })
 

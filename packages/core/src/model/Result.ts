@@ -1,4 +1,5 @@
 import { Schema } from "effect"
+import { LeftoverAction } from "./options.ts"
 
 const optional = Schema.optionalKey
 
@@ -97,7 +98,7 @@ export const Result = Schema.Struct({
   leftovers: Schema.Array(
     Schema.Struct({
       ...processFields,
-      action: Schema.Literals(["stop", "adopt", "release"]),
+      action: LeftoverAction,
       jobId: optional(Schema.String),
     }),
   ),

@@ -1,17 +1,23 @@
-/** What a person would see on a terminal. */
-export interface Screen {
+import { Schema } from "effect"
+
+export const Dimension = Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: 1000 }))
+
+export const Screen = Schema.Struct({
   /** The visible rows, without trailing blanks or trailing empty rows. */
-  readonly text: string
+  text: Schema.String,
   /** Every visible row. */
-  readonly lines: ReadonlyArray<string>
+  lines: Schema.Array(Schema.String),
   /** The rows that have scrolled off the top, oldest first. */
-  readonly scrollback: ReadonlyArray<string>
+  scrollback: Schema.Array(Schema.String),
   /** Counted from zero. */
-  readonly cursor: { readonly row: number; readonly col: number }
+  cursor: Schema.Struct({ row: Schema.Int, col: Schema.Int }),
   /** At least 2, the narrowest that is emulated. */
-  readonly cols: number
-  readonly rows: number
-  readonly title: string
+  cols: Dimension,
+  rows: Dimension,
+  title: Schema.String,
   /** Whether a full-screen program has switched to the alternate screen. */
-  readonly alternate: boolean
-}
+  alternate: Schema.Boolean,
+})
+
+/** What a person would see on a terminal. */
+export type Screen = typeof Screen.Type

@@ -58,3 +58,12 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
   reason: Schema.Literals(["Pty", "Supervisor", "InputDetection", "PortDetection"]),
   message: Schema.String,
 }) {}
+
+/** Why a command did not start. */
+export type StartError = InvalidOptions | SpawnError | Refused | Unavailable
+
+/** Why a job could not be written to or signalled. */
+export type ControlError = InvalidOptions | JobEnded | Refused
+
+/** The same for a command whose options were right. */
+export type LaunchError = SpawnError | Refused | Unavailable

@@ -1,33 +1,36 @@
-import type { Duration } from "effect"
-import { ByteLimit } from "./options.ts"
+import { constants } from "node:buffer"
 import * as Is from "./validate.ts"
 
-/** The bounds on what a layer keeps. */
-export interface LimitOptions {
-  /** How long a start may take: 10 seconds. */
-  readonly startDeadline?: Duration.Input | undefined
+const [KiB, MiB] = [1024, 1024 * 1024]
+
+const fields = {
+  /** How long a start may take, once it has its turn: 10 seconds. */
+  startDeadline: Is.AnyDuration,
   /** A result's `text`: 50 KiB. */
-  readonly textBytes?: number | undefined
-  /** A result's `stdout`, and its `stderr`: 16 MiB each. */
-  readonly streamBytes?: number | undefined
+  textBytes: Is.wholeNumber(256, 16 * MiB),
+  /** A result's `stdout`, and its `stderr`: 16 MiB each. No string can be longer than the most that this allows. */
+  streamBytes: Is.wholeNumber(256, constants.MAX_STRING_LENGTH),
   /** One job's log: 64 MiB. */
-  readonly logBytes?: number | undefined
+  logBytes: Is.wholeNumber(KiB),
   /** All logs together: 1 GiB. */
-  readonly totalLogBytes?: number | undefined
+  totalLogBytes: Is.wholeNumber(KiB),
   /** How long the log of an ended job is kept: 7 days. */
-  readonly logAge?: Duration.Input | undefined
+  logAge: Is.AnyDuration,
   /** Running terminals: 256. */
-  readonly terminals?: number | undefined
-  /** Ended jobs that can still be looked up: 100. */
-  readonly remembered?: number | undefined
+  terminals: Is.wholeNumber(0),
+  /** Ended terminals that can still be looked up, and as many other jobs: 100. */
+  remembered: Is.wholeNumber(0),
   /** One job's diagnostics: 4 KiB. */
-  readonly diagnosticBytes?: number | undefined
+  diagnosticBytes: Is.wholeNumber(256),
 }
+
+/** The bounds on what a layer keeps. */
+export type LimitOptions = Is.Options<typeof fields>
+
+export const LimitOptions = Is.optionsOf(fields)
 
 /** Durations are in milliseconds. */
 export type Limits = { readonly [Name in keyof LimitOptions]-?: number }
-
-const [KiB, MiB] = [1024, 1024 * 1024]
 
 export const limitsFrom = (given: LimitOptions = {}): Limits => ({
   startDeadline: Is.toMillis(given.startDeadline ?? "10 seconds"),
@@ -40,23 +43,3 @@ export const limitsFrom = (given: LimitOptions = {}): Limits => ({
   remembered: given.remembered ?? 100,
   diagnosticBytes: given.diagnosticBytes ?? 4 * KiB,
 })
-
-export const LimitFields = Is.optionsOf({
-  startDeadline: Is.AnyDuration,
-  textBytes: Is.wholeNumber(256, 16 * MiB),
-  streamBytes: ByteLimit,
-  logBytes: Is.wholeNumber(KiB),
-  totalLogBytes: Is.wholeNumber(KiB),
-  logAge: Is.AnyDuration,
-  terminals: Is.wholeNumber(0),
-  remembered: Is.wholeNumber(0),
-  diagnosticBytes: Is.wholeNumber(256),
-} satisfies Record<keyof LimitOptions, unknown>)
-
-/** Deletes the entries that were added first, until this many are left. */
-export const keepNewest = (map: Map<unknown, unknown>, count: number): void => {
-  for (const key of map.keys()) {
-    if (map.size <= count) return
-    map.delete(key)
-  }
-}

@@ -1,7 +1,55 @@
-export type StreamName = "stdout" | "stderr"
+// What reading a job's output takes and gives.
+import { Predicate, Schema } from "effect"
+import * as Is from "./validate.ts"
+
+const OutputChunk = Schema.Struct({ stream: Schema.Literals(["stdout", "stderr"]), data: Schema.Uint8Array })
 
 /** Redacted output. It never ends in the middle of a valid character. */
-export interface OutputChunk {
-  readonly stream: StreamName
-  readonly data: Uint8Array
-}
+export type OutputChunk = typeof OutputChunk.Type
+
+export type StreamName = OutputChunk["stream"]
+
+export const Cursor = Is.wholeNumber(0)
+
+export const Pattern = Is.expecting<string | RegExp>(
+  "a non-empty string or a RegExp",
+  (input) => (Predicate.isString(input) && input !== "") || input instanceof RegExp,
+)
+
+export const ReadOptions = Is.optionsOf({ cursor: Cursor, maxBytes: Is.wholeNumber(4, 256 * 1024 * 1024) })
+export type ReadOptions = typeof ReadOptions.Type
+
+export const Read = Schema.Struct({
+  /** Cleaned like a result's `text`, with a line that counts any gap. */
+  text: Schema.String,
+  /** The bytes as logged. */
+  data: Schema.Uint8Array,
+  /** Where the next read starts. */
+  cursor: Schema.Int,
+  /** How many bytes of this stretch the log no longer has. */
+  droppedBytes: Schema.Int,
+  /** Whether more can be read at once. */
+  more: Schema.Boolean,
+  /** Whether the job has ended and this is the last of its output. */
+  ended: Schema.Boolean,
+})
+
+/** A stretch of a job's output. */
+export type Read = typeof Read.Type
+
+export const SearchOptions = Is.optionsOf({ cursor: Cursor, limit: Is.wholeNumber(1) })
+export type SearchOptions = typeof SearchOptions.Type
+
+export const Search = Schema.Struct({
+  /** Each line's cleaned text, and the cursor at its start. */
+  matches: Schema.Array(Schema.Struct({ text: Schema.String, cursor: Schema.Int })),
+  /** Where to search on from. */
+  cursor: Schema.Int,
+  /** Whether the limit on matches ended the search early. */
+  more: Schema.Boolean,
+  /** How many bytes could not be searched because the log no longer has them. */
+  droppedBytes: Schema.Int,
+})
+
+/** The lines of a log that match a pattern. */
+export type Search = typeof Search.Type

@@ -1,5 +1,5 @@
 // Checks what callers pass in, and words the complaint. No message repeats a value, which might be a secret.
-import { Duration, Effect, Option, Predicate, Result, Schema, SchemaIssue } from "effect"
+import { Duration, Effect, Option, Predicate, Record, Result, Schema, SchemaIssue } from "effect"
 import { InvalidOptions } from "./errors.ts"
 
 export const invalid = (field: string, problem: string): InvalidOptions =>
@@ -27,12 +27,17 @@ export const validator = (
 }
 
 /** A schema from a description and a test. */
-export const expecting = (expected: string, test: (input: unknown) => boolean): Schema.Decoder<unknown> =>
-  Schema.Unknown.check(Schema.makeFilter(test, { expected }))
+export const expecting = <A>(expected: string, test: (input: unknown) => boolean): Schema.Decoder<A> =>
+  Schema.Unknown.pipe(Schema.refine((input): input is A => test(input), { expected }))
+
+type Fields = Readonly<Record<string, Schema.Decoder<unknown>>>
+
+/** The type of an object of options. It keeps each field's comment. */
+export type Options<F extends Fields> = { readonly [Name in keyof F]?: F[Name]["Type"] | undefined }
 
 /** An object whose fields may each be missing or `undefined`. */
-export const optionsOf = (fields: Readonly<Record<string, Schema.Decoder<unknown>>>): Schema.Decoder<unknown> =>
-  Schema.Struct(Object.fromEntries(Object.entries(fields).map(([key, schema]) => [key, Schema.optional(schema)])))
+export const optionsOf = <F extends Fields>(fields: F): Schema.Decoder<Options<F>> =>
+  Schema.Struct(Record.map(fields, Schema.optional)) as Schema.Decoder<Options<F>>
 
 const units = new Set(["weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds"])
 
@@ -52,14 +57,17 @@ const millisOf = (input: unknown): number => {
 
 const example = 'such as "30 seconds" or a number of milliseconds'
 
-export const AnyDuration = expecting(`a duration of zero or more, ${example}`, (input) => millisOf(input) >= 0)
+export const AnyDuration = expecting<Duration.Input>(
+  `a duration of zero or more, ${example}`,
+  (input) => millisOf(input) >= 0,
+)
 
-export const FiniteDuration = expecting(
+export const FiniteDuration = expecting<Duration.Input>(
   `a finite duration of zero or more, ${example}`,
   (input) => millisOf(input) >= 0 && millisOf(input) < Infinity,
 )
 
-export const wholeNumber = (least: number, most: number = Number.MAX_SAFE_INTEGER): Schema.Decoder<unknown> =>
+export const wholeNumber = (least: number, most: number = Number.MAX_SAFE_INTEGER): Schema.Decoder<number> =>
   expecting(
     most === Number.MAX_SAFE_INTEGER ? `a whole number of ${least} or more` : `a whole number from ${least} to ${most}`,
     (input) => Number.isInteger(input) && Number(input) >= least && Number(input) <= most,
@@ -74,9 +82,15 @@ export const longestString = 128 * 1024
 export const isTooLong = (text: string): boolean =>
   process.platform === "linux" && text.length * 3 >= longestString && Buffer.byteLength(text) >= longestString
 
-export const Label = expecting("a non-empty string without a NUL", (input) => isSystemString(input) && input !== "")
+export const Label = expecting<string>(
+  "a non-empty string without a NUL",
+  (input) => isSystemString(input) && input !== "",
+)
 
-export const Callback = expecting("a function", Predicate.isFunction)
+export const callback = <F>(): Schema.Decoder<F> => expecting("a function", Predicate.isFunction)
 
 /** A duration that has been validated, in milliseconds. */
 export const toMillis = (input: Duration.Input): number => Duration.toMillis(Duration.fromInputUnsafe(input))
+
+export const millisIfAny = (input: Duration.Input | undefined): number | undefined =>
+  input === undefined ? undefined : toMillis(input)

@@ -35,6 +35,7 @@ interface Channel {
 export class Feed {
   secrets: Secrets
   private readonly channels: Array<Channel> = []
+  private readonly readers = new Set<object>()
   private readonly pausedBy = new Set<object>()
   private sink: ((piece: Piece) => void) | undefined
   /** What has come while there was no sink. */
@@ -57,10 +58,11 @@ export class Feed {
     this.sink = sink
   }
 
-  /** Keeps what comes for the next sink, which the last one's readers must not hold up. */
+  /** Keeps what comes for the next sink, and takes away the brakes of the last one's readers. */
   disconnect(): void {
     this.sink = undefined
-    for (const reader of this.pausedBy) this.setBehind(reader, false)
+    for (const reader of this.readers) this.setBehind(reader, false)
+    this.readers.clear()
   }
 
   addSecret(secret: string): void {
@@ -68,8 +70,14 @@ export class Feed {
     for (const { redactor } of this.channels) redactor.secrets = this.secrets
   }
 
-  /** The writers block for as long as any reader is behind. */
-  setBehind(reader: object, behind: boolean): void {
+  /** Gives a reader a function by which to say that it is behind. The writers block for as long as any reader is. */
+  makeBrake(): (behind: boolean) => void {
+    const reader = {}
+    this.readers.add(reader)
+    return (behind) => this.setBehind(reader, behind && this.readers.has(reader))
+  }
+
+  private setBehind(reader: object, behind: boolean): void {
     const before = this.paused
     if (behind) this.pausedBy.add(reader)
     else this.pausedBy.delete(reader)

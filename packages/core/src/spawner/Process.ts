@@ -1,11 +1,12 @@
 // A job as both of Effect's interfaces see it: a process with exact streams, an exit, a kill and an unref.
-import { Deferred, Effect, Scope } from "effect"
+import { Effect, Scope } from "effect"
 import { isSignal } from "../common/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
-import { detach } from "../job/ownership/start.ts"
-import type { Runtime } from "../job/Runtime.ts"
+import { detach } from "../job/ownership/detach.ts"
+import type { Started } from "../job/ownership/start.ts"
+import type { Internals } from "../Jobs.ts"
 import { type Failure, systemFailure } from "./failures.ts"
-import { launch, type Launched } from "./launch.ts"
+import { launch } from "./launch.ts"
 import type { Request } from "./Request.ts"
 
 export type Ending = Exclude<LeaderExit, { readonly _tag: "Lost" }>
@@ -25,18 +26,21 @@ const joinedIfSmall = (chunks: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Ar
 
 export class Process {
   readonly pid: number
-  private readonly runtime: Runtime
-  private readonly job: Launched
+  private readonly jobs: Internals
+  private readonly job: Started
+  private readonly caller: Scope.Scope
+  private hasSeenExit = false
 
-  private constructor(runtime: Runtime, job: Launched) {
-    this.runtime = runtime
+  private constructor(jobs: Internals, job: Started, caller: Scope.Scope) {
+    this.jobs = jobs
     this.job = job
-    this.pid = job.attachment.tree.pid
+    this.caller = caller
+    this.pid = job.live.tree.pid
   }
 
   /** Starts a process. It and all that it starts end with the scope. */
-  static start(runtime: Runtime, request: Request): Effect.Effect<Process, Failure, Scope.Scope> {
-    return Effect.map(launch(runtime, request), (job) => new Process(runtime, job))
+  static start(jobs: Internals, request: Request): Effect.Effect<Process, Failure, Scope.Scope> {
+    return Effect.zipWith(launch(jobs, request), Effect.scope, (job, caller) => new Process(jobs, job, caller))
   }
 
   /** Kills the stages of a pipeline together. If there are several, some may have ended, so no failure counts. */
@@ -54,9 +58,14 @@ export class Process {
 
   /** Waits for the leader, and for nothing else. */
   get ending(): Effect.Effect<Ending, Failure> {
-    return Effect.flatMap(this.attended(Deferred.await(this.job.attachment.exit)), (exit) =>
-      exit._tag === "Lost" ? this.fail("exitCode", exit.message) : Effect.succeed(exit),
+    const { entry, live } = this.job
+    const lost = Effect.flatMap(entry.progress.result, ({ error }) =>
+      error === undefined ? Effect.never : Effect.succeed<LeaderExit>({ _tag: "Lost", message: error.message }),
     )
+    return Effect.flatMap(this.awake(Effect.raceFirst(lost, live.tree.exit)), (exit) => {
+      this.hasSeenExit = true
+      return exit._tag === "Lost" ? this.fail("exitCode", exit.message) : Effect.succeed(exit)
+    })
   }
 
   /** Death by a signal is a failure. */
@@ -72,13 +81,13 @@ export class Process {
 
   /** Gives what has come on the descriptor since the last call. Gives nothing only at the end. */
   read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>, Failure> {
-    const { attachment } = this.job
-    const reader = attachment.readers.get(fd)
+    const { raw } = this.job.live
+    const reader = raw?.readers.get(fd)
     if (reader === undefined) return Effect.succeed([])
     // No caller asked for that stop, so none would know that the end is not the process's own.
     return Effect.filterOrElse(
-      this.attended(reader.take),
-      (chunks) => chunks.length > 0 || !attachment.cutShort,
+      this.awake(reader.take),
+      (chunks) => chunks.length > 0 || !raw?.isCutShort,
       () =>
         this.fail(
           `fromReadable(${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`})`,
@@ -89,21 +98,21 @@ export class Process {
 
   /** Throws away all that comes on the descriptor. */
   discard(fd: number): Effect.Effect<void> {
-    return Effect.sync(() => this.job.attachment.readers.get(fd)?.discard())
+    return Effect.sync(() => this.job.live.raw?.readers.get(fd)?.discard())
   }
 
   /** Waits until the kernel has taken the chunks. A descriptor that is no input takes everything. */
   write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Failure> {
-    const inlet = this.job.attachment.tree.inputs.get(fd)
+    const inlet = this.job.live.tree.inputs.get(fd)
     if (inlet === undefined) return Effect.void
     const closed = (): Effect.Effect<never, Failure> =>
       this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE")
-    const written = this.attended(inlet.write(...joinedIfSmall(chunks)))
+    const written = this.awake(inlet.write(...joinedIfSmall(chunks)))
     return Effect.flatMap(written, (taken) => (taken ? Effect.void : closed()))
   }
 
   end(fd: number): Effect.Effect<void> {
-    return this.job.attachment.tree.inputs.get(fd)?.end ?? Effect.void
+    return this.job.live.tree.inputs.get(fd)?.end ?? Effect.void
   }
 
   /** Stops the tree, beginning with this signal, and waits until it is gone. Without end to the grace, it only signals. */
@@ -112,80 +121,74 @@ export class Process {
     grace: number = this.job.entry.plan.spec.grace,
   ): Effect.Effect<void, Failure> {
     return Effect.gen({ self: this }, function* () {
-      const { entry, attachment } = this.job
-      const { tree } = attachment
+      const { entry, live } = this.job
       if (!isSignal(signal)) return yield* this.fail("kill", `This system has no signal ${signal}`)
-      if (this.hasExited && (yield* tree.members).length === 0) {
+      if (this.hasExited && (yield* live.tree.members).length === 0) {
         return yield* Effect.andThen(this.ending, this.fail("kill", "The process has already exited"))
       }
-      const outcome = Deferred.await(entry.outcome).pipe(
-        Effect.catch(({ message }) => this.fail("kill", message, "EPERM")),
-      )
-      if (entry.stopRequest === undefined && grace < Infinity) {
-        attachment.firstSignal = signal
-        void entry.requestStop("requested", grace)
-        return yield* Effect.asVoid(outcome)
-      }
-      // A stop that is under way keeps its own pace, which this one may outrun.
-      yield* tree.signal(signal, "tree")
-      const force = Effect.andThen(entry.sleep(grace), tree.signal("SIGKILL", "tree"))
-      yield* Effect.raceFirst(outcome, Effect.andThen(force, Effect.never))
+      const { outcome } = entry.progress
+      // A stop that is under way has sent its own signal, and this one can only shorten its grace.
+      if (grace === Infinity || entry.requests.stop !== undefined) yield* live.tree.signal(signal, "tree")
+      if (grace < Infinity) void entry.stop({ reason: "requested", grace, signal })
+      const refuse = (message: string): Effect.Effect<never, Failure> => this.fail("kill", message, "EPERM")
+      const { survivors } = yield* Effect.catch(outcome, ({ message }) => refuse(message))
+      if (survivors.length > 0)
+        return yield* refuse(`Processes could not be ended: ${survivors.map(({ pid }) => pid).join(", ")}`)
     })
   }
 
   private get abandon(): Effect.Effect<void> {
-    const { entry, attachment } = this.job
+    const { entry } = this.job
     return Effect.sync(() => {
       // The service has the job from the first `unref` on, and is asked like any other owner.
-      if (attachment.held) void entry.requestStop(entry.custody === "detached" ? "requested" : "interrupted")
+      const reason = entry.scope.owner === "service" ? "requested" : "interrupted"
+      if (!entry.requests.isUnrefd) void entry.stop({ reason })
     })
   }
 
   /** Lets the tree outlive its scope, the layer and the host. The service keeps the job, so the handle still works. */
   get unref(): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
-      const { entry, hold } = this.job
-      if (entry.custody === "held" && !entry.isEnded) {
-        yield* detach(this.runtime, entry, hold)
-        yield* Scope.addFinalizer(hold.caller, this.stopIfHeld)
+      const { entry, lease } = this.job
+      if (entry.scope.owner === "callers" && !entry.progress.isEnded) {
+        yield* detach(this.jobs.runtime, entry, lease.id, "now")
+        yield* Scope.addFinalizer(this.caller, this.stopUnlessUnrefd)
       }
       // A stop is never called off.
-      if (entry.stopRequest === undefined) yield* this.setHeld(false)
+      if (entry.requests.stop === undefined) yield* this.setUnrefd(true)
     }).pipe(Effect.ignore, Effect.uninterruptible)
   }
 
   /** Takes `unref` back. If the scope has closed meanwhile, the tree now ends with the layer. */
   get reref(): Effect.Effect<void> {
-    return Effect.uninterruptible(this.setHeld(true))
+    return Effect.uninterruptible(this.setUnrefd(false))
   }
 
-  private get stopIfHeld(): Effect.Effect<void> {
-    const { entry, attachment } = this.job
-    const stop = Effect.suspend(() => {
-      const outcome = Effect.andThen(Deferred.await(entry.outcome), Deferred.await(entry.finished))
-      return attachment.held ? Effect.andThen(this.abandon, outcome) : Effect.void
-    })
-    // A stop that fails has been logged.
-    return Effect.ignore(stop)
+  /** A stop that fails has been logged. */
+  private get stopUnlessUnrefd(): Effect.Effect<void> {
+    const { entry } = this.job
+    return Effect.suspend(() =>
+      entry.requests.isUnrefd ? Effect.void : Effect.ignore(entry.stop({ reason: "requested" })),
+    )
   }
 
-  private setHeld(held: boolean): Effect.Effect<void> {
-    const { attachment } = this.job
+  private setUnrefd(isUnrefd: boolean): Effect.Effect<void> {
+    const { entry, live } = this.job
     return Effect.suspend(() => {
-      if (attachment.held === held) return Effect.void
-      attachment.held = held
-      return keepingHostAlive(attachment.tree.setHeld(held))
+      if (entry.requests.isUnrefd === isUnrefd) return Effect.void
+      entry.requests.setUnrefd(isUnrefd)
+      return keepingHostAlive(live.tree.setHeld(!isUnrefd))
     })
   }
 
   /** In Node, the pipes of an unref'd child keep the host alive. Here they do so only while someone waits. */
-  private attended<A>(wait: Effect.Effect<A>): Effect.Effect<A> {
-    const { attachment } = this.job
-    return Effect.suspend(() => (attachment.held || attachment.readers.size === 0 ? wait : keepingHostAlive(wait)))
+  private awake<A>(wait: Effect.Effect<A>): Effect.Effect<A> {
+    const { entry, live } = this.job
+    return Effect.suspend(() => (entry.requests.isUnrefd && live.tree.outputs.size > 0 ? keepingHostAlive(wait) : wait))
   }
 
   private get hasExited(): boolean {
-    return Deferred.isDoneUnsafe(this.job.attachment.exit)
+    return this.hasSeenExit || this.job.live.raw?.hasLeaderExited || this.job.entry.progress.isLeaderGone
   }
 
   private fail(method: string, description: string, code?: string): Effect.Effect<never, Failure> {

@@ -1,13 +1,14 @@
 // What either version of Effect asks for, and the plan of the job that does it.
 import { accessSync } from "node:fs"
-import { basename, resolve } from "node:path"
+import { basename } from "node:path"
 import { Effect, Predicate, Redacted } from "effect"
 import { type Argv, showArgv } from "../command/Command.ts"
-import { hostDirectory } from "../command/environment.ts"
+import { resolveFromHost } from "../command/environment.ts"
 import { reveal, type Secret } from "../model/options.ts"
 import { isSystemString } from "../model/validate.ts"
 import type { Pipes } from "../engine/Engine.ts"
 import { errnoOf } from "../common/errno.ts"
+import { isSignal } from "../common/signals.ts"
 import type { Plan } from "../backend/Plan.ts"
 import { type Defaults, graceOf, lingerOf, wrapped } from "../client/planFor.ts"
 import { badArgument, type Failure, systemFailure } from "./failures.ts"
@@ -91,14 +92,15 @@ export const planOf = Effect.fnUntraced(function* (
   }
 
   const { options } = defaults
-  const cwd = resolve(hostDirectory(), request.cwd ?? ".")
+  const cwd = yield* Effect.mapError(resolveFromHost(request.cwd ?? "."), ({ message, code }) =>
+    systemFailure("spawn", command, message, code),
+  )
   const argv = yield* Effect.mapError(wrapped(argvOf(request), cwd, options.wrap, secrets), ({ message }) =>
     badArgument(message),
   )
   return {
     kind: "shell",
     command,
-    identity: "",
     spec: {
       argv,
       cwd,
@@ -106,12 +108,10 @@ export const planOf = Effect.fnUntraced(function* (
       io: { _tag: "Pipes", fds, session },
       grace: request.grace ?? graceOf(options),
     },
-    timeout: Infinity,
-    idleTimeout: Infinity,
-    linger: lingerOf(options),
-    leftovers: "stop",
-    secrets,
-    transcode: undefined,
-    withBytes: false,
+    secrets: secrets.values,
+    stopSignal: isSignal(request.killSignal) ? request.killSignal : undefined,
+    // On Effect's interfaces, a background child lives until the scope closes.
+    linger: Infinity,
+    raw: { linger: lingerOf(options), stopOnFailure: request.stopOnFailure },
   }
 })

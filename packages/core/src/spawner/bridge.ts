@@ -1,8 +1,8 @@
 // The same processes behind promises, for `effect-custody-platform`, whose callers run another version of Effect.
 // Nothing that it takes or gives is a value of Effect 4's.
-import { Context, Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
-import { Jobs, type LayerOptions } from "../Jobs.ts"
-import type { Runtime } from "../job/Runtime.ts"
+import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
+import { type Internals, internals, Jobs } from "../Jobs.ts"
+import type { LayerOptions } from "../model/options.ts"
 import { badArgument, type Failure } from "./failures.ts"
 import { Process } from "./Process.ts"
 import type { Request } from "./Request.ts"
@@ -58,7 +58,7 @@ const childOf = (process: Process): Child => ({
   end: task(process.end(0)),
 })
 
-const leaseOn = (runtime: Runtime): Lease => {
+const leaseOn = (jobs: Internals): Lease => {
   const scope = Scope.makeUnsafe()
   const stages: Array<Process> = []
   const enrol = (process: Process): Child => {
@@ -66,7 +66,7 @@ const leaseOn = (runtime: Runtime): Lease => {
     return childOf(process)
   }
   return {
-    start: (request) => task(Effect.map(Scope.provide(Process.start(runtime, request), scope), enrol)),
+    start: (request) => task(Effect.map(Scope.provide(Process.start(jobs, request), scope), enrol)),
     kill: (signal) => task(Effect.suspend(() => Process.killAll(stages, signal))),
     abandon: task(Effect.suspend(() => Process.abandonAll(stages))),
     close: task(Effect.suspend(() => Scope.close(scope, Exit.void))),
@@ -81,7 +81,8 @@ export const open = (options: LayerOptions, log: (level: LogLevel.LogLevel, mess
       const close = Effect.suspend(() => Scope.close(scope, Exit.void))
       const logger = Logger.layer([Logger.make(({ logLevel, message }) => log(logLevel, String(message)))])
       return Layer.buildWithScope(Layer.provide(Jobs.layer(options), logger), scope).pipe(
-        Effect.map((context) => ({ lease: () => leaseOn(Context.get(context, Jobs).runtime), close: task(close) })),
+        Effect.flatMap((context) => Effect.provideContext(internals, context)),
+        Effect.map((jobs) => ({ lease: () => leaseOn(jobs), close: task(close) })),
         Effect.mapError(({ message }) => badArgument(message, "layerWith")),
         Effect.onError(() => close),
       )

@@ -1,14 +1,15 @@
 // `effect-custody/spawner`. Effect marks `effect/process` as unstable, so nothing outside this folder imports it.
-import { Clock, Effect, Layer } from "effect"
+import { Effect, Layer } from "effect"
 import { ChildProcessSpawner as Spawner } from "effect/process"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
-import { Jobs, type LayerOptions } from "../Jobs.ts"
+import { internals, Jobs } from "../Jobs.ts"
+import type { LayerOptions } from "../model/options.ts"
 import { spawn } from "./spawn.ts"
 
 /** The options of a layer that bear on its spawner. `grace` stands in for a missing `forceKillAfter`. */
 export type SpawnerOptions = Pick<LayerOptions, "engine" | "grace" | "linger" | "wrap" | "limits">
 
-const make = Effect.map(Jobs, ({ runtime }) => Spawner.make((command) => spawn(runtime, command)))
+const make = Effect.map(internals, (jobs) => Spawner.make((command) => spawn(jobs, command)))
 
 /**
  * The spawner on a `Jobs` layer that you provide, so that its processes are in the same table as those of `Shell`.
@@ -23,14 +24,11 @@ export const layerFromJobs: Layer.Layer<Spawner.ChildProcessSpawner, never, Jobs
   make,
 )
 
-/** The stock layer times a kill by the system's clock, and tests under a `TestClock` rely on that. */
-const realTime = Layer.sync(Clock.Clock, Clock.Clock.defaultValue)
-
 /** `layer`, with options. */
 export const layerWith = (
   options: SpawnerOptions,
 ): Layer.Layer<Spawner.ChildProcessSpawner, InvalidOptions | Unavailable> =>
-  Layer.provide(Layer.fresh(layerFromJobs), Layer.provide(Jobs.layer(options), realTime))
+  Layer.provide(Layer.fresh(layerFromJobs), Jobs.layer(options))
 
 /**
  * Effect's `ChildProcessSpawner`, where a command's whole tree ends with its scope, with this layer and with the host.

@@ -1,7 +1,7 @@
 // Starts a command's stages, connects them, and gives the handle. A single command is a pipeline of one.
 import { Array as Arr, Deferred, Effect, Exit, Fiber, Scope, Sink, Stream } from "effect"
 import { type ChildProcess, ChildProcessSpawner as Spawner } from "effect/process"
-import type { Runtime } from "../job/Runtime.ts"
+import type { Internals } from "../Jobs.ts"
 import type { Failure } from "./failures.ts"
 import { type Ending, Process } from "./Process.ts"
 import { type Bytes, killDelayOf, portsOf, requestOf, type Stage, stagesOf } from "./stages.ts"
@@ -16,13 +16,13 @@ interface Pipeline {
 }
 
 const startStage = Effect.fnUntraced(function* (
-  runtime: Runtime,
+  jobs: Internals,
   { failure, feeders, sinks }: Pipeline,
   stage: Stage,
   upstream: Bytes,
 ): Effect.fn.Return<Running, Failure, Scope.Scope> {
   const ports = portsOf(stage, upstream)
-  const process = yield* Process.start(runtime, yield* requestOf(stage.command, ports))
+  const process = yield* Process.start(jobs, yield* requestOf(stage.command, ports))
   const running = { process, ports }
   for (const [fd, { kind, source, sink }] of ports.entries()) {
     if (source !== undefined) {
@@ -94,14 +94,14 @@ const handleOf = (pipeline: Pipeline, stages: Arr.NonEmptyReadonlyArray<Running>
 }
 
 const startAll = Effect.fnUntraced(function* (
-  runtime: Runtime,
+  jobs: Internals,
   [first, ...rest]: Arr.NonEmptyReadonlyArray<Stage>,
 ): Effect.fn.Return<Spawner.ChildProcessHandle, Failure, Scope.Scope> {
   const pipeline: Pipeline = { failure: Deferred.makeUnsafe(), feeders: [], sinks: [] }
-  const stages: Arr.NonEmptyArray<Running> = [yield* startStage(runtime, pipeline, first, Stream.empty)]
+  const stages: Arr.NonEmptyArray<Running> = [yield* startStage(jobs, pipeline, first, Stream.empty)]
   let { forwarded } = first
   for (const stage of rest) {
-    stages.push(yield* startStage(runtime, pipeline, stage, merged(Arr.lastNonEmpty(stages), forwarded ?? [1])))
+    stages.push(yield* startStage(jobs, pipeline, stage, merged(Arr.lastNonEmpty(stages), forwarded ?? [1])))
     forwarded = stage.forwarded
   }
   // Added last, so that it runs first: the stages then stop together, and before their input is cut short.
@@ -113,10 +113,10 @@ const startAll = Effect.fnUntraced(function* (
 
 /** A pipeline that cannot be completed leaves none of its stages running. */
 export const spawn = (
-  runtime: Runtime,
+  jobs: Internals,
   command: ChildProcess.Command,
 ): Effect.Effect<Spawner.ChildProcessHandle, Failure, Scope.Scope> => {
-  const start = Effect.suspend(() => startAll(runtime, stagesOf(command)))
+  const start = Effect.suspend(() => startAll(jobs, stagesOf(command)))
   if (command._tag === "StandardCommand") return start
   return Effect.flatMap(Effect.flatMap(Effect.scope, Scope.fork), (scope) =>
     Effect.onError(Scope.provide(start, scope), (cause) => Scope.close(scope, Exit.failCause(cause))),

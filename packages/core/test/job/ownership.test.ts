@@ -1,9 +1,12 @@
 import { expect, it } from "@effect/vitest"
-import { Context, Deferred, Effect, Exit, Fiber, Layer, Logger, Scope } from "effect"
+import { Context, Deferred, Effect, Exit, Fiber, Layer, Logger, Redacted, Scope, Semaphore } from "effect"
 import { TestClock } from "effect/testing"
 import { leakCheck, makeFakeEngine } from "effect-custody/testing"
+import { random } from "../../../../test/support/random.ts"
 import { fakeTest } from "../../../../test/support/services.ts"
-import { Jobs, Shell, SpawnError, TerminalManager } from "../../src/index.ts"
+import { transition } from "../../src/job/ownership/JobScope.ts"
+import { Jobs, PtyCapture, Shell, SpawnError, TerminalManager } from "../../src/index.ts"
+import { layerFromJobs } from "../../src/spawner/index.ts"
 
 const now = { startImmediately: true }
 
@@ -15,8 +18,9 @@ fakeTest(
     processes[1].exit(4)
     yield* ended.wait
     expect(yield* terminals.list()).toEqual([])
+    expect(caller.state._tag).toBe("Open")
     yield* Effect.all([running.detach, running.detach, ended.detach])
-    expect(caller.state.finalizer ?? caller.state.finalizers?.size ?? 0).toBe(0)
+    expect(caller.state._tag).toBe("Empty")
     yield* Effect.andThen(Scope.close(caller, Exit.void), running.detach)
     expect(yield* terminals.list()).toMatchObject([
       { status: "running", detached: true },
@@ -151,4 +155,122 @@ it.live("the services' own layers share one table", () =>
     Effect.provide(Layer.provide(Layer.merge(Shell.layer, TerminalManager.layer), Jobs.layer())),
     leakCheck,
   ),
+)
+
+it("whatever happens to its custody, a job has an owner until it is told to end, and keeps the first Exit", () => {
+  const { list, pick } = random(3)
+  const event = () => ({
+    _tag: pick(["Leased", "Leased", "HandedOff", "CallerClosed", "CallerClosed", "ServiceClosed"]),
+    lease: pick(["a", "b"]),
+    handsOff: pick([true, false]),
+    exit: pick([Exit.succeed({}), Exit.fail({})]),
+    isEnded: false,
+  })
+  for (let run = 0; run < 3000; run++) {
+    let [custody, isServing] = [{ owner: "callers", leases: new Map([["a", false]]) }, true]
+    for (const next of list(8, event)) {
+      isServing &&= next._tag !== "ServiceClosed"
+      const after = transition(custody, next, isServing)
+      expect(after.owner === "service" || after.leases.size > 0 || after.exit !== undefined).toBe(true)
+      if (after.owner === "service") expect([after.leases.size, !isServing || !after.exit]).toEqual([0, true])
+      if (custody.owner === "service") expect(after.owner).toBe("service")
+      if (after.exit) expect(after.exit).toBe(custody.exit ?? next.exit)
+      if (after.owner === "service" && custody.owner !== "service" && next._tag !== "HandedOff") {
+        expect([custody.leases.get(next.lease), next.exit._tag]).toEqual([true, "Success"])
+      }
+      custody = after
+    }
+  }
+})
+
+fakeTest("a job that has ended leaves nothing in its caller's scope, nor do its leftovers", function* (test) {
+  const caller = yield* Scope.make()
+  const job = yield* Scope.provide(test.shell.start(["a"], { leftovers: "adopt", linger: 0 }), caller)
+  const child = test.processes[0].fork(["b"])
+  test.processes[0].exit(0)
+  const adopted = yield* test.terminals.get((yield* job.wait).leftovers[0].jobId)
+  expect([(yield* adopted.info).detached, caller.state._tag]).toEqual([false, "Open"])
+  child.exit(0)
+  yield* Effect.andThen(adopted.wait, TestClock.adjust(0))
+  expect(caller.state._tag).toBe("Empty")
+})
+
+fakeTest("a bound finalizer sees how the job's scope closed", function* ({ shell, processes }) {
+  const seen = []
+  const bound = Effect.tap(shell.start(["a"]), (job) =>
+    job.bind(Effect.addFinalizer((exit) => Effect.sync(() => seen.push(exit)))),
+  )
+  yield* Fiber.interrupt(yield* Effect.forkChild(Effect.scoped(Effect.andThen(bound, Effect.never)), now))
+  yield* Effect.exit(Effect.scoped(Effect.andThen(bound, Effect.fail("no"))))
+  yield* Effect.scoped(Effect.as(bound, "yes"))
+  const ending = yield* bound
+  processes.at(-1).exit(1)
+  yield* ending.wait
+  expect([Exit.hasInterrupts(seen[0]), ...seen.slice(1)]).toEqual([
+    true,
+    Exit.fail("no"),
+    Exit.succeed("yes"),
+    Exit.void,
+  ])
+})
+
+fakeTest("a bound effect hands its own job off only if it has succeeded", function* ({ shell, processes }) {
+  const inner = Effect.flatMap(shell.start(["inner"]), (job) => job.detachOnSuccess)
+  for (const rest of [Effect.fail("no"), Effect.never, Effect.void]) {
+    const outer = yield* shell.start(["outer"])
+    yield* Effect.forkChild(Effect.exit(outer.bind(Effect.andThen(inner, rest))), now)
+    yield* Effect.andThen(TestClock.adjust(0), outer.stop())
+  }
+  yield* TestClock.adjust(0)
+  expect(processes.filter(({ argv }) => argv[0] === "inner").map(({ alive }) => alive)).toEqual([false, false, true])
+})
+
+fakeTest("a terminal's start that joins a shell's job makes it a terminal", function* ({ shell, terminals }) {
+  const first = yield* shell.start(["a"], { key: "k" })
+  expect(yield* terminals.list()).toEqual([])
+  expect((yield* terminals.start(["a"], { key: "k" })).id).toBe(first.id)
+  expect(yield* terminals.stop(first.id)).toMatchObject({ status: "stopped", detached: false })
+})
+
+fakeTest(
+  "a conflict masks the secrets of the layer and of both starts",
+  function* ({ terminals }) {
+    const label = "of-layer of-first of-second"
+    yield* terminals.start(["a"], { key: label, name: label, secrets: ["of-first"] })
+    const secrets = [Redacted.make("of-second")]
+    const errors = yield* Effect.forEach(
+      [terminals.start(["b"], { key: label, secrets }), terminals.start(["b"], { name: label, secrets })],
+      Effect.flip,
+    )
+    const masked = expect.stringContaining('"[REDACTED] [REDACTED] [REDACTED]"')
+    expect(errors.map(({ message }) => message)).toEqual([masked, masked])
+    expect(yield* Effect.flip(terminals.get("of-layer"))).toMatchObject({ _tag: "JobNotFound", id: "[REDACTED]" })
+  },
+  { secrets: ["of-layer"] },
+)
+
+const oneAtATime = Semaphore.makeUnsafe(1)
+
+fakeTest(
+  "starts wait their turn without using up their deadline, and can be interrupted meanwhile",
+  function* ({ shell, processes }) {
+    const starts = yield* Effect.replicateEffect(Effect.forkChild(shell.start(["a"]), now), 201)
+    yield* Fiber.interrupt(starts.pop())
+    yield* TestClock.adjust("20 seconds")
+    expect([(yield* Fiber.joinAll(starts)).length, processes.length]).toEqual([200, 200])
+  },
+  { script: { onStart: () => oneAtATime.withPermit(Effect.sleep(100)) } },
+)
+
+it.effect("a Jobs that is not ours is a clear error", () =>
+  Effect.gen(function* () {
+    const impostor = Layer.succeed(Jobs, { list: () => Effect.succeed([]) })
+    for (const layer of [Shell.layer, TerminalManager.layer, PtyCapture.layer, layerFromJobs]) {
+      const error = yield* Effect.catchDefect(Layer.build(Layer.provide(layer, impostor)), Effect.succeed)
+      expect(error).toMatchObject({
+        _tag: "InvalidOptions",
+        message: expect.stringContaining("not made by Jobs.layer"),
+      })
+    }
+  }),
 )

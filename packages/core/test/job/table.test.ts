@@ -105,3 +105,61 @@ fakeTest("no notice is sent for an ending that a wait or a stop has delivered", 
   yield* Effect.all([Fiber.join(waits[0]), stopped.stop(), settle])
   expect(ids(yield* terminals.notices())).toEqual([givenUp.id])
 })
+
+fakeTest(
+  "keyed runs do not push a terminal out either",
+  function* ({ terminals, shell, jobs }) {
+    const terminal = yield* Effect.tap(terminals.start(["terminal"]), (job) => job.wait)
+    for (let run = 0; run < 101; run++) yield* shell.run(["run"], { key: `${run}` })
+    expect((yield* terminals.get(terminal.id)).id).toBe(terminal.id)
+    expect((yield* jobs.list()).map(({ key }) => key).slice(0, 2)).toEqual([undefined, "1"])
+  },
+  { script: { program: () => Effect.succeed(0) } },
+)
+
+fakeTest("whoever does not name a job's owner watches it without taking its notice", function* ({ terminals }) {
+  const start = Effect.map(
+    Effect.tap(terminals.start(["a"], { owner: "me" }), (job) => job.detach),
+    ({ id }) => id,
+  )
+  const [watched, stopped, own] = yield* Effect.replicateEffect(start, 3)
+  const watcher = yield* fork((yield* terminals.get(watched)).wait)
+  yield* terminals.stop([watched, stopped])
+  yield* Effect.andThen(Fiber.join(watcher), (yield* terminals.get(own, { owner: "me" })).stop())
+  expect(ids(yield* terminals.notices({ owner: "me" }))).toEqual([watched, stopped])
+})
+
+fakeTest("each subscriber has its own place among the notices", function* ({ terminals, processes }) {
+  const [ui, log] = [{ subscriber: "ui" }, { subscriber: "log" }]
+  const [first, second] = yield* Effect.replicateEffect(terminals.start(["a"]), 2)
+  const logged = yield* fork(Stream.runCollect(Stream.take(terminals.endings(log), 2)))
+  const waits = [yield* fork(first.wait), yield* fork((yield* terminals.get(second.id, ui)).wait)]
+  for (const process of processes) process.exit(0)
+  yield* Fiber.joinAll(waits)
+  const pending = Effect.forEach([{}, ui, log], (filter) => Effect.map(terminals.notices(filter), ids))
+  expect(ids(yield* Fiber.join(logged))).toEqual([first.id, second.id])
+  expect(yield* pending).toEqual([[second.id], [first.id], [first.id, second.id]])
+  yield* Effect.andThen(terminals.acknowledge(first.id, log), Effect.forEach([second.id], terminals.acknowledge))
+  expect(yield* pending).toEqual([[], [first.id], [second.id]])
+})
+
+fakeTest(
+  "a thousand endings that were delivered do not push out a notice that is unread",
+  function* ({ terminals }) {
+    const unread = yield* terminals.start(["a"])
+    yield* settle
+    for (let run = 0; run < 1000; run++) yield* (yield* terminals.start(["b"])).stop()
+    expect(ids(yield* terminals.notices())).toEqual([unread.id])
+    expect(yield* terminals.notices({ subscriber: "late" })).toHaveLength(1000)
+  },
+  { script: { program: ({ argv }) => (argv[0] === "a" ? Effect.succeed(0) : Effect.never) } },
+)
+
+fakeTest("a subscriber that falls far behind loses the oldest events, not the newest", function* ({ terminals }) {
+  const pull = yield* Stream.toPull(terminals.events)
+  yield* fork(pull)
+  let last
+  for (let run = 0; run < 1500; run++) last = yield* (yield* terminals.start(["a"])).stop()
+  const events = yield* pull
+  expect([events.length, events.at(-1)]).toMatchObject([4096, { _tag: "Ended", info: { id: last.id } }])
+})

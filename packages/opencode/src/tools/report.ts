@@ -4,6 +4,7 @@ import { Effect, Schema } from "effect"
 import type { Job, Waited, WaitOptions } from "effect-custody"
 import type { HostError, ToolResult } from "../host.ts"
 import { between } from "../options.ts"
+import { takeNotice } from "../sessions.ts"
 import { aftermathOf, labelOf, stateOf } from "../wording.ts"
 import { type ToolContext, field, Milliseconds, showProgress } from "./tool.ts"
 
@@ -25,7 +26,7 @@ export const wait = field(Conditions, "Then wait for the first of these, or the 
 /** The state of a terminal, with `body` as the last part. */
 export const reportWith = Effect.fnUntraced(function* (
   job: Job,
-  { cursors }: ToolContext,
+  { terminals }: ToolContext,
   {
     info,
     remark,
@@ -33,10 +34,8 @@ export const reportWith = Effect.fnUntraced(function* (
     truncated = false,
   }: Pick<Waited, "info"> & { remark?: string; body: string; truncated?: boolean },
 ): Effect.fn.Return<ToolResult> {
-  const place = cursors.of(info)
-  const isNews = info.status !== "running" && !place.toldOfEnd
+  const isNews = info.status !== "running" && (yield* takeNotice(terminals, info.id))
   const aftermath = isNews ? aftermathOf(yield* job.wait) : []
-  place.toldOfEnd ||= isNews
   const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...aftermath].filter(Boolean).join(" ")
   return { content: `${state}\n${body}`, metadata: { terminal: info.id, truncated } }
 })

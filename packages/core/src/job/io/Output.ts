@@ -7,6 +7,7 @@ import type { Readable } from "../../output/log/reads.ts"
 import type { Relay } from "../../output/Relay.ts"
 import { plainText } from "../../output/text/text.ts"
 import type { Summary, Transcript } from "../../output/text/Transcript.ts"
+import type { Timers } from "../Timer.ts"
 
 export interface Sinks {
   readonly log: Log
@@ -27,17 +28,20 @@ export class Output implements Readable {
   /** When the job last wrote, and when it last wrote, was written to or was resized. */
   lastOutputAt: number
   lastActivityAt: number
+  /** When it last wrote, on the layer's clock. */
+  idleSince: number
   private transcript: Transcript | undefined
-  private readonly now: () => number
+  private readonly timers: Timers
 
-  constructor(feed: Feed, sinks: Sinks, now: () => number) {
+  constructor(feed: Feed, sinks: Sinks, timers: Timers) {
     this.feed = feed
     this.log = sinks.log
     this.transcript = sinks.transcript
     this.screen = sinks.screen
     this.relay = sinks.relay
-    this.now = now
-    this.lastOutputAt = this.lastActivityAt = now()
+    this.timers = timers
+    this.lastOutputAt = this.lastActivityAt = timers.time.now()
+    this.idleSince = timers.layerTime.now()
     feed.connect((piece) => this.append(piece))
   }
 
@@ -45,23 +49,25 @@ export class Output implements Readable {
   readonly clean = (raw: string): string => this.feed.secrets.redactAgain(plainText(raw))
 
   touch(): void {
-    this.lastActivityAt = this.now()
+    this.lastActivityAt = this.timers.time.now()
   }
 
-  /** Closes the log, and gives up the transcript for its summary. */
+  /** Takes no more output, and gives up the transcript for its summary. */
   finish(withBytes: boolean): Summary | undefined {
-    const summary = this.transcript?.summary(withBytes, this.clean)
+    const { transcript } = this
     this.transcript = undefined
     this.complete = true
-    this.log.close()
-    return summary
+    return transcript?.summary(withBytes, this.clean)
   }
 
   private append(piece: Piece): void {
     if (this.complete) return
     const { stream, bytes, received } = piece
     this.bytes += received
-    if (received > 0) this.lastOutputAt = this.lastActivityAt = this.now()
+    if (received > 0) {
+      this.lastOutputAt = this.lastActivityAt = this.timers.time.now()
+      this.idleSince = this.timers.layerTime.now()
+    }
     this.transcript?.append(piece)
     if (bytes.length > 0) {
       this.log.append(bytes)

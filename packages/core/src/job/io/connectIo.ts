@@ -1,61 +1,58 @@
-// Connects a tree that has just started to its job, and forks the chores that last for as long as the manager.
+// Connects a tree that has just started to its job's log, screen, callbacks and input.
 import { Cause, Effect, Queue } from "effect"
+import type { Callbacks } from "../../backend/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
 import { Feed } from "../../output/Feed.ts"
-import { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Relay } from "../../output/Relay.ts"
-import { Transcript, type TranscriptLimits } from "../../output/text/Transcript.ts"
-import { enforceIdleTimeout, enforceTimeout, letPromptsThrough } from "../manager/deadlines.ts"
+import { LiveScreen } from "../../output/screen/LiveScreen.ts"
+import { Transcript } from "../../output/text/Transcript.ts"
 import type { Entry, Live } from "../Entry.ts"
+import { letPromptsThrough } from "../wait/silence.ts"
 import { Input } from "./Input.ts"
 import { Output } from "./Output.ts"
+import { RawOutput } from "./RawOutput.ts"
 import { feedStdin } from "./stdin.ts"
 
 /** A program that asks its terminal more than this without reading the answers gets no more. */
 const unreadAnswers = 1024
 
-/** `inherited` is the feed of the job whose leftovers these are. */
-export const attend = Effect.fnUntraced(function* (
+/** Also gives the tasks that must run for as long as the job does. Adopted leftovers inherit their job's feed. */
+export const connectIo = Effect.fnUntraced(function* (
   entry: Entry,
   tree: Tree,
   log: Log,
-  limits: TranscriptLimits,
-  inherited?: Feed,
-): Effect.fn.Return<Live> {
-  const { spec, secrets, transcode, onOutput, stdin, idleTimeout } = entry.plan
-  const feed = inherited ?? new Feed(tree.outputs, secrets, transcode)
-  // An heir takes over the feed, and must not be held up by this job's readers.
-  const slowedBy = (reader: object) => (behind: boolean) => feed.setBehind(reader, behind && !entry.bequeathed)
-  const chores: Array<Effect.Effect<unknown>> = []
+  { onOutput, stdin }: Callbacks,
+  inherited: Feed | undefined,
+): Effect.fn.Return<{ readonly live: Live; readonly tasks: ReadonlyArray<Effect.Effect<unknown>> }> {
+  const { plan, layer } = entry
+  const tasks: Array<Effect.Effect<unknown>> = []
+  const raw = plan.raw && new RawOutput(entry, tree)
+  if (raw && plan.raw) tasks.push(raw.followLeader(plan.raw))
+  const feed = inherited ?? new Feed(raw ? new Map() : tree.outputs, entry.secrets, plan.transcode)
 
   let screen: LiveScreen | undefined
-  if (spec.io._tag === "Pty") {
+  if (plan.spec.io._tag === "Pty") {
     const answers = yield* Queue.dropping<string>(unreadAnswers)
     const answer = (text: string): Effect.Effect<unknown> => tree.inputs.get(0)?.write(Buffer.from(text)) ?? Effect.void
-    screen = new LiveScreen(spec.io, answers, slowedBy(answers))
-    chores.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
+    screen = new LiveScreen(plan.spec.io, answers, feed.makeBrake())
+    tasks.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
   }
 
   let relay: Relay | undefined
   if (onOutput !== undefined) {
-    relay = new Relay(slowedBy(onOutput))
+    relay = new Relay(feed.makeBrake())
     const report = (cause: Cause.Cause<never>): Effect.Effect<void> =>
       Effect.sync(() => entry.report(`onOutput failed: ${String(Cause.squash(cause))}`))
-    chores.push(relay.run((chunk) => Effect.suspend(() => onOutput(chunk)).pipe(Effect.catchCause(report))))
+    const delivery = relay.run((chunk) => Effect.suspend(() => onOutput(chunk)).pipe(Effect.catchCause(report)))
+    tasks.push(layer.layerTime.use(delivery))
   }
 
   tree.onDiagnostic(entry.report)
-  const output = new Output(feed, { log, transcript: new Transcript(limits), screen, relay }, entry.now)
-  const live: Live = { tree, output, input: new Input(tree, () => output.touch()) }
-  entry.live = live
-  entry.deadline = entry.now() + entry.plan.timeout
-
-  const writable = tree.inputs.has(0)
-  chores.push(enforceTimeout(entry))
-  if (idleTimeout < Infinity) chores.push(enforceIdleTimeout(entry, live))
-  if (writable || !feed.secrets.isEmpty) chores.push(letPromptsThrough(entry, live))
-  if (writable && stdin !== undefined) chores.push(feedStdin(entry, live, stdin))
-  for (const chore of chores) yield* Effect.forkChild(chore, { startImmediately: true })
-  return live
+  const output = new Output(feed, { log, transcript: new Transcript(layer.limits), screen, relay }, layer)
+  const live: Live = { tree, output, raw, input: new Input(tree, () => output.touch()) }
+  const writable = tree.inputs.has(0) && !raw
+  if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
+  if (writable && stdin !== undefined) tasks.push(feedStdin(entry, live, stdin))
+  return { live, tasks }
 })

@@ -1,27 +1,27 @@
 // Feeds a job the input that its options gave, and then the end of it.
 import { Cause, Effect, Predicate, Stream } from "effect"
 import type { Entry, Live } from "../Entry.ts"
-import type { Plan } from "../../backend/Plan.ts"
+import type { Callbacks } from "../../backend/Plan.ts"
 import { wantsInput } from "../wait/watches.ts"
 
 /**
  * A terminal cannot be closed from this side: end of input is a key, which each read uses up. So it is typed whenever
  * the job waits for a line. A program in raw mode sees it as Ctrl+D, which it may ignore, so it gets only a few.
  */
-const endTerminalInput = Effect.fnUntraced(function* (entry: Entry, live: Live) {
+const endTerminalInput = Effect.fnUntraced(function* (live: Live) {
   let leftForRawMode = 10
   while (true) {
-    yield* Effect.tapError(wantsInput(entry, live), () => live.input.end)
+    yield* Effect.tapError(wantsInput(live), () => live.input.end)
     const canonical = yield* live.tree.terminal?.canonical ?? Effect.succeed(true)
     if (canonical || leftForRawMode-- > 0) yield* live.input.end
-    else yield* entry.sleep(100)
+    else yield* Effect.sleep(100)
   }
 })
 
 const isChunk = (input: unknown): input is string | Uint8Array =>
   Predicate.isString(input) || Predicate.isUint8Array(input)
 
-export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Plan["stdin"]>): Effect.Effect<void> => {
+export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Callbacks["stdin"]>): Effect.Effect<void> => {
   const write = (chunk: string | Uint8Array): Effect.Effect<boolean, string> =>
     live.input.write(typeof chunk === "string" ? Buffer.from(chunk) : chunk).pipe(
       Effect.as(true),
@@ -34,12 +34,12 @@ export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Plan["std
         isChunk(chunk) ? write(chunk) : Effect.fail("it gave something other than a string or bytes"),
       )
 
-  return Effect.matchCauseEffect(stdin === "" ? Effect.void : writeAll, {
-    onSuccess: () => Effect.ignore(live.tree.terminal === undefined ? live.input.end : endTerminalInput(entry, live)),
+  return Effect.matchCauseEffect(stdin === "" ? Effect.void : entry.layer.layerTime.use(writeAll), {
+    onSuccess: () => Effect.ignore(live.tree.terminal === undefined ? live.input.end : endTerminalInput(live)),
     // Closing the input now would pass half of it off as the whole.
     onFailure: (cause) => {
       entry.report(`The job's stdin failed: ${String(Cause.squash(cause))}`)
-      return Effect.ignore(entry.requestStop("input"))
+      return Effect.ignore(entry.stop({ reason: "input" }))
     },
   })
 }

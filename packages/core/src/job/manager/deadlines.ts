@@ -1,50 +1,39 @@
 import { Effect } from "effect"
 import type { Entry, Live } from "../Entry.ts"
-
-/** Waits until `last()` lies this far back. A job that we hold up is not silent, nor one whose output is unread. */
-export const silence = Effect.fnUntraced(function* (
-  entry: Entry,
-  { tree, output }: Live,
-  millis: number,
-  last: () => number,
-): Effect.fn.Return<void> {
-  const left = (): number => (output.feed.paused ? millis : last() + millis - entry.now())
-  do {
-    yield* entry.sleep(Math.max(1, left()))
-    if (left() <= 0) yield* tree.drain
-  } while (left() > 0 || output.feed.paused)
-})
+import { silence } from "../wait/silence.ts"
 
 /** A timeout bounds the leader. What follows its exit has bounds of its own, and may wait for a slow reader. */
 const strike = (entry: Entry, reason: "timeout" | "idle"): Effect.Effect<void> =>
-  Effect.suspend(() => (entry.isLeaderGone ? Effect.void : Effect.ignore(entry.requestStop(reason, undefined, false))))
+  Effect.suspend(() => (entry.progress.isLeaderGone ? Effect.void : Effect.ignore(entry.stop({ reason }, false))))
 
-/** A job that outlives its timeout can be given another. */
-export const enforceTimeout = (entry: Entry): Effect.Effect<never> =>
-  entry
-    .sleepUntil(() => entry.deadline)
-    .pipe(
-      Effect.map(() => (entry.deadline = Infinity)),
-      Effect.andThen(strike(entry, "timeout")),
-      Effect.forever,
-    )
+/** A timer that fires this late shows that the host was suspended or blocked. */
+const stall = 250
 
-export const enforceIdleTimeout = (entry: Entry, live: Live): Effect.Effect<void> =>
+/**
+ * While the host is suspended nobody reads a job's output, so even a quick job waits on its full pipe. If output was
+ * waiting, the job therefore gets the lost time back, once, with a second for what was lost before the deadline.
+ */
+export const enforceTimeout = Effect.fnUntraced(function* (entry: Entry, { tree, output }: Live) {
+  const { requests, layer } = entry
+  let extended: typeof requests.timeout | undefined
+  requests.setTimeout(entry.plan.timeout ?? Infinity)
+  while (true) {
+    yield* layer.layerTime.sleepUntil(() => requests.timeout.at, requests.changed)
+    const { timeout } = requests
+    const late = layer.layerTime.now() - timeout.at
+    const isStalled = late > stall && timeout !== extended
+    if (isStalled) yield* tree.drain
+    if (requests.timeout !== timeout) continue
+    const wasHeldUp = isStalled && output.idleSince > timeout.at
+    // A job that outlives its timeout can be given another.
+    requests.setTimeout(wasHeldUp ? Math.min(timeout.millis, late + 1000) : Infinity)
+    extended = requests.timeout
+    if (!wasHeldUp) yield* strike(entry, "timeout")
+  }
+})
+
+export const enforceIdleTimeout = (entry: Entry, live: Live, millis: number): Effect.Effect<void> =>
   Effect.andThen(
-    silence(entry, live, entry.plan.idleTimeout, () => live.output.lastOutputAt),
+    silence(entry.layer.layerTime, live, millis, () => live.output.idleSince),
     strike(entry, "idle"),
   )
-
-/** After this long without output, a few bytes that could begin a secret are shown all the same. */
-const pause = 100
-
-export const letPromptsThrough = (entry: Entry, live: Live): Effect.Effect<never> => {
-  const { output } = live
-  return output.changed
-    .until(() => output.feed.canLetThrough)
-    .pipe(
-      Effect.andThen(silence(entry, live, pause, () => output.lastOutputAt)),
-      Effect.map(() => output.feed.letThrough()),
-      Effect.forever,
-    )
-}

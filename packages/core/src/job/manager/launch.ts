@@ -1,19 +1,18 @@
 // The pending part of a job's life, which a stop or the start deadline can cut short at any step.
 import { Effect, Scope } from "effect"
 import type { Tree } from "../../engine/Engine.ts"
-import { Refused, SpawnError, Unavailable } from "../../model/errors.ts"
+import { type LaunchError, Refused, SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Entry } from "../Entry.ts"
+import { serviceClosed } from "../ownership/detach.ts"
 import type { Runtime } from "../Runtime.ts"
-import { serviceClosed } from "../registry/Registry.ts"
 
-export type LaunchError = SpawnError | Unavailable | Refused
+/** Sleeps in ten parts, so that suspending the host, however long, uses up only one of them. */
+const deadline = (millis: number): Effect.Effect<void> =>
+  Effect.replicateEffect(Effect.sleep(millis / 10), 10, { discard: true })
 
-const cutShort = ({ limits }: Runtime, entry: Entry): Effect.Effect<unknown> =>
-  Effect.timeoutOption(entry.stopRequested, limits.startDeadline)
-
-const whyCutShort = ({ limits }: Runtime, { stopRequest, plan }: Entry): LaunchError => {
-  if (stopRequest?.reason === "shutdown") return serviceClosed()
-  if (stopRequest !== undefined) {
+const whyCutShort = ({ limits }: Runtime, { requests: { stop }, plan }: Entry): LaunchError => {
+  if (stop?.reason === "shutdown") return serviceClosed()
+  if (stop !== undefined) {
     return new Refused({ reason: "StoppedBeforeStart", message: "The job was stopped before it had started." })
   }
   const message = `Cannot start "${plan.spec.argv[0]}": it took longer than the start deadline, ${limits.startDeadline} ms.`
@@ -31,13 +30,13 @@ const redacted = (entry: Entry, error: LaunchError): LaunchError => {
 /** Starts the tree in the scope, and waits for the log folder. A tree that exists is always given, to be stopped in order. */
 export const launch = (runtime: Runtime, entry: Entry, scope: Scope.Scope): Effect.Effect<Tree, LaunchError> =>
   Effect.suspend(() => {
-    const { spec, attach = Effect.succeed } = entry.plan
     let started: Tree | undefined
     const steps = Effect.gen(function* () {
-      started = yield* Scope.provide(Effect.flatMap(runtime.engine.start(spec), attach), scope)
+      started = yield* Scope.provide(runtime.engine.start(entry.plan.spec), scope)
       yield* runtime.logs.prepare
     })
-    return Effect.raceFirst(cutShort(runtime, entry), steps).pipe(
+    const inTurn = runtime.starting.withPermit(Effect.raceFirst(deadline(runtime.limits.startDeadline), steps))
+    return Effect.raceFirst(entry.requests.stopRequested, inTurn).pipe(
       Effect.flatMap(() => (started ? Effect.succeed(started) : Effect.fail(whyCutShort(runtime, entry)))),
       Effect.mapError((error) => redacted(entry, error)),
     )

@@ -1,7 +1,8 @@
 // What becomes of the processes that outlive a job's leader.
-import { Effect, Result as Attempt } from "effect"
+import { Effect } from "effect"
+import type { Callbacks, Plan } from "../../backend/Plan.ts"
 import { showArgv } from "../../command/Command.ts"
-import type { LeftoverAction } from "../../model/options.ts"
+import { isLeftoverAction, type LeftoverAction } from "../../model/options.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { Entry } from "../Entry.ts"
 import type { Result } from "../../model/Result.ts"
@@ -23,35 +24,39 @@ export const listOf = (entry: Entry, members: ReadonlyArray<Member>): string =>
     .map((member) => `${member.pid} (${nameOf(entry, member).command})`)
     .join(", ") + (members.length > 10 ? ` and ${members.length - 10} more` : "")
 
-const decide = (entry: Entry, members: ReadonlyArray<Member>): ReadonlyArray<LeftoverAction> => {
-  const policy = entry.stopRequest === undefined ? entry.plan.leftovers : "stop"
-  if (typeof policy === "string") return members.map(() => policy)
-  const all = members.map(({ pid, ppid, argv }) => ({ pid, ppid, argv: argv.map(entry.redact) }))
-  return all.map((process) => {
-    const action: unknown = Attempt.merge(Attempt.try(() => policy(process, all)))
-    if (action === "stop" || action === "adopt" || action === "release") return action
-    entry.report(
-      `The leftovers function gave ${String(action)} for process ${process.pid}, which is therefore stopped.`,
-    )
+const decide = Effect.fnUntraced(function* (
+  entry: Entry,
+  members: ReadonlyArray<Member>,
+  ask: Callbacks["leftovers"],
+): Effect.fn.Return<ReadonlyArray<LeftoverAction>> {
+  if (entry.requests.stop !== undefined) return members.map(() => "stop")
+  if (ask === undefined) return members.map(() => entry.plan.leftovers ?? "stop")
+  const answers = yield* ask(members.map(({ pid, ppid, argv }) => ({ pid, ppid, argv: argv.map(entry.redact) })))
+  return members.map(({ pid }, index) => {
+    const answer = answers[index]
+    if (isLeftoverAction(answer)) return answer
+    entry.report(`The leftovers function gave ${answer} for process ${pid}, which is therefore stopped.`)
     return "stop"
   })
-}
+})
 
 /** `adopt` makes a job of the members, which takes over the tree, and gives its id. It may decline. */
 export const settleLeftovers = Effect.fnUntraced(function* (
   entry: Entry,
   tree: Tree,
+  ask: Callbacks["leftovers"],
   adopt: (members: ReadonlyArray<Member>) => Effect.Effect<string | undefined>,
 ): Effect.fn.Return<Aftermath> {
-  yield* Effect.timeoutOption(Effect.raceFirst(tree.emptied, entry.stopRequested), entry.plan.linger)
-  const members = yield* tree.members
-  const actions = decide(entry, members)
+  const { plan, requests } = entry
+  yield* Effect.timeoutOption(Effect.raceFirst(tree.emptied, requests.stopRequested), plan.linger)
+  const members = requests.isLetGo ? [] : yield* tree.members
+  const actions = yield* decide(entry, members, ask)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
   const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => {
-    const killAt = entry.now() + entry.plan.spec.grace
-    const grace = entry.sleepUntil(() => Math.min(killAt, entry.stopRequest?.killAt ?? Infinity))
-    return stopTree(tree, { grace, only, report: entry.report })
+    const { signal = plan.stopSignal ?? "SIGTERM", killAt = entry.layer.time.now() + plan.spec.grace } =
+      requests.stop ?? {}
+    return stopTree(tree, { signal, grace: requests.graceOver(killAt), only, report: entry.report })
   }
 
   if (actions.includes("release")) yield* tree.release(pidsOf("release"))
@@ -69,11 +74,20 @@ export const settleLeftovers = Effect.fnUntraced(function* (
     return { ...nameOf(entry, member), ...(jobId === undefined ? { action: "stop" } : { action, jobId }) }
   })
   const stopped = members.filter((_, index) => leftovers[index]?.action === "stop")
-  if (stopped.length > 0) {
+  if (stopped.length > 0 && plan.linger < Infinity) {
     yield* Effect.logWarning(`Job ${entry.id} left processes behind, which were stopped: ${listOf(entry, stopped)}.`)
   }
   return { leftovers, survivors }
 })
+
+/** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
+export const leftoversPlan = (parent: Entry, first: Member): Plan => {
+  const { owner, spec, stopSignal, linger, secrets, transcode, withBytes } = parent.plan
+  const size = parent.progress.live?.output.screen?.size
+  const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
+  const { command } = nameOf(parent, first)
+  return { kind: "leftovers", command, owner, spec: { ...spec, io }, stopSignal, linger, secrets, transcode, withBytes }
+}
 
 /** The same tree as a job without a leader: it ends with its last member, and a stop counts if it reaches any. */
 export const leaderless = (tree: Tree, pid: number): Tree => ({

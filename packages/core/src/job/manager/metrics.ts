@@ -16,14 +16,3 @@ export const countEnd = (info: JobInfo): Effect.Effect<void> =>
     output.updateUnsafe(info.bytes, context)
     return Effect.void
   })
-
-/** Puts what is known of a job on the current span. */
-export const annotateSpan = ({ id, command, pid, status, exitCode, stopReason }: JobInfo): Effect.Effect<void> =>
-  Effect.annotateCurrentSpan({
-    "custody.job.id": id,
-    "custody.job.status": status,
-    "process.command_line": command.slice(0, 1000),
-    ...(pid !== undefined && { "process.pid": pid }),
-    ...(exitCode !== undefined && { "process.exit.code": exitCode }),
-    ...(stopReason !== undefined && { "custody.job.stop_reason": stopReason }),
-  })

@@ -1,4 +1,4 @@
-import { Effect, Option } from "effect"
+import { Effect, Option, Schedule } from "effect"
 import type { Delivery, Member, Tree } from "../../engine/Engine.ts"
 
 /** How long the killed get to vanish. */
@@ -7,6 +7,7 @@ export const afterKill = 1000
 const killEvery = 50
 
 export interface Stop {
+  readonly signal: NodeJS.Signals
   /** Waits until the grace is over. */
   readonly grace: Effect.Effect<void>
   /** Only these members, if given. */
@@ -18,10 +19,10 @@ export interface Stop {
 export const failedSignal = (signal: string, { pid, code }: Delivery["failures"][number]): string =>
   `Could not send ${signal} to process ${pid}: ${code}.`
 
-/** SIGTERM and SIGCONT, SIGKILL after the grace, and at most a second more. Gives the members that outlive it all. */
+/** The signal and SIGCONT, SIGKILL after the grace, and at most a second more. Gives the members that outlive it all. */
 export const stopTree = Effect.fnUntraced(function* (
   tree: Tree,
-  { grace, only, report, onDelivery }: Stop,
+  { signal: first, grace, only, report, onDelivery }: Stop,
 ): Effect.fn.Return<ReadonlyArray<Member>> {
   const reported = new Set<string>()
   const send = (signal: NodeJS.Signals): Effect.Effect<void> =>
@@ -37,13 +38,13 @@ export const stopTree = Effect.fnUntraced(function* (
   const gone =
     only === undefined
       ? tree.emptied
-      : Effect.repeat(Effect.delay(remaining, 10), { until: ({ length }) => length === 0 })
+      : Effect.repeat(remaining, { schedule: Schedule.spaced(10), until: ({ length }) => length === 0 })
 
-  yield* send("SIGTERM")
+  yield* send(first)
   yield* send("SIGCONT")
   if (yield* Effect.raceFirst(Effect.as(gone, true), Effect.as(grace, false))) return []
   yield* send("SIGKILL")
-  const keepKilling = Effect.forever(Effect.delay(send("SIGKILL"), killEvery))
+  const keepKilling = Effect.schedule(send("SIGKILL"), Schedule.spaced(killEvery))
   const killed = yield* Effect.timeoutOption(Effect.raceFirst(gone, keepKilling), afterKill)
   return Option.isSome(killed) ? [] : yield* remaining
 })

@@ -1,24 +1,11 @@
 // The running part of a job's life: from its start until its leader is gone.
-import { Deferred, Effect, Exit, Option } from "effect"
+import { Effect, Option } from "effect"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
-import type { Entry } from "../Entry.ts"
+import type { Entry, Live } from "../Entry.ts"
 import { listOf } from "./leftovers.ts"
 import type { Event } from "./lifecycle.ts"
-import type { Runtime } from "../Runtime.ts"
 import { afterKill, stopTree } from "./stopTree.ts"
-
-const giveToService = Effect.fnUntraced(function* ({ table }: Runtime, entry: Entry, survivors: ReadonlyArray<Member>) {
-  const message = `Job ${entry.id} could not be stopped, and is still running: ${listOf(entry, survivors)}.`
-  yield* Effect.logError(message)
-  if (table.closed) return
-  const { outcome } = entry
-  entry.outcome = Deferred.makeUnsafe()
-  entry.stopRequest = undefined
-  table.handOver(entry)
-  const failure = new StopFailed({ id: entry.id, survivors: survivors.map(({ pid }) => pid), message })
-  Deferred.doneUnsafe(outcome, Exit.fail(failure))
-})
 
 /** The event that ends a job's run. Only a real exit is one. */
 export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<Event> =>
@@ -29,42 +16,51 @@ export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<Event> =>
  * After a natural exit it gives nothing, since whatever is left has not been dealt with.
  */
 export const supervise = Effect.fnUntraced(function* (
-  runtime: Runtime,
   entry: Entry,
-  tree: Tree,
+  { tree, output }: Live,
 ): Effect.fn.Return<ReadonlyArray<Member> | undefined> {
+  const { progress, requests } = entry
   const exit = leaderExit(entry, tree)
   while (true) {
-    const natural = yield* Effect.raceFirst(exit, Effect.as(entry.stopRequested, undefined))
-    entry.live?.output.relay?.widen()
-    if (natural !== undefined || entry.stopRequest === undefined) {
-      if (natural !== undefined) entry.apply(natural)
+    const natural = yield* Effect.raceFirst(exit, Effect.as(requests.stopRequested, undefined))
+    output.relay?.widen()
+    if (natural !== undefined || requests.stop === undefined) {
+      if (natural !== undefined) progress.apply(natural)
       return undefined
     }
+    if (requests.isLetGo) {
+      progress.apply({ _tag: "Lost", message: "The process was unref'd, and let go when its layer closed." })
+      return []
+    }
 
-    const { reason } = entry.stopRequest
+    const { reason, signal } = requests.stop
     let refused = false
     const survivors = yield* stopTree(tree, {
-      grace: entry.sleepUntil(() => entry.stopRequest?.killAt ?? 0),
+      signal,
+      grace: requests.graceOver(Infinity),
       report: entry.report,
       onDelivery: ({ leader }) => {
         refused = !leader
-        if (leader) entry.apply({ _tag: "StopDelivered", reason })
+        if (leader) progress.apply({ _tag: "StopDelivered", reason })
       },
     })
     const leaderSurvived = survivors.some(({ pid }) => pid === tree.pid || entry.plan.kind === "leftovers")
     const ending = leaderSurvived ? Option.none() : yield* Effect.timeoutOption(exit, afterKill)
     if (Option.isSome(ending)) {
-      entry.apply(ending.value)
+      progress.apply(ending.value)
       return survivors
     }
 
-    if (refused) entry.apply({ _tag: "StopRefused" })
-    yield* giveToService(runtime, entry, survivors)
-    if (runtime.table.closed) {
+    if (refused) progress.apply({ _tag: "StopRefused" })
+    const message = `Job ${entry.id} could not be stopped, and is still running: ${listOf(entry, survivors)}.`
+    yield* Effect.logError(message)
+    if (entry.layer.service.lease.isClosing) {
       const message = "The service closed, and could not stop the job."
-      entry.apply({ _tag: "Failed", error: { reason: "StopFailed", message } })
+      progress.apply({ _tag: "Failed", error: { reason: "StopFailed", message } })
       return survivors
     }
+    requests.forgetStop()
+    entry.scope.apply({ _tag: "HandedOff" })
+    progress.announceFailedStop(new StopFailed({ id: entry.id, survivors: survivors.map(({ pid }) => pid), message }))
   }
 })

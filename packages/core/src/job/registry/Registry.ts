@@ -1,141 +1,161 @@
-// The one table of jobs: which exist, how they are found, and how long the ended are remembered.
+// Which jobs exist, how they are found, and how long the ended ones are remembered.
 import { randomBytes } from "node:crypto"
-import { type Cause, type Clock, Effect, Queue, Stream } from "effect"
-import { Refused } from "../../model/errors.ts"
-import { Entry } from "../Entry.ts"
-import type { JobEvent } from "../../model/events.ts"
-import { keepNewest, type Limits } from "../../model/limits.ts"
-import { Notices } from "./Notices.ts"
+import { Effect, type Scope, type Stream } from "effect"
 import type { Plan } from "../../backend/Plan.ts"
+import { Refused } from "../../model/errors.ts"
+import type { Limits } from "../../model/limits.ts"
+import type { JobEvent } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
+import { Secrets } from "../../output/redact/Secrets.ts"
+import { Entry, type Surroundings } from "../Entry.ts"
+import { type Events, makeEvents } from "./Events.ts"
+import { Notices } from "./Notices.ts"
 
 /** The results of ended jobs are forgotten early if together they hold more than this. */
 const rememberedBytes = 256 * 1024 * 1024
-/** A subscriber that is further behind than this loses the oldest events. */
-const eventBacklog = 4096
 
-export class Table {
-  closed = false
+const serialOf = ({ id }: { readonly id: string }): number => Number(id.slice(id.lastIndexOf("-") + 1))
+
+const oldestFirst = <A extends { readonly id: string }>(jobs: Array<A>): ReadonlyArray<A> =>
+  jobs.sort((a, b) => serialOf(a) - serialOf(b))
+
+/** A job is *listed* if `TerminalManager` shows it. Only listed jobs have events and notices. */
+export class Registry {
   readonly notices = new Notices()
-  readonly running = new Set<Entry>()
-  /** Ended jobs that can be looked up, oldest first, each with the size of its result. */
+  readonly events: Stream.Stream<JobEvent>
+  private readonly running = new Set<Entry>()
+  /** Ended jobs that are listed or have a key, oldest first, each with the size of its result. */
   private readonly remembered = new Map<Entry, number>()
-  /** Other ended jobs. Their callers have the results, so runs do not push terminals out. */
+  /** Other ended jobs, whose callers have the results. */
   private readonly history = new Map<string, JobInfo>()
-  private readonly subscribers = new Set<Queue.Queue<JobEvent, Cause.Done>>()
+  private readonly listedJobs = new WeakSet<Entry>()
+  private readonly adopted = new WeakMap<Entry, Entry>()
   private readonly prefix = `job-${randomBytes(3).toString("hex")}-`
   private count = 0
   private readonly limits: Limits
-  private readonly clock: Clock.Clock
+  private readonly changes: Events
 
-  constructor(limits: Limits, clock: Clock.Clock) {
+  private constructor(limits: Limits, changes: Events) {
     this.limits = limits
-    this.clock = clock
+    this.changes = changes
+    this.events = changes.after(() =>
+      this.listed().flatMap(({ progress: { isEnded, live }, info }) =>
+        isEnded || live ? [{ _tag: isEnded ? "Ended" : "Started", info }] : [],
+      ),
+    )
   }
 
-  get entries(): ReadonlyArray<Entry> {
-    return [...this.remembered.keys(), ...this.running].sort((a, b) => serialOf(a) - serialOf(b))
+  /** Its streams end with the scope. */
+  static make(limits: Limits): Effect.Effect<Registry, never, Scope.Scope> {
+    const registry = Effect.map(makeEvents, (changes) => new Registry(limits, changes))
+    return Effect.acquireRelease(registry, ({ notices }) => Effect.sync(() => notices.close()))
   }
 
-  /** Every job that is running or remembered, oldest first. */
-  get infos(): ReadonlyArray<JobInfo> {
-    return [...this.history.values(), ...this.entries.map(({ info }) => info)].sort((a, b) => serialOf(a) - serialOf(b))
+  entries(owner?: string): ReadonlyArray<Entry> {
+    const all = [...this.remembered.keys(), ...this.running]
+    return oldestFirst(all.filter(({ plan }) => owner === undefined || plan.owner === owner))
+  }
+
+  listed(owner?: string): ReadonlyArray<Entry> {
+    return this.entries(owner).filter((entry) => this.listedJobs.has(entry))
+  }
+
+  /** Every job that is running or remembered, listed or not. */
+  infos(owner?: string): ReadonlyArray<JobInfo> {
+    const past = [...this.history.values()].filter((info) => owner === undefined || info.owner === owner)
+    return oldestFirst([...past, ...this.entries(owner).map(({ info }) => info)])
+  }
+
+  /** The listed job with this id, or else the newest with this name, a running one first. */
+  find(idOrName: string, owner: string | undefined): Entry | undefined {
+    const entries = this.listed(owner)
+    const named = entries.filter(({ plan }) => plan.name !== undefined && plan.name === idOrName)
+    const running = named.findLast(({ progress }) => !progress.isEnded)
+    return entries.find(({ id }) => id === idOrName) ?? running ?? named.at(-1)
   }
 
   withKey({ key, owner }: Plan): Entry | undefined {
-    if (key === undefined) return undefined
-    return this.entries.findLast(({ plan }) => plan.key === key && plan.owner === owner)
+    return key === undefined
+      ? undefined
+      : this.entries().findLast(({ plan }) => plan.key === key && plan.owner === owner)
+  }
+
+  /** The job that has adopted this one's leftovers. */
+  leftoversOf(entry: Entry): Entry | undefined {
+    return this.adopted.get(entry)
   }
 
   /** Checks the rules and takes the place in one step, so that they hold under concurrent starts. */
-  add(plan: Plan): Entry | Refused {
-    const refusal = this.closed ? serviceClosed() : (this.nameTaken(plan) ?? this.full(plan))
+  add(plan: Plan, layer: Surroundings, leftBy?: Entry): Entry | Refused {
+    const isListed = plan.kind === "terminal" || plan.kind === "leftovers"
+    const refusal = this.nameTaken(plan) ?? (isListed ? this.full() : undefined)
     if (refusal !== undefined) return refusal
-    const entry = new Entry(this.prefix + ++this.count, plan, this.clock, this.limits.diagnosticBytes)
+    const entry = new Entry(this.prefix + ++this.count, plan, layer, (entry) => this.list(entry, "Detached"))
     this.running.add(entry)
+    if (isListed) this.listedJobs.add(entry)
+    if (leftBy !== undefined) this.adopted.set(leftBy, entry)
     return entry
   }
 
-  /** Gives the job to the service. */
-  handOver(entry: Entry): void {
-    if (entry.custody === "detached") return
-    entry.custody = "detached"
-    if (this.history.delete(entry.id) || (entry.isEnded && !this.remembered.has(entry))) this.remember(entry)
-    this.publish("Detached", entry)
-    this.notices.consider(entry)
+  /** Lists a job because it was handed off, or because a terminal's start has joined it by its key. */
+  list(entry: Entry, change?: "Detached"): void {
+    const { isEnded, live } = entry.progress
+    const isNew = !this.listedJobs.has(entry)
+    this.listedJobs.add(entry)
+    if (this.history.delete(entry.id) || (isEnded && (isNew || !this.remembered.has(entry)))) this.remember(entry)
+    if (live !== undefined && (isNew || change)) this.publish(change ?? (isEnded ? "Ended" : "Started"), entry)
+    if (isEnded && isNew) this.notices.post(entry)
   }
 
   onEnded(entry: Entry): void {
     this.running.delete(entry)
-    if (entry.isListed || entry.plan.key !== undefined) this.remember(entry)
+    if (this.listedJobs.has(entry) || entry.plan.key !== undefined) this.remember(entry)
     else this.history.set(entry.id, entry.info)
-    keepNewest(this.history, this.limits.remembered)
+    if (this.history.size > this.limits.remembered) this.history.delete(this.history.keys().next().value ?? "")
+    if (this.listedJobs.has(entry)) this.notices.post(entry)
     this.publish("Ended", entry)
-    this.notices.consider(entry)
   }
 
-  forget(entry: Entry): void {
-    if (this.remembered.delete(entry)) this.publish("Removed", entry)
+  remove(entry: Entry): void {
+    this.notices.remove(entry.id)
+    this.forget(entry)
   }
 
   publish(_tag: JobEvent["_tag"], entry: Entry): void {
-    if (!entry.isListed || this.subscribers.size === 0) return
-    const event = { _tag, info: entry.info }
-    for (const queue of this.subscribers) Queue.offerUnsafe(queue, event)
+    if (this.listedJobs.has(entry)) this.changes.publish({ _tag, info: entry.info })
   }
 
-  /** Starts with the state of each listed job, so that a late subscriber misses no ending. */
-  get events(): Stream.Stream<JobEvent> {
-    const subscribe = (queue: Queue.Queue<JobEvent, Cause.Done>): void => {
-      for (const { isListed, isEnded, live, info } of this.entries) {
-        if (isListed && (isEnded || live)) Queue.offerUnsafe(queue, { _tag: isEnded ? "Ended" : "Started", info })
-      }
-      if (this.closed && this.running.size === 0) Queue.endUnsafe(queue)
-      else this.subscribers.add(queue)
-    }
-    return Stream.callback<JobEvent>(
-      (queue) =>
-        Effect.acquireRelease(
-          Effect.sync(() => subscribe(queue)),
-          () => Effect.sync(() => this.subscribers.delete(queue)),
-        ),
-      { bufferSize: eventBacklog, strategy: "sliding" },
-    )
+  private forget(entry: Entry): void {
+    if (this.remembered.delete(entry)) this.publish("Removed", entry)
   }
 
-  /** Ends the streams, once the last job has ended. */
-  endStreams(): void {
-    for (const queue of this.subscribers) Queue.endUnsafe(queue)
-    this.notices.close()
-  }
-
+  /** Terminals and keyed runs are counted apart, and the runs go first, so that no number of runs pushes a terminal out. */
   private remember(entry: Entry): void {
-    this.remembered.set(entry, Math.min(entry.live?.output.bytes ?? 0, 2 * this.limits.streamBytes))
+    this.remembered.set(entry, Math.min(entry.progress.live?.output.bytes ?? 0, 2 * this.limits.streamBytes))
     let bytes = [...this.remembered.values()].reduce((sum, size) => sum + size, 0)
-    for (const [oldest, size] of this.remembered) {
-      if (this.remembered.size <= this.limits.remembered && (bytes <= rememberedBytes || oldest === entry)) break
-      bytes -= size
-      this.forget(oldest)
+    for (const isListed of [false, true]) {
+      const group = [...this.remembered].filter(([other]) => this.listedJobs.has(other) === isListed)
+      for (const [index, [oldest, size]] of group.entries()) {
+        if (group.length - index <= this.limits.remembered && (bytes <= rememberedBytes || oldest === entry)) break
+        bytes -= size
+        this.forget(oldest)
+      }
     }
   }
 
-  private nameTaken({ name, owner }: Plan): Refused | undefined {
-    if (name === undefined) return undefined
-    const other = [...this.running].find(({ plan }) => plan.name === name && plan.owner === owner)
-    const message = `The name "${name}" is taken by job ${other?.id}, which is running. Stop it, or choose another name.`
-    return other && new Refused({ reason: "NameTaken", message })
+  private nameTaken({ name, owner, secrets }: Plan): Refused | undefined {
+    const other = name && [...this.running].find(({ plan }) => plan.name === name && plan.owner === owner)
+    if (!other) return undefined
+    const shown = Secrets.of(secrets).redactAgain(other.info.name ?? "")
+    const message = `The name "${shown}" is taken by job ${other.id}, which is running. Stop it, or choose another name.`
+    return new Refused({ reason: "NameTaken", message })
   }
 
-  private full({ kind }: Plan): Refused | undefined {
+  private full(): Refused | undefined {
     const { terminals } = this.limits
-    if ((kind !== "terminal" && kind !== "leftovers") || this.running.size < terminals) return undefined
-    if ([...this.running].filter(({ isListed }) => isListed).length < terminals) return undefined
+    if (this.running.size < terminals) return undefined
+    if ([...this.running].filter((entry) => this.listedJobs.has(entry)).length < terminals) return undefined
     const message = `${terminals} terminals are running already. Stop one, or raise limits.terminals.`
     return new Refused({ reason: "TooManyTerminals", message })
   }
 }
-
-const serialOf = ({ id }: { readonly id: string }): number => Number(id.slice(id.lastIndexOf("-") + 1))
-
-export const serviceClosed = (): Refused =>
-  new Refused({ reason: "ServiceClosed", message: "The service is closing or closed, so it takes no more jobs." })

@@ -1,26 +1,17 @@
 // Waits for what the system does not announce, and so must be asked: a listening port, and a wish for input.
 import { connect } from "node:net"
-import { Effect } from "effect"
+import { Effect, Predicate, Schedule } from "effect"
 import type { Unavailable } from "../../model/errors.ts"
-import type { Entry, Live } from "../Entry.ts"
+import type { Live } from "../Entry.ts"
 
-/** Asks at once, then ever more rarely, up to ten times a second. */
-const poll = Effect.fnUntraced(function* <A, E>(
-  entry: Entry,
-  ask: Effect.Effect<A | undefined, E>,
-): Effect.fn.Return<A, E> {
-  for (let interval = 10; ; interval = Math.min(100, interval * 1.5)) {
-    const answer = yield* ask
-    if (answer !== undefined) return answer
-    yield* entry.sleep(interval)
-  }
-})
+/** The pauses between questions grow, up to a tenth of a second. */
+const evermoreRarely = Schedule.min([Schedule.exponential(10, 1.5), Schedule.spaced(100)])
 
-export const ownPort = (entry: Entry, { tree }: Live, port: number | "any"): Effect.Effect<number, Unavailable> =>
-  poll(
-    entry,
-    Effect.map(tree.ports, (ports) => ports.find((listening) => port === "any" || listening === port)),
-  )
+const poll = <A, E>(ask: Effect.Effect<A | undefined, E>): Effect.Effect<A, E> =>
+  Effect.repeat(ask, { schedule: evermoreRarely, until: Predicate.isNotUndefined }) as Effect.Effect<A, E>
+
+export const ownPort = ({ tree }: Live, port: number | "any"): Effect.Effect<number, Unavailable> =>
+  poll(Effect.map(tree.ports, (ports) => ports.find((listening) => port === "any" || listening === port)))
 
 const accepts = (host: string, port: number): Effect.Effect<boolean> =>
   Effect.callback((resume) => {
@@ -33,16 +24,15 @@ const accepts = (host: string, port: number): Effect.Effect<boolean> =>
     return Effect.sync(() => socket.destroy())
   })
 
-export const anyonesPort = (entry: Entry, port: number): Effect.Effect<number> =>
+export const anyonesPort = (port: number): Effect.Effect<number> =>
   poll(
-    entry,
     Effect.map(Effect.all([accepts("127.0.0.1", port), accepts("::1", port)]), (accepted) =>
       accepted.includes(true) ? port : undefined,
     ),
   )
 
 /** A reader still looks blocked for a moment after input is sent, so it must look so twice, with nothing between. */
-export const wantsInput = (entry: Entry, { tree, output }: Live): Effect.Effect<unknown, Unavailable> =>
+export const wantsInput = ({ tree, output }: Live): Effect.Effect<unknown, Unavailable> =>
   Effect.suspend(() => {
     let blockedSince: number | undefined
     let lastSeen = output.lastActivityAt
@@ -56,5 +46,5 @@ export const wantsInput = (entry: Entry, { tree, output }: Live): Effect.Effect<
       blockedSince = blocked ? output.lastActivityAt : undefined
       return settled || undefined
     })
-    return poll(entry, ask)
+    return poll(ask)
   })

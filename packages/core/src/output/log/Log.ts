@@ -105,7 +105,13 @@ export class Log {
     } catch (error) {
       this.report(`The log's tail could not be joined to its head (${errnoOf(error)}), and stays in files beside it.`)
     }
-    for (const segment of this.segments) if (segment instanceof FileSegment) segment.close()
+    for (const segment of this.segments) {
+      try {
+        if (segment instanceof FileSegment) segment.close()
+      } catch (error) {
+        this.report(`The log could not be closed (${errnoOf(error)}), so its file may lack some output.`)
+      }
+    }
     this.place.onClose(this)
   }
 

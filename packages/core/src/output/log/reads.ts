@@ -1,5 +1,6 @@
 // Ways to read a log: from a cursor, by its last lines, as an excerpt, and by search.
 import { Effect } from "effect"
+import type { Read, Search } from "../../model/reading.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
 import { noBytes } from "../buffers.ts"
 import type { Log } from "./Log.ts"
@@ -12,22 +13,6 @@ export interface Readable {
   /** Whether the log has stopped growing. */
   readonly complete: boolean
   readonly clean: (raw: string) => string
-}
-
-/** A stretch of a job's output. */
-export interface Read {
-  /** Cleaned like a result's `text`, with a line that counts any gap. */
-  readonly text: string
-  /** The bytes as logged. */
-  readonly data: Uint8Array
-  /** Where the next read starts. */
-  readonly cursor: number
-  /** How many bytes of this stretch the log no longer has. */
-  readonly droppedBytes: number
-  /** Whether more can be read at once. */
-  readonly more: boolean
-  /** Whether the job has ended and this is the last of its output. */
-  readonly ended: boolean
 }
 
 /** Bytes without a gap among them. */
@@ -108,18 +93,6 @@ export const readExcerpt = (source: Readable, from: number, limit: number): Exce
   const head = first.dropped > 0 ? noBytes : first.bytes
   const gap = last.cursor - from - head.length - last.bytes.length
   return { ...excerpt({ head, gap, tail: last.bytes }, limit, source.clean), cursor: last.cursor }
-}
-
-/** The lines of a log that match a pattern. */
-export interface Search {
-  /** Each line's cleaned text, and the cursor at its start. */
-  readonly matches: ReadonlyArray<{ readonly text: string; readonly cursor: number }>
-  /** Where to search on from. */
-  readonly cursor: number
-  /** Whether the limit on matches ended the search early. */
-  readonly more: boolean
-  /** How many bytes could not be searched because the log no longer has them. */
-  readonly droppedBytes: number
 }
 
 /** Where the first match ends, or -1. Unlike `RegExp.test`, it keeps no state between calls. */

@@ -76,7 +76,7 @@ export class FileSegment implements Segment {
     } catch {
       return noBytes
     } finally {
-      if (fd !== undefined && fd !== this.fd) closeSync(fd)
+      if (fd !== this.fd) attempt(() => closeSync(fd ?? -1))
     }
   }
 
@@ -108,13 +108,15 @@ export class FileSegment implements Segment {
     }
   }
 
+  /** The system frees a descriptor even if closing it fails, so it is forgotten first: its number may be reused. */
   close(): void {
-    if (this.fd !== undefined) closeSync(this.fd)
+    const { fd } = this
     this.fd = undefined
+    if (fd !== undefined) closeSync(fd)
   }
 
   remove(): void {
-    this.close()
+    attempt(() => this.close())
     // What cannot be removed is left to a later host's expiry.
     attempt(() => rmSync(this.path, { force: true }))
   }

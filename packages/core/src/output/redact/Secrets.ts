@@ -61,9 +61,15 @@ const skipSearch = (patterns: ReadonlyArray<Buffer>): ((bytes: Buffer, found: Ar
 
 /** Immutable. */
 export class Secrets {
+  private static readonly indexed = new WeakMap<ReadonlyArray<string>, Secrets>()
   static readonly none: Secrets = new Secrets([])
 
-  private readonly values: ReadonlyArray<string>
+  /** Indexes the values, unless they are the `values` of a set that has done so already. */
+  static of(values: ReadonlyArray<string>): Secrets {
+    return Secrets.indexed.get(values) ?? new Secrets(values)
+  }
+
+  readonly values: ReadonlyArray<string>
   private readonly short: ReadonlyArray<Buffer>
   private readonly searchLong: ReturnType<typeof skipSearch> | undefined
   private readonly byFirstByte: ReadonlyMap<number, ReadonlyArray<Buffer>>
@@ -73,6 +79,7 @@ export class Secrets {
     const patterns = [...new Set(values.flatMap(secretForms))].map((form) => Buffer.from(form))
     const long = patterns.filter(({ length }) => length >= shortestIndexed)
     this.values = values
+    Secrets.indexed.set(values, this)
     this.short = patterns.filter(({ length }) => length < shortestIndexed)
     this.searchLong = long.length > 0 ? skipSearch(long) : undefined
     this.byFirstByte = groupBy(patterns, (pattern) => pattern[0] ?? 0)

@@ -20,11 +20,6 @@ const cases = [
     faults: ["interrupt", "closeCaller", "closeService"],
     program: Effect.flatMap(make("server", []), (handle) => Effect.andThen(handle.kill(), handle.exitStatus)),
   },
-  {
-    name: "an unref that is taken back",
-    faults: ["interrupt", "closeCaller"],
-    program: Effect.flatMap(make("server", []), ({ unref }) => Effect.uninterruptible(Effect.flatten(unref))),
-  },
 ]
 
 // Hundreds of runs each, which a busy machine stretches. The sweep has its own limit for a run that hangs.
@@ -35,16 +30,39 @@ for (const { name, faults, program } of cases) {
     Effect.gen(function* () {
       const fake = makeFakeEngine()
       const layer = Layer.provideMerge(layerFromJobs, fake.layer({ logDir: yield* scratch }))
-      const check = ({ fault }) => {
-        // A scope that closes between the two lets the process go, as it should.
-        const mayLive = name.includes("unref") && fault !== "interrupt"
-        return !mayLive && fake.processes.some(({ alive }) => alive) ? Effect.fail("a process lives") : Effect.void
-      }
+      const check = () => Effect.sync(() => expect(fake.processes.filter(({ alive }) => alive)).toEqual([]))
       const { runs } = yield* sweep({ layer, program, faults, check })
       expect(runs).toBeGreaterThan(100)
     }),
   )
 }
+
+it.live("an unref that is taken back leaves a process only if its scope closed between the two", () =>
+  Effect.gen(function* () {
+    const fake = makeFakeEngine()
+    const layer = Layer.provideMerge(layerFromJobs, fake.layer({ logDir: yield* scratch }))
+    /** Whether the scope had closed: before the unref, after it, and after it was taken back. */
+    let closed = []
+    const program = Effect.flatMap(Effect.all([make("server", []), Effect.scope]), ([{ unref }, scope]) => {
+      const note = Effect.sync(() => closed.push(scope.state._tag === "Closed"))
+      const steps = Effect.flatMap(Effect.andThen(note, unref), (reref) => Effect.all([note, reref, note]))
+      return Effect.uninterruptible(steps)
+    })
+    let spared = 0
+    const check = ({ fault }) =>
+      Effect.sync(() => {
+        const living = fake.processes.filter(({ alive }) => alive)
+        const [before = true, , after] = closed
+        // Those of earlier runs have ended with their layers, since the unref was taken back.
+        const allowed = fault === "closeCaller" && !before && after ? [fake.processes.at(-1)] : []
+        expect(living.filter((process) => !allowed.includes(process))).toEqual([])
+        spared += living.length
+        closed = []
+      })
+    const { runs } = yield* sweep({ layer, program, faults: ["interrupt", "closeCaller"], check })
+    expect([runs > 100, spared > 0]).toEqual([true, true])
+  }),
+)
 
 it.live("a real start leaves nothing behind", () =>
   Effect.gen(function* () {

@@ -1,7 +1,7 @@
 // One of a process's outputs, kept until it is asked for.
 import { Effect } from "effect"
-import type { Outlet } from "../engine/Engine.ts"
-import { Pulse } from "../common/Pulse.ts"
+import type { Outlet } from "../../engine/Engine.ts"
+import { Pulse } from "../../common/Pulse.ts"
 
 /** More than Node's socket and streams hold together, so what finishes unread on the stock layers does so here. */
 const usualRoom = 1 << 20

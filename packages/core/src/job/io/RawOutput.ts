@@ -1,0 +1,55 @@
+// A job's outputs as the spawners give them: exact, apart, and ending with the leader, whoever else holds the pipes.
+import { Effect } from "effect"
+import type { Plan } from "../../backend/Plan.ts"
+import type { Tree } from "../../engine/Engine.ts"
+import type { Entry } from "../Entry.ts"
+import { Reader } from "./Reader.ts"
+
+export class RawOutput {
+  readonly readers: ReadonlyMap<number, Reader>
+  /** Once the leader has exited: whether the service had begun to close by then. */
+  private wasShutDown: boolean | undefined
+  private readonly entry: Entry
+  private readonly tree: Tree
+
+  constructor(entry: Entry, tree: Tree) {
+    this.entry = entry
+    this.tree = tree
+    this.readers = new Map(Array.from(tree.outputs, ([fd, outlet]) => [fd, new Reader(outlet)]))
+  }
+
+  get hasLeaderExited(): boolean {
+    return this.wasShutDown !== undefined
+  }
+
+  /** Whether the closing service stopped the leader, so that its output may be only a part. */
+  get isCutShort(): boolean {
+    const { stop, isUnrefd } = this.entry.requests
+    return this.wasShutDown ?? (stop?.reason === "shutdown" && !isUnrefd)
+  }
+
+  /** Waits for the leader's exit and then for the linger, and ends the readers. */
+  followLeader({ linger, stopOnFailure }: NonNullable<Plan["raw"]>): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      const { entry, tree, readers } = this
+      const exit = yield* tree.exit
+      this.wasShutDown = this.isCutShort
+      for (const reader of readers.values()) reader.widen()
+      yield* tree.inputs.get(0)?.end ?? Effect.void
+      const failed = stopOnFailure && exit._tag === "Exited" && exit.exitCode !== 0 && !entry.requests.isUnrefd
+      if (failed && (yield* tree.members).length > 0) void entry.stop({ reason: "requested" })
+      yield* Effect.andThen(Effect.sleep(linger), tree.drain)
+      if ([...readers.values()].some(({ isOpen }) => isOpen)) {
+        yield* Effect.logWarning(
+          `${entry.plan.command} has exited, and ${linger} ms later a process that it left still holds its output, ` +
+            "which is read no further. Redirect that process's output, or raise the linger option.",
+        )
+      }
+      this.end()
+    })
+  }
+
+  end(): void {
+    for (const reader of this.readers.values()) reader.end()
+  }
+}

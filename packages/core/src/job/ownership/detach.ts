@@ -1,0 +1,32 @@
+import { Effect } from "effect"
+import { Refused } from "../../model/errors.ts"
+import type { Entry } from "../Entry.ts"
+import type { Runtime } from "../Runtime.ts"
+
+export const serviceClosed = (): Refused =>
+  new Refused({ reason: "ServiceClosed", message: "The service is closing or closed, so it takes no more jobs." })
+
+export const callerClosed = (): Refused =>
+  new Refused({ reason: "CallerClosed", message: "The caller's scope is closing or closed, so it cannot own a job." })
+
+/** Hands a job off, now or when its caller succeeds. Whoever has no lease of its own speaks for all of the callers. */
+export const detach = (
+  { service, registry }: Runtime,
+  entry: Entry,
+  leaseId: number | undefined,
+  when: "now" | "onSuccess",
+): Effect.Effect<void, Refused> =>
+  Effect.suspend(() => {
+    const { scope, progress } = entry
+    const leases = scope.leases.filter(({ id }) => leaseId === undefined || id === leaseId)
+    const isCallerGone = scope.owner === "callers" && !progress.isEnded && leases.every(({ isClosing }) => isClosing)
+    if (service.lease.isClosing) return Effect.fail(serviceClosed())
+    if (scope.owner === "nobody" || isCallerGone) return Effect.fail(callerClosed())
+
+    // A job that is over has no lease left, and nothing to clean up: only its record is handed over.
+    if (when === "now" || leases.length === 0) scope.apply({ _tag: "HandedOff" })
+    else for (const lease of leases) scope.apply({ _tag: "Leased", lease, handsOff: true })
+    const leftovers = registry.leftoversOf(entry)?.scope
+    if (when === "now" && leftovers?.owner === "callers") leftovers.apply({ _tag: "HandedOff" })
+    return Effect.void
+  })

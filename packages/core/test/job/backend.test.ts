@@ -1,0 +1,105 @@
+// The services work over a backend that sees only copies of their requests, and gives only copies of its answers.
+import { expect, it } from "@effect/vitest"
+import { Duration, Effect, Fiber, Layer, Redacted, Schema, Stream } from "effect"
+import { servicesOn, withServices } from "../../../../test/support/services.ts"
+import { Jobs, JobInfo, PtyCapture, Result, Shell, TerminalManager } from "../../src/index.ts"
+import { Capture } from "../../src/model/Capture.ts"
+import { Waited } from "../../src/model/controls.ts"
+import { JobEvent, Notice, TerminalInfo } from "../../src/model/listing.ts"
+import { Read, Search } from "../../src/model/reading.ts"
+import { Screen } from "../../src/model/Screen.ts"
+
+const { Array: List, String: Text, Struct } = Schema
+const Ref = Struct({ id: Text, pid: Schema.Int, lease: Schema.optional(Schema.Int), subscriber: Schema.optional(Text) })
+
+/** What each method answers with. The others give nothing. */
+const answers = {
+  ...{ start: Ref, get: Ref, approve: Text, capture: Struct({ capture: Capture, info: JobInfo }) },
+  ...{ jobs: List(JobInfo), list: List(TerminalInfo), stopAll: List(Result), notices: List(Notice) },
+  ...{ info: JobInfo, wait: Result, outcome: Result, stop: Result, screen: Screen, read: Read, tail: Read },
+  ...{ search: Search, waitFor: Waited, events: JobEvent, endings: Notice, output: Schema.Uint8Array },
+}
+
+const throughJson = (schema, value) => {
+  const codec = Schema.toCodecJson(schema)
+  const text = JSON.stringify(Schema.encodeSync(codec, { onExcessProperty: "error" })(value))
+  return Schema.decodeSync(codec)(JSON.parse(text))
+}
+
+/** The place of the one argument that stays with the caller. */
+const callbacks = { start: 1, capture: 1, bind: 1 }
+
+const copying = (backend, used) => {
+  const copyAnswer = (name, answer) => {
+    const copy = (value) => (used.add(name), value === undefined ? value : throughJson(answers[name], value))
+    return Stream.isStream(answer) ? Stream.map(answer, copy) : Effect.map(answer, copy)
+  }
+  const copyRequest = (request) => {
+    const copy = structuredClone(request)
+    expect(copy).toStrictEqual(request)
+    return copy
+  }
+  const wrap = (name, method) =>
+    typeof method === "function"
+      ? (...args) => copyAnswer(name, method(...args.map((arg, i) => (callbacks[name] === i ? arg : copyRequest(arg)))))
+      : copyAnswer(name, method)
+  const { snapshot, ...rest } = backend
+  return { snapshot, ...Object.fromEntries(Object.entries(rest).map(([name, method]) => [name, wrap(name, method)])) }
+}
+
+it.live("every request and every answer is data", () => {
+  const used = new Set()
+  const copied = Jobs.useSync(({ list, internals }) => ({
+    list,
+    internals: { defaults: internals.defaults, backend: copying(internals.backend, used) },
+  }))
+  const jobs = Layer.provide(Layer.effect(Jobs, copied), servicesOn({ approved: ["/bin/cat"] }))
+  const services = Layer.provideMerge(
+    Layer.fresh(Layer.mergeAll(Shell.layer, TerminalManager.layer, PtyCapture.layer)),
+    jobs,
+  )
+
+  return withServices(services, function* ({ shell, terminals }) {
+    const second = Duration.seconds(30)
+    const options = { key: "k", timeout: second, stdin: Stream.make("a"), leftovers: () => "stop" }
+    expect(yield* shell.string("cat; echo $A", { ...options, env: { A: Redacted.make("made-up") } })).toBe(
+      "a[REDACTED]",
+    )
+
+    const job = yield* terminals.start(["cat"], { pty: true, name: "cat", owner: "me" })
+    const [event] = yield* Stream.runCollect(Stream.take(terminals.events, 1))
+    let released = false
+    const binding = yield* job.bind(
+      Effect.addFinalizer(() => Effect.sync(() => (released = true))),
+      { stopOnRelease: true },
+    )
+    yield* job.bind(Effect.addFinalizer(() => Effect.die("broken")))
+    yield* Effect.all([job.detachOnSuccess, job.detach, job.setTimeout(second), job.resize({ cols: 40, rows: 5 })])
+    yield* Effect.all([
+      job.write(Redacted.make("hidden\n")),
+      job.paste("one"),
+      job.press("Enter"),
+      job.signal("SIGCONT"),
+    ])
+    expect((yield* job.waitFor({ text: /one\s+one/, quiet: second, timeout: second })).reason).toBe("text")
+    expect([event.info.id, (yield* job.screen).cols, (yield* terminals.list()).length]).toEqual([job.id, 40, 1])
+    expect([(yield* job.read()).text, (yield* job.search(/hidden/)).matches]).toEqual([(yield* job.tail(9)).text, []])
+
+    const notice = yield* Effect.forkChild(Stream.runCollect(Stream.take(terminals.endings({ subscriber: "ui" }), 1)))
+    yield* Effect.all([job.endInput, (yield* terminals.get("cat")).wait, job.stop({ grace: second }), binding.release])
+    expect([released, (yield* Fiber.join(notice))[0].info.exitCode]).toEqual([true, 0])
+    expect(yield* Stream.mkString(Stream.decodeText(job.output))).toContain("one")
+    yield* Effect.all([
+      terminals.stop("cat"),
+      terminals.notices(),
+      terminals.acknowledge(job.id),
+      terminals.remove("cat"),
+    ])
+
+    const events = [{ input: Redacted.make("typed\r") }, { keys: ["Ctrl+D"] }]
+    expect((yield* (yield* PtyCapture).capture({ executable: "/bin/cat", events })).exitCode).toBe(0)
+    const { backend } = (yield* Jobs).internals
+    yield* backend.jobs({})
+    expect(Object.keys(backend).filter((name) => !used.has(name))).toEqual(["snapshot"])
+  })
+})
