@@ -1,74 +1,59 @@
-// Reads values that people have typed. Unlike a Schema it takes field names in any case, and suggests the right one.
-// No message repeats a value, which might be a secret.
-import { Predicate } from "effect"
+// Schemas for values that people have typed. No message repeats a value, which might be a secret.
+import { Effect, Predicate, Result, Schema, SchemaAST, SchemaIssue, SchemaParser } from "effect"
 
-export type Path = ReadonlyArray<string | number>
+const issue = (message: string): SchemaIssue.Issue => new SchemaIssue.InvalidValue({ message })
+const failAt = (key: string, cause: SchemaIssue.Issue) => Effect.fail(new SchemaIssue.Pointer([key], cause))
 
-/** Thrown by a reader, and caught where reading began. */
-export class Misfit extends Error {
-  readonly path: Path
-
-  constructor(path: Path, problem: string) {
-    super(problem)
-    this.path = path
-  }
+const expected = (what: string, input: unknown): SchemaIssue.Issue => {
+  const kind = Predicate.isNullish(input) ? String(input) : Array.isArray(input) ? "list" : typeof input
+  const article = Predicate.isNullish(input) ? "" : kind === "object" ? "an " : "a "
+  return issue(`expected ${what}${what.includes(kind) ? "" : `, but found ${article}${kind}`}`)
 }
 
-export type Reader<A> = (input: unknown, path: Path) => A
-
-const kindOf = (input: unknown): string => {
-  if (input === null || input === undefined) return String(input)
-  return Array.isArray(input) ? "a list" : typeof input === "object" ? "an object" : `a ${typeof input}`
+/** Like `Schema.declare`, but its error also says what kind of value was found. */
+export const value = <A>(what: string, test: (input: unknown) => input is A): Schema.Codec<A> => {
+  const decode = (input: unknown) => (test(input) ? Effect.succeed(input) : Effect.fail(expected(what, input)))
+  return Schema.declareConstructor<A>()([], () => decode)
 }
 
-const expected = (path: Path, what: string, input: unknown): Misfit => {
-  const sameKind = what.includes(kindOf(input).replace(/^an? /, ""))
-  return new Misfit(path, `expected ${what}${sameKind ? "" : `, but found ${kindOf(input)}`}`)
-}
+/** A field that may be left out. Its type allows `undefined`, which `struct` skips, so it needs no union to decode. */
+export const optional = <A>(field: Schema.Decoder<A>) => Schema.optionalKey<Schema.Decoder<A | undefined>>(field)
 
-export const value =
-  <A>(what: string, test: (input: unknown) => input is A): Reader<A> =>
-  (input, path) => {
-    if (!test(input)) throw expected(path, what, input)
-    return input
-  }
+/** A list that is too long is refused before any of its entries is read. */
+export const list = <A>(what: string, item: Schema.Decoder<A>, most: number): Schema.Decoder<ReadonlyArray<A>> =>
+  value(`a list of ${what}`, Array.isArray)
+    .check(Schema.makeFilter(({ length: n }) => n <= most || `it has ${n} entries, and at most ${most} are allowed`))
+    .pipe(Schema.decodeTo(Schema.Array(item)))
 
-export const wholeNumber = (least: number, most: number): Reader<number> =>
-  value(
-    `a whole number from ${least} to ${most}`,
-    (input): input is number => Number.isInteger(input) && Number(input) >= least && Number(input) <= most,
-  )
+type Decoded<A> = Result.Result<A, SchemaIssue.Issue>
+/** Finds, for a key as it was typed, the name to keep its value under and the function that decodes that value. */
+type Lookup = (key: string) => Decoded<readonly [name: string, decode: (input: unknown) => Decoded<unknown>]>
 
-/** Adds a rule: a function that gives the complaint, if there is one. */
-export const checked =
-  <A>(read: Reader<A>, complaint: (value: A) => string | false | undefined): Reader<A> =>
-  (input, path) => {
-    const result = read(input, path)
-    const problem = complaint(result)
-    if (problem) throw new Misfit(path, problem)
-    return result
-  }
-
-export const list =
-  <A>(what: string, item: Reader<A>, most: number): Reader<ReadonlyArray<A>> =>
-  (input, path) => {
-    if (!Array.isArray(input)) throw expected(path, `a list of ${what}`, input)
-    if (input.length > most) throw new Misfit(path, `it has ${input.length} entries, and at most ${most} are allowed`)
-    return Array.from(input, (entry, index) => item(entry, [...path, index]))
-  }
-
-const entriesOf = (input: unknown, path: Path, what: string): ReadonlyArray<readonly [string, unknown]> => {
-  if (!Predicate.isObject(input)) throw expected(path, what, input)
-  return Object.entries(input).filter(([, entry]) => entry !== undefined)
-}
+/** Unlike `Schema.Struct`, this reads entries in the order typed, and an error's path has each key as it was typed. */
+const object = <A>(what: string, lookup: Lookup, required: ReadonlyArray<string> = []): Schema.Decoder<A> =>
+  Schema.declareConstructor<A, unknown>()([], () => (input) => {
+    if (!Predicate.isObject(input)) return Effect.fail(expected(what, input))
+    const decoded = new Map<string, unknown>()
+    for (const key of Object.keys(input).filter((key) => input[key] !== undefined)) {
+      const found = lookup(key)
+      if (Result.isFailure(found)) return failAt(key, found.failure)
+      const [name, decode] = found.success
+      if (decoded.has(name)) return failAt(key, issue(`"${name}" is given twice, so remove one`))
+      const entry = decode(input[key])
+      if (Result.isFailure(entry)) return failAt(key, entry.failure)
+      decoded.set(name, entry.success)
+    }
+    const missing = required.find((name) => !decoded.has(name))
+    if (missing !== undefined) return failAt(missing, issue("it is missing, and must be given"))
+    return Effect.succeed(Object.fromEntries(decoded) as A)
+  })
 
 /** An object whose names are data, and so keep their case. */
-export const dictionary =
-  <A>(what: string, name: Reader<string>, item: Reader<A>): Reader<Readonly<Record<string, A>>> =>
-  (input, path) =>
-    Object.fromEntries(
-      entriesOf(input, path, what).map(([key, entry]) => [name(key, [...path, key]), item(entry, [...path, key])]),
-    )
+export const dictionary = <A>(name: Schema.Decoder<string>, item: Schema.Decoder<A>) => {
+  const [decodeName, decodeItem] = [SchemaParser.decodeUnknownResult(name), SchemaParser.decodeUnknownResult(item)]
+  const lookup: Lookup = (key) => Result.map(decodeName(key), () => [key, decodeItem])
+  return object<Readonly<Record<string, A>>>("an object of names and values", lookup)
+}
 
 /** Two spellings of a field's name are the same if this makes them so. */
 const folded = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, "")
@@ -86,23 +71,12 @@ const noSuchField = (given: string, names: ReadonlyArray<string>): string => {
   return `there is no such field${nearest ? ` (did you mean "${nearest}"?)` : ""}. The fields are ${names.join(", ")}`
 }
 
-export const fields = <A extends object>(
-  readers: { readonly [Name in keyof A]-?: Reader<Exclude<A[Name], undefined>> },
-  required: ReadonlyArray<keyof A & string> = [],
-): Reader<A> => {
-  const names = Object.keys(readers)
-  const known = new Map(Object.entries<Reader<unknown>>(readers).map((field) => [folded(field[0]), field]))
-  const what = `an object with the fields ${names.join(", ")}`
-  return (input, path) => {
-    const result: Record<string, unknown> = {}
-    for (const [key, entry] of entriesOf(input, path, what)) {
-      const [name, read] = known.get(folded(key)) ?? []
-      if (name === undefined || read === undefined) throw new Misfit([...path, key], noSuchField(key, names))
-      if (name in result) throw new Misfit([...path, key], `"${name}" is given twice, so remove one`)
-      result[name] = read(entry, [...path, key])
-    }
-    const missing = required.find((name) => !(name in result))
-    if (missing !== undefined) throw new Misfit([...path, missing], "it is missing, and must be given")
-    return result as A
-  }
+/** A struct that takes the names of its fields in any case, and suggests the nearest for one that it does not know. */
+export const struct = <F extends Readonly<Record<string, Schema.Decoder<unknown>>>>(fields: F) => {
+  const [names, entries] = [Object.keys(fields), Object.entries(fields)]
+  const decoders = entries.map(([name, field]) => [name, SchemaParser.decodeUnknownResult(field)] as const)
+  const known = new Map(decoders.map((decoder) => [folded(decoder[0]), Result.succeed(decoder)]))
+  const lookup: Lookup = (key) => known.get(folded(key)) ?? Result.fail(issue(noSuchField(key, names)))
+  const required = entries.filter(([, field]) => !SchemaAST.isOptional(field.ast)).map(([name]) => name)
+  return object<Schema.Struct.Type<F>>(`an object with the fields ${names.join(", ")}`, lookup, required)
 }

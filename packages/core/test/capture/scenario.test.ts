@@ -26,6 +26,13 @@ describe("a scenario", () => {
     expect(await run(Scenario.parse(`\uFEFF${typed.replaceAll("\n", "\r\n")}`))).toEqual(clean)
   })
 
+  it("leaves out what is undefined, and keeps a variable of any name", async () => {
+    const env = { ["__proto__"]: "a", B: undefined }
+    const read = await run(Scenario.decode({ executable: "/bin/cat", cols: undefined, nope: undefined, env }))
+    expect(Object.keys(read)).toEqual(["executable", "env"])
+    expect(Object.entries(read.env ?? {})).toEqual([["__proto__", "a"]])
+  })
+
   it.each([
     [{ executable: "cat" }, "executable", "an absolute path"],
     [{ executable: undefined }, "executable", "missing"],
@@ -55,6 +62,9 @@ describe("a scenario", () => {
     [{ events: [{ signal: "SIGNOPE" }] }, "events.0.signal", "SIGTERM"],
     [{ events: [{ resize: { cols: 5 } }] }, "events.0.resize.rows", "missing"],
     [{ events: Array(100_001) }, "events", "at most 100000"],
+    [{ limits: 1, cols: 0, nope: 1 }, "limits", "but found a number"],
+    [{ LIMITS: { idle_ms: null } }, "LIMITS.idle_ms", "but found null"],
+    [{ env: { "A=B": "c" } }, "env.A=B", 'without "="'],
   ])("is refused with its place and the cure (%#)", async (change, field, cure) => {
     const error = await failure(Scenario.decode({ executable: "/bin/cat", ...change }))
     expect(error).toMatchObject({ _tag: "InvalidOptions", field, message: expect.stringContaining(cure) })

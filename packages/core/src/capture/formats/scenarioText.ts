@@ -4,8 +4,7 @@ import { Effect } from "effect"
 import { InvalidOptions } from "../../model/errors.ts"
 import { parseJsonc, placeIn } from "./jsonc.ts"
 import { ceilings } from "../../model/Capture.ts"
-import { invalidAt, readScenario, type Scenario } from "../../model/Scenario.ts"
-import type { Path } from "../../model/shape.ts"
+import { invalidAt, type Path, readScenario, type Scenario } from "../../model/Scenario.ts"
 
 const childrenOf = (node: Node): ReadonlyArray<readonly [string | number, Node]> =>
   (node.children ?? []).map((child, index) => {
