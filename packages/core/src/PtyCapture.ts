@@ -1,7 +1,6 @@
 import { Context, Effect, Layer, Queue, Stream } from "effect"
-import { annotateSpan } from "./client/annotateSpan.ts"
 import { planCapture } from "./client/planCapture.ts"
-import type { Client } from "./client/start.ts"
+import { annotateSpan, type Client } from "./client/start.ts"
 import { internals, type Jobs } from "./Jobs.ts"
 import type { Capture, Frame } from "./model/Capture.ts"
 import type { InvalidOptions, StartError, StopFailed } from "./model/errors.ts"

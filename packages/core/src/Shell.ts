@@ -1,7 +1,6 @@
 import { Context, Effect, Layer, type Scope } from "effect"
-import { annotateSpan } from "./client/annotateSpan.ts"
 import type { Job } from "./client/Job.ts"
-import { start, startCommand } from "./client/start.ts"
+import { annotateSpan, start, startCommand } from "./client/start.ts"
 import type { Command } from "./command/Command.ts"
 import { internals, type Jobs } from "./Jobs.ts"
 import { type CommandFailed, commandFailure } from "./model/CommandFailed.ts"

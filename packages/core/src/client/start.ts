@@ -3,7 +3,7 @@ import type { Backend, JobRef } from "../backend/Backend.ts"
 import type { Command } from "../command/Command.ts"
 import type { StartError } from "../model/errors.ts"
 import type { CommandOptions } from "../model/options.ts"
-import { annotateSpan } from "./annotateSpan.ts"
+import type { JobInfo } from "../model/Result.ts"
 import { makeJob } from "./handle.ts"
 import type { Job } from "./Job.ts"
 import { type Defaults, planFor, type Use } from "./planFor.ts"
@@ -13,6 +13,17 @@ export interface Client {
   readonly backend: Backend
   readonly defaults: Defaults
 }
+
+/** Puts what is known of a job on the current span. */
+export const annotateSpan = ({ id, command, pid, status, exitCode, stopReason }: JobInfo): Effect.Effect<void> =>
+  Effect.annotateCurrentSpan({
+    "custody.job.id": id,
+    "custody.job.status": status,
+    "process.command_line": command.slice(0, 1000),
+    ...(pid !== undefined && { "process.pid": pid }),
+    ...(exitCode !== undefined && { "process.exit.code": exitCode }),
+    ...(stopReason !== undefined && { "custody.job.stop_reason": stopReason }),
+  })
 
 /** Starts a command, which belongs to the current scope. */
 export const startCommand = (

@@ -1,57 +1,77 @@
 import { Effect } from "effect"
-import type { OutputChunk, StreamName } from "../model/reading.ts"
 import { Pulse } from "../common/Pulse.ts"
 
-const usualRoom = 256 * 1024
+/** The bytes that a relay holds before it slows the job: as a rule, and while the job is ending. */
+type Room = readonly [usual: number, final: number]
 
-/** More than the pipes of any ordinary pipeline hold, and little for a reader to catch up on after a flood. */
-const finalRoom = 4 * 1024 * 1024
+/** The second is more than the pipes of any ordinary pipeline hold, and little to catch up on after a flood. */
+const usualRoom: Room = [256 * 1024, 4 * 1024 * 1024]
 
-/** Hands every chunk to one consumer, in order. A consumer that falls behind slows the job, and loses nothing. */
-export class Relay {
-  private backlog: Array<OutputChunk> = []
+/** Output that one reader has yet to consume. A reader that falls behind slows the job, and loses nothing. */
+export class Relay<Chunk extends { readonly data: Uint8Array }> {
   /** Not yet consumed. */
   bytes = 0
-  private room = usualRoom
+  /** Whether more could still come. */
+  isOpen = true
+  private backlog: Array<Chunk> = []
+  private room: Room
   private readonly changed = new Pulse()
   private readonly setBehind: (behind: boolean) => void
 
-  constructor(setBehind: (behind: boolean) => void) {
+  constructor(setBehind: (behind: boolean) => void, room: Room = usualRoom) {
     this.setBehind = setBehind
+    this.room = room
   }
 
-  append(stream: StreamName, bytes: Buffer): void {
-    this.backlog.push({ stream, data: new Uint8Array(bytes) })
-    this.bytes += bytes.length
-    this.update()
+  append(chunk: Chunk): void {
+    if (!this.isOpen) return
+    this.backlog.push(chunk)
+    this.count(chunk.data.length)
   }
 
-  run(consume: (chunk: OutputChunk) => Effect.Effect<void>): Effect.Effect<never> {
-    const deliver = (chunk: OutputChunk): Effect.Effect<void> =>
-      Effect.map(consume(chunk), () => {
-        this.bytes -= chunk.data.length
-        this.update()
-      })
-    return this.changed
-      .until(() => this.backlog.length > 0)
-      .pipe(
-        Effect.flatMap(() => Effect.forEach(this.backlog.splice(0), deliver, { discard: true })),
-        Effect.forever,
-      )
+  /** Waits for output, and gives all that there is. Gives nothing only at the end. */
+  readonly take: Effect.Effect<ReadonlyArray<Chunk>> = Effect.suspend(() =>
+    this.backlog.length > 0 || !this.isOpen
+      ? Effect.succeed(this.takeNow())
+      : Effect.andThen(
+          this.changed.until(() => this.backlog.length > 0 || !this.isOpen),
+          this.take,
+        ),
+  )
+
+  takeNow(): ReadonlyArray<Chunk> {
+    const chunks = this.backlog.splice(0)
+    this.count(-chunks.reduce((sum, { data }) => sum + data.length, 0))
+    return chunks
   }
 
-  /** Makes room for the last of the output. A writer with only a linger or a grace left must not spend it on waiting. */
+  /** Hands every chunk to one consumer, in order. A chunk counts until the consumer has finished with it. */
+  run(consume: (chunk: Chunk) => Effect.Effect<void>): Effect.Effect<never> {
+    const deliver = (chunk: Chunk): Effect.Effect<void> =>
+      Effect.map(consume(chunk), () => this.count(-chunk.data.length))
+    const arrival = this.changed.until(() => this.backlog.length > 0)
+    return Effect.forever(
+      Effect.flatMap(arrival, () => Effect.forEach(this.backlog.splice(0), deliver, { discard: true })),
+    )
+  }
+
+  /** Makes room for the last of the output, so that a job with only a linger or a grace left need not wait. */
   widen(): void {
-    this.room = finalRoom
-    this.update()
+    this.room = [this.room[1], this.room[1]]
+    this.count(0)
   }
 
-  get flushed(): Effect.Effect<void> {
-    return this.changed.until(() => this.bytes === 0)
+  /** What has come can still be taken. What comes later is thrown away, so that its writer neither blocks nor dies. */
+  end(): void {
+    this.isOpen = false
+    this.count(0)
   }
 
-  private update(): void {
-    this.setBehind(this.bytes > this.room)
+  readonly flushed: Effect.Effect<void> = this.changed.until(() => this.bytes === 0)
+
+  private count(bytes: number): void {
+    this.bytes += bytes
+    this.setBehind(this.isOpen && this.bytes > this.room[0])
     this.changed.fire()
   }
 }

@@ -86,7 +86,7 @@ export class Process {
     if (reader === undefined) return Effect.succeed([])
     // No caller asked for that stop, so none would know that the end is not the process's own.
     return Effect.filterOrElse(
-      this.awake(reader.take),
+      this.awake(Effect.map(reader.take, (chunks) => chunks.map(({ data }) => data))),
       (chunks) => chunks.length > 0 || !raw?.isCutShort,
       () =>
         this.fail(
@@ -96,9 +96,10 @@ export class Process {
     )
   }
 
-  /** Throws away all that comes on the descriptor. */
+  /** Throws away all that is yet to come on the descriptor. */
   discard(fd: number): Effect.Effect<void> {
-    return Effect.sync(() => this.job.live.raw?.readers.get(fd)?.discard())
+    const reader = this.job.live.raw?.readers.get(fd)
+    return Effect.sync(() => reader?.end())
   }
 
   /** Waits until the kernel has taken the chunks. A descriptor that is no input takes everything. */

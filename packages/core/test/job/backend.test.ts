@@ -14,10 +14,26 @@ const Ref = Struct({ id: Text, pid: Schema.Int, lease: Schema.optional(Schema.In
 
 /** What each method answers with. The others give nothing. */
 const answers = {
-  ...{ start: Ref, get: Ref, approve: Text, capture: Struct({ capture: Capture, info: JobInfo }) },
-  ...{ jobs: List(JobInfo), list: List(TerminalInfo), stopAll: List(Result), notices: List(Notice) },
-  ...{ info: JobInfo, wait: Result, outcome: Result, stop: Result, screen: Screen, read: Read, tail: Read },
-  ...{ search: Search, waitFor: Waited, events: JobEvent, endings: Notice, output: Schema.Uint8Array },
+  start: Ref,
+  get: Ref,
+  approve: Text,
+  capture: Struct({ capture: Capture, info: JobInfo }),
+  jobs: List(JobInfo),
+  list: List(TerminalInfo),
+  stopAll: List(Result),
+  notices: List(Notice),
+  info: JobInfo,
+  wait: Result,
+  outcome: Result,
+  stop: Result,
+  screen: Screen,
+  read: Read,
+  tail: Read,
+  search: Search,
+  waitFor: Waited,
+  events: JobEvent,
+  endings: Notice,
+  output: Schema.Uint8Array,
 }
 
 const throughJson = (schema, value) => {

@@ -1,4 +1,5 @@
 // Where one job's output goes: its log, its transcript, its screen and its `onOutput`.
+import type { OutputChunk } from "../../model/reading.ts"
 import type { Feed, Piece } from "../../output/Feed.ts"
 import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import type { Log } from "../../output/log/Log.ts"
@@ -13,14 +14,14 @@ export interface Sinks {
   readonly log: Log
   readonly transcript: Transcript
   readonly screen: LiveScreen | undefined
-  readonly relay: Relay | undefined
+  readonly relay: Relay<OutputChunk> | undefined
 }
 
 export class Output implements Readable {
   readonly feed: Feed
   readonly log: Log
   readonly screen: LiveScreen | undefined
-  readonly relay: Relay | undefined
+  readonly relay: Relay<OutputChunk> | undefined
   /** Fires on output, and when it is complete. */
   readonly changed = new Pulse()
   complete = false
@@ -72,7 +73,7 @@ export class Output implements Readable {
     if (bytes.length > 0) {
       this.log.append(bytes)
       this.screen?.append(bytes)
-      this.relay?.append(stream, bytes)
+      this.relay?.append({ stream, data: new Uint8Array(bytes) })
     }
     this.changed.fire()
   }

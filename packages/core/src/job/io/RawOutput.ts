@@ -1,9 +1,31 @@
 // A job's outputs as the spawners give them: exact, apart, and ending with the leader, whoever else holds the pipes.
 import { Effect } from "effect"
 import type { Plan } from "../../backend/Plan.ts"
-import type { Tree } from "../../engine/Engine.ts"
+import type { Outlet, Tree } from "../../engine/Engine.ts"
+import { Relay } from "../../output/Relay.ts"
 import type { Entry } from "../Entry.ts"
-import { Reader } from "./Reader.ts"
+
+type Reader = Relay<{ readonly data: Buffer }>
+
+/** As on the stock layer. The allocator maps and unmaps anything much larger, and pays a fault for each page. */
+const largestChunk = 64 << 10
+
+const readerOf = (outlet: Outlet): Reader => {
+  let paused = false
+  const brake = (behind: boolean): void => {
+    if (behind === paused) return
+    paused = behind
+    outlet[behind ? "pause" : "resume"]()
+  }
+  // A MiB is more than Node's socket and streams hold together, so what finishes unread on the stock layers does here.
+  const reader: Reader = new Relay(brake, [1 << 20, 16 << 20])
+  const onData = (lent: Buffer): void => {
+    for (let at = 0; at < lent.length; at += largestChunk)
+      reader.append({ data: Buffer.from(lent.subarray(at, at + largestChunk)) })
+  }
+  outlet.read(onData, () => reader.end())
+  return reader
+}
 
 export class RawOutput {
   readonly readers: ReadonlyMap<number, Reader>
@@ -15,7 +37,7 @@ export class RawOutput {
   constructor(entry: Entry, tree: Tree) {
     this.entry = entry
     this.tree = tree
-    this.readers = new Map(Array.from(tree.outputs, ([fd, outlet]) => [fd, new Reader(outlet)]))
+    this.readers = new Map(Array.from(tree.outputs, ([fd, outlet]) => [fd, readerOf(outlet)]))
   }
 
   get hasLeaderExited(): boolean {

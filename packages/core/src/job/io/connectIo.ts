@@ -2,6 +2,7 @@
 import { Cause, Effect, Queue } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
+import type { OutputChunk } from "../../model/reading.ts"
 import { Feed } from "../../output/Feed.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Relay } from "../../output/Relay.ts"
@@ -39,7 +40,7 @@ export const connectIo = Effect.fnUntraced(function* (
     tasks.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
   }
 
-  let relay: Relay | undefined
+  let relay: Relay<OutputChunk> | undefined
   if (onOutput !== undefined) {
     relay = new Relay(feed.makeBrake())
     const report = (cause: Cause.Cause<never>): Effect.Effect<void> =>
