@@ -1,6 +1,6 @@
 // The programs that the sweep interrupts, and what must hold after each run of them.
 import { expect, it } from "@effect/vitest"
-import { Effect, Exit, Layer, Logger } from "effect"
+import { Effect, Exit, Layer, Logger, Stream } from "effect"
 import { Jobs, Shell, TerminalManager } from "effect-custody"
 import { makeFakeEngine, sweep } from "effect-custody/testing"
 
@@ -58,6 +58,15 @@ export const programs = {
     ),
     keeps: false,
   },
+  lines: { program: Shell.use(({ lines }) => Stream.runCollect(lines(["true"]))), keeps: false },
+  "a stream that is left early": {
+    program: Shell.use(({ stream }) => Stream.runHead(stream(["sleep", "loud"]))),
+    keeps: false,
+  },
+  "a job's stdout as another's stdin": {
+    program: Effect.flatMap(shell("start", ["true"]), ({ stdout }) => shell("run", ["true"], { stdin: stdout })),
+    keeps: false,
+  },
   "a run with adoption": { program: leave("run", { onOutput: () => Effect.yieldNow }), keeps: true },
   "adoption in a scope that then fails": {
     program: failLate(Effect.flatMap(leave("start"), (job) => Effect.andThen(job.detachOnSuccess, job.wait))),
@@ -81,7 +90,8 @@ export const check = (keeps) =>
       // Unless the service went first, it was the caller's scope that ended the job.
       if (all[0].stopReason === "interrupted") expect(exits[0]._tag).toBe(scope.state.exit._tag)
     }
-    return running
+    // A job that has just adopted leftovers has no pid until it has started, which `get` waits for.
+    return yield* TerminalManager.use(({ get }) => Effect.forEach(running, ({ id }) => get(id)))
   })
 
 export const sweepOnFakeEngine = (name, faults?) =>
@@ -94,6 +104,7 @@ export const sweepOnFakeEngine = (name, faults?) =>
         const fake = makeFakeEngine({
           onStart: () => Effect.yieldNow,
           program: (leader) => {
+            if (leader.argv[1] === "loud") leader.write("hi")
             if (leader.argv[0] === "sleep") return Effect.never
             if (leader.argv[0] === "leave") children.push(leader.fork(server))
             leader.write("hi")
@@ -115,4 +126,11 @@ export const sweepOnFakeEngine = (name, faults?) =>
   )
 
 /** The quick suite interrupts these. The slow one throws the other faults at them, and all three at the rest. */
-export const quick = ["run", "detach", "two callers with one key", "bind", "adoption in a scope that then fails"]
+export const quick = [
+  "run",
+  "detach",
+  "two callers with one key",
+  "bind",
+  "lines",
+  "adoption in a scope that then fails",
+]

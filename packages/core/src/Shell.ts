@@ -1,13 +1,21 @@
-import { Context, Effect, Layer, type Scope } from "effect"
+import { Context, Effect, Layer, type Scope, Stream } from "effect"
 import type { Job } from "./client/Job.ts"
+import type { JobRef } from "./backend/Backend.ts"
 import { annotateSpan, start, startCommand } from "./client/start.ts"
 import type { Command } from "./command/Command.ts"
 import { internals, type Jobs } from "./Jobs.ts"
 import { type CommandFailed, commandFailure } from "./model/CommandFailed.ts"
-import type { StartError, StopFailed } from "./model/errors.ts"
+import type { InvalidOptions, OutputLost, StartError, StopFailed } from "./model/errors.ts"
 import type { CommandOptions } from "./model/options.ts"
 import type { Result } from "./model/Result.ts"
 import { invalid } from "./model/validate.ts"
+
+type StreamError = StartError | StopFailed | CommandFailed | OutputLost
+
+const needStdout = (method: string, options: CommandOptions | undefined): Effect.Effect<void, InvalidOptions> =>
+  options?.stdio === "inherit"
+    ? Effect.fail(invalid("stdio", `${method} cannot read output that is inherited`))
+    : Effect.void
 
 /**
  * Runs commands. Interrupting a caller stops its command and all that the command started.
@@ -29,6 +37,10 @@ export class Shell extends Context.Service<
       command: Command,
       options?: CommandOptions,
     ) => Effect.Effect<string, StartError | StopFailed | CommandFailed>
+    /** The lines of a command's stdout, as they come. It fails unless the command exits with 0. Leaving early stops it. */
+    readonly lines: (command: Command, options?: CommandOptions) => Stream.Stream<string, StreamError>
+    /** The same for its bytes. */
+    readonly stream: (command: Command, options?: CommandOptions) => Stream.Stream<Uint8Array, StreamError>
     /** Starts a command, which belongs to the current scope until it is detached. Its stdin is open unless given. */
     readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
   }
@@ -37,21 +49,39 @@ export class Shell extends Context.Service<
     Shell,
     Effect.map(internals, (client) => {
       const { backend } = client
-      const run = Effect.fnUntraced(function* (command: Command, options?: CommandOptions) {
-        const job = yield* startCommand(client, { kind: "shell", attended: false }, command, options)
-        return yield* Effect.onExit(backend.outcome(job), () => Effect.flatMap(backend.info(job), annotateSpan))
-      })
+      const outcome = (job: JobRef): Effect.Effect<Result, StopFailed> =>
+        Effect.onExit(backend.outcome(job), () => Effect.flatMap(backend.info(job), annotateSpan))
+
+      const streamed = <A>(
+        method: "lines" | "stream",
+        read: (job: JobRef) => Stream.Stream<A, OutputLost>,
+      ): ((command: Command, options?: CommandOptions) => Stream.Stream<A, StreamError>) => {
+        const open = Effect.fnUntraced(function* (command: Command, options: CommandOptions | undefined) {
+          yield* needStdout(method, options)
+          const job = yield* startCommand(client, { kind: "shell", gives: "stream" }, command, options)
+          const verdict = Effect.flatMap(outcome(job), (result) => commandFailure(result, true) ?? Effect.void)
+          // A stop that fails ends no stream, so it is watched for beside the reading.
+          const failedStop = Effect.andThen(backend.outcome(job), Effect.never)
+          return Stream.concat(Stream.interruptWhen(read(job), failedStop), Stream.fromEffectDrain(verdict))
+        })
+        return (command, options) => Stream.withSpan(Stream.unwrap(open(command, options)), `Shell.${method}`)
+      }
 
       return {
-        run: Effect.fn("Shell.run")(run, Effect.scoped),
+        run: Effect.fn("Shell.run")(function* (command, options) {
+          return yield* outcome(yield* startCommand(client, { kind: "shell", gives: "result" }, command, options))
+        }, Effect.scoped),
         string: Effect.fn("Shell.string")(function* (command, options) {
-          if (options?.stdio === "inherit")
-            return yield* invalid("stdio", "string cannot read output that is inherited")
-          const result = yield* run(command, options)
+          yield* needStdout("string", options)
+          const job = yield* startCommand(client, { kind: "shell", gives: "string" }, command, options)
+          const result = yield* outcome(job)
           const failure = commandFailure(result)
           if (failure !== undefined) return yield* failure
+          yield* backend.discardLog(job)
           return result.stdout.replace(result.pty ? /\r?\n$/ : /\n$/, "")
         }, Effect.scoped),
+        lines: streamed("lines", (job) => Stream.map(backend.lines(job, ["stdout"], true), ({ text }) => text)),
+        stream: streamed("stream", (job) => Stream.map(backend.chunks(job, ["stdout"], true), ({ data }) => data)),
         start: Effect.fn("Shell.start")((command, options) => start(client, "shell", command, options)),
       }
     }),

@@ -12,7 +12,16 @@ export { type Script, type ScriptValue, sh } from "./command/sh/sh.ts"
 export { CommandFailed } from "./model/CommandFailed.ts"
 export type { StopOptions, Waited, WaitOptions } from "./model/controls.ts"
 export type { ControlError, StartError } from "./model/errors.ts"
-export { InvalidOptions, JobEnded, JobNotFound, Refused, SpawnError, StopFailed, Unavailable } from "./model/errors.ts"
+export {
+  InvalidOptions,
+  JobEnded,
+  JobNotFound,
+  OutputLost,
+  Refused,
+  SpawnError,
+  StopFailed,
+  Unavailable,
+} from "./model/errors.ts"
 export type { LimitOptions } from "./model/limits.ts"
 export type { JobEvent, Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "./model/listing.ts"
 export type {
@@ -25,6 +34,6 @@ export type {
   Secret,
   TerminalSize,
 } from "./model/options.ts"
-export type { OutputChunk, Read, Search } from "./model/reading.ts"
+export type { Line, OutputChunk, Read, Search } from "./model/reading.ts"
 export { describeEnding, Ending, JobInfo, Result, type StopReason } from "./model/Result.ts"
 export type { Screen } from "./model/Screen.ts"

@@ -7,7 +7,7 @@ import type { SignalOptions, Waited, WaitOptions } from "../model/controls.ts"
 import type * as Errors from "../model/errors.ts"
 import type { JobEvent, Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "../model/listing.ts"
 import type { TerminalSize } from "../model/options.ts"
-import type { Read, ReadOptions, Search, SearchOptions } from "../model/reading.ts"
+import type { Line, OutputChunk, Read, ReadOptions, Search, SearchOptions, StreamName } from "../model/reading.ts"
 import type { JobInfo, Result, StopReason } from "../model/Result.ts"
 import type { Scenario } from "../model/Scenario.ts"
 import type { Screen } from "../model/Screen.ts"
@@ -48,6 +48,13 @@ type OnJob<Request extends Array<unknown>, A, E = never, R = never> = (
   job: JobRef,
   ...request: Request
 ) => Effect.Effect<A, E, R>
+
+/** `isCallers` is for the one stream that a plan with `streamed` has reserved. */
+type ExactStream<A> = (
+  job: JobRef,
+  names: ReadonlyArray<StreamName>,
+  isCallers: boolean,
+) => Stream.Stream<A, Errors.OutputLost>
 
 type Control<Request extends Array<unknown>> = OnJob<Request, void, Errors.JobEnded | Errors.Refused>
 
@@ -100,7 +107,11 @@ export interface Backend {
   readonly read: OnJob<[ReadOptions], Read, Errors.InvalidOptions>
   readonly tail: OnJob<[lines: number], Read>
   readonly search: OnJob<[string | RegExp, SearchOptions], Search, Errors.InvalidOptions>
-  readonly output: (job: JobRef) => Stream.Stream<Uint8Array>
+  readonly output: (job: JobRef, mustBeWhole: boolean) => Stream.Stream<Uint8Array>
+  readonly chunks: ExactStream<OutputChunk>
+  readonly lines: ExactStream<Line>
+  /** Deletes an ended job's log, if that is temporary. */
+  readonly discardLog: OnJob<[], void>
   readonly waitFor: OnJob<[WaitRequest], Waited, Errors.InvalidOptions | Errors.Refused | Errors.Unavailable>
 }
 

@@ -23,6 +23,10 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key"> {
   /** Set unless the output is UTF-8 already. */
   readonly transcode?: string | undefined
   readonly withBytes?: boolean | undefined
+  /** A log is a file, unless it is kept in memory. The caller may discard one that is temporary. */
+  readonly log?: "memory" | "temporary" | undefined
+  /** Whether the caller will read stdout as a stream, which must then be kept for it from the first byte. */
+  readonly streamed?: boolean | undefined
   /** For the spawners, whose callers read the descriptors themselves. Such output is neither logged nor redacted. */
   readonly raw?: {
     /** How long output is still read after the leader's exit. */
@@ -33,7 +37,7 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key"> {
 }
 
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
-export interface Callbacks extends Pick<CommandOptions, "stdin" | "onOutput"> {
+export interface Callbacks extends Pick<CommandOptions, "stdin" | "onOutput" | "onLine"> {
   /** Gives an action for each process, or else a word on what went wrong. */
   readonly leftovers?: ((all: ReadonlyArray<LeftoverProcess>) => Effect.Effect<ReadonlyArray<string>>) | undefined
 }

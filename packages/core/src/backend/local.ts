@@ -5,6 +5,7 @@ import { record } from "../capture/record.ts"
 import type { Entry, Live } from "../job/Entry.ts"
 import * as Controls from "../job/io/controls.ts"
 import * as Reads from "../job/io/reads.ts"
+import * as Streams from "../job/io/streams.ts"
 import { detach } from "../job/ownership/detach.ts"
 import { startJob } from "../job/ownership/start.ts"
 import { defaultSubscriber } from "../job/registry/Notices.ts"
@@ -60,6 +61,13 @@ export const localBackend = (runtime: Runtime): Backend => {
     ) =>
     (job: JobRef, ...request: Request): Effect.Effect<A, E, R> =>
       withJob(job, (entry, live) => use(entry, live, ...request))
+
+  const streamOf =
+    <Request extends Array<unknown>, A, E>(
+      use: (entry: Entry, live: Live, ...request: Request) => Stream.Stream<A, E>,
+    ) =>
+    (job: JobRef, ...request: Request): Stream.Stream<A, E> =>
+      Stream.unwrap(withJob(job, (entry, live) => Effect.succeed(use(entry, live, ...request))))
 
   /** Stops the jobs at once. Their endings count as delivered only if all are, since a failure gives no results. */
   const stopAll = (
@@ -139,7 +147,12 @@ export const localBackend = (runtime: Runtime): Backend => {
     read: onJob((_, live, options) => Reads.read(live, options)),
     tail: onJob((_, live, lines) => Effect.succeed(Reads.tail(live, lines))),
     search: onJob((_, live, pattern, options) => Reads.search(live, pattern, options)),
-    output: (job) => Stream.unwrap(withJob(job, (_, live) => Effect.succeed(Reads.follow(live)))),
+    output: streamOf(Streams.followLog),
+    chunks: streamOf(Streams.chunks),
+    lines: streamOf(Streams.lines),
+    discardLog: onJob(({ plan }, { output }) =>
+      plan.log === "temporary" ? Effect.sync(() => runtime.logs.discard(output.log)) : Effect.void,
+    ),
     waitFor: (job, request) =>
       withJob(job, (entry, live) =>
         notices.delivering(entry, job.subscriber, waitFor(entry, live, request), ({ reason }) => reason === "ended"),

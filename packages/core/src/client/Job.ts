@@ -1,8 +1,16 @@
 import type { Duration, Effect, Redacted, Scope, Stream } from "effect"
 import type { SignalOptions, StopOptions, Waited, WaitOptions } from "../model/controls.ts"
-import type { ControlError, InvalidOptions, JobEnded, Refused, StopFailed, Unavailable } from "../model/errors.ts"
+import type {
+  ControlError,
+  InvalidOptions,
+  JobEnded,
+  OutputLost,
+  Refused,
+  StopFailed,
+  Unavailable,
+} from "../model/errors.ts"
 import type { TerminalSize } from "../model/options.ts"
-import type { Read, ReadOptions, Search, SearchOptions } from "../model/reading.ts"
+import type { Line, Read, ReadOptions, Search, SearchOptions } from "../model/reading.ts"
 import type { JobInfo, Result } from "../model/Result.ts"
 import type { Screen } from "../model/Screen.ts"
 
@@ -31,8 +39,14 @@ export interface Job {
   readonly tail: (lines: number) => Effect.Effect<Read, InvalidOptions>
   /** Finds the lines of the log that hold a text or match a RegExp: at most `limit`, 100 by default. */
   readonly search: (pattern: string | RegExp, options?: SearchOptions) => Effect.Effect<Search, InvalidOptions>
-  /** All output from the start until the job ends, for any number of readers. A line counts what the log dropped. */
+  /** The log, for people: both streams from the start until the job ends. A line counts what the log has dropped. */
   readonly output: Stream.Stream<Uint8Array>
+  /** All of stdout, whole at any size. A reader slows the job. One that comes after `limits.streamBytes` fails. */
+  readonly stdout: Stream.Stream<Uint8Array, OutputLost>
+  /** The same for stderr. It is empty on a terminal, and with `stderr: "merge"`. */
+  readonly stderr: Stream.Stream<Uint8Array, OutputLost>
+  /** The lines of both, likewise. */
+  readonly lines: Stream.Stream<Line, OutputLost>
 
   /** Sends input, and waits until the system has taken it. A `Redacted` input is masked in all later output. */
   readonly write: (input: string | Uint8Array | Redacted.Redacted<string>) => Effect.Effect<void, ControlError>

@@ -1,5 +1,5 @@
 // The `Job` that callers get. It checks their arguments, turns them into data, and asks the backend.
-import { Effect, Redacted, Schema } from "effect"
+import { Effect, Redacted, Schema, Stream } from "effect"
 import type { Backend, JobRef, StopRequest } from "../backend/Backend.ts"
 import { Signal, SignalOptions, StopOptions, WaitOptions } from "../model/controls.ts"
 import type { InvalidOptions } from "../model/errors.ts"
@@ -9,6 +9,7 @@ import { Pattern, ReadOptions, SearchOptions } from "../model/reading.ts"
 import * as Is from "../model/validate.ts"
 import { bind } from "./bind.ts"
 import type { Job } from "./Job.ts"
+import { IsInput } from "./planFor.ts"
 
 const valid = {
   stop: Is.validator("options", StopOptions),
@@ -61,7 +62,10 @@ export const makeJob = (backend: Backend, job: JobRef): Job => ({
   tail: (lines) => Effect.andThen(valid.lines(lines), backend.tail(job, lines)),
   search: (pattern, options = {}) =>
     Effect.andThen(Effect.all([valid.pattern(pattern), valid.search(options)]), backend.search(job, pattern, options)),
-  output: backend.output(job),
+  output: Stream.unwrap(Effect.map(IsInput, (isInput) => backend.output(job, isInput))),
+  stdout: Stream.map(backend.chunks(job, ["stdout"], false), ({ data }) => data),
+  stderr: Stream.map(backend.chunks(job, ["stderr"], false), ({ data }) => data),
+  lines: backend.lines(job, ["stdout", "stderr"], false),
   waitFor: Effect.fnUntraced(function* (options) {
     const { quiet, timeout, ...rest } = yield* valid.wait(options)
     if (rest.portOwner === "anyone" && typeof rest.port !== "number") {

@@ -47,7 +47,7 @@ export const planCapture = Effect.fnUntraced(function* (
   const inherited = Object.entries(available).filter(([name]) => inheritEnv.includes(name))
   const { plan } = yield* planFor(
     { options: { wrap, grace, linger }, secrets },
-    { kind: "capture", attended: true },
+    { kind: "capture", gives: "job" },
     [executable, ...args],
     { cwd, owner, pty: { cols, rows }, inheritEnv: false, env: { ...Object.fromEntries(inherited), ...scenario.env } },
   )

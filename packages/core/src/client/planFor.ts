@@ -1,6 +1,6 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
 import { hash } from "node:crypto"
-import { Effect, Redacted, Result } from "effect"
+import { Context, Effect, Redacted, Result, Stream } from "effect"
 import { type Argv, checkArgv, type Command, invocationOf } from "../command/Command.ts"
 import { environmentFor, resolveFromHost } from "../command/environment.ts"
 import { type CommandDefaults, CommandOptions, type LeftoverPolicy, pathOf, reveal } from "../model/options.ts"
@@ -16,6 +16,9 @@ export interface Defaults {
   readonly secrets: Secrets
 }
 
+/** True while a Stream runs as a job's `stdin`, where a `job.output` within it must not leave anything out. */
+export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
+
 export const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>
   [...secrets, ...Object.values(env).filter((value) => Redacted.isRedacted(value))].map(reveal)
 
@@ -23,7 +26,7 @@ export const graceOf = ({ grace = "2 seconds" }: CommandDefaults): number => toM
 
 export const lingerOf = ({ linger = "200 millis" }: CommandDefaults): number => toMillis(linger)
 
-const notWithInherit = ["pty", "stdin", "idleTimeout", "onOutput"] as const
+const notWithInherit = ["pty", "stdin", "idleTimeout", "onOutput", "onLine"] as const
 
 const ioFor = (options: CommandOptions): Spec["io"] => {
   const merged = options.stderr === "merge"
@@ -60,19 +63,23 @@ const asking =
 
 export interface Use {
   readonly kind: Plan["kind"]
-  /** Whether the caller gets the job, and so can write to it. */
-  readonly attended: boolean
+  /** What the caller gets. Only with the job can it write to it. */
+  readonly gives: "job" | "result" | "string" | "stream"
 }
+
+/** What is asked for as a string or a stream is often a token or bulk data, and its caller has all of it. */
+const defaultLog = { job: undefined, result: undefined, string: "temporary", stream: "memory" } as const
 
 const validOptions = validator("options", CommandOptions)
 
 export const planFor = Effect.fnUntraced(function* (
   defaults: Defaults,
-  { kind, attended }: Use,
+  { kind, gives }: Use,
   command: Command,
   given: CommandOptions = {},
 ): Effect.fn.Return<{ readonly plan: Plan; readonly callbacks: Callbacks }, InvalidOptions | SpawnError> {
   yield* validOptions(given)
+  const attended = gives === "job"
   const inherit = given.stdio === "inherit"
   const conflict = notWithInherit.find((field) => inherit && given[field] !== undefined && given[field] !== false)
   if (conflict !== undefined) return yield* invalid(conflict, 'it cannot be combined with stdio: "inherit"')
@@ -96,8 +103,9 @@ export const planFor = Effect.fnUntraced(function* (
   })
   const inner = yield* wrapped(invocation.argv, cwd, given.wrap, secrets)
   const argv = yield* wrapped(inner, cwd, defaults.options.wrap, secrets)
-  const { name, owner, key, stdin, onOutput, leftovers, encoding = "bytes" } = options
+  const { name, owner, key, onOutput, onLine, leftovers, encoding = "bytes" } = options
 
+  const stdin = Stream.isStream(options.stdin) ? Stream.provideService(options.stdin, IsInput, true) : options.stdin
   const plan: Plan = {
     kind,
     name,
@@ -112,10 +120,12 @@ export const planFor = Effect.fnUntraced(function* (
     linger: lingerOf(options),
     leftovers: typeof leftovers === "string" ? leftovers : undefined,
     transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
+    log: options.log === undefined ? defaultLog[gives] : options.log ? undefined : "memory",
+    streamed: gives === "stream",
     withBytes: options.encoding === "bytes",
   }
   return {
     plan,
-    callbacks: { stdin, onOutput, leftovers: typeof leftovers === "function" ? asking(leftovers) : undefined },
+    callbacks: { stdin, onOutput, onLine, leftovers: typeof leftovers === "function" ? asking(leftovers) : undefined },
   }
 })

@@ -41,7 +41,7 @@ export const start = Effect.fnUntraced(function* (
   command: Command,
   options: CommandOptions | undefined,
 ): Effect.fn.Return<Job, StartError, Scope.Scope> {
-  const job = yield* startCommand(client, { kind, attended: true }, command, options)
+  const job = yield* startCommand(client, { kind, gives: "job" }, command, options)
   yield* Effect.flatMap(client.backend.info(job), annotateSpan)
   return makeJob(client.backend, job)
 })

@@ -1,14 +1,14 @@
 import { Schema } from "effect"
 import { describeEnding, Result } from "./Result.ts"
 
-/** `Shell.string` ran the command, but cannot vouch for its output. */
+/** `Shell.string`, `lines` or `stream` ran the command, but cannot vouch for its output. */
 export class CommandFailed extends Schema.TaggedError<CommandFailed>()("CommandFailed", {
   reason: Schema.Literals(["ExitCode", "Signaled", "Stopped", "Failed", "Truncated", "NotText"]),
   result: Result,
   message: Schema.String,
 }) {}
 
-const faultOf = (result: Result): readonly [CommandFailed["reason"], string] | undefined => {
+const faultOf = (result: Result, isStreamed: boolean): readonly [CommandFailed["reason"], string] | undefined => {
   const reasons = {
     running: "Failed",
     exited: "ExitCode",
@@ -17,6 +17,7 @@ const faultOf = (result: Result): readonly [CommandFailed["reason"], string] | u
     failed: "Failed",
   } as const
   if (result.exitCode !== 0) return [reasons[result.status], describeEnding(result)]
+  if (isStreamed) return undefined
   if (result.stdoutOmittedBytes > 0) {
     return ["Truncated", `wrote ${result.stdoutOmittedBytes} bytes more than limits.streamBytes allows`]
   }
@@ -26,12 +27,19 @@ const faultOf = (result: Result): readonly [CommandFailed["reason"], string] | u
   return undefined
 }
 
-/** The error for a result that is anything but a whole success. */
-export const commandFailure = (result: Result): CommandFailed | undefined => {
-  const [reason, what] = faultOf(result) ?? []
+/** The end of the output. Where stdout has pushed the last of stderr out of that, the end of stderr goes first. */
+const tailOf = ({ text, stderr }: Result): string => {
+  const [last, lastErrors] = [text.slice(-1000).trim(), stderr.slice(-1000).trim()]
+  const isShown = last.includes(lastErrors.slice(lastErrors.lastIndexOf("\n") + 1))
+  return isShown ? last : `${lastErrors}\n…\n${last.slice(-500)}`
+}
+
+/** The error for a result that is anything but a whole success. A streamed stdout was whole, whatever the result kept. */
+export const commandFailure = (result: Result, isStreamed: boolean = false): CommandFailed | undefined => {
+  const [reason, what] = faultOf(result, isStreamed) ?? []
   if (reason === undefined) return undefined
   const command = result.command.length > 200 ? `${result.command.slice(0, 200)}…` : result.command
-  const stderr = result.stderr.slice(-1000).trim()
-  const message = `The command "${command}" ${what}.${stderr === "" ? "" : `\n${stderr}`}`.toWellFormed()
+  const tail = result.exitCode === 0 ? result.stderr.slice(-1000).trim() : tailOf(result)
+  const message = `The command "${command}" ${what}.${tail === "" ? "" : `\n${tail}`}`.toWellFormed()
   return new CommandFailed({ reason, result, message })
 }

@@ -59,6 +59,13 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
   message: Schema.String,
 }) {}
 
+/** A stream of a job's output cannot be given whole. */
+export class OutputLost extends Schema.TaggedError<OutputLost>()("OutputLost", {
+  id: Schema.String,
+  reason: Schema.Literals(["TooLate", "Redirected", "JobFailed", "LineTooLong", "NotText"]),
+  message: Schema.String,
+}) {}
+
 /** Why a command did not start. */
 export type StartError = InvalidOptions | SpawnError | Refused | Unavailable
 

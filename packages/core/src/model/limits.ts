@@ -10,6 +10,8 @@ const fields = {
   textBytes: Is.wholeNumber(256, 16 * MiB),
   /** A result's `stdout`, and its `stderr`: 16 MiB each. No string can be longer than the most that this allows. */
   streamBytes: Is.wholeNumber(256, constants.MAX_STRING_LENGTH),
+  /** One line of `lines` and `onLine`: 16 MiB. */
+  lineBytes: Is.wholeNumber(4, 256 * MiB),
   /** One job's log: 64 MiB. */
   logBytes: Is.wholeNumber(KiB),
   /** All logs together: 1 GiB. */
@@ -36,6 +38,7 @@ export const limitsFrom = (given: LimitOptions = {}): Limits => ({
   startDeadline: Is.toMillis(given.startDeadline ?? "10 seconds"),
   textBytes: given.textBytes ?? 50 * KiB,
   streamBytes: given.streamBytes ?? 16 * MiB,
+  lineBytes: given.lineBytes ?? 16 * MiB,
   logBytes: given.logBytes ?? 64 * MiB,
   totalLogBytes: given.totalLogBytes ?? 1024 * MiB,
   logAge: Is.toMillis(given.logAge ?? "7 days"),

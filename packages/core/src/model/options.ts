@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url"
 import { type Effect, Predicate, Redacted, Schema, Stream } from "effect"
 import { attempt } from "../common/attempt.ts"
 import { LimitOptions } from "./limits.ts"
-import type { OutputChunk } from "./reading.ts"
+import type { Line, OutputChunk } from "./reading.ts"
 import * as Is from "./validate.ts"
 
 /** A value to mask in all output. */
@@ -95,6 +95,8 @@ const defaultFields = {
     '"bytes", or an encoding that TextDecoder knows, such as "utf-8" or "gbk"',
     (input) => input === "bytes" || (Predicate.isString(input) && attempt(() => new TextDecoder(input)) !== undefined),
   ),
+  /** With `false` nothing is written to disk, and reads and waits see only the first and the newest output, 1 MiB in all. */
+  log: Schema.Boolean,
   /** Rewrites the arguments just before they run, for sandboxes. The layer's goes around the command's. */
   wrap: Is.callback<(argv: ReadonlyArray<string>, context: { readonly cwd: string }) => ReadonlyArray<string>>(),
 }
@@ -112,6 +114,8 @@ const commandFields = {
   stdio: Schema.Literals(["pipe", "inherit"]),
   /** Gets all output as it comes, whatever the caps. While it is busy, the job waits. */
   onOutput: Is.callback<(chunk: OutputChunk) => Effect.Effect<void>>(),
+  /** The same for each line. It also gets what a job writes while it is being stopped. */
+  onLine: Is.callback<(line: Line) => Effect.Effect<void>>(),
   /** A name to find the job by, unique among its owner's running jobs. */
   name: Is.Label,
   /** A tag to list and stop jobs by, such as a session's id. */

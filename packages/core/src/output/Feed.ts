@@ -35,7 +35,8 @@ interface Channel {
 export class Feed {
   secrets: Secrets
   private readonly channels: Array<Channel> = []
-  private readonly readers = new Set<object>()
+  /** Counts the sinks that there have been. */
+  private turn = 0
   private readonly pausedBy = new Set<object>()
   private sink: ((piece: Piece) => void) | undefined
   /** What has come while there was no sink. */
@@ -61,8 +62,8 @@ export class Feed {
   /** Keeps what comes for the next sink, and takes away the brakes of the last one's readers. */
   disconnect(): void {
     this.sink = undefined
-    for (const reader of this.readers) this.setBehind(reader, false)
-    this.readers.clear()
+    this.turn++
+    for (const reader of this.pausedBy) this.setBehind(reader, false)
   }
 
   addSecret(secret: string): void {
@@ -72,9 +73,8 @@ export class Feed {
 
   /** Gives a reader a function by which to say that it is behind. The writers block for as long as any reader is. */
   makeBrake(): (behind: boolean) => void {
-    const reader = {}
-    this.readers.add(reader)
-    return (behind) => this.setBehind(reader, behind && this.readers.has(reader))
+    const reader = { turn: this.turn }
+    return (behind) => this.setBehind(reader, behind && reader.turn === this.turn)
   }
 
   private setBehind(reader: object, behind: boolean): void {

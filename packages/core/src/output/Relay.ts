@@ -13,6 +13,8 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
   bytes = 0
   /** Whether more could still come. */
   isOpen = true
+  /** The same in chunks, where an empty one counts too. */
+  pending = 0
   private backlog: Array<Chunk> = []
   private room: Room
   private readonly changed = new Pulse()
@@ -26,6 +28,7 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
   append(chunk: Chunk): void {
     if (!this.isOpen) return
     this.backlog.push(chunk)
+    this.pending++
     this.count(chunk.data.length)
   }
 
@@ -39,8 +42,9 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
         ),
   )
 
-  takeNow(): ReadonlyArray<Chunk> {
+  private takeNow(): ReadonlyArray<Chunk> {
     const chunks = this.backlog.splice(0)
+    this.pending -= chunks.length
     this.count(-chunks.reduce((sum, { data }) => sum + data.length, 0))
     return chunks
   }
@@ -48,7 +52,10 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
   /** Hands every chunk to one consumer, in order. A chunk counts until the consumer has finished with it. */
   run(consume: (chunk: Chunk) => Effect.Effect<void>): Effect.Effect<never> {
     const deliver = (chunk: Chunk): Effect.Effect<void> =>
-      Effect.map(consume(chunk), () => this.count(-chunk.data.length))
+      Effect.map(consume(chunk), () => {
+        this.pending--
+        this.count(-chunk.data.length)
+      })
     const arrival = this.changed.until(() => this.backlog.length > 0)
     return Effect.forever(
       Effect.flatMap(arrival, () => Effect.forEach(this.backlog.splice(0), deliver, { discard: true })),
@@ -67,7 +74,7 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
     this.count(0)
   }
 
-  readonly flushed: Effect.Effect<void> = this.changed.until(() => this.bytes === 0)
+  readonly flushed: Effect.Effect<void> = this.changed.until(() => this.pending === 0)
 
   private count(bytes: number): void {
     this.bytes += bytes

@@ -6,7 +6,7 @@ import { Jobs, JobInfo, PtyCapture, Result, Shell, TerminalManager } from "../..
 import { Capture } from "../../src/model/Capture.ts"
 import { Waited } from "../../src/model/controls.ts"
 import { JobEvent, Notice, TerminalInfo } from "../../src/model/listing.ts"
-import { Read, Search } from "../../src/model/reading.ts"
+import { Line, OutputChunk, Read, Search } from "../../src/model/reading.ts"
 import { Screen } from "../../src/model/Screen.ts"
 
 const { Array: List, String: Text, Struct } = Schema
@@ -31,6 +31,8 @@ const answers = {
   tail: Read,
   search: Search,
   waitFor: Waited,
+  chunks: OutputChunk,
+  lines: Line,
   events: JobEvent,
   endings: Notice,
   output: Schema.Uint8Array,
@@ -46,14 +48,20 @@ const throughJson = (schema, value) => {
 const callbacks = { start: 1, capture: 1, bind: 1 }
 
 const copying = (backend, used) => {
+  // As the far end of a wire would, this keeps what `start` gave. What `get` gave is used as a mere copy.
+  const started = new Map()
   const copyAnswer = (name, answer) => {
-    const copy = (value) => (used.add(name), value === undefined ? value : throughJson(answers[name], value))
+    const copy = (value) => {
+      used.add(name)
+      if (name === "start") started.set(value.lease, value)
+      return value === undefined ? value : throughJson(answers[name], value)
+    }
     return Stream.isStream(answer) ? Stream.map(answer, copy) : Effect.map(answer, copy)
   }
   const copyRequest = (request) => {
     const copy = structuredClone(request)
     expect(copy).toStrictEqual(request)
-    return copy
+    return started.get(copy?.lease) ?? copy
   }
   const wrap = (name, method) =>
     typeof method === "function"
@@ -81,6 +89,9 @@ it.live("every request and every answer is data", () => {
     expect(yield* shell.string("cat; echo $A", { ...options, env: { A: Redacted.make("made-up") } })).toBe(
       "a[REDACTED]",
     )
+
+    expect(yield* Stream.runCollect(shell.lines("seq 2"))).toEqual(["1", "2"])
+    expect(yield* Stream.runCount(shell.stream("echo"))).toBe(1)
 
     const job = yield* terminals.start(["cat"], { pty: true, name: "cat", owner: "me" })
     const [event] = yield* Stream.runCollect(Stream.take(terminals.events, 1))

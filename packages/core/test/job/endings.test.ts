@@ -6,9 +6,10 @@ import { TestClock } from "effect/testing"
 import { vi } from "vitest"
 import { servicesWith, wrappedEngine } from "../../../../test/probes/support.ts"
 import { fakeTest, withServices } from "../../../../test/support/services.ts"
+import { Output } from "../../src/job/io/Output.ts"
 import { Registry } from "../../src/job/registry/Registry.ts"
 import { Log } from "../../src/output/log/Log.ts"
-import { Transcript } from "../../src/output/text/Transcript.ts"
+import { Streams } from "../../src/output/Streams.ts"
 
 vi.mock("node:fs", async (original) => {
   const real = await original()
@@ -22,7 +23,8 @@ const fail = () => {
 
 const faults = {
   "closing the log's file": () => vi.mocked(fs.closeSync).mockImplementationOnce((fd) => fail(closeSync(fd))),
-  "summing up the output": () => vi.spyOn(Transcript.prototype, "summary").mockImplementationOnce(fail),
+  "summing up the output": () => vi.spyOn(Streams.prototype, "summary").mockImplementationOnce(fail),
+  "making the text": () => vi.spyOn(Output.prototype, "finish").mockImplementationOnce(fail),
   "reading the tail for a notice": () => vi.spyOn(Log.prototype, "slice").mockImplementationOnce(fail),
   "publishing the event": () => vi.spyOn(Registry.prototype, "publish").mockImplementationOnce(fail),
 }

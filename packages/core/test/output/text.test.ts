@@ -1,6 +1,7 @@
 import { expect, it } from "@effect/vitest"
 import { random } from "../../../../test/support/random.ts"
 import { Head, Tail } from "../../src/output/buffers.ts"
+import { Streams } from "../../src/output/Streams.ts"
 import { plainText } from "../../src/output/text/text.ts"
 import { Transcript } from "../../src/output/text/Transcript.ts"
 
@@ -17,9 +18,12 @@ it.each([
 ])("cleans %j", (raw, text) => expect(plainText(raw)).toBe(text))
 
 const summaryOf = (chunks, limits) => {
-  const transcript = new Transcript(limits)
-  for (const bytes of chunks) transcript.append({ stream: "stdout", bytes, received: 0, masks: 0, lossy: false })
-  return transcript.summary(false, plainText)
+  const [transcript, streams] = [new Transcript(limits.textBytes), new Streams(limits.streamBytes)]
+  for (const bytes of chunks) {
+    transcript.append(bytes)
+    streams.append({ stream: "stdout", bytes, received: 0, masks: 0, lossy: false })
+  }
+  return { ...transcript.summary(plainText), ...streams.summary(false) }
 }
 
 it("gives bounded, well-formed text without controls for any bytes", () => {

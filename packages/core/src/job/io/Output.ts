@@ -1,4 +1,4 @@
-// Where one job's output goes: its log, its transcript, its screen and its `onOutput`.
+// Where one job's output goes: its log, its text, its exact streams, its screen and its callbacks.
 import type { OutputChunk } from "../../model/reading.ts"
 import type { Feed, Piece } from "../../output/Feed.ts"
 import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
@@ -6,13 +6,15 @@ import type { Log } from "../../output/log/Log.ts"
 import { Pulse } from "../../common/Pulse.ts"
 import type { Readable } from "../../output/log/reads.ts"
 import type { Relay } from "../../output/Relay.ts"
-import { plainText } from "../../output/text/text.ts"
-import type { Summary, Transcript } from "../../output/text/Transcript.ts"
+import type { Streams } from "../../output/Streams.ts"
+import { type Excerpt, plainText } from "../../output/text/text.ts"
+import type { Transcript } from "../../output/text/Transcript.ts"
 import type { Timers } from "../Timer.ts"
 
 export interface Sinks {
   readonly log: Log
   readonly transcript: Transcript
+  readonly streams: Streams
   readonly screen: LiveScreen | undefined
   readonly relay: Relay<OutputChunk> | undefined
 }
@@ -20,6 +22,7 @@ export interface Sinks {
 export class Output implements Readable {
   readonly feed: Feed
   readonly log: Log
+  readonly streams: Streams
   readonly screen: LiveScreen | undefined
   readonly relay: Relay<OutputChunk> | undefined
   /** Fires on output, and when it is complete. */
@@ -38,6 +41,7 @@ export class Output implements Readable {
     this.feed = feed
     this.log = sinks.log
     this.transcript = sinks.transcript
+    this.streams = sinks.streams
     this.screen = sinks.screen
     this.relay = sinks.relay
     this.timers = timers
@@ -54,11 +58,11 @@ export class Output implements Readable {
   }
 
   /** Takes no more output, and gives up the transcript for its summary. */
-  finish(withBytes: boolean): Summary | undefined {
+  finish(): Excerpt | undefined {
     const { transcript } = this
     this.transcript = undefined
     this.complete = true
-    return transcript?.summary(withBytes, this.clean)
+    return transcript?.summary(this.clean)
   }
 
   private append(piece: Piece): void {
@@ -69,12 +73,13 @@ export class Output implements Readable {
       this.lastOutputAt = this.lastActivityAt = this.timers.time.now()
       this.idleSince = this.timers.layerTime.now()
     }
-    this.transcript?.append(piece)
     if (bytes.length > 0) {
+      this.transcript?.append(bytes)
       this.log.append(bytes)
       this.screen?.append(bytes)
       this.relay?.append({ stream, data: new Uint8Array(bytes) })
     }
+    this.streams.append(piece)
     this.changed.fire()
   }
 }

@@ -1,5 +1,5 @@
 // Connects a tree that has just started to its job's log, screen, callbacks and input.
-import { Cause, Effect, Queue } from "effect"
+import { Effect, Queue } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
 import type { OutputChunk } from "../../model/reading.ts"
@@ -7,9 +7,11 @@ import { Feed } from "../../output/Feed.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Relay } from "../../output/Relay.ts"
 import { LiveScreen } from "../../output/screen/LiveScreen.ts"
+import { Streams } from "../../output/Streams.ts"
 import { Transcript } from "../../output/text/Transcript.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { letPromptsThrough } from "../wait/silence.ts"
+import { callingBack } from "./callbacks.ts"
 import { Input } from "./Input.ts"
 import { Output } from "./Output.ts"
 import { RawOutput } from "./RawOutput.ts"
@@ -17,13 +19,14 @@ import { feedStdin } from "./stdin.ts"
 
 /** A program that asks its terminal more than this without reading the answers gets no more. */
 const unreadAnswers = 1024
+const keptOfStreamed = 256 * 1024
 
 /** Also gives the tasks that must run for as long as the job does. Adopted leftovers inherit their job's feed. */
 export const connectIo = Effect.fnUntraced(function* (
   entry: Entry,
   tree: Tree,
   log: Log,
-  { onOutput, stdin }: Callbacks,
+  callbacks: Callbacks,
   inherited: Feed | undefined,
 ): Effect.fn.Return<{ readonly live: Live; readonly tasks: ReadonlyArray<Effect.Effect<unknown>> }> {
   const { plan, layer } = entry
@@ -40,20 +43,24 @@ export const connectIo = Effect.fnUntraced(function* (
     tasks.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
   }
 
-  let relay: Relay<OutputChunk> | undefined
-  if (onOutput !== undefined) {
-    relay = new Relay(feed.makeBrake())
-    const report = (cause: Cause.Cause<never>): Effect.Effect<void> =>
-      Effect.sync(() => entry.report(`onOutput failed: ${String(Cause.squash(cause))}`))
-    const delivery = relay.run((chunk) => Effect.suspend(() => onOutput(chunk)).pipe(Effect.catchCause(report)))
-    tasks.push(layer.layerTime.use(delivery))
-  }
+  const relay = (callbacks.onOutput ?? callbacks.onLine) && new Relay<OutputChunk>(feed.makeBrake())
+  if (relay) tasks.push(layer.layerTime.use(relay.run(callingBack(entry, callbacks))))
+
+  // A command that is run for its stream has that reader from its first byte, so its result need keep only a little.
+  const streams = new Streams(
+    plan.streamed ? Math.min(layer.limits.streamBytes, keptOfStreamed) : layer.limits.streamBytes,
+  )
+  const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.makeBrake())] : []
 
   tree.onDiagnostic(entry.report)
-  const output = new Output(feed, { log, transcript: new Transcript(layer.limits), screen, relay }, layer)
-  const live: Live = { tree, output, raw, input: new Input(tree, () => output.touch()) }
+  const output = new Output(
+    feed,
+    { log, transcript: new Transcript(layer.limits.textBytes), streams, screen, relay },
+    layer,
+  )
+  const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
-  if (writable && stdin !== undefined) tasks.push(feedStdin(entry, live, stdin))
+  if (writable && callbacks.stdin !== undefined) tasks.push(feedStdin(entry, live, callbacks.stdin))
   return { live, tasks }
 })

@@ -1,13 +1,12 @@
 // The operations that read a job's log or its screen.
-import { Effect, Option, Stream } from "effect"
+import { Effect } from "effect"
 import { type InvalidOptions, Refused } from "../../model/errors.ts"
 import type { Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
 import type { Screen } from "../../model/Screen.ts"
 import { invalid } from "../../model/validate.ts"
-import { readFrom, readLastLines, searchLog, step } from "../../output/log/reads.ts"
+import { readFrom, readLastLines, searchLog } from "../../output/log/reads.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import type { Emulator } from "../../output/screen/emulator.ts"
-import { gapMarker } from "../../output/text/text.ts"
 import type { Live } from "../Entry.ts"
 
 const defaultReadBytes = 4 * 1024 * 1024
@@ -31,18 +30,6 @@ export const search = (
   { cursor = 0, limit = 100 }: SearchOptions,
 ): Effect.Effect<Search, InvalidOptions> =>
   Effect.andThen(checkCursor(live, cursor), searchLog(live.output, pattern, cursor, limit))
-
-export const follow = ({ output }: Live): Stream.Stream<Uint8Array> =>
-  Stream.paginate(0, (cursor) =>
-    Effect.map(
-      output.changed.until(() => output.complete || output.log.size > cursor),
-      () => {
-        const { dropped, bytes } = output.log.slice(cursor, step)
-        const chunks = [Buffer.from(dropped > 0 ? gapMarker(dropped) : ""), bytes].filter(({ length }) => length > 0)
-        return [chunks, chunks.length === 0 ? Option.none() : Option.some(cursor + dropped + bytes.length)]
-      },
-    ),
-  )
 
 export const withEmulator = <A>(
   { output }: Live,

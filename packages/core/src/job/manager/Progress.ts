@@ -2,6 +2,7 @@ import { type Cause, Deferred, Duration, type Effect, Exit } from "effect"
 import type { Tree } from "../../engine/Engine.ts"
 import type { LaunchError, StopFailed } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"
+import type { Subscription } from "../../output/Streams.ts"
 import type { Input } from "../io/Input.ts"
 import type { Output } from "../io/Output.ts"
 import type { RawOutput } from "../io/RawOutput.ts"
@@ -15,6 +16,8 @@ export interface Live {
   readonly input: Input
   /** Present if the plan asks for it. */
   readonly raw: RawOutput | undefined
+  /** The subscription to stdout that a streamed plan makes for its caller, until the caller takes it. */
+  readonly reserved: Array<Subscription | undefined>
 }
 
 /** A job's place in its lifecycle, and the waits for what comes next. Only the job's manager calls the methods. */

@@ -3,7 +3,7 @@ import { Cause } from "effect"
 import { errnoOf } from "../../common/errno.ts"
 import type { LaunchError } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"
-import { Transcript } from "../../output/text/Transcript.ts"
+import { Streams } from "../../output/Streams.ts"
 import type { Entry } from "../Entry.ts"
 import { type Aftermath, nameOf } from "./leftovers.ts"
 import type { Event } from "./lifecycle.ts"
@@ -32,14 +32,16 @@ export const failureEvent = (entry: Entry, cause: Cause.Cause<LaunchError>): Eve
 /** Closes the job's output, and takes the job to its last state. */
 export const resultOf = (entry: Entry, { leftovers, survivors }: Aftermath): Result => {
   const output = entry.progress.live?.output
-  // Output that cannot be summed up counts as omitted, so that it does not pass for empty.
-  const lost = { omittedBytes: output?.bytes ?? 0, stdoutOmittedBytes: output?.bytes ?? 0 }
-  const summary = guarded(entry, "Summing up the output", () => output?.finish(entry.plan.withBytes ?? false))
+  const { bytes = 0 } = output ?? {}
+  const text = guarded(entry, "Making the text", () => output?.finish())
+  const streams = guarded(entry, "Summing up the output", () => output?.streams.summary(entry.plan.withBytes ?? false))
   guarded(entry, "Closing the log", () => output?.log.close())
   entry.progress.apply({ _tag: "Settled" })
   return {
     ...entry.info,
-    ...(summary ?? { ...new Transcript(entry.layer.limits).summary(false, String), ...lost }),
+    // Output that cannot be summed up counts as omitted, so that it does not pass for empty.
+    ...(text ?? { text: "", omittedBytes: bytes }),
+    ...(streams ?? { ...new Streams(0).summary(false), stdoutOmittedBytes: bytes }),
     droppedBytes: output?.log.dropped ?? 0,
     leftovers,
     survivors: survivors.map((member) => nameOf(entry, member)),

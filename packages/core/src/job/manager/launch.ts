@@ -33,7 +33,7 @@ export const launch = (runtime: Runtime, entry: Entry, scope: Scope.Scope): Effe
     let started: Tree | undefined
     const steps = Effect.gen(function* () {
       started = yield* Scope.provide(runtime.engine.start(entry.plan.spec), scope)
-      yield* runtime.logs.prepare
+      if (entry.plan.log !== "memory") yield* runtime.logs.prepare
     })
     const inTurn = runtime.starting.withPermit(Effect.raceFirst(deadline(runtime.limits.startDeadline), steps))
     return Effect.raceFirst(entry.requests.stopRequested, inTurn).pipe(

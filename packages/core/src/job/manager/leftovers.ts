@@ -82,11 +82,22 @@ export const settleLeftovers = Effect.fnUntraced(function* (
 
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
 export const leftoversPlan = (parent: Entry, first: Member): Plan => {
-  const { owner, spec, stopSignal, linger, secrets, transcode, withBytes } = parent.plan
+  const { owner, spec, stopSignal, linger, secrets, transcode, withBytes, log } = parent.plan
   const size = parent.progress.live?.output.screen?.size
   const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
   const { command } = nameOf(parent, first)
-  return { kind: "leftovers", command, owner, spec: { ...spec, io }, stopSignal, linger, secrets, transcode, withBytes }
+  return {
+    kind: "leftovers",
+    command,
+    owner,
+    spec: { ...spec, io },
+    stopSignal,
+    linger,
+    secrets,
+    transcode,
+    withBytes,
+    log,
+  }
 }
 
 /** The same tree as a job without a leader: it ends with its last member, and a stop counts if it reaches any. */

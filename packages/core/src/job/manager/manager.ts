@@ -4,6 +4,7 @@ import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { LaunchError } from "../../model/errors.ts"
+import { noBytes } from "../../output/buffers.ts"
 import type { Feed } from "../../output/Feed.ts"
 import { Entry, type Live } from "../Entry.ts"
 import { connectIo } from "../io/connectIo.ts"
@@ -25,7 +26,9 @@ interface Inherited {
 
 /** A slow `onOutput` is waited for, but once somebody asks for a stop, only briefly. */
 const flushRelay = Effect.fnUntraced(function* ({ requests, report }: Entry, { output: { relay } }: Live) {
-  if (relay === undefined || relay.bytes === 0) return
+  // An empty chunk marks the end.
+  relay?.append({ stream: "stdout", data: noBytes })
+  if (relay === undefined || relay.pending === 0) return
   const urged = requests.changed.until(() => requests.stop?.urgent === true)
   yield* Effect.raceFirst(relay.flushed, Effect.andThen(urged, Effect.sleep(afterKill)))
   if (relay.bytes > 0) report(`The stop did not wait for a slow reader, which missed the last ${relay.bytes} bytes.`)
@@ -70,7 +73,8 @@ const manage = Effect.fnUntraced(function* (
 
   const run = Effect.gen(function* () {
     const tree = inherited?.tree ?? (yield* launch(runtime, entry, spawnScope))
-    const io = yield* connectIo(entry, tree, runtime.logs.open(entry.id, entry.report), callbacks, inherited?.feed)
+    const log = runtime.logs.open(entry.id, entry.report, plan.log === "memory")
+    const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
     const live = (progress.live = io.live)
     const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
     for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, releaseEarly(live)])
@@ -113,6 +117,7 @@ const manage = Effect.fnUntraced(function* (
     releaseBindings()
     progress.announceEnd(result, failure)
     progress.live?.output.changed.fire()
+    progress.live?.output.streams.end()
     progress.live?.raw?.end()
     for (const task of tasks) task.interruptUnsafe()
     return Effect.andThen(countEnd(result), awaitFibers(entry, [...tasks, ...releases]))

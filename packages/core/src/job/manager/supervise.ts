@@ -24,6 +24,7 @@ export const supervise = Effect.fnUntraced(function* (
   while (true) {
     const natural = yield* Effect.raceFirst(exit, Effect.as(requests.stopRequested, undefined))
     output.relay?.widen()
+    output.streams.widen()
     if (natural !== undefined || requests.stop === undefined) {
       if (natural !== undefined) progress.apply(natural)
       return undefined

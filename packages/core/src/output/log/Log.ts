@@ -20,7 +20,7 @@ export interface Slice {
   readonly bytes: Buffer
 }
 
-/** The cap of a log that cannot be written, and so is kept in memory. */
+/** The cap of a log that is kept in memory, by request or because it cannot be written. */
 const memoryCap = 1024 * 1024
 const tailSegments = 4
 
@@ -32,11 +32,12 @@ export class Log {
   private readonly place: Place
   private readonly report: (message: string) => void
   private readonly cap: number
-  private inMemory = false
+  private inMemory: boolean
   /** In order. The first is the head; the others make up the tail. */
   private readonly segments: Array<Segment> = []
 
-  constructor(place: Place, cap: number, report: (message: string) => void) {
+  constructor(place: Place, cap: number, report: (message: string) => void, inMemory: boolean = false) {
+    this.inMemory = inMemory
     this.place = place
     this.cap = cap - markerRoom
     this.report = report
@@ -113,6 +114,11 @@ export class Log {
       }
     }
     this.place.onClose(this)
+  }
+
+  /** Lets go of all that it has. Its files are for the caller to remove. */
+  forget(): void {
+    this.segments.length = 0
   }
 
   private write(bytes: Buffer): number {

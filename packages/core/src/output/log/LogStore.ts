@@ -19,7 +19,9 @@ export interface LogStore {
   /** Makes the folder ready, if it is not yet. */
   readonly prepare: Effect.Effect<void>
   /** While the folder is not ready, a log still works, in memory. */
-  readonly open: (id: string, report: (message: string) => void) => Log
+  readonly open: (id: string, report: (message: string) => void, inMemory?: boolean) => Log
+  /** Deletes an ended job's log now. */
+  readonly discard: (log: Log) => void
 }
 
 interface EndedLog {
@@ -40,6 +42,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
   const running = new Set<Log>()
   /** Oldest first. */
   let ended = new Set<EndedLog>()
+  const records = new WeakMap<Log, EndedLog>()
   let total = 0
   /** Why the folder cannot be used. */
   let obstacle: string | undefined = "its folder was not ready in time"
@@ -75,11 +78,15 @@ export const makeLogStore = Effect.fnUntraced(function* (
 
   const onClose = (log: Log): void => {
     running.delete(log)
-    if (log.stored > 0) ended.add(remember(log.files, log.stored, clock.currentTimeMillisUnsafe()))
+    if (log.stored > 0) {
+      const record = remember(log.files, log.stored, clock.currentTimeMillisUnsafe())
+      records.set(log, record)
+      ended.add(record)
+    }
     trim()
   }
 
-  const open: LogStore["open"] = (id, report) => {
+  const open: LogStore["open"] = (id, report, inMemory = false) => {
     const startedAt = clock.currentTimeMillisUnsafe()
     const path = (): string => {
       if (obstacle !== undefined) throw obstacle
@@ -88,8 +95,8 @@ export const makeLogStore = Effect.fnUntraced(function* (
       return join(folder, logName(startedAt, writer, id))
     }
     const share = (): number => limits.totalLogBytes / running.size
-    const log = new Log({ path, charge, share, onClose }, limits.logBytes, report)
-    running.add(log)
+    const log = new Log({ path, charge, share, onClose }, limits.logBytes, report, inMemory)
+    if (!inMemory) running.add(log)
     return log
   }
 
@@ -116,5 +123,11 @@ export const makeLogStore = Effect.fnUntraced(function* (
         }),
   )
 
-  return { prepare, open }
+  const discard = (log: Log): void => {
+    const record = records.get(log)
+    if (record !== undefined && ended.delete(record)) record.remove()
+    log.forget()
+  }
+
+  return { prepare, open, discard }
 })

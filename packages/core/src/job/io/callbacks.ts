@@ -1,0 +1,34 @@
+// Passes a job's output to the `onOutput` and `onLine` of its options.
+import { Cause, Effect } from "effect"
+import type { Callbacks } from "../../backend/Plan.ts"
+import type { OutputChunk } from "../../model/reading.ts"
+import { Lines } from "../../output/Lines.ts"
+import type { Entry } from "../Entry.ts"
+
+/** Gives what consumes one chunk. An empty chunk is the last, and finishes any line that has no newline. */
+export const callingBack = (
+  { layer: { limits }, report }: Entry,
+  { onOutput, onLine }: Callbacks,
+): ((chunk: OutputChunk) => Effect.Effect<void>) => {
+  const splitter = new Lines(limits.lineBytes)
+  const call = <A>(name: string, callback: (value: A) => Effect.Effect<void>, value: A): Effect.Effect<void> =>
+    Effect.catchCause(
+      Effect.suspend(() => callback(value)),
+      (cause) => Effect.sync(() => report(`${name} failed: ${String(Cause.squash(cause))}`)),
+    )
+
+  return (chunk) => {
+    const isLast = chunk.data.length === 0
+    const chunkGiven = onOutput === undefined || isLast ? Effect.void : call("onOutput", onOutput, chunk)
+    if (onLine === undefined) return chunkGiven
+    // `onOutput` may keep or change its chunk, so the splitter has a copy.
+    const { lines, flaws } = splitter.split([{ ...chunk, data: new Uint8Array(chunk.data) }], isLast)
+    if (flaws.some(({ reason }) => reason === "LineTooLong")) {
+      report(`A line was longer than limits.lineBytes, ${limits.lineBytes}, so onLine got it in pieces.`)
+    }
+    return Effect.andThen(
+      chunkGiven,
+      Effect.forEach(lines, (line) => call("onLine", onLine, line), { discard: true }),
+    )
+  }
+}

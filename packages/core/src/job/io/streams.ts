@@ -1,0 +1,96 @@
+// A job's output as Streams. Those of stdout and stderr give all that the job wrote, or fail.
+import { Array as Arr, Cause, Effect, Option, Stream } from "effect"
+import { OutputLost } from "../../model/errors.ts"
+import type { Line, OutputChunk, StreamName } from "../../model/reading.ts"
+import { type Batch, Lines } from "../../output/Lines.ts"
+import { step } from "../../output/log/reads.ts"
+import { gapMarker } from "../../output/text/text.ts"
+import type { Entry, Live } from "../Entry.ts"
+
+const lost = ({ id }: Entry, reason: OutputLost["reason"], what: string): OutputLost =>
+  new OutputLost({ id, reason, message: `The output of job ${id} cannot be given whole: ${what}.` })
+
+/** Merged into stdout, stderr is empty. Sent anywhere else, a stream never reaches us. */
+const isRedirected = ({ plan: { spec } }: Entry, { raw }: Live, name: StreamName): boolean => {
+  const kind = spec.io._tag === "Pty" ? "output" : spec.io.fds[name === "stdout" ? 1 : 2]
+  return raw !== undefined || (kind !== "output" && kind !== "stdout")
+}
+
+/** `isCallers` is set by `shell.stream` and `shell.lines`, which take the subscription that their plan has reserved. */
+export const chunks = (
+  entry: Entry,
+  live: Live,
+  names: ReadonlyArray<StreamName>,
+  isCallers: boolean,
+): Stream.Stream<OutputChunk, OutputLost> => {
+  const { streams, feed } = live.output
+  const subscribe = Effect.suspend(() => {
+    if (names.every((name) => isRedirected(entry, live, name))) {
+      return Effect.fail(lost(entry, "Redirected", `its ${names.join(" and ")} went somewhere else`))
+    }
+    const subscription = (isCallers && live.reserved.pop()) || streams.subscribe(names, feed.makeBrake())
+    const cure = "Read it from the start, or raise limits.streamBytes"
+    return subscription === undefined
+      ? Effect.fail(lost(entry, "TooLate", `it had written more than is kept before this reader came. ${cure}`))
+      : Effect.succeed(subscription)
+  })
+  const ending = Effect.flatMap(entry.progress.result, ({ error }): Effect.Effect<never, OutputLost | Cause.Done> =>
+    error === undefined ? Cause.done() : Effect.fail(lost(entry, "JobFailed", `it failed (${error.message})`)),
+  )
+  return Stream.unwrap(
+    Effect.map(
+      Effect.acquireRelease(subscribe, (subscription) => Effect.sync(() => streams.unsubscribe(subscription))),
+      ({ past, relay }) => {
+        const pull = Effect.flatMap(relay.take, (taken) =>
+          Arr.isReadonlyArrayNonEmpty(taken) ? Effect.succeed(taken) : ending,
+        )
+        return Stream.concat(Stream.fromIteratorSucceed(past, 4), Stream.fromPull(Effect.succeed(pull)))
+      },
+    ),
+  )
+}
+
+/** For the caller of `shell.lines`, bytes that are not text are a failure, as they are for `shell.string`. */
+export const lines = (
+  entry: Entry,
+  live: Live,
+  names: ReadonlyArray<StreamName>,
+  isCallers: boolean,
+): Stream.Stream<Line, OutputLost> =>
+  Stream.suspend(() => {
+    const { lineBytes } = entry.layer.limits
+    const splitter = new Lines(lineBytes)
+    const problems = {
+      LineTooLong: `a line is longer than limits.lineBytes, ${lineBytes}`,
+      NotText: "it is not text. Set its encoding, or read its bytes",
+    }
+    const emit = ({ lines, flaws }: Batch): Stream.Stream<Line, OutputLost> => {
+      const flaw = flaws.find(({ reason }) => isCallers || reason === "LineTooLong")
+      if (flaw === undefined) return Stream.fromArray(lines)
+      const failure = Stream.fail(lost(entry, flaw.reason, problems[flaw.reason]))
+      return Stream.concat(Stream.fromArray(lines.slice(0, flaw.after)), failure)
+    }
+    return Stream.concat(
+      Stream.flatMap(chunks(entry, live, names, isCallers), (chunk) => emit(splitter.split([chunk]))),
+      Stream.suspend(() => emit(splitter.split([], true))),
+    )
+  })
+
+/** Follows the log. A line stands for what it has dropped, unless the reader must have all, in which case that is a defect. */
+export const followLog = (entry: Entry, { output }: Live, mustBeWhole: boolean): Stream.Stream<Uint8Array> =>
+  Stream.paginate(0, (cursor) =>
+    Effect.flatMap(
+      output.changed.until(() => output.complete || output.log.size > cursor),
+      () => {
+        const { dropped, bytes } = output.log.slice(cursor, step)
+        if (dropped > 0 && mustBeWhole) {
+          return Effect.die(lost(entry, "TooLate", "job.output is its capped log, so use job.stdout or a pipeline"))
+        }
+        const chunks = [Buffer.from(dropped > 0 ? gapMarker(dropped) : ""), bytes].filter(({ length }) => length > 0)
+        return Effect.succeed([
+          chunks,
+          chunks.length === 0 ? Option.none() : Option.some(cursor + dropped + bytes.length),
+        ] as const)
+      },
+    ),
+  )

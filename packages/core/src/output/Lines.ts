@@ -1,0 +1,67 @@
+import { isUtf8 } from "node:buffer"
+import type { Line, OutputChunk, StreamName } from "../model/reading.ts"
+import { wholeCharacters } from "./text/boundaries.ts"
+
+const LF = 0x0a
+
+/** Something about the bytes that a line cannot carry. `after` is how many lines of the batch came before it. */
+export interface Flaw {
+  readonly reason: "LineTooLong" | "NotText"
+  readonly after: number
+}
+
+export interface Batch {
+  readonly lines: ReadonlyArray<Line>
+  readonly flaws: ReadonlyArray<Flaw>
+}
+
+/** Cuts each stream into lines, which end at LF or CRLF. A line over the ceiling is a flaw, and comes in pieces. */
+export class Lines {
+  private readonly unfinished = { stdout: { parts: [], size: 0 }, stderr: { parts: [], size: 0 } } as Record<
+    StreamName,
+    { parts: Array<Uint8Array>; size: number }
+  >
+  private readonly ceiling: number
+
+  constructor(ceiling: number) {
+    this.ceiling = ceiling
+  }
+
+  /** The chunks are kept, so they must not be lent. With `isLast`, what is left of each stream is a line too. */
+  split(chunks: ReadonlyArray<OutputChunk>, isLast: boolean = false): Batch {
+    const batch = { lines: [] as Array<Line>, flaws: [] as Array<Flaw> }
+    for (const { stream, data } of chunks) {
+      const unfinished = this.unfinished[stream]
+      unfinished.parts.push(data)
+      unfinished.size += data.length
+      if (unfinished.size > this.ceiling + 1 || data.includes(LF)) this.cut(stream, batch, false)
+    }
+    if (isLast) for (const stream of ["stdout", "stderr"] as const) this.cut(stream, batch, true)
+    return batch
+  }
+
+  private cut(stream: StreamName, { lines, flaws }: { lines: Array<Line>; flaws: Array<Flaw> }, isLast: boolean): void {
+    let rest = Buffer.concat(this.unfinished[stream].parts)
+    const take = (length: number): Buffer => {
+      const taken = rest.subarray(0, length)
+      rest = rest.subarray(length)
+      return taken
+    }
+    while (rest.length > 0) {
+      // No line within this window can be too long. Its end may hold the CRLF of a line that just fits.
+      const window =
+        rest[this.ceiling] === 0x0d && rest.indexOf(LF) === this.ceiling + 1 ? this.ceiling + 1 : this.ceiling
+      const end = rest.lastIndexOf(LF, window) + 1
+      const isTooLong = end === 0 && rest.length > this.ceiling + (rest.at(-1) === 0x0d && !isLast ? 1 : 0)
+      if (end === 0 && !isTooLong && !isLast) break
+      if (isTooLong) flaws.push({ reason: "LineTooLong", after: lines.length })
+      const bytes = take(isTooLong ? wholeCharacters(rest.subarray(0, this.ceiling)) : end || rest.length)
+      const texts = bytes.toString().split(bytes.includes(0x0d) ? /\r?\n/ : "\n")
+      if (end > 0) texts.pop()
+      if (!isUtf8(bytes))
+        flaws.push({ reason: "NotText", after: lines.length + texts.findIndex((text) => text.includes("\uFFFD")) })
+      for (const text of texts) lines.push({ stream, text })
+    }
+    this.unfinished[stream] = { parts: [rest], size: rest.length }
+  }
+}
