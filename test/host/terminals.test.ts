@@ -143,25 +143,32 @@ describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (e
 })
 
 it.runIf(process.platform === "linux")("a session interrupted before its process exists leaves nothing", async () => {
-  const session = await host().session(
-    [],
-    host().addProject("stalled", { plugins: [custody({ engine: "supervisor" })] }),
-  )
+  const session = await host().session([], host().addProject("held", { plugins: [custody({ engine: "supervisor" })] }))
   // A job's parent is its keeper, whose parent is this project's helper. While that is stopped, no start can finish.
-  const helper = Number(await session.call("shell", { command: "ps -o ppid= -p $PPID" }))
+  // This job runs on: had it ended, its keeper would be a spare, which serves one start without the helper.
+  const first = await session.call("terminal_start", {
+    command: "echo helper $(ps -o ppid= -p $PPID) found; sleep 240",
+    wait: { text: "found" },
+  })
+  const helper = Number(/helper (\d+) found/.exec(first)[1])
   expect(readFileSync(`/proc/${helper}/cmdline`, "utf8")).toContain("custody")
   const listed = () => host().rpc("effect-custody", "list", {}, session.directory)
   process.kill(helper, "SIGSTOP")
   try {
     const command = "sleep 60; echo stalled"
     await session.send(...Array.from({ length: 8 }, () => ["terminal_start", { command }]))
-    await eventually(async () => (await listed()).some(({ pid }) => pid === undefined), "a pending start")
-    await host().api("POST", `/session/${session.id}/interrupt`)
+    const pending = async () => (await listed()).filter(({ pid }) => pid === undefined)
+    await eventually(async () => (await pending()).length === 8, "eight pending starts")
+    await session.interrupt()
   } finally {
     process.kill(helper, "SIGCONT")
   }
+  // The helper serves starts in order, so once this one has run it has seen the eight.
+  await session.send(["shell", { command: "echo $$ >served" }])
+  await pidsIn(session.path("served"), 1)
   await session.idle()
-  expect((await listed()).filter(({ status }) => status === "running")).toEqual([])
+  const running = (await listed()).filter(({ status }) => status === "running")
+  expect(running.map(({ id }) => id)).toEqual([idIn(first)])
   await eventually(() => !host().processes.some((command) => command.includes("stalled")), "nothing to be left")
 })
 
