@@ -1,80 +1,95 @@
-// The public API, read from the built declarations. Every name in the report is a promise.
-import { readFileSync } from "node:fs"
-import { dirname, join } from "node:path"
-import { expect, it } from "vitest"
-import { root } from "../support/machine.ts"
-import { manifest } from "./consumer.ts"
+// The public API, read from the build. It may only grow from each release's record, which is never edited.
+import { globSync, readFileSync } from "node:fs"
+import { join } from "node:path"
+import { Effect } from "effect"
+import { beforeAll, describe, expect, it } from "vitest"
+import plugin from "../../packages/opencode/src/index.ts"
+import { root, scratch } from "../support/machine.ts"
+import { breaksOf } from "./api/breaks.ts"
+import { print } from "./api/shape.ts"
+import { loadPlugin, surfaceOf } from "./api/surface.ts"
 
-/** A declaration file's top-level statements, each with the comment before it. */
-const statementsOf = (file) =>
-  readFileSync(file, "utf8")
-    .split(/(?<![/])\n(?=\/\*\*|[a-z])/)
-    .map((text) => ({
-      documented: text.startsWith("/**"),
-      code: text.replace(/^ *\/\*\*[^]*?\*\/\n/gm, "").trim(),
-    }))
-    .map((statement) => ({
-      ...statement,
-      name: /^(?:export )?(?:declare )?(?:abstract )?(?:const|class|function|interface|type) (\w+)/.exec(
-        statement.code,
-      )?.[1],
-    }))
+const read = (file) => JSON.parse(readFileSync(join(import.meta.dirname, file), "utf8"))
 
-/** For each name that a file imports or re-exports from one of ours: that file, and its name there. */
-const linksOf = (file, keyword) =>
-  statementsOf(file).flatMap(({ code }) => {
-    const [, names, path] = new RegExp(`^${keyword} (?:type )?\\{(.*)\\} from "(\\..*)\\.[jt]s"`).exec(code) ?? []
-    return (names?.trim().replace(/,$/, "").split(",") ?? []).map((entry) => {
-      const [there, here = there] = entry
-        .trim()
-        .replace(/^type /, "")
-        .split(" as ")
-      return { here, there, file: join(dirname(file), `${path}.d.ts`) }
-    })
+describe("the build", () => {
+  let built
+  beforeAll(async () => void (built = await surfaceOf(root)))
+
+  it.each(globSync("*/api.json", { cwd: import.meta.dirname }))("keeps every promise in %s", (record) => {
+    expect(breaksOf(read(record), built.surface)).toEqual([])
   })
 
-const declarationsOf = (file, name) => {
-  const own = statementsOf(file).filter((statement) => statement.name === name)
-  const link = [...linksOf(file, "export"), ...linksOf(file, "import")].find(({ here }) => here === name)
-  return own.length > 0 || !link
-    ? own.map((statement) => ({ ...statement, file }))
-    : declarationsOf(link.file, link.there)
-}
-
-const entries = Object.entries(manifest.exports)
-  .filter(([, { types }]) => types)
-  .map(([entry, { types }]) => {
-    const file = join(root, types)
-    const own = statementsOf(file).flatMap(
-      ({ code, name }) => /^export default (\w+)/.exec(code)?.[1] ?? (code.startsWith("export") && name ? name : []),
-    )
-    return {
-      entry: `effect-custody${entry.slice(1)}`,
-      file,
-      names: [...new Set([...own, ...linksOf(file, "export").map(({ here }) => here)])].sort(),
-    }
+  it("matches the checked-in report", async () => {
+    const report = Object.entries(built.surface).map(([key, shape]) => `${key} = ${print(shape)}\n`)
+    await expect(report.join("\n")).toMatchFileSnapshot("api.txt")
   })
 
-it("matches the checked-in report", async () => {
-  // A type that is not exported is a promise all the same if an exported one mentions it.
-  const reached = new Map()
-  for (const { file, names } of entries)
-    for (const name of names) for (const found of declarationsOf(file, name)) reached.set(found.code, found)
-  for (const { file, code } of reached.values()) {
-    for (const word of new Set(code.match(/(?<![\w."])\w+(?![\w"]|\??:)/g))) {
-      for (const found of declarationsOf(file, word)) if (!reached.has(found.code)) reached.set(found.code, found)
-    }
-  }
-  const report = [
-    ...entries.map(({ entry, names }) => `// ${entry}\n${names.map((name) => `//   ${name}\n`).join("")}`),
-    ...[...reached.values()].sort((a, b) => a.name.localeCompare(b.name, "en")).map(({ code }) => `${code}\n`),
-  ]
-  await expect(report.join("\n")).toMatchFileSnapshot("api.txt")
+  it("documents every public name", () => {
+    expect(built.undocumented).toEqual([])
+  })
 })
 
-it("documents every public name", () => {
-  const undocumented = entries.flatMap(({ file, names }) =>
-    names.filter((name) => !declarationsOf(file, name).some(({ documented }) => documented)),
-  )
-  expect(undocumented).toEqual([])
+it("the plugin takes each value of each released option, and no unknown option", () =>
+  Effect.gen(function* () {
+    const directory = yield* scratch
+    const loads = (options) => Effect.map(Effect.exit(loadPlugin(plugin, options, directory)), ({ _tag }) => _tag)
+    for (const [name, values] of Object.entries(read("0.1.0/plugin-options.json"))) {
+      for (const value of values) {
+        if (value === "supervisor" && process.platform !== "linux") continue
+        expect(yield* loads({ [name]: value }), `${name}: ${JSON.stringify(value)}`).toBe("Success")
+      }
+    }
+    expect(yield* loads({ unheardOf: true })).toBe("Failure")
+  }).pipe(Effect.scoped, Effect.runPromise))
+
+describe("the comparison", () => {
+  const released = read("0.1.0/api.json")
+  const after = (change) => {
+    const surface = structuredClone(released)
+    const [type, value] = ["type", "value"].map((meaning) => (name) => surface[`effect-custody ${meaning} ${name}`])
+    change({ surface, type, value, rpc: surface["effect-custody/rpc value CustodyRpc"].fields.methods.fields })
+    return breaksOf(released, surface)
+  }
+  const rename = ({ fields }, from, to) => {
+    fields[to] = fields[from]
+    delete fields[from]
+  }
+  const run = (type) => type("Shell").fields.Service.fields.run.calls[0]
+
+  it.each([
+    ["a name", ({ surface }) => (surface["effect-custody value more"] = "string")],
+    ["an option", ({ type }) => (type("CommandOptions").fields["more?"] = "string")],
+    ["a wider option", ({ type }) => type("CommandOptions").fields["name?"].union.push("number")],
+    ["a method", ({ type }) => (type("Job").fields.more = type("Job").fields.tail)],
+    ["an optional parameter", ({ type }) => (run(type).takes.fields["2?"] = "string")],
+    ["a field of a result", ({ type }) => (type("Result").fields.more = "string")],
+    ["an error reason", ({ type }) => type("Refused").fields.reason.union.push('"More"')],
+    ["an error", ({ type }) => type("StartError").union.push({ fields: { _tag: '"More"' } })],
+    ["a stop reason", ({ type }) => type("StopReason").union.push('"more"')],
+    ["a form of command", ({ type }) => type("Command").union.push({ fields: { file: "string" } })],
+    ["an optional input over RPC", ({ rpc }) => (rpc.stop.fields.input.fields.Encoded.fields["more?"] = "string")],
+  ])("allows %s to be added", (_, change) => {
+    expect(after(change)).toEqual([])
+  })
+
+  it.each([
+    ["value sh is gone", ({ surface }) => delete surface["effect-custody value sh"]],
+    ["CommandOptions.cwd is gone", ({ type }) => rename(type("CommandOptions"), "cwd?", "folder?")],
+    ["CommandOptions.cwd is now required", ({ type }) => rename(type("CommandOptions"), "cwd?", "cwd")],
+    ["Scenario.more is new and required", ({ type }) => (type("Scenario").fields.more = "string")],
+    ["OwnerFilter.owner has lost undefined", ({ type }) => (type("OwnerFilter").fields["owner?"] = "string")],
+    ["Command has lost string", ({ type }) => type("Command").union.shift()],
+    ["Result.text may now be missing", ({ type }) => rename(type("Result"), "text", "text?")],
+    ["Job.pid may now be undefined", ({ type }) => (type("Job").fields.pid = { union: ["number", "undefined"] })],
+    ['StopReason has lost "idle"', ({ type }) => type("StopReason").union.shift()],
+    ['Job.wait<1> may now be "More"', ({ type }) => (type("Job").fields.wait.args[1] = { fields: { _tag: '"More"' } })],
+    ["run() now needs Scope", ({ type }) => (run(type).gives.args[2] = "Scope")],
+    ["run(…).1 is now required", ({ type }) => rename(run(type).takes, "1?", "1")],
+    ["sh can no longer be called", ({ value }) => delete value("sh").calls],
+    ["Encoded.owner is now required", ({ rpc }) => rename(rpc.stop.fields.input.fields.Encoded, "owner?", "owner")],
+    ["command run.--pty is gone", ({ surface }) => rename(surface["command run"], "--pty?", "--tty?")],
+    ["tool terminal_list.all is now required", ({ surface }) => rename(surface["tool terminal_list"], "all?", "all")],
+  ])("finds that %s", (sentence, change) => {
+    expect(after(change)).toEqual([expect.stringContaining(sentence)])
+  })
 })
