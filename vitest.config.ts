@@ -4,7 +4,7 @@ import { BaseSequencer, type TestSpecification } from "vitest/node"
 import tsconfig from "./tsconfig.json" with { type: "json" }
 import projects from "./vitest.workspace.ts"
 
-const slow = /\/(?:git|tarball|sweep|permissions|lifetime)\.test\.ts$/
+const slow = /\/(?:git|tarball|sweep|permissions|lifetime|engine-seam)(?:\.slow)?\.test\.ts$/
 
 /** A slow file that starts last would keep the run waiting on one core. */
 class SlowFirst extends BaseSequencer {

@@ -1,16 +1,38 @@
+// The two suites. `npm test` runs the projects named quick*, and `npm run test:slow` all the others.
 import { createRequire } from "node:module"
 import type { TestProjectInlineConfiguration } from "vitest/config"
 
-const project = (name: string, folder: string, globalSetup: Array<string> = []): TestProjectInlineConfiguration => ({
-  extends: true,
-  test: { name, include: [`${folder}/**/*.test.ts`], globalSetup },
+type Options = NonNullable<TestProjectInlineConfiguration["test"]>
+
+const project = (name: string, include: Array<string>, exclude: Array<string>, options: Options = {}) => ({
+  extends: true as const,
+  test: { name, include, exclude: ["**/node_modules", ...exclude], ...options },
 })
+
+const host = ["test/host/**/*.test.ts"]
+
+const slow = [
+  "{packages,test}/**/*.slow.test.ts",
+  // These build the helper with sanitizers.
+  "packages/supervisor/test/{faults,protocol}.test.ts",
+]
+
+/** These mock a module or watch one load, so each needs a process of its own. */
+const isolated = ["packages/core/test/output/{loading,logs}.test.ts"]
 
 const fromTools = createRequire(new URL("test/tools/", import.meta.url))
 
 /** Core again, on the oldest Effect that it supports, which is the one that the OpenCode host swaps in. */
 const oldestEffect: TestProjectInlineConfiguration = {
-  extends: true,
+  ...project(
+    "effect-4.0.6",
+    [
+      "packages/core/test/{capture,command,job,output}/*.test.ts",
+      "test/probes/{effect-version,failed-signal,interrupted-start,stranded-prompt}.test.ts",
+    ],
+    slow,
+    { server: { deps: { inline: [/@effect\//] } } },
+  ),
   plugins: [
     {
       name: "oldest-effect",
@@ -19,26 +41,13 @@ const oldestEffect: TestProjectInlineConfiguration = {
         /^effect(\/|$)/.test(id) ? fromTools.resolve(id.replace("effect", "effect-oldest")) : undefined,
     },
   ],
-  test: {
-    name: "effect-4.0.6",
-    include: [
-      "packages/core/test/{capture,command,job,output}/*.test.ts",
-      "test/probes/{effect-version,failed-signal,interrupted-start,stranded-prompt}.test.ts",
-    ],
-    server: { deps: { inline: [/@effect\//] } },
-  },
 }
 
 export default [
+  // Files share their worker's modules, because loading Effect and core takes longer than most files' tests.
+  project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...slow, ...isolated], { isolate: false }),
+  project("quick:isolated", isolated, []),
+  project("slow", slow, host),
+  project("slow:host", host, [], { globalSetup: ["test/host/install.ts"] }),
   oldestEffect,
-  project("core", "packages/core/test"),
-  project("supervisor", "packages/supervisor/test"),
-  project("testing", "packages/testing/test"),
-  project("cli", "packages/cli/test"),
-  project("opencode", "packages/opencode/test"),
-  project("platform", "packages/platform/test"),
-  project("conformance", "test/conformance"),
-  project("probes", "test/probes"),
-  project("host", "test/host", ["test/host/install.ts"]),
-  project("release", "test/release"),
 ]

@@ -32,4 +32,4 @@ jobs:
       - run: brew install bash
       - run: npm start
       # Without CI set, a test whose program exists only on Linux skips and says why.
-      - run: env -u CI npm test
+      - run: env -u CI npm run test:all

@@ -39,4 +39,5 @@ if (process.argv.includes("--tests")) {
   install(join(root, "test/tools"))
   install(join(root, "packages/platform"))
 }
+if (process.argv.includes("--host")) install(join(root, "test/host/tools"))
 if (modified(join(root, "dist/cli/custody.js")) < newestSource(join(root, "packages"))) npm(root, "run", "-s", "build")

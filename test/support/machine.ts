@@ -9,7 +9,7 @@ export { alive } from "./processes.ts"
 
 export const root = join(import.meta.dirname, "../..")
 
-/** A program from `test/tools`: `bun`, `opencode`, or `node` (the oldest that we support). */
+/** A program from `test/tools`: `bun`, or `node` (the oldest that we support). */
 export const tool = (name) => join(root, "test/tools/node_modules/.bin", name)
 
 /** Waits, in real time, until `check` (a function or an Effect) gives a truthy value, and returns that value. */

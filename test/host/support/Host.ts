@@ -8,7 +8,6 @@ import { dirname, join } from "node:path"
 import { createInterface } from "node:readline"
 import { Readable } from "node:stream"
 import { afterAll, beforeAll, inject, onTestFinished, vi } from "vitest"
-import { tool } from "../../support/machine.ts"
 import { processes } from "../../support/processes.ts"
 import { startModel } from "./model.ts"
 import { Session } from "./Session.ts"
@@ -16,6 +15,8 @@ import { eventually } from "./waiting.ts"
 
 // The host needs much CPU, and so is many times slower on a busy machine.
 vi.setConfig({ testTimeout: 240_000 })
+
+const opencode = join(import.meta.dirname, "../tools/node_modules/.bin/opencode")
 
 /** The folder in whose `node_modules` the tarball is installed. */
 export const installed = inject("installed")
@@ -73,7 +74,7 @@ class Host {
     this.model = await startModel()
     this.configure(config)
     for (const folder of [this.project, join(this.home, "tmp")]) mkdirSync(folder)
-    this.child = spawn(tool("opencode"), ["serve", "--hostname", "127.0.0.1", "--port", "0"], {
+    this.child = spawn(opencode, ["serve", "--hostname", "127.0.0.1", "--port", "0"], {
       cwd: this.project,
       env: {
         ...Object.fromEntries(disabled.map((name) => [`OPENCODE_DISABLE_${name}`, "1"])),

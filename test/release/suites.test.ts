@@ -1,0 +1,22 @@
+// `.ci/run` calls `npm test` and `npm run test:slow`. Between them they must run every test file, once.
+import { execFileSync } from "node:child_process"
+import { globSync } from "node:fs"
+import { join, relative } from "node:path"
+import { expect, it } from "vitest"
+import { root } from "../support/machine.ts"
+import { manifest } from "./consumer.ts"
+
+const filesOf = (script): Array<string> => {
+  const filters = manifest.scripts[script].replace(/^vitest run /, "").split(" ")
+  const args = [join(root, "node_modules/vitest/vitest.mjs"), "list", "--filesOnly", "--json", ...filters]
+  return JSON.parse(execFileSync(process.execPath, args, { cwd: root, encoding: "utf8" }))
+    .filter(({ projectName }) => projectName !== "effect-4.0.6")
+    .map(({ file }) => relative(root, file))
+}
+
+it("every test file belongs to exactly one suite", () => {
+  const [quick, slow] = ["test", "test:slow"].map(filesOf)
+  const all = globSync("**/*.test.ts", { cwd: root, exclude: ["**/node_modules"] })
+  expect([...quick, ...slow].sort()).toEqual(all.sort())
+  expect(quick.filter((file) => /\.slow\.test\.ts$|^test\/host\//.test(file))).toEqual([])
+})
