@@ -8,6 +8,7 @@ import { afterAll, describe, it } from "vitest"
 import { engines } from "../support/engines.ts"
 import { alive, need, scratch, tool, until } from "../support/machine.ts"
 import { bundle } from "./engine/bundle.ts"
+import { file } from "./engine/files.ts"
 import { childrenOf, gone, killLater, pause, pipes, pty, runCase, tagged } from "./engine/harness.ts"
 import { setsid } from "./engine/members.ts"
 
@@ -55,6 +56,34 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
         yield* body({ ...tools, cwd, job, host, pidIn, keepsBeating })
       })
     })
+
+  test("killed, it sends each tree its own stop signal, and every stage of a pipeline", function* (tools) {
+    const { job, host, pidIn } = tools
+    const trap = (signal, name) => `trap '' TERM; trap 'echo $$ >${name}; exit' ${signal}; sleep 30 &`
+    const last = ["bash", "--norc", "-c", `${trap("USR1", "last")} read; echo up; wait`]
+    const { child } = yield* host({
+      end: "wait",
+      jobs: [
+        job(`${trap("HUP", "single")} echo up; wait`, { grace: 60_000, stopSignal: "SIGHUP" }),
+        job(`${trap("USR1", "first")} echo; wait`, { grace: 60_000, stopSignal: "SIGUSR1", pipeTo: [last] }),
+      ],
+    })
+    child.kill("SIGKILL")
+    for (const name of ["single", "first", "last"]) yield* gone(yield* pidIn(name))
+  })
+
+  test("it gives a job its own input and output, whether they are files, pipes or sockets", function* (tools) {
+    const { cwd, job, host } = tools
+    const io = pipes(0, "output", file("/dev/stdout"))
+    const jobs = [job('read -r line; echo "got $line" >&2; echo up', { io })]
+    const around = (script) => ["bash", "--norc", "-c", `cd "$0"; ${script}`, cwd]
+    const piped = yield* host({ end: "close", jobs }, around('echo one | "$@"'))
+    assert.match(piped.output(), /^got one\nready/)
+    const onFiles = `printf 'a\\nb\\nc\\n' >in; { read; echo before; "$@"; cat; } <in >out; cat out`
+    const filed = yield* host({ end: "close", jobs }, around(onFiles))
+    yield* filed.ended
+    assert.match(filed.output(), /^before\ngot b\nready \d+\nc\n$/)
+  })
 
   test("killed, it takes every tree along: SIGTERM and SIGCONT, then SIGKILL after each grace", function* (tools) {
     const { job, host, pidIn } = tools

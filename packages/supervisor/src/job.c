@@ -1,71 +1,118 @@
 #include "job.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "link.h"
+#include "spawn.h"
 #include "streams.h"
 #include "tree.h"
 #include "util.h"
 
-static pid_t leader;
-static bool leader_reaped = true, emptied = true, has_children;
+// Each stage has a leader, whose pid also names the stage's session and group.
+static struct leader {
+  pid_t pid;
+  bool reaped;
+} leaders[MAX_STAGES];
+static size_t leader_count, leaders_left;
+static bool emptied = true, has_children;
 
-// Runs in the keeper's memory while the keeper is suspended. Returns only on failure.
-static void become_leader(const struct start *start, const int ends[3]) {
-  sigset_t none;
-  sigemptyset(&none);
-  umask(start->umask);
-  if (setsid() < 0 || chdir(start->cwd) != 0) return;
-  if (start->stdio[0] == TERMINAL && ioctl(ends[0], TIOCSCTTY, 0) != 0) return;
-  for (int fd = 0; fd < 3; fd++)
-    if (dup2(ends[fd], fd) < 0) return;
-  // Said before the program can kill its keeper. Without this word, the host knows that it is safe to try again.
-  link_send_word(FORKED, getpid());
-  link_flush();
-  sigprocmask(SIG_SETMASK, &none, NULL);
-  execve(start->path, start->argv, start->envp);
-}
+// What the processes that we have reaped used, together with all that they reaped.
+static struct timeval reaped_cpu;
+static long largest_kib;
 
-// Gives 0 or an errno. Not posix_spawn, which cannot take a terminal, and in glibc leaves two signals ignored.
-static int spawn_leader(const struct start *start, const int ends[3]) {
-  volatile int error = 0;
-  pid_t pid = vfork();
-  if (pid == 0) {
-    become_leader(start, ends);
-    error = errno;
-    _exit(127);
-  }
-  if (pid < 0) return errno;
-  if (error) waitpid(pid, NULL, 0);
-  leader = pid;
-  return error;
-}
-
-void job_start(const struct start *start) {
-  int ends[3];
-  int error = streams_open(start, ends);
-  if (!error) error = spawn_leader(start, ends);
-  if (error) {
-    streams_close();
-    link_send_word(FAILED, error);
-    return;
-  }
-  leader_reaped = emptied = false;
-  has_children = true;
-
+static void announce(const struct start *start, pid_t leader, int input_end) {
   struct process process = {0};
   struct stat input = {0};
   int folder = process_open(leader, &process);
   close_fd(&folder);
-  fstat(ends[0], &input);
-  streams_leader_started();
+  fstat(input_end, &input);
   link_begin(STARTED, 2);
   link_word(process.started);
   link_word(start->stdio[0] == TERMINAL ? input.st_rdev : input.st_ino);
+}
+
+// Starts the stages in order, each reading a pipe from the one before. Gives 0 or an errno.
+static int start_stages(const struct start *start, const int ends[3]) {
+  int error = 0, upstream = -1;
+  while (!error && leader_count < start->stage_count) {
+    int joint[2] = {-1, -1};
+    bool last = leader_count + 1 == start->stage_count;
+    if (!last && pipe2(joint, O_CLOEXEC) != 0) error = errno;
+    if (!last && !error) streams_give_to_user(start, joint[0]);
+    int own[3] = {leader_count == 0 ? ends[0] : upstream, last ? ends[1] : joint[1], ends[2]};
+    pid_t pid;
+    if (!error) error = spawn_stage(start, &start->stages[leader_count], own, &pid);
+    if (!error) {
+      leaders[leader_count++] = (struct leader){pid, false};
+      announce(start, pid, ends[0]);
+    }
+    close_fd(&upstream);
+    close_fd(&joint[1]);
+    upstream = joint[0];
+  }
+  close_fd(&upstream);
+  return error;
+}
+
+// Kills the stages that came before one that could not start.
+static void undo_start(void) {
+  for (int64_t deadline = now_ms() + KILL_MS; now_ms() < deadline; poll(NULL, 0, 1)) {
+    tree_kill(NULL);
+    pid_t pid;
+    while ((pid = waitpid(-1, NULL, WNOHANG | __WALL)) > 0) continue;
+    if (!(has_children = pid == 0)) return;
+  }
+}
+
+void job_start(const struct start *start) {
+  int ends[3];
+  leader_count = largest_kib = 0;
+  timerclear(&reaped_cpu);
+  int error = streams_open(start, ends);
+  if (!error) error = start_stages(start, ends);
+  if (error) {
+    if (leader_count > 0) undo_start();
+    leader_count = 0;
+    streams_close();
+    link_send_word(FAILED, error);
+    return;
+  }
+  leaders_left = leader_count;
+  emptied = false;
+  has_children = true;
+  streams_leader_started();
+}
+
+// The leader that has this pid and is not yet reaped, if any.
+static struct leader *living_leader(pid_t pid) {
+  for (size_t i = 0; i < leader_count; i++)
+    if (leaders[i].pid == pid && !leaders[i].reaped) return &leaders[i];
+  return NULL;
+}
+
+static bool is_stage_group(pid_t group) {
+  for (size_t i = 0; i < leader_count; i++)
+    if (leaders[i].pid == group) return true;
+  return false;
+}
+
+static void count_usage(const struct rusage *usage) {
+  timeradd(&reaped_cpu, &usage->ru_utime, &reaped_cpu);
+  timeradd(&reaped_cpu, &usage->ru_stime, &reaped_cpu);
+  if (usage->ru_maxrss > largest_kib) largest_kib = usage->ru_maxrss;
+}
+
+static void send_usage(void) {
+  link_begin(USED, 3);
+  link_word(reaped_cpu.tv_sec);
+  link_word(reaped_cpu.tv_usec);
+  link_word(largest_kib);
 }
 
 static bool only_released_are_left(void) {
@@ -77,17 +124,23 @@ static bool only_released_are_left(void) {
 void job_reap(void) {
   int status;
   pid_t pid;
-  while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
-    if (pid != leader || leader_reaped || WIFSTOPPED(status)) continue;
-    leader_reaped = true;
-    streams_leader_exited();
-    link_begin(EXITED, 2);
+  struct rusage usage;
+  while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
+    if (WIFSTOPPED(status)) continue;
+    count_usage(&usage);
+    struct leader *leader = living_leader(pid);
+    if (!leader) continue;
+    leader->reaped = true;
+    if (--leaders_left == 0) streams_leader_exited();
+    link_begin(EXITED, 3);
     link_word(WIFEXITED(status) ? WEXITSTATUS(status) : 0);
     link_word(WIFSIGNALED(status) ? WTERMSIG(status) : 0);
+    link_word(leader - leaders);
   }
   has_children = pid == 0;
-  if (!emptied && leader_reaped && (!has_children || only_released_are_left())) {
+  if (!emptied && leaders_left == 0 && (!has_children || only_released_are_left())) {
     emptied = true;
+    send_usage();
     link_begin(EMPTIED, 0);
   }
 }
@@ -96,12 +149,13 @@ bool job_emptied(void) { return emptied; }
 
 bool job_has_children(void) { return has_children; }
 
-bool job_needs_polling(void) { return !emptied && leader_reaped && tree_has_released(); }
+bool job_needs_polling(void) { return !emptied && leaders_left == 0 && tree_has_released(); }
 
 static struct members current_members(void) { return emptied ? (struct members){0} : tree_members(); }
 
 void job_list(void) {
   struct members members = current_members();
+  if (!emptied) send_usage();
   link_begin(REPLY, 2 * members.count);
   for (size_t i = 0; i < members.count; i++) {
     link_word(members.items[i].pid);
@@ -115,11 +169,11 @@ static bool is_listed(pid_t pid, struct bytes pids) {
   return false;
 }
 
-static bool is_leader(const struct process *member) { return member->pid == leader && !leader_reaped; }
+static bool is_leader(const struct process *member) { return living_leader(member->pid) != NULL; }
 
 static bool is_targeted(const struct process *member, enum target target, struct bytes pids) {
   if (target == TO_LEADER) return is_leader(member);
-  if (target == TO_GROUP) return member->group == leader;
+  if (target == TO_GROUP) return is_stage_group(member->group);
   return target == TO_TREE || is_listed(member->pid, pids);
 }
 
@@ -127,7 +181,7 @@ static bool is_targeted(const struct process *member, enum target target, struct
 static int signal_member(struct process *member, int signal, bool group_signalled) {
   int folder = process_reopen(member);
   if (folder < 0) return ESRCH;
-  int error = process_signal(folder, member->pid, group_signalled && member->group == leader ? 0 : signal);
+  int error = process_signal(folder, member->pid, group_signalled && living_leader(member->group) ? 0 : signal);
   close(folder);
   return error;
 }
@@ -137,8 +191,9 @@ void job_signal(int signal, enum target target, struct bytes pids) {
   struct members members = current_members();
   // A signal to a group also reaches a child that is being forked at that moment. The number is provably the job's
   // for as long as the leader is not reaped.
-  bool by_group = (target == TO_GROUP || target == TO_TREE) && !leader_reaped && !tree_has_released();
-  if (by_group) kill(-leader, signal);
+  bool by_group = (target == TO_GROUP || target == TO_TREE) && !tree_has_released();
+  for (size_t i = 0; by_group && i < leader_count; i++)
+    if (!leaders[i].reaped) kill(-leaders[i].pid, signal);
 
   bool leader_took_it = false;
   struct refusal {
@@ -150,7 +205,7 @@ void job_signal(int signal, enum target target, struct bytes pids) {
     struct process *member = &members.items[i];
     if (!is_targeted(member, target, pids)) continue;
     int error = signal_member(member, signal, by_group);
-    if (is_leader(member)) leader_took_it = !error;
+    if (is_leader(member)) leader_took_it |= !error;
     if (!error || error == ESRCH) continue;
     refusals = grow(refusals, count, sizeof *refusals);
     refusals[count++] = (struct refusal){member->pid, error};

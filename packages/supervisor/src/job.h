@@ -1,15 +1,15 @@
-// The one job that a keeper has at a time: its leader, and what the host may do to its members.
+// The one job that a keeper has at a time: the leader of each stage, and what the host may do to its members.
 #pragma once
 
 #include "protocol.h"
 
-// Starts the leader, and sends FORKED if it gets so far, then STARTED or FAILED.
+// Sends FORKED and STARTED for each stage. If one cannot start, it kills the others and sends FAILED.
 void job_start(const struct start *start);
 
 // Collects dead children, and sends EXITED and EMPTIED when they are due.
 void job_reap(void);
 
-bool job_emptied(void);      // the leader has exited and no member is left, or there is no job
+bool job_emptied(void);      // every leader has exited and no member is left, or there is no job
 bool job_has_children(void); // released ones too
 
 // Whether the job may empty with no SIGCHLD to say so, since a member's parent may be a released process.

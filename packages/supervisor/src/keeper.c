@@ -1,5 +1,6 @@
 #include "keeper.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -7,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "job.h"
+#include "lent.h"
 #include "link.h"
 #include "streams.h"
 #include "tree.h"
@@ -16,7 +18,7 @@
 #define RETRY_MS 500
 
 static int deaths_fd;
-static uint32_t grace_ms;
+static uint32_t grace_ms, stop_signal;
 static bool held;   // the job is to end with the connection
 static bool killed; // its grace is over
 
@@ -57,9 +59,22 @@ static bool start_job(const struct start *start) {
   if (job_has_children() || tree_has_released() || !streams_ended()) return false;
   streams_close();
   grace_ms = start->grace_ms;
+  stop_signal = start->stop_signal;
   held = true;
   job_start(start);
   return true;
+}
+
+// Node has no pipe(2). So we make a pipe, and hold it until the host has opened its ends through /proc.
+static void offer_pipe(bool wanted) {
+  static int ends[2] = {-1, -1};
+  close_fd(&ends[0]);
+  close_fd(&ends[1]);
+  bool made = wanted && pipe2(ends, O_CLOEXEC) == 0;
+  link_begin(REPLY, made ? 2 : 0);
+  if (!made) return;
+  link_word(getpid());
+  link_word(ends[0]);
 }
 
 // Gives false if the command is out of order.
@@ -101,6 +116,9 @@ static bool obey(const struct command *command) {
   case CLOSE:
     close_job();
     break;
+  case PIPE:
+    offer_pipe(command->on);
+    break;
   }
   return true;
 }
@@ -110,7 +128,7 @@ static void receive(void) {
   switch (link_receive(&command)) {
   case RECEIVED:
     if (!obey(&command)) fault("a command was out of order");
-    free(command.start.argv);
+    free(command.start.envp);
     break;
   case MALFORMED:
     fault("a command was malformed");
@@ -142,7 +160,7 @@ static void wait_for_empty(uint32_t timeout_ms) {
 
 // The host is gone, so this is the one stop that is not its to conduct.
 static void stop_job(void) {
-  job_signal(SIGTERM, TO_TREE, (struct bytes){0});
+  job_signal(stop_signal, TO_TREE, (struct bytes){0});
   job_signal(SIGCONT, TO_TREE, (struct bytes){0});
   wait_for_empty(grace_ms);
   kill_job();
@@ -157,6 +175,7 @@ void keeper_run(int connection, int deaths, int retirements, const char *token) 
   link_send(HELLO, token, TOKEN_SIZE);
   while (link_fd >= 0) step(-1);
 
+  lent_close();
   streams_abandon();
   if (held && !killed && !job_emptied()) stop_job();
   if (!job_has_children()) return;

@@ -9,11 +9,13 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "keeper.h"
+#include "lent.h"
 #include "link.h"
 #include "setup.h"
 #include "tree.h"
@@ -121,12 +123,13 @@ static void retire(void) {
 }
 
 int main(int argc, char **argv) {
-  int name_length = argc == 2 ? atoi(argv[1]) : 0;
+  bool lending = argc == 3 && strcmp(argv[2], "lend") == 0;
+  int name_length = argc == 2 || lending ? atoi(argv[1]) : 0;
   if (name_length < 1 || name_length > MAX_NAME_LENGTH) {
-    puts("usage: custody-supervisor ADDRESS_LENGTH (effect-custody starts this by itself)");
+    puts("usage: custody-supervisor ADDRESS_LENGTH [lend] (effect-custody starts this by itself)");
     return 2;
   }
-  helper = set_up(name_length);
+  helper = set_up(name_length, lending);
   while (helper.lifeline >= 0 || any_keeper_working()) {
     struct pollfd watched[] = {
         {.fd = helper.deaths, .events = POLLIN},
@@ -141,6 +144,7 @@ int main(int argc, char **argv) {
     if (watched[3].revents) {
       close_fd(&helper.lifeline);
       close_fd(&helper.listener);
+      lent_close();
     }
   }
   return 0;

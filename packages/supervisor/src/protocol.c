@@ -43,30 +43,47 @@ static bool take_size(struct bytes *from, struct size *size) {
 // A terminal is all three descriptors or none, and only stderr can be merged.
 static bool take_stdio(struct bytes *from, uint32_t stdio[3]) {
   for (int fd = 0; fd < 3; fd++)
-    if (!take_word(from, TERMINAL, &stdio[fd])) return false;
+    if (!take_word(from, HOST_2, &stdio[fd])) return false;
   if (stdio[0] == TERMINAL) return stdio[1] == TERMINAL && stdio[2] == TERMINAL;
-  return stdio[0] <= PIPED && stdio[1] <= PIPED && stdio[2] <= MERGED;
+  return stdio[0] != MERGED && stdio[1] != MERGED && stdio[1] != TERMINAL && stdio[2] != TERMINAL;
+}
+
+static bool take_settings(struct bytes *from, struct start *start) {
+  bool valid = take_word(from, INT32_MAX, &start->grace_ms) && take_word(from, 0777, &start->umask) &&
+               take_word(from, MAX_SIGNAL, &start->stop_signal) && take_word(from, SAME_ID, &start->uid) &&
+               take_word(from, SAME_ID, &start->gid) && take_stdio(from, start->stdio);
+  for (int fd = 0; fd < 3; fd++) valid = valid && take_word(from, UINT32_MAX, &start->inodes[fd]);
+  return valid && take_size(from, &start->size) && take_word(from, MAX_STAGES, &start->stage_count) &&
+         start->stage_count > 0 && (start->stage_count == 1 || start->stdio[0] != TERMINAL);
 }
 
 static bool take_start(struct bytes *from, struct start *start) {
-  uint32_t argc, envc;
-  bool valid = take_word(from, INT32_MAX, &start->grace_ms) && take_word(from, 0777, &start->umask) &&
-               take_stdio(from, start->stdio) && take_size(from, &start->size) &&
-               take_word(from, MAX_PAYLOAD, &argc) && take_word(from, MAX_PAYLOAD, &envc) &&
-               take_string(from, &start->path) && take_string(from, &start->cwd);
+  uint32_t envc, argc[MAX_STAGES];
+  if (!take_settings(from, start) || !take_word(from, MAX_PAYLOAD, &envc)) return false;
+  size_t strings = envc;
+  for (uint32_t i = 0; i < start->stage_count; i++) {
+    if (!take_word(from, MAX_PAYLOAD, &argc[i]) || argc[i] == 0) return false;
+    strings += argc[i];
+  }
   // Each string takes a byte at least, which bounds the allocation by what was really sent.
-  if (!valid || argc == 0 || argc + envc > from->length) return false;
+  if (!take_string(from, &start->cwd) || !take_strings(from, 3, start->files) || strings > from->length) return false;
 
-  start->argv = calloc(argc + 1 + envc + 1, sizeof(char *));
-  if (!start->argv) return false;
-  start->envp = start->argv + argc + 1;
-  if (take_strings(from, argc, start->argv) && take_strings(from, envc, start->envp) && from->length == 0) return true;
-  free(start->argv);
+  start->envp = calloc(strings + 1 + start->stage_count, sizeof(char *));
+  if (!start->envp) return false;
+  bool valid = take_strings(from, envc, start->envp);
+  char **next = start->envp + envc + 1;
+  for (uint32_t i = 0; valid && i < start->stage_count; i++) {
+    start->stages[i].argv = next;
+    valid = take_string(from, &start->stages[i].path) && take_strings(from, argc[i], next);
+    next += argc[i] + 1;
+  }
+  if (valid && from->length == 0) return true;
+  free(start->envp);
   return false;
 }
 
 bool header_valid(uint32_t type, uint32_t length) {
-  return type >= START && type <= CLOSE && length <= (type == INPUT ? MAX_CHUNK : MAX_PAYLOAD);
+  return type >= START && type <= PIPE && length <= (type == INPUT ? MAX_CHUNK : MAX_PAYLOAD);
 }
 
 bool decode_command(uint32_t type, struct bytes payload, struct command *command) {
@@ -87,6 +104,7 @@ bool decode_command(uint32_t type, struct bytes payload, struct command *command
   case RELEASE:
     return rest->length % WORD == 0;
   case HOLD:
+  case PIPE:
     return take_word(rest, 1, &command->on) && !rest->length;
   case END_INPUT:
   case CANONICAL:

@@ -8,12 +8,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 1
+#define PROTOCOL_VERSION 2
 #define WORD 4
 #define HEADER_SIZE (2 * WORD)
 #define MAX_PAYLOAD (8 << 20) // more than the kernel lets arguments and environment take
 #define MAX_CHUNK (256 << 10) // of input or output
 #define TOKEN_SIZE 32
+#define MAX_STAGES 256
+#define SAME_ID UINT32_MAX // in place of a user or group, it keeps the host's
 
 enum command_type {
   START = 1,
@@ -29,6 +31,7 @@ enum command_type {
   RELEASE,
   HOLD,
   CLOSE,
+  PIPE,
 };
 
 enum event_type {
@@ -44,9 +47,11 @@ enum event_type {
   EMPTIED,
   REPLY,
   FAULT,
+  USED,
 };
 
-enum stdio_mode { IGNORED, PIPED, MERGED, TERMINAL };
+// OPENED and APPENDED name a file that exists. HOST_0 to HOST_2 are the host's own descriptors.
+enum stdio_mode { IGNORED, PIPED, MERGED, TERMINAL, OPENED, APPENDED, HOST_0, HOST_1, HOST_2 };
 
 enum target { TO_LEADER, TO_GROUP, TO_TREE, TO_PIDS };
 
@@ -54,11 +59,19 @@ struct size {
   uint32_t cols, rows;
 };
 
+struct stage {
+  char *path, **argv;
+};
+
 struct start {
-  uint32_t grace_ms, umask, stdio[3];
+  uint32_t grace_ms, umask, stop_signal, uid, gid, stdio[3];
+  uint32_t inodes[3]; // the low word of the inode that each of `files` must have
+  char *files[3];
   struct size size;
-  char *path, *cwd;
-  char **argv, **envp; // one allocation, which starts at argv
+  char *cwd;
+  char **envp; // one allocation, which also holds every stage's argv
+  uint32_t stage_count;
+  struct stage stages[MAX_STAGES];
 };
 
 // Bytes of a payload that are still to be read.
@@ -73,7 +86,7 @@ struct command {
   struct start start;      // START
   struct size size;        // RESIZE
   uint32_t fd;             // FLOW
-  uint32_t on;             // FLOW, HOLD
+  uint32_t on;             // FLOW, HOLD, PIPE
   uint32_t signal, target; // SIGNAL
   struct bytes rest;       // the data of INPUT; the pids of SIGNAL and RELEASE
 };
@@ -83,5 +96,5 @@ uint32_t word_at(const uint8_t *bytes);
 // Whether a frame may have this type and length. Asked before any memory is spent on its payload.
 bool header_valid(uint32_t type, uint32_t length);
 
-// Checks every length and range. After success the caller frees `command->start.argv`.
+// Checks every length and range. After success the caller frees `command->start.envp`.
 bool decode_command(uint32_t type, struct bytes payload, struct command *command);

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/un.h>
 
+#include "lent.h"
 #include "util.h"
 
 static void require(bool met, const char *what) {
@@ -18,12 +19,12 @@ static void require(bool met, const char *what) {
   exit(1);
 }
 
-static void close_inherited(void) {
+static void close_inherited(int first) {
   DIR *folder = opendir("/proc/self/fd");
   require(folder, "/proc/self/fd");
   for (struct dirent *entry; (entry = readdir(folder));) {
     int fd = atoi(entry->d_name);
-    if (fd > 2 && fd != dirfd(folder)) close(fd);
+    if (fd >= first && fd != dirfd(folder)) close(fd);
   }
   closedir(folder);
 }
@@ -50,9 +51,10 @@ static void fill_randomly(char *text, size_t length) {
   for (size_t i = 0; i < length; i++) text[i] = 'a' + (text[i] & 15);
 }
 
-struct helper set_up(int name_length) {
+struct helper set_up(int name_length, bool lending) {
   struct helper helper = {.host = getppid()};
-  close_inherited();
+  if (lending) lent_accept();
+  close_inherited(lending ? FIRST_LENT + 3 : 3);
   require(chdir("/") == 0, "chdir");
   require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "PR_SET_CHILD_SUBREAPER");
   prctl(PR_SET_NAME, "custody-helper");

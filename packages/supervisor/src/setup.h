@@ -19,4 +19,4 @@ struct helper {
 };
 
 // Prints "custody-supervisor VERSION ADDRESS TOKEN" as one line. If this machine will not do, says why and exits.
-struct helper set_up(int name_length);
+struct helper set_up(int name_length, bool lending);

@@ -4,8 +4,10 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <termios.h>
 
+#include "lent.h"
 #include "link.h"
 #include "util.h"
 
@@ -38,20 +40,40 @@ static bool open_terminal(struct size size) {
          (ours[0] = copy_of(terminal)) >= 0 && (ours[1] = copy_of(terminal)) >= 0;
 }
 
-static bool open_stream(int fd, enum stdio_mode mode) {
+// The host has opened the file, and names it by that descriptor. The inode shows that it still is the same file.
+static bool open_file(const struct start *start, int fd) {
+  int flags = fd == 0 ? O_RDONLY : start->stdio[fd] == APPENDED ? O_WRONLY | O_APPEND : O_WRONLY;
+  struct stat file;
+  theirs[fd] = open(start->files[fd], flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+  if (theirs[fd] >= 0 && fstat(theirs[fd], &file) == 0 && (uint32_t)file.st_ino == start->inodes[fd])
+    return fcntl(theirs[fd], F_SETFL, flags) == 0;
+  if (theirs[fd] >= 0 || (errno != EMFILE && errno != ENFILE)) errno = EBADF;
+  return false;
+}
+
+void streams_give_to_user(const struct start *start, int fd) {
+  if (start->uid != SAME_ID && fchown(fd, start->uid, -1) != 0) return; // only opening it by name will fail
+}
+
+static bool open_stream(const struct start *start, int fd) {
+  enum stdio_mode mode = start->stdio[fd];
+  if (mode >= HOST_0) return (theirs[fd] = lent_copy(mode - HOST_0)) >= 0;
+  if (mode == OPENED || mode == APPENDED) return open_file(start, fd);
   if (mode == IGNORED) return (theirs[fd] = open("/dev/null", (fd == 0 ? O_RDONLY : O_RDWR) | O_CLOEXEC)) >= 0;
   if (mode == MERGED) return (theirs[fd] = copy_of(theirs[1])) >= 0;
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return false;
   theirs[fd] = ends[fd == 0 ? 0 : 1];
   ours[fd] = ends[fd == 0 ? 1 : 0];
+  streams_give_to_user(start, theirs[fd]);
   return fcntl(ours[fd], F_SETFL, O_NONBLOCK) == 0;
 }
 
 int streams_open(const struct start *start, int leader_ends[3]) {
   const uint32_t *modes = start->stdio;
   bool opened = modes[0] == TERMINAL ? open_terminal(start->size)
-                                     : open_stream(0, modes[0]) && open_stream(1, modes[1]) && open_stream(2, modes[2]);
+                                     : open_stream(start, 0) && open_stream(start, 1) && open_stream(start, 2);
+  if (opened && terminal >= 0) streams_give_to_user(start, theirs[0]);
   memcpy(leader_ends, theirs, sizeof theirs);
   paused[1] = paused[2] = false;
   return opened ? 0 : errno;

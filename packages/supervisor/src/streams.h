@@ -8,6 +8,9 @@
 // Opens what `start` asks for, and gives the leader's three descriptors. Gives 0 or an errno.
 int streams_open(const struct start *start, int leader_ends[3]);
 
+// Lets the job's user open this pipe or terminal by a name such as /dev/stderr.
+void streams_give_to_user(const struct start *start, int fd);
+
 // Closes our copies of the leader's ends, so that its exit can be seen as the end of output. A terminal's are kept
 // until the leader has exited, since a program may close them all and then open /dev/tty again.
 void streams_leader_started(void);

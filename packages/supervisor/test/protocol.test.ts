@@ -27,7 +27,14 @@ describe("the decoder of events", () => {
     ],
     (fd = pick([1, 2])) => [frame(7, [fd]), { _tag: "Ended", fd }],
     (taken = below(2)) => [frame(8, [taken]), { _tag: "Written", taken: taken === 1 }],
-    (exitCode = below(256), signal = below(65)) => [frame(9, [exitCode, signal]), { _tag: "Exited", exitCode, signal }],
+    (exitCode = below(256), signal = below(65), stage = below(9)) => [
+      frame(9, [exitCode, signal, stage]),
+      { _tag: "Exited", exitCode, signal, stage },
+    ],
+    (seconds = word(), size = word()) => [
+      frame(13, [seconds, 2000, size]),
+      { _tag: "Used", cpu: seconds * 1000 + 2, largest: size * 1024 },
+    ],
     () => [frame(10), { _tag: "Emptied" }],
     (words = list(40, word)) => [frame(11, words), { _tag: "Reply", words }],
   ]
@@ -74,7 +81,7 @@ describe("the decoder of events", () => {
   })
 
   it("refuses an oversized event from its header alone", () => {
-    for (let type = 0; type < 14; type++) {
+    for (let type = 0; type < 15; type++) {
       expect(decode(Buffer.from(Uint32Array.of(type, (8 << 20) + 4).buffer), 8)).toMatchObject([{ _tag: "Fault" }])
     }
   })
@@ -99,17 +106,29 @@ describe.runIf(linux)("the decoder of commands", () => {
       text(),
       text(),
     ]
-    const [io, modes] = pick([
+    const opened = { path: text(), inode: below(2 ** 32), append: true }
+    const [io, modes, output] = pick([
+      [{ _tag: "Pipes", fds: [0, 9, 2] }, "658 0 0", opened],
       [{ _tag: "Pty", cols, rows }, `333 ${cols} ${rows}`],
       [{ _tag: "Pipes", fds: ["input", "output", "stdout"] }, "112 0 0"],
       [{ _tag: "Pipes", fds: ["ignore", "ignore", "output"] }, "001 0 0"],
     ])
-    const argv = [text(), ...list(5, text)]
+    const words = () => [text(), ...list(5, text)]
+    const [argv, pipeTo] = [words(), io._tag === "Pty" ? [] : list(4, words)]
+    const stages = [argv, ...pipeTo]
+    const [uid, gid] = [below(2 ** 31), below(2 ** 31)]
     const env = Object.fromEntries(list(5, (_, index) => [`V${index}`, text()]))
-    const strings = `${quoted([file, cwd])} |${quoted(argv)} |${quoted(Object.entries(env).map((pair) => pair.join("=")))}`
+    const strings = `${quoted([output?.path ?? "", cwd])} |${quoted(Object.entries(env).map((pair) => pair.join("=")))}`
+    const programs = stages.map((one, index) => ` <${file}${index}> |${quoted(one)}`).join("")
+    const spec = { argv, pipeTo, cwd, env, grace, io, uid, gid, stopSignal: "SIGINT" }
     return [
-      startFrame({ argv, cwd, env, grace, io }, file, umask),
-      `${described(1)} ${grace} ${umask} ${modes}${strings}`,
+      startFrame(
+        spec,
+        stages.map((_, index) => file + index),
+        umask,
+        [undefined, output],
+      ),
+      `${described(1)} ${grace} ${umask} ${modes} 2 ${uid} ${gid} ${output?.inode ?? 0}${strings}${programs}`,
     ]
   }
 
@@ -126,6 +145,7 @@ describe.runIf(linux)("the decoder of commands", () => {
     (signal = below(65), to = pids()) => [signalFrame(signal, to), described(8, { signal, target: 3, rest: hex(to) })],
     (released = pids()) => [frame(Command.release, released), described(10, { rest: hex(released) })],
     (on = below(2)) => [frame(Command.hold, [on]), described(11, { on })],
+    (on = below(2)) => [frame(Command.pipe, [on]), described(13, { on })],
     (type = Command[pick(["endInput", "canonical", "members", "drain", "close"])]) => [frame(type), described(type)],
   ]
 
@@ -155,7 +175,7 @@ describe.runIf(linux)("the decoder of commands", () => {
       const exact = valid.map(([encoded]) => encoded).filter((encoded) => encoded[0] !== Command.input)
       const longer = exact.map((encoded) => reframe(encoded, (payload) => Buffer.from([...payload, 0])))
       const shorter = exact.filter(({ length }) => length > 8).map((one) => reframe(one, (all) => all.subarray(0, -1)))
-      expect(new Set(decode([...longer, ...shorter, frame(0), frame(13)]))).toEqual(new Set(["refused"]))
+      expect(new Set(decode([...longer, ...shorter, frame(0), frame(14)]))).toEqual(new Set(["refused"]))
 
       const damaged = Array.from({ length: 10_000 }, () => reframe(pick(valid)[0], damage))
       expect(decode(damaged)).toHaveLength(damaged.length)

@@ -13,7 +13,7 @@ export interface FakeProcess {
   readonly alive: boolean
   /** Every signal that was sent to it, in order. */
   readonly signals: ReadonlyArray<string>
-  /** All that its job has been sent, and whether that input has been closed. */
+  /** All that its stage has been sent, and whether that input has been closed. */
   readonly input: string
   readonly inputClosed: boolean
   /** The size of its terminal, if it has one. */
@@ -23,6 +23,12 @@ export interface FakeProcess {
   /** What `waitFor` is told. */
   ports: ReadonlyArray<number>
   wantsInput: boolean
+  /** The milliseconds of CPU time that it has used, and the bytes that it holds. Both are 0 until a test sets them. */
+  cpu: number
+  memory: number
+  /** The leader of each stage of its job, in order. There is one, unless the job is a pipeline. */
+  readonly stages: ReadonlyArray<FakeProcess>
+  /** What a stage before the last writes to stdout becomes the next one's input. A file is never touched. */
   readonly write: (data: string | Uint8Array, stream?: "stdout" | "stderr") => void
   readonly exit: (code: number) => void
   /** Dies of a signal that came from outside. */

@@ -66,8 +66,15 @@ export interface Stat {
   readonly fatalSignal: number
   /** It has finished loading its program, and was given no environment. */
   readonly bare: boolean
+  /** Milliseconds of CPU time: its own, and that of the children that it has reaped. */
+  readonly cpu: number
+  readonly reapedCpu: number
+  readonly virtualBytes: number
+  readonly residentPages: number
 }
 
+/** Milliseconds. */
+const clockTick = 10
 const exitingFlag = 0x4
 const signaledFlag = 0x400
 const forkedFlag = 0x40
@@ -95,6 +102,10 @@ export const readStat = (pid: number): Stat | undefined => {
     exiting: (field(9) & exitingFlag) !== 0,
     fatalSignal: field(9) & signaledFlag ? field(52) & 0x7f : 0,
     bare: field(26) !== 0 && field(50) === field(51),
+    cpu: (field(14) + field(15)) * clockTick,
+    reapedCpu: (field(16) + field(17)) * clockTick,
+    virtualBytes: field(23),
+    residentPages: field(24),
   }
 }
 

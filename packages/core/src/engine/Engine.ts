@@ -10,33 +10,87 @@ export interface Engine {
    *
    * The tree belongs to the scope from before it exists. Closing the scope kills whatever is left of it that was not
    * released, waits at most a second for that, logs what survived, and frees every descriptor. If the host dies
-   * first, the tree gets SIGTERM and SIGCONT, then SIGKILL after `spec.grace`.
+   * first, the tree gets `spec.stopSignal` and SIGCONT, then SIGKILL after `spec.grace`.
    */
   readonly start: (spec: Spec) => Effect.Effect<Tree, SpawnError | Unavailable, Scope.Scope>
+  /**
+   * Makes a kernel pipe to join two trees, or gives `undefined` where none can be had, and the caller must relay. Put
+   * `write` in the `fds` of one spec and `read` in those of another. A pipe from either real engine works on both.
+   * Data waits in the pipe for the reader's start. The scope closes the ends that no start has used.
+   */
+  readonly pipe?: Effect.Effect<KernelPipe | undefined, never, Scope.Scope> | undefined
 }
+
+export type Argv = readonly [string, ...Array<string>]
 
 export interface Spec {
   /** The program, looked up in `env.PATH` unless it has a slash, and its arguments. No string holds a NUL. */
-  readonly argv: readonly [string, ...Array<string>]
+  readonly argv: Argv
+  /**
+   * The later stages of a pipeline whose first stage is `argv`. Kernel pipes join them. Descriptor 0 goes to the first,
+   * 1 to the last and 2 to all. Each stage has a leader. On a terminal, or with more than three descriptors, the start
+   * fails with `Unavailable` ("Pipeline"). If a stage cannot start, the error names it and the others are gone.
+   */
+  readonly pipeTo?: ReadonlyArray<Argv> | undefined
   /** Absolute. */
   readonly cwd: string
   /** The whole environment. An engine may add its marker, and nothing else. */
   readonly env: Readonly<Record<string, string>>
   readonly io: Pipes | Pty
-  /** Milliseconds between SIGTERM and SIGKILL when the host has died. */
+  /** Milliseconds between `stopSignal` and SIGKILL when the host has died. */
   readonly grace: number
+  /** What the tree gets first when the host has died. By default SIGTERM. */
+  readonly stopSignal?: NodeJS.Signals | undefined
+  /** Samples the tree in the background. `usage` has no `peakMemory` without this or `maxMemory`. */
+  readonly measure?: boolean | undefined
+  /** The bytes above which `overLimit` completes. Where that cannot be told, `Unavailable` ("MemoryLimit"). */
+  readonly maxMemory?: number | undefined
+  /**
+   * As in `child_process`: either one drops the supplementary groups. Files are opened as the host. A change that is
+   * not permitted is a `SpawnError` ("BadUser"), and one that the engine cannot make is `Unavailable` ("User").
+   */
+  readonly uid?: number | undefined
+  readonly gid?: number | undefined
 }
 
 export interface Pipes {
   readonly _tag: "Pipes"
   /** What each of the child's descriptors is, by number. At least three. */
-  readonly fds: ReadonlyArray<Fd>
+  readonly fds: ReadonlyArray<Descriptor>
   /** With `"host"` the child keeps the host's session and group, and so its terminal. That group is never signalled. */
   readonly session: "own" | "host"
 }
 
 /** `"stdout"` is for descriptor 2 alone, and shares descriptor 1. A number is one of the host's descriptors. */
 export type Fd = "input" | "output" | "duplex" | "ignore" | "stdout" | number
+
+export type Descriptor = Fd | FileFd | PipeEnd
+
+/**
+ * A file that is handed to the child. One that cannot be opened is a `SpawnError` ("BadFile"). Nothing is truncated
+ * until every check has passed, and a failed start removes the files that it made. For a FIFO, `start` waits until the
+ * other side is opened, so race it with the job's stop and deadline.
+ */
+export interface FileFd {
+  readonly _tag: "File"
+  /** Relative to `spec.cwd`. `/dev/stdin`, `/dev/stdout` and `/dev/stderr` are the host's, and never truncated. */
+  readonly path: string
+  /** `"read"` is for descriptor 0, and the others for 1 and 2. */
+  readonly mode: "read" | "truncate" | "append"
+}
+
+export interface KernelPipe {
+  readonly read: PipeEnd
+  readonly write: PipeEnd
+}
+
+/** It serves one start that succeeds, which closes the host's copy. After a failure, close the pipe's scope. */
+export interface PipeEnd {
+  readonly _tag: "PipeEnd"
+  /** For engines: the host's descriptor while it is open, and what closes it. */
+  readonly descriptor: () => number | undefined
+  readonly close: () => void
+}
 
 /** A new terminal, controlling a new session, with IUTF8 on. It is input 0 and output 1. */
 export interface Pty extends Size {
@@ -50,17 +104,24 @@ export interface Size {
 
 /** A leader and all that descends from it. Every operation is safe at any time, also after the scope has closed. */
 export interface Tree {
+  /** Of the first stage. */
   readonly pid: number
   /** The name of the engine that runs it. */
   readonly engine: string
   readonly inputs: ReadonlyMap<number, Inlet>
   readonly outputs: ReadonlyMap<number, Outlet>
   readonly terminal: Terminal | undefined
-  /** Waits for the leader's real exit: never for a pipe to close, and never ended by a mere error. Repeatable. */
-  readonly exit: Effect.Effect<LeaderExit>
+  /** Waits for every leader's real exit: never for a pipe to close, and never ended by a mere error. Repeatable. */
+  readonly exit: Effect.Effect<TreeExit>
   /** Every living member, the leader too. Zombies and released processes are not members. */
   readonly members: Effect.Effect<ReadonlyArray<Member>>
-  /** Waits until the leader has exited and no member is left. */
+  /** As `members`, with what each uses. It costs more. */
+  readonly processes: Effect.Effect<ReadonlyArray<Member & MemberUsage>>
+  /** Measures now. Once the tree has emptied it gives the final figures, without waiting for anything. */
+  readonly usage: Effect.Effect<Usage>
+  /** Waits until the tree's memory passes `spec.maxMemory`, and gives the bytes seen. It stops nothing, and may never end. */
+  readonly overLimit: Effect.Effect<number>
+  /** Waits until every leader has exited and no member is left. */
   readonly emptied: Effect.Effect<void>
   /** Signals each targeted process once, and only while it is provably a member. */
   readonly signal: (signal: NodeJS.Signals, target: Target) => Effect.Effect<Delivery>
@@ -90,6 +151,27 @@ export type LeaderExit =
   /** Supervision broke, so the leader's fate is unknown. The engine has killed what it could still find. */
   | { readonly _tag: "Lost"; readonly message: string }
 
+/** The last stage's ending. `stages` is there for a pipeline alone, in order. A loss of supervision is `Lost` for all. */
+export type TreeExit = LeaderExit & { readonly stages?: ReadonlyArray<StageExit> }
+
+export interface StageExit {
+  readonly pid: number
+  readonly exit: LeaderExit
+}
+
+/** What cannot be measured is absent. */
+export interface MemberUsage {
+  /** Milliseconds of user and system time. */
+  readonly cpu?: number
+  /** Resident bytes. */
+  readonly memory?: number
+}
+
+/** Of the whole tree. `cpu` includes members that have ended, and `memory` counts a page that members share once. */
+export interface Usage extends MemberUsage {
+  readonly peakMemory?: number
+}
+
 export interface Member {
   readonly pid: number
   readonly ppid: number
@@ -97,11 +179,14 @@ export interface Member {
   readonly argv: ReadonlyArray<string>
 }
 
-/** `"group"` is the leader's process group; in the host's session it means the leader alone. Pids must be members. */
+/**
+ * `"leader"` is the leader of each stage that still lives. `"group"` is every stage's process group; in the host's
+ * session it means the leaders alone. Pids must be members.
+ */
 export type Target = "leader" | "group" | "tree" | ReadonlyArray<number>
 
 export interface Delivery {
-  /** Whether the leader was alive and the kernel took the signal for it. */
+  /** Whether any leader was alive and the kernel took the signal for it. */
   readonly leader: boolean
   /** One entry per process that refused it. A process that was already gone is no failure. */
   readonly failures: ReadonlyArray<{ readonly pid: number; readonly code: string }>

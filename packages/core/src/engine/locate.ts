@@ -23,7 +23,8 @@ const examine = (path: string, kind: "isFile" | "isDirectory"): Finding => {
   }
 }
 
-const cannotStart = (spec: Spec, reason: SpawnError["reason"], code: string, cause: string): SpawnError =>
+/** The error for a start that failed for this cause. */
+export const cannotStart = (spec: Spec, reason: SpawnError["reason"], code: string, cause: string): SpawnError =>
   new SpawnError({ reason, code, message: `Cannot start "${spec.argv[0]}": ${cause}.` })
 
 const cwdError = (spec: Spec): SpawnError | undefined => {
@@ -70,6 +71,7 @@ const causes: Readonly<Record<string, readonly [SpawnError["reason"], string]>> 
   EACCES: ["NotExecutable", "it, or the interpreter that it names, is not executable"],
   ENOEXEC: ["NotExecutable", "it is not a program for this machine, and has no #! line"],
   ETXTBSY: ["NotExecutable", "it is still open for writing"],
+  EBADF: ["BadFile", "one of its files or descriptors could not be handed to it"],
   E2BIG: ["TooLarge", "its arguments and environment together are too large"],
   EMFILE: ["Exhausted", "this process has no file descriptors left"],
   ENFILE: ["Exhausted", "the system has no file descriptors left"],
@@ -78,8 +80,16 @@ const causes: Readonly<Record<string, readonly [SpawnError["reason"], string]>> 
   ENOMEM: ["Exhausted", "the system is out of memory"],
 }
 
+/** Whether the spec names a user or a group. */
+export const changesUser = ({ uid, gid }: Spec): boolean => uid !== undefined || gid !== undefined
+
 /** Explains the errno of a start that failed although `locate` had passed. */
 export const spawnError = (spec: Spec, code: string): SpawnError => {
+  if (code === "EPERM" && changesUser(spec)) {
+    const ids = Object.entries({ uid: spec.uid, gid: spec.gid }).filter(([, id]) => id !== undefined)
+    const wanted = ids.map((pair) => pair.join(" ")).join(" and ")
+    return cannotStart(spec, "BadUser", code, `this process is not permitted to run it with ${wanted}`)
+  }
   const [reason, cause] = causes[code] ?? ["Unknown", `the system reported ${code}`]
   return cwdError(spec) ?? cannotStart(spec, reason, code, cause)
 }

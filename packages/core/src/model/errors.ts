@@ -9,7 +9,17 @@ export class InvalidOptions extends Schema.TaggedError<InvalidOptions>()("Invali
 
 /** The command never started. An errno is reported in `code`, and is never an exit code. */
 export class SpawnError extends Schema.TaggedError<SpawnError>()("SpawnError", {
-  reason: Schema.Literals(["NotFound", "NotExecutable", "BadCwd", "TooLarge", "Exhausted", "TimedOut", "Unknown"]),
+  reason: Schema.Literals([
+    "NotFound",
+    "NotExecutable",
+    "BadCwd",
+    "BadFile",
+    "BadUser",
+    "TooLarge",
+    "Exhausted",
+    "TimedOut",
+    "Unknown",
+  ]),
   code: Schema.optionalKey(Schema.String),
   message: Schema.String,
 }) {}
@@ -55,6 +65,6 @@ export class Refused extends Schema.TaggedError<Refused>()("Refused", {
 
 /** This machine or runtime lacks something that the request needs. The message names the cure. */
 export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable", {
-  reason: Schema.Literals(["Pty", "Supervisor", "InputDetection", "PortDetection"]),
+  reason: Schema.Literals(["Pty", "Supervisor", "InputDetection", "PortDetection", "Pipeline", "MemoryLimit", "User"]),
   message: Schema.String,
 }) {}

@@ -2,7 +2,6 @@ import type { Delivery, Member, Target } from "../Engine.ts"
 
 /** Lists and signals one job's processes, in the way of one kind of system. No promise rejects. */
 export interface Family {
-  readonly noteExit: () => void
   readonly members: () => Promise<ReadonlyArray<Member>>
   readonly signal: (signal: NodeJS.Signals, target: Target) => Promise<Delivery>
   /** Lets these members go, and their descendants apart from those to `keep`. */
@@ -13,6 +12,11 @@ export interface Family {
   readonly forget: () => void
 }
 
+/** The family of one leader, which must be told when that has been reaped. */
+export interface StageFamily extends Family {
+  readonly noteExit: () => void
+}
+
 /** Call before a spawn. Then, in the same turn of the event loop, call one of the two. */
 export type ExpectFamily = (
   job: {
@@ -20,9 +24,10 @@ export type ExpectFamily = (
     readonly ownSession: boolean
     readonly argv: ReadonlyArray<string>
     readonly grace: number
+    readonly stopSignal: NodeJS.Signals
   },
   report: Report,
-) => { readonly born: (leader: number) => Family; readonly cancel: () => void }
+) => { readonly born: (leader: number) => StageFamily; readonly cancel: () => void }
 
 /** Reports an error that ends nothing. */
 export type Report = (message: string) => void

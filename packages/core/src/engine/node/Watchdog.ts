@@ -1,11 +1,12 @@
 // Keeps the watchdog running and informed. It is started with the first job, and again whenever it has been killed.
 import type { ChildProcess } from "node:child_process"
 import { Duplex } from "node:stream"
-import { Effect, Semaphore } from "effect"
-import type { Fd } from "../Engine.ts"
+import { Effect, type Scope, Semaphore } from "effect"
+import type { Descriptor } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
 import type { Report } from "./Family.ts"
-import { openPipes, type RealPipes, spareDescriptors, sparesFor } from "./realPipes.ts"
+import { type HeldPipe, holdPipe } from "../files/kernelPipe.ts"
+import { firstSpare, openPipes, openSpare, type RealPipes, spareDescriptors, sparesFor } from "./realPipes.ts"
 import { endScript, spawnScript } from "./spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
 
@@ -49,13 +50,14 @@ export class Watchdog {
 
   /** Runs `use` with a function that opens real pipes, which gives none if the watchdog cannot make them. */
   withPipes<A, E, R>(
-    use: (open: (fds: ReadonlyArray<Fd>) => RealPipes) => Effect.Effect<A, E, R>,
+    use: (open: (fds: ReadonlyArray<Descriptor>) => RealPipes) => Effect.Effect<A, E, R>,
   ): Effect.Effect<A, E, R> {
-    const stock = Effect.suspend(() => {
-      if (this.child === undefined) this.start()
-      return this.stocked || this.child === undefined ? Effect.void : this.answer()
-    })
-    return this.turn.withPermit(Effect.flatMap(stock, () => use((fds) => this.takePipes(fds))))
+    return this.whenStocked(() => use((fds) => this.take(sparesFor(fds), (pid) => openPipes(pid, fds)) ?? new Map()))
+  }
+
+  /** Gives one pipe that the scope closes, if the watchdog can make it. */
+  pipe(unblocked?: "read" | "write"): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> {
+    return this.whenStocked(() => holdPipe(() => this.take([firstSpare], (pid) => openSpare(pid, unblocked))))
   }
 
   /** Ends the watchdog. If jobs are still held, as when their scopes outlive the engine's, it stops them first. */
@@ -89,13 +91,21 @@ export class Watchdog {
     }).pipe(Effect.ensuring(Effect.sync(() => this.child?.unref())))
   }
 
-  private takePipes(fds: ReadonlyArray<Fd>): RealPipes {
-    if (!this.stocked || this.child?.pid === undefined) return new Map()
-    const pipes = openPipes(this.child.pid, fds)
+  private whenStocked<A, E, R>(use: () => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> {
+    const stock = Effect.suspend(() => {
+      if (this.child === undefined) this.start()
+      return this.stocked || this.child === undefined ? Effect.void : this.answer()
+    })
+    return this.turn.withPermit(Effect.flatMap(stock, use))
+  }
+
+  private take<A>(spares: ReadonlyArray<number>, open: (holder: number) => A): A | undefined {
+    if (!this.stocked || this.child?.pid === undefined) return undefined
+    const opened = open(this.child.pid)
     // The next ones are made while this job starts, and in their place, which closes the watchdog's ends of these.
     this.stocked = false
-    this.send(`pipes ${sparesFor(fds).join(" ")}`)
-    return pipes
+    this.send(`pipes ${spares.join(" ")}`)
+    return opened
   }
 
   private send(line: string): void {

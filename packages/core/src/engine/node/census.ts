@@ -90,7 +90,8 @@ export const makeCensus = (table: ProcessTable): Census => {
     if (orphans.length > 0) await assignByMarker(orphans)
     assignAllByKin()
     // The children of an orphan that cannot be told yet share its fate. Without one, all that is left are strangers.
-    const unreadable = orphans.flatMap(({ pid }) => undecided.get(pid) ?? [])
+    // That includes a process whose parent has died since the orphans were picked, and whose marker is still unread.
+    const unreadable = [...undecided.values()].filter(({ entry }) => orphans.includes(entry) || isOrphan(entry))
     if (unreadable.length === 0) undecided.clear()
     return unreadable.some((orphan) => found - orphan.found < execTime)
   }

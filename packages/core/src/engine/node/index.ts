@@ -1,69 +1,91 @@
 // The engine that runs everywhere, on `node:child_process`.
-import { Deferred, Effect, type Scope } from "effect"
-import type { Engine, LeaderExit, Spec } from "../Engine.ts"
-import { errnoOf } from "../../common/errno.ts"
+import { Array as Arr, Effect, Scope } from "effect"
+import type { Engine, Pipes } from "../Engine.ts"
+import { type Handover, withHandover } from "../files/handover.ts"
 import { spawnError } from "../locate.ts"
-import type { Launch } from "./Child.ts"
-import { makeDiagnostics } from "./diagnostics.ts"
-import type { ExpectFamily, Family } from "./Family.ts"
-import { withLaunch } from "./launch.ts"
-import { makeToken, marked } from "../marker.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
+import { locateStages, type Stages } from "../stages.ts"
+import { makeDiagnostics } from "./diagnostics.ts"
+import { noPipes, shortfall, withLaunch } from "./launch.ts"
+import { pipeMaker } from "./makePipe.ts"
+import { pipeLaunch } from "./pipeChild.ts"
+import { joinFamilies, plumb } from "./pipeline.ts"
 import { posixFamilies } from "./posixFamily.ts"
-import { makeTree, type Parts } from "./tree.ts"
+import { type Leader, spawnLeader } from "./spawnLeader.ts"
+import { makeTree } from "./tree.ts"
 import { Watchdog } from "./Watchdog.ts"
 import { windowsFamilies } from "./windowsFamily.ts"
 
 export type { Platform } from "../platform.ts"
-
-/** One synchronous step, so that the leader never exists unknown to its family. Fails with the errno. */
-const spawn = (spec: Spec, launch: Launch, expectFamily: ExpectFamily): Effect.Effect<Parts, string> => {
-  const token = makeToken()
-  const exit = Deferred.makeUnsafe<LeaderExit>()
-  const diagnostics = makeDiagnostics()
-  const ownSession = spec.io._tag === "Pty" || spec.io.session === "own"
-  let expected: ReturnType<ExpectFamily> | undefined
-  let family: Family | undefined
-  try {
-    expected = expectFamily({ token, ownSession, argv: spec.argv, grace: spec.grace }, diagnostics.report)
-    const onExit = (ending: LeaderExit): void => {
-      family?.noteExit()
-      Deferred.doneUnsafe(exit, Effect.succeed(ending))
-    }
-    const child = launch(marked(spec.env, token), { onExit, report: diagnostics.report })
-    if (child instanceof Promise) {
-      expected.cancel()
-      return Effect.flip(Effect.promise(() => child))
-    }
-    family = expected.born(child.pid)
-    return Effect.succeed({ child, family, exit, diagnostics })
-  } catch (error) {
-    expected?.cancel()
-    return Effect.fail(errnoOf(error))
-  }
-}
 
 /** Makes the engine. That starts no process and loads nothing native. */
 export const makeNodeEngine = Effect.fnUntraced(function* (
   overrides: Partial<Platform> = {},
 ): Effect.fn.Return<Engine, never, Scope.Scope> {
   const platform = { ...hostPlatform, ...overrides }
-  const watchdog = new Watchdog(platform.os)
+  const { os } = platform
+  const watchdog = new Watchdog(os)
   yield* Effect.addFinalizer(() => Effect.promise(() => watchdog.close()))
-  const expectFamily = platform.os === "win32" ? windowsFamilies(platform) : posixFamilies(platform, watchdog)
+  const expectFamily = os === "win32" ? windowsFamilies(platform) : posixFamilies(platform, watchdog)
+  const makePipe = pipeMaker(platform, watchdog)
 
-  const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-    const explain = Effect.mapError((code: string) => spawnError(spec, code))
-    const { tree, started } = yield* withLaunch(spec, platform, watchdog, (launch) => {
-      const acquire = Effect.suspend(() => spawn(spec, launch, expectFamily)).pipe(
-        Effect.map((parts) => ({ ...makeTree(parts, platform), started: parts.child.started })),
-        explain,
+  const startOne = Effect.fnUntraced(function* ({ spec, commit }: Handover, file: string) {
+    const diagnostics = makeDiagnostics()
+    const { tree, started } = yield* withLaunch({ spec, file }, platform, watchdog, (launch) => {
+      const acquire = Effect.map(
+        Effect.andThen(commit, spawnLeader(spec, launch, expectFamily, diagnostics.report)),
+        (leader) => ({
+          ...makeTree({ ...leader, leaders: [leader], diagnostics }, spec, platform),
+          started: leader.child.started,
+        }),
       )
       return Effect.acquireRelease(acquire, ({ close }) => close)
     })
-    yield* explain(started)
+    yield* Effect.mapError(started, (code) => spawnError(spec, code))
     return tree
   })
 
-  return { name: "node", start }
+  /** The scope `setup` holds the children's ends of the pipes. */
+  const startPipeline = Effect.fnUntraced(function* (
+    { spec, commit }: Handover,
+    io: Pipes,
+    stages: Stages,
+    setup: Scope.Scope,
+  ) {
+    const diagnostics = makeDiagnostics()
+    const { ioOf, join } = yield* Scope.provide(plumb(spec, io, makePipe), setup)
+    const treeOf = (leaders: Arr.NonEmptyReadonlyArray<Leader>): ReturnType<typeof makeTree> => {
+      const child = join(Arr.map(leaders, (one) => one.child))
+      return makeTree(
+        { child, family: joinFamilies(leaders.map((one) => one.family)), leaders, diagnostics },
+        spec,
+        platform,
+      )
+    }
+    const spawned: Array<Leader> = []
+    const spawnAll = Effect.forEach(stages, (stage, index) => {
+      const launch = pipeLaunch(stage.file, stage.spec, ioOf(index), os, noPipes)
+      return Effect.tap(spawnLeader(stage.spec, launch, expectFamily, diagnostics.report), (leader) =>
+        Effect.sync(() => spawned.push(leader)),
+      )
+    })
+    const acquire = Effect.andThen(commit, spawnAll).pipe(
+      Effect.onError(() => (Arr.isArrayNonEmpty(spawned) ? treeOf(spawned).close : Effect.void)),
+      Effect.map(treeOf),
+    )
+    return (yield* Effect.acquireRelease(acquire, ({ close }) => close)).tree
+  })
+
+  const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
+    const refusal = shortfall(spec, os)
+    if (refusal !== undefined) return yield* refusal
+    const stages: Stages = os === "win32" ? [{ spec, file: spec.argv[0] }] : yield* locateStages(spec, true)
+    return yield* withHandover(spec, (handover) => {
+      const { io } = handover.spec
+      if (stages.length === 1 || io._tag === "Pty") return startOne(handover, stages[0].file)
+      return Effect.scopedWith((setup) => startPipeline(handover, io, stages, setup))
+    })
+  })
+
+  return { name: "node", start, pipe: Effect.suspend(() => makePipe()) }
 })

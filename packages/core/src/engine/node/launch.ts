@@ -1,10 +1,12 @@
 // Chooses how a spec's leader is spawned, and does all that may have to wait beforehand.
-import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
 import { type SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Spec } from "../Engine.ts"
 import { roomToLoad } from "../../common/headroom.ts"
-import { locate, spawnError } from "../locate.ts"
+import { isOwnProc, readProc } from "../../common/procfs.ts"
+import { attempt } from "../../common/attempt.ts"
+import { changesUser, spawnError } from "../locate.ts"
+import { isPipeline, noPipeline, type Stage } from "../stages.ts"
 import { bun } from "./bun.ts"
 import { bunPtyLaunch } from "./bunPty.ts"
 import type { Launch } from "./Child.ts"
@@ -17,42 +19,49 @@ import type { Watchdog } from "./Watchdog.ts"
 const noTerminal = (cause: string): Unavailable =>
   new Unavailable({ reason: "Pty", message: `Cannot open a terminal: ${cause}.` })
 
-/** `execvp` would hand such a file to `sh`, where `execve` refuses it. An argv is never to meet a shell. */
-const isBareText = (file: string): boolean => {
-  const head = Buffer.alloc(128)
-  let fd: number | undefined
-  try {
-    fd = openSync(file, "r")
-    const start = head.toString("latin1", 0, readSync(fd, head))
-    return !start.startsWith("#!") && !start.includes("\0")
-  } catch {
-    return false
-  } finally {
-    if (fd !== undefined) closeSync(fd)
+const noUser = (cause: string): Unavailable =>
+  new Unavailable({
+    reason: "User",
+    message: `The node engine cannot set a uid or gid ${cause}. Use the supervisor engine, on Linux.`,
+  })
+
+const hasNoGroups = (): boolean => /^Groups:\s*$/m.test(attempt(() => readProc("self/status")) ?? "")
+
+/** Whether processes can be measured here. */
+export const canMeasure = (os: NodeJS.Platform): boolean => os === "linux" && attempt(isOwnProc) !== false
+
+/** Why this engine cannot do here what the spec asks, if it cannot. */
+export const shortfall = (spec: Spec, os: NodeJS.Platform): Unavailable | undefined => {
+  if (spec.maxMemory !== undefined && !canMeasure(os)) {
+    const message = "Cannot limit memory: measuring it needs Linux and its /proc. Run the command without a limit."
+    return new Unavailable({ reason: "MemoryLimit", message })
   }
+  if (os === "win32" && isPipeline(spec)) return noPipeline("on Windows")
+  if (!changesUser(spec)) return undefined
+  if (os === "win32" || bun !== undefined) return noUser(os === "win32" ? "on Windows" : "under Bun")
+  // node-pty leaves the supplementary groups as they are.
+  return spec.io._tag === "Pty" && !hasNoGroups()
+    ? noUser("on a terminal while the host has supplementary groups")
+    : undefined
 }
 
-const noPipes = (): RealPipes => new Map()
+/** For a leader that is to have no pipes of the watchdog's. */
+export const noPipes = (): RealPipes => new Map()
 
 /** Runs `use` with the step that spawns. Other starts on pipes wait meanwhile. */
 export const withLaunch = Effect.fnUntraced(function* <A, R>(
-  spec: Spec,
+  { spec, file }: Stage,
   platform: Platform,
   watchdog: Watchdog,
   use: (launch: Launch) => Effect.Effect<A, SpawnError, R>,
 ): Effect.fn.Return<A, SpawnError | Unavailable, R> {
   const { io } = spec
   const { os } = platform
-  if (os === "win32") {
-    if (io._tag === "Pty") return yield* noTerminal("Windows is not supported. Use pipes, or run under WSL")
-    return yield* use(pipeLaunch(spec.argv[0], spec, io, os, noPipes))
-  }
-  const file = yield* locate(spec)
-  if (isBareText(file)) return yield* spawnError(spec, "ENOEXEC")
   if (io._tag === "Pipes") {
     if (os !== "linux") return yield* use(pipeLaunch(file, spec, io, os, noPipes))
     return yield* watchdog.withPipes((open) => use(pipeLaunch(file, spec, io, os, () => open(io.fds))))
   }
+  if (os === "win32") return yield* noTerminal("Windows is not supported. Use pipes, or run under WSL")
   if (bun === undefined) {
     yield* Effect.mapError(roomToLoad, (code) => spawnError(spec, code))
     return yield* use(nodePtyLaunch(yield* loadNodePty, file, spec, io, platform))

@@ -1,6 +1,6 @@
 // A leader on a terminal, through node-pty. Only its two native calls are used. Its JavaScript loses the tail of the
 // output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
-import { closeSync, constants, openSync } from "node:fs"
+import { chownSync, closeSync, constants, openSync } from "node:fs"
 import { createRequire } from "node:module"
 import { dirname, resolve } from "node:path"
 import { setTimeout } from "node:timers/promises"
@@ -10,6 +10,7 @@ import { Unavailable } from "../../model/errors.ts"
 import type { LeaderExit, Size, Spec } from "../Engine.ts"
 import { isOwnProc, readStat } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
+import { changesUser } from "../locate.ts"
 import type { Launch } from "./Child.ts"
 import { type DirectSource, directSource, pollingSink } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
@@ -61,6 +62,7 @@ const errnos: Readonly<Record<string, string>> = {
   "No such file or directory": "ENOENT",
   "Permission denied": "EACCES",
   "Argument list too long": "E2BIG",
+  "Operation not permitted": "EPERM",
   "Text file busy": "ETXTBSY",
   "Cannot allocate memory": "ENOMEM",
 }
@@ -77,7 +79,8 @@ const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectS
     }
     const ending = yield* exit
     if (ending._tag !== "Exited" || ending.exitCode !== 1) return
-    const [, cause] = /^(?:execvp\(3\)|chdir\(2\)) failed\.: (.*)\r\n$/.exec(output.peek().toString()) ?? []
+    const [, cause] =
+      /^(?:execvp\(3\)|(?:chdir|set[ug]id)\(2\)) failed\.: (.*)\r\n$/.exec(output.peek().toString()) ?? []
     if (cause !== undefined) return yield* Effect.fail(errnos[cause] ?? cause)
   })
 
@@ -96,9 +99,15 @@ export const nodePtyLaunch =
     const [name, ...args] = spec.argv
     const program = env.PATH === undefined ? file : name
     const pairs = Object.entries(env).map((pair) => pair.join("="))
+    // node-pty changes neither id unless it is given both.
+    const { uid = process.getuid?.() ?? -1, gid = process.getgid?.() ?? -1 } = changesUser(spec)
+      ? spec
+      : { uid: -1, gid: -1 }
     const { fd, pid, pty } = withErrno(() =>
-      binding.fork(program, args, pairs, spec.cwd, cols, rows, -1, -1, true, helper, onExit),
+      binding.fork(program, args, pairs, spec.cwd, cols, rows, uid, gid, true, helper, onExit),
     )
+
+    if (spec.uid !== undefined) attempt(() => chownSync(pty, uid, -1))
 
     // Without it, a leader that redirects its descriptors would end the output, and closing the master would hang it up.
     let slave = attempt(() => openSync(pty, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK))

@@ -11,7 +11,7 @@ import { attempt } from "../../common/attempt.ts"
 import type { Launch, Sink, Source } from "./Child.ts"
 import { pipeSink, pipeSource } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
-import type { RealPipes } from "./realPipes.ts"
+import { giveToUser, type RealPipes } from "./realPipes.ts"
 import { spawnClean, type Stdio } from "./spawn.ts"
 import { streamSink, streamSource } from "./streams.ts"
 
@@ -31,7 +31,14 @@ const spawnLeader = (file: string, spec: Spec, io: Pipes, pipes: RealPipes, wind
     return kind === "ignore" || typeof kind === "number" ? kind : (pipes.get(fd)?.child ?? "pipe")
   })
   // On Windows "detached" would mean a console of its own, and would let the leader outlive the host.
-  const options = { cwd: spec.cwd, env: spec.env, stdio, detached: io.session === "own" && !windows }
+  const options = {
+    cwd: spec.cwd,
+    env: spec.env,
+    uid: spec.uid,
+    gid: spec.gid,
+    stdio,
+    detached: io.session === "own" && !windows,
+  }
   if (windows) {
     const verbatim = isScriptForCmd(file, args)
     const words = verbatim ? args.with(-1, `"${args.at(-1)}"`) : args
@@ -79,6 +86,7 @@ export const pipeLaunch =
     const pipes = openPipes()
     const inputEnd = pipes.get(0)?.child
     const input = inputEnd === undefined ? undefined : linkProc(`self/fd/${inputEnd}`)
+    for (const pipe of pipes.values()) giveToUser(pipe.child, spec)
     let child: ChildProcess | undefined
     try {
       child = spawnLeader(file, { ...spec, env }, io, pipes, os === "win32")

@@ -2,8 +2,9 @@
 import type { Delivery, Member, Target } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { claimReserve } from "../../common/reserve.ts"
+import { signalNumber } from "../../common/signals.ts"
 import { type Census, makeCensus } from "./census.ts"
-import type { ExpectFamily, Family, Report } from "./Family.ts"
+import type { ExpectFamily, Report, StageFamily } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"
 import type { Platform } from "../platform.ts"
 import { type Outcomes, send } from "./posixSignals.ts"
@@ -36,7 +37,7 @@ interface Surroundings {
   readonly releaseReserve: () => void
 }
 
-const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseReserve }: Surroundings): Family => {
+const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseReserve }: Surroundings): StageFamily => {
   const { leader, table } = lineage
   let held = true
   /** The leader has exited and no member was left. None can appear after that. */
@@ -138,11 +139,11 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseRes
 /** The families of one engine's jobs. */
 export const posixFamilies = ({ os, kill, run }: Platform, watchdog: Watchdog): ExpectFamily => {
   const census = makeCensus(os === "linux" ? makeProcTable() : makePsTable(run))
-  return ({ token, ownSession, grace }, report) => {
+  return ({ token, ownSession, grace, stopSignal }, report) => {
     const since = census.expect()
-    const seconds = (Math.min(grace, 2 ** 31) / 1000).toFixed(3)
+    const manner = `${(Math.min(grace, 2 ** 31) / 1000).toFixed(3)}:${signalNumber(stopSignal) ?? 0}`
     const watch: Surroundings["watch"] = (facts) =>
-      facts === undefined ? watchdog.drop(token) : watchdog.hold(token, [seconds, since, ...facts].join(" "), report)
+      facts === undefined ? watchdog.drop(token) : watchdog.hold(token, [manner, since, ...facts].join(" "), report)
     // Should the host die before it can name the leader, the marker finds it.
     watch([])
     const releaseReserve = claimReserve()

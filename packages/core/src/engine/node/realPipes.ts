@@ -1,9 +1,11 @@
 // Node gives a child sockets for pipes. Linux cannot open a socket by name, so `echo x >/dev/stderr` fails on one, and
 // Node cannot give two descriptors the same one. Node has no pipe(2) either, so the watchdog makes the pipes, and we
 // open them through /proc.
-import { closeSync, constants, fstatSync, openSync } from "node:fs"
-import type { Fd } from "../Engine.ts"
+import { closeSync, constants, fchownSync, fstatSync, openSync, statSync } from "node:fs"
+import type { Descriptor, Spec } from "../Engine.ts"
+import { attempt } from "../../common/attempt.ts"
 import { isOwnProc } from "../../common/procfs.ts"
+import { openEnds } from "../files/kernelPipe.ts"
 
 interface RealPipe {
   /** Non-blocking. */
@@ -17,14 +19,27 @@ export type RealPipes = ReadonlyMap<number, RealPipe>
 /** The descriptors in which the watchdog holds fresh pipes: all that `sh` can name. */
 export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
 
-const wantsPipe = (kind: Fd): boolean => kind === "input" || kind === "output"
+export const firstSpare = 3
+
+/** Opens both ends of the holder's first pipe, if it has one. */
+export const openSpare = (holder: number, unblocked?: "read" | "write"): readonly [number, number] | undefined => {
+  const path = `/proc/${holder}/fd/${firstSpare}`
+  return isOwnProc() && statSync(path).isFIFO() ? openEnds(path, unblocked) : undefined
+}
+
+/** Lets the job's user open a pipe by a name such as /dev/stderr. */
+export const giveToUser = (fd: number, { uid }: Spec): void => {
+  if (uid !== undefined) attempt(() => fchownSync(fd, uid, -1))
+}
+
+const wantsPipe = (kind: Descriptor): boolean => kind === "input" || kind === "output"
 
 /** Those that a child with these descriptors uses up. */
-export const sparesFor = (fds: ReadonlyArray<Fd>): ReadonlyArray<number> =>
+export const sparesFor = (fds: ReadonlyArray<Descriptor>): ReadonlyArray<number> =>
   spareDescriptors.slice(0, fds.filter(wantsPipe).length)
 
 /** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
-export const openPipes = (holder: number, fds: ReadonlyArray<Fd>): RealPipes => {
+export const openPipes = (holder: number, fds: ReadonlyArray<Descriptor>): RealPipes => {
   if (!isOwnProc()) return new Map()
   const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
   const spares = [...spareDescriptors]

@@ -41,9 +41,14 @@ export const spawnClean = (
  * Starts one of the engine's own `sh` scripts, in its own session and without keeping the host alive. `ps` shows the
  * name in place of the script. If it cannot start, it has no pid or this throws.
  */
-export const spawnScript = (name: string, script: string, stdio: Array<Stdio>): ChildProcess => {
+export const spawnScript = (
+  name: string,
+  script: string,
+  stdio: Array<Stdio>,
+  args: ReadonlyArray<string> = [],
+): ChildProcess => {
   const env = { ...toolEnv(), ...inheritedMarker(), script }
-  const child = spawnClean("/bin/sh", ["-c", 'eval "$script"', name], { cwd: "/", env, stdio, detached: true })
+  const child = spawnClean("/bin/sh", ["-c", 'eval "$script"', name, ...args], { cwd: "/", env, stdio, detached: true })
   child.on("error", () => {}).unref()
   for (const stream of child.stdio ?? []) {
     stream?.on("error", () => {})

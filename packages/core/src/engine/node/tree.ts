@@ -1,18 +1,23 @@
 // Joins a child and its family into a tree, and ends it.
-import { Deferred, Effect } from "effect"
-import type { LeaderExit, Tree } from "../Engine.ts"
+import { Array as Arr, Deferred, Effect } from "effect"
+import type { Spec, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
+import { treeExit } from "../stages.ts"
+import { Meter, withUsage } from "../usage/Meter.ts"
 import type { Child } from "./Child.ts"
 import type { Diagnostics } from "./diagnostics.ts"
 import { Drains } from "./Drains.ts"
 import type { Family } from "./Family.ts"
 import type { Platform } from "../platform.ts"
+import { canMeasure } from "./launch.ts"
 import { makePoller } from "./poller.ts"
+import type { Leader } from "./spawnLeader.ts"
 
-export interface Parts {
+interface Parts {
   readonly child: Child
   readonly family: Family
-  readonly exit: Deferred.Deferred<LeaderExit>
+  /** One for each stage. */
+  readonly leaders: Arr.NonEmptyReadonlyArray<Leader>
   readonly diagnostics: Diagnostics
 }
 
@@ -21,12 +26,13 @@ const killTime = 1000
 
 /** Gives the tree, and what closes it. */
 export const makeTree = (
-  { child, family, exit, diagnostics }: Parts,
+  { child, family, leaders, diagnostics }: Parts,
+  spec: Spec,
   platform: Platform,
 ): { readonly tree: Tree; readonly close: Effect.Effect<void> } => {
   let held = true
-  let anyReleased = false
-  let leaderReleased = false
+  const released = new Set<number>()
+  let emptied = false
   let closed = false
   /** The last listing that the owner had. To a release, whatever was born after it is a future descendant. */
   let shown: ReadonlyArray<number> = []
@@ -35,9 +41,17 @@ export const makeTree = (
   const members = Effect.promise(family.members)
   const pids = Effect.map(members, (found) => found.map(({ pid }) => pid))
 
+  const exit = Effect.map(
+    Effect.forEach(leaders, (one) =>
+      Effect.map(Deferred.await(one.exit), (ending) => ({ pid: one.child.pid, exit: ending })),
+    ),
+    (stages) => treeExit(Arr.lastNonEmpty(stages).exit, stages),
+  )
+  const meter = canMeasure(platform.os) ? new Meter(spec, { pids, over: () => emptied || closed }) : undefined
+
   const killAll = Effect.gen(function* () {
     for (const end = performance.now() + killTime; ; yield* poller.pause(true)) {
-      const reaped = leaderReleased || Deferred.isDoneUnsafe(exit)
+      const reaped = leaders.every((one) => released.has(one.child.pid) || Deferred.isDoneUnsafe(one.exit))
       const left = yield* pids
       if (reaped && left.length === 0) return
       if (performance.now() > end) {
@@ -50,6 +64,7 @@ export const makeTree = (
 
   const close = Effect.gen(function* () {
     closed = true
+    meter?.close()
     poller.hurry()
     if (held) yield* killAll
     family.forget()
@@ -70,8 +85,7 @@ export const makeTree = (
   const release = async (targets: ReadonlyArray<number>): Promise<void> => {
     if (closed || targets.length === 0) return
     keepOutputs()
-    anyReleased = true
-    leaderReleased ||= targets.includes(child.pid)
+    for (const pid of targets) released.add(pid)
     await family.release(targets, shown)
     poller.hurry()
   }
@@ -83,7 +97,7 @@ export const makeTree = (
     family.setHeld(value)
     child.setRef(value)
     poller.hurry()
-    if (value && !anyReleased) await drains.standDown()
+    if (value && released.size === 0) await drains.standDown()
   }
 
   const tree: Tree = {
@@ -92,14 +106,18 @@ export const makeTree = (
     inputs: child.inputs,
     outputs: child.outputs,
     terminal: child.terminal,
-    exit: Deferred.await(exit),
+    exit,
     members: Effect.map(members, (found) => {
       shown = found.map(({ pid }) => pid)
       return found
     }),
+    processes: meter === undefined ? members : Effect.map(members, (found) => found.map(withUsage)),
+    usage: meter?.usage ?? Effect.succeed({}),
+    overLimit: meter?.overLimit ?? Effect.never,
     emptied: Effect.gen(function* () {
-      yield* Deferred.await(exit)
+      yield* exit
       while ((yield* members).length > 0) yield* poller.pause(held)
+      emptied = true
     }),
     signal: (name, target) => Effect.promise(() => family.signal(name, target).finally(poller.hurry)),
     drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(child.outputs.values(), (one) => one.drain())))),

@@ -2,8 +2,8 @@
 // application. While the host lives it only takes notes. When its input ends, it stops every job that it has a note of.
 // `pipes FD...` asks for a fresh pipe in each of those descriptors, and is answered with an empty line.
 //
-// A note is `hold TOKEN GRACE SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a leading
-// minus sign, processes to spare. Whatever descends from a process shares its fate.
+// A note is `hold TOKEN GRACE:SIGNAL SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a
+// leading minus sign, processes to spare. Whatever descends from a process shares its fate.
 import { spareDescriptors } from "./realPipes.ts"
 
 // Each `table` prints PID,PARENT,SESSION,START for every living process, with START on the clock of the host's table.
@@ -73,12 +73,13 @@ look() {
   [ "$pids" ]
 }
 
-# Stops all the jobs whose grace is $1 seconds.
+# Stops all the jobs whose GRACE:SIGNAL is $1. The grace is in seconds, and the signal a number.
 stop() {
-  period=$1 since= tokens= held= spared=
+  manner=$1 period=$(echo "$1" | cut -d: -f1) signal=$(echo "$1" | cut -d: -f2)
+  since= tokens= held= spared=
   for token in $jobs; do
     eval "set -- \$job_$token"
-    [ "$1" = "$period" ] || continue
+    [ "$1" = "$manner" ] || continue
     [ "$since" ] && [ "$since" -le "$2" ] || since=$2
     shift 2
     tokens="$tokens $token"
@@ -87,7 +88,7 @@ stop() {
     done
   done
   tokens=$(printf '%s\n' $tokens) spared=$(echo "$spared" | tr -d -)
-  look && { kill -s TERM $pids; kill -s CONT $pids; }
+  look && { kill -"$signal" $pids; kill -s CONT $pids; }
   sleep "$period" &
   timer=$!
   # An orphan in the middle of an exec shows no marker, so one empty look proves nothing.
@@ -121,8 +122,8 @@ while read -r verb token note; do
 done
 exec ${spareDescriptors.map((fd) => `${fd}<&-`).join(" ")} >/dev/null
 jobs=$(set | sed -nE 's/^job_([0-9a-f]+)=.*/\1/p')
-for period in $(for token in $jobs; do eval "set -- \$job_$token"; echo "$1"; done | sort -u); do
-  stop "$period" &
+for manner in $(for token in $jobs; do eval "set -- \$job_$token"; echo "$1"; done | sort -u); do
+  stop "$manner" &
 done
 wait`
 

@@ -3,14 +3,14 @@
 import { win32 } from "node:path"
 import type { Delivery, Target } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
-import type { ExpectFamily, Family } from "./Family.ts"
+import type { ExpectFamily, StageFamily } from "./Family.ts"
 import type { Platform } from "../platform.ts"
 
 /** As in Node, each of these ends a process by force. */
 const deadly = new Set<NodeJS.Signals>(["SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"])
 const notFound = 128
 
-const windowsFamily = (leader: number, argv: ReadonlyArray<string>, run: Platform["run"]): Family => {
+const windowsFamily = (leader: number, argv: ReadonlyArray<string>, run: Platform["run"]): StageFamily => {
   let ours = true
   const nobody: Delivery = { leader: false, failures: [] }
   const refused = (code: string): Delivery => ({ leader: false, failures: [{ pid: leader, code }] })

@@ -1,6 +1,5 @@
 // The helper process, from the host's side.
-import { type ChildProcessByStdio, spawn } from "node:child_process"
-import type { Readable, Writable } from "node:stream"
+import { type ChildProcess, spawn } from "node:child_process"
 import { Predicate } from "effect"
 import { errnoOf } from "../../common/errno.ts"
 import { needRoomToSpawn } from "../../common/headroom.ts"
@@ -35,7 +34,7 @@ const addressIn = (line: string): Address | string => {
   return Number(spoken) === version ? { path: `\0${name}`, token } : `it speaks version ${spoken}, not ${version}`
 }
 
-const supervise = (child: ChildProcessByStdio<Writable, Readable, null>): Helper => {
+const supervise = (child: ChildProcess): Helper => {
   let usable = true
   let listening = false
 
@@ -71,17 +70,20 @@ const supervise = (child: ChildProcessByStdio<Writable, Readable, null>): Helper
   return { ready, usable: () => usable, dismiss, exited }
 }
 
-/** Starts a helper. It has its own session, out of reach of Ctrl-C, and never keeps the host alive. */
-export const launchHelper = (binary: string): Helper => {
+/**
+ * Starts a helper. It has its own session, out of reach of Ctrl-C, and never keeps the host alive.
+ * With `lending` it gets the host's standard descriptors, for its jobs.
+ */
+export const launchHelper = (binary: string, lending: boolean): Helper => {
   try {
     needRoomToSpawn(2)
     return withExecutable(binary, (file) =>
       supervise(
-        spawn(file, [addressLength], {
+        spawn(file, lending ? [addressLength, "lend"] : [addressLength], {
           cwd: "/",
           env: inheritedMarker(),
           detached: true,
-          stdio: ["pipe", "pipe", "ignore"],
+          stdio: ["pipe", "pipe", "ignore", ...(lending ? [0, 1, 2] : [])],
         }),
       ),
     )

@@ -13,8 +13,8 @@ export class Keepers {
   /** The keeper of a job that left nothing behind. It spares the next job a connection and a fork. */
   private spare: Link | undefined
 
-  constructor(binary: string, identity: string) {
-    this.helper = launchHelper(binary)
+  constructor(binary: string, identity: string, lending: boolean) {
+    this.helper = launchHelper(binary, lending)
     this.identity = identity
   }
 

@@ -1,12 +1,12 @@
 // One job on a link: what its keeper has said so far, and what may come next.
 import { Effect } from "effect"
 import { errnoName } from "../../common/errno.ts"
-import type { LeaderExit, Spec } from "../Engine.ts"
+import type { Descriptor, LeaderExit, Spec, TreeExit } from "../Engine.ts"
 import { Command, frame } from "./commands.ts"
 import type { Event } from "./events.ts"
-import { killUnsupervised } from "./lastResort.ts"
+import { Leaders } from "./Leaders.ts"
 import type { Link, Listener } from "./Link.ts"
-import { signalName } from "../../common/signals.ts"
+import type { Reaped } from "../usage/Meter.ts"
 import { RelayedInlet } from "./RelayedInlet.ts"
 import { RelayedOutlet } from "./RelayedOutlet.ts"
 
@@ -15,14 +15,12 @@ type Phase = "new" | "requested" | "forked" | "failed" | "running" | "exited" | 
 
 export class Session implements Listener {
   phase: Phase = "new"
-  /** Known from `forked` on. */
-  pid = 0
+  readonly leaders: Leaders
+  reaped: Reaped = { cpu: 0, largest: 0 }
   /** The inode of its input pipe, or the device of its terminal. */
   input = 0
   /** The errno name, if `failed`. */
   failure: string | undefined
-  /** Final once `leaderExited`, or once the link has ended. */
-  exit: LeaderExit = { _tag: "Lost", message: "Its scope closed before it was seen to end." }
   /** Whether its scope has begun to close. */
   closed = false
   readonly inlet: RelayedInlet | undefined
@@ -30,18 +28,19 @@ export class Session implements Listener {
 
   /** Gone once it has ended or passed to the next job, which makes every later operation a no-op. */
   private link: Link | undefined
-  private born: number | undefined
+  private lost: LeaderExit = { _tag: "Lost", message: "Its scope closed before it was seen to end." }
   private held = true
   private hasReleased = false
   private diagnostic: string | undefined
   private diagnosticListener: ((message: string) => void) | undefined
 
-  constructor(link: Link, io: Spec["io"]) {
+  constructor(link: Link, { io, pipeTo = [] }: Spec) {
+    this.leaders = new Leaders(1 + pipeTo.length)
     this.link = link
     link.listener = this
     link.keepHostAlive(true)
     const send: Link["send"] = (...parts) => this.link?.send(...parts)
-    const fds = io._tag === "Pty" ? ["input", "output"] : io.fds
+    const fds: ReadonlyArray<Descriptor> = io._tag === "Pty" ? ["input", "output"] : io.fds
     if (fds[0] === "input") this.inlet = new RelayedInlet(send, io._tag === "Pty" ? "terminal" : "pipe")
     for (const fd of [1, 2]) {
       if (fds[fd] === "output") this.outlets.set(fd, new RelayedOutlet((on) => send(frame(Command.flow, [fd, +on]))))
@@ -117,13 +116,12 @@ export class Session implements Listener {
   onEvent(event: Event): boolean {
     switch (event._tag) {
       case "Forked":
-        if (!this.advance("requested", "forked")) return false
-        this.pid = event.pid
-        return true
+        this.advance("requested", "forked")
+        return this.phase === "forked" && this.leaders.onForked(event.pid)
       case "Started":
-        if (!this.advance("forked", "running")) return false
-        this.born = event.born
+        if (this.phase !== "forked" || !this.leaders.onStarted(event.born)) return false
         this.input = event.input
+        if (this.leaders.allStarted) this.phase = "running"
         return true
       case "Failed":
         if (!this.advance("requested", "failed") && !this.advance("forked", "failed")) return false
@@ -132,7 +130,7 @@ export class Session implements Listener {
       case "Output":
       case "Ended": {
         const outlet = this.outlets.get(event.fd)
-        if (this.born === undefined || outlet === undefined || outlet.ended) return false
+        if (!this.leaders.allStarted || outlet === undefined || outlet.ended) return false
         if (event._tag === "Output") outlet.push(event.bytes)
         else outlet.end()
         if (outlet.ended) this.updateRef()
@@ -141,12 +139,12 @@ export class Session implements Listener {
       case "Written":
         return this.inlet?.written(event.taken) ?? false
       case "Exited":
-        if (!this.advance("running", "exited")) return false
-        this.exit =
-          event.signal === 0
-            ? { _tag: "Exited", exitCode: event.exitCode }
-            : { _tag: "Signaled", signal: signalName(event.signal) }
+        if (this.phase !== "running" || !this.leaders.onExited(event.stage, event.exitCode, event.signal)) return false
+        if (this.leaders.allExited) this.phase = "exited"
         return true
+      case "Used":
+        this.reaped = event
+        return this.leaders.allStarted
       case "Emptied":
         if (!this.advance("exited", "emptied")) return false
         this.updateRef()
@@ -159,10 +157,25 @@ export class Session implements Listener {
   onEnd(reason: string): void {
     this.link = undefined
     const letGo = this.closed && (!this.held || this.hasReleased)
-    if (this.phase === "running" && !letGo) killUnsupervised(this.pid, this.born ?? 0)
+    if (this.phase !== "failed" && !letGo) this.leaders.kill()
     if (!this.closed && !this.finished) this.reportLoss(`Supervision was lost: ${reason}.`)
     this.inlet?.close()
     for (const outlet of this.outlets.values()) outlet.end()
+  }
+
+  /** Known from `forked` on. */
+  get pid(): number {
+    return this.leaders.pid
+  }
+
+  /** Final once `leaderExited`, or once the link has ended. */
+  get exit(): TreeExit {
+    return this.leaders.exit(this.lost)
+  }
+
+  /** Whether no more will be heard of its members. */
+  get over(): boolean {
+    return this.phase === "emptied" || this.link === undefined
   }
 
   get leaderExited(): boolean {
@@ -174,7 +187,7 @@ export class Session implements Listener {
       this.diagnostic = message
       this.diagnosticListener?.(message)
     } else {
-      this.exit = { _tag: "Lost", message }
+      this.lost = { _tag: "Lost", message }
     }
   }
 

@@ -1,9 +1,10 @@
 // What the host says to a keeper. packages/supervisor/src/protocol.h is the other half.
 //
 // A frame is a type, a payload length and the payload. Every number is an unsigned little-endian 32-bit word.
-import type { Fd, Spec, Target } from "../Engine.ts"
+import { signalNumber } from "../../common/signals.ts"
+import type { Descriptor, Spec, Target } from "../Engine.ts"
 
-export const version = 1
+export const version = 2
 export const wordSize = 4
 export const headerSize = 2 * wordSize
 export const maxPayload = 8 << 20
@@ -24,6 +25,7 @@ export const Command = {
   release: 10,
   hold: 11,
   close: 12,
+  pipe: 13,
 } as const
 
 /** A frame whose payload is these words and then these bytes. */
@@ -60,23 +62,54 @@ export const sizeWords = (cols: number, rows: number): ReadonlyArray<number> => 
 export const pidWords = (pids: ReadonlyArray<number>): ReadonlyArray<number> => pids.filter((pid) => pid === pid >>> 0)
 
 /** What each standard descriptor can be. The index is its mode on the wire. */
-export const stdioModes: ReadonlyArray<ReadonlyArray<Fd>> = [
+export const stdioModes: ReadonlyArray<ReadonlyArray<Descriptor>> = [
   ["ignore", "input"],
   ["ignore", "output"],
   ["ignore", "output", "stdout"],
 ]
 const terminalMode = 3
+const openedMode = 4
+const appendedMode = 5
+/** The mode of the host's descriptor 0. Those of 1 and 2 follow it. */
+const hostMode = 6
+const sameId = 0xffffffff
+export const maxStages = 256
 
-/** Starts `file`. The frame may be too large to send. */
-export const startFrame = ({ argv, cwd, env, grace, io }: Spec, file: string, umask: number): Buffer => {
-  const modes = stdioModes.map((known, fd) =>
-    io._tag === "Pty" ? terminalMode : known.indexOf(io.fds[fd] ?? "ignore"),
+/** How a keeper opens a file or a pipe that the host has open. */
+export interface Reopening {
+  readonly path: string
+  /** Its low word. */
+  readonly inode: number
+  readonly append: boolean
+}
+
+const modeOf = (kind: Descriptor, fd: number, reopening: Reopening | undefined): number => {
+  if (reopening !== undefined) return reopening.append ? appendedMode : openedMode
+  return typeof kind === "number" ? hostMode + kind : (stdioModes[fd]?.indexOf(kind) ?? 0)
+}
+
+/** Starts these programs, one for each stage. The frame may be too large to send. */
+export const startFrame = (
+  { argv, pipeTo = [], cwd, env, grace, io, stopSignal = "SIGTERM", uid = sameId, gid = sameId }: Spec,
+  programs: ReadonlyArray<string>,
+  umask: number,
+  reopenings: ReadonlyArray<Reopening | undefined> = [],
+): Buffer => {
+  const standard = [0, 1, 2]
+  const modes = standard.map((fd) =>
+    io._tag === "Pty" ? terminalMode : modeOf(io.fds[fd] ?? "ignore", fd, reopenings[fd]),
   )
+  const inodes = standard.map((fd) => reopenings[fd]?.inode ?? 0)
   const size = io._tag === "Pty" ? sizeWords(io.cols, io.rows) : [0, 0]
+  const stages = [argv, ...pipeTo]
   const names = Object.keys(env)
-  let strings = `${file}\0${cwd}\0${argv.join("\0")}\0`
+  let strings = `${cwd}\0`
+  for (const fd of standard) strings += `${reopenings[fd]?.path ?? ""}\0`
   for (const name of names) strings += `${name}=${env[name]}\0`
-  return frame(Command.start, [clamp(grace, 0x7fffffff), umask, ...modes, ...size, argv.length, names.length], strings)
+  for (const [index, words] of stages.entries()) strings += `${programs[index]}\0${words.join("\0")}\0`
+  const settings = [clamp(grace, 0x7fffffff), umask, signalNumber(stopSignal) ?? 0, uid, gid]
+  const counts = [stages.length, names.length, ...stages.map(({ length }) => length)]
+  return frame(Command.start, [...settings, ...modes, ...inodes, ...size, ...counts], strings)
 }
 
 const targets = { leader: 0, group: 1, tree: 2, pids: 3 }

@@ -12,7 +12,9 @@ export type Event =
   | { readonly _tag: "Output"; readonly fd: number; readonly bytes: Buffer }
   | { readonly _tag: "Ended"; readonly fd: number }
   | { readonly _tag: "Written"; readonly taken: boolean }
-  | { readonly _tag: "Exited"; readonly exitCode: number; readonly signal: number }
+  | { readonly _tag: "Exited"; readonly exitCode: number; readonly signal: number; readonly stage: number }
+  /** What the processes that the keeper has reaped used: milliseconds, and the most bytes of any one. */
+  | { readonly _tag: "Used"; readonly cpu: number; readonly largest: number }
   | { readonly _tag: "Emptied" }
   | { readonly _tag: "Reply"; readonly words: ReadonlyArray<number> }
   /** The keeper could not accept a command, or we could not decode an event. Nothing that follows counts. */
@@ -59,8 +61,8 @@ const layouts: Readonly<Record<number, Layout>> = {
   6: output(2),
   7: words(1, (fd) => (fd === 1 || fd === 2 ? { _tag: "Ended", fd } : undefined)),
   8: words(1, (taken) => (taken <= 1 ? { _tag: "Written", taken: taken === 1 } : undefined)),
-  9: words(2, (exitCode, signal) =>
-    exitCode < 256 && signal < 128 ? { _tag: "Exited", exitCode, signal } : undefined,
+  9: words(3, (exitCode, signal, stage) =>
+    exitCode < 256 && signal < 128 ? { _tag: "Exited", exitCode, signal, stage } : undefined,
   ),
   10: words(0, () => ({ _tag: "Emptied" })),
   11: {
@@ -68,6 +70,11 @@ const layouts: Readonly<Record<number, Layout>> = {
     decode: (payload) => ({ _tag: "Reply", words: wordsOf(payload) }),
   },
   12: text((reason) => ({ _tag: "Fault", reason })),
+  13: words(3, (seconds, micros, kibibytes) => ({
+    _tag: "Used",
+    cpu: seconds * 1000 + micros / 1000,
+    largest: kibibytes * 1024,
+  })),
 }
 
 /** Makes a function that takes a connection's bytes, cut anywhere, and emits its events. It never throws by itself. */

@@ -1,20 +1,34 @@
 // The engine for Linux. A helper in C gives each job a subreaper, its keeper, which no descendant can leave.
 import { Effect, type Scope, Semaphore } from "effect"
 import { SpawnError, Unavailable } from "../../model/errors.ts"
-import type { Engine, Spec } from "../Engine.ts"
+import type { Engine, Descriptor, Spec } from "../Engine.ts"
+import { attempt } from "../../common/attempt.ts"
 import { errnoOf } from "../../common/errno.ts"
-import { locate, spawnError } from "../locate.ts"
+import { type Handover, handsOver, withHandover } from "../files/handover.ts"
+import { spawnError } from "../locate.ts"
+import { isPipeline, locateStages, type Stages } from "../stages.ts"
 import { inheritedMarker } from "../marker.ts"
 import { binaryPath, findBinary } from "./binary.ts"
-import { headerSize, maxPayload, startFrame, stdioModes } from "./commands.ts"
+import { headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
+import { isHostOpen, pipeFrom, reopeningsOf } from "./descriptors.ts"
 import { readHost } from "./host.ts"
 import { Keepers } from "./Keepers.ts"
 import { Session } from "./Session.ts"
 import { makeTree } from "./tree.ts"
 
-/** Whether this engine can start the spec: it has no inherited or extra descriptors, and no host session. */
-export const supervisorSupports = ({ io }: Spec): boolean =>
-  io._tag === "Pty" || (io.session === "own" && io.fds.every((kind, fd) => stdioModes[fd]?.includes(kind)))
+const supports = (kind: Descriptor, fd: number): boolean => {
+  if (typeof kind === "object") return fd <= 2 && (kind._tag === "File" || isHostOpen())
+  return (fd === 0 && kind === 0) || stdioModes[fd]?.includes(kind) === true
+}
+
+/**
+ * Whether this engine can start the spec. It takes no host session and no extra descriptors, and of the host's
+ * descriptors by number only 0, as the job's 0.
+ */
+export const supervisorSupports = ({ io, pipeTo = [] }: Spec): boolean =>
+  io._tag === "Pty" || (io.session === "own" && pipeTo.length < maxStages && io.fds.every(supports))
+
+const isStandard = (kind: Descriptor): boolean => typeof kind === "number" && kind <= 2
 
 const unavailable = (cause: string): Unavailable =>
   new Unavailable({
@@ -46,36 +60,47 @@ const maxConnecting = 64
 export const makeEngineFrom = Effect.fnUntraced(function* (
   binary: string,
 ): Effect.fn.Return<Engine, never, Scope.Scope> {
-  let current: Keepers | undefined
+  /** By whether the helper holds the host's standard descriptors. Only jobs that ask for those go to one that does. */
+  const helpers = new Map<boolean, Keepers>()
   let closed = false
   const connecting = Semaphore.makeUnsafe(maxConnecting)
   yield* Effect.addFinalizer(() => {
     closed = true
-    return current?.close ?? Effect.void
+    return Effect.forEach(helpers.values(), ({ close }) => close, { concurrency: 2, discard: true })
   })
 
-  const keepersFor = (identity: string): Keepers => {
+  const keepersFor = (identity: string, lending: boolean): Keepers => {
+    const current = helpers.get(lending)
     if (current?.serves(identity)) return current
     current?.dismiss()
-    return (current = new Keepers(binary, identity))
+    const keepers = new Keepers(binary, identity, lending)
+    helpers.set(lending, keepers)
+    return keepers
   }
 
   /** Gives a session whose leader was forked, or else why there is none, in which case nothing has run. */
-  const tryStart = Effect.fnUntraced(function* (spec: Spec, command: Buffer, identity: string) {
+  const tryStart = Effect.fnUntraced(function* (
+    { spec, commit }: Handover,
+    stages: Stages,
+    command: Buffer,
+    identity: string,
+  ) {
     if (closed) return yield* closedEarly(spec)
-    const keepers = keepersFor(identity)
+    const keepers = keepersFor(identity, spec.io._tag === "Pipes" && spec.io.fds.some(isStandard))
     const address = yield* keepers.address
     if (typeof address === "string") return yield* failure(spec, binary, address)
 
     const { link, session } = yield* Effect.acquireRelease(
       Effect.sync(() => {
         const link = keepers.take(address)
-        return { link, session: new Session(link, spec.io) }
+        return { link, session: new Session(link, spec) }
       }),
       ({ session }) => session.close((link) => keepers.giveBack(link)),
     )
+    yield* commit
     yield* session.start(command)
-    if (session.failure !== undefined) return yield* spawnError(spec, session.failure)
+    if (session.failure !== undefined)
+      return yield* spawnError(stages[session.leaders.started]?.spec ?? spec, session.failure)
     if (session.closed) return yield* closedEarly(spec)
     if (session.pid !== 0) return session
     const cause = link.ended ?? "it did not answer"
@@ -83,20 +108,46 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     return cause
   })
 
-  const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-    if (!supervisorSupports(spec)) return yield* unavailable("the job needs inherited or extra descriptors")
-    const file = yield* locate(spec)
-    const host = yield* Effect.try({ try: readHost, catch: (error) => spawnError(spec, errnoOf(error)) })
-    const command = startFrame(nested(spec), file, host.umask)
+  const startStages = Effect.fnUntraced(function* (handover: Handover, stages: Stages) {
+    const { spec } = handover
+    const { identity, umask, reopenings } = yield* Effect.try({
+      try: () => ({ ...readHost(), reopenings: reopeningsOf(handover) }),
+      catch: (error) => spawnError(spec, errnoOf(error)),
+    })
+    const command = startFrame(
+      nested(spec),
+      stages.map(({ file }) => file),
+      umask,
+      reopenings,
+    )
     if (command.length > headerSize + maxPayload) return yield* spawnError(spec, "E2BIG")
     for (let attempts = 1; ; attempts++) {
-      const outcome = yield* connecting.withPermit(tryStart(spec, command, host.identity))
-      if (typeof outcome !== "string") return makeTree(outcome, spec.io)
+      const outcome = yield* connecting.withPermit(tryStart(handover, stages, command, identity))
+      if (typeof outcome !== "string") return outcome
       if (attempts === maxAttempts) return yield* failure(spec, binary, outcome)
     }
   })
 
-  return { name: "supervisor", start }
+  const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
+    if (!supervisorSupports(spec)) return yield* unavailable("the job needs inherited or extra descriptors")
+    const stages = yield* locateStages(spec, isPipeline(spec) || handsOver(spec))
+    const session = yield* withHandover(spec, (handover) => startStages(handover, stages))
+    const { tree } = yield* Effect.acquireRelease(
+      Effect.sync(() => makeTree(session, spec)),
+      ({ meter }) => Effect.sync(() => meter.close()),
+    )
+    return tree
+  })
+
+  const pipe: Engine["pipe"] = Effect.gen(function* () {
+    const host = attempt(readHost)
+    if (closed || host === undefined || !isHostOpen()) return undefined
+    const keepers = keepersFor(host.identity, false)
+    const address = yield* keepers.address
+    return typeof address === "string" ? undefined : yield* connecting.withPermit(pipeFrom(keepers, address))
+  })
+
+  return { name: "supervisor", start, pipe }
 })
 
 /**

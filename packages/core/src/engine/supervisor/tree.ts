@@ -6,6 +6,7 @@ import { signalNumber } from "../../common/signals.ts"
 import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { ptsPath, readArgv } from "../../common/procfs.ts"
+import { Meter, withUsage } from "../usage/Meter.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
 import type { Session } from "./Session.ts"
 
@@ -35,13 +36,15 @@ const terminalOf = (session: Session): Terminal => ({
 })
 
 /** The session must have got as far as `forked`. */
-export const makeTree = (session: Session, io: Spec["io"]): Tree => {
+export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; readonly meter: Meter } => {
+  const { io } = spec
   const listed = Effect.map(
     session.ask(() => frame(Command.members)),
     pairs,
   )
   const pids = Effect.map(listed, (members) => members.map(([pid]) => pid))
-  return {
+  const meter = new Meter(spec, { pids, over: () => session.over, reaped: () => session.reaped })
+  const tree: Tree = {
     pid: session.pid,
     engine: "supervisor",
     inputs: new Map(session.inlet === undefined ? [] : [[0, session.inlet]]),
@@ -52,6 +55,10 @@ export const makeTree = (session: Session, io: Spec["io"]): Tree => {
       () => session.exit,
     ),
     members: Effect.map(listed, (members) => members.map(toMember)),
+    processes: Effect.map(listed, (members) => members.map(toMember).map(withUsage)),
+    // Once supervision is lost, the keeper's account is incomplete.
+    usage: Effect.map(meter.usage, (usage) => (session.over && !session.leaderExited ? {} : usage)),
+    overLimit: meter.overLimit,
     emptied: session.until(() => session.phase === "emptied"),
     signal: (signal, target) => {
       const number = signalNumber(signal)
@@ -72,4 +79,5 @@ export const makeTree = (session: Session, io: Spec["io"]): Tree => {
     wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, inputName(io, session.input))),
     onDiagnostic: (listener) => session.onDiagnostic(listener),
   }
+  return { tree, meter }
 }

@@ -1,0 +1,93 @@
+// A pipeline's stages are spawned one by one, each with a family of its own, and then presented as one.
+import { type Array as Arr, Effect, type Scope } from "effect"
+import { linkProc } from "../../common/procfs.ts"
+import { attempt } from "../../common/attempt.ts"
+import type { Unavailable } from "../../model/errors.ts"
+import type { Descriptor, Pipes, Spec } from "../Engine.ts"
+import type { HeldPipe } from "../files/kernelPipe.ts"
+import { noPipeline } from "../stages.ts"
+import type { Child, Sink, Source } from "./Child.ts"
+import { pipeSink, pipeSource } from "./descriptors.ts"
+import type { Family } from "./Family.ts"
+import type { MakePipe } from "./makePipe.ts"
+import { giveToUser } from "./realPipes.ts"
+
+export interface Plumbing {
+  /** The descriptors of the stage with this index. */
+  readonly ioOf: (stage: number) => Pipes
+  /** Takes over the host's ends, and joins the stages that were spawned. The scope closes all other ends. */
+  readonly join: (children: Arr.NonEmptyReadonlyArray<Child>) => Child
+}
+
+/** Makes the pipes between the stages, and those between the pipeline and the host. */
+export const plumb = Effect.fnUntraced(function* (
+  spec: Spec,
+  io: Pipes,
+  makePipe: MakePipe,
+): Effect.fn.Return<Plumbing, Unavailable, Scope.Scope> {
+  const need = (unblocked?: "read" | "write"): Effect.Effect<HeldPipe, Unavailable, Scope.Scope> =>
+    Effect.flatMap(makePipe(unblocked), (pipe) =>
+      pipe === undefined
+        ? Effect.fail(noPipeline("without kernel pipes, and none could be made"))
+        : Effect.succeed(pipe),
+    )
+  const outer = new Map<number, HeldPipe>()
+  for (const [fd, kind] of io.fds.entries()) {
+    if (kind === "input" || kind === "output") outer.set(fd, yield* need(kind === "input" ? "write" : "read"))
+  }
+  const joints = yield* Effect.replicateEffect(need(), spec.pipeTo?.length ?? 0)
+  for (const { read } of [...outer.values(), ...joints]) giveToUser(read.descriptor() ?? -1, spec)
+
+  const outerEnd = (fd: number): Descriptor => {
+    const kind = io.fds[fd] ?? "ignore"
+    if (kind === "stdout") return outerEnd(1)
+    return outer.get(fd)?.[kind === "input" ? "read" : "write"].descriptor() ?? kind
+  }
+
+  return {
+    ioOf: (stage) => ({
+      ...io,
+      fds: [
+        joints[stage - 1]?.read.descriptor() ?? outerEnd(0),
+        joints[stage]?.write.descriptor() ?? outerEnd(1),
+        outerEnd(2),
+      ],
+    }),
+    join: (children) => {
+      const inputs = new Map<number, Sink>()
+      const outputs = new Map<number, Source>()
+      const input = outer.has(0)
+        ? attempt(() => linkProc(`self/fd/${outer.get(0)?.read.descriptor()}`))
+        : children[0].input
+      for (const [fd, { read, write }] of outer) {
+        if (io.fds[fd] === "input") inputs.set(fd, pipeSink(write.take()))
+        else
+          outputs.set(
+            fd,
+            pipeSource(read.take(), () => {}),
+          )
+      }
+      const parts = [...children, ...inputs.values(), ...outputs.values()]
+      return {
+        ...children[0],
+        inputs,
+        outputs,
+        input,
+        setRef: (ref) => parts.forEach((part) => part.setRef(ref)),
+        close: () => parts.forEach((part) => part.close()),
+      }
+    },
+  }
+})
+
+/** The families of all stages, as one. */
+export const joinFamilies = (families: ReadonlyArray<Family>): Family => ({
+  members: async () => (await Promise.all(families.map((one) => one.members()))).flat(),
+  signal: async (signal, target) => {
+    const deliveries = await Promise.all(families.map((one) => one.signal(signal, target)))
+    return { leader: deliveries.some(({ leader }) => leader), failures: deliveries.flatMap(({ failures }) => failures) }
+  },
+  release: async (pids, keep) => void (await Promise.all(families.map((one) => one.release(pids, keep)))),
+  setHeld: (held) => families.forEach((one) => one.setHeld(held)),
+  forget: () => families.forEach((one) => one.forget()),
+})

@@ -1,0 +1,63 @@
+// One timer samples every measured tree. A busy tree is sampled at each tick. Idle trees take turns, so that their cost
+// does not grow with their number, unless the machine's memory has grown by enough to put one near its limit.
+import { attempt } from "../../common/attempt.ts"
+import { machineMemory } from "./memory.ts"
+
+export interface Subject {
+  /** Gives whether the tree has changed since the last sample. Never rejects. */
+  readonly sample: () => Promise<boolean>
+  /** The bytes that it may still take before it passes its limit. */
+  readonly headroom: () => number
+}
+
+interface Schedule {
+  due: number
+  pause: number
+  /** The least that the machine has held since the last sample. */
+  floor: number
+  sampling: boolean
+}
+
+/** Milliseconds, as are the next two. */
+const tick = 100
+/** An idle tree waits this long for each tree that is measured. */
+const idleTurn = 40
+/** A busy tree waits ten times as long as its sample took, up to this. */
+const longestBusyPause = 400
+
+const subjects = new Map<Subject, Schedule>()
+let timer: NodeJS.Timeout | undefined
+
+const sample = async (subject: Subject, schedule: Schedule, now: number): Promise<void> => {
+  schedule.sampling = true
+  const changed = await subject.sample()
+  const longest = Math.max(tick, subjects.size * idleTurn)
+  const busyPause = Math.min(Math.max(10 * (performance.now() - now), tick), longestBusyPause)
+  schedule.pause = changed ? busyPause : Math.min(2 * schedule.pause, longest)
+  schedule.due = now + schedule.pause - tick / 2
+  schedule.sampling = false
+}
+
+const onTick = (): void => {
+  const now = performance.now()
+  let machine: number | undefined
+  for (const [subject, schedule] of subjects) {
+    const headroom = subject.headroom()
+    const used = headroom === Infinity ? 0 : (machine ??= attempt(machineMemory) ?? 0)
+    schedule.floor = Math.min(schedule.floor, used)
+    if (schedule.sampling || (now < schedule.due && used - schedule.floor < 0.75 * headroom)) continue
+    schedule.floor = used
+    void sample(subject, schedule, now)
+  }
+}
+
+/** Samples the subject until the function that it gives has been called. It never keeps the host alive. */
+export const keepSampling = (subject: Subject): (() => void) => {
+  subjects.set(subject, { due: 0, pause: tick, floor: Infinity, sampling: false })
+  timer ??= setInterval(onTick, tick).unref()
+  return () => {
+    if (!subjects.delete(subject) || subjects.size > 0) return
+    clearInterval(timer)
+    timer = undefined
+  }
+}
