@@ -85,6 +85,11 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
     assert.match(filed.output(), /^before\ngot b\nready \d+\nc\n$/)
   })
 
+  test("without the right to, it runs nothing as another user", function* ({ host, spec }) {
+    const { output } = yield* host({ end: "close", jobs: [], refused: spec(["true"], { cwd: "/", uid: 54322 }) })
+    assert.match(output(), /not permitted to run it with uid 54322|cannot set a uid or gid under Bun/)
+  })
+
   test("killed, it takes every tree along: SIGTERM and SIGCONT, then SIGKILL after each grace", function* (tools) {
     const { job, host, pidIn } = tools
     const { child, leaders } = yield* host({

@@ -47,7 +47,7 @@ export const files = {
       [["ignore", file("none/out")], "ENOENT", /\/none\/out cannot be opened for writing/],
       [[file(cwd, "read"), "ignore"], "EISDIR", /directory/],
     ]) {
-      const error = yield* refusal(["cat"], { cwd, io: pipes(...fds, "ignore") })
+      const error = yield* refusal(["cat"], { cwd, io: pipes(fds[0], fds[1], "ignore") })
       assert.deepEqual([error.reason, error.code], ["BadFile", code])
       assert.match(error.message, pattern)
     }
@@ -67,7 +67,7 @@ export const files = {
         [["true"], { io: pipes("ignore", file(name), file("none/log")) }, "BadFile"],
         [["true"], { io: pipes(file("old", "read"), file(name), file("./old")) }, "BadFile"],
       ]) {
-        assert.equal((yield* refusal(argv, { cwd, io, ...options })).reason, reason)
+        assert.equal((yield* refusal(argv, Object.assign({ cwd, io }, options))).reason, reason)
         assert.deepEqual([readdirSync(cwd), text("old")], [["old"], "old text\n"])
       }
     }

@@ -1,4 +1,4 @@
-// A host to be killed or left to exit. Its argument is a plan: { engine, platform?, jobs: [{ spec, after? }], starve?, end }.
+// A host to be killed or left to exit. Its argument is a plan: { engine, platform?, jobs: [{ spec, after? }], starve?, refused?, end }.
 // It prints "ready" and the leaders' pids once each job has written "up" and has had its `after` done.
 import { closeSync, openSync } from "node:fs"
 import { Effect, Exit, Scope } from "effect"
@@ -42,6 +42,11 @@ const main = Effect.gen(function* () {
     ? makeNodeEngine(plan.platform)
     : engines.find(({ name }) => name === plan.engine).make
   const pids = []
+  if (plan.refused) {
+    // Without root, nobody else's id is to be had.
+    if (process.getuid() === 0) process.setuid(54321)
+    console.log((yield* Effect.flip(engine.start(plan.refused))).message)
+  }
   for (const { spec, after = "nothing" } of plan.jobs) {
     const tree = yield* engine.start(spec)
     yield* Effect.callback((resume) => tree.outputs.get(1).read((bytes) => bytes.includes("up") && resume(Effect.void)))

@@ -5,10 +5,12 @@ import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Effect } from "effect"
 import { describe, it, vi } from "vitest"
-import { exited, pipes, pty, runCase, signaled } from "../../../../test/conformance/engine/harness.ts"
+import { exited, gone, pipes, pty, runCase, signaled } from "../../../../test/conformance/engine/harness.ts"
 import { members } from "../../../../test/conformance/engine/members.ts"
+import { pipelines } from "../../../../test/conformance/engine/pipelines.ts"
 import { streams } from "../../../../test/conformance/engine/streams.ts"
 import { need, scratch } from "../../../../test/support/machine.ts"
+import { hostPlatform } from "../../src/engine/platform.ts"
 import { makeNodeEngine } from "../../src/engine/node/index.ts"
 
 describe("without /proc", () => {
@@ -16,7 +18,9 @@ describe("without /proc", () => {
   // this path is for can. The rest that is left out does not depend on the platform.
   const leftOut = /chain of orphans|by name|terminal|held|handler|idly|ignored/
 
-  for (const [name, body] of Object.entries({ ...members, ...streams }).filter(([name]) => !leftOut.test(name))) {
+  for (const [name, body] of Object.entries({ ...members, ...streams, ...pipelines }).filter(
+    ([name]) => !leftOut.test(name),
+  )) {
     it(name, (context) => {
       for (const program of ["ps", "lsof", "perl"]) need(context, program)
       return runCase(makeNodeEngine({ os: "darwin" }), body)
@@ -28,6 +32,35 @@ describe("without /proc", () => {
       const job = yield* start("read")
       assert.equal((yield* Effect.flip(job.tree.wantsInput)).reason, "InputDetection")
     }))
+
+  it("measures nothing, and refuses a memory limit", () =>
+    runCase(makeNodeEngine({ os: "darwin" }), function* ({ refusal, start }) {
+      assert.deepEqual(yield* (yield* start("read", { measure: true })).tree.usage, {})
+      assert.equal((yield* refusal(["true"], { maxMemory: 1 << 30 })).reason, "MemoryLimit")
+    }))
+
+  it("has no pipe and no pipeline without mkfifo", () =>
+    runCase(makeNodeEngine({ os: "darwin", run: () => Promise.reject(new Error("ENOENT")) }), function* (tools) {
+      assert.equal(yield* tools.engine.pipe, undefined)
+      assert.equal((yield* tools.refusal(["true"], { pipeTo: [["cat"]] })).reason, "Pipeline")
+    }))
+
+  it("kills a tree even if listing it takes longer than a close may", () => {
+    const run = async (program, args) => {
+      const result = await hostPlatform.run(program, args)
+      const now = performance.now() + 2000
+      vi.spyOn(performance, "now").mockReturnValue(now)
+      return result
+    }
+    return runCase(makeNodeEngine({ os: "darwin", run }), function* ({ start }) {
+      const job = yield* start(["sleep", "40"])
+      yield* Effect.ensuring(
+        job.close,
+        Effect.sync(() => vi.restoreAllMocks()),
+      )
+      yield* gone(job.tree.pid)
+    })
+  })
 
   it("says once that ps fails, and still ends the leader's group", () =>
     runCase(makeNodeEngine({ os: "darwin", run: async () => ({ exitCode: 1, stdout: "" }) }), function* ({ start }) {

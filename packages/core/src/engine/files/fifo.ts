@@ -6,7 +6,7 @@ import { spawnScript } from "../node/spawn.ts"
 
 /** It kills its own group, and so itself, when descriptor 3 ends. That also happens if the host dies. */
 const script = (redirection: string): string =>
-  `{ read -r _ <&3; kill -s KILL 0; } & exec 4${redirection}"$1"; echo >&3; wait`
+  `{ read -r _ <&3; kill -9 -$$; } & exec 4${redirection}"$1"; echo >&3; wait`
 
 /**
  * Waits until the other side has been opened, and holds this side open until the scope closes. It also ends if this

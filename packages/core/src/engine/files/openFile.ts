@@ -52,7 +52,7 @@ export const badFile = (
 }
 
 const open = (path: string, mode: FileFd["mode"], exists: boolean): OpenFile => {
-  const { O_APPEND, O_CREAT, O_NOCTTY = 0, O_NONBLOCK = 0, O_RDONLY, O_WRONLY } = constants
+  const { O_APPEND, O_CREAT, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
   const access = mode === "read" ? O_RDONLY : O_WRONLY | O_CREAT | (mode === "append" ? O_APPEND : 0)
   const fd = openSync(path, access | O_NOCTTY | O_NONBLOCK)
   const created = exists || mode === "read" ? undefined : attempt(() => realpathSync(path))
@@ -80,6 +80,6 @@ export const openFile = Effect.fnUntraced(function* (
   if (before?.isFIFO() && !byNumber.test(path)) yield* Effect.mapError(awaitPeer(path, mode === "read"), refuse)
   return yield* Effect.acquireRelease(
     Effect.try({ try: () => open(path, mode, before !== undefined), catch: (error) => refuse(errnoOf(error)) }),
-    ({ fd }) => Effect.sync(() => void attempt(() => closeSync(fd))),
+    ({ fd }) => Effect.sync(() => attempt(() => closeSync(fd))),
   )
 })

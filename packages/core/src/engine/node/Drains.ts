@@ -6,9 +6,10 @@ import type { Report } from "./Family.ts"
 import { endScript, spawnScript } from "./spawn.ts"
 
 // The host's descriptors are non-blocking, which `cat` cannot wait on. Linux can open a pipe afresh; anything else is
-// tried again. It all ends with the last writer.
+// tried again. That includes a FIFO, whose opening would wait for ever if its writer had just gone. It all ends with the
+// last writer.
 const discard = `
-[ -p /proc/self/fd/3 ] && exec cat /proc/self/fd/3
+[ -p /proc/self/fd/3 ] && case $(readlink /proc/self/fd/3) in /*) ;; *) exec cat /proc/self/fd/3 ;; esac
 while :; do
   case $(cat <&3 2>&1 >/dev/null) in *"temporarily unavailable"*) sleep 0.1 ;; *) exit ;; esac
 done`

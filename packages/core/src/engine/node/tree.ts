@@ -50,15 +50,18 @@ export const makeTree = (
   const meter = canMeasure(platform.os) ? new Meter(spec, { pids, over: () => emptied || closed }) : undefined
 
   const killAll = Effect.gen(function* () {
+    let signalled = false
     for (const end = performance.now() + killTime; ; yield* poller.pause(true)) {
       const reaped = leaders.every((one) => released.has(one.child.pid) || Deferred.isDoneUnsafe(one.exit))
       const left = yield* pids
       if (reaped && left.length === 0) return
-      if (performance.now() > end) {
+      // On a loaded machine the first listing can outlast the deadline, which must not spare the tree.
+      if (performance.now() > end && signalled) {
         if (left.length > 0) yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
         return
       }
       if (left.length > 0) yield* Effect.promise(() => family.signal("SIGKILL", "tree"))
+      signalled = true
     }
   })
 
