@@ -26,11 +26,12 @@ const commands = [
   ["true", { cwd: "/no/such/folder" }],
 ]
 
-/** Drops only pids, ids and times, the log's path and the engine's name, and the `raw` of a stopped job. */
+/** Drops only pids, ids, times and usage, the log's path and the engine's name, and the `raw` of a stopped job. */
 const comparable = ({
   pid: _pid,
   id: _id,
   startedAt: _at,
+  usage: _usage,
   duration: _for,
   logPath,
   engine: _engine,

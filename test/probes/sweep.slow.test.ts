@@ -1,5 +1,6 @@
 import { describe, expect, it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Stream } from "effect"
+import { pipeline, Shell } from "effect-custody"
 import { sweep } from "effect-custody/testing"
 import { engines } from "../support/engines.ts"
 import { servicesOn } from "../support/services.ts"
@@ -19,6 +20,17 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
         const layer = servicesOn({ engine })
         const options = { layer, program: handler, check: check(true), faults: ["interrupt"], settle: 15_000 }
         expect((yield* sweep(options)).runs).toBeGreaterThan(100)
+      }),
+    600_000,
+  )
+
+  it.live(
+    "the lines of a pipeline that is interrupted at any step leave no process and no pipe",
+    () =>
+      Effect.gen(function* () {
+        const program = Shell.use(({ lines }) => Stream.runHead(lines(pipeline("echo a; exec sleep 60", ["cat"]))))
+        const options = { layer: servicesOn({ engine }), program, check: check(false), settle: 15_000 }
+        expect((yield* sweep({ ...options, faults: ["interrupt"] })).runs).toBeGreaterThan(100)
       }),
     600_000,
   )

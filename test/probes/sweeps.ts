@@ -1,7 +1,7 @@
 // The programs that the sweep interrupts, and what must hold after each run of them.
 import { expect, it } from "@effect/vitest"
 import { Effect, Exit, Layer, Logger, Stream } from "effect"
-import { Jobs, Shell, TerminalManager } from "effect-custody"
+import { Jobs, pipeline, Shell, TerminalManager } from "effect-custody"
 import { makeFakeEngine, sweep } from "effect-custody/testing"
 
 const server = ["sleep", "60"]
@@ -67,6 +67,8 @@ export const programs = {
     program: Effect.flatMap(shell("start", ["true"]), ({ stdout }) => shell("run", ["true"], { stdin: stdout })),
     keeps: false,
   },
+  "a pipeline": { program: shell("string", pipeline(["true"], ["true"])), keeps: false },
+  "a pipeline that is stopped": { program: shell("start", pipeline(["true"], server)), keeps: false },
   "a run with adoption": { program: leave("run", { onOutput: () => Effect.yieldNow }), keeps: true },
   "adoption in a scope that then fails": {
     program: failLate(Effect.flatMap(leave("start"), (job) => Effect.andThen(job.detachOnSuccess, job.wait))),

@@ -1,3 +1,4 @@
+import { constants } from "node:os"
 import { Duration, Option } from "effect"
 import { Flag } from "effect/cli"
 
@@ -32,5 +33,39 @@ export const duration = (name: string, description: string): Flag.Flag<Duration.
     Flag.withMetavar("DURATION"),
     Flag.withDescription(description),
     Flag.filterMap(parseDuration, () => 'a duration such as 30, 500ms, 2m or "90 seconds"'),
+    maybe,
+  )
+
+/** A bare number is bytes. As for `ulimit` and docker, a kilobyte is 1,024 of them, however it is spelt. */
+const parseSize = (text: string): Option.Option<number> => {
+  const [, amount, prefix = ""] = /^\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?\s*$/.exec(text.toLowerCase()) ?? []
+  const bytes = Math.floor(Number(amount) * 1024 ** (prefix === "" ? 0 : "kmgt".indexOf(prefix) + 1))
+  return bytes >= 1 ? Option.some(bytes) : Option.none()
+}
+
+export const size = (name: string, description: string): Flag.Flag<number | undefined> =>
+  Flag.String(name).pipe(
+    Flag.withMetavar("SIZE"),
+    Flag.withDescription(description),
+    Flag.filterMap(parseSize, () => "a size such as 512M or 1.5G"),
+    maybe,
+  )
+
+/** As for `kill(1)`: a name, with or without SIG, or a number. */
+const parseSignal = (text: string): Option.Option<NodeJS.Signals> => {
+  const name = text
+    .trim()
+    .toUpperCase()
+    .replace(/^(?!SIG)/, "SIG")
+  const [found] =
+    Object.entries(constants.signals).find(([other, number]) => name === other || name === `SIG${number}`) ?? []
+  return Option.fromUndefinedOr(found as NodeJS.Signals | undefined)
+}
+
+export const signal = (name: string, description: string): Flag.Flag<NodeJS.Signals | undefined> =>
+  Flag.String(name).pipe(
+    Flag.withMetavar("SIGNAL"),
+    Flag.withDescription(description),
+    Flag.filterMap(parseSignal, () => "a signal such as INT, SIGHUP or 15"),
     maybe,
   )

@@ -1,9 +1,10 @@
+import { fstatSync, statSync } from "node:fs"
 import { constants } from "node:os"
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { type Job, layer, type OutputChunk, Result, Shell, type StartError, type StopFailed } from "effect-custody"
 import { complain, exitWith, warn } from "./exit.ts"
-import { duration, engine, json, maybe } from "./flags.ts"
+import { duration, engine, json, maybe, signal, size } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
 
 const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
@@ -19,7 +20,13 @@ const flags = {
   pty: Flag.Boolean("pty").pipe(Flag.withDescription("Run on a new terminal"), Flag.withDefault(false)),
   timeout: duration("timeout", "Stop it after this long: 30, 500ms, 2m. 0 means never"),
   idleTimeout: duration("idle-timeout", "Stop it after this long without output"),
-  grace: duration("grace", "The time between SIGTERM and SIGKILL (default: 2s)"),
+  grace: duration("grace", "The time between the stop signal and SIGKILL (default: 2s)"),
+  stopSignal: signal("stop-signal", "What a stop begins with, such as INT or SIGINT (default: TERM)"),
+  maxMemory: size("max-memory", "Stop it if all of its processes together hold more than this: 512M, 2G"),
+  usage: Flag.Boolean("usage").pipe(
+    Flag.withDescription("Print its CPU time and peak memory on stderr"),
+    Flag.withDefault(false),
+  ),
   leftovers: Flag.Literals("leftovers", ["stop", "release"]).pipe(
     Flag.withDescription("What becomes of processes that outlive it (default: stop)"),
     maybe,
@@ -45,6 +52,8 @@ const bySignal = (signal: string): number => {
 
 const statusOf = ({ exitCode, signal, stopReason }: Result, received: string | undefined): number => {
   if (stopReason === "timeout" || stopReason === "idle") return TIMED_OUT
+  // As when the kernel ends a process for want of memory.
+  if (stopReason === "limit") return bySignal("SIGKILL")
   // A signal that came after the exit has still cut the output short.
   if (received !== undefined && received !== "SIGPIPE") return bySignal(received)
   const cause = signal ?? received
@@ -70,6 +79,21 @@ const asJson = (result: Result): OutputChunk => ({
   data: Buffer.from(`${JSON.stringify(Schema.encodeSync(Result)(result), null, 2)}\n`),
 })
 
+/**
+ * Programs such as rg act on what kind of file their stdin is, so the child gets the very one that we were given. Only
+ * /dev/null is opened anew, because `nohup` opens it so that it cannot be read.
+ */
+const sameInput = (): "" | { readonly file: string } => {
+  const input = fstatSync(0)
+  return input.isCharacterDevice() && input.rdev === statSync("/dev/null").rdev ? "" : { file: "/dev/stdin" }
+}
+
+const usageOf = ({ usage, duration }: Result): string => {
+  const seconds = (time: Duration.Duration): string => `${Duration.toSeconds(time).toFixed(2)} s`
+  if (usage === undefined) return `It took ${seconds(duration)}. Its CPU time and memory could not be measured.`
+  return `It took ${seconds(duration)}, with ${seconds(usage.cpu)} of CPU and at most ${(usage.peakMemory / 2 ** 20).toFixed(1)} MiB.`
+}
+
 /** The first signal stops the job. Later ones are taken too, so that the CLI outlives the stop. */
 const untilStopped = (job: Job, received: Deferred.Deferred<string>): Effect.Effect<Result, StopFailed> =>
   Effect.raceFirst(
@@ -91,18 +115,20 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
       return Effect.asVoid(Deferred.succeed(received, "SIGPIPE"))
     })
 
-  const { pty, cwd, grace, leftovers, encoding } = options
+  const { pty, cwd, grace, leftovers, encoding, stopSignal, maxMemory } = options
   const job = yield* shell.start(options.script ?? options.argv, {
     cwd,
     grace,
     leftovers,
     encoding,
+    stopSignal,
+    maxMemory,
     timeout: unlessZero(options.timeout),
     idleTimeout: unlessZero(options.idleTimeout),
     env: environmentFrom(options),
     pty: pty && hostSize(),
     unattended: !(pty && process.stdin.isTTY),
-    stdin: hostInput,
+    stdin: pty || process.platform === "win32" ? hostInput : sameInput(),
     onOutput: options.json ? undefined : write,
   })
   const result = yield* Effect.scoped(
@@ -110,6 +136,7 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
   )
   if (options.json) yield* write(asJson(result))
   else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
+  if (options.usage && !options.json) yield* warn(usageOf(result))
   if (lost !== undefined) return yield* complain(lost, TROUBLE)
   yield* exitWith(statusOf(result, (yield* Deferred.isDone(received)) ? yield* Deferred.await(received) : undefined))
 }, Effect.scoped)
@@ -135,7 +162,7 @@ export const run = Command.make("run", flags, (options) => {
   )
 }).pipe(
   Command.withDescription(
-    "Run a command, and leave nothing of it behind. Exits with its code, 128+N for signal N, 124 on a timeout, " +
+    "Run a command, and leave nothing of it behind. Exits with its code, 128+N for signal N, 124 on a timeout, 137 over its memory, " +
       "125 on trouble, 126 if it cannot be run, or 127 if it is not found.",
   ),
   Command.withShortDescription("Run a command, and leave nothing of it behind"),

@@ -1,5 +1,5 @@
 /** The flags of `run` that take no value, and those of the parser itself. */
-const switches = /^(?:-[hv]|--(?:no-)?(?:json|pty)|--(?:help|version|wizard)|-[^=]+=.*)$/s
+const switches = /^(?:-[hv]|--(?:no-)?(?:json|pty|usage)|--(?:help|version|wizard)|-[^=]+=.*)$/s
 
 /**
  * Puts `--` before the program of a `run`, if it is not there. The parser would otherwise take the program's own flags

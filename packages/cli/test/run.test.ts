@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
 import { Result } from "effect-custody"
-import { alive, root, until } from "../../../test/support/machine.ts"
+import { alive, need, root, until } from "../../../test/support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../../../test/support/services.ts"
 
 const custody = (...args) => [process.execPath, join(root, "dist/cli/custody.js"), ...args]
@@ -59,6 +59,40 @@ test("without --, all that follows the program is still its own", function* ({ s
 test("a stdin that nohup has made unreadable is empty", function* ({ shell }) {
   const script = ["sh", "-c", '"$@" 0>/dev/null', "sh", ...custody("run", "-c", "cat; echo built")]
   expect(yield* shell.run(script)).toMatchObject({ exitCode: 0, stdout: "built\n", stderr: "" })
+})
+
+test("the child gets the same kind of stdin, so rg searches the folder", function* ({ shell, folder, context }) {
+  need(context, "rg")
+  writeFileSync(join(folder, "haystack"), "needle\n")
+  const search = custody("run", "--", "rg", "--color=never", "--no-heading", "-N", "needle")
+  const inputs = [{}, { pty: true }, { stdin: "a needle in a pipe" }, { stdin: { file: "haystack" } }]
+  const found = yield* Effect.forEach(inputs, (input) => shell.string(search, { cwd: folder, ...input }), {
+    concurrency: 2,
+  })
+  expect(found).toEqual(["haystack:needle", "haystack:needle", "a needle in a pipe", "needle"])
+  const typed = yield* shell.start(custody("run", "-c", "test -t 0 && read line && echo got $line"), { pty: true })
+  yield* typed.write("this\r")
+  expect((yield* typed.wait).text).toContain("got this")
+  const loop = ["sh", "-c", 'while read n; do "$@" $n; done', "sh", ...custody("run", "echo")]
+  expect(yield* shell.string(loop, { stdin: "1\n2\n" })).toBe("1\n2")
+})
+
+test("has flags for the stop signal, a memory limit and usage", function* ({ shell, context }) {
+  if (process.platform !== "linux") context.skip("usage needs /proc")
+  const hog = [process.execPath, "-e", "globalThis.kept = Buffer.alloc(300e6, 1); setTimeout(() => {}, 30e3)"]
+  const [limited, measured, stopped, wrong] = yield* Effect.forEach(
+    [
+      ["--max-memory", "0.2G", ...hog],
+      ["--usage", "true"],
+      ["--stop-signal", "usr1", "--timeout", "1", "-c", "trap 'echo got it; exit' USR1; sleep 30 & wait"],
+      ["--max-memory", "lots", "true"],
+    ],
+    (args) => shell.run(custody("run", ...args)),
+    { concurrency: 2 },
+  )
+  expect(limited).toMatchObject({ exitCode: 137, stderr: expect.stringContaining("maxMemory of 214748364") })
+  expect(measured.stderr).toMatch(/^custody: It took [\d.]+ s, with [\d.]+ s of CPU and at most [\d.]+ MiB\.\n$/)
+  expect([stopped.exitCode, stopped.stdout, wrong.exitCode]).toEqual([124, "got it\n", 125])
 })
 
 test("a signal that cuts the output short is no success", function* ({ folder }) {

@@ -1,8 +1,9 @@
 import { Context, Effect, Layer, type Scope, Stream } from "effect"
+import { isRedirected } from "./client/descriptors.ts"
 import type { Job } from "./client/Job.ts"
 import type { JobRef } from "./backend/Backend.ts"
 import { annotateSpan, start, startCommand } from "./client/start.ts"
-import type { Command } from "./command/Command.ts"
+import type { Command } from "./command/pipeline.ts"
 import { internals, type Jobs } from "./Jobs.ts"
 import { type CommandFailed, commandFailure } from "./model/CommandFailed.ts"
 import type { InvalidOptions, OutputLost, StartError, StopFailed } from "./model/errors.ts"
@@ -12,10 +13,11 @@ import { invalid } from "./model/validate.ts"
 
 type StreamError = StartError | StopFailed | CommandFailed | OutputLost
 
-const needStdout = (method: string, options: CommandOptions | undefined): Effect.Effect<void, InvalidOptions> =>
-  options?.stdio === "inherit"
-    ? Effect.fail(invalid("stdio", `${method} cannot read output that is inherited`))
-    : Effect.void
+const needStdout = (method: string, options: CommandOptions | undefined): Effect.Effect<void, InvalidOptions> => {
+  if (options?.stdio === "inherit")
+    return Effect.fail(invalid("stdio", `${method} cannot read output that is inherited`))
+  return isRedirected(options?.stdout) ? Effect.fail(invalid("stdout", `${method} needs to read it`)) : Effect.void
+}
 
 /**
  * Runs commands. Interrupting a caller stops its command and all that the command started.

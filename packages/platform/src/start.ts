@@ -50,10 +50,11 @@ const startStage = (
   lease: Lease,
   command: Command.StandardCommand,
   stdin: Command.CommandInput,
+  isLast: boolean,
 ): Effect.Effect<CommandExecutor.Process, PlatformError, Scope.Scope> =>
   Effect.gen(function* () {
-    const child = yield* run(lease.start(requestOf(command, stdin)))
-    if (typeof stdin !== "string") {
+    const child = yield* run(lease.start(requestOf(command, stdin), !isLast && command.stdout === "pipe"))
+    if (typeof stdin !== "string" && !child.isJoined) {
       yield* Effect.forkScoped(Effect.interruptible(Stream.run(stdin, input(child))))
     }
     const pid = CommandExecutor.ProcessId(child.pid)
@@ -79,8 +80,10 @@ const startAll = (
   Effect.gen(function* () {
     const lease = yield* Effect.acquireRelease(Effect.sync(service.lease), ({ close }) => finalizer(close))
     const [first, ...rest] = Command.flatten(command)
-    let process = yield* startStage(lease, first, first.stdin)
-    for (const stage of rest) process = yield* startStage(lease, stage, process.stdout)
+    let process = yield* startStage(lease, first, first.stdin, rest.length === 0)
+    for (const [index, stage] of rest.entries()) {
+      process = yield* startStage(lease, stage, process.stdout, index === rest.length - 1)
+    }
     // Added last, so that it runs first: the stages then stop together, and before their input is cut short.
     yield* Effect.addFinalizer(() => finalizer(lease.abandon))
     return process

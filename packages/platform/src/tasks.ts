@@ -8,9 +8,9 @@ const toError = (reason: Reason): PlatformError => {
   const module = reason.module === "FileSystem" ? "FileSystem" : "Command"
   const method = reason.method === "fromWritable(stdin)" ? "toWritable" : reason.method
   if (reason._tag === "BadArgument") return new BadArgument({ module, method, description })
-  const { _tag, pathOrDescriptor } = reason
+  const { _tag, pathOrDescriptor, syscall } = reason
   const known = _tag === "DirectoryNotEmpty" ? "Unknown" : _tag
-  return new SystemError({ reason: known, module, method, description, pathOrDescriptor, cause })
+  return new SystemError({ reason: known, module, method, description, pathOrDescriptor, syscall, cause })
 }
 
 /** Interrupting the effect interrupts the task. */

@@ -59,7 +59,8 @@ static bool open_stream(const struct start *start, int fd) {
   enum stdio_mode mode = start->stdio[fd];
   if (mode >= HOST_0) return (theirs[fd] = lent_copy(mode - HOST_0)) >= 0;
   if (mode == OPENED || mode == APPENDED) return open_file(start, fd);
-  if (mode == IGNORED) return (theirs[fd] = open("/dev/null", (fd == 0 ? O_RDONLY : O_RDWR) | O_CLOEXEC)) >= 0;
+  // For writing too, by which the host tells it from the input that a shell gives a background command.
+  if (mode == IGNORED) return (theirs[fd] = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0;
   if (mode == MERGED) return (theirs[fd] = copy_of(theirs[1])) >= 0;
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return false;

@@ -20,6 +20,8 @@ export interface FakeProcess {
   readonly size: TerminalSize | undefined
   /** By default it dies of all but SIGCONT, SIGWINCH and SIGCHLD. SIGKILL can be refused, but not ignored. */
   onSignal: (signal: string) => SignalResponse
+  /** Whether a stop takes it to have a handler, and so holds the signal back from its children. False by default. */
+  handlesSignals: boolean
   /** What `waitFor` is told. */
   ports: ReadonlyArray<number>
   wantsInput: boolean

@@ -84,7 +84,8 @@ export class FakeTree {
     this.shared = {
       size: io._tag === "Pty" ? { cols: io.cols, rows: io.rows } : undefined,
     }
-    if (io._tag === "Pty" || typeof io.fds[1] !== "object") this.outlets.set(1, new FakeOutlet())
+    if (io._tag === "Pty" || (typeof io.fds[1] !== "object" && io.fds[1] !== "ignore"))
+      this.outlets.set(1, new FakeOutlet())
     if (io._tag === "Pipes" && io.fds[2] === "output") this.outlets.set(2, new FakeOutlet())
     this.leader = this.addStage(spec.argv, io._tag === "Pipes" && io.fds[0] !== "input")
     for (const argv of spec.pipeTo ?? []) this.addStage(argv, false)
@@ -122,6 +123,16 @@ export class FakeTree {
           memory,
         })),
       ),
+      reactions: () =>
+        Effect.sync(() =>
+          [...this.members.values()].map(({ process: { pid, handlesSignals }, ppid }) => ({
+            pid,
+            ppid,
+            handles: handlesSignals,
+            isForeground: false,
+            isInteractiveShell: false,
+          })),
+        ),
       usage: Effect.sync(() => this.measure()),
       overLimit: Deferred.await(this.passed),
       emptied: this.changed.until(() => this.members.size === 0),
@@ -193,7 +204,7 @@ export class FakeTree {
   private write(stage: number, bytes: Buffer, fd: number): void {
     const { io } = this.spec
     if (fd === 1 && stage + 1 < this.stages.length) return this.feed(stage + 1, [bytes])
-    if (io._tag === "Pipes" && typeof io.fds[fd] === "object") return
+    if (io._tag === "Pipes" && (typeof io.fds[fd] === "object" || io.fds[fd] === "ignore")) return
     const outlet = this.outlets.get(fd) ?? this.outlets.get(1)
     outlet?.write(bytes)
   }
@@ -241,6 +252,7 @@ export class FakeTree {
         memory = bytes
         measure()
       },
+      handlesSignals: false,
       ports: [],
       wantsInput: false,
       write: (data, stream) => {

@@ -18,7 +18,7 @@ export interface FakeScript {
 
 /** An engine that starts no real process. */
 export interface FakeEngine {
-  /** The leader of every job that was started, in order. */
+  /** The leader of every job, or of each of its stages, that was started, in order. */
   readonly processes: ReadonlyArray<FakeProcess>
   /** The real services on this engine. Unless `logDir` is set, their logs are removed with the layer. */
   readonly layer: (options?: LayerOptions) => ReturnType<typeof layer>
@@ -50,15 +50,15 @@ export const makeFakeEngine = ({ onStart, program }: FakeScript = {}): FakeEngin
     const fake = yield* Effect.acquireRelease(
       Effect.sync(() => {
         const fake = new FakeTree(spec, () => pid++)
-        processes.push(fake.leader)
+        processes.push(...fake.leader.stages)
         return fake
       }),
       (fake) => Effect.sync(() => fake.signal("SIGKILL", "tree")),
     )
     if (onStart !== undefined) yield* onStart(fake.leader)
-    if (program !== undefined) {
-      const life = Effect.suspend(() => program(fake.leader)).pipe(
-        Effect.map(fake.leader.exit),
+    for (const leader of program === undefined ? [] : fake.leader.stages) {
+      const life = Effect.suspend(() => program?.(leader) ?? Effect.never).pipe(
+        Effect.map(leader.exit),
         Effect.catchDefect((defect) =>
           Deferred.done(fake.exit, Exit.succeed({ _tag: "Lost", message: `The fake program died: ${String(defect)}` })),
         ),

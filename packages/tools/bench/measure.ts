@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
+import { listProc, readProc } from "#internal"
 
 /** The value below which this fraction of the samples lies. */
 export const quantile = (samples: ReadonlyArray<number>, fraction: number): number =>
@@ -49,6 +50,30 @@ export const addedMemory = async (work: () => PromiseLike<unknown>): Promise<num
   await work()
   clearInterval(sampler)
   return (sample() - before) / 2 ** 20
+}
+
+const perThread = (pid: number, file: string): ReadonlyArray<string> =>
+  (listProc(`${pid}/task`) ?? []).map((thread) => readProc(`${pid}/task/${thread}/${file}`) ?? "0")
+
+const descendantsOf = (pid: number): ReadonlyArray<number> =>
+  Array.from(
+    perThread(pid, "children")
+      .join(" ")
+      .match(/[1-9]\d*/g) ?? [],
+    Number,
+  ).flatMap((child) => [child, ...descendantsOf(child)])
+
+/** Milliseconds of CPU that these processes have used so far. */
+const cpuTime = (pids: ReadonlyArray<number>): number =>
+  pids.flatMap((pid) => perThread(pid, "schedstat")).reduce((sum, line) => sum + Number.parseInt(line) / 1e6, 0)
+
+/** The percent of one core that this process and all below it use, over this many milliseconds. */
+export const coreShare = async (millis: number): Promise<number> => {
+  const below = descendantsOf(process.pid)
+  // The host is read last and then first, which leaves out the work of reading the others.
+  const before = cpuTime([...below, process.pid])
+  const elapsed = await timed(() => sleep(millis))
+  return ((cpuTime([process.pid, ...below]) - before) / elapsed) * 100
 }
 
 /** Runs this section again in a new process with these arguments, and gives the number that it prints. */

@@ -11,6 +11,8 @@ import type { Line, OutputChunk, Read, ReadOptions, Search, SearchOptions, Strea
 import type { JobInfo, Result, StopReason } from "../model/Result.ts"
 import type { Scenario } from "../model/Scenario.ts"
 import type { Screen } from "../model/Screen.ts"
+import type { StopOrder } from "../model/stopping.ts"
+import type { ProcessInfo, Usage } from "../model/usage.ts"
 import type { Callbacks, Plan } from "./Plan.ts"
 
 /**
@@ -31,6 +33,7 @@ export interface StopRequest {
   /** In place of the plan's. */
   readonly grace?: number | undefined
   readonly signal?: NodeJS.Signals | undefined
+  readonly order?: StopOrder | undefined
 }
 
 export interface WaitRequest extends WaitOptions {
@@ -84,6 +87,8 @@ export interface Backend {
   readonly acknowledge: (id: string, filter: NoticeFilter) => Effect.Effect<void>
 
   readonly info: OnJob<[], JobInfo>
+  readonly usage: OnJob<[], Usage>
+  readonly processes: OnJob<[], ReadonlyArray<ProcessInfo>>
   readonly wait: OnJob<[], Result>
   /** Like `wait`, but it fails if a stop does, and takes no notice. */
   readonly outcome: OnJob<[], Result, Errors.StopFailed>

@@ -4,17 +4,17 @@ import type { CommandOptions, LeftoverAction, LeftoverProcess } from "../model/o
 import type { JobInfo } from "../model/Result.ts"
 
 /** All that is decided about a job before it starts, as plain data. Times are milliseconds, and `Infinity` is never. */
-export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key"> {
+export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "stopOrder"> {
   readonly kind: JobInfo["kind"]
   /** Redacted, for people. */
   readonly command: string
+  /** The same for each stage of a pipeline. */
+  readonly stages?: ReadonlyArray<string> | undefined
   /** What two starts with one key must agree on. */
   readonly identity?: string | undefined
   readonly spec: Spec
   readonly timeout?: number | undefined
   readonly idleTimeout?: number | undefined
-  /** What a stop begins with, in place of SIGTERM. */
-  readonly stopSignal?: NodeJS.Signals | undefined
   /** With `Infinity`, leftovers live until the job is stopped, and stopping them then is no cause for a warning. */
   readonly linger: number
   /** They are stopped, unless this or a callback says otherwise. */
@@ -33,11 +33,14 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key"> {
     readonly linger: number
     /** Whether an exit code other than 0 stops the rest of the tree. */
     readonly stopOnFailure: boolean
+    /** The kernel pipe to a pipeline's next stage, as `/proc` names it. */
+    readonly pipeToNext?: string | undefined
   }
 }
 
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
-export interface Callbacks extends Pick<CommandOptions, "stdin" | "onOutput" | "onLine"> {
+export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
+  readonly stdin?: Exclude<CommandOptions["stdin"], { readonly file: unknown }>
   /** Gives an action for each process, or else a word on what went wrong. */
   readonly leftovers?: ((all: ReadonlyArray<LeftoverProcess>) => Effect.Effect<ReadonlyArray<string>>) | undefined
 }

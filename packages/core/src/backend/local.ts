@@ -6,6 +6,7 @@ import type { Entry, Live } from "../job/Entry.ts"
 import * as Controls from "../job/io/controls.ts"
 import * as Reads from "../job/io/reads.ts"
 import * as Streams from "../job/io/streams.ts"
+import { processes, usage } from "../job/io/usage.ts"
 import { detach } from "../job/ownership/detach.ts"
 import { startJob } from "../job/ownership/start.ts"
 import { defaultSubscriber } from "../job/registry/Notices.ts"
@@ -122,6 +123,8 @@ export const localBackend = (runtime: Runtime): Backend => {
     acknowledge: (id, filter) => Effect.sync(() => notices.acknowledge(id, filter)),
 
     info: onJob((entry) => Effect.succeed(entry.info)),
+    usage: onJob(usage),
+    processes: onJob(processes),
     wait: (job) => withJob(job, (entry) => notices.delivering(entry, job.subscriber, entry.progress.result)),
     outcome: onJob((entry) => entry.progress.outcome),
     stop: (job, request) =>

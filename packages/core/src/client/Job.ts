@@ -13,6 +13,7 @@ import type { TerminalSize } from "../model/options.ts"
 import type { Line, Read, ReadOptions, Search, SearchOptions } from "../model/reading.ts"
 import type { JobInfo, Result } from "../model/Result.ts"
 import type { Screen } from "../model/Screen.ts"
+import type { ProcessInfo, Usage } from "../model/usage.ts"
 
 /** A command and every process that descends from it. Every operation is safe at any time, also after the end. */
 export interface Job {
@@ -20,6 +21,10 @@ export interface Job {
   /** The leader's pid. For display only: once the job has ended, it may be another process's. */
   readonly pid: number
   readonly info: Effect.Effect<JobInfo>
+  /** What its whole tree uses now, and has used so far. */
+  readonly usage: Effect.Effect<Usage>
+  /** Its living processes, orphans included. */
+  readonly processes: Effect.Effect<ReadonlyArray<ProcessInfo>>
   /** Waits for the end. Interrupting the wait does not touch the job. */
   readonly wait: Effect.Effect<Result>
   /** Stops the whole tree and waits. On an ended job it gives the same result again. */

@@ -1,11 +1,12 @@
 // The `Job` that callers get. It checks their arguments, turns them into data, and asks the backend.
 import { Effect, Redacted, Schema, Stream } from "effect"
 import type { Backend, JobRef, StopRequest } from "../backend/Backend.ts"
-import { Signal, SignalOptions, StopOptions, WaitOptions } from "../model/controls.ts"
+import { SignalOptions, StopOptions, WaitOptions } from "../model/controls.ts"
 import type { InvalidOptions } from "../model/errors.ts"
 import { encodeKey, keyNames } from "../model/keys.ts"
 import { TerminalSize } from "../model/options.ts"
 import { Pattern, ReadOptions, SearchOptions } from "../model/reading.ts"
+import { Signal } from "../model/stopping.ts"
 import * as Is from "../model/validate.ts"
 import { bind } from "./bind.ts"
 import type { Job } from "./Job.ts"
@@ -28,12 +29,19 @@ const valid = {
 }
 
 export const stopRequest = (options: StopOptions = {}): Effect.Effect<StopRequest, InvalidOptions> =>
-  Effect.map(valid.stop(options), ({ reason = "requested", grace }) => ({ reason, grace: Is.millisIfAny(grace) }))
+  Effect.map(valid.stop(options), ({ reason = "requested", grace, stopSignal, stopOrder }) => ({
+    reason,
+    grace: Is.millisIfAny(grace),
+    signal: stopSignal,
+    order: stopOrder,
+  }))
 
 export const makeJob = (backend: Backend, job: JobRef): Job => ({
   id: job.id,
   pid: job.pid,
   info: backend.info(job),
+  usage: backend.usage(job),
+  processes: backend.processes(job),
   wait: backend.wait(job),
   stop: (options) => Effect.flatMap(stopRequest(options), (request) => backend.stop(job, request)),
   detach: backend.detach(job, "now"),

@@ -36,7 +36,7 @@ export const planCapture = Effect.fnUntraced(function* (
   owner: string | undefined,
 ): Effect.fn.Return<CaptureRequest, StartError> {
   const { args = [], cols = 80, rows = 24, inheritEnv = [], limits } = scenario
-  const { cwd: home, wrap, grace, linger } = defaults.options
+  const { cwd: home, wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid } = defaults.options
   const cwd = scenario.cwd ?? (yield* resolveFromHost(pathOf(home)))
   const available = yield* environmentFor({ ...defaults.options, cwd, pty: true, unattended: false })
   const secrets = defaults.secrets.with(yield* secretsOf(scenario, new Map(Object.entries(available))))
@@ -46,7 +46,7 @@ export const planCapture = Effect.fnUntraced(function* (
   )
   const inherited = Object.entries(available).filter(([name]) => inheritEnv.includes(name))
   const { plan } = yield* planFor(
-    { options: { wrap, grace, linger }, secrets },
+    { options: { wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid }, secrets },
     { kind: "capture", gives: "job" },
     [executable, ...args],
     { cwd, owner, pty: { cols, rows }, inheritEnv: false, env: { ...Object.fromEntries(inherited), ...scenario.env } },

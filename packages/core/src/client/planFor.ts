@@ -1,14 +1,22 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
 import { hash } from "node:crypto"
 import { Context, Effect, Redacted, Result, Stream } from "effect"
-import { type Argv, checkArgv, type Command, invocationOf } from "../command/Command.ts"
+import { type Argv, checkArgv, invocationOf } from "../command/Command.ts"
 import { environmentFor, resolveFromHost } from "../command/environment.ts"
-import { type CommandDefaults, CommandOptions, type LeftoverPolicy, pathOf, reveal } from "../model/options.ts"
+import {
+  type CommandDefaults,
+  CommandOptions,
+  isInputFile,
+  type LeftoverPolicy,
+  pathOf,
+  reveal,
+} from "../model/options.ts"
 import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
-import type { Spec } from "../engine/Engine.ts"
-import type { InvalidOptions, SpawnError } from "../model/errors.ts"
+import { type Command, stagesOf } from "../command/pipeline.ts"
+import { InvalidOptions, type SpawnError } from "../model/errors.ts"
 import type { Secrets } from "../output/redact/Secrets.ts"
 import type { Callbacks, Plan } from "../backend/Plan.ts"
+import { conflictIn, ioFor } from "./descriptors.ts"
 
 /** What a layer sets for every command. */
 export interface Defaults {
@@ -25,19 +33,6 @@ export const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): Readonly
 export const graceOf = ({ grace = "2 seconds" }: CommandDefaults): number => toMillis(grace)
 
 export const lingerOf = ({ linger = "200 millis" }: CommandDefaults): number => toMillis(linger)
-
-const notWithInherit = ["pty", "stdin", "idleTimeout", "onOutput", "onLine"] as const
-
-const ioFor = (options: CommandOptions): Spec["io"] => {
-  const merged = options.stderr === "merge"
-  if (options.stdio === "inherit") return { _tag: "Pipes", session: "host", fds: [0, 1, merged ? 1 : 2] }
-  if (options.pty !== undefined && options.pty !== false) {
-    const { cols = 80, rows = 24 } = options.pty === true ? {} : options.pty
-    return { _tag: "Pty", cols, rows }
-  }
-  const fds = [options.stdin === "" ? "ignore" : "input", "output", merged ? "stdout" : "output"] as const
-  return { _tag: "Pipes", session: "own", fds }
-}
 
 export const wrapped = (
   argv: Argv,
@@ -81,16 +76,22 @@ export const planFor = Effect.fnUntraced(function* (
   yield* validOptions(given)
   const attended = gives === "job"
   const inherit = given.stdio === "inherit"
-  const conflict = notWithInherit.find((field) => inherit && given[field] !== undefined && given[field] !== false)
-  if (conflict !== undefined) return yield* invalid(conflict, 'it cannot be combined with stdio: "inherit"')
-
   const options: CommandOptions = {
     ...defaults.options,
     ...(!attended && !inherit && { stdin: "" }),
     ...withoutUndefined(given),
   }
-  const invocation = yield* invocationOf(command, options.shell)
-  const secrets = defaults.secrets.with([...secretsIn(given), ...invocation.secrets])
+  const conflict = conflictIn(given, options)
+  if (conflict !== undefined) return yield* conflict
+  const stages = stagesOf(command)
+  const invocations = yield* Effect.forEach(stages, (stage, index) =>
+    Effect.mapError(invocationOf(stage, options.shell), (error) =>
+      stages.length === 1
+        ? error
+        : new InvalidOptions({ field: error.field, message: `Stage ${index + 1}: ${error.message}` }),
+    ),
+  )
+  const secrets = defaults.secrets.with([...secretsIn(given), ...invocations.flatMap(({ secrets }) => secrets)])
   const cwd = yield* resolveFromHost(pathOf(defaults.options.cwd), pathOf(given.cwd))
   const io = ioFor(options)
   const pty = io._tag === "Pty"
@@ -99,22 +100,35 @@ export const planFor = Effect.fnUntraced(function* (
     pty,
     env: { ...defaults.options.env, ...given.env },
     inheritEnv: options.inheritEnv,
+    preferLocal: options.preferLocal,
+    isReadLive: typeof options.stdout !== "object",
     unattended: options.unattended ?? !(inherit || (pty && attended)),
   })
-  const inner = yield* wrapped(invocation.argv, cwd, given.wrap, secrets)
-  const argv = yield* wrapped(inner, cwd, defaults.options.wrap, secrets)
-  const { name, owner, key, onOutput, onLine, leftovers, encoding = "bytes" } = options
+  const [argv, ...pipeTo] = yield* Effect.forEach(invocations, ({ argv }) =>
+    Effect.flatMap(wrapped(argv, cwd, given.wrap, secrets), (inner) =>
+      wrapped(inner, cwd, defaults.options.wrap, secrets),
+    ),
+  )
+  if (argv === undefined) return yield* invalid("command", "a pipeline needs at least one stage")
+  const shown = invocations.map(({ display }) => display((text) => secrets.redact(text)))
+  const { name, owner, key, onOutput, onLine, leftovers, encoding = "bytes", stopSignal, maxMemory, uid, gid } = options
 
-  const stdin = Stream.isStream(options.stdin) ? Stream.provideService(options.stdin, IsInput, true) : options.stdin
+  const stdin = Stream.isStream(options.stdin)
+    ? Stream.provideService(options.stdin, IsInput, true)
+    : isInputFile(options.stdin)
+      ? undefined
+      : options.stdin
   const plan: Plan = {
     kind,
     name,
     owner,
     key,
     secrets: secrets.values,
-    command: invocation.display((text) => secrets.redact(text)),
-    identity: key && hash("sha256", JSON.stringify([invocation.argv, cwd, pty])),
-    spec: { argv, cwd, env, io, grace: graceOf(options) },
+    command: shown.join(" | "),
+    stages: shown,
+    identity: key && hash("sha256", JSON.stringify([invocations.map(({ argv }) => argv), cwd, pty])),
+    spec: { argv, pipeTo, cwd, env, io, grace: graceOf(options), stopSignal, maxMemory, uid, gid, measure: true },
+    stopOrder: options.stopOrder,
     timeout: millisIfAny(options.timeout),
     idleTimeout: inherit ? undefined : millisIfAny(options.idleTimeout),
     linger: lingerOf(options),

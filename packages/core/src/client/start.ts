@@ -1,6 +1,6 @@
 import { Effect, type Scope } from "effect"
 import type { Backend, JobRef } from "../backend/Backend.ts"
-import type { Command } from "../command/Command.ts"
+import type { Command } from "../command/pipeline.ts"
 import type { StartError } from "../model/errors.ts"
 import type { CommandOptions } from "../model/options.ts"
 import type { JobInfo } from "../model/Result.ts"

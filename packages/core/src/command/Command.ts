@@ -4,11 +4,9 @@ import { Effect } from "effect"
 import { which } from "../engine/locate.ts"
 import type { InvalidOptions } from "../model/errors.ts"
 import type { CommandDefaults } from "../model/options.ts"
-import { compile, isScript, type Script, variableName } from "./sh/sh.ts"
+import type { Stage } from "./pipeline.ts"
+import { compile, isScript, variableName } from "./sh/sh.ts"
 import { invalid, isSystemString, isTooLong, longestString } from "../model/validate.ts"
-
-/** A script for the shell, a program and its arguments to run with no shell, or the value of `sh`. */
-export type Command = string | ReadonlyArray<string> | Script
 
 export type Argv = readonly [string, ...Array<string>]
 
@@ -96,7 +94,7 @@ const scriptArgv = (
 }
 
 export const invocationOf = (
-  command: Command,
+  command: Stage,
   shell: CommandDefaults["shell"],
 ): Effect.Effect<Invocation, InvalidOptions> => {
   if (isScript(command)) {

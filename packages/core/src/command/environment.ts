@@ -1,12 +1,29 @@
-import { resolve } from "node:path"
+import { delimiter, dirname, join, resolve } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../common/attempt.ts"
+import { defaultPath } from "../engine/locate.ts"
 import { type InvalidOptions, SpawnError } from "../model/errors.ts"
 import { type CommandDefaults, reveal } from "../model/options.ts"
 import { invalid, isTooLong } from "../model/validate.ts"
 
+const gitEditors = {
+  // It accepts a message that git has prepared, as for a merge, but not one that a rebase was told to reword.
+  "core.editor":
+    'f() { ! tail -n 1 "${1%/*}/rebase-merge/done" 2>/dev/null | grep -Eq "^r(eword)? " || ' +
+    '{ echo "Nobody can reword this. Pass git -c core.editor=COMMAND." >&2; false; }; }; f',
+  // It accepts a list that --autosquash or --exec has already edited.
+  "sequence.editor":
+    'f() { grep -Eq "^(f|fixup|s|squash|x|exec) " "$1" || ' +
+    '{ echo "Nobody can edit this list. Pass git -c sequence.editor=COMMAND." >&2; false; }; }; f',
+}
+
+/** Git passes its own `-c` on in this form, so these override its files, and a command's own `-c` overrides them. */
+const gitParameters = Object.entries(gitEditors)
+  .map(([name, value]) => `'${name}=${value}'`)
+  .join(" ")
+
 /** These override inherited values, since it is the user's own pager and editor that would hang. */
-const unattended: Readonly<Record<string, string>> = {
+const unattended: Readonly<Record<string, string | undefined>> = {
   PAGER: "cat",
   GIT_PAGER: "cat",
   GH_PAGER: "cat",
@@ -14,11 +31,11 @@ const unattended: Readonly<Record<string, string>> = {
   PSQL_PAGER: "cat",
   SYSTEMD_PAGER: "cat",
   AWS_PAGER: "",
-  // A failing editor says that nothing was edited. Git's succeeds, so that a merge or rebase keeps its own message.
+  // A failing editor says that nothing was edited.
   EDITOR: "false",
   VISUAL: "false",
-  GIT_EDITOR: "true",
-  GIT_SEQUENCE_EDITOR: "true",
+  GIT_EDITOR: undefined,
+  GIT_SEQUENCE_EDITOR: undefined,
   GIT_ASKPASS: "",
   GIT_TERMINAL_PROMPT: "0",
   GCM_INTERACTIVE: "never",
@@ -28,12 +45,20 @@ const unattended: Readonly<Record<string, string>> = {
   PIP_NO_INPUT: "1",
 }
 
-/** The host's values describe the host's terminal, not the job's. */
-const newTerminal = { TERM: "xterm-256color", COLUMNS: undefined, LINES: undefined }
+/** These describe the host's terminal, not the job's, and would make a program use what only that terminal has. */
+const ofHostTerminal =
+  /^(?:COLUMNS|LINES|TERMCAP|TERM_(?:PROGRAM|PROGRAM_VERSION|SESSION_ID|FEATURES)|TERMINAL_EMULATOR|LC_TERMINAL(?:_VERSION)?|(?:VTE|XTERM)_VERSION|WINDOWID|WT_(?:SESSION|PROFILE_ID)|TMUX(?:_PANE)?|STY|ZELLIJ|(?:KITTY|ITERM|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|ZELLIJ)_\w+)$/
 
-export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inheritEnv" | "unattended"> {
+const localFolders = (folder: string): ReadonlyArray<string> => [
+  join(folder, "node_modules", ".bin"),
+  ...(dirname(folder) === folder ? [] : localFolders(dirname(folder))),
+]
+
+export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inheritEnv" | "unattended" | "preferLocal"> {
   readonly cwd: string
   readonly pty: boolean
+  /** Whether anyone sees stdout as it comes. */
+  readonly isReadLive?: boolean
 }
 
 export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Record<string, string>, InvalidOptions> => {
@@ -45,8 +70,16 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   }
   for (const name of inheritEnv === true ? Object.keys(process.env) : inheritEnv || []) set(name, process.env[name])
   if (env.PWD !== undefined && request.cwd !== attempt(() => process.cwd())) env.PWD = request.cwd
-  if (request.unattended === true) Object.assign(env, unattended)
-  if (request.pty) for (const [name, value] of Object.entries(newTerminal)) set(name, value)
+  if (request.unattended === true) {
+    for (const name in unattended) set(name, unattended[name])
+    env.GIT_CONFIG_PARAMETERS = `${env.GIT_CONFIG_PARAMETERS?.replace(gitParameters, "") ?? ""} ${gitParameters}`.trim()
+    // On a pipe, Python holds its output back until it has 8 KiB.
+    if (request.isReadLive === true) env.PYTHONUNBUFFERED = "1"
+  }
+  if (request.pty) {
+    for (const name of Object.keys(env)) if (ofHostTerminal.test(name)) delete env[name]
+    env.TERM = "xterm-256color"
+  }
 
   for (const [name, secret] of Object.entries(request.env ?? {})) {
     const value = secret === undefined ? undefined : reveal(secret)
@@ -60,6 +93,10 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
     }
     set(name, value)
   }
+  // A folder whose name holds the delimiter would put some other folder on the PATH.
+  const local =
+    request.preferLocal === true ? localFolders(request.cwd).filter((path) => !path.includes(delimiter)) : []
+  if (local.length > 0) env.PATH = [...local, env.PATH ?? defaultPath].join(delimiter)
   return Effect.succeed(env)
 }
 

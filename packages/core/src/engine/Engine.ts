@@ -117,6 +117,8 @@ export interface Tree {
   readonly members: Effect.Effect<ReadonlyArray<Member>>
   /** As `members`, with what each uses. It costs more. */
   readonly processes: Effect.Effect<ReadonlyArray<Member & MemberUsage>>
+  /** As `members`, with what each would do about this signal. Where that cannot be told, none handles it. */
+  readonly reactions: (signal: NodeJS.Signals) => Effect.Effect<ReadonlyArray<Reaction>>
   /** Measures now. Once the tree has emptied it gives the final figures, without waiting for anything. */
   readonly usage: Effect.Effect<Usage>
   /** Waits until the tree's memory passes `spec.maxMemory`, and gives the bytes seen. It stops nothing, and may never end. */
@@ -170,6 +172,17 @@ export interface MemberUsage {
 /** Of the whole tree. `cpu` includes members that have ended, and `memory` counts a page that members share once. */
 export interface Usage extends MemberUsage {
   readonly peakMemory?: number
+}
+
+export interface Reaction {
+  readonly pid: number
+  readonly ppid: number
+  /** It has a handler for the signal, and so may want its children alive for a while. */
+  readonly handles: boolean
+  /** Its parent is a shell, which runs no trap until this process has ended. */
+  readonly isForeground: boolean
+  /** A shell with job control. It ignores SIGTERM, and saves its history on SIGHUP. */
+  readonly isInteractiveShell: boolean
 }
 
 export interface Member {

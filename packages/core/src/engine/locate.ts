@@ -7,7 +7,7 @@ import { SpawnError } from "../model/errors.ts"
 import type { Spec } from "./Engine.ts"
 import { errnoOf } from "../common/errno.ts"
 
-const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+export const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
 type Finding = "usable" | "missing" | "wrong kind" | "forbidden"
 
@@ -72,7 +72,10 @@ const causes: Readonly<Record<string, readonly [SpawnError["reason"], string]>> 
   ENOEXEC: ["NotExecutable", "it is not a program for this machine, and has no #! line"],
   ETXTBSY: ["NotExecutable", "it is still open for writing"],
   EBADF: ["BadFile", "one of its files or descriptors could not be handed to it"],
-  E2BIG: ["TooLarge", "its arguments and environment together are too large"],
+  E2BIG: [
+    "TooLarge",
+    "its arguments or script, with its environment, are over the limit of the system, which is often 2 MiB. Use a file",
+  ],
   EMFILE: ["Exhausted", "this process has no file descriptors left"],
   ENFILE: ["Exhausted", "the system has no file descriptors left"],
   ENOSPC: ["Exhausted", "the system has no terminals left"],

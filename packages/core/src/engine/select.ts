@@ -17,6 +17,7 @@ export const selectEngine = Effect.fnUntraced(function* (
   let preferred = made.success
   return {
     name: choice,
+    pipe: Effect.suspend(() => preferred.pipe ?? Effect.undefined),
     start: (spec) =>
       Effect.suspend(() => (supervisorSupports(spec) ? preferred : node).start(spec)).pipe(
         Effect.catchTag("Unavailable", (error) => {

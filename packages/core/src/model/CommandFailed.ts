@@ -16,7 +16,9 @@ const faultOf = (result: Result, isStreamed: boolean): readonly [CommandFailed["
     stopped: "Stopped",
     failed: "Failed",
   } as const
-  if (result.exitCode !== 0) return [reasons[result.status], describeEnding(result)]
+  const { exitCode, signal, stages = [] } = result
+  const stage = stages.findLastIndex((stage) => stage.exitCode === exitCode && stage.signal === signal) + 1
+  if (exitCode !== 0) return [reasons[result.status], describeEnding(result) + (stage > 0 ? ` in stage ${stage}` : "")]
   if (isStreamed) return undefined
   if (result.stdoutOmittedBytes > 0) {
     return ["Truncated", `wrote ${result.stdoutOmittedBytes} bytes more than limits.streamBytes allows`]

@@ -102,6 +102,12 @@ export const Result = Schema.Struct({
       jobId: optional(Schema.String),
     }),
   ),
+  /** Of a pipeline: how each stage ended, as the system reported it. */
+  stages: optional(
+    Schema.Array(Schema.Struct({ ...processFields, exitCode: optional(Schema.Int), signal: optional(Schema.String) })),
+  ),
+  /** Of the whole tree, orphans included, with the memory in bytes. Absent where it cannot be measured. */
+  usage: optional(Schema.Struct({ cpu: Schema.DurationFromMillis, peakMemory: Schema.Finite })),
   /** The processes that could not be ended. */
   survivors: Schema.Array(Schema.Struct(processFields)),
 })

@@ -1,18 +1,18 @@
 // What stopping a job, signalling it and waiting on it take and give.
 import { Schema } from "effect"
-import { isSignal } from "../common/signals.ts"
 import { Cursor, Pattern } from "./reading.ts"
 import { JobInfo } from "./Result.ts"
+import { Signal, StopOrder } from "./stopping.ts"
 import * as Is from "./validate.ts"
-
-export const Signal = Is.expecting<NodeJS.Signals>('a name such as "SIGINT"', isSignal)
 
 export const SignalOptions = Is.optionsOf({ to: Schema.Literals(["leader", "group", "tree"]) })
 export type SignalOptions = typeof SignalOptions.Type
 
 export const StopOptions = Is.optionsOf({
-  /** In place of the job's own. */
+  /** In place of the job's own, as are the next two. */
   grace: Is.FiniteDuration,
+  stopSignal: Signal,
+  stopOrder: StopOrder,
   /** The `stopReason` to record: `"requested"` by default. */
   reason: Schema.Literals(["requested", "timeout", "idle", "limit"]),
 })

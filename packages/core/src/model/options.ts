@@ -5,6 +5,7 @@ import { type Effect, Predicate, Redacted, Schema, Stream } from "effect"
 import { attempt } from "../common/attempt.ts"
 import { LimitOptions } from "./limits.ts"
 import type { Line, OutputChunk } from "./reading.ts"
+import { Signal, StopOrder } from "./stopping.ts"
 import * as Is from "./validate.ts"
 
 /** A value to mask in all output. */
@@ -46,6 +47,14 @@ const Path = Is.expecting<string | URL>("a non-empty path without a NUL characte
 const isStrings = (input: unknown): input is ReadonlyArray<string> =>
   Array.isArray(input) && input.every(Is.isSystemString)
 
+const InputFile = Schema.Struct({ file: Path })
+const OutputFile = Schema.Struct({ file: Path, append: Schema.optional(Schema.Boolean) })
+
+export const isInputFile = (input: unknown): input is typeof InputFile.Type =>
+  Schema.is(InputFile)(input) && Object.keys(input).length === 1
+
+const Id = Is.wholeNumber(0, 2 ** 31 - 1)
+
 const defaultFields = {
   /** The working directory. A relative one starts from the layer's, or else the host's. */
   cwd: Path,
@@ -64,20 +73,31 @@ const defaultFields = {
   ),
   /** Turns off pagers, editors and credential prompts. On by default, except for a PTY that can be typed into. */
   unattended: Schema.Boolean,
+  /** Puts `node_modules/.bin`, of the working directory and of each folder above it, first on the PATH. */
+  preferLocal: Schema.Boolean,
+  /** The user and the group to run as. Either one drops the supplementary groups. */
+  uid: Id,
+  gid: Id,
   /** What runs a script: a shell's path, or the arguments to put before the script, such as `["zsh", "-lc"]`. */
   shell: Is.expecting<string | ReadonlyArray<string>>(
     "a shell's path, or a list of arguments",
     (input) => (Is.isSystemString(input) || isStrings(input)) && input.length > 0,
   ),
-  /** `"merge"` sends stderr down stdout's pipe, which keeps their exact order. */
-  stderr: Schema.Literals(["separate", "merge"]),
+  /** `"merge"` sends stderr where stdout goes, which keeps their exact order. Otherwise it takes what `stdout` does. */
+  stderr: Schema.Union([Schema.Literals(["separate", "merge", "ignore"]), OutputFile]),
   /** Runs the command on a new terminal, of 80 by 24 unless told. */
   pty: Schema.Union([Schema.Boolean, Is.optionsOf(TerminalSize.fields)]),
   /** Stops the job after this long. There is none by default. */
   timeout: Is.AnyDuration,
   /** Stops the job after this long without output. */
   idleTimeout: Is.AnyDuration,
-  /** The time between SIGTERM and SIGKILL: 2 seconds by default. */
+  /** Stops the job when its whole tree holds more than this many bytes. */
+  maxMemory: Is.wholeNumber(1),
+  /** What a stop begins with: SIGTERM by default. */
+  stopSignal: Signal,
+  /** Who gets that signal when. With `"parents"`, the default, a parent that handles it gets it before its children. */
+  stopOrder: StopOrder,
+  /** The time between that signal and SIGKILL: 2 seconds by default. */
   grace: Is.FiniteDuration,
   /** How long processes that outlive the leader get to finish by themselves: 200 ms by default. */
   linger: Is.FiniteDuration,
@@ -106,10 +126,13 @@ export type CommandDefaults = Is.Options<typeof defaultFields>
 
 const commandFields = {
   /** All of the input, which is then closed. If a Stream fails, the job is stopped with the reason `"input"`. */
-  stdin: Is.expecting<string | Uint8Array | Stream.Stream<string | Uint8Array, unknown>>(
-    "a string, a Uint8Array or a Stream",
-    (input) => Predicate.isString(input) || Predicate.isUint8Array(input) || Stream.isStream(input),
+  stdin: Is.expecting<string | Uint8Array | Stream.Stream<string | Uint8Array, unknown> | typeof InputFile.Type>(
+    "a string, a Uint8Array, a Stream or { file }",
+    (input) =>
+      Predicate.isString(input) || Predicate.isUint8Array(input) || Stream.isStream(input) || isInputFile(input),
   ),
+  /** A file is handed to the child, so those bytes are neither logged nor redacted. Its path starts from `cwd`. */
+  stdout: Schema.Union([Schema.Literals(["pipe", "ignore"]), OutputFile]),
   /** With `"inherit"` the child uses the host's own terminal, and its output is neither logged nor redacted. */
   stdio: Schema.Literals(["pipe", "inherit"]),
   /** Gets all output as it comes, whatever the caps. While it is busy, the job waits. */

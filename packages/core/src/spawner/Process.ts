@@ -30,6 +30,8 @@ export class Process {
   private readonly job: Started
   private readonly caller: Scope.Scope
   private hasSeenExit = false
+  /** The descriptors on which a write has failed. If one is a duplex, its reader fails too, as on the stock layer. */
+  private readonly broken = new Set<number>()
 
   private constructor(jobs: Internals, job: Started, caller: Scope.Scope) {
     this.jobs = jobs
@@ -68,6 +70,16 @@ export class Process {
     })
   }
 
+  /** Fails if this stage's output has not come to its own end, which the next stage cannot tell from a kernel pipe. */
+  get checkWhole(): Effect.Effect<void, Failure> {
+    return Effect.suspend(() => {
+      const { state } = this.job.entry.progress
+      const lost = "ending" in state ? state.ending.error?.message : undefined
+      const cause = this.job.live.raw?.isCutShort ? "Its layer closed, which stopped it" : lost
+      return cause === undefined ? Effect.void : this.fail("fromReadable(stdout)", cause)
+    })
+  }
+
   /** Death by a signal is a failure. */
   codeOf(ending: Ending): Effect.Effect<number, Failure> {
     return ending._tag === "Exited"
@@ -84,16 +96,13 @@ export class Process {
     const { raw } = this.job.live
     const reader = raw?.readers.get(fd)
     if (reader === undefined) return Effect.succeed([])
-    // No caller asked for that stop, so none would know that the end is not the process's own.
-    return Effect.filterOrElse(
-      this.awake(Effect.map(reader.take, (chunks) => chunks.map(({ data }) => data))),
-      (chunks) => chunks.length > 0 || !raw?.isCutShort,
-      () =>
-        this.fail(
-          `fromReadable(${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`})`,
-          "Its layer closed, which stopped it",
-        ),
-    )
+    const method = `fromReadable(${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`})`
+    return Effect.flatMap(this.awake(reader.take), (chunks) => {
+      if (chunks.length > 0) return Effect.succeed(chunks.map(({ data }) => data))
+      if (this.broken.has(fd)) return this.fail(method, "The process has closed it", "EPIPE", "write")
+      // No caller asked for that stop, so none would know that the end is not the process's own.
+      return raw?.isCutShort ? this.fail(method, "Its layer closed, which stopped it") : Effect.succeed([])
+    })
   }
 
   /** Throws away all that is yet to come on the descriptor. */
@@ -106,10 +115,11 @@ export class Process {
   write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Failure> {
     const inlet = this.job.live.tree.inputs.get(fd)
     if (inlet === undefined) return Effect.void
-    const closed = (): Effect.Effect<never, Failure> =>
-      this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE")
-    const written = this.awake(inlet.write(...joinedIfSmall(chunks)))
-    return Effect.flatMap(written, (taken) => (taken ? Effect.void : closed()))
+    return Effect.flatMap(this.awake(inlet.write(...joinedIfSmall(chunks))), (taken) => {
+      if (taken) return Effect.void
+      this.broken.add(fd)
+      return this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE", "write")
+    })
   }
 
   end(fd: number): Effect.Effect<void> {
@@ -131,7 +141,7 @@ export class Process {
       // A stop that is under way has sent its own signal, and this one can only shorten its grace.
       if (grace === Infinity || entry.requests.stop !== undefined) yield* live.tree.signal(signal, "tree")
       if (grace < Infinity) void entry.stop({ reason: "requested", grace, signal })
-      const refuse = (message: string): Effect.Effect<never, Failure> => this.fail("kill", message, "EPERM")
+      const refuse = (message: string): Effect.Effect<never, Failure> => this.fail("kill", message, "EPERM", "kill")
       const { survivors } = yield* Effect.catch(outcome, ({ message }) => refuse(message))
       if (survivors.length > 0)
         return yield* refuse(`Processes could not be ended: ${survivors.map(({ pid }) => pid).join(", ")}`)
@@ -192,7 +202,7 @@ export class Process {
     return this.hasSeenExit || this.job.live.raw?.hasLeaderExited || this.job.entry.progress.isLeaderGone
   }
 
-  private fail(method: string, description: string, code?: string): Effect.Effect<never, Failure> {
-    return Effect.fail(systemFailure(method, this.job.entry.plan.command, description, code))
+  private fail(method: string, description: string, code?: string, syscall?: string): Effect.Effect<never, Failure> {
+    return Effect.fail(systemFailure(method, this.job.entry.plan.command, description, code, syscall))
   }
 }

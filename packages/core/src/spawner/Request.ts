@@ -27,6 +27,8 @@ export interface Request extends Omit<Pipes, "_tag"> {
   readonly grace?: number | undefined
   /** Whether an exit code other than 0 stops the rest of the tree. */
   readonly stopOnFailure: boolean
+  /** The kernel pipe to the next stage, as `/proc` names it, if one of `fds` is that. */
+  readonly pipeToNext?: string | undefined
 }
 
 /** The errno that keeps this path from being reached, if any does. */
@@ -88,7 +90,7 @@ export const planOf = Effect.fnUntraced(function* (
   const obstacle = request.cwd === undefined ? undefined : obstacleTo(request.cwd)
   if (obstacle !== undefined) {
     const description = `The working directory of ${command} cannot be reached (${obstacle})`
-    return yield* systemFailure("access", redact(request.cwd ?? ""), description, obstacle, "FileSystem")
+    return yield* systemFailure("access", redact(request.cwd ?? ""), description, obstacle, "access")
   }
 
   const { options } = defaults
@@ -107,11 +109,15 @@ export const planOf = Effect.fnUntraced(function* (
       env: environmentOf(request),
       io: { _tag: "Pipes", fds, session },
       grace: request.grace ?? graceOf(options),
+      stopSignal: isSignal(request.killSignal) ? request.killSignal : undefined,
+      maxMemory: options.maxMemory,
+      uid: options.uid,
+      gid: options.gid,
     },
     secrets: secrets.values,
-    stopSignal: isSignal(request.killSignal) ? request.killSignal : undefined,
+    stopOrder: "together",
     // On Effect's interfaces, a background child lives until the scope closes.
     linger: Infinity,
-    raw: { linger: lingerOf(options), stopOnFailure: request.stopOnFailure },
+    raw: { linger: lingerOf(options), stopOnFailure: request.stopOnFailure, pipeToNext: request.pipeToNext },
   }
 })

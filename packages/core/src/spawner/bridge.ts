@@ -4,6 +4,7 @@ import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
 import { type Internals, internals, Jobs } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { badArgument, type Failure } from "./failures.ts"
+import { type Joint, makeJoint } from "./Joint.ts"
 import { Process } from "./Process.ts"
 import type { Request } from "./Request.ts"
 
@@ -19,6 +20,8 @@ export type Task<A> = (signal?: AbortSignal) => Promise<Outcome<A>>
 /** What `Process` offers, as tasks. */
 export interface Child {
   readonly pid: number
+  /** Whether a kernel pipe brings it the output of the stage before. */
+  readonly isJoined: boolean
   readonly exitCode: Task<number>
   readonly isRunning: Task<boolean>
   readonly read: (fd: number) => Task<ReadonlyArray<Uint8Array>>
@@ -28,7 +31,8 @@ export interface Child {
 
 /** A scope for the stages of one command. */
 export interface Lease {
-  readonly start: (request: Request) => Task<Child>
+  /** With `feedsNext`, its stdout goes to the next stage by a kernel pipe, if one can be had. */
+  readonly start: (request: Request, feedsNext: boolean) => Task<Child>
   readonly kill: (signal: string | undefined) => Task<void>
   /** Begins the stop that `close` waits for. */
   readonly abandon: Task<void>
@@ -49,8 +53,9 @@ const task =
       { signal },
     )
 
-const childOf = (process: Process): Child => ({
+const childOf = (process: Process, isJoined: boolean): Child => ({
   pid: process.pid,
+  isJoined,
   exitCode: task(Effect.flatMap(process.ending, (ending) => process.codeOf(ending))),
   isRunning: task(process.isRunning),
   read: (fd) => task(process.read(fd)),
@@ -61,12 +66,17 @@ const childOf = (process: Process): Child => ({
 const leaseOn = (jobs: Internals): Lease => {
   const scope = Scope.makeUnsafe()
   const stages: Array<Process> = []
-  const enrol = (process: Process): Child => {
+  let joint: Joint | undefined
+  const start = Effect.fnUntraced(function* (request: Request, feedsNext: boolean) {
+    const before = joint
+    const joined = before?.into(request) ?? request
+    joint = feedsNext ? yield* makeJoint(jobs) : undefined
+    const process = yield* Process.start(jobs, joint?.from(joined, 1) ?? joined)
     stages.push(process)
-    return childOf(process)
-  }
+    return childOf(process, before !== undefined)
+  }, Scope.provide(scope))
   return {
-    start: (request) => task(Effect.map(Scope.provide(Process.start(jobs, request), scope), enrol)),
+    start: (request, feedsNext) => task(start(request, feedsNext)),
     kill: (signal) => task(Effect.suspend(() => Process.killAll(stages, signal))),
     abandon: task(Effect.suspend(() => Process.abandonAll(stages))),
     close: task(Effect.suspend(() => Scope.close(scope, Exit.void))),

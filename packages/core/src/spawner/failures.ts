@@ -15,21 +15,28 @@ const reasons: Readonly<Record<string, PlatformError.SystemErrorTag>> = {
   ETIMEDOUT: "TimedOut",
 }
 
-/** `subject` is the command, or the path. As in Node, the errno is the `code` of the cause. */
+/** A message may be printed on a terminal, or be one line of a log. */
+const escaped = (text: string): string =>
+  text.replace(/\p{Cc}/gu, (control) =>
+    control === "\n" ? "\\n" : `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`,
+  )
+
+/** `subject` is the command, or for `access` the path. As in Node, the errno is the `code` of the cause. */
 export const systemFailure = (
   method: string,
   subject: string,
   description: string,
   code?: string,
-  module: "ChildProcess" | "FileSystem" = "ChildProcess",
+  syscall?: string,
 ): Failure =>
   PlatformError.systemError({
     _tag: reasons[code ?? ""] ?? "Unknown",
-    module,
+    module: method === "access" ? "FileSystem" : "ChildProcess",
     method,
-    description,
-    pathOrDescriptor: subject,
-    cause: Object.assign(new Error(description), code === undefined ? {} : { code }),
+    description: escaped(description),
+    pathOrDescriptor: escaped(subject),
+    ...(syscall !== undefined && { syscall: escaped(syscall) }),
+    cause: Object.assign(new Error(escaped(description)), code && { code }, syscall && { syscall }),
   })
 
 export const badArgument = (description: string, method: string = "spawn"): Failure =>

@@ -6,6 +6,7 @@ import { which } from "../engine/locate.ts"
 import { type Started, startJob } from "../job/ownership/start.ts"
 import type { Internals } from "../Jobs.ts"
 import type { LaunchError } from "../model/errors.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
 import { type Failure, systemFailure } from "./failures.ts"
 import { obstacleTo, planOf, type Request } from "./Request.ts"
 
@@ -34,6 +35,14 @@ export const launch = (
         (error) => error._tag === "SpawnError" && error.code === "ENOEXEC",
         () => startJob(runtime, throughSh(plan)),
       ),
-      Effect.mapError((error) => systemFailure("spawn", plan.command, error.message, errnoFor(error, plan.spec))),
+      Effect.mapError((error) =>
+        systemFailure(
+          "spawn",
+          plan.command,
+          error.message,
+          errnoFor(error, plan.spec),
+          `spawn ${Secrets.of(plan.secrets).redact(request.program)}`,
+        ),
+      ),
     ),
   )

@@ -3,8 +3,9 @@ import { Array as Arr, Deferred, Effect, Exit, Fiber, Scope, Sink, Stream } from
 import { type ChildProcess, ChildProcessSpawner as Spawner } from "effect/process"
 import type { Internals } from "../Jobs.ts"
 import type { Failure } from "./failures.ts"
+import { type Joint, makeJoint } from "./Joint.ts"
 import { type Ending, Process } from "./Process.ts"
-import { type Bytes, killDelayOf, portsOf, requestOf, type Stage, stagesOf } from "./stages.ts"
+import { type Bytes, joinableFd, killDelayOf, portsOf, requestOf, type Stage, stagesOf } from "./stages.ts"
 import { input, output, rawOutput, type Running } from "./streams.ts"
 
 /** What the stages of one command share. */
@@ -19,11 +20,17 @@ const startStage = Effect.fnUntraced(function* (
   jobs: Internals,
   { failure, feeders, sinks }: Pipeline,
   stage: Stage,
-  upstream: Bytes,
-): Effect.fn.Return<Running, Failure, Scope.Scope> {
-  const ports = portsOf(stage, upstream)
-  const process = yield* Process.start(jobs, yield* requestOf(stage.command, ports))
-  const running = { process, ports }
+  upstream: Bytes | Joint,
+  next: Stage | undefined,
+): Effect.fn.Return<Running & { readonly joint: Joint | undefined }, Failure, Scope.Scope> {
+  const ports = portsOf(stage, Stream.isStream(upstream) ? upstream : undefined)
+  const joinedFd = next && joinableFd(stage, next)
+  const joint = joinedFd === undefined ? undefined : yield* makeJoint(jobs)
+  let request = yield* requestOf(stage.command, ports)
+  if (!Stream.isStream(upstream)) request = upstream.into(request)
+  if (joint && joinedFd) request = joint.from(request, joinedFd)
+  const process = yield* Process.start(jobs, request)
+  const running = { process, ports, joint }
   for (const [fd, { kind, source, sink }] of ports.entries()) {
     if (source !== undefined) {
       const watched = Stream.tapCause(source, (cause) => Deferred.failCause(failure, cause))
@@ -45,7 +52,7 @@ const merged = (running: Running, fds: ReadonlyArray<number>): Bytes =>
 
 /** The last stage's ending. A failure has cut some input short, so it goes before that, and waits for nothing. */
 const endingOf = ({ failure, feeders, sinks }: Pipeline, last: Process): Effect.Effect<Ending, Failure> => {
-  if (feeders.length === 0) return last.ending
+  if (feeders.length + sinks.length === 0) return last.ending
   const verdict = Deferred.makeUnsafe<Ending, Failure>()
   const decide = Effect.raceFirst(Deferred.await(failure), Effect.tap(last.ending, Fiber.awaitAll(sinks))).pipe(
     Effect.filterOrElse(
@@ -69,7 +76,10 @@ const handleOf = (pipeline: Pipeline, stages: Arr.NonEmptyReadonlyArray<Running>
   const last = Arr.lastNonEmpty(stages)
   const { process } = last
   const processes = stages.map((stage) => stage.process)
-  const ending = endingOf(pipeline, process)
+  const ending = Effect.tap(
+    endingOf(pipeline, process),
+    Effect.forEach(processes.slice(0, -1), ({ checkWhole }) => checkWhole),
+  )
   const each = (act: (process: Process) => Effect.Effect<void>): Effect.Effect<void> =>
     Effect.forEach(processes, act, { concurrency: "unbounded", discard: true })
 
@@ -98,14 +108,14 @@ const startAll = Effect.fnUntraced(function* (
   [first, ...rest]: Arr.NonEmptyReadonlyArray<Stage>,
 ): Effect.fn.Return<Spawner.ChildProcessHandle, Failure, Scope.Scope> {
   const pipeline: Pipeline = { failure: Deferred.makeUnsafe(), feeders: [], sinks: [] }
-  const stages: Arr.NonEmptyArray<Running> = [yield* startStage(jobs, pipeline, first, Stream.empty)]
-  let { forwarded } = first
-  for (const stage of rest) {
-    stages.push(yield* startStage(jobs, pipeline, stage, merged(Arr.lastNonEmpty(stages), forwarded ?? [1])))
-    forwarded = stage.forwarded
+  let last = yield* startStage(jobs, pipeline, first, Stream.empty, rest[0])
+  const stages: Arr.NonEmptyArray<Running> = [last]
+  for (const [index, stage] of rest.entries()) {
+    const upstream = last.joint ?? merged(last, (rest[index - 1] ?? first).forwarded ?? [1])
+    stages.push((last = yield* startStage(jobs, pipeline, stage, upstream, rest[index + 1])))
   }
   // Added last, so that it runs first: the stages then stop together, and before their input is cut short.
-  if (pipeline.feeders.length > 0) {
+  if (pipeline.feeders.length > 0 || rest.length > 0) {
     yield* Effect.addFinalizer(() => Process.abandonAll(stages.map(({ process }) => process)))
   }
   return handleOf(pipeline, stages)

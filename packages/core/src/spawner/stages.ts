@@ -70,8 +70,8 @@ const extraPort = (config: ChildProcess.AdditionalFdConfig): Port =>
         sink: config.type === "input" ? undefined : config.sink,
       }
 
-/** By descriptor. `upstream` is the output of the stage before. */
-export const portsOf = ({ command, fedAt, forwarded }: Stage, upstream: Bytes): ReadonlyArray<Port> => {
+/** By descriptor. `upstream` is the output of the stage before, unless a kernel pipe brings that. */
+export const portsOf = ({ command, fedAt, forwarded }: Stage, upstream: Bytes | undefined): ReadonlyArray<Port> => {
   const { stdin, stdout, stderr, additionalFds = {} } = command.options
   const ports = [stdin, stdout, stderr].map((option, fd): Port => {
     const port = configuredPort(fd, option)
@@ -87,6 +87,14 @@ export const portsOf = ({ command, fedAt, forwarded }: Stage, upstream: Bytes): 
     ports[fedAt] = { ...port, kind: port?.kind === "duplex" ? "duplex" : "input", source: upstream }
   }
   return Array.from(ports, (port: Port | undefined) => port ?? { kind: "ignore" })
+}
+
+/** The descriptor that a kernel pipe can take to the next stage: one plain output, which goes to a plain stdin. */
+export const joinableFd = (stage: Stage, next: Stage): number | undefined => {
+  const [fd = 0, ...others] = stage.forwarded ?? []
+  const [from, into] = [portsOf(stage, undefined)[fd], portsOf(next, undefined)[0]]
+  const isPlain = from?.kind === "output" && from.sink === undefined && into?.endOnDone !== false
+  return isPlain && fd <= 2 && others.length === 0 && next.fedAt === 0 ? fd : undefined
 }
 
 const isUsable = (kind: Fd): boolean =>

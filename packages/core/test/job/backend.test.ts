@@ -8,6 +8,7 @@ import { Waited } from "../../src/model/controls.ts"
 import { JobEvent, Notice, TerminalInfo } from "../../src/model/listing.ts"
 import { Line, OutputChunk, Read, Search } from "../../src/model/reading.ts"
 import { Screen } from "../../src/model/Screen.ts"
+import { ProcessInfo, Usage } from "../../src/model/usage.ts"
 
 const { Array: List, String: Text, Struct } = Schema
 const Ref = Struct({ id: Text, pid: Schema.Int, lease: Schema.optional(Schema.Int), subscriber: Schema.optional(Text) })
@@ -31,6 +32,8 @@ const answers = {
   tail: Read,
   search: Search,
   waitFor: Waited,
+  usage: Usage,
+  processes: List(ProcessInfo),
   chunks: OutputChunk,
   lines: Line,
   events: JobEvent,
@@ -95,6 +98,7 @@ it.live("every request and every answer is data", () => {
 
     const job = yield* terminals.start(["cat"], { pty: true, name: "cat", owner: "me" })
     const [event] = yield* Stream.runCollect(Stream.take(terminals.events, 1))
+    expect([(yield* job.processes).length, "cpu" in (yield* job.usage)]).toEqual([1, process.platform === "linux"])
     let released = false
     const binding = yield* job.bind(
       Effect.addFinalizer(() => Effect.sync(() => (released = true))),

@@ -1,7 +1,8 @@
 // Stops, deadlines and waits, in virtual time.
 import { expect, it } from "@effect/vitest"
-import { Deferred, Effect, Fiber, Metric } from "effect"
+import { Deferred, Duration, Effect, Fiber, Metric } from "effect"
 import { TestClock } from "effect/testing"
+import { pipeline } from "effect-custody"
 import { random } from "../../../../test/support/random.ts"
 import { fakeTest } from "../../../../test/support/services.ts"
 import { transition } from "../../src/job/manager/lifecycle.ts"
@@ -250,3 +251,49 @@ fakeTest(
     expect(seen).toEqual(["released", "last words"])
   },
 )
+
+fakeTest("a parent that handles the signal has it to itself for half of the grace", function* ({ shell, processes }) {
+  const job = yield* shell.start(["a"], { stopSignal: "SIGINT" })
+  const [parent, child] = [processes[0], processes[0].fork(["b"])]
+  parent.handlesSignals = true
+  for (const process of [parent, child]) process.onSignal = () => "ignore"
+  const stop = yield* fork(job.stop())
+  const cleanup = yield* after(
+    500,
+    Effect.sync(() => parent.fork(["cleanup"])),
+  )
+  yield* TestClock.adjust(490)
+  expect([parent.signals, child.signals]).toEqual([["SIGINT", "SIGCONT"], ["SIGCONT"]])
+  yield* TestClock.adjust(40)
+  expect([parent.signals.length, child.signals, cleanup.signals]).toEqual([2, ["SIGCONT", "SIGINT"], []])
+  expect((yield* after(970, Fiber.join(stop))).raw).toEqual({ signal: "SIGKILL" })
+  expect(child.signals).toEqual(["SIGCONT", "SIGINT", "SIGKILL"])
+})
+
+fakeTest("with the order leader, the rest wait for as long as the leader lives", function* ({ shell, processes }) {
+  const job = yield* shell.start(["a"], { stopOrder: "leader" })
+  const child = processes[0].fork(["b"])
+  processes[0].onSignal = () => "ignore"
+  const stop = yield* fork(job.stop())
+  expect(
+    yield* after(
+      1999,
+      Effect.sync(() => child.alive),
+    ),
+  ).toBe(true)
+  processes[0].exit(0)
+  expect([(yield* Fiber.join(stop)).status, child.signals]).toEqual(["stopped", ["SIGCONT", "SIGTERM"]])
+})
+
+fakeTest("the fake engine has pipelines, usage and a limit", function* ({ shell, processes }) {
+  const job = yield* shell.start(pipeline(["a"], ["b"]), { maxMemory: 100 })
+  processes[0].write("passed on")
+  Object.assign(processes[1], { cpu: 7, memory: 60 })
+  expect([processes[1].input, (yield* job.usage).memory]).toEqual(["passed on", 60])
+  processes[0].memory = 41
+  expect(yield* job.wait).toMatchObject({
+    stopReason: "limit",
+    stages: [{ command: "a" }, { command: "b" }],
+    usage: { cpu: Duration.millis(7), peakMemory: 101 },
+  })
+})

@@ -117,6 +117,12 @@ onEachEngine((test) => {
     expect(yield* text(handle.stdout)).toHaveLength(16_000_000)
   })
 
+  test("the stages of a pipeline share one kernel pipe", function* () {
+    if (process.platform !== "linux") return
+    const ends = yield* stdoutOf(ChildProcess.pipeTo(sh("readlink /proc/$$/fd/1"), sh("cat; readlink /proc/$$/fd/0")))
+    expect(ends).toMatch(/^(pipe:\[\d+\]\n)\1$/)
+  })
+
   test("pipes are real, so /dev/stderr opens", function* () {
     expect(yield* finish(sh("echo x >/dev/stderr"))).toEqual(["", "x\n", 0])
   })

@@ -172,6 +172,19 @@ describe("additional descriptors", () => {
     )
   })
 
+  same("a write to a duplex that the child has closed fails its reader too", [true, true], function* () {
+    const handle = yield* sh("head -c 1 <&3 >/dev/null; exec 3<&- sleep 60", {
+      additionalFds: { fd3: { type: "duplex" } },
+    })
+    const write = Stream.run(Stream.make(Buffer.alloc(10_000_000)), handle.getInputFd(3))
+    return yield* Effect.all([write, text(handle.getOutputFd(3))].map(Effect.isFailure), { concurrency: 2 })
+  })
+
+  same("a failed start has a syscall, and no raw control character", ["spawn no-such", false], function* () {
+    const { reason, message } = yield* Effect.flip(make("no-such", ["\x1b[2J", "a\nb"]))
+    return [reason.syscall, /\p{Cc}/u.test(message)]
+  })
+
   same("duplex stays writable after the child has closed its half", ["bye", "late"], function* () {
     const script = `new net.Socket({ fd: 3, allowHalfOpen: true }).end("bye").pipe(process.stdout)`
     const handle = yield* make(process.execPath, ["-e", script], { additionalFds: { fd3: { type: "duplex" } } })

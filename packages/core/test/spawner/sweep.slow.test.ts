@@ -64,10 +64,15 @@ it.live("an unref that is taken back leaves a process only if its scope closed b
   }),
 )
 
-it.live("a real start leaves nothing behind", () =>
+it.live("a real pipeline leaves nothing behind", () =>
   Effect.gen(function* () {
     const layer = Layer.provideMerge(layerFromJobs, servicesOn({ engine: engines.at(-1).name }))
-    const { runs } = yield* sweep({ layer, program: make("sleep", ["60"]), faults: ["interrupt"], settle: 15_000 })
+    const { runs } = yield* sweep({
+      layer,
+      program: pipeTo(make("sleep", ["60"]), make("cat", [])),
+      faults: ["interrupt"],
+      settle: 15_000,
+    })
     expect(runs).toBeGreaterThan(50)
   }),
 )

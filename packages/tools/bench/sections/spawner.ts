@@ -57,4 +57,5 @@ table(
 targets(
   ["`supervisor` time per spawn, against stock", spawning(supervisor) / spawning(stock), "at most", 0.6, "x"],
   ["`supervisor` rate of a stream, against stock", reading(stock) / reading(supervisor), "at least", 1, "x"],
+  ["`supervisor` rate of a pipeline, against stock", piping(stock) / piping(supervisor), "at least", 1.5, "x"],
 )

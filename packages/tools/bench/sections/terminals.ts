@@ -3,8 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { Effect } from "effect"
 import { spawn } from "node-pty"
 import type { Job } from "effect-custody"
-import { listProc, readProc } from "#internal"
-import { addedMemory, heading, interleave, median, quantile, table, targets, timed } from "../measure.ts"
+import { addedMemory, coreShare, heading, interleave, median, quantile, table, targets, timed } from "../measure.ts"
 import { open, type Subject, textFile } from "../subjects.ts"
 
 const mebibytes = 16
@@ -47,34 +46,15 @@ const byNodePty = (): Promise<number> =>
     terminal.onExit(() => resolve(bytes))
   })
 
-const perThread = (pid: number, file: string): ReadonlyArray<string> =>
-  (listProc(`${pid}/task`) ?? []).map((thread) => readProc(`${pid}/task/${thread}/${file}`) ?? "0")
-
-const descendantsOf = (pid: number): ReadonlyArray<number> =>
-  Array.from(
-    perThread(pid, "children")
-      .join(" ")
-      .match(/[1-9]\d*/g) ?? [],
-    Number,
-  ).flatMap((child) => [child, ...descendantsOf(child)])
-
-/** Milliseconds of CPU that these processes have used so far. */
-const cpuTime = (pids: ReadonlyArray<number>): number =>
-  pids.flatMap((pid) => perThread(pid, "schedstat")).reduce((sum, line) => sum + Number.parseInt(line) / 1e6, 0)
-
 /** Percent of one core. */
 const idleCost = (subject: Subject): Promise<number> =>
   withTerminals(
     subject,
     Array.from({ length: 200 }, () => ["cat"]),
     async () => {
-      const below = descendantsOf(process.pid)
       gc?.()
       await sleep(1500)
-      // The host is read last and then first, which leaves out the work of reading the others.
-      const before = cpuTime([...below, process.pid])
-      const elapsed = await timed(() => sleep(4000))
-      return ((cpuTime([process.pid, ...below]) - before) / elapsed) * 100
+      return coreShare(4000)
     },
   )
 

@@ -2,7 +2,7 @@
 import { Duplex } from "node:stream"
 import { Effect, type Scope } from "effect"
 import { errnoOf } from "../../common/errno.ts"
-import { spawnScript } from "../node/spawn.ts"
+import { spawnScript } from "../spawn.ts"
 
 /** It kills its own group, and so itself, when descriptor 3 ends. That also happens if the host dies. */
 const script = (redirection: string): string =>

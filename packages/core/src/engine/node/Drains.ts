@@ -3,7 +3,7 @@ import type { ChildProcess } from "node:child_process"
 import { errnoOf } from "../../common/errno.ts"
 import type { Source } from "./Child.ts"
 import type { Report } from "./Family.ts"
-import { endScript, spawnScript } from "./spawn.ts"
+import { endScript, spawnScript } from "../spawn.ts"
 
 // The host's descriptors are non-blocking, which `cat` cannot wait on. Linux can open a pipe afresh; anything else is
 // tried again. That includes a FIFO, whose opening would wait for ever if its writer had just gone. It all ends with the

@@ -7,7 +7,7 @@ import { errnoOf } from "../../common/errno.ts"
 import type { Report } from "./Family.ts"
 import { type HeldPipe, holdPipe } from "../files/kernelPipe.ts"
 import { firstSpare, openPipes, openSpare, type RealPipes, spareDescriptors, sparesFor } from "./realPipes.ts"
-import { endScript, spawnScript } from "./spawn.ts"
+import { endScript, spawnScript } from "../spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
 
 /** Milliseconds before a lost watchdog is replaced. The pause doubles for as long as none can be started. */

@@ -15,7 +15,7 @@ import type { Launch } from "./Child.ts"
 import { type DirectSource, directSource, pollingSink } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
 import type { Platform } from "../platform.ts"
-import { inheritable } from "./spawn.ts"
+import { inheritable } from "../spawn.ts"
 import { withErrno } from "./terminalFailure.ts"
 
 interface Binding {

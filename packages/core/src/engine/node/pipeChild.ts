@@ -12,7 +12,7 @@ import type { Launch, Sink, Source } from "./Child.ts"
 import { pipeSink, pipeSource } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
 import { giveToUser, type RealPipes } from "./realPipes.ts"
-import { spawnClean, type Stdio } from "./spawn.ts"
+import { spawnClean, type Stdio } from "../spawn.ts"
 import { streamSink, streamSource } from "./streams.ts"
 
 /** What descriptor 1 is made from, if descriptor 2 can be made from the same. */

@@ -4,6 +4,7 @@ import type { Spec, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { treeExit } from "../stages.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
+import { reactionsOf } from "../reactions.ts"
 import type { Child } from "./Child.ts"
 import type { Diagnostics } from "./diagnostics.ts"
 import { Drains } from "./Drains.ts"
@@ -117,6 +118,7 @@ export const makeTree = (
     processes: meter === undefined ? members : Effect.map(members, (found) => found.map(withUsage)),
     usage: meter?.usage ?? Effect.succeed({}),
     overLimit: meter?.overLimit ?? Effect.never,
+    reactions: (signal) => Effect.map(members, (found) => reactionsOf(found, signal)),
     emptied: Effect.gen(function* () {
       yield* exit
       while ((yield* members).length > 0) yield* poller.pause(held)

@@ -6,6 +6,7 @@ import { signalNumber } from "../../common/signals.ts"
 import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { ptsPath, readArgv } from "../../common/procfs.ts"
+import { reactionsOf } from "../reactions.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
 import type { Session } from "./Session.ts"
@@ -58,6 +59,13 @@ export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; r
     processes: Effect.map(listed, (members) => members.map(toMember).map(withUsage)),
     // Once supervision is lost, the keeper's account is incomplete.
     usage: Effect.map(meter.usage, (usage) => (session.over && !session.leaderExited ? {} : usage)),
+    reactions: (signal) =>
+      Effect.map(listed, (members) =>
+        reactionsOf(
+          members.map(([pid, ppid]) => ({ pid, ppid })),
+          signal,
+        ),
+      ),
     overLimit: meter.overLimit,
     emptied: session.until(() => session.phase === "emptied"),
     signal: (signal, target) => {

@@ -1,6 +1,8 @@
 // A job's outputs as the spawners give them: exact, apart, and ending with the leader, whoever else holds the pipes.
 import { Effect } from "effect"
 import type { Plan } from "../../backend/Plan.ts"
+import { attempt } from "../../common/attempt.ts"
+import { linkProc, listProc } from "../../common/procfs.ts"
 import type { Outlet, Tree } from "../../engine/Engine.ts"
 import { Relay } from "../../output/Relay.ts"
 import type { Entry } from "../Entry.ts"
@@ -27,6 +29,9 @@ const readerOf = (outlet: Outlet): Reader => {
   return reader
 }
 
+const hasOpen = (pid: number, name: string): boolean =>
+  attempt(() => listProc(`${pid}/fd`)?.some((fd) => linkProc(`${pid}/fd/${fd}`) === name)) ?? true
+
 export class RawOutput {
   readonly readers: ReadonlyMap<number, Reader>
   /** Once the leader has exited: whether the service had begun to close by then. */
@@ -51,7 +56,7 @@ export class RawOutput {
   }
 
   /** Waits for the leader's exit and then for the linger, and ends the readers. */
-  followLeader({ linger, stopOnFailure }: NonNullable<Plan["raw"]>): Effect.Effect<void> {
+  followLeader({ linger, stopOnFailure, pipeToNext }: NonNullable<Plan["raw"]>): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
       const { entry, tree, readers } = this
       const exit = yield* tree.exit
@@ -68,6 +73,14 @@ export class RawOutput {
         )
       }
       this.end()
+      // Nobody else can close a kernel pipe, and the next stage would wait for its end for as long as that process lives.
+      if (pipeToNext !== undefined && (yield* tree.members).some(({ pid }) => hasOpen(pid, pipeToNext))) {
+        yield* Effect.logWarning(
+          `${entry.plan.command} has exited, and ${linger} ms later a process that it left still holds the pipe to the ` +
+            "next stage, so it is stopped. Redirect that process's output, or raise the linger option.",
+        )
+        void entry.stop({ reason: "requested" })
+      }
     })
   }
 

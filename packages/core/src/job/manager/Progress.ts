@@ -1,5 +1,5 @@
 import { type Cause, Deferred, Duration, type Effect, Exit } from "effect"
-import type { Tree } from "../../engine/Engine.ts"
+import type { StageExit, Tree } from "../../engine/Engine.ts"
 import type { LaunchError, StopFailed } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"
 import type { Subscription } from "../../output/Streams.ts"
@@ -7,7 +7,7 @@ import type { Input } from "../io/Input.ts"
 import type { Output } from "../io/Output.ts"
 import type { RawOutput } from "../io/RawOutput.ts"
 import type { Timer } from "../Timer.ts"
-import { type Event, type State, transition } from "./lifecycle.ts"
+import { type Event, exitOfPipeline, type State, transition } from "./lifecycle.ts"
 
 /** What a job has once its process exists. */
 export interface Live {
@@ -24,6 +24,8 @@ export interface Live {
 export class Progress {
   state: State = { _tag: "Pending" }
   live: Live | undefined
+  /** How each stage of a pipeline ended. */
+  stages: ReadonlyArray<StageExit> | undefined
   readonly startedAt: number
   readonly started = Deferred.makeUnsafe<Live, LaunchError>()
   private readonly ended = Deferred.makeUnsafe<Result>()
@@ -42,6 +44,12 @@ export class Progress {
   apply(event: Event): void {
     this.state = transition(this.state, event)
     if (this.isEnded) this.endedAfter ??= this.age
+  }
+
+  /** Keeps the endings of a pipeline's stages, and gives the job's own. */
+  noteStages(exit: Event & { readonly stages?: ReadonlyArray<StageExit> }): Event {
+    this.stages = exit.stages
+    return exitOfPipeline(exit.stages ?? []) ?? exit
   }
 
   /** Fails those who wait for the outcome. Later ones wait for the next. */

@@ -2,6 +2,7 @@ import type { Effect } from "effect"
 import type { StopRequest } from "../../backend/Backend.ts"
 import type { Plan } from "../../backend/Plan.ts"
 import { Pulse } from "../../common/Pulse.ts"
+import type { StopOrder } from "../../model/stopping.ts"
 import type { StopReason } from "../../model/Result.ts"
 import type { Timers } from "../Timer.ts"
 
@@ -9,6 +10,7 @@ import type { Timers } from "../Timer.ts"
 export interface Stop {
   readonly reason: StopReason
   readonly signal: NodeJS.Signals
+  readonly order: StopOrder
   /** When the grace is over. */
   readonly killAt: number
   /** Whether somebody has asked for it, and not only a deadline. */
@@ -32,14 +34,21 @@ export class Requests {
     this.timers = timers
   }
 
-  /** The first reason and signal stand, and the shortest grace. */
-  askToStop({ reason, grace = this.plan.spec.grace, signal }: StopRequest, urgent: boolean): void {
-    const first = this.stop ?? { reason, signal: signal ?? this.plan.stopSignal ?? "SIGTERM", killAt: Infinity, urgent }
-    this.stop = {
-      ...first,
-      killAt: Math.min(first.killAt, this.timers.time.now() + grace),
-      urgent: first.urgent || urgent,
+  /** How a stop that begins now would go. What the request leaves open, the plan decides. */
+  planned({ grace, signal, order }: Omit<StopRequest, "reason">): Omit<Stop, "reason" | "urgent"> {
+    const { spec, stopOrder = "parents" } = this.plan
+    return {
+      signal: signal ?? spec.stopSignal ?? "SIGTERM",
+      order: order ?? stopOrder,
+      killAt: this.timers.time.now() + (grace ?? spec.grace),
     }
+  }
+
+  /** The first request stands, but for its grace, which a later one can shorten. */
+  askToStop(request: StopRequest, urgent: boolean): void {
+    const asked = { ...this.planned(request), reason: request.reason, urgent }
+    const first = this.stop ?? asked
+    this.stop = { ...first, killAt: Math.min(first.killAt, asked.killAt), urgent: first.urgent || urgent }
     this.changed.fire()
   }
 
@@ -60,10 +69,5 @@ export class Requests {
   /** Whether the service is closing, and is to leave the job's processes alone. */
   get isLetGo(): boolean {
     return this.isUnrefd && this.stop?.reason === "shutdown"
-  }
-
-  /** Waits until the grace is over. Without a stop, it is over at `otherwise`. */
-  graceOver(otherwise: number): Effect.Effect<void> {
-    return this.timers.time.sleepUntil(() => Math.min(otherwise, this.stop?.killAt ?? Infinity), this.changed)
   }
 }

@@ -53,11 +53,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   const actions = yield* decide(entry, members, ask)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
-  const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => {
-    const { signal = plan.stopSignal ?? "SIGTERM", killAt = entry.layer.time.now() + plan.spec.grace } =
-      requests.stop ?? {}
-    return stopTree(tree, { signal, grace: requests.graceOver(killAt), only, report: entry.report })
-  }
+  const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => stopTree(entry, tree, { only })
 
   if (actions.includes("release")) yield* tree.release(pidsOf("release"))
   let survivors: ReadonlyArray<Member> = []
@@ -82,7 +78,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
 
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
 export const leftoversPlan = (parent: Entry, first: Member): Plan => {
-  const { owner, spec, stopSignal, linger, secrets, transcode, withBytes, log } = parent.plan
+  const { owner, spec, stopOrder, linger, secrets, transcode, withBytes, log } = parent.plan
   const size = parent.progress.live?.output.screen?.size
   const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
   const { command } = nameOf(parent, first)
@@ -91,7 +87,7 @@ export const leftoversPlan = (parent: Entry, first: Member): Plan => {
     command,
     owner,
     spec: { ...spec, io },
-    stopSignal,
+    stopOrder,
     linger,
     secrets,
     transcode,

@@ -1,5 +1,5 @@
 // The life of a job, as one union and one pure function.
-import type { LeaderExit } from "../../engine/Engine.ts"
+import type { LeaderExit, StageExit } from "../../engine/Engine.ts"
 import type { Ending, StopReason } from "../../model/Result.ts"
 
 export type State =
@@ -59,6 +59,17 @@ export const transition = (state: State, event: Event): State => {
       return state
   }
 }
+
+/** A shell reports its command's death by SIGPIPE as this code. */
+const sigpipeCode = 141
+
+/** A pipeline ends as its last stage that failed. A stage has not failed if it only died because its reader had gone. */
+export const exitOfPipeline = (stages: ReadonlyArray<StageExit>): LeaderExit | undefined =>
+  stages.findLast(({ exit }, index) => {
+    const isBrokenPipe =
+      exit._tag === "Exited" ? exit.exitCode === sigpipeCode : exit._tag === "Signaled" && exit.signal === "SIGPIPE"
+    return !(exit._tag === "Exited" && exit.exitCode === 0) && !(isBrokenPipe && index < stages.length - 1)
+  })?.exit
 
 /** A job counts as running until all of its output is readable. */
 export const endingOf = (state: State): Ending => (state._tag === "Ended" ? state.ending : { status: "running" })

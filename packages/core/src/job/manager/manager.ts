@@ -4,10 +4,12 @@ import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { LaunchError } from "../../model/errors.ts"
+import type { Result } from "../../model/Result.ts"
 import { noBytes } from "../../output/buffers.ts"
 import type { Feed } from "../../output/Feed.ts"
 import { Entry, type Live } from "../Entry.ts"
 import { connectIo } from "../io/connectIo.ts"
+import { enforceMaxMemory, finalUsage } from "../io/usage.ts"
 import type { Runtime } from "../Runtime.ts"
 import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
 import { failureEvent, guarded, resultOf } from "./ending.ts"
@@ -42,6 +44,15 @@ const awaitFibers = ({ id, plan }: Entry, fibers: ReadonlyArray<Fiber.Fiber<unkn
   return Effect.timeoutOrElse(Effect.asVoid(Fiber.awaitAll(fibers)), { duration: plan.spec.grace + afterKill, orElse })
 }
 
+const stagesOf = ({ plan, progress }: Entry): Pick<Result, "stages"> => {
+  const stages = progress.stages?.map(({ pid, exit }, index) => ({
+    pid,
+    command: plan.stages?.[index] ?? "",
+    ...(exit._tag === "Exited" ? { exitCode: exit.exitCode } : exit._tag === "Signaled" && { signal: exit.signal }),
+  }))
+  return stages === undefined ? {} : { stages }
+}
+
 /** When this returns, the job's scope closes: first the spawn's finalizers run, and then the ending is announced. */
 const manage = Effect.fnUntraced(function* (
   runtime: Runtime,
@@ -56,6 +67,7 @@ const manage = Effect.fnUntraced(function* (
   /** The fibers that are interrupted when the job ends, and the one that releases its bound resources. */
   const [tasks, releases]: [Array<Fiber.Fiber<unknown>>, Array<Fiber.Fiber<unknown>>] = [[], []]
   let aftermath: Aftermath = { leftovers: [], survivors: [] }
+  let usage: Result["usage"]
   let failure: Cause.Cause<LaunchError> = Cause.empty
   const isAdopted = (): boolean => registry.leftoversOf(entry) !== undefined
 
@@ -76,8 +88,9 @@ const manage = Effect.fnUntraced(function* (
     const log = runtime.logs.open(entry.id, entry.report, plan.log === "memory")
     const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
     const live = (progress.live = io.live)
+    const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live)]
     const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
-    for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, releaseEarly(live)])
+    for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, ...limit, releaseEarly(live)])
       tasks.push(service.fork(task))
     progress.apply({ _tag: "Started" })
     registry.publish("Started", entry)
@@ -93,6 +106,7 @@ const manage = Effect.fnUntraced(function* (
         ),
       )
     }
+    usage = yield* finalUsage(live)
     if (!isAdopted()) {
       yield* tree.drain
       const { state } = progress
@@ -112,7 +126,7 @@ const manage = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => {
     // Leftovers that have ended need no owner, and must not pile up in a scope that stays open.
     if (plan.kind === "leftovers" && scope.owner === "callers") scope.apply({ _tag: "HandedOff" })
-    const result = resultOf(entry, aftermath)
+    const result: Result = { ...resultOf(entry, aftermath), ...stagesOf(entry), ...(usage && { usage }) }
     guarded(entry, "Announcing the end", () => registry.onEnded(entry))
     releaseBindings()
     progress.announceEnd(result, failure)

@@ -1,5 +1,7 @@
 import { Effect, Option, Schedule } from "effect"
-import type { Delivery, Member, Tree } from "../../engine/Engine.ts"
+import type { Delivery, Member, Target, Tree } from "../../engine/Engine.ts"
+import type { Entry } from "../Entry.ts"
+import { askToEnd } from "./stopOrder.ts"
 
 /** How long the killed get to vanish. */
 export const afterKill = 1000
@@ -7,26 +9,27 @@ export const afterKill = 1000
 const killEvery = 50
 
 export interface Stop {
-  readonly signal: NodeJS.Signals
-  /** Waits until the grace is over. */
-  readonly grace: Effect.Effect<void>
   /** Only these members, if given. */
   readonly only?: ReadonlyArray<number> | undefined
-  readonly report: (message: string) => void
   readonly onDelivery?: ((delivery: Delivery) => void) | undefined
 }
 
 export const failedSignal = (signal: string, { pid, code }: Delivery["failures"][number]): string =>
   `Could not send ${signal} to process ${pid}: ${code}.`
 
-/** The signal and SIGCONT, SIGKILL after the grace, and at most a second more. Gives the members that outlive it all. */
+/**
+ * The stop signal and SIGCONT, SIGKILL after the grace, and at most a second more. Gives the members that outlive it all.
+ * It follows the stop that has been asked for, or else, for leftovers, the plan.
+ */
 export const stopTree = Effect.fnUntraced(function* (
+  { plan, progress, requests, layer: { time }, report }: Entry,
   tree: Tree,
-  { signal: first, grace, only, report, onDelivery }: Stop,
+  { only, onDelivery }: Stop,
 ): Effect.fn.Return<ReadonlyArray<Member>> {
   const reported = new Set<string>()
-  const send = (signal: NodeJS.Signals): Effect.Effect<void> =>
-    Effect.map(tree.signal(signal, only ?? "tree"), (delivery) => {
+  const everyone = only ?? "tree"
+  const send = (signal: NodeJS.Signals, target: Target = everyone): Effect.Effect<void> =>
+    Effect.map(tree.signal(signal, target), (delivery) => {
       // Waking a process is not what ends it.
       if (signal !== "SIGCONT") onDelivery?.(delivery)
       for (const message of delivery.failures.map((failure) => failedSignal(signal, failure))) {
@@ -40,9 +43,16 @@ export const stopTree = Effect.fnUntraced(function* (
       ? tree.emptied
       : Effect.repeat(remaining, { schedule: Schedule.spaced(10), until: ({ length }) => length === 0 })
 
-  yield* send(first)
+  const began = time.now()
+  const stop = requests.stop ?? requests.planned({})
+  const killAt = (): number => Math.min(stop.killAt, requests.stop?.killAt ?? Infinity)
+  const graceUsed = (): number => (time.now() - began) / Math.max(1, killAt() - began)
+  const hasLeader = !progress.isLeaderGone && plan.kind !== "leftovers"
+  const order = stop.order === "leader" && !hasLeader ? "parents" : stop.order
+  const rest = yield* askToEnd(tree, { signal: stop.signal, order, everyone, send, graceUsed })
   yield* send("SIGCONT")
-  if (yield* Effect.raceFirst(Effect.as(gone, true), Effect.as(grace, false))) return []
+  const graceOver = Effect.as(time.sleepUntil(killAt, requests.changed), false)
+  if (yield* Effect.raceAllFirst([Effect.as(gone, true), graceOver, Effect.andThen(rest, Effect.never)])) return []
   yield* send("SIGKILL")
   const keepKilling = Effect.schedule(send("SIGKILL"), Schedule.spaced(killEvery))
   const killed = yield* Effect.timeoutOption(Effect.raceFirst(gone, keepKilling), afterKill)

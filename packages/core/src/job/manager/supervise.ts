@@ -1,14 +1,14 @@
 // The running part of a job's life: from its start until its leader is gone.
 import { Effect, Option } from "effect"
-import type { Member, Tree } from "../../engine/Engine.ts"
+import type { Member, Tree, TreeExit } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"
+import { unlessDiskIsFull } from "./fullDisk.ts"
 import { listOf } from "./leftovers.ts"
-import type { Event } from "./lifecycle.ts"
 import { afterKill, stopTree } from "./stopTree.ts"
 
 /** The event that ends a job's run. Only a real exit is one. */
-export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<Event> =>
+export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<TreeExit | { readonly _tag: "Emptied" }> =>
   entry.plan.kind === "leftovers" ? Effect.as(tree.emptied, { _tag: "Emptied" }) : tree.exit
 
 /**
@@ -20,13 +20,13 @@ export const supervise = Effect.fnUntraced(function* (
   { tree, output }: Live,
 ): Effect.fn.Return<ReadonlyArray<Member> | undefined> {
   const { progress, requests } = entry
-  const exit = leaderExit(entry, tree)
+  const exit = Effect.map(leaderExit(entry, tree), (exit) => progress.noteStages(exit))
   while (true) {
     const natural = yield* Effect.raceFirst(exit, Effect.as(requests.stopRequested, undefined))
     output.relay?.widen()
     output.streams.widen()
     if (natural !== undefined || requests.stop === undefined) {
-      if (natural !== undefined) progress.apply(natural)
+      if (natural !== undefined) progress.apply(unlessDiskIsFull(entry, natural))
       return undefined
     }
     if (requests.isLetGo) {
@@ -34,12 +34,9 @@ export const supervise = Effect.fnUntraced(function* (
       return []
     }
 
-    const { reason, signal } = requests.stop
+    const { reason } = requests.stop
     let refused = false
-    const survivors = yield* stopTree(tree, {
-      signal,
-      grace: requests.graceOver(Infinity),
-      report: entry.report,
+    const survivors = yield* stopTree(entry, tree, {
       onDelivery: ({ leader }) => {
         refused = !leader
         if (leader) progress.apply({ _tag: "StopDelivered", reason })

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process"
 import { closeSync, openSync } from "node:fs"
-import { needRoomToSpawn } from "../../common/headroom.ts"
-import { inheritedMarker } from "../marker.ts"
-import { toolEnv } from "../platform.ts"
+import { needRoomToSpawn } from "../common/headroom.ts"
+import { inheritedMarker } from "./marker.ts"
+import { toolEnv } from "./platform.ts"
 
 /** What one of a child's descriptors is made from. */
 export type Stdio = "ignore" | "pipe" | number
@@ -13,7 +13,10 @@ export type Stdio = "ignore" | "pipe" | number
  */
 export const inheritable = new Set<() => number | undefined>()
 
-/** Spawns with /dev/null in the place of each inheritable descriptor. */
+/**
+ * Spawns with /dev/null in the place of each inheritable descriptor. On Linux an ignored input is opened here too, since
+ * the runtime would open it for reading alone, as a shell does for a background command (see `reactions.ts`).
+ */
 export const spawnClean = (
   file: string,
   args: ReadonlyArray<string>,
@@ -24,8 +27,9 @@ export const spawnClean = (
     needRoomToSpawn(stdio.filter((one) => one === "pipe").length)
     return spawn(file, args, { ...options, stdio: [...stdio] })
   }
+  if (process.platform === "linux" && options.stdio[0] === "ignore") covered.add(0)
   if (covered.size === 0) return spawnWith(options.stdio)
-  const cover = openSync("/dev/null", "r")
+  const cover = openSync("/dev/null", "r+")
   try {
     const stdio = Array.from({ length: Math.max(options.stdio.length - 1, ...covered) + 1 }, (_, fd): Stdio => {
       const wanted = options.stdio[fd] ?? "ignore"

@@ -1,0 +1,35 @@
+// What a job uses, in the public form, and its limit on memory.
+import { Duration, Effect } from "effect"
+import type { MemberUsage } from "../../engine/Engine.ts"
+import type { Result } from "../../model/Result.ts"
+import type { ProcessInfo, Usage } from "../../model/usage.ts"
+import type { Entry, Live } from "../Entry.ts"
+import { nameOf } from "../manager/leftovers.ts"
+
+const withDuration = <A extends MemberUsage>({ cpu, ...rest }: A): Omit<A, "cpu"> & Pick<Usage, "cpu"> => ({
+  ...rest,
+  ...(cpu !== undefined && { cpu: Duration.millis(cpu) }),
+})
+
+/** After the end its tree may be another job's, which has adopted it, so the result has the last word. */
+export const usage = ({ progress }: Entry, { tree }: Live): Effect.Effect<Usage> =>
+  progress.isEnded
+    ? Effect.map(progress.result, ({ usage }) => ({ ...usage, memory: 0 }))
+    : Effect.map(tree.usage, withDuration)
+
+export const processes = (entry: Entry, { tree }: Live): Effect.Effect<ReadonlyArray<ProcessInfo>> =>
+  Effect.map(entry.progress.isEnded ? Effect.succeed([]) : tree.processes, (members) =>
+    members.map(({ argv, ...member }) => withDuration({ ...member, ...nameOf(entry, { ...member, argv }) })),
+  )
+
+export const finalUsage = ({ tree }: Live): Effect.Effect<Result["usage"]> =>
+  Effect.map(tree.usage, ({ cpu, peakMemory }) =>
+    cpu === undefined || peakMemory === undefined ? undefined : { cpu: Duration.millis(cpu), peakMemory },
+  )
+
+/** All members are signalled together, since the one that is growing must not wait for its parent. */
+export const enforceMaxMemory = (entry: Entry, { tree }: Live): Effect.Effect<void> =>
+  Effect.map(tree.overLimit, (bytes) => {
+    entry.report(`The job used ${bytes} bytes of memory, which is over its maxMemory of ${entry.plan.spec.maxMemory}.`)
+    void entry.stop({ reason: "limit", order: "together" }, false)
+  })

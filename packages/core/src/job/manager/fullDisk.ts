@@ -1,0 +1,37 @@
+// A child writes its files itself, and many programs ignore a write that fails. So a success is checked afterwards.
+import { randomUUID } from "node:crypto"
+import { realpathSync, rmSync, statfsSync, statSync, writeFileSync } from "node:fs"
+import { dirname, join, resolve } from "node:path"
+import { attempt } from "../../common/attempt.ts"
+import { errnoOf } from "../../common/errno.ts"
+import type { Entry } from "../Entry.ts"
+import type { Event } from "./lifecycle.ts"
+
+/** A disk that reports less room than this is tried, since what it reports leaves out what is kept for root. */
+const littleRoom = 1024 * 1024
+
+const isFull = (file: string): boolean => {
+  if (!statSync(file).isFile()) return file === "/dev/full"
+  const { bavail, bsize, blocks } = statfsSync(file)
+  if (blocks === 0 || bavail * bsize >= littleRoom) return false
+  const trial = join(dirname(file), `.custody-${randomUUID()}`)
+  try {
+    writeFileSync(trial, Buffer.alloc(bsize), { flag: "wx" })
+    return false
+  } catch (error) {
+    return errnoOf(error) === "ENOSPC" || bavail === 0
+  } finally {
+    attempt(() => rmSync(trial, { force: true }))
+  }
+}
+
+/** Gives the exit, unless it is a success that has left one of the job's files on a full disk. */
+export const unlessDiskIsFull = ({ plan, redact }: Entry, exit: Event): Event => {
+  const { io, cwd } = plan.spec
+  if (io._tag === "Pty" || exit._tag !== "Exited" || exit.exitCode !== 0) return exit
+  const paths = io.fds.slice(1).flatMap((fd) => (typeof fd === "object" && fd._tag === "File" ? [fd.path] : []))
+  const path = paths.find((path) => attempt(() => isFull(realpathSync(resolve(cwd, path)))))
+  if (path === undefined) return exit
+  const message = redact(`It exited with code 0, but the disk of ${path} is full, so that file may be cut short.`)
+  return { _tag: "Failed", error: { reason: "DiskFull", code: "ENOSPC", message } }
+}

@@ -1,0 +1,84 @@
+// What real programs make of the environment that a job is given.
+import { mkdirSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
+import { vi } from "vitest"
+import { need } from "../support/machine.ts"
+import { servicesOn, withServices } from "../support/services.ts"
+
+const test = (name, body) =>
+  it.live(name, (context) => {
+    context.onTestFinished(() => void vi.unstubAllEnvs())
+    return withServices(servicesOn(), body, { context })
+  })
+
+test("Python's lines come as they are printed", function* ({ shell, context }) {
+  need(context, "python3")
+  vi.stubEnv("PYTHONUNBUFFERED", undefined)
+  const job = yield* shell.start(["python3", "-m", "http.server", "-b", "127.0.0.1", "0"], { timeout: "50 seconds" })
+  expect((yield* job.waitFor({ text: "Serving HTTP" })).reason).toBe("text")
+})
+
+test("git's editors are those that a command names, and otherwise never pretend", function* ({
+  shell,
+  folder,
+  context,
+}) {
+  need(context, "git")
+  for (const name of ["GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "EDITOR"]) vi.stubEnv(name, "sleep 60;")
+  writeFileSync(
+    join(folder, ".gitconfig"),
+    '[user]\nname=Test\nemail=test@example.invalid\n[core]\neditor="sleep 60;"\n[sequence]\neditor="sleep 60;"',
+  )
+  const options = { cwd: join(folder, "a repo"), env: { HOME: folder }, timeout: "30 seconds" }
+  mkdirSync(options.cwd)
+  const git = (script) =>
+    shell.string(
+      `c() { echo $1 >$2; git add $2; git commit -qm $1; }; set -e; { ${script}; } >&2; git log -1 --format=%s`,
+      options,
+    )
+  const reword = "-c sequence.editor='perl -pi -e s/^pick/reword/'"
+
+  yield* git("git init -qb main; c one a; c two b")
+  expect(yield* git(`git ${reword} -c core.editor='echo new >' rebase -i HEAD~`)).toBe("new")
+  expect((yield* Effect.flip(git("git rebase -i HEAD~"))).message).toContain("Pass git -c sequence.editor")
+  expect((yield* Effect.flip(git(`git ${reword} rebase -i HEAD~`))).message).toContain("Pass git -c core.editor")
+  expect(
+    yield* git("git rebase --abort; echo x >b; git commit -qa --fixup HEAD; git rebase -i --autosquash HEAD~2"),
+  ).toBe("new")
+  expect(yield* git("git checkout -qb side HEAD~; c three c; git merge --edit main")).toMatch(/^Merge branch 'main'/)
+  const conflict = "git checkout -qb other main~; c four b; ! git rebase main; git checkout --theirs b; git add b"
+  expect(yield* git(`${conflict}; git rebase --continue`)).toBe("four")
+})
+
+test("preferLocal finds a project's own programs, nearest first", function* ({ shell, folder }) {
+  const cwd = join(folder, "app")
+  for (const [place, name] of [
+    [folder, "far"],
+    [folder, "date"],
+    [cwd, "date"],
+  ]) {
+    mkdirSync(join(place, "node_modules/.bin"), { recursive: true })
+    writeFileSync(join(place, "node_modules/.bin", name), `#!/bin/sh\necho '${place}'`, { mode: 0o755 })
+  }
+  expect(yield* shell.string(["date"], { cwd, preferLocal: true })).toBe(cwd)
+  expect(yield* shell.string("far | cat", { cwd, preferLocal: true, inheritEnv: false })).toBe(folder)
+  expect((yield* Effect.flip(shell.run(["far"], { cwd }))).reason).toBe("NotFound")
+})
+
+test("a terminal inherits nothing that describes the host's", function* ({ shell }) {
+  for (const name of ["TERM_PROGRAM", "KITTY_WINDOW_ID", "TMUX", "TERMS"]) vi.stubEnv(name, "host")
+  const script = "echo $TERM_PROGRAM,$KITTY_WINDOW_ID,$TMUX,$TERMS"
+  expect(yield* shell.string(script, { pty: true, env: { TMUX: "own" } })).toBe(",,own,host")
+  expect(yield* shell.string(script)).toBe("host,host,host,host")
+})
+
+test("a script runs up to the system's limit, and over it the error states that", function* ({ shell }) {
+  const script = (bytes) => `${"#".repeat(bytes)}\necho ran`
+  expect(yield* shell.string(script(900_000))).toBe("ran")
+  expect(yield* Effect.flip(shell.run(script(7_000_000)))).toMatchObject({
+    reason: "TooLarge",
+    message: expect.stringContaining("2 MiB"),
+  })
+})
