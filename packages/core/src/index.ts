@@ -10,7 +10,7 @@ export { releaseSharedDaemons } from "./client/sharedDaemons.ts"
 export type { Command } from "./command/Command.ts"
 export { type Script, type ScriptValue, sh } from "./command/sh/sh.ts"
 export { CommandFailed } from "./model/CommandFailed.ts"
-export type { StopOptions, Waited, WaitOptions } from "./model/controls.ts"
+export type { StopOptions } from "./model/controls.ts"
 export type { ControlError, StartError } from "./model/errors.ts"
 export {
   InvalidOptions,
@@ -24,6 +24,7 @@ export {
 } from "./model/errors.ts"
 export type { LimitOptions } from "./model/limits.ts"
 export type { JobEvent, Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "./model/listing.ts"
+export type { Click, Scroll } from "./model/mouse.ts"
 export type {
   CommandDefaults,
   CommandOptions,
@@ -37,3 +38,4 @@ export type {
 export type { Line, OutputChunk, Read, Search } from "./model/reading.ts"
 export { describeEnding, Ending, JobInfo, Result, type StopReason } from "./model/Result.ts"
 export type { Screen } from "./model/Screen.ts"
+export { type Waited, WaitFailed, type WaitOptions } from "./model/waiting.ts"

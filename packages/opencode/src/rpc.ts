@@ -52,7 +52,7 @@ export const CustodyRpc = {
         timeoutMs: optional(Count),
       }),
       output: Schema.Struct({
-        reason: Schema.Literals(["text", "port", "quiet", "input", "ended", "timeout"]),
+        reason: Schema.Literals(["text", "port", "url", "quiet", "input", "ended", "timeout"]),
         output: Schema.String,
         cursor: Count,
         port: optional(Count),

@@ -3,14 +3,16 @@
 // scope is only the request's lifetime.
 import type { Effect, Exit, Scope, Stream } from "effect"
 import type { Capture, Frame } from "../model/Capture.ts"
-import type { SignalOptions, Waited, WaitOptions } from "../model/controls.ts"
+import type { SignalOptions } from "../model/controls.ts"
 import type * as Errors from "../model/errors.ts"
 import type { JobEvent, Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "../model/listing.ts"
+import type { Click, Scroll } from "../model/mouse.ts"
 import type { TerminalSize } from "../model/options.ts"
 import type { Line, OutputChunk, Read, ReadOptions, Search, SearchOptions, StreamName } from "../model/reading.ts"
 import type { JobInfo, Result, StopReason } from "../model/Result.ts"
 import type { Scenario } from "../model/Scenario.ts"
 import type { Screen } from "../model/Screen.ts"
+import type { Waited, WaitOptions } from "../model/waiting.ts"
 import type { Callbacks, Plan } from "./Plan.ts"
 
 /**
@@ -34,6 +36,7 @@ export interface StopRequest {
 }
 
 export interface WaitRequest extends WaitOptions {
+  readonly url?: string | undefined
   readonly quiet?: number | undefined
   readonly timeout?: number | undefined
 }
@@ -56,7 +59,7 @@ type ExactStream<A> = (
   isCallers: boolean,
 ) => Stream.Stream<A, Errors.OutputLost>
 
-type Control<Request extends Array<unknown>> = OnJob<Request, void, Errors.JobEnded | Errors.Refused>
+type Control<Request extends Array<unknown>> = OnJob<Request, void, Errors.ControlError>
 
 /** The methods mean what those of the same name do on `Job` and `TerminalManager`. */
 export interface Backend {
@@ -101,8 +104,11 @@ export interface Backend {
   readonly write: Control<[data: string | Uint8Array, secret?: string]>
   readonly paste: Control<[text: string]>
   readonly press: Control<[keys: ReadonlyArray<string>]>
-  readonly endInput: Control<[]>
+  readonly endInput: OnJob<[], void, Errors.JobEnded | Errors.Refused>
   readonly resize: Control<[TerminalSize]>
+  readonly click: Control<[Click]>
+  readonly scroll: Control<[Scroll]>
+  readonly attach: (job: JobRef) => Stream.Stream<Uint8Array, Errors.Refused>
   readonly screen: OnJob<[], Screen, Errors.Refused>
   readonly read: OnJob<[ReadOptions], Read, Errors.InvalidOptions>
   readonly tail: OnJob<[lines: number], Read>

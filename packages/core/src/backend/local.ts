@@ -6,6 +6,7 @@ import type { Entry, Live } from "../job/Entry.ts"
 import * as Controls from "../job/io/controls.ts"
 import * as Reads from "../job/io/reads.ts"
 import * as Streams from "../job/io/streams.ts"
+import * as Terminal from "../job/io/terminal.ts"
 import { detach } from "../job/ownership/detach.ts"
 import { startJob } from "../job/ownership/start.ts"
 import { defaultSubscriber } from "../job/registry/Notices.ts"
@@ -139,13 +140,16 @@ export const localBackend = (runtime: Runtime): Backend => {
     setTimeout: onJob(Controls.setTimeout),
     signal: onJob(Controls.signal),
     write: onJob(Controls.write),
-    paste: onJob(Controls.paste),
-    press: onJob(Controls.press),
+    paste: onJob(Terminal.paste),
+    press: onJob(Terminal.press),
     endInput: onJob(Controls.endInput),
-    resize: onJob(Controls.resize),
-    screen: onJob((_, live) => Reads.screen(live)),
+    resize: onJob(Terminal.resize),
+    click: onJob(Terminal.click),
+    scroll: onJob(Terminal.scroll),
+    attach: streamOf(Terminal.attach),
+    screen: onJob((_, live) => Terminal.screen(live)),
     read: onJob((_, live, options) => Reads.read(live, options)),
-    tail: onJob((_, live, lines) => Effect.succeed(Reads.tail(live, lines))),
+    tail: onJob((_, live, lines) => Reads.tail(live, lines)),
     search: onJob((_, live, pattern, options) => Reads.search(live, pattern, options)),
     output: streamOf(Streams.followLog),
     chunks: streamOf(Streams.chunks),

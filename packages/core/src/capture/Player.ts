@@ -3,6 +3,7 @@ import { Effect } from "effect"
 import { reveal } from "../model/options.ts"
 import type { Entry, Live } from "../job/Entry.ts"
 import * as Controls from "../job/io/controls.ts"
+import * as Terminal from "../job/io/terminal.ts"
 import { quiet } from "../job/wait/silence.ts"
 import { waitFor } from "../job/wait/waitFor.ts"
 import type { ControlError } from "../model/errors.ts"
@@ -106,7 +107,7 @@ export class Player {
         const shown = this.masked[this.reached] ?? bytes
         yield* live.input.write(bytes, () => this.note(dataFrame(recorder.now(), "input", shown), shown.length))
       } else if (resize !== undefined) {
-        if (this.note({ at, type: "resize", ...resize })) yield* Controls.resize(entry, live, resize)
+        if (this.note({ at, type: "resize", ...resize })) yield* Terminal.resize(entry, live, resize)
       } else if (signal !== undefined) {
         if (this.note({ at, type: "signal", signal })) yield* Controls.signal(entry, live, signal, {})
       } else if (marker !== undefined) {

@@ -1,5 +1,5 @@
 import type { Duration, Effect, Redacted, Scope, Stream } from "effect"
-import type { SignalOptions, StopOptions, Waited, WaitOptions } from "../model/controls.ts"
+import type { SignalOptions, StopOptions } from "../model/controls.ts"
 import type {
   ControlError,
   InvalidOptions,
@@ -9,10 +9,12 @@ import type {
   StopFailed,
   Unavailable,
 } from "../model/errors.ts"
+import type { Click, Scroll } from "../model/mouse.ts"
 import type { TerminalSize } from "../model/options.ts"
 import type { Line, Read, ReadOptions, Search, SearchOptions } from "../model/reading.ts"
 import type { JobInfo, Result } from "../model/Result.ts"
 import type { Screen } from "../model/Screen.ts"
+import type { Waited, WaitFailed, WaitOptions } from "../model/waiting.ts"
 
 /** A command and every process that descends from it. Every operation is safe at any time, also after the end. */
 export interface Job {
@@ -57,11 +59,19 @@ export interface Job {
   /** Presses keys on a terminal, such as `"Enter"`, `"Up"` and `"Ctrl+C"`. */
   readonly press: (...keys: ReadonlyArray<string | ReadonlyArray<string>>) => Effect.Effect<void, ControlError>
   readonly resize: (size: TerminalSize) => Effect.Effect<void, ControlError>
+  /** Presses and releases a mouse button. It is refused unless the program has asked for the mouse. */
+  readonly click: (click: Click) => Effect.Effect<void, ControlError>
+  /** Turns the mouse wheel, likewise. */
+  readonly scroll: (scroll: Scroll) => Effect.Effect<void, ControlError>
+  /** Bytes for a real terminal: the present screen in colour, with its modes, and then all that follows. */
+  readonly attach: Stream.Stream<Uint8Array, Refused>
   /** What a person would see on the job's terminal. */
   readonly screen: Effect.Effect<Screen, Refused>
 
   /** Waits for the first of several conditions, or the job's end, and says which it was. It never stops the job. */
   readonly waitFor: (options: WaitOptions) => Effect.Effect<Waited, InvalidOptions | Refused | Unavailable>
+  /** The same, but a timeout or the job's end is a failure, whose message shows the last output or the screen. */
+  readonly expect: (options: WaitOptions) => Effect.Effect<Waited, WaitFailed | InvalidOptions | Refused | Unavailable>
   /** Acquires a resource that is released exactly once, as soon as the job ends, with the `Exit` of its scope. */
   readonly bind: <A, E, R>(
     resource: Effect.Effect<A, E, R>,

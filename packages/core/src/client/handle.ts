@@ -1,15 +1,17 @@
 // The `Job` that callers get. It checks their arguments, turns them into data, and asks the backend.
 import { Effect, Redacted, Schema, Stream } from "effect"
 import type { Backend, JobRef, StopRequest } from "../backend/Backend.ts"
-import { Signal, SignalOptions, StopOptions, WaitOptions } from "../model/controls.ts"
+import { Signal, SignalOptions, StopOptions } from "../model/controls.ts"
 import type { InvalidOptions } from "../model/errors.ts"
-import { encodeKey, keyNames } from "../model/keys.ts"
+import { isKey, keyNames } from "../model/keys.ts"
+import { Click, Scroll } from "../model/mouse.ts"
 import { TerminalSize } from "../model/options.ts"
 import { Pattern, ReadOptions, SearchOptions } from "../model/reading.ts"
 import * as Is from "../model/validate.ts"
 import { bind } from "./bind.ts"
 import type { Job } from "./Job.ts"
 import { IsInput } from "./planFor.ts"
+import { waitsOf } from "./waits.ts"
 
 const valid = {
   stop: Is.validator("options", StopOptions),
@@ -24,7 +26,8 @@ const valid = {
   lines: Is.validator("lines", Is.wholeNumber(1)),
   pattern: Is.validator("pattern", Pattern),
   search: Is.validator("options", SearchOptions),
-  wait: Is.validator("options", WaitOptions),
+  click: Is.validator("options", Click),
+  scroll: Is.validator("options", Scroll),
 }
 
 export const stopRequest = (options: StopOptions = {}): Effect.Effect<StopRequest, InvalidOptions> =>
@@ -52,11 +55,14 @@ export const makeJob = (backend: Backend, job: JobRef): Job => ({
   paste: (text) => Effect.andThen(valid.text(text), backend.paste(job, text)),
   press: Effect.fnUntraced(function* (...given) {
     const keys = yield* valid.keys(given.flat())
-    const unknown = keys.findIndex((key) => encodeKey(key, false) === undefined)
+    const unknown = keys.findIndex((key) => !isKey(key))
     return yield* unknown < 0 ? backend.press(job, keys) : Is.invalid(`keys.${unknown}`, `expected ${keyNames}`)
   }),
   endInput: backend.endInput(job),
   resize: (size) => Effect.andThen(valid.size(size), backend.resize(job, size)),
+  click: (click) => Effect.andThen(valid.click(click), backend.click(job, click)),
+  scroll: (scroll) => Effect.andThen(valid.scroll(scroll), backend.scroll(job, scroll)),
+  attach: backend.attach(job),
   screen: backend.screen(job),
   read: (options = {}) => Effect.andThen(valid.read(options), backend.read(job, options)),
   tail: (lines) => Effect.andThen(valid.lines(lines), backend.tail(job, lines)),
@@ -66,11 +72,5 @@ export const makeJob = (backend: Backend, job: JobRef): Job => ({
   stdout: Stream.map(backend.chunks(job, ["stdout"], false), ({ data }) => data),
   stderr: Stream.map(backend.chunks(job, ["stderr"], false), ({ data }) => data),
   lines: backend.lines(job, ["stdout", "stderr"], false),
-  waitFor: Effect.fnUntraced(function* (options) {
-    const { quiet, timeout, ...rest } = yield* valid.wait(options)
-    if (rest.portOwner === "anyone" && typeof rest.port !== "number") {
-      return yield* Is.invalid("port", 'portOwner: "anyone" needs the number of a port')
-    }
-    return yield* backend.waitFor(job, { ...rest, quiet: Is.millisIfAny(quiet), timeout: Is.millisIfAny(timeout) })
-  }),
+  ...waitsOf(backend, job),
 })

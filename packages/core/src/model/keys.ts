@@ -88,3 +88,6 @@ export const encodeKey = (key: string, applicationCursor: boolean): string | und
   const character = modifiers & CTRL ? withControl(typed) : modifiers & SHIFT ? typed.toUpperCase() : typed
   return character !== undefined && modifiers & ALT ? ESC + character : character
 }
+
+/** Whether there is such a key. A program may still have to ask for it before it can be sent. */
+export const isKey = (key: string): boolean => encodeKey(key, false) !== undefined

@@ -4,7 +4,7 @@ import { Duration, Effect, Fiber, Layer, Redacted, Schema, Stream } from "effect
 import { servicesOn, withServices } from "../../../../test/support/services.ts"
 import { Jobs, JobInfo, PtyCapture, Result, Shell, TerminalManager } from "../../src/index.ts"
 import { Capture } from "../../src/model/Capture.ts"
-import { Waited } from "../../src/model/controls.ts"
+import { Waited } from "../../src/model/waiting.ts"
 import { JobEvent, Notice, TerminalInfo } from "../../src/model/listing.ts"
 import { Line, OutputChunk, Read, Search } from "../../src/model/reading.ts"
 import { Screen } from "../../src/model/Screen.ts"

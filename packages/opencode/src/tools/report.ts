@@ -64,6 +64,8 @@ const remarkOn = ({ reason, port, info }: Waited, { text, timeout = defaultTimeo
       return "The text appeared."
     case "port":
       return `It listens on port ${port}.`
+    case "url":
+      return "It answers."
     case "input":
       return "It waits for input: answer with terminal_write."
     case "quiet":

@@ -1,12 +1,9 @@
-// The operations that read a job's log or its screen.
+// The operations that read a job's log.
 import { Effect } from "effect"
-import { type InvalidOptions, Refused } from "../../model/errors.ts"
+import type { InvalidOptions } from "../../model/errors.ts"
 import type { Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
-import type { Screen } from "../../model/Screen.ts"
 import { invalid } from "../../model/validate.ts"
 import { readFrom, readLastLines, searchLog } from "../../output/log/reads.ts"
-import { redactScreen } from "../../output/redact/redactScreen.ts"
-import type { Emulator } from "../../output/screen/emulator.ts"
 import type { Live } from "../Entry.ts"
 
 const defaultReadBytes = 4 * 1024 * 1024
@@ -22,7 +19,8 @@ export const read = (live: Live, options: ReadOptions): Effect.Effect<Read, Inva
   return Effect.map(checkCursor(live, cursor), () => readFrom(live.output, cursor, maxBytes))
 }
 
-export const tail = ({ output }: Live, lines: number): Read => readLastLines(output, lines, defaultReadBytes)
+export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> =>
+  Effect.sync(() => readLastLines(output, lines, defaultReadBytes))
 
 export const search = (
   live: Live,
@@ -30,15 +28,3 @@ export const search = (
   { cursor = 0, limit = 100 }: SearchOptions,
 ): Effect.Effect<Search, InvalidOptions> =>
   Effect.andThen(checkCursor(live, cursor), searchLog(live.output, pattern, cursor, limit))
-
-export const withEmulator = <A>(
-  { output }: Live,
-  use: (emulator: Emulator) => Effect.Effect<A>,
-): Effect.Effect<A, Refused> =>
-  output.screen?.use(use) ??
-  Effect.failSync(
-    () => new Refused({ reason: "NotATerminal", message: "The job runs on pipes. Start it with pty: true." }),
-  )
-
-export const screen = (live: Live): Effect.Effect<Screen, Refused> =>
-  withEmulator(live, ({ screen }) => Effect.sync(() => redactScreen(screen(), live.output.feed.secrets)))

@@ -1,21 +1,21 @@
 import { Effect } from "effect"
 import type { WaitRequest } from "../../backend/Backend.ts"
-import type { Waited } from "../../model/controls.ts"
+import type { Waited } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { matchEnd, readExcerpt } from "../../output/log/reads.ts"
 import { Scanner } from "../../output/log/Scanner.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import type { Entry, Live } from "../Entry.ts"
-import { checkCursor, withEmulator } from "../io/reads.ts"
-import { quiet } from "./silence.ts"
-import { anyonesPort, ownPort, wantsInput } from "./watches.ts"
+import { checkCursor } from "../io/reads.ts"
+import { withEmulator } from "../io/terminal.ts"
+import { watchesFor } from "./watches.ts"
 
 type Finding = Pick<Waited, "reason" | "matchCursor" | "port">
 /** Looks once at the output so far. */
 type Look = Effect.Effect<Finding | undefined, Refused>
 type Watch = Effect.Effect<Finding, Refused | Unavailable>
 
-const looksFor = (live: Live, { text, screen, cursor = 0 }: WaitRequest): ReadonlyArray<Look> => {
+const looksFor = (live: Live, { text, screen, cursor = 0 }: WaitRequest & { cursor: number }): ReadonlyArray<Look> => {
   const inLog = (pattern: string | RegExp): Look =>
     Effect.map(new Scanner(live.output, pattern, cursor).catchUp, (matchCursor) =>
       matchCursor === undefined ? undefined : { reason: "text", matchCursor },
@@ -28,7 +28,7 @@ const looksFor = (live: Live, { text, screen, cursor = 0 }: WaitRequest): Readon
       const found = matchEnd(pattern, text) >= 0 || matchEnd(pattern, padded.join("\n")) >= 0
       return Effect.succeed(found ? { reason: "text" } : undefined)
     })
-  return [...(text === undefined ? [] : [inLog(text)]), ...(screen === undefined ? [] : [onScreen(screen)])]
+  return [...[text ?? []].flat().map(inLog), ...[screen ?? []].flat().map(onScreen)]
 }
 
 const keepLooking = Effect.fnUntraced(function* ({ output }: Live, look: Look): Effect.fn.Return<Finding, Refused> {
@@ -40,27 +40,13 @@ const keepLooking = Effect.fnUntraced(function* ({ output }: Live, look: Look): 
   }
 })
 
-const watchesFor = ({ layer, progress }: Entry, live: Live, request: WaitRequest): Array<Watch> => {
-  const { port, portOwner, input } = request
-  const watches: Array<Watch> = []
-  if (port !== undefined) {
-    const listening = portOwner === "anyone" && port !== "any" ? anyonesPort(port) : ownPort(live, port)
-    watches.push(Effect.map(listening, (port) => ({ reason: "port", port })))
-  }
-  if (request.quiet !== undefined) watches.push(Effect.as(quiet(layer.time, live, request.quiet), { reason: "quiet" }))
-  if (input === true) watches.push(Effect.as(wantsInput(live), { reason: "input" }))
-  // A job whose leader is gone is neither ready nor quiet, whoever still listens on its port.
-  return watches.map((watch) =>
-    Effect.tap(layer.time.use(watch), () => (progress.isLeaderGone ? Effect.never : Effect.void)),
-  )
-}
-
 export const waitFor = Effect.fnUntraced(function* (
   entry: Entry,
   live: Live,
-  options: WaitRequest,
+  request: WaitRequest,
 ): Effect.fn.Return<Waited, InvalidOptions | Refused | Unavailable> {
-  yield* checkCursor(live, options.cursor ?? 0)
+  const options = { ...request, cursor: request.cursor === "now" ? live.output.log.size : (request.cursor ?? 0) }
+  yield* checkCursor(live, options.cursor)
   const ended: Watch = Effect.as(entry.progress.result, { reason: "ended" })
   const looks = looksFor(live, options)
   let finding = yield* Effect.raceAllFirst([
@@ -72,6 +58,6 @@ export const waitFor = Effect.fnUntraced(function* (
   // Text that was written in time counts, even if it had not been looked at yet.
   for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding
 
-  const { text, omittedBytes, cursor } = readExcerpt(live.output, options.cursor ?? 0, entry.layer.limits.textBytes)
+  const { text, omittedBytes, cursor } = readExcerpt(live.output, options.cursor, entry.layer.limits.textBytes)
   return { ...finding, output: text, omittedBytes, cursor, info: entry.info }
 })
