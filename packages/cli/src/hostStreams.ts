@@ -34,9 +34,14 @@ export const hostSize = (): TerminalSize => {
   return { cols: Math.min(columns || 80, 1000), rows: Math.min(rows || 24, 1000) }
 }
 
-/** Makes the host's terminal a window on the job's: keys pass through untouched, and the size follows. */
+/**
+ * Makes the host's terminal a window on the job's: keys pass through untouched, the size follows, and it answers the
+ * program's queries. Call it straight after the start, so that it answers the first one too.
+ */
 export const mirrorTerminal = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void, never, Scope.Scope> {
   if (!process.stdin.isTTY) return
+  // While a viewer reads, the job's own emulator answers nothing. The output is shown by `onOutput`, which clears no screen.
+  if (process.stdout.isTTY) yield* Effect.forkScoped(Effect.ignore(Stream.runDrain(job.attach)), { startImmediately: true })
   yield* Effect.acquireRelease(
     Effect.sync(() => process.stdin.setRawMode(true)),
     () => Effect.sync(() => process.stdin.setRawMode(false)),

@@ -3,11 +3,12 @@ import { Effect } from "effect"
 import { reveal } from "../model/options.ts"
 import type { Entry, Live } from "../job/Entry.ts"
 import * as Controls from "../job/io/controls.ts"
+import { clicking, type Gesture, pressing, scrolling } from "../job/io/gestures.ts"
 import * as Terminal from "../job/io/terminal.ts"
 import { quiet } from "../job/wait/silence.ts"
 import { waitFor } from "../job/wait/waitFor.ts"
 import type { ControlError } from "../model/errors.ts"
-import { encodeKey } from "../model/keys.ts"
+import { encodeKey, usualKeyModes } from "../model/keys.ts"
 import { maskPieces } from "./masking.ts"
 import { dataFrame, type Frame } from "../model/Capture.ts"
 import type { Recorder } from "./Recorder.ts"
@@ -20,8 +21,12 @@ export interface Stage {
   readonly recorder: Recorder
 }
 
-const typedBy = ({ input = "", keys = [] }: ScenarioEvent, applicationCursor: boolean): Buffer =>
-  Buffer.from(reveal(input) + keys.map((key) => encodeKey(key, applicationCursor)).join(""))
+/** What an event types in a terminal's usual modes, which is where secrets are looked for. */
+const typedBy = ({ input = "", keys = [] }: ScenarioEvent): Buffer =>
+  Buffer.from(reveal(input) + keys.map((key) => encodeKey(key, usualKeyModes) ?? "").join(""))
+
+const gestureOf = ({ keys, click, scroll }: ScenarioEvent): Gesture | undefined =>
+  (keys && pressing(keys)) ?? (click && clicking(click)) ?? (scroll && scrolling(scroll))
 
 const cameTooLate = (error: ControlError): boolean =>
   error._tag === "JobEnded" || (error._tag === "Refused" && error.reason === "InputClosed")
@@ -43,7 +48,7 @@ export class Player {
   constructor(stage: Stage, events: ReadonlyArray<ScenarioEvent>) {
     this.stage = stage
     this.events = events
-    const typed = events.map((event) => typedBy(event, false))
+    const typed = events.map(typedBy)
     this.masked = maskPieces(typed, stage.entry.secrets).map((piece, i) => (piece === typed[i] ? undefined : piece))
   }
 
@@ -97,13 +102,14 @@ export class Player {
   /** An action is recorded just before it is done, so that its frame comes before those of its effects. */
   private perform(event: ScenarioEvent): Effect.Effect<void, ControlError> {
     const { entry, live, recorder } = this.stage
-    const { input, keys, resize, signal, marker, stop = false } = event
+    const { input, resize, signal, marker, stop = false } = event
+    const gesture = gestureOf(event)
     return Effect.gen({ self: this }, function* () {
       // The output that the event has waited for must be in the recording before it.
       if (live.output.relay !== undefined) yield* live.output.relay.flushed
       const at = recorder.now()
-      if (input !== undefined || keys !== undefined) {
-        const bytes = typedBy(event, keys !== undefined && (yield* this.applicationCursor))
+      if (input !== undefined || gesture !== undefined) {
+        const bytes = gesture === undefined ? typedBy(event) : yield* Terminal.bytesOf(entry, live, gesture)
         const shown = this.masked[this.reached] ?? bytes
         yield* live.input.write(bytes, () => this.note(dataFrame(recorder.now(), "input", shown), shown.length))
       } else if (resize !== undefined) {
@@ -127,10 +133,5 @@ export class Player {
     live.output.touch()
     this.reached++
     return true
-  }
-
-  private get applicationCursor(): Effect.Effect<boolean> {
-    const mode = this.stage.live.output.screen?.use(({ terminal }) => Effect.succeed(terminal.modes))
-    return mode === undefined ? Effect.succeed(false) : Effect.map(mode, (modes) => modes.applicationCursorKeysMode)
   }
 }

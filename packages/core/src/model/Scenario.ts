@@ -5,7 +5,8 @@ import { reveal, type Secret, type TerminalSize } from "./options.ts"
 import { invalid, isSystemString, isTooLong } from "./validate.ts"
 import { isSignal } from "../common/signals.ts"
 import type { InvalidOptions } from "./errors.ts"
-import { encodeKey, keyNames } from "./keys.ts"
+import { isKey, keyNames } from "./keys.ts"
+import type { Click, Scroll } from "./mouse.ts"
 import { ceilings } from "./Capture.ts"
 import { dictionary, list, optional, struct, value } from "./shape.ts"
 
@@ -18,6 +19,20 @@ const wholeNumber = between("a whole number", Number.isInteger)
 const millis = (least: number) => between("a number of milliseconds", Predicate.isNumber)(least, ceilings.durationMs)
 const Dimension = wholeNumber(1, ceilings.dimension)
 const Size: Schema.Decoder<TerminalSize> = struct({ cols: Dimension, rows: Dimension })
+const Place = wholeNumber(0, ceilings.dimension - 1)
+const oneOf = <const Word extends string>(...words: ReadonlyArray<Word>): Schema.Decoder<Word> =>
+  value(`a string, one of ${words.join(", ")}`, (input): input is Word => words.includes(input as Word))
+const ClickEvent: Schema.Decoder<Click> = struct({
+  row: Place,
+  col: Place,
+  button: optional(oneOf("left", "middle", "right")),
+})
+const ScrollEvent: Schema.Decoder<Scroll> = struct({
+  direction: oneOf("up", "down"),
+  times: optional(wholeNumber(1, 1000)),
+  row: optional(Place),
+  col: optional(Place),
+})
 
 const Text = value("a string", Predicate.isString)
 const SecretText = value("a string", (input): input is Secret =>
@@ -28,7 +43,6 @@ const Phrase = Text.check(
   filter((text) => /[^\r]/.test(text) || "it is empty, so give some text or remove it"),
   filter((text) => isVisible(text) || "escapes and control characters never match, so give only the visible text"),
 )
-const isKey = (name: string): boolean => encodeKey(name, false) !== undefined
 const Key = Text.check(filter((name) => isKey(name) || `expected ${keyNames}. Text goes in input`))
 const toSignalName = (name: string): string => name.toUpperCase().replace(/^(?!SIG)/, "SIG")
 const Signal: Schema.Decoder<NodeJS.Signals> = Text.pipe(
@@ -74,6 +88,10 @@ const eventFields = {
   input: optional(SecretText),
   /** Presses these, such as `"Enter"` and `"Ctrl+C"`. */
   keys: optional(list('key names, such as ["Ctrl+C"]', Key, mostWords)),
+  /** Presses and releases a mouse button. Rows and columns count from zero. */
+  click: optional(ClickEvent),
+  /** Turns the mouse wheel. */
+  scroll: optional(ScrollEvent),
   resize: optional(Size),
   /** Goes to the program's process group. */
   signal: optional(Signal),
@@ -82,7 +100,7 @@ const eventFields = {
   /** Stops the program and all that it started. The capture counts as whole. */
   stop: optional(value("the boolean true", (input) => input === true)),
 }
-const actions = ["input", "keys", "resize", "signal", "marker", "stop"] as const
+const actions = ["input", "keys", "click", "scroll", "resize", "signal", "marker", "stop"] as const
 const ScenarioEvent: Schema.Decoder<ScenarioEvent> = struct(eventFields).check(
   filter((given) => {
     const done = actions.filter((action) => action in given)

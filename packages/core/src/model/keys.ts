@@ -1,93 +1,98 @@
-// The bytes that xterm sends for a named key.
+// The bytes that a terminal sends for a named key: as xterm always has, with its modifyOtherKeys, or by kitty's protocol.
+import { ALT, CTRL, type Key, lookUp, parseKey, SHIFT } from "./keyNames.ts"
+
+export { keyNames } from "./keyNames.ts"
+
+/** How the program has asked for its keys. */
+export interface KeyModes {
+  readonly applicationCursor: boolean
+  /** At 1, only the keys that have no bytes of their own are reported with their modifiers. At 2, all are. */
+  readonly modifyOtherKeys: number
+  readonly kittyFlags: number
+}
+
+export const usualKeyModes: KeyModes = { applicationCursor: false, modifyOtherKeys: 0, kittyFlags: 0 }
 
 const ESC = "\x1b"
+const CSI = "\x1b["
+/** The flags of kitty's protocol. */
+const [DISAMBIGUATE, RELEASES, SHIFTED_KEYS, ALL_KEYS, TEXT] = [1, 2, 4, 8, 16]
 
-const plain: Readonly<Record<string, string>> = {
-  enter: "\r",
-  return: "\r",
-  tab: "\t",
-  escape: ESC,
-  esc: ESC,
-  space: " ",
-  backspace: "\x7f",
-}
-
-/** Keys whose sequence ends in a letter. The first six follow the cursor-key mode. */
-const lettered: Readonly<Record<string, string>> = {
-  up: "A",
-  down: "B",
-  right: "C",
-  left: "D",
-  home: "H",
-  end: "F",
-  f1: "P",
-  f2: "Q",
-  f3: "R",
-  f4: "S",
-}
-
-const numbered: Readonly<Record<string, number>> = {
-  insert: 2,
-  delete: 3,
-  del: 3,
-  pageup: 5,
-  pgup: 5,
-  pagedown: 6,
-  pgdn: 6,
-  f5: 15,
-  f6: 17,
-  f7: 18,
-  f8: 19,
-  f9: 20,
-  f10: 21,
-  f11: 23,
-  f12: 24,
-}
-
-const [SHIFT, ALT, CTRL] = [1, 2, 4]
-const modifierBits: Readonly<Record<string, number>> = {
-  shift: SHIFT,
-  alt: ALT,
-  meta: ALT,
-  option: ALT,
-  ctrl: CTRL,
-  control: CTRL,
-}
-
-const lookUp = <A>(table: Readonly<Record<string, A>>, name: string): A | undefined =>
-  Object.hasOwn(table, name) ? table[name] : undefined
+const isLetter = (character: string): boolean => character.toLowerCase() !== character.toUpperCase()
+/** Shift adds nothing to these, since it takes Shift to type them. */
+const isShiftedSymbol = (character: string): boolean => '~!@#$%^&*()_+{}|:"<>?'.includes(character)
+const codeOf = (character: string): number => character.codePointAt(0) ?? 0
 
 const withControl = (character: string): string | undefined =>
   /^[a-z@[\\\]^_ ]$/i.test(character)
-    ? String.fromCharCode(character.charCodeAt(0) & 0x1f)
-    : lookUp({ "?": "\x7f", "/": "\x1f", "\x7f": "\b", "\r": "\r", "\t": "\t" }, character)
+    ? String.fromCharCode(codeOf(character) & 0x1f)
+    : lookUp({ "?": "\x7f", "/": "\x1f", "\x7f": "\b" }, character)
 
-/** What to tell someone who has named a key that does not exist. */
-export const keyNames =
-  "one character, Enter, Tab, Escape, Space, Backspace, Delete, Insert, Up, Down, Left, Right, Home, End, PageUp, " +
-  "PageDown or F1 to F12, each with any of Ctrl+, Alt+ and Shift+"
+/** Gives nothing if the bytes would lose a modifier, as those of Shift+Enter would. */
+const legacyCharacter = (character: string, modifiers: number): string | undefined => {
+  let typed: string | undefined = character
+  if (modifiers & SHIFT && !isShiftedSymbol(character)) {
+    if (modifiers & CTRL) return undefined
+    typed = character === "\t" ? `${CSI}Z` : isLetter(character) ? character.toUpperCase() : undefined
+  } else if (modifiers & CTRL) typed = withControl(character)
+  return typed !== undefined && modifiers & ALT ? ESC + typed : typed
+}
 
-/** Names are in any case. Gives `undefined` for a key that does not exist. */
-export const encodeKey = (key: string, applicationCursor: boolean): string | undefined => {
-  const [, prefix = "", base = ""] = /^((?:[a-z]+\s*[+-]\s*(?=.))*)(.+)$/isu.exec(key) ?? []
-  let modifiers = 0
-  for (const modifier of prefix.toLowerCase().match(/[a-z]+/g) ?? []) {
-    const bit = lookUp(modifierBits, modifier)
-    if (bit === undefined) return undefined
-    modifiers |= bit
+/** A capital stands for Shift and its letter, except after Ctrl, where "Ctrl+C" is the usual spelling. */
+const unshifted = (character: string, modifiers: number): readonly [key: string, modifiers: number] => {
+  const key = character.toLowerCase()
+  return [key, key !== character && !(modifiers & CTRL) ? modifiers | SHIFT : modifiers]
+}
+
+const xtermKey = ({ base, modifiers }: Key, { applicationCursor, modifyOtherKeys }: KeyModes): string | undefined => {
+  if ("number" in base) return `${CSI}${base.number}${modifiers === 0 ? "" : `;${modifiers + 1}`}~`
+  if ("letter" in base) {
+    if (modifiers !== 0) return `${CSI}1;${modifiers + 1}${base.letter}`
+    return ESC + (applicationCursor || base.letter >= "P" ? "O" : "[") + base.letter
   }
-  const name = base.toLowerCase().replace(/^arrow|[ _]/g, "")
-  const [letter, number] = [lookUp(lettered, name), lookUp(numbered, name)]
-  if (letter !== undefined && modifiers !== 0) return `${ESC}[1;${modifiers + 1}${letter}`
-  if (letter !== undefined) return ESC + (applicationCursor || name.startsWith("f") ? "O" : "[") + letter
-  if (number !== undefined) return `${ESC}[${number}${modifiers === 0 ? "" : `;${modifiers + 1}`}~`
-  if (name === "tab" && modifiers === SHIFT) return `${ESC}[Z`
+  const legacy = legacyCharacter(base.character, modifiers)
+  const isReported = legacy === undefined ? modifyOtherKeys > 0 : modifyOtherKeys > 1 && modifiers > SHIFT
+  if (!isReported) return legacy
+  const [key, held] = unshifted(base.character, modifiers)
+  return `${CSI}27;${held + 1};${codeOf(held & SHIFT ? key.toUpperCase() : key)}~`
+}
 
-  const typed = lookUp(plain, name) ?? (/^.$/su.test(base) ? base : undefined)
-  if (typed === undefined) return undefined
-  const character = modifiers & CTRL ? withControl(typed) : modifiers & SHIFT ? typed.toUpperCase() : typed
-  return character !== undefined && modifiers & ALT ? ESC + character : character
+const kittyKey = (key: Key, modes: KeyModes): string | undefined => {
+  const { base } = key
+  const flags = modes.kittyFlags
+  const sequence = (code: string, modifiers: number, final: string, text: string = ""): string => {
+    const fields = modifiers === 0 && text === "" ? (code === "1" ? "" : code) : `${code};${modifiers + 1}${text}`
+    return CSI + fields + final
+  }
+  const release = (code: string, modifiers: number, final: string): string =>
+    flags & RELEASES ? `${CSI}${code};${modifiers + 1}:3${final}` : ""
+
+  if (!("character" in base)) {
+    // The usual sequence of F3 would be taken for a report of the cursor's position.
+    const [code, final] = "number" in base ? [`${base.number}`, "~"] : base.letter === "R" ? ["13", "~"] : ["1", base.letter]
+    return sequence(code, key.modifiers, final) + release(code, key.modifiers, final)
+  }
+  // Any other control character is no key, and is sent as it is.
+  if (/[^\P{Cc}\t\r\x1b\x7f]/u.test(base.character)) return xtermKey(key, modes)
+  const [character, modifiers] = unshifted(base.character, key.modifiers)
+  const typed = modifiers > SHIFT || character === ESC ? undefined : legacyCharacter(character, modifiers)
+  const text = typed !== undefined && !/\p{Cc}/u.test(typed) ? typed : undefined
+  const shifted = flags & SHIFTED_KEYS && modifiers & SHIFT && isLetter(character)
+  const code = `${codeOf(character)}${shifted ? `:${codeOf(character.toUpperCase())}` : ""}`
+  if (!(flags & ALL_KEYS)) {
+    if (text !== undefined) return (key.modifiers === 0 ? base.character : text) + release(code, modifiers, "u")
+    // Enter, Tab and Backspace stay as they are, so that a shell can still be used after a program has crashed.
+    if (typed !== undefined && modifiers === 0) return typed
+  }
+  const reportedText = text !== undefined && flags & TEXT ? `;${codeOf(text)}` : ""
+  return sequence(code, modifiers, "u", reportedText) + release(code, modifiers, "u")
+}
+
+/** Gives `undefined` for a key that does not exist, or that these modes have no bytes for. */
+export const encodeKey = (name: string, modes: KeyModes): string | undefined => {
+  const key = parseKey(name)
+  return key && (modes.kittyFlags & (DISAMBIGUATE | RELEASES | ALL_KEYS) ? kittyKey : xtermKey)(key, modes)
 }
 
 /** Whether there is such a key. A program may still have to ask for it before it can be sent. */
-export const isKey = (key: string): boolean => encodeKey(key, false) !== undefined
+export const isKey = (name: string): boolean => parseKey(name) !== undefined

@@ -1,4 +1,5 @@
 // What a shell would make of the keystrokes sent to a terminal, as far as that can be told from the keystrokes.
+import { spellKey } from "./spelling.ts"
 
 /** Text, and then named keys. */
 export interface Keystrokes {
@@ -39,7 +40,7 @@ const named = new Map([
   ["Ctrl+M", "\n"],
 ])
 
-const characterOf = (key: string): string => named.get(key) ?? (/^.$/su.test(key) ? key : OTHER)
+const characterOf = (key: string): string => named.get(spellKey(key) ?? key) ?? (/^.$/su.test(key) ? key : OTHER)
 
 /** Each of these can make a typed line mean something other than it would as a script. */
 const ambiguities = [

@@ -1,10 +1,11 @@
 // What the tools have in common.
-import { Effect, Schema, type Scope } from "effect"
+import { Effect, identity, Schema, SchemaTransformation, type Scope } from "effect"
 import type { Job } from "effect-custody"
 import type { Custody } from "../Custody.ts"
 import type { Call, HostError, ToolResult } from "../host.ts"
 import { between } from "../options.ts"
 import type { Gate } from "../permission/Gate.ts"
+import { spellKey } from "../permission/spelling.ts"
 import { ToolError } from "../ToolError.ts"
 
 /** What a call works with. */
@@ -33,18 +34,15 @@ export const Milliseconds = between(0, 86_400_000)
 
 export const Id = Schema.String.annotate({ description: "The terminal's id or name" })
 
-/** One spelling to a key, so that what is checked is what is sent. */
-const keyPattern =
-  /^(Ctrl\+[A-Z[\]\\]|(Ctrl\+)?(Alt\+)?(Shift\+)?(Enter|Tab|Escape|Space|Backspace|Delete|Up|Down|Left|Right|Home|End|PageUp|PageDown|F[1-9]|F1[0-2])|(Alt\+)?[!-~])$/
+/** Each key is given one spelling before anything else sees it, so that what is checked is what is sent. */
+const Key = Schema.String.check(
+  Schema.makeFilter(
+    (key) => spellKey(key) !== undefined || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
+  ),
+).pipe(Schema.decode(SchemaTransformation.transform({ decode: (key) => spellKey(key) ?? key, encode: identity })))
 
 export const keys = field(
-  Schema.Array(
-    Schema.String.check(
-      Schema.makeFilter(
-        (key) => keyPattern.test(key) || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
-      ),
-    ),
-  ),
+  Schema.Array(Key),
   "Keys to press after the text: Enter, Tab, Escape, Up, Down, Ctrl+C, Ctrl+D, …",
 )
 

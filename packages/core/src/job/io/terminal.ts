@@ -1,42 +1,59 @@
 // The operations that need a job's terminal.
 import { Effect, Stream } from "effect"
-import { type InvalidOptions, type JobEnded, Refused } from "../../model/errors.ts"
-import { encodeKey } from "../../model/keys.ts"
+import { type ControlError, type JobEnded, Refused } from "../../model/errors.ts"
 import type { Click, Scroll } from "../../model/mouse.ts"
 import type { TerminalSize } from "../../model/options.ts"
 import type { Screen } from "../../model/Screen.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import type { Emulator } from "../../output/screen/emulator.ts"
 import type { Entry, Live } from "../Entry.ts"
-import { running, type Sent, write } from "./controls.ts"
+import { running, write } from "./controls.ts"
+import { clicking, type Gesture, pressing, scrolling } from "./gestures.ts"
 
-export const withEmulator = <A>(
+const notATerminal = (): Refused =>
+  new Refused({ reason: "NotATerminal", message: "The job runs on pipes. Start it with pty: true." })
+
+export const withEmulator = <A, E = never>(
   { output }: Live,
-  use: (emulator: Emulator) => Effect.Effect<A>,
-): Effect.Effect<A, Refused> =>
-  output.screen?.use(use) ??
-  Effect.failSync(
-    () => new Refused({ reason: "NotATerminal", message: "The job runs on pipes. Start it with pty: true." }),
-  )
+  use: (emulator: Emulator) => Effect.Effect<A, E>,
+): Effect.Effect<A, E | Refused> => output.screen?.use(use) ?? Effect.failSync(notATerminal)
 
 export const screen = (live: Live): Effect.Effect<Screen, Refused> =>
   withEmulator(live, ({ screen }) => Effect.sync(() => redactScreen(screen(), live.output.feed.secrets)))
 
-const modesOf = (live: Live): Effect.Effect<Emulator["terminal"]["modes"], Refused> =>
-  withEmulator(live, ({ terminal }) => Effect.succeed(terminal.modes))
+export const attach = (_: Entry, { output }: Live): Stream.Stream<Uint8Array, Refused> =>
+  output.screen?.attach(() => output.feed.secrets) ?? Stream.failSync(notATerminal)
 
-export const paste = (entry: Entry, live: Live, text: string): Sent => {
+/** A job that has ended says so, whatever modes it has left behind. */
+export const bytesOf = (entry: Entry, live: Live, gesture: Gesture): Effect.Effect<Buffer, ControlError> =>
+  live.output.screen === undefined
+    ? Effect.failSync(notATerminal)
+    : Effect.andThen(
+        running(entry),
+        withEmulator(live, (emulator) => Effect.andThen(running(entry), () => gesture(emulator))),
+      )
+
+const perform = (entry: Entry, live: Live, gesture: Gesture): Effect.Effect<void, ControlError> =>
+  Effect.flatMap(bytesOf(entry, live, gesture), (bytes) => write(entry, live, bytes))
+
+export const paste = (entry: Entry, live: Live, text: string): Effect.Effect<void, ControlError> => {
   if (live.tree.terminal === undefined) return write(entry, live, text)
   const typed = text.replace(/\r?\n/g, "\r")
   // An escape inside could end the paste early, and have the rest taken for typing.
   const bracketed = `\x1b[200~${typed.replaceAll("\x1b", "\u241b")}\x1b[201~`
-  return Effect.flatMap(modesOf(live), (modes) => write(entry, live, modes.bracketedPasteMode ? bracketed : typed))
+  return perform(entry, live, ({ terminal }) =>
+    Effect.succeed(Buffer.from(terminal.modes.bracketedPasteMode ? bracketed : typed)),
+  )
 }
 
-export const press = (entry: Entry, live: Live, keys: ReadonlyArray<string>): Sent =>
-  Effect.flatMap(modesOf(live), (modes) =>
-    write(entry, live, keys.map((key) => encodeKey(key, modes.applicationCursorKeysMode)).join("")),
-  )
+export const press = (entry: Entry, live: Live, keys: ReadonlyArray<string>): Effect.Effect<void, ControlError> =>
+  perform(entry, live, pressing(keys))
+
+export const click = (entry: Entry, live: Live, click: Click): Effect.Effect<void, ControlError> =>
+  perform(entry, live, clicking(click))
+
+export const scroll = (entry: Entry, live: Live, scroll: Scroll): Effect.Effect<void, ControlError> =>
+  perform(entry, live, scrolling(scroll))
 
 export const resize = Effect.fnUntraced(function* (
   entry: Entry,
@@ -55,15 +72,3 @@ export const resize = Effect.fnUntraced(function* (
     ),
   )
 })
-
-export const click = (
-  _entry: Entry,
-  _live: Live,
-  _click: Click,
-): Effect.Effect<void, InvalidOptions | JobEnded | Refused> => Effect.die("TODO")
-export const scroll = (
-  _entry: Entry,
-  _live: Live,
-  _scroll: Scroll,
-): Effect.Effect<void, InvalidOptions | JobEnded | Refused> => Effect.die("TODO")
-export const attach = (_entry: Entry, _live: Live): Stream.Stream<Uint8Array, Refused> => Stream.die("TODO")

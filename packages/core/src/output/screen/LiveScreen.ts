@@ -1,86 +1,156 @@
-// A running job's screen. Emulation costs far more than logging, so plain output waits until somebody looks. Anything
-// near an escape is emulated at once, because it may be a query whose answer the program is waiting for.
-import { Effect, Queue, Semaphore } from "effect"
-import { Head } from "../buffers.ts"
-import { type Emulator, makeEmulator, scrollbackRows, type Size } from "./emulator.ts"
+// A job's screen: it emulates the job's output, answers its queries, feeds its viewers, and shrinks when it has ended.
+import { Cause, Effect, Queue, Semaphore, Stream } from "effect"
 import { Pulse } from "../../common/Pulse.ts"
+import { noBytes } from "../buffers.ts"
+import { Secrets } from "../redact/Secrets.ts"
+import { Backlog } from "./Backlog.ts"
+import { type Emulator, makeEmulator, type Size } from "./emulator.ts"
+import { blankTerminal } from "./snapshot.ts"
+import { type Offer, type Viewer, Viewers } from "./Viewers.ts"
 
-const ESC = 0x1b
-const LF = 0x0a
-const CR = 0x0d
-/** Shift out and shift in switch character sets, and 0xc2 can begin an eight-bit escape. */
-const otherModeChanges = [0x0e, 0x0f, 0xc2]
-const longestQuery = 4096
-const backlogLimit = 256 * 1024
+/** How long the emulator may go on after its job. What is left by then waits until somebody looks. */
+const overtime = "250 millis"
 
 export class LiveScreen {
-  private readonly firstSize: Size
+  private lastSize: Size
   private emulator: Emulator | undefined
-  private backlog = new Head(Infinity)
-  private sinceEscape = Infinity
-  private urgent = false
+  /** Once the job has ended, bytes that draw its screen take the emulator's place. A look makes an emulator of them. */
+  private remains: Buffer | undefined
+  private revived: WeakRef<Emulator> | undefined
+  /** Whether the job's starter has not yet had the chance to attach. */
+  private isNew = true
+  /** The output that is being emulated, if viewers were offered it. */
+  private offer: Offer | undefined
+  private readonly backlog = new Backlog()
   private readonly due = new Pulse()
   private readonly turn = Semaphore.makeUnsafe(1)
-  private readonly answers: Queue.Queue<string>
+  private readonly viewers: Viewers
+  private readonly send: (answer: string) => void
   private readonly setBehind: (behind: boolean) => void
 
   constructor(size: Size, answers: Queue.Queue<string>, setBehind: (behind: boolean) => void) {
-    this.firstSize = size
-    this.answers = answers
+    this.lastSize = size
+    this.send = (answer) => void Queue.offerUnsafe(answers, answer)
+    this.viewers = new Viewers(this.send)
     this.setBehind = setBehind
   }
 
   get size(): Size {
-    return this.emulator?.terminal ?? this.firstSize
+    return this.emulator?.terminal ?? this.lastSize
+  }
+
+  /** About how much memory it holds now. Soon after the job's end, that falls to the size of the screen's text. */
+  get heldBytes(): number {
+    return this.remains?.length ?? (this.emulator?.heldBytes() ?? 0) + this.backlog.heldBytes
   }
 
   append(bytes: Buffer): void {
-    const escape = bytes.lastIndexOf(ESC)
-    this.urgent ||= escape >= 0 || this.sinceEscape < longestQuery
-    this.sinceEscape = escape >= 0 ? bytes.length - escape : this.sinceEscape + bytes.length
-    this.backlog.append(bytes)
-    if (this.backlog.bytes.length > backlogLimit && !this.urgent) this.skipScrolledAway()
-    if (this.backlog.bytes.length > backlogLimit) {
-      this.urgent = true
-      this.setBehind(true)
-    }
-    if (this.urgent) this.due.fire()
+    this.backlog.append(bytes, this.viewers.offer(bytes), this.size.rows)
+    if (this.backlog.isFull) this.setBehind(true)
+    this.due.fire()
+    this.viewers.wake()
   }
 
-  /** Keeps the emulator up with urgent output. Runs for as long as the job. */
+  /** Keeps the emulator up with the output that is due. It runs for as long as the job, and is interrupted at its end. */
   get keepUp(): Effect.Effect<never> {
-    const urgent = this.due.until(() => this.urgent)
-    return Effect.forever(Effect.andThen(urgent, this.use(Effect.succeed)))
+    const isDue = (): boolean => this.backlog.dueParts > 0 || (this.emulator?.pending().length ?? 0) > 0
+    // Should the emulator throw, that costs the screen one piece of output, and must not leave the job blocked.
+    const emulateDue = Effect.catchDefect(this.turn.withPermit(this.emulateDue), () => Effect.void)
+    return Effect.yieldNow.pipe(
+      Effect.andThen(() => {
+        this.isNew = false
+        return Effect.forever(Effect.andThen(this.due.until(isDue), emulateDue))
+      }),
+      Effect.onInterrupt(() => {
+        this.isNew = false
+        this.viewers.end()
+        return Effect.forkDetach(this.turn.withPermit(this.shrink), { startImmediately: true })
+      }),
+    )
   }
 
   /** Gives the emulator, once it has seen all output so far. */
-  use<A>(f: (emulator: Emulator) => Effect.Effect<A>): Effect.Effect<A> {
-    const caughtUp = Effect.gen({ self: this }, function* () {
-      const answer = (text: string): boolean => Queue.offerUnsafe(this.answers, text)
-      const emulator = (this.emulator ??= yield* makeEmulator(this.size, answer))
-      // Bytes taken from the backlog exist nowhere else, so their writing cannot be called off.
-      yield* Effect.uninterruptible(Effect.suspend(() => emulator.write(this.takeBacklog())))
+  use<A, E>(f: (emulator: Emulator) => Effect.Effect<A, E>): Effect.Effect<A, E> {
+    return this.useFrom(() => {}, f)
+  }
+
+  /** Bytes for a real terminal: a snapshot, and then all that follows. A viewer that falls behind gets a new snapshot. */
+  attach(secrets: () => Secrets): Stream.Stream<Uint8Array> {
+    const join = Effect.acquireRelease(
+      Effect.sync(() => this.viewers.join()),
+      (viewer) => Effect.sync(() => this.viewers.leave(viewer)),
+    )
+    const next = (viewer: Viewer): Effect.Effect<Uint8Array, Cause.Done> =>
+      Effect.flatMap(this.viewers.untilNews(viewer), () => {
+        if (!viewer.isFollowing) return this.startFollowing(viewer, secrets)
+        return viewer.hasUnread ? Effect.succeed(viewer.read()) : Cause.done()
+      })
+    return Stream.unwrap(Effect.map(join, (viewer) => Stream.fromEffectRepeat(next(viewer))))
+  }
+
+  private startFollowing(viewer: Viewer, secrets: () => Secrets): Effect.Effect<Uint8Array> {
+    const follow = (): void => void (viewer.isFollowing = true)
+    if (!this.isNew || this.emulator !== undefined) {
+      return this.useFrom(follow, ({ snapshot }) => snapshot({ secrets: secrets(), withScrollback: false }))
+    }
+    // Output can come before the start has returned. A viewer that attaches at once gets that too, queries and all.
+    follow()
+    const early = this.backlog.takeAll()
+    if (early.length > 0) this.append(early)
+    return Effect.succeed(Buffer.from(blankTerminal))
+  }
+
+  /** `atCut` runs at the point in the output that the emulator is brought to. */
+  private useFrom<A, E>(atCut: () => void, f: (emulator: Emulator) => Effect.Effect<A, E>): Effect.Effect<A, E> {
+    const caughtUp = Effect.suspend(() => {
+      atCut()
+      this.backlog.makeDue()
+      return this.remains === undefined ? this.emulateDue : this.revive(this.remains)
+    })
+    // `keepUp` finishes what an interrupted look has begun.
+    return Effect.onInterrupt(this.turn.withPermit(Effect.flatMap(caughtUp, f)), () =>
+      Effect.sync(() => this.due.fire()),
+    )
+  }
+
+  /** Emulates what is due at its start, and no more, so that it ends even while the job floods. It needs the turn. */
+  private readonly emulateDue: Effect.Effect<Emulator> = Effect.gen({ self: this }, function* () {
+    let parts = this.backlog.dueParts
+    const answer = (text: string): void => (this.offer === undefined ? this.send(text) : this.offer.answer(text))
+    const emulator = (this.emulator ??= yield* makeEmulator(this.size, answer))
+    yield* emulator.flush
+    for (; parts > 0; parts--) {
+      const { bytes, offer } = this.backlog.takePart()
+      this.offer = offer
+      emulator.add(bytes)
+      this.setBehind(this.backlog.isFull)
+      yield* emulator.flush
+    }
+    return emulator
+  })
+
+  private get shrink(): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      const { emulator } = this
+      let drawn = noBytes
+      if (emulator !== undefined) {
+        yield* Effect.exit(Effect.timeoutOption(this.emulateDue, overtime))
+        drawn = yield* emulator.snapshot({ secrets: Secrets.none, withScrollback: true })
+        this.lastSize = { cols: emulator.terminal.cols, rows: emulator.terminal.rows }
+      }
+      this.remains = Buffer.concat([drawn, emulator?.pending() ?? noBytes, this.backlog.takeAll()])
+      this.emulator = this.offer = undefined
+    })
+  }
+
+  private revive(remains: Buffer): Effect.Effect<Emulator> {
+    return Effect.gen({ self: this }, function* () {
+      const kept = this.revived?.deref()
+      const emulator = kept ?? (yield* makeEmulator(this.size))
+      if (kept === undefined) emulator.add(remains)
+      this.revived = new WeakRef(emulator)
+      yield* emulator.flush
       return emulator
     })
-    return this.turn.withPermit(Effect.flatMap(caughtUp, f))
-  }
-
-  private takeBacklog(): Buffer {
-    const { bytes } = this.backlog
-    this.backlog = new Head(Infinity)
-    this.urgent = false
-    this.setBehind(false)
-    return bytes
-  }
-
-  /** Plain lines that later ones push out of the scrollback leave no trace, so they need not be emulated. */
-  private skipScrolledAway(): void {
-    const { bytes } = this.backlog
-    let cut = bytes.length
-    for (let lines = scrollbackRows + 2 * this.size.rows; lines >= 0 && cut > 0; lines--) {
-      cut = bytes.lastIndexOf(LF, cut - 1)
-    }
-    const skippable = cut > 0 && bytes[cut - 1] === CR && !otherModeChanges.some((byte) => bytes.includes(byte))
-    if (skippable) this.backlog.skip(cut - 1)
   }
 }

@@ -3,14 +3,28 @@ import type { Terminal } from "@xterm/headless"
 import { Effect, Schedule } from "effect"
 import { exportsOf } from "../../common/exportsOf.ts"
 import { roomToLoad } from "../../common/headroom.ts"
-import { clampCounts } from "./clampCounts.ts"
-import { boundClusters } from "./clusters.ts"
 import type { Screen } from "../../model/Screen.ts"
+import { boundCounts, boundStrings } from "./bounds.ts"
+import { correctCharacters } from "./characters.ts"
+import { correctErasing, correctOriginMode } from "./corrections.ts"
+import { InputModes } from "./InputModes.ts"
+import { Intake } from "./Intake.ts"
+import { inSlices } from "./slices.ts"
+import { snapshot, type SnapshotOptions } from "./snapshot.ts"
 
 export interface Emulator {
   readonly terminal: Terminal
-  /** Waits until the bytes have taken effect. */
+  readonly inputModes: InputModes
+  /** Waits until the bytes have taken effect, within the host's budget. It is `add` and then `flush`. */
   readonly write: (bytes: Uint8Array) => Effect.Effect<void>
+  readonly add: (bytes: Uint8Array) => void
+  /** Emulates all that was added. If it is interrupted, the rest stays `pending`. */
+  readonly flush: Effect.Effect<void>
+  readonly pending: () => Buffer
+  /** Bytes that bring another terminal into this one's state. Nothing may be written or resized meanwhile. */
+  readonly snapshot: (options: SnapshotOptions) => Effect.Effect<Buffer>
+  /** About how much memory it takes. */
+  readonly heldBytes: () => number
   readonly screen: () => Screen
   /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
   readonly blanksBeforeCursor: () => number
@@ -19,6 +33,9 @@ export interface Emulator {
 export type Size = Pick<Screen, "cols" | "rows">
 
 export const scrollbackRows = 1000
+
+/** What the emulator takes for a cell, for a row beside its cells, and when it is empty. */
+const [cellBytes, rowBytes, emptyBytes] = [12, 512, 256 * 1024]
 
 /** The answers to a program that asks for the text and background colours: light on dark. */
 const colours = [
@@ -66,11 +83,13 @@ export const makeEmulator = Effect.fnUntraced(function* (
     scrollback: scrollbackRows,
     allowProposedApi: true,
     logLevel: "off",
-    windowOptions: { getWinSizeChars: true },
+    windowOptions: { getWinSizeChars: true, getWinSizePixels: true, getCellSizePixels: true },
   })
-  boundClusters(terminal)
+  correctCharacters(terminal)
   terminal.loadAddon(new (exportsOf(graphemes).UnicodeGraphemesAddon)())
-  clampCounts(terminal)
+  for (const adjust of [boundCounts, boundStrings, correctOriginMode, correctErasing]) adjust(terminal)
+  const inputModes = new InputModes(terminal, answer)
+  const intake = new Intake(terminal)
   // Links are not shown, and each one would be kept for as long as its line.
   terminal.parser.registerOscHandler(8, () => true)
   terminal.onData(answer)
@@ -92,7 +111,7 @@ export const makeEmulator = Effect.fnUntraced(function* (
         (_, row) =>
           buffer.active
             .getLine(first + row)
-            ?.translateToString(true)
+            ?.translateToString(true, 0, cols)
             .trimEnd() ?? "",
       )
     const lines = rowsFrom(baseY, rows)
@@ -118,8 +137,28 @@ export const makeEmulator = Effect.fnUntraced(function* (
     return Math.max(0, upToCursor.length - whole.trimEnd().length)
   }
 
-  const write: Emulator["write"] = (bytes) =>
-    Effect.callback((resume) => terminal.write(bytes, () => resume(Effect.void)))
-
-  return { terminal, write, screen, blanksBeforeCursor }
+  const flush = inSlices(() => intake.emulate())
+  return {
+    terminal,
+    inputModes,
+    screen,
+    blanksBeforeCursor,
+    flush,
+    add: (bytes) => intake.add(bytes),
+    write: (bytes) =>
+      Effect.suspend(() => {
+        intake.add(bytes)
+        return flush
+      }),
+    pending: () => intake.pending,
+    snapshot: (options) =>
+      Effect.map(
+        inSlices(() => snapshot({ terminal, inputModes, title, unfinished: intake.unfinished }, options)),
+        (text) => Buffer.from(text),
+      ),
+    heldBytes: () => {
+      const rows = terminal.buffer.normal.length + terminal.buffer.alternate.length
+      return emptyBytes + rows * (terminal.cols * cellBytes + rowBytes) + intake.pending.buffer.byteLength
+    },
+  }
 })

@@ -1,0 +1,62 @@
+// The parts of the emulator that its public API leaves out. The package's version is pinned, and the tests use each one.
+import type { IBufferCell, Terminal } from "@xterm/headless"
+
+/** The colours and styles of a cell, or of what is written next. Equal numbers mean equal colours and styles. */
+export interface Pen extends IBufferCell {
+  readonly fg: number
+  readonly bg: number
+  readonly getUnderlineStyle: () => number
+}
+
+/** What a character set draws in place of ASCII characters. */
+export type Charset = Readonly<Record<string, string>> | undefined
+
+/** The normal screen or the alternate one. `ybase` is the number of rows in its scrollback. */
+export interface Page {
+  readonly ybase: number
+  readonly scrollTop: number
+  readonly scrollBottom: number
+  readonly savedX: number
+  readonly savedY: number
+  readonly savedCurAttrData: Pen
+  readonly savedCharset: Charset
+  readonly tabs: Readonly<Record<number, boolean | undefined>>
+}
+
+/** Collects the text of an OSC or a DCS sequence. */
+export interface StringParser {
+  put: (data: Uint32Array, start: number, end: number) => void
+}
+
+type Move = (...args: ReadonlyArray<unknown>) => unknown
+
+interface Core {
+  /** Unlike the public hook, this gives a handler the parameters themselves, so that it can change them. */
+  readonly registerCsiHandler: (id: { final: string }, handler: (given: { params: Int32Array }) => boolean) => unknown
+  readonly buffers: { readonly normal: Page; readonly alt: Page }
+  readonly coreService: {
+    readonly isCursorHidden: boolean
+    readonly decPrivateModes: { origin: boolean; readonly cursorStyle?: string; readonly cursorBlink?: boolean }
+  }
+  readonly _charsetService: {
+    readonly glevel: number
+    readonly charset: Charset
+    readonly _charsets: ReadonlyArray<Charset>
+  }
+  readonly _inputHandler: Record<"_moveCursor" | "cursorCharAbsolute" | "charPosAbsolute", Move> & {
+    /** Emulates the bytes there and then. */
+    readonly parse: (bytes: Uint8Array) => unknown
+    readonly getAttrData: () => Pen
+    readonly _restrictCursor: () => void
+    readonly _parser: {
+      /** Zero, unless it is inside an escape sequence. */
+      readonly currentState: number
+      /** The properties of the character that was just written. */
+      readonly precedingJoinState: number
+      readonly _oscParser: StringParser & { start: () => void }
+      readonly _dcsParser: StringParser & { hook: (...args: ReadonlyArray<unknown>) => void }
+    }
+  }
+}
+
+export const coreOf = (terminal: Terminal): Core => (terminal as Terminal & { readonly _core: Core })._core
