@@ -1,6 +1,9 @@
+import { Schema } from "effect"
 import { describe, expect, it } from "vitest"
+import { encodeKey, usualKeyModes } from "../../core/src/model/keys.ts"
 import { restrictsCommands } from "../src/permission/rules.ts"
 import { nothingTyped, read, show } from "../src/permission/typing.ts"
+import { keys } from "../src/tools/tool.ts"
 
 const typing = (text, pty = true) => read(nothingTyped, { text }, pty)
 
@@ -102,4 +105,33 @@ it.each([
 ])("rules restrict commands: %s for %j, %j", (expected, ...lines) => {
   const rules = lines.map((line) => line.split(" ")).map(([action, resource, effect]) => ({ action, resource, effect }))
   expect(restrictsCommands(rules)).toBe(expected)
+})
+
+describe("the spelling of a key", () => {
+  const decode = (key) => Schema.decodeUnknownSync(Schema.Struct({ keys }))({ keys: [key] }).keys[0]
+
+  it.each([
+    ["Esc", "Escape"],
+    ["RETURN", "Enter"],
+    ["control-c", "Ctrl+C"],
+    ["shift + ctrl + enter", "Ctrl+Shift+Enter"],
+    ["ArrowUp", "Up"],
+    ["page_down", "PageDown"],
+    ["Shift+r", "R"],
+    ["meta+x", "Alt+x"],
+    [" ", "Space"],
+    ["+", "+"],
+    ["Ctrl+-", "Ctrl+-"],
+  ])("of %j is %j, which sends the same", (given, spelt) => {
+    expect([decode(given), decode(spelt)]).toEqual([spelt, spelt])
+    expect(encodeKey(spelt, usualKeyModes)).toBe(encodeKey(given, usualKeyModes))
+  })
+
+  it.each(["", "\r", "\n", "\x03", "é", "rm", "Hyper+a", "Shift+1", "constructor", "F13"])("of %j is none", (key) =>
+    expect(() => decode(key)).toThrow("Expected a key such as"),
+  )
+
+  it.each(["return", "ENTER", "ctrl-m", "Control+j"])("does not hide that %j ends a line", (key) =>
+    expect(read(nothingTyped, { text: "ls", keys: [key, "r", "Shift+m"].map(decode) }, true).lines).toEqual(["ls", "rM"]),
+  )
 })

@@ -19,7 +19,7 @@ export const withEmulator = <A, E = never>(
 ): Effect.Effect<A, E | Refused> => output.screen?.use(use) ?? Effect.failSync(notATerminal)
 
 export const screen = (live: Live): Effect.Effect<Screen, Refused> =>
-  withEmulator(live, ({ screen }) => Effect.sync(() => redactScreen(screen(), live.output.feed.secrets)))
+  withEmulator(live, ({ readScreen }) => Effect.map(readScreen, (read) => redactScreen(read, live.output.feed.secrets)))
 
 export const attach = (_: Entry, { output }: Live): Stream.Stream<Uint8Array, Refused> =>
   output.screen?.attach(() => output.feed.secrets) ?? Stream.failSync(notATerminal)

@@ -51,6 +51,8 @@ export class InputModes implements KeyModes, MouseModes {
       if (request === 16) answer(`\x1b[6;${height};${width}t`)
     })
 
+    // A full-screen program that has left takes its flags with it.
+    terminal.buffer.onBufferChange(({ type }) => type === "normal" && (this.kittyStacks.alternate = [0]))
     terminal.parser.registerEscHandler({ final: "c" }, () => {
       this.modifyOtherKeys = 0
       this.mouseEncoding = undefined

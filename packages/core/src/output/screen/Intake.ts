@@ -23,9 +23,9 @@ export class Intake {
     this.terminal = terminal
   }
 
-  /** The start of the escape sequence that the emulator is inside of, without the controls that have taken effect. */
+  /** The start of the escape sequence that the emulator is inside of, without controls and malformed bytes. */
   get unfinished(): string {
-    return this.open.toString().replace(/[\0-\x1a\x1c-\x1f]/g, "")
+    return this.open.toString().replace(/[\0-\x1a\x1c-\x1f\ufffd]/g, "")
   }
 
   add(bytes: Uint8Array): void {

@@ -8,6 +8,24 @@ const mostRepeats = 65_535
 /** The characters that are kept of a title, or of any other sequence that holds a text. */
 export const longestString = 4096
 
+const fewRows = 4
+
+/** Moves the rows from `top` to the bottom margin down by this many, or up, and blanks those that come free. */
+const shiftRows = (terminal: Terminal, top: number, by: number): void => {
+  const { buffers, _inputHandler: handler } = coreOf(terminal)
+  const { lines, ybase, scrollTop, scrollBottom } = buffers.active
+  if (top < scrollTop || top > scrollBottom) return
+  const rows = Array.from({ length: scrollBottom + 1 - top }, (_, index) => lines.get(ybase + top + index))
+  const freed = by > 0 ? rows.splice(-by) : rows.splice(0, -by)
+  for (const row of freed) {
+    row.fill(buffers.active.getNullCell(handler._eraseAttrData()))
+    row.isWrapped = false
+  }
+  for (const [index, row] of (by > 0 ? [...freed, ...rows] : [...rows, ...freed]).entries()) {
+    lines.set(ybase + top + index, row)
+  }
+}
+
 /** Without this, the emulator repeats an operation as often as an escape says, which twelve bytes can make hours. */
 export const boundCounts = (terminal: Terminal): void => {
   const core = coreOf(terminal)
@@ -19,8 +37,16 @@ export const boundCounts = (terminal: Terminal): void => {
       })
     }
   }
-  // Inserting, deleting and scrolling lines, and moving by tab stops, change nothing past these counts.
-  lower("LMST", (count) => Math.min(count, terminal.rows))
+  // The emulator inserts, deletes and scrolls one row at a time, so all but the last are done for it in one pass.
+  for (const final of "LMST") {
+    lower(final, (count) => {
+      if (count <= fewRows) return count
+      const top = "LM".includes(final) ? terminal.buffer.active.cursorY : core.buffers.active.scrollTop
+      shiftRows(terminal, top, "LT".includes(final) ? count - 1 : 1 - count)
+      return 1
+    })
+  }
+  // Moving by tab stops changes nothing past this count.
   lower("IZ", (count) => Math.min(count, terminal.cols))
   // Once a repeated character has filled the screen, whole rows of it are left out. Only the scrollback shows that.
   lower("b", (asked) => {
@@ -30,7 +56,8 @@ export const boundCounts = (terminal: Terminal): void => {
     const repeated = buffer.active.getLine(baseY + cursorY)?.getCell(cursorX - width)
     const count = Math.min(asked, Math.floor(mostRepeats / (repeated?.getChars().length || 1)))
     const perRow = Math.floor(cols / width)
-    const filling = perRow * (rows + 1)
+    // In insert mode each character moves the rest of its row, so there one row counts as the screen.
+    const filling = perRow * (terminal.modes.insertMode ? 1 : rows + 1)
     return count > filling ? filling + (count % perRow) : count
   })
 }

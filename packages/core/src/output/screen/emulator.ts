@@ -9,7 +9,8 @@ import { correctCharacters } from "./characters.ts"
 import { correctErasing, correctOriginMode } from "./corrections.ts"
 import { InputModes } from "./InputModes.ts"
 import { Intake } from "./Intake.ts"
-import { inSlices } from "./slices.ts"
+import { blanksBeforeCursor, readScreen } from "./readScreen.ts"
+import { atOnce, inSlices } from "./slices.ts"
 import { snapshot, type SnapshotOptions } from "./snapshot.ts"
 
 export interface Emulator {
@@ -26,6 +27,8 @@ export interface Emulator {
   /** About how much memory it takes. */
   readonly heldBytes: () => number
   readonly screen: () => Screen
+  /** The same within the host's budget, which a full screen of the largest size would exceed. */
+  readonly readScreen: Effect.Effect<Screen>
   /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
   readonly blanksBeforeCursor: () => number
 }
@@ -102,47 +105,13 @@ export const makeEmulator = Effect.fnUntraced(function* (
   let title = ""
   terminal.onTitleChange((text) => (title = text))
 
-  const screen = (): Screen => {
-    const { cols, rows, buffer } = terminal
-    const { baseY, cursorX, cursorY, type } = buffer.active
-    const rowsFrom = (first: number, length: number): ReadonlyArray<string> =>
-      Array.from(
-        { length },
-        (_, row) =>
-          buffer.active
-            .getLine(first + row)
-            ?.translateToString(true, 0, cols)
-            .trimEnd() ?? "",
-      )
-    const lines = rowsFrom(baseY, rows)
-    return {
-      text: lines.join("\n").trimEnd(),
-      lines,
-      scrollback: rowsFrom(0, baseY),
-      cursor: { row: cursorY, col: Math.min(cursorX, cols - 1) },
-      cols,
-      rows,
-      title,
-      alternate: type === "alternate",
-    }
-  }
-
-  const blanksBeforeCursor = (): number => {
-    const { active } = terminal.buffer
-    const line = active.getLine(active.baseY + active.cursorY)
-    const [upToCursor = "", whole = ""] = [
-      line?.translateToString(false, 0, active.cursorX),
-      line?.translateToString(true),
-    ]
-    return Math.max(0, upToCursor.length - whole.trimEnd().length)
-  }
-
   const flush = inSlices(() => intake.emulate())
   return {
     terminal,
     inputModes,
-    screen,
-    blanksBeforeCursor,
+    screen: () => atOnce(readScreen(terminal, title)),
+    readScreen: inSlices(() => readScreen(terminal, title)),
+    blanksBeforeCursor: () => blanksBeforeCursor(terminal),
     flush,
     add: (bytes) => intake.add(bytes),
     write: (bytes) =>

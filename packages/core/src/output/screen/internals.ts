@@ -11,9 +11,16 @@ export interface Pen extends IBufferCell {
 /** What a character set draws in place of ASCII characters. */
 export type Charset = Readonly<Record<string, string>> | undefined
 
+interface Row {
+  isWrapped: boolean
+  readonly fill: (cell: Pen) => void
+}
+
 /** The normal screen or the alternate one. `ybase` is the number of rows in its scrollback. */
 export interface Page {
   readonly ybase: number
+  readonly lines: { readonly get: (y: number) => Row; readonly set: (y: number, row: Row) => void }
+  readonly getNullCell: (pen?: Pen) => Pen
   readonly scrollTop: number
   readonly scrollBottom: number
   readonly savedX: number
@@ -33,7 +40,7 @@ type Move = (...args: ReadonlyArray<unknown>) => unknown
 interface Core {
   /** Unlike the public hook, this gives a handler the parameters themselves, so that it can change them. */
   readonly registerCsiHandler: (id: { final: string }, handler: (given: { params: Int32Array }) => boolean) => unknown
-  readonly buffers: { readonly normal: Page; readonly alt: Page }
+  readonly buffers: { readonly normal: Page; readonly alt: Page; readonly active: Page }
   readonly coreService: {
     readonly isCursorHidden: boolean
     readonly decPrivateModes: { origin: boolean; readonly cursorStyle?: string; readonly cursorBlink?: boolean }
@@ -47,6 +54,7 @@ interface Core {
     /** Emulates the bytes there and then. */
     readonly parse: (bytes: Uint8Array) => unknown
     readonly getAttrData: () => Pen
+    readonly _eraseAttrData: () => Pen
     readonly _restrictCursor: () => void
     readonly _parser: {
       /** Zero, unless it is inside an escape sequence. */

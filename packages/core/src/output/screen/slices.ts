@@ -40,3 +40,8 @@ export const inSlices = <A>(work: () => Steps<A>): Effect.Effect<A> =>
     if (!isScheduled) setImmediate(runSlice)
     isScheduled = true
   })
+
+/** Does the work there and then, outside the budget. */
+export const atOnce = <A>(steps: Steps<A>): A => {
+  for (let next = steps.next(); ; next = steps.next()) if (next.done === true) return next.value
+}

@@ -93,11 +93,13 @@ export function* snapshot(state: State, { secrets, withScrollback }: SnapshotOpt
   }
 
   const { cursorX, cursorY } = buffer.active
-  const top = modes.originMode ? (isAlternate ? buffers.alt : buffers.normal).scrollTop : 0
+  const { scrollTop, scrollBottom } = buffers.active
+  // A change of screens can leave the cursor outside the margins, where origin mode could not put it.
+  const isRelative = modes.originMode && cursorY >= scrollTop && cursorY <= scrollBottom
   parts.push(
-    `\x1b(B${when(modes.originMode, "\x1b[?6h")}${moveTo(Math.max(0, cursorY - top), cursorX)}`,
+    `\x1b(B${when(isRelative, "\x1b[?6h")}${moveTo(isRelative ? cursorY - scrollTop : cursorY, cursorX)}`,
     // After a character in the last column, the next one wraps. Only writing it again brings that about.
-    when(cursorX >= cols, lastCharacter ?? ""),
+    when(cursorX >= cols, lastCharacter ?? "\x1b[0m "),
     styleOf(handler.getAttrData()),
     ...Array.from("()*+", (slot, level) => {
       const name = nameOf(level === charsets.glevel ? charsets.charset : charsets._charsets[level])
