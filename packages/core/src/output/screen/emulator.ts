@@ -3,15 +3,32 @@ import type { Terminal } from "@xterm/headless"
 import { Effect, Schedule } from "effect"
 import { exportsOf } from "../../common/exportsOf.ts"
 import { roomToLoad } from "../../common/headroom.ts"
-import { clampCounts } from "./clampCounts.ts"
-import { boundClusters } from "./clusters.ts"
 import type { Screen } from "../../model/Screen.ts"
+import { boundCounts, boundStrings } from "./bounds.ts"
+import { correctCharacters } from "./characters.ts"
+import { correctErasing, correctOriginMode } from "./corrections.ts"
+import { InputModes } from "./InputModes.ts"
+import { Intake } from "./Intake.ts"
+import { blanksBeforeCursor, readScreen } from "./readScreen.ts"
+import { atOnce, inSlices } from "./slices.ts"
+import { snapshot, type SnapshotOptions } from "./snapshot.ts"
 
 export interface Emulator {
   readonly terminal: Terminal
-  /** Waits until the bytes have taken effect. */
+  readonly inputModes: InputModes
+  /** Waits until the bytes have taken effect, within the host's budget. It is `add` and then `flush`. */
   readonly write: (bytes: Uint8Array) => Effect.Effect<void>
+  readonly add: (bytes: Uint8Array) => void
+  /** Emulates all that was added. If it is interrupted, the rest stays `pending`. */
+  readonly flush: Effect.Effect<void>
+  readonly pending: () => Buffer
+  /** Bytes that bring another terminal into this one's state. Nothing may be written or resized meanwhile. */
+  readonly snapshot: (options: SnapshotOptions) => Effect.Effect<Buffer>
+  /** About how much memory it takes. */
+  readonly heldBytes: () => number
   readonly screen: () => Screen
+  /** The same within the host's budget, which a full screen of the largest size would exceed. */
+  readonly readScreen: Effect.Effect<Screen>
   /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
   readonly blanksBeforeCursor: () => number
 }
@@ -19,6 +36,9 @@ export interface Emulator {
 export type Size = Pick<Screen, "cols" | "rows">
 
 export const scrollbackRows = 1000
+
+/** What the emulator takes for a cell, for a row beside its cells, and when it is empty. */
+const [cellBytes, rowBytes, emptyBytes] = [12, 512, 256 * 1024]
 
 /** The answers to a program that asks for the text and background colours: light on dark. */
 const colours = [
@@ -66,11 +86,13 @@ export const makeEmulator = Effect.fnUntraced(function* (
     scrollback: scrollbackRows,
     allowProposedApi: true,
     logLevel: "off",
-    windowOptions: { getWinSizeChars: true },
+    windowOptions: { getWinSizeChars: true, getWinSizePixels: true, getCellSizePixels: true },
   })
-  boundClusters(terminal)
+  correctCharacters(terminal)
   terminal.loadAddon(new (exportsOf(graphemes).UnicodeGraphemesAddon)())
-  clampCounts(terminal)
+  for (const adjust of [boundCounts, boundStrings, correctOriginMode, correctErasing]) adjust(terminal)
+  const inputModes = new InputModes(terminal, answer)
+  const intake = new Intake(terminal)
   // Links are not shown, and each one would be kept for as long as its line.
   terminal.parser.registerOscHandler(8, () => true)
   terminal.onData(answer)
@@ -83,43 +105,29 @@ export const makeEmulator = Effect.fnUntraced(function* (
   let title = ""
   terminal.onTitleChange((text) => (title = text))
 
-  const screen = (): Screen => {
-    const { cols, rows, buffer } = terminal
-    const { baseY, cursorX, cursorY, type } = buffer.active
-    const rowsFrom = (first: number, length: number): ReadonlyArray<string> =>
-      Array.from(
-        { length },
-        (_, row) =>
-          buffer.active
-            .getLine(first + row)
-            ?.translateToString(true)
-            .trimEnd() ?? "",
-      )
-    const lines = rowsFrom(baseY, rows)
-    return {
-      text: lines.join("\n").trimEnd(),
-      lines,
-      scrollback: rowsFrom(0, baseY),
-      cursor: { row: cursorY, col: Math.min(cursorX, cols - 1) },
-      cols,
-      rows,
-      title,
-      alternate: type === "alternate",
-    }
+  const flush = inSlices(() => intake.emulate())
+  return {
+    terminal,
+    inputModes,
+    screen: () => atOnce(readScreen(terminal, title)),
+    readScreen: inSlices(() => readScreen(terminal, title)),
+    blanksBeforeCursor: () => blanksBeforeCursor(terminal),
+    flush,
+    add: (bytes) => intake.add(bytes),
+    write: (bytes) =>
+      Effect.suspend(() => {
+        intake.add(bytes)
+        return flush
+      }),
+    pending: () => intake.pending,
+    snapshot: (options) =>
+      Effect.map(
+        inSlices(() => snapshot({ terminal, inputModes, title, unfinished: intake.unfinished }, options)),
+        (text) => Buffer.from(text),
+      ),
+    heldBytes: () => {
+      const rows = terminal.buffer.normal.length + terminal.buffer.alternate.length
+      return emptyBytes + rows * (terminal.cols * cellBytes + rowBytes) + intake.pending.buffer.byteLength
+    },
   }
-
-  const blanksBeforeCursor = (): number => {
-    const { active } = terminal.buffer
-    const line = active.getLine(active.baseY + active.cursorY)
-    const [upToCursor = "", whole = ""] = [
-      line?.translateToString(false, 0, active.cursorX),
-      line?.translateToString(true),
-    ]
-    return Math.max(0, upToCursor.length - whole.trimEnd().length)
-  }
-
-  const write: Emulator["write"] = (bytes) =>
-    Effect.callback((resume) => terminal.write(bytes, () => resume(Effect.void)))
-
-  return { terminal, write, screen, blanksBeforeCursor }
 })
