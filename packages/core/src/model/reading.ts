@@ -25,7 +25,7 @@ export const ReadOptions = Is.optionsOf({ cursor: Cursor, maxBytes: Is.wholeNumb
 export type ReadOptions = typeof ReadOptions.Type
 
 export const Read = Schema.Struct({
-  /** Cleaned like a result's `text`, with a line that counts any gap. */
+  /** Rendered like a result's `text`, with a line that counts any gap. */
   text: Schema.String,
   /** The bytes as logged. */
   data: Schema.Uint8Array,
@@ -42,12 +42,24 @@ export const Read = Schema.Struct({
 /** A stretch of a job's output. */
 export type Read = typeof Read.Type
 
-export const SearchOptions = Is.optionsOf({ cursor: Cursor, limit: Is.wholeNumber(1) })
+export const SearchOptions = Is.optionsOf({
+  cursor: Cursor,
+  limit: Is.wholeNumber(1),
+  /** How many lines before and after each match to give with it. */
+  context: Is.wholeNumber(0, 1000),
+})
 export type SearchOptions = typeof SearchOptions.Type
 
 export const Search = Schema.Struct({
-  /** Each line's cleaned text, and the cursor at its start. */
-  matches: Schema.Array(Schema.Struct({ text: Schema.String, cursor: Schema.Int })),
+  /** Each line's text, and the cursor at its start. With `context`, also the lines before and after it. */
+  matches: Schema.Array(
+    Schema.Struct({
+      text: Schema.String,
+      cursor: Schema.Int,
+      before: Schema.optionalKey(Schema.Array(Schema.String)),
+      after: Schema.optionalKey(Schema.Array(Schema.String)),
+    }),
+  ),
   /** Where to search on from. */
   cursor: Schema.Int,
   /** Whether the limit on matches ended the search early. */

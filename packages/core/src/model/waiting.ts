@@ -51,7 +51,7 @@ export type WaitOptions = typeof WaitOptions.Type
 export const Waited = Schema.Struct({
   /** A match on the screen is `"text"` too. */
   reason: Schema.Literals(["text", "port", "url", "quiet", "input", "ended", "timeout"]),
-  /** The output since the given cursor, cleaned and cut like a result's `text`. */
+  /** The output since the given cursor, rendered and cut like a result's `text`. */
   output: Schema.String,
   omittedBytes: Schema.Int,
   /** The cursor after `output`. */

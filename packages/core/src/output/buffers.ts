@@ -58,6 +58,11 @@ export class Tail {
     this.written += bytes.length
   }
 
+  /** Forgets its bytes, and keeps their memory for later ones. */
+  clear(): void {
+    this.written = 0
+  }
+
   get omitted(): number {
     return Math.max(0, this.written - this.capacity)
   }

@@ -2,28 +2,17 @@ import { expect, it } from "@effect/vitest"
 import { random } from "../../../../test/support/random.ts"
 import { Head, Tail } from "../../src/output/buffers.ts"
 import { Streams } from "../../src/output/Streams.ts"
-import { plainText } from "../../src/output/text/text.ts"
 import { Transcript } from "../../src/output/text/Transcript.ts"
 
-it.each([
-  ["\x1b[1;31mred\x1b[0m\r\n", "red\n"],
-  ["10%\r50%\r100%\r\n", "100%\n"],
-  ["working\r", "working"],
-  ["spinner\r\x1b[K\ndone", "\ndone"],
-  ["a\x1b[2K\x1b[1Gb", "b"],
-  ["\x1b]8;;https://example.invalid\x1b\\link\x1b]8;;\x07", "link"],
-  ["\x1b]0;never ends\nnext", "\nnext"],
-  ["abc\b\bX", "aXc"],
-  ["a\0b\x07\tc\x1b(B", "ab\tc"],
-])("cleans %j", (raw, text) => expect(plainText(raw)).toBe(text))
+const onPipes = { size: undefined, mask: (text) => text }
 
 const summaryOf = (chunks, limits) => {
-  const [transcript, streams] = [new Transcript(limits.textBytes), new Streams(limits.streamBytes)]
+  const [transcript, streams] = [new Transcript(onPipes, limits.textBytes, () => {}), new Streams(limits.streamBytes)]
   for (const bytes of chunks) {
     transcript.append(bytes)
     streams.append({ stream: "stdout", bytes, received: 0, masks: 0, lossy: false })
   }
-  return { ...transcript.summary(plainText), ...streams.summary(false) }
+  return { ...transcript.summary(), ...streams.summary(false) }
 }
 
 it("gives bounded, well-formed text without controls for any bytes", () => {
@@ -50,6 +39,26 @@ it("accounts for every byte of plain output, and splits no character", () => {
     expect(Buffer.byteLength(head + tail) + summary.omittedBytes).toBe(Buffer.byteLength(whole))
     expect(Buffer.byteLength(summary.stdout) + summary.stdoutOmittedBytes).toBe(Buffer.byteLength(whole))
   }
+})
+
+it("keeps a warning from the middle of a flood of redraws, also after more text than fits", () => {
+  const flood = Array.from({ length: 50 }, () => Buffer.from("\r\x1b[Kworking".repeat(100)))
+  const lines = Array.from({ length: 50 }, () => Buffer.from("line\n".repeat(100)))
+  const chunks = [...flood, Buffer.from("\r\x1b[Kwarning\n"), ...flood]
+  const limits = { textBytes: 256, streamBytes: 256 }
+  expect(summaryOf(chunks, limits)).toMatchObject({ text: "warning\nworking", omittedBytes: 0 })
+  expect(summaryOf([...lines, ...chunks], limits).text).toMatch(/^line\n[^]*omitted[^]*line\nwarning\nworking$/)
+})
+
+it("holds up a job that outruns the renderer, until it has caught up", async () => {
+  const [brakes, released] = [[], Promise.withResolvers()]
+  const transcript = new Transcript(onPipes, 256, (behind) => {
+    brakes.push(behind)
+    if (!behind) released.resolve()
+  })
+  transcript.append(Buffer.from("\rx".repeat(400_000)))
+  await released.promise
+  expect([brakes, transcript.summary().text]).toEqual([[true, false], "x"])
 })
 
 it("keeps exactly the first and the last bytes", () => {

@@ -1,4 +1,5 @@
 // Where one job's output goes: its log, its text, its exact streams, its screen and its callbacks.
+import { Effect } from "effect"
 import type { OutputChunk } from "../../model/reading.ts"
 import type { Feed, Piece } from "../../output/Feed.ts"
 import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
@@ -7,13 +8,16 @@ import { Pulse } from "../../common/Pulse.ts"
 import type { Readable } from "../../output/log/reads.ts"
 import type { Relay } from "../../output/Relay.ts"
 import type { Streams } from "../../output/Streams.ts"
-import { type Excerpt, plainText } from "../../output/text/text.ts"
-import type { Transcript } from "../../output/text/Transcript.ts"
+import { paced } from "../../output/text/pace.ts"
+import type { Size } from "../../output/text/Sheet.ts"
+import type { Excerpt } from "../../output/text/text.ts"
+import { Transcript } from "../../output/text/Transcript.ts"
 import type { Timers } from "../Timer.ts"
 
 export interface Sinks {
   readonly log: Log
-  readonly transcript: Transcript
+  /** The cap on the text. */
+  readonly textBytes: number
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
   readonly relay: Relay<OutputChunk> | undefined
@@ -40,18 +44,27 @@ export class Output implements Readable {
   constructor(feed: Feed, sinks: Sinks, timers: Timers) {
     this.feed = feed
     this.log = sinks.log
-    this.transcript = sinks.transcript
     this.streams = sinks.streams
     this.screen = sinks.screen
     this.relay = sinks.relay
+    this.transcript = new Transcript(this, sinks.textBytes, feed.makeBrake())
     this.timers = timers
     this.lastOutputAt = this.lastActivityAt = timers.time.now()
     this.idleSince = timers.layerTime.now()
     feed.connect((piece) => this.append(piece))
   }
 
-  /** Removing escapes can join the halves of a secret, so text is masked once more. */
-  readonly clean = (raw: string): string => this.feed.secrets.redactAgain(plainText(raw))
+  readonly mask = (text: string): string => this.feed.secrets.redactAgain(text)
+
+  get size(): Size | undefined {
+    return this.screen?.size
+  }
+
+  /** Renders what the text still lacks, in slices, so that `finish` has little left to do in one step. */
+  get rendered(): Effect.Effect<void> {
+    const { transcript } = this
+    return transcript === undefined ? Effect.void : paced(this, () => transcript.catchUp())
+  }
 
   touch(): void {
     this.lastActivityAt = this.timers.time.now()
@@ -62,7 +75,7 @@ export class Output implements Readable {
     const { transcript } = this
     this.transcript = undefined
     this.complete = true
-    return transcript?.summary(this.clean)
+    return transcript?.summary()
   }
 
   private append(piece: Piece): void {

@@ -8,7 +8,6 @@ import type { Log } from "../../output/log/Log.ts"
 import { Relay } from "../../output/Relay.ts"
 import { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import { Streams } from "../../output/Streams.ts"
-import { Transcript } from "../../output/text/Transcript.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { letPromptsThrough } from "../wait/silence.ts"
 import { callingBack } from "./callbacks.ts"
@@ -53,11 +52,7 @@ export const connectIo = Effect.fnUntraced(function* (
   const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.makeBrake())] : []
 
   tree.onDiagnostic(entry.report)
-  const output = new Output(
-    feed,
-    { log, transcript: new Transcript(layer.limits.textBytes), streams, screen, relay },
-    layer,
-  )
+  const output = new Output(feed, { log, textBytes: layer.limits.textBytes, streams, screen, relay }, layer)
   const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))

@@ -3,7 +3,9 @@ import { Effect } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
 import { invalid } from "../../model/validate.ts"
-import { readFrom, readLastLines, searchLog } from "../../output/log/reads.ts"
+import { lastLines, readFrom } from "../../output/log/reads.ts"
+import { searchLog } from "../../output/log/search.ts"
+import { paced } from "../../output/text/pace.ts"
 import type { Live } from "../Entry.ts"
 
 const defaultReadBytes = 4 * 1024 * 1024
@@ -16,15 +18,18 @@ export const checkCursor = ({ output: { log } }: Live, cursor: number): Effect.E
 
 export const read = (live: Live, options: ReadOptions): Effect.Effect<Read, InvalidOptions> => {
   const { cursor = 0, maxBytes = defaultReadBytes } = options
-  return Effect.map(checkCursor(live, cursor), () => readFrom(live.output, cursor, maxBytes))
+  return Effect.andThen(
+    checkCursor(live, cursor),
+    paced(live.output, () => readFrom(live.output, cursor, maxBytes)),
+  )
 }
 
 export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> =>
-  Effect.sync(() => readLastLines(output, lines, defaultReadBytes))
+  paced(output, () => lastLines(output, lines, defaultReadBytes))
 
 export const search = (
   live: Live,
   pattern: string | RegExp,
-  { cursor = 0, limit = 100 }: SearchOptions,
+  { cursor = 0, limit = 100, context }: SearchOptions,
 ): Effect.Effect<Search, InvalidOptions> =>
-  Effect.andThen(checkCursor(live, cursor), searchLog(live.output, pattern, cursor, limit))
+  Effect.andThen(checkCursor(live, cursor), searchLog(live.output, pattern, cursor, limit, context))

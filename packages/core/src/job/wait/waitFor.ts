@@ -2,36 +2,56 @@ import { Effect } from "effect"
 import type { WaitRequest } from "../../backend/Backend.ts"
 import type { Waited } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
-import { matchEnd, readExcerpt } from "../../output/log/reads.ts"
+import { readExcerpt } from "../../output/log/reads.ts"
 import { Scanner } from "../../output/log/Scanner.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
+import { firstMatch } from "../../output/text/matching.ts"
+import { inOneSlice, paced } from "../../output/text/pace.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { checkCursor } from "../io/reads.ts"
 import { withEmulator } from "../io/terminal.ts"
 import { watchesFor } from "./watches.ts"
 
-type Finding = Pick<Waited, "reason" | "matchCursor" | "port">
+type Finding = Pick<Waited, "reason" | "match" | "matchCursor" | "port">
 /** Looks once at the output so far. */
-type Look = Effect.Effect<Finding | undefined, Refused>
+type Look = Effect.Effect<Finding | undefined, InvalidOptions | Refused>
 type Watch = Effect.Effect<Finding, Refused | Unavailable>
+type Patterns = ReadonlyArray<string | RegExp>
 
-const looksFor = (live: Live, { text, screen, cursor = 0 }: WaitRequest & { cursor: number }): ReadonlyArray<Look> => {
-  const inLog = (pattern: string | RegExp): Look =>
-    Effect.map(new Scanner(live.output, pattern, cursor).catchUp, (matchCursor) =>
-      matchCursor === undefined ? undefined : { reason: "text", matchCursor },
-    )
-  // A screen drops trailing blanks, so a prompt such as "$ " is looked for up to the cursor as well.
-  const onScreen = (pattern: string | RegExp): Look =>
-    withEmulator(live, ({ screen, blanksBeforeCursor }) => {
+const inLog = ({ output }: Live, patterns: Patterns, cursor: number): Look =>
+  Effect.map(
+    new Scanner(output, patterns, cursor, output.feed.makeBrake()).catchUp,
+    (found) => found && { reason: "text", ...found },
+  )
+
+const onScreen = Effect.fnUntraced(function* (
+  live: Live,
+  patterns: Patterns,
+): Effect.fn.Return<Finding | undefined, InvalidOptions | Refused> {
+  const views = yield* withEmulator(live, ({ screen, blanksBeforeCursor }) =>
+    inOneSlice(live.output, () => {
       const { text, lines, cursor } = redactScreen(screen(), live.output.feed.secrets)
+      // A screen drops trailing blanks, so a prompt such as "$ " is looked for up to the cursor as well.
       const padded = lines.map((line, row) => line + " ".repeat(row === cursor.row ? blanksBeforeCursor() : 0))
-      const found = matchEnd(pattern, text) >= 0 || matchEnd(pattern, padded.join("\n")) >= 0
-      return Effect.succeed(found ? { reason: "text" } : undefined)
-    })
-  return [...[text ?? []].flat().map(inLog), ...[screen ?? []].flat().map(onScreen)]
-}
+      return [text, padded.join("\n")]
+    }),
+  )
+  for (const pattern of patterns) {
+    const found = yield* firstMatch(live.output, "screen", pattern, views)
+    if (found !== undefined) return { reason: "text", match: found.text }
+  }
+  return undefined
+})
 
-const keepLooking = Effect.fnUntraced(function* ({ output }: Live, look: Look): Effect.fn.Return<Finding, Refused> {
+const looksFor = (live: Live, { text, screen, cursor }: WaitRequest & { cursor: number }): ReadonlyArray<Look> => [
+  ...(text === undefined ? [] : [inLog(live, [text].flat(), cursor)]),
+  ...(screen === undefined ? [] : [Effect.suspend(() => onScreen(live, [screen].flat()))]),
+]
+
+const keepLooking = Effect.fnUntraced(function* (
+  { output }: Live,
+  look: Look,
+): Effect.fn.Return<Finding, InvalidOptions | Refused> {
   while (true) {
     const { size } = output.log
     const found = yield* look
@@ -58,6 +78,8 @@ export const waitFor = Effect.fnUntraced(function* (
   // Text that was written in time counts, even if it had not been looked at yet.
   for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding
 
-  const { text, omittedBytes, cursor } = readExcerpt(live.output, options.cursor, entry.layer.limits.textBytes)
+  const { text, omittedBytes, cursor } = yield* paced(live.output, () =>
+    readExcerpt(live.output, options.cursor, entry.layer.limits.textBytes),
+  )
   return { ...finding, output: text, omittedBytes, cursor, info: entry.info }
 })

@@ -23,6 +23,8 @@ export interface Slice {
 /** The cap of a log that is kept in memory, by request or because it cannot be written. */
 const memoryCap = 1024 * 1024
 const tailSegments = 4
+/** A file for each part of a tail that is smaller than this would cost more than the job, so it waits in memory. */
+const smallestFile = 32 * 1024
 
 export class Log {
   /** The cursor after the last byte. */
@@ -61,9 +63,7 @@ export class Log {
   append(bytes: Buffer): void {
     for (let rest = bytes; rest.length > 0;) {
       try {
-        const taken = this.write(rest)
-        this.size += taken
-        rest = rest.subarray(taken)
+        rest = rest.subarray(this.write(rest))
       } catch (error) {
         if (this.inMemory) throw error
         this.inMemory = true
@@ -94,8 +94,9 @@ export class Log {
 
   /** Joins the tail to the head, so that an ended job's log is one file. */
   close(): void {
-    const [head, ...tail] = this.segments
     try {
+      if (!this.inMemory) this.storeTail()
+      const [head, ...tail] = this.segments
       if (head instanceof FileSegment) {
         let [size, cursor] = [head.length, head.start + head.length]
         for (const segment of tail.filter((segment) => segment instanceof FileSegment)) {
@@ -121,24 +122,48 @@ export class Log {
     this.segments.length = 0
   }
 
+  /** Gives the number of bytes that it has dealt with. */
   private write(bytes: Buffer): number {
-    const last = this.segments.at(-1)
-    const usable = last !== undefined && last.length < last.capacity && last instanceof MemorySegment === this.inMemory
-    const segment = usable ? last : this.addSegment()
-    const taken = segment.append(bytes)
-    if (!this.inMemory) this.account(taken)
-    return taken
+    let segment = this.segments.at(-1)
+    let skipped = 0
+    if (
+      segment === undefined ||
+      segment.length >= segment.capacity ||
+      (this.inMemory && segment instanceof FileSegment)
+    ) {
+      const half = Math.floor(Math.min(this.cap, this.inMemory ? memoryCap : this.place.share()) / 2)
+      const capacity = Math.max(1, this.size === 0 ? half : Math.floor(half / tailSegments))
+      const waitsInMemory = this.segments.length > 0 && capacity < smallestFile
+      // What the rest of these bytes would push out of the tail at once is not stored first.
+      if (waitsInMemory) skipped = Math.max(0, bytes.length - capacity * tailSegments)
+      if (this.segments.length > tailSegments) this.drop(1)
+      const start = this.size + skipped
+      segment = this.inMemory || waitsInMemory ? new MemorySegment(start, capacity) : this.newFile(start, capacity)
+      this.segments.push(segment)
+    }
+    const taken = segment.append(bytes.subarray(skipped))
+    this.size += skipped + taken
+    if (segment instanceof FileSegment) this.account(taken)
+    return skipped + taken
   }
 
-  private addSegment(): Segment {
-    const half = Math.floor(Math.min(this.cap, this.inMemory ? memoryCap : this.place.share()) / 2)
-    const capacity = Math.max(1, this.size === 0 ? half : Math.floor(half / tailSegments))
-    if (this.segments.length > tailSegments) this.drop(1)
-    const segment = this.inMemory
-      ? new MemorySegment(this.size, capacity)
-      : new FileSegment(this.place.path() + (this.size === 0 ? "" : `.${this.size}`), this.size, capacity)
-    this.segments.push(segment)
-    return segment
+  private newFile(start: number, capacity: number): FileSegment {
+    return new FileSegment(this.place.path() + (start === 0 ? "" : `.${start}`), start, capacity)
+  }
+
+  /** Writes the parts of the tail that have waited in memory. */
+  private storeTail(): void {
+    let stored = 0
+    try {
+      for (const [index, segment] of this.segments.entries()) {
+        if (segment instanceof FileSegment) continue
+        const file = this.newFile(segment.start, segment.length)
+        this.segments[index] = file
+        while (file.length < segment.length) stored += file.append(segment.read(file.length, segment.length))
+      }
+    } finally {
+      this.account(stored)
+    }
   }
 
   private drop(index: number): void {

@@ -1,60 +1,171 @@
+// Looks for patterns in a growing log, across chunks.
 import { Effect } from "effect"
-import { firstCharacter } from "../text/boundaries.ts"
-import { matchEnd, type Readable, readRun, step } from "./reads.ts"
+import type { InvalidOptions } from "../../model/errors.ts"
+import { firstCharacter, wholeSequences } from "../text/boundaries.ts"
+import { firstMatch, matchEach } from "../text/matching.ts"
+import { inOneSlice } from "../text/pace.ts"
+import { Renderer, sliceBytes } from "../text/Renderer.ts"
+import { textOf } from "../text/rows.ts"
 import { withoutEscapes } from "../text/text.ts"
+import { type Readable, readRun, step } from "./reads.ts"
 
 /** How far back a RegExp match can start. */
 const regExpReach = 16 * 1024
+/** With more than this many bytes still to look at, the job is held up, so that the log does not drop them first. */
+const mostBehind = 1024 * 1024
 
-/** Looks for a pattern in a growing log, across chunks and with escapes ignored. */
+export interface Found {
+  readonly match: string
+  readonly matchCursor: number
+}
+
+/** All that is known of the output up to a cursor. It never changes, so a look can be interrupted anywhere. */
+interface Position {
+  readonly cursor: number
+  readonly renderer: Renderer
+  /** The end of the text in the order of its writing, and of the settled text, where a match could still begin. */
+  readonly written: string
+  readonly settled: string
+}
+
+/** The texts in which a pattern is looked for after some more bytes. */
+interface Views {
+  readonly next: Position
+  readonly written: string
+  /** What is shown, and what was shown and then overwritten. They are left out while they are the same as `written`. */
+  readonly rendered: ReadonlyArray<string>
+}
+
+/** As many of the bytes as can be rendered in one slice. If more follow, it ends with a line, for the sake of `$`. */
+const sliceOf = (bytes: Buffer, moreFollows: boolean): Buffer => {
+  const slice = bytes.includes(0x1b) || bytes.includes(0x0d) ? bytes.subarray(0, sliceBytes) : bytes
+  if (slice.length === bytes.length && !moreFollows) return bytes
+  return slice.subarray(0, slice.lastIndexOf(0x0a) + 1 || wholeSequences(slice) || slice.length)
+}
+
 export class Scanner {
-  /** All before it has been looked at. */
-  cursor: number
+  private position: Position
+  private found: Found | undefined
   private readonly source: Readable
-  private readonly pattern: string | RegExp
-  /** The end of what has been looked at, where a match could still begin. */
-  private recent = ""
-  private found: number | undefined
+  private readonly patterns: ReadonlyArray<string | RegExp>
+  private readonly reach: number
+  private readonly setBehind: (behind: boolean) => void
 
-  constructor(source: Readable, pattern: string | RegExp, cursor: number) {
+  constructor(
+    source: Readable,
+    patterns: ReadonlyArray<string | RegExp>,
+    cursor: number,
+    setBehind: (behind: boolean) => void,
+  ) {
     this.source = source
-    this.pattern = typeof pattern === "string" ? pattern.replaceAll("\r", "") : pattern
-    this.cursor = cursor
+    this.patterns = patterns.map((pattern) => (typeof pattern === "string" ? pattern.replaceAll("\r", "") : pattern))
+    this.reach = Math.max(...patterns.map((pattern) => (typeof pattern === "string" ? pattern.length : regExpReach)))
+    this.position = this.startAt(cursor)
+    this.setBehind = setBehind
   }
 
-  /** Looks at all that is logged by now, and gives the cursor after the first match, if there is one. */
-  get catchUp(): Effect.Effect<number | undefined> {
+  /** Looks at all that is logged by now, and gives the match that ends first, if there is one. */
+  get catchUp(): Effect.Effect<Found | undefined, InvalidOptions> {
     return Effect.gen({ self: this }, function* () {
       const end = this.source.log.size
-      while (this.found === undefined && this.advance() && this.cursor < end) yield* Effect.yieldNow
+      while (this.found === undefined && this.position.cursor < end) {
+        const slice = yield* inOneSlice(this.source, () => this.nextSlice())
+        if (slice === undefined) break
+        const finds: Array<Found> = []
+        for (const pattern of this.patterns) finds.push(...(yield* this.find(pattern, ...slice)))
+        this.found = finds.sort((a, b) => a.matchCursor - b.matchCursor)[0]
+        this.position = slice[2].next
+        this.setBehind(this.source.log.size - this.position.cursor > mostBehind)
+      }
       return this.found
-    })
+    }).pipe(Effect.ensuring(Effect.sync(() => this.setBehind(false))))
   }
 
-  private advance(): boolean {
-    const { dropped, bytes, cursor } = readRun(this.source, this.cursor, step)
-    if (cursor === this.cursor) return false
-    const before = dropped > 0 ? "" : this.recent
-    const text = before + withoutEscapes(bytes.toString())
-    const end = matchEnd(this.pattern, text)
-    if (end >= 0) this.found = cursor - bytes.length + bytesFor(bytes, end - before.length)
-    this.cursor = cursor
-    this.recent = text.slice(-(typeof this.pattern === "string" ? this.pattern.length : regExpReach))
-    // Starting at a line keeps `^` from matching in the middle of one.
-    if (typeof this.pattern !== "string" && text.length > regExpReach) {
-      this.recent = this.recent.slice(Math.max(0, this.recent.indexOf("\n")))
+  private startAt(cursor: number): Position {
+    const renderer = new Renderer(this.source.size, cursor > 0)
+    renderer.takeOverwritten()
+    return { cursor, renderer, written: "", settled: "" }
+  }
+
+  private nextSlice(): readonly [Position, Buffer, Views] | undefined {
+    const run = readRun(this.source, this.position.cursor, step)
+    if (run.cursor === this.position.cursor) return undefined
+    const from = run.dropped > 0 ? this.startAt(run.cursor - run.bytes.length) : this.position
+    const bytes = sliceOf(run.bytes, run.cursor < this.source.log.size)
+    return [from, bytes, this.viewsAfter(from, bytes)]
+  }
+
+  private viewsAfter(from: Position, bytes: Buffer): Views {
+    const { log, mask, size } = this.source
+    const [raw, renderer] = [bytes.toString(), from.renderer.copy()]
+    if (size !== undefined) renderer.resize(size)
+    renderer.write(raw)
+    const written = from.written + withoutEscapes(raw)
+    const settled = from.settled + textOf(renderer.takeSettled())
+    const cursor = from.cursor + bytes.length
+    // While more is logged already, a RegExp keeps a whole step in view, however small the slices are.
+    const kept = this.reach === regExpReach && cursor < log.size && written.length < step
+    return {
+      next: { cursor, renderer, written: kept ? written : this.endOf(written), settled: this.endOf(settled) },
+      written: mask(written),
+      rendered: renderer.hasDrawn
+        ? [renderer.takeOverwritten(), settled + renderer.text].filter(Boolean).map(mask)
+        : [],
     }
-    return true
+  }
+
+  private endOf(text: string): string {
+    if (text.length <= this.reach) return text
+    const end = text.slice(-this.reach)
+    // Starting at a line keeps `^` from matching in the middle of one.
+    return this.reach === regExpReach ? end.slice(Math.max(0, end.indexOf("\n"))) : end
+  }
+
+  /** A match in the written text and one in the rendered text, each with the cursor at which it is complete. */
+  private find(
+    pattern: string | RegExp,
+    from: Position,
+    bytes: Buffer,
+    views: Views,
+  ): Effect.Effect<ReadonlyArray<Found>, InvalidOptions> {
+    return Effect.gen({ self: this }, function* () {
+      const finds: Array<Found> = []
+      const written = yield* firstMatch(this.source, "text", pattern, [views.written])
+      if (written !== undefined) {
+        const length = yield* fewest(bytes, (start) =>
+          inOneSlice(
+            this.source,
+            () => this.source.mask(from.written + withoutEscapes(start.toString())).length >= written.end,
+          ),
+        )
+        finds.push({ match: written.text, matchCursor: from.cursor + length })
+      }
+      const rendered =
+        views.rendered.length > 0 ? yield* firstMatch(this.source, "text", pattern, views.rendered) : undefined
+      if (rendered !== undefined) {
+        const length = yield* fewest(bytes, (start) =>
+          inOneSlice(this.source, () => this.viewsAfter(from, start).rendered).pipe(
+            Effect.flatMap((texts) => matchEach(this.source, "text", pattern, texts)),
+            Effect.map((hits) => hits.some(([, start, end]) => end - start >= rendered.text.length)),
+          ),
+        )
+        finds.push({ match: rendered.text, matchCursor: from.cursor + length })
+      }
+      return finds
+    })
   }
 }
 
-/** The fewest whole characters of `bytes` that give this much text, by bisection. */
-const bytesFor = (bytes: Buffer, length: number): number => {
+/** The length of the shortest start of the bytes, in whole characters, that is enough. It is found by bisection. */
+const fewest = Effect.fnUntraced(function* <E>(
+  bytes: Buffer,
+  isEnough: (start: Buffer) => Effect.Effect<boolean, E>,
+): Effect.fn.Return<number, E> {
   let [low, high] = [0, bytes.length]
   while (low < high) {
     const middle = (low + high) >>> 1
-    if (withoutEscapes(bytes.toString("utf8", 0, middle)).length >= length) high = middle
+    if (yield* isEnough(bytes.subarray(0, middle))) high = middle
     else low = middle + 1
   }
   return low + firstCharacter(bytes.subarray(low))
-}
+})

@@ -1,18 +1,18 @@
-// Ways to read a log: from a cursor, by its last lines, as an excerpt, and by search.
-import { Effect } from "effect"
-import type { Read, Search } from "../../model/reading.ts"
+// Ways to read a log: from a cursor, by its last lines, and as an excerpt.
+import type { Read } from "../../model/reading.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
-import { noBytes } from "../buffers.ts"
+import { type Display, Excerpter, rawPerText } from "../text/Excerpter.ts"
+import { atOnce, type Sliced } from "../text/pace.ts"
+import { Renderer, sliceBytes } from "../text/Renderer.ts"
+import { textOf } from "../text/rows.ts"
+import { type Excerpt, gapMarker } from "../text/text.ts"
 import type { Log } from "./Log.ts"
-import { type Excerpt, excerpt, gapMarker } from "../text/text.ts"
-import { rawPerText } from "../text/Transcript.ts"
 
 /** A log, and what is needed to show it as text. */
-export interface Readable {
+export interface Readable extends Display {
   readonly log: Log
   /** Whether the log has stopped growing. */
   readonly complete: boolean
-  readonly clean: (raw: string) => string
 }
 
 /** Bytes without a gap among them. */
@@ -22,8 +22,8 @@ export interface Run {
   readonly cursor: number
 }
 
-/** Reads up to the next gap. It leaves an unfinished sequence for the next read, unless no read could finish it. */
-export const readRun = ({ log, complete }: Readable, from: number, limit: number): Run => {
+/** Reads up to the next gap, and leaves an unfinished sequence. With `mustAdvance` it cuts one that fills the limit. */
+export const readRun = ({ log, complete }: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
   const { dropped, bytes: first } = log.slice(from, limit)
   const parts = [first]
   let length = first.length
@@ -38,107 +38,112 @@ export const readRun = ({ log, complete }: Readable, from: number, limit: number
   const bytes = parts.length === 1 ? first : Buffer.concat(parts)
   const atEnd = from + dropped + length >= log.size
   const whole = beforeGap || (atEnd && complete) ? length : wholeSequences(bytes)
-  const end = whole > 0 || atEnd ? whole : wholeCharacters(bytes) || length
+  const end = whole > 0 || atEnd || !mustAdvance ? whole : wholeCharacters(bytes) || length
   const start = dropped > 0 ? Math.min(end, firstCharacter(bytes)) : 0
   return { dropped: dropped + start, bytes: bytes.subarray(start, end), cursor: from + dropped + end }
 }
 
-export const readFrom = (source: Readable, from: number, limit: number): Read => {
-  const runs: Array<Run> = []
-  let [cursor, room] = [from, limit]
-  do {
-    const run = readRun(source, cursor, room)
-    runs.push(run)
+/** How much is read at a time when a log is passed on as bytes. */
+export const step = 64 * 1024
+
+/** The next `limit` bytes that are logged by now, a slice at a time. */
+export function* runsFrom(source: Readable, from: number, limit: number = Infinity): Generator<Run, void> {
+  const end = source.log.size
+  for (let [cursor, room] = [from, limit]; cursor < end && room > 0;) {
+    const run = readRun(source, cursor, Math.min(room, sliceBytes), cursor === from)
+    if (run.cursor === cursor) return
+    yield run
     cursor = run.cursor
     room -= run.bytes.length
-  } while (room > 0 && source.log.slice(cursor, 1).dropped > 0)
-  const textOf = ({ dropped, bytes }: Run): string =>
-    (dropped > 0 ? gapMarker(dropped) : "") + source.clean(bytes.toString())
+  }
+}
+
+/** Moves and repeats can make more text than there were bytes. A read ends early once it has this much more. */
+const mostGrowth = 16 * 1024 * 1024
+
+export function* readFrom(source: Readable, from: number, limit: number): Sliced<Read> {
+  const data = Buffer.alloc(Math.min(limit, source.log.size - from))
+  let renderer = new Renderer(source.size, from > 0)
+  let [text, unmasked, length, cursor, droppedBytes] = ["", "", 0, from, 0]
+  for (const run of runsFrom(source, from, data.length)) {
+    if (run.dropped > 0) {
+      text += source.mask(unmasked + renderer.text) + gapMarker(run.dropped)
+      unmasked = ""
+      renderer = new Renderer(source.size, true)
+    }
+    renderer.write(run.bytes.toString())
+    // Whole lines are masked together, so that a slice's end cannot divide a secret.
+    unmasked += textOf(renderer.takeSettled())
+    const whole = unmasked.length > step && !unmasked.includes("\n") ? unmasked.length : unmasked.lastIndexOf("\n") + 1
+    text += source.mask(unmasked.slice(0, whole))
+    unmasked = unmasked.slice(whole)
+    length += run.bytes.copy(data, length)
+    droppedBytes += run.dropped
+    cursor = run.cursor
+    if (text.length > limit + mostGrowth) break
+    yield
+  }
   return {
-    text: runs.map(textOf).join(""),
-    data: Buffer.concat(runs.map(({ bytes }) => bytes)),
+    text: text + source.mask(unmasked + renderer.text),
+    data: data.subarray(0, length),
     cursor,
-    droppedBytes: runs.reduce((sum, { dropped }) => sum + dropped, 0),
-    more: cursor < source.log.size && readRun(source, cursor, step).cursor > cursor,
+    droppedBytes,
+    more: cursor < source.log.size && readRun(source, cursor, sliceBytes).cursor > cursor,
     ended: source.complete && cursor >= source.log.size,
   }
 }
 
-/** How much is read at a time when walking a log. */
-export const step = 64 * 1024
+/** Where the last `count` lines begin, or -1 if no other line comes before them. */
+function* startOfLast(count: number, text: string | Buffer): Sliced<number> {
+  let newline = text.length - 1
+  for (let found = 0; found < count; found++) {
+    if (newline <= 0 || (newline = text.lastIndexOf("\n", newline - 1)) < 0) return -1
+    if (found % sliceBytes === 0) yield
+  }
+  return newline + 1
+}
 
-/** The last `count` lines, within the last `limit` bytes. */
-export const readLastLines = (source: Readable, count: number, limit: number): Read => {
+/** The last `count` lines of text, within the last `limit` bytes. Its `data` has the last lines as they were logged. */
+export function* lastLines(source: Readable, count: number, limit: number): Sliced<Read> {
   for (let window = Math.min(step, limit); ; window = Math.min(window * 4, limit)) {
-    const { data, cursor } = readFrom(source, Math.max(0, source.log.size - window), window)
-    let newline = data.length - 1
-    let found = 0
-    while (found < count && newline > 0 && (newline = data.lastIndexOf(0x0a, newline - 1)) >= 0) found++
-    if (found === count) return readFrom(source, cursor - data.length + newline + 1, limit)
-    if (window >= source.log.size) return readFrom(source, 0, limit)
-    if (window === limit) return readFrom(source, source.log.size - window + firstCharacter(data), limit)
+    const start = Math.max(0, source.log.size - window)
+    const from = start === 0 ? 0 : start + firstCharacter(source.log.slice(start, 3).bytes)
+    const read = yield* readFrom(source, from, window)
+    const first = yield* startOfLast(count, read.text)
+    if (first < 0 && start > 0 && window < limit) continue
+    const [text, data] = [read.text.slice(Math.max(0, first)), Buffer.from(read.data)]
+    return {
+      ...read,
+      text,
+      data: data.subarray(Math.max(0, yield* startOfLast(count, data))),
+      droppedBytes: first < 0 || text.includes(" bytes omitted ...]\n") ? read.droppedBytes : 0,
+    }
   }
 }
+
+/** The same at once, for a small `limit`. */
+export const readLastLines = (source: Readable, count: number, limit: number): Read =>
+  atOnce(lastLines(source, count, limit))
+
+/** How much output that leaves little text is rendered for an excerpt, before it goes on at the end. */
+const longestFlood = 4 * 1024 * 1024
 
 /** All from the cursor on, cut to its head and tail like a result's `text`. */
-export const readExcerpt = (source: Readable, from: number, limit: number): Excerpt & { readonly cursor: number } => {
+export function* readExcerpt(source: Readable, from: number, limit: number): Sliced<Excerpt & Pick<Read, "cursor">> {
+  const excerpter = new Excerpter(source, limit, from > 0)
   const window = limit * rawPerText
-  const first = readRun(source, from, window)
-  let last: Run = first.dropped > 0 ? first : { dropped: 0, bytes: noBytes, cursor: first.cursor }
-  for (let next = Math.max(first.cursor, source.log.size - window); next < source.log.size; next = last.cursor) {
-    const run = readRun(source, next, window)
-    if (run.cursor === next) break
-    last = run
+  let cursor = from
+  const render = (run: Run): void => {
+    excerpter.skip(run.cursor - run.bytes.length - cursor)
+    excerpter.write(run.bytes.toString())
+    cursor = run.cursor
   }
-  const head = first.dropped > 0 ? noBytes : first.bytes
-  const gap = last.cursor - from - head.length - last.bytes.length
-  return { ...excerpt({ head, gap, tail: last.bytes }, limit, source.clean), cursor: last.cursor }
-}
-
-/** Where the first match ends, or -1. Unlike `RegExp.test`, it keeps no state between calls. */
-export const matchEnd = (pattern: string | RegExp, text: string): number => {
-  if (typeof pattern === "string") return text.includes(pattern) ? text.indexOf(pattern) + pattern.length : -1
-  const match = new RegExp(pattern.source, pattern.flags.replace(/[gy]/g, "")).exec(text)
-  return match === null ? -1 : match.index + match[0].length
-}
-
-/** Longer lines are searched in pieces. */
-const longestLine = 1024 * 1024
-
-export const searchLog = Effect.fnUntraced(function* (
-  source: Readable,
-  pattern: string | RegExp,
-  from: number,
-  limit: number,
-): Effect.fn.Return<Search> {
-  const matches: Array<Search["matches"][number]> = []
-  let [cursor, droppedBytes] = [from, 0]
-  const end = source.log.size
-  while (cursor < end) {
-    let run = readRun(source, cursor, step)
-    if (!run.bytes.includes(0x0a)) run = readRun(source, cursor, longestLine)
-    if (run.cursor === cursor) break
-    droppedBytes += run.dropped
-    cursor += run.dropped
-    const lines = run.bytes.subarray(0, run.bytes.lastIndexOf(0x0a) + 1 || undefined)
-    for (let start = 0; start < lines.length;) {
-      const next = lines.indexOf(0x0a, start) + 1 || lines.length
-      const text = source.clean(lines.toString("utf8", start, next)).replace(/\n$/, "")
-      if (matchEnd(pattern, text) >= 0) {
-        if (matches.length === limit) return { matches, cursor: cursor + start, more: true, droppedBytes }
-        matches.push({ text, cursor: cursor + start })
-      }
-      start = next
-    }
-    // A last line that may still grow is searched again next time, unless it has matched.
-    const growing =
-      !source.complete &&
-      lines.at(-1) !== 0x0a &&
-      lines.length < longestLine / 2 &&
-      source.log.slice(run.cursor, 1).dropped === 0
-    if (growing && matches.at(-1)?.cursor !== cursor) break
-    cursor += lines.length
-    yield* Effect.yieldNow
+  for (const run of runsFrom(source, from, Math.max(window, longestFlood))) {
+    yield render(run)
+    if (excerpter.hasHead) break
   }
-  return { matches, cursor, more: false, droppedBytes }
-})
+  const start = source.log.size - window
+  const next = start > cursor ? start + firstCharacter(source.log.slice(start, 3).bytes) : cursor
+  for (const run of runsFrom(source, next)) yield render(run)
+  return { ...excerpter.finish(), cursor }
+}

@@ -1,27 +1,100 @@
 // A result's `text`. It is kept in memory, so it does not depend on the log.
-import { Head, noBytes, Tail } from "../buffers.ts"
-import { type Excerpt, excerpt } from "./text.ts"
+import { StringDecoder } from "node:string_decoder"
+import { Tail } from "../buffers.ts"
+import { firstCharacter } from "./boundaries.ts"
+import { type Display, Excerpter, rawPerText } from "./Excerpter.ts"
+import { atOnce, inTurn, type Sliced } from "./pace.ts"
+import { sliceBytes } from "./Renderer.ts"
+import type { Excerpt } from "./text.ts"
 
-/** Escapes and redraws shrink when cleaned, so each end of `text` is made from this many times its final size. */
-export const rawPerText = 8
+/** With more than this many bytes still to render, the job is held up. */
+const mostDue = 128 * 1024
 
+/** Whether a chunk begins like a part of a progress display. */
+const redraws = (bytes: Buffer): boolean => {
+  const sample = bytes.toString("latin1", 0, 512)
+  return /\r[^\r\n]|\x08|\x1b\[[\d;]*[AFGH]/.test(sample) && !/[\0-\x06\x10-\x1a]/.test(sample)
+}
+
+/**
+ * Output that redraws is always rendered, since megabytes of it may leave only a few lines. Of other output only the
+ * start and the end can be in the text, so its middle is counted and never looked at.
+ */
 export class Transcript {
-  private readonly head: Head
-  private readonly tail: Tail
-  private readonly textBytes: number
+  private readonly display: Display
+  private readonly excerpter: Excerpter
+  /** How much more output is rendered whether or not it redraws. */
+  private headRoom: number
+  /** The newest output, which is only rendered if the end or a redraw follows it. */
+  private readonly recent: Tail
+  /** What is to be rendered, in order. A number counts bytes that were skipped. */
+  private readonly due: Array<Buffer | number> = []
+  private dueBytes = 0
+  private scheduled = false
+  private readonly decoder = new StringDecoder()
+  private readonly setBehind: (behind: boolean) => void
 
-  constructor(textBytes: number) {
-    this.head = new Head(textBytes * rawPerText)
-    this.tail = new Tail(textBytes * rawPerText)
-    this.textBytes = textBytes
+  constructor(display: Display, textBytes: number, setBehind: (behind: boolean) => void) {
+    this.display = display
+    this.excerpter = new Excerpter(display, textBytes, false)
+    this.headRoom = textBytes * rawPerText
+    this.recent = new Tail(this.headRoom)
+    this.setBehind = setBehind
   }
 
   append(bytes: Buffer): void {
-    const taken = this.head.append(bytes)
-    this.tail.append(taken === bytes.length ? noBytes : bytes.subarray(taken))
+    const isRedraw = redraws(bytes)
+    if (!isRedraw && (this.headRoom <= 0 || this.excerpter.hasHead)) return this.recent.append(bytes)
+    if (!isRedraw) this.headRoom -= bytes.length
+    this.queueRecent()
+    this.queue(Buffer.from(bytes))
+    this.schedule()
+    if (this.dueBytes > mostDue) this.setBehind(true)
   }
 
-  summary(clean: (raw: string) => string): Excerpt {
-    return excerpt({ head: this.head.bytes, gap: this.tail.omitted, tail: this.tail.bytes }, this.textBytes, clean)
+  /** Renders all that has been appended. */
+  *catchUp(): Sliced<void> {
+    this.queueRecent()
+    while (this.due.length > 0) yield this.renderSlice()
+  }
+
+  summary(): Excerpt {
+    atOnce(this.catchUp())
+    this.excerpter.write(this.decoder.end())
+    return this.excerpter.finish()
+  }
+
+  private queue(bytes: Buffer): void {
+    this.due.push(bytes)
+    this.dueBytes += bytes.length
+  }
+
+  private queueRecent(): void {
+    const { bytes, omitted } = this.recent
+    if (bytes.length === 0) return
+    const start = omitted > 0 ? firstCharacter(bytes) : 0
+    this.due.push(omitted + start)
+    this.queue(Buffer.from(bytes.subarray(start)))
+    this.recent.clear()
+  }
+
+  private schedule(): void {
+    if (this.scheduled) return
+    this.scheduled = true
+    inTurn(this.display, () => {
+      this.renderSlice()
+      return (this.scheduled = this.due.length > 0)
+    })
+  }
+
+  private renderSlice(): void {
+    const next = this.due.shift()
+    if (typeof next === "number") this.excerpter.skip(next)
+    else if (next !== undefined) {
+      if (next.length > sliceBytes) this.due.unshift(next.subarray(sliceBytes))
+      this.dueBytes -= Math.min(next.length, sliceBytes)
+      this.excerpter.write(this.decoder.write(next.subarray(0, sliceBytes)))
+    }
+    if (this.due.length === 0) this.setBehind(false)
   }
 }

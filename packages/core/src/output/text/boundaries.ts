@@ -19,7 +19,8 @@ export const firstCharacter = (bytes: Uint8Array): number => {
 }
 
 const longestEscape = 4096
-const openEscape = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/
+/** An escape sequence that the text ends in the middle of. */
+export const openEscape = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/
 
 /** The length without a final character or escape sequence that is still incomplete. */
 export const wholeSequences = (bytes: Buffer): number => {

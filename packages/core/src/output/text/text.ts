@@ -4,38 +4,9 @@ import { firstCharacter, wholeCharacters } from "./boundaries.ts"
 // An unterminated control string ends with its line, so that one stray escape cannot hide the rest of a log.
 export const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
 const controls = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g
-const notPlain = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
-const toFirstColumn = /\x1b\[[01]?G/g
-const eraseLine = /\r\x1b\[0?K|\x1b\[2K/g
-/** Stands for an erased line, which unlike a bare carriage return hides what was drawn before. */
-const erased = "\0"
+export const notPlain = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
 
-const applyBackspaces = (line: string): string => {
-  if (!line.includes("\b")) return line
-  const characters: Array<string> = []
-  let column = 0
-  for (const character of line) {
-    if (character === "\b") column = Math.max(0, column - 1)
-    else characters[column++] = character
-  }
-  return characters.join("")
-}
-
-const lastDrawn = (line: string): string => applyBackspaces(line.split("\r").findLast((draw) => draw !== "") ?? "")
-
-/** Removes escapes and control characters, and keeps only the last drawing of each line. */
-export const plainText = (raw: string): string => {
-  if (!notPlain.test(raw)) return raw
-  const drawn = raw
-    .replaceAll(erased, "")
-    .replace(toFirstColumn, "\r")
-    .replace(eraseLine, `\r${erased}`)
-    .replace(escapes, "")
-    .replaceAll("\r\n", "\n")
-  return (/[\r\b]/.test(drawn) ? drawn.split("\n").map(lastDrawn).join("\n") : drawn).replace(controls, "")
-}
-
-/** Removes the same, but keeps every drawing: for matching, where text that was overwritten still counts. */
+/** The text in the order in which it was written, with escapes and control characters left out instead of applied. */
 export const withoutEscapes = (raw: string): string =>
   notPlain.test(raw) ? raw.replace(escapes, "").replace(controls, "").replaceAll("\r", "") : raw
 

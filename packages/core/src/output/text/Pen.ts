@@ -1,0 +1,166 @@
+// Carries out text, control characters and escape sequences on a sheet.
+import { hiddenAddress, nextTabStop } from "./columns.ts"
+import { characterCost, type Sheet } from "./Sheet.ts"
+import { escapes } from "./text.ts"
+
+const tokens = new RegExp(`${escapes.source}|[^\\0-\\x1f\\x7f-\\x9f]+|\\r+\\n|\\0+|[^]`, "g")
+const controlSequence = /^\x1b\[(\??)([\d;]{0,64})([@-~])$/
+const link = /^\x1b\]8;[^;]*;([^\0-\x1f\x7f-\x9f]{0,2048})(?:\x07|\x1b\\)$/
+
+/** The work that each written character pays for, and how much of it can be saved up. See `Sheet.cost`. */
+const [allowance, mostSaved] = [128, 2_000_000]
+
+export class Pen {
+  readonly sheet: Sheet
+  /** Whether the program places its cursor by row. On a terminal, a bare line feed then keeps the column. */
+  placesCursor = false
+  private readonly onTerminal: boolean
+  private saved: readonly [x: number, y: number] | undefined
+  private address = ""
+  private lastText = ""
+  private affordable = mostSaved
+
+  constructor(sheet: Sheet, onTerminal: boolean) {
+    this.sheet = sheet
+    this.onTerminal = onTerminal
+  }
+
+  copy(): Pen {
+    return Object.assign(new Pen(this.sheet, false), this, { sheet: this.sheet.copy() })
+  }
+
+  /** The text must not end inside a sequence. */
+  write(text: string): void {
+    const { sheet } = this
+    this.affordable = Math.min(this.affordable, sheet.cost + mostSaved)
+    for (const token of text.match(tokens) ?? []) {
+      this.affordable += token.length * allowance
+      const code = token.charCodeAt(0)
+      if (code >= 0x20 && (code < 0x7f || code > 0x9f)) sheet.print((this.lastText = token))
+      else if (token.endsWith("\n")) this.lineFeed(token !== "\n")
+      else if (token.endsWith("m")) continue
+      // Moves that cost far more than their bytes are skipped, and what follows them gets a line of its own.
+      else if (sheet.cost > this.affordable) sheet.startLine()
+      else if (code === 0x1b) this.escape(token)
+      else this.control(code)
+    }
+  }
+
+  private lineFeed(toStart: boolean): void {
+    if (toStart || !this.onTerminal || !this.placesCursor) this.sheet.x = 0
+    this.sheet.lineFeed()
+  }
+
+  private control(code: number): void {
+    const { sheet } = this
+    const { x, y } = sheet
+    if (code === 0x0d) sheet.x = 0
+    else if (code === 0x08) sheet.moveTo(x - 1, y)
+    else if (code === 0x09 && x === sheet.row.width && !this.placesCursor) sheet.print("\t")
+    else if (code === 0x09) sheet.moveTo(nextTabStop(x), y)
+    // NUL separates names, as in `find -print0`. To a program that draws, it is padding.
+    else if (code === 0 && x > 0 && !this.placesCursor) this.lineFeed(true)
+  }
+
+  private escape(token: string): void {
+    const { sheet } = this
+    const [, mode, parameters = "", final] = controlSequence.exec(token) ?? []
+    if (final !== undefined) {
+      const numbers = parameters.split(";").map(Number)
+      if (mode === "") this.sequence(final, numbers[0] ?? 0, numbers[1] ?? 0)
+      else if (final === "h" || final === "l") for (const number of numbers) this.setMode(number, final === "h")
+    } else if (token === "\x1b7") this.sequence("s", 0, 0)
+    else if (token === "\x1b8") this.sequence("u", 0, 0)
+    else if (token === "\x1bD") sheet.lineFeed()
+    else if (token === "\x1bE") this.lineFeed(true)
+    else if (token === "\x1bM") {
+      const atTop = sheet.y === (sheet.region?.[0] ?? 0) && (this.placesCursor || sheet.alternate)
+      this.sequence(atTop ? "T" : "A", 1, 0)
+    } else if (token === "\x1bc") {
+      sheet.useAlternate(false)
+      sheet.autoWrap = true
+      sheet.moveTo(0, 0)
+      this.clear()
+    } else {
+      const address = link.exec(token)?.[1]
+      if (address === undefined || address === this.address) return
+      if (this.address !== "") sheet.print(hiddenAddress(this.address))
+      this.address = address
+    }
+  }
+
+  private setMode(mode: number, on: boolean): void {
+    if (mode === 7) this.sheet.autoWrap = on || !this.onTerminal
+    else if (mode === 47 || mode === 1047 || mode === 1049) {
+      this.sheet.useAlternate(on)
+      this.placesCursor = on
+    }
+  }
+
+  private clear(): void {
+    this.sheet.clear()
+    this.placesCursor = this.sheet.alternate
+  }
+
+  private sequence(final: string, first: number, second: number): void {
+    const { sheet } = this
+    const { x, y, size } = sheet
+    const count = Math.min(first || 1, Math.max(size.cols, size.rows))
+    const column = Math.min(x, size.cols - 1)
+    switch (final) {
+      case "A":
+      case "F":
+        return sheet.moveTo(final === "A" ? x : 0, y - count)
+      case "B":
+      case "E":
+        return sheet.moveTo(final === "B" ? x : 0, y + count)
+      case "C":
+        return sheet.moveTo(x + count, y)
+      case "D":
+        return sheet.moveTo(column - count, y)
+      case "G":
+      case "`":
+        return sheet.moveTo(count - 1, y)
+      case "H":
+      case "f":
+      case "d":
+        this.placesCursor = true
+        return sheet.moveTo(final === "d" ? x : second - 1, count - 1)
+      case "J":
+        // Going home and erasing all below is the other way to clear the screen.
+        if (first === 2 || (first === 0 && x + y === 0 && this.placesCursor)) return this.clear()
+        if (first > 1) return
+        this.sequence("K", first, 0)
+        return first === 0 ? sheet.eraseRows(y + 1, Infinity) : sheet.eraseRows(0, y)
+      case "K":
+        if (first === 2 || (first === 0 && x === 0)) return sheet.eraseRows(y, y + 1)
+        return first === 0 ? sheet.blank(x, Infinity, 0) : sheet.blank(0, x + 1, x + 1)
+      case "X":
+        return sheet.blank(x, x + count, count)
+      case "P":
+        return sheet.blank(x, x + count, 0)
+      case "@":
+        return sheet.blank(x, x, count)
+      case "L":
+      case "M":
+        return sheet.scroll(y, final === "M" ? count : -count, false)
+      case "S":
+      case "T":
+        return sheet.scroll(sheet.region?.[0] ?? 0, final === "S" ? count : -count, final === "S")
+      case "b":
+        sheet.cost += count * characterCost
+        return sheet.print((Array.from(this.lastText.slice(-2)).at(-1) ?? "").repeat(count))
+      case "r": {
+        const bottom = Math.min(second || size.rows, size.rows)
+        if (count >= bottom) return
+        sheet.region = count === 1 && bottom === size.rows ? undefined : [count - 1, bottom - 1]
+        return sheet.moveTo(0, 0)
+      }
+      case "s":
+        this.saved = [x, y]
+        return
+      case "u":
+        if (this.saved !== undefined) sheet.moveTo(...this.saved)
+    }
+  }
+}
