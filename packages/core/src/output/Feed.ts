@@ -1,9 +1,12 @@
 // The first stage of all output: a tree's raw bytes become redacted UTF-8, cut only between characters.
+import { Effect } from "effect"
+import type { Refused } from "../model/errors.ts"
 import type { StreamName } from "../model/reading.ts"
 import { wholeCharacters } from "./text/boundaries.ts"
 import { noBytes } from "./buffers.ts"
 import { Redactor } from "./redact/Redactor.ts"
 import type { Secrets } from "./redact/Secrets.ts"
+import { TypedSecrets } from "./redact/TypedSecrets.ts"
 
 export interface Source {
   readonly read: (onData: (bytes: Buffer) => void) => void
@@ -34,6 +37,7 @@ interface Channel {
 /** It outlives its first job if that job's leftovers are adopted, so a secret stays masked across the change. */
 export class Feed {
   secrets: Secrets
+  private typed: TypedSecrets | undefined
   private readonly channels: Array<Channel> = []
   /** Counts the sinks that there have been. */
   private turn = 0
@@ -66,9 +70,12 @@ export class Feed {
     for (const reader of this.pausedBy) this.setBehind(reader, false)
   }
 
-  addSecret(secret: string): void {
-    this.secrets = this.secrets.with([secret])
-    for (const { redactor } of this.channels) redactor.secrets = this.secrets
+  addSecret(secret: string): Effect.Effect<void, Refused> {
+    const typed = (this.typed ??= new TypedSecrets(this.secrets))
+    return Effect.map(typed.add(secret), () => {
+      this.secrets = typed.all
+      for (const { redactor } of this.channels) redactor.secrets = this.secrets
+    })
   }
 
   /** Gives a reader a function by which to say that it is behind. The writers block for as long as any reader is. */

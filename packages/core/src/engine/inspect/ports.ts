@@ -1,26 +1,31 @@
+import { setImmediate } from "node:timers/promises"
 import { Effect } from "effect"
 import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
-import { linkProc, listProc, readProc } from "../../common/procfs.ts"
+import { inSlices } from "../../common/steps.ts"
+import { isIsolated, type Listeners, listenersAround, portsHeldBy } from "./sockets.ts"
 
-const listenState = "0A"
+type Ports = Effect.Effect<ReadonlyArray<number>, Unavailable>
 
-const fromProc = (pids: ReadonlyArray<number>): ReadonlyArray<number> => {
-  const sockets = new Set<string | undefined>()
-  // A sandboxed member has a network of its own, with its own table of sockets.
-  const networks = new Map<string | undefined, number>()
-  for (const pid of pids) {
-    const links = (listProc(`${pid}/fd`) ?? []).map((fd) => linkProc(`${pid}/fd/${fd}`))
-    for (const link of links) sockets.add(link)
-    if (links.some((link) => link?.startsWith("socket:"))) networks.set(linkProc(`${pid}/ns/net`), pid)
-  }
-  return [...networks.values()]
-    .flatMap((pid) => ["tcp", "tcp6"].flatMap((table) => readProc(`${pid}/net/${table}`)?.split("\n") ?? []))
-    .map((row) => row.trim().split(/ +/))
-    .filter((columns) => columns[3] === listenState && sockets.has(`socket:[${columns[9]}]`))
-    .map(([, address = ""]) => Number.parseInt(address.slice(-4), 16))
-}
+let nextReading: Promise<Listeners> | undefined
+
+/** The host's listeners, as read after the call. Calls that come together share the reading. */
+const hostListeners = (): Promise<Listeners> =>
+  (nextReading ??= setImmediate().then(() => {
+    nextReading = undefined
+    return listenersAround("self")
+  }))
+
+const portsOf = (pids: ReadonlyArray<number>, listenersFor: (pid: number) => Listeners): Ports =>
+  inSlices(function* () {
+    const ports: Array<number> = []
+    for (const pid of pids) {
+      ports.push(...(yield* portsHeldBy(pid, listenersFor(pid))))
+      yield
+    }
+    return ports
+  }).pipe(Effect.catchDefect(procFailed))
 
 const fromLsof = async (pids: ReadonlyArray<number>, run: Platform["run"]): Promise<ReadonlyArray<number>> => {
   const { stdout } = await run("lsof", ["-nP", "-a", "-p", pids.join(","), "-iTCP", "-sTCP:LISTEN", "-Fn"])
@@ -30,19 +35,31 @@ const fromLsof = async (pids: ReadonlyArray<number>, run: Platform["run"]): Prom
 const unavailable = (cause: string): Unavailable =>
   new Unavailable({ reason: "PortDetection", message: `Cannot tell on which ports a job listens: ${cause}.` })
 
-/** The TCP ports on which these processes listen, in rising order. Reads `/proc` on Linux, and runs `lsof` elsewhere. */
+const procFailed = (error: unknown): Effect.Effect<never, Unavailable> =>
+  Effect.fail(unavailable(`/proc gave ${errnoOf(error)}`))
+
+const inOrder = (ports: ReadonlyArray<number>): ReadonlyArray<number> => [...new Set(ports)].sort((a, b) => a - b)
+
+/**
+ * The TCP ports of the host's network on which these processes listen, in rising order. Reads `/proc` on Linux, and runs
+ * `lsof` elsewhere.
+ */
 export const listeningPorts = (
   pids: ReadonlyArray<number>,
   { os, run }: Pick<Platform, "os" | "run"> = hostPlatform,
-): Effect.Effect<ReadonlyArray<number>, Unavailable> => {
+): Ports => {
   if (os === "win32") return Effect.fail(unavailable("Windows is not supported; wait for anyone's port instead"))
   if (pids.length === 0) return Effect.succeed([])
   const ports =
     os === "linux"
-      ? Effect.try({ try: () => fromProc(pids), catch: (error) => unavailable(`/proc gave ${errnoOf(error)}`) })
+      ? Effect.flatMap(Effect.catchDefect(Effect.promise(hostListeners), procFailed), (listeners) => portsOf(pids, () => listeners))
       : Effect.tryPromise({
           try: () => fromLsof(pids, run),
           catch: (error) => unavailable(`lsof gave ${errnoOf(error)}; install it`),
         })
-  return Effect.map(ports, (found) => [...new Set(found)].sort((a, b) => a - b))
+  return Effect.map(ports, inOrder)
 }
+
+/** The ports on which these processes listen in a network of their own, where the host cannot reach them. */
+export const isolatedPorts = (pids: ReadonlyArray<number>): Ports =>
+  Effect.map(portsOf(pids, (pid) => (isIsolated(pid) ? listenersAround(pid) : new Map())), inOrder)

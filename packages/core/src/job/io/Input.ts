@@ -1,5 +1,5 @@
 // A job's input: one queue for all writers, and the rules of a terminal's line editing.
-import { Effect, Semaphore } from "effect"
+import { Deferred, Effect, Exit, Fiber } from "effect"
 import type { Terminal, Tree } from "../../engine/Engine.ts"
 import { Refused } from "../../model/errors.ts"
 
@@ -8,6 +8,11 @@ const longestLine = process.platform === "linux" ? 4095 : 1023
 
 /** Asking for the terminal's mode can cost a process, so a line up to this long is counted without asking. */
 const shortLine = 255
+
+/** With this much in the engine's queue, further writes wait outside it, where an interruption withdraws them. */
+const mostQueued = 16 * 1024 * 1024
+/** About what a queued write holds besides its bytes. */
+const perWrite = 1024
 
 const EOF = 0x04
 /** Return, newline and end-of-file send a line; Ctrl+C, Ctrl+U, Ctrl+Z and Ctrl+\ discard it. */
@@ -30,10 +35,17 @@ const lineTooLong = (): Refused => {
   return new Refused({ reason: "LineTooLong", message })
 }
 
+const inputClosed = (): Refused =>
+  new Refused({ reason: "InputClosed", message: "The job's input is closed, so nothing can read this." })
+
 export class Input {
+  /** The end of the job's log when input was last sent. Whoever sends keeps it up. */
+  lastCursor = 0
   private readonly tree: Tree
   private readonly touch: () => void
-  private readonly turn = Semaphore.makeUnsafe(1)
+  /** The writers in order of arrival. The first has the turn, or gets it once there is room. */
+  private readonly line = new Set<Deferred.Deferred<void>>()
+  private queued = 0
   private closed: boolean
   /** How much has been typed of a line that the terminal has not yet sent on. */
   private column = 0
@@ -44,22 +56,34 @@ export class Input {
     this.closed = !tree.inputs.has(0)
   }
 
-  /** Sends the bytes whole, or refuses them. `admit` has the last word, in the same step as the sending. */
-  write(bytes: Uint8Array, admit: () => boolean = () => true): Effect.Effect<void, Refused> {
-    const send = Effect.suspend(() => {
+  /**
+   * Sends the data whole, or refuses it. `prepare` runs first, in the write's turn. `admit` has the last word, in the same
+   * step as the sending.
+   */
+  write(
+    data: string | Uint8Array,
+    admit: () => boolean = () => true,
+    prepare: Effect.Effect<void, Refused> = Effect.void,
+  ): Effect.Effect<void, Refused> {
+    const { terminal, inputs } = this.tree
+    const enqueue = Effect.gen({ self: this }, function* () {
+      yield* prepare
+      const bytes = typeof data === "string" ? Buffer.from(data) : data
+      if (terminal !== undefined) yield* this.countLines(bytes, terminal)
       this.touch()
-      return (this.closed || !admit() ? undefined : this.tree.inputs.get(0)?.write(bytes)) ?? Effect.succeed(false)
-    }).pipe(
-      Effect.filterOrFail(
-        (taken) => taken,
-        () => new Refused({ reason: "InputClosed", message: "The job's input is closed, so nothing can read this." }),
-      ),
-      Effect.map(this.touch),
+      const inlet = inputs.get(0)
+      if (inlet === undefined || this.closed || !admit()) return yield* inputClosed()
+      return yield* this.counting(bytes.length + perWrite, inlet.write(bytes))
+    })
+    // A terminal's mode can change while it takes one write, so the next is checked only after that.
+    const sent =
+      terminal === undefined
+        ? Effect.flatMap(this.inTurn(enqueue), Fiber.join)
+        : this.inTurn(Effect.flatMap(enqueue, Fiber.join))
+    return Effect.map(
+      Effect.filterOrFail(sent, (taken) => taken, inputClosed),
+      this.touch,
     )
-    const { terminal } = this.tree
-    if (terminal === undefined) return send
-    const check = Effect.suspend(() => this.countLines(bytes, terminal))
-    return this.turn.withPermit(Effect.andThen(check, send))
   }
 
   /** On a terminal the first end-of-file key only sends an unfinished line, so that takes a second. */
@@ -70,9 +94,49 @@ export class Input {
         const unfinished = this.column > 0 ? terminal.canonical : Effect.succeed(false)
         return Effect.flatMap(unfinished, (twice) => this.write(Buffer.alloc(twice ? 2 : 1, EOF)))
       }
-      this.closed = true
-      return this.tree.inputs.get(0)?.end ?? Effect.void
+      const close = Effect.suspend(() => {
+        this.closed = true
+        return this.tree.inputs.get(0)?.end ?? Effect.void
+      })
+      return this.line.size === 0 ? close : this.inTurn(close)
     })
+  }
+
+  /** The engine keeps a write whose caller has gone, so a fiber of its own counts it until the kernel has taken it. */
+  private counting(size: number, write: Effect.Effect<boolean>): Effect.Effect<Fiber.Fiber<boolean>> {
+    const counted = Effect.suspend(() => {
+      this.queued += size
+      return Effect.tap(write, () =>
+        Effect.sync(() => {
+          this.queued -= size
+          this.callNext()
+        }),
+      )
+    })
+    return Effect.forkDetach(counted, { startImmediately: true })
+  }
+
+  private inTurn<A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> {
+    return Effect.acquireUseRelease(
+      Effect.sync(() => {
+        const turn = Deferred.makeUnsafe<void>()
+        if (this.line.add(turn).size === 1) this.callNext()
+        return turn
+      }),
+      // Without the yield, each writer of a long line would run inside the call of the one before it.
+      (turn) =>
+        Deferred.isDoneUnsafe(turn) ? effect : Effect.andThen(Deferred.await(turn), Effect.andThen(Effect.yieldNow, effect)),
+      (turn) =>
+        Effect.sync(() => {
+          this.line.delete(turn)
+          this.callNext()
+        }),
+    )
+  }
+
+  private callNext(): void {
+    const [first] = this.line
+    if (first !== undefined && this.queued < mostQueued) Deferred.doneUnsafe(first, Exit.void)
   }
 
   private countLines(bytes: Uint8Array, terminal: Terminal): Effect.Effect<void, Refused> {

@@ -37,9 +37,16 @@ export const signal = Effect.fnUntraced(function* (
 export const setTimeout = (entry: Entry, _: Live, millis: number): Effect.Effect<void, JobEnded> =>
   Effect.map(running(entry), () => entry.requests.setTimeout(millis))
 
-export const write = (entry: Entry, { input, output }: Live, data: string | Uint8Array, secret?: string): Sent => {
-  if (secret !== undefined) output.feed.addSecret(secret)
-  return whileRunning(entry, input.write(typeof data === "string" ? Buffer.from(data) : data))
+/** Sends input, and notes how far the output had got, since only what follows can be a new prompt. */
+export const send = ({ input, output }: Live, data: string | Uint8Array, secret?: string): Effect.Effect<void, Refused> => {
+  const admit = (): boolean => {
+    if (data.length > 0) input.lastCursor = output.log.size
+    return true
+  }
+  return input.write(data, admit, secret === undefined ? undefined : output.feed.addSecret(secret))
 }
+
+export const write = (entry: Entry, live: Live, data: string | Uint8Array, secret?: string): Sent =>
+  whileRunning(entry, send(live, data, secret))
 
 export const endInput = (entry: Entry, { input }: Live): Sent => whileRunning(entry, input.end)

@@ -2,7 +2,8 @@
 import { Cause, Effect, Predicate, Stream } from "effect"
 import type { Entry, Live } from "../Entry.ts"
 import type { Callbacks } from "../../backend/Plan.ts"
-import { wantsInput } from "../wait/watches.ts"
+import { wantsInput } from "../wait/prompt.ts"
+import { send } from "./controls.ts"
 
 /**
  * A terminal cannot be closed from this side: end of input is a key, which each read uses up. So it is typed whenever
@@ -23,7 +24,7 @@ const isChunk = (input: unknown): input is string | Uint8Array =>
 
 export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Callbacks["stdin"]>): Effect.Effect<void> => {
   const write = (chunk: string | Uint8Array): Effect.Effect<boolean, string> =>
-    live.input.write(typeof chunk === "string" ? Buffer.from(chunk) : chunk).pipe(
+    send(live, chunk).pipe(
       Effect.as(true),
       // A program need not read all of its input.
       Effect.catch((error) => (error.reason === "InputClosed" ? Effect.succeed(false) : Effect.fail(error.message))),

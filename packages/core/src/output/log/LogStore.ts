@@ -1,10 +1,10 @@
 // All logs of one layer together: their total size and their age.
-import { mkdirSync, rmSync } from "node:fs"
+import { rmSync } from "node:fs"
 import { join } from "node:path"
 import { Clock, Effect, Fiber, Result, type Scope } from "effect"
 import { attempt } from "../../common/attempt.ts"
 import { Log } from "./Log.ts"
-import { logName, type OldLog, oldLogs } from "./logFolder.ts"
+import { isStillOurs, logName, type OldLog, oldLogs, restoreFolder } from "./logFolder.ts"
 import { Pulse } from "../../common/Pulse.ts"
 import { makeWriter } from "./writers.ts"
 
@@ -72,7 +72,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
     writtenAt,
     remove: () => {
       total -= stored
-      for (const path of paths) attempt(() => rmSync(path, { force: true }))
+      if (isStillOurs(folder)) for (const path of paths) attempt(() => rmSync(path, { force: true }))
     },
   })
 
@@ -90,8 +90,7 @@ export const makeLogStore = Effect.fnUntraced(function* (
     const startedAt = clock.currentTimeMillisUnsafe()
     const path = (): string => {
       if (obstacle !== undefined) throw obstacle
-      // Cleaners of the temporary folder may have removed it since.
-      mkdirSync(folder, { recursive: true, mode: 0o700 })
+      restoreFolder(folder)
       return join(folder, logName(startedAt, writer, id))
     }
     const share = (): number => limits.totalLogBytes / running.size

@@ -1,5 +1,5 @@
 // The folder of logs, which other hosts may share: making it, naming files in it, and finding what others left.
-import { lstatSync } from "node:fs"
+import { lstatSync, mkdirSync, type Stats } from "node:fs"
 import { lstat, mkdir, readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -10,16 +10,31 @@ import { isAtWork, writerNames } from "./writers.ts"
 
 export const defaultLogFolder = (): string => join(tmpdir(), `effect-custody-${process.getuid?.() ?? "logs"}`)
 
+/** Anyone can make a name in the temporary folder: before we do, or after a cleaner has removed ours. */
+const isOurs = (folder: string, stats: Stats | undefined): boolean =>
+  folder !== defaultLogFolder() || (stats?.isDirectory() === true && stats.uid === (process.getuid?.() ?? 0))
+
+const notOurs = (folder: string): string => `${folder} is a link, or another user's`
+
+/** Whether the folder can still be trusted. */
+export const isStillOurs = (folder: string): boolean =>
+  isOurs(folder, attempt(() => lstatSync(folder)))
+
+/** Makes the folder again if it has been removed. Throws the reason why it cannot be used. */
+export const restoreFolder = (folder: string): void => {
+  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  if (!isStillOurs(folder)) throw notOurs(folder)
+}
+
 /** Makes the folder, private to the user. Fails with the reason why it cannot be used. */
 export const prepareFolder = (folder: string): Effect.Effect<void, string> =>
   Effect.tryPromise({
     try: () => mkdir(folder, { recursive: true, mode: 0o700 }).then(() => lstat(folder)),
     catch: errnoOf,
   }).pipe(
-    // Anyone can make a name in the temporary folder before we do.
     Effect.filterOrFail(
-      (stats) => folder !== defaultLogFolder() || (stats.isDirectory() && stats.uid === (process.getuid?.() ?? 0)),
-      () => `${folder} is a link, or another user's`,
+      (stats) => isOurs(folder, stats),
+      () => notOurs(folder),
     ),
     Effect.asVoid,
   )

@@ -49,7 +49,9 @@ export class Redactor {
     if (!cutOff || this.holdsLittle || this.done === this.held.length) {
       return this.advance(this.held, this.held.length)
     }
+    const continuesMask = this.masking && this.done > 0
     this.done = this.held.length
+    if (continuesMask) return noBytes
     this.count++
     return maskBytes
   }

@@ -1,0 +1,69 @@
+// Waits for a job that wants input, and for one that has also asked for it.
+import { Effect } from "effect"
+import type { Refused, Unavailable } from "../../model/errors.ts"
+import { plainText } from "../../output/text/text.ts"
+import type { Live } from "../Entry.ts"
+import type { Timer } from "../Timer.ts"
+import { isAsking, type Shown } from "./asking.ts"
+import { poll } from "./poll.ts"
+import { silence } from "./silence.ts"
+
+/** A reader still looks blocked for a moment after input is sent, so it must look so twice, with nothing between. */
+export const wantsInput = ({ tree, output }: Live): Effect.Effect<unknown, Unavailable> =>
+  Effect.suspend(() => {
+    let blockedSince: number | undefined
+    let lastSeen = output.lastActivityAt
+    const ask = Effect.gen(function* () {
+      // A job that keeps writing is not waiting, and asking would only slow it down.
+      const busy = lastSeen !== output.lastActivityAt
+      lastSeen = output.lastActivityAt
+      const blocked = !busy && (yield* tree.wantsInput)
+      if (blocked) yield* tree.drain
+      const settled = blocked && blockedSince === output.lastActivityAt
+      blockedSince = blocked ? output.lastActivityAt : undefined
+      return settled || undefined
+    })
+    return poll(ask)
+  })
+
+/** A spinner draws more often than once in this many milliseconds. */
+const still = 200
+/** How much of the newest output can hold the question. */
+const freshBytes = 8192
+
+const freshText = ({ output: { log }, input }: Live): string => {
+  const parts: Array<Buffer> = []
+  for (let cursor = Math.max(input.lastCursor, log.size - freshBytes); cursor < log.size;) {
+    const { dropped, bytes } = log.slice(cursor, freshBytes)
+    parts.push(Buffer.from(bytes))
+    cursor += dropped + bytes.length
+  }
+  return plainText(Buffer.concat(parts).toString())
+}
+
+const shownOnPipes = (text: string): Shown => {
+  const lines = text.split("\n")
+  return { lines, cursor: { row: lines.length - 1, col: lines.at(-1)?.length ?? 0 }, alternate: false }
+}
+
+const hasAsked = Effect.fnUntraced(function* (live: Live): Effect.fn.Return<boolean> {
+  const { log, screen } = live.output
+  if (log.size === live.input.lastCursor) return false
+  const fresh = freshText(live)
+  const shown = screen === undefined ? shownOnPipes(fresh) : yield* screen.use((emulator) => Effect.sync(emulator.screen))
+  return isAsking(shown, fresh)
+})
+
+/** Waits until the job is still, is blocked on its input, and shows a question that is newer than the last input. */
+export const prompted = Effect.fnUntraced(function* (time: Timer, live: Live): Effect.fn.Return<void, Unavailable> {
+  const { output } = live
+  while (true) {
+    yield* silence(time, live, still, () => output.lastActivityAt)
+    const [activity, size] = [output.lastActivityAt, output.log.size]
+    yield* wantsInput(live)
+    const asked = activity === output.lastActivityAt && (yield* hasAsked(live))
+    if (activity !== output.lastActivityAt) continue
+    if (asked) return
+    yield* output.changed.until(() => output.log.size > size)
+  }
+})

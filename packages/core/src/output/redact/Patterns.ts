@@ -1,0 +1,115 @@
+// An index of the forms of secrets. Adding one costs only its own length, however many there are already.
+import type { Steps } from "../../common/steps.ts"
+import { secretForms } from "./secretForms.ts"
+import { overlap, Trie } from "./Trie.ts"
+
+export type Span = readonly [start: number, end: number]
+
+/**
+ * A longer form is indexed as overlapping patterns of this length, whose masks merge into one. That bounds both the cost
+ * of a comparison and the output that is held back.
+ */
+const longestPattern = 1024
+/** A few patterns below this length are searched one by one, since they would leave the others nothing to skip. */
+const shortestIndexed = 8
+const mostUnindexed = 8
+/** One bit of a number stands for each position in the window. */
+const widestWindow = 32
+
+const pairOf = (first: number, second: number): number => ((first & 0x7f) << 7) | (second & 0x7f)
+
+/** For each pair of bytes, the positions in a pattern at which it can end. A line break can come anywhere. */
+const newPositions = (): Int32Array => {
+  const positions = new Int32Array(1 << 14)
+  for (let byte = 0; byte < 0x80; byte++) {
+    for (const lineEnd of [0x0a, 0x0d]) positions[pairOf(byte, lineEnd)] = positions[pairOf(lineEnd, byte)] = -1
+  }
+  return positions
+}
+
+export class Patterns {
+  /** The most bytes that one match can span, with its line breaks. */
+  longest = 0
+  private readonly byPhase = new Map<number | undefined, Trie>()
+  private readonly tries: Array<Trie> = []
+  private readonly unindexed: Array<Buffer> = []
+  private readonly positions = newPositions()
+  private window = widestWindow;
+
+  *add(secret: string): Steps<void> {
+    for (const { text, phase } of secretForms(secret)) {
+      const bytes = Buffer.from(text)
+      const lastStart = Math.max(0, bytes.length - longestPattern)
+      for (let next = 0, start = -1; start < lastStart; next += longestPattern - overlap) {
+        start = Math.min(next, lastStart)
+        const pattern = bytes.toString("latin1", start, start + longestPattern)
+        const trie = this.trieFor(phase === undefined ? undefined : (phase + start) % 4)
+        if (trie.add(pattern, start === 0)) this.index(pattern, phase !== undefined)
+        yield
+      }
+    }
+  }
+
+  /** Adds spans that cover every occurrence. As in Wu and Manber's search, a window's last two bytes tell how far to move. */
+  find(bytes: Buffer, found: Array<Span>): void {
+    const { positions } = this
+    const last = this.window - 1
+    for (let at = last; at < bytes.length;) {
+      const skip = Math.clz32(((positions[pairOf(bytes[at - 1] ?? 0, bytes[at] ?? 0)] ?? 0) | 1) << (31 - last))
+      at = skip > 0 ? at + skip : this.findFrom(bytes, at - last, found) + last
+    }
+    for (const pattern of this.unindexed) {
+      for (let at = bytes.indexOf(pattern); at >= 0; at = bytes.indexOf(pattern, at + 1)) {
+        found.push([at, at + pattern.length])
+      }
+    }
+  }
+
+  /** Where the longest ending that could still grow into a secret starts; the length if there is none. */
+  unfinishedFrom(bytes: Buffer): number {
+    let start = Math.max(0, bytes.length - this.longest + 1)
+    while (start < bytes.length && this.match(bytes, start, true) < Infinity) start++
+    return start
+  }
+
+  /** Notes a match that starts here, and gives the next start to try. */
+  private findFrom(bytes: Buffer, start: number, found: Array<Span>): number {
+    const end = this.match(bytes, start, false)
+    if (end > 0) found.push([start, end])
+    if (end - start < longestPattern) return start + 1
+    // A secret that repeats itself matches at every byte. The last full match inside this one covers all between them.
+    let next = end - 1
+    while (next > start + 1 && this.match(bytes, next, false) - next < longestPattern) next--
+    return next
+  }
+
+  private match(bytes: Buffer, start: number, orUnfinished: boolean): number {
+    let end = 0
+    for (const trie of this.tries) end = Math.max(end, trie.match(bytes, start, orUnfinished))
+    return end
+  }
+
+  private trieFor(phase: number | undefined): Trie {
+    const known = this.byPhase.get(phase)
+    if (known !== undefined) return known
+    const trie = new Trie(phase)
+    this.byPhase.set(phase, trie)
+    this.tries.push(trie)
+    return trie
+  }
+
+  private index(pattern: string, breakable: boolean): void {
+    const { length } = pattern
+    this.longest = Math.max(this.longest, length + (breakable ? 2 * Math.ceil(length / 64) : 0))
+    if (length < shortestIndexed && this.unindexed.length < mostUnindexed) {
+      this.unindexed.push(Buffer.from(pattern, "latin1"))
+      return
+    }
+    this.window = Math.min(this.window, length)
+    for (let end = 1; end < this.window; end++) {
+      const pair = pairOf(pattern.charCodeAt(end - 1), pattern.charCodeAt(end))
+      // A line break before the pair moves it on by one or two.
+      this.positions[pair] = (this.positions[pair] ?? 0) | ((breakable ? 0b111 : 1) << end)
+    }
+  }
+}
