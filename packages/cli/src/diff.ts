@@ -6,7 +6,7 @@ import { print } from "./hostStreams.ts"
 import { open } from "./show.ts"
 
 const recording = (name: string): Argument.Argument<string> =>
-  Argument.String(name).pipe(Argument.withDescription("A capture, or an asciicast v2 or v3"))
+  Argument.String(name).pipe(Argument.withDescription("A capture, or an asciicast v1, v2 or v3"))
 
 export const diff = Command.make("diff", { a: recording("A"), b: recording("B") }, ({ a, b }) =>
   Effect.gen(function* () {

@@ -12,7 +12,7 @@ const parseTime = (text: string): Option.Option<number> => {
 }
 
 const flags = {
-  file: Argument.String("FILE").pipe(Argument.withDescription("A capture, or an asciicast v2 or v3")),
+  file: Argument.String("FILE").pipe(Argument.withDescription("A capture, or an asciicast v1, v2 or v3")),
   at: Flag.String("at").pipe(
     Flag.withMetavar("T"),
     Flag.withDescription("The time from the start: 1500 or 1500ms or 1.5s (default: the end)"),

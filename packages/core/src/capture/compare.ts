@@ -5,6 +5,7 @@ import { firstCharacter } from "../output/text/boundaries.ts"
 import type { Screen } from "../model/Screen.ts"
 import { bytesOf, type Capture, type DataFrame, dataFrame, type Frame, type Recording } from "../model/Capture.ts"
 import { finalScreen } from "./replay.ts"
+import { canReplay } from "./replayCost.ts"
 
 /** The result of comparing two captures. */
 export type Comparison =
@@ -36,6 +37,15 @@ const firstMismatch = <A>(a: ArrayLike<A>, b: ArrayLike<A>): number => {
   let index = 0
   while (index < a.length && a[index] === b[index]) index++
   return index
+}
+
+const block = 64 * 1024
+
+/** Of buffers that differ. Equal blocks are passed over natively. */
+const firstByteMismatch = (a: Buffer, b: Buffer): number => {
+  let at = 0
+  while (a.subarray(at, at + block).equals(b.subarray(at, at + block))) at += block
+  return at + firstMismatch(a.subarray(at), b.subarray(at))
 }
 
 const [before, after] = [24, 40]
@@ -89,7 +99,11 @@ const outputDifference = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Difference | undefined> {
   const [first, second] = [streamOf(a, "output"), streamOf(b, "output")]
   if (first.equals(second)) return undefined
-  const offset = firstMismatch(first, second)
+  const offset = firstByteMismatch(first, second)
+  const bytes = bytesReport("output", first, second, offset)
+  if (!(yield* canReplay(a)) || !(yield* canReplay(b))) {
+    return difference("output", ...bytes, "The screens are left out, since they would take too long to replay.")
+  }
   const there = screenDiff(
     yield* finalScreen(throughLine(a, first, offset)),
     yield* finalScreen(throughLine(b, second, offset)),
@@ -97,13 +111,13 @@ const outputDifference = Effect.fnUntraced(function* (
   const rows = there.length > 0 ? there : screenDiff(yield* finalScreen(a), yield* finalScreen(b))
   const title = there.length > 0 ? "The screens at that point:" : "The last screens:"
   const screens = rows.length > 0 ? [title, ...rows] : ["The text on the screens is the same."]
-  return difference("output", ...bytesReport("output", first, second, offset), ...screens)
+  return difference("output", ...bytes, ...screens)
 })
 
 const inputDifference = (a: Capture, b: Capture): Difference | undefined => {
   const [first, second] = [streamOf(a, "input"), streamOf(b, "input")]
   if (first.equals(second)) return undefined
-  return difference("input", ...bytesReport("input", first, second, firstMismatch(first, second)))
+  return difference("input", ...bytesReport("input", first, second, firstByteMismatch(first, second)))
 }
 
 const eventsOf = ({ frames }: Capture): ReadonlyArray<string> =>

@@ -1,9 +1,9 @@
 // The public face of scenarios and captures: each is a type, and a set of functions of the same name.
-import { Effect, Schema } from "effect"
+import { Effect, Predicate, Schema } from "effect"
 import * as Is from "../model/validate.ts"
 import { InvalidOptions } from "../model/errors.ts"
 import type { Screen } from "../model/Screen.ts"
-import { formatCast, isCast, parseCast } from "./formats/asciicast.ts"
+import { formatCast, parseCast } from "./formats/asciicast.ts"
 import { compare, type Comparison } from "./compare.ts"
 import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./formats/files.ts"
 import { formatJson, parseJson } from "./formats/json.ts"
@@ -59,7 +59,7 @@ const parse = (given: string): Effect.Effect<Capture, CaptureFileError> =>
   Effect.suspend(() => {
     const text = given.replace(/^\uFEFF/, "")
     if (text.trim() === "") return Effect.fail(malformed("line 1", "it is empty"))
-    return isCast(text) ? parseCast(text) : parseJson(text)
+    return Effect.filterOrElse(parseCast(text), Predicate.isNotUndefined, () => parseJson(text))
   })
 
 /** Stores, replays and compares captures. Times are milliseconds from the start. */
@@ -67,7 +67,7 @@ export const Capture = {
   /** The text of its file: our own JSON by default. */
   format: (capture: Capture, as?: Format): Effect.Effect<string, InvalidOptions | CaptureFileError> =>
     format(capture, as),
-  /** Reads our own JSON, or an asciicast v2 or v3. One that is cut off opens as `truncated`, with a warning. */
+  /** Reads our own JSON, or an asciicast v1, v2 or v3. One that is cut off opens as `truncated`, with a warning. */
   parse,
   /** Writes a file atomically. By default a name that ends in `.cast` gets asciicast v2, and any other our JSON. */
   save: (capture: Capture, path: string, as?: Format): Effect.Effect<void, InvalidOptions | CaptureFileError> =>

@@ -1,8 +1,11 @@
 // Masks secrets that a job's own redaction cannot see: those typed in pieces, and those drawn with the cursor moving.
+import { type Effect, identity } from "effect"
+import { atOnce, inSlices, type Steps } from "../common/steps.ts"
+import { noBytes } from "../output/buffers.ts"
 import { mask, maskBytes, type Secrets, type Span } from "../output/redact/Secrets.ts"
 import { escapes } from "../output/text/text.ts"
 import { unstyled } from "../output/redact/unstyled.ts"
-import { bytesOf, type DataFrame, dataFrame, type Frame } from "../model/Capture.ts"
+import { bytesOf, dataFrame, type Frame } from "../model/Capture.ts"
 
 /** What becomes of a byte: it stays, it gives way to a mask, or it lies under the mask before it. */
 const [KEPT, FIRST, REST] = [0, 1, 2]
@@ -11,10 +14,15 @@ const [KEPT, FIRST, REST] = [0, 1, 2]
 const insideMask = (bytes: Buffer, [start, end]: Span): boolean =>
   end - start <= mask.length && bytes.subarray(Math.max(0, end - mask.length), start + mask.length).includes(maskBytes)
 
-const fatesOf = (bytes: Buffer, secrets: Secrets): Uint8Array => {
-  const fates = new Uint8Array(bytes.length)
+/** The stream is searched in windows of this many bytes, each with this much of the one before it. */
+const [windowBytes, overlapBytes] = [256 * 1024, 32 * 1024]
+
+/** Says whether it found any secret. */
+const mark = (bytes: Buffer, secrets: Secrets, fates: Uint8Array): boolean => {
+  let any = false
   const markAll = (text: Buffer, offsetOf: (index: number) => number): void => {
     for (const [start, end] of secrets.find(text).filter((span) => !insideMask(text, span))) {
+      any = true
       fates[offsetOf(start)] ||= FIRST
       for (let index = start + 1; index < end; index++) fates[offsetOf(index)] = REST
     }
@@ -22,35 +30,84 @@ const fatesOf = (bytes: Buffer, secrets: Secrets): Uint8Array => {
   markAll(bytes, (index) => index)
   const visible = unstyled(bytes, escapes)
   if (visible !== undefined) markAll(visible.bytes, (index) => visible.offsets[index] ?? 0)
-  return fates
+  return any
 }
 
 const withFates = (piece: Buffer, fates: Uint8Array): Buffer => {
-  if (!fates.includes(FIRST) && !fates.includes(REST)) return piece
-  const result: Array<number> = []
-  for (const [index, byte] of piece.entries()) {
-    if (fates[index] === KEPT) result.push(byte)
-    else if (fates[index] === FIRST) result.push(...maskBytes)
+  const parts: Array<Buffer> = []
+  for (let at = 0; at < piece.length; at++) {
+    const start = at
+    while (fates[at] === KEPT) at++
+    if (at > start) parts.push(piece.subarray(start, at))
+    if (fates[at] === FIRST) parts.push(maskBytes)
   }
-  return Buffer.from(result)
+  return Buffer.concat(parts)
 }
 
-/** Masks the pieces as one stream. A mask stands in the piece where its secret began. Untouched pieces are the same. */
+/**
+ * Masks the items' bytes as one stream, and gives the new bytes of those that change, by their index. A mask stands in
+ * the item where its secret began.
+ */
+function* masked<A>(
+  items: ReadonlyArray<A>,
+  bytesIn: (item: A) => Buffer,
+  secrets: Secrets,
+): Steps<ReadonlyMap<number, Buffer>> {
+  /** The fates of the items that lie in a window with a secret. */
+  const marked = new Map<number, Uint8Array>()
+  let window: Array<{ readonly index: number; readonly from: number; readonly bytes: Buffer; readonly whole: number }> =
+    []
+  let size = 0
+  const search = (): void => {
+    const fates = new Uint8Array(size)
+    if (!mark(Buffer.concat(window.map(({ bytes }) => bytes)), secrets, fates)) return
+    let end = 0
+    for (const { index, from, bytes, whole } of window) {
+      const own = fates.subarray(end, (end += bytes.length))
+      if (!own.includes(FIRST) && !own.includes(REST)) continue
+      const all = marked.get(index) ?? new Uint8Array(whole)
+      marked.set(index, all)
+      for (let at = 0; at < own.length; at++) all[from + at] = Math.max(all[from + at] ?? KEPT, own[at] ?? KEPT)
+    }
+  }
+  for (const [index, item] of items.entries()) {
+    const piece = bytesIn(item)
+    for (let from = 0; from < piece.length; from += overlapBytes) {
+      const bytes = piece.subarray(from, from + overlapBytes)
+      window.push({ index, from, bytes, whole: piece.length })
+      if ((size += bytes.length) < windowBytes) continue
+      search()
+      size = 0
+      window = window.slice(window.findLastIndex((part) => (size += part.bytes.length) >= overlapBytes))
+      yield
+    }
+    yield
+  }
+  search()
+  const changed = new Map<number, Buffer>()
+  for (const [index, fates] of marked) {
+    changed.set(index, withFates(bytesIn(items[index] as A), fates))
+    yield
+  }
+  return changed
+}
+
+/** Masks the pieces as one stream. Untouched pieces are the same. */
 export const maskPieces = (pieces: ReadonlyArray<Buffer>, secrets: Secrets): ReadonlyArray<Buffer> => {
   if (secrets.isEmpty) return pieces
-  const fates = fatesOf(Buffer.concat(pieces), secrets)
-  let end = 0
-  return pieces.map((piece) => withFates(piece, fates.subarray(end, (end += piece.length))))
+  const changed = atOnce(masked(pieces, identity, secrets))
+  return pieces.map((piece, index) => changed.get(index) ?? piece)
 }
 
 /** Masks what cursor movements have split, as line editors and full-screen programs do. */
-export const maskOutput = (frames: ReadonlyArray<Frame>, secrets: Secrets): ReadonlyArray<Frame> => {
-  if (secrets.isEmpty) return frames
-  const isOutput = (frame: Frame): frame is DataFrame => frame.type === "output"
-  const pieces = frames.map((frame) => (isOutput(frame) ? bytesOf(frame) : Buffer.alloc(0)))
-  const masked = maskPieces(pieces, secrets)
-  return frames.map((frame, index) => {
-    const piece = masked[index]
-    return piece === undefined || piece === pieces[index] ? frame : dataFrame(frame.at, "output", piece)
+export const maskOutput = (frames: ReadonlyArray<Frame>, secrets: Secrets): Effect.Effect<ReadonlyArray<Frame>> =>
+  inSlices(function* () {
+    if (secrets.isEmpty) return frames
+    const result = [...frames]
+    const outputOf = (frame: Frame): Buffer => (frame.type === "output" ? bytesOf(frame) : noBytes)
+    for (const [index, bytes] of yield* masked(frames, outputOf, secrets)) {
+      result[index] = dataFrame(frames[index]?.at ?? 0, "output", bytes)
+      yield
+    }
+    return result
   })
-}

@@ -86,7 +86,7 @@ export const record = Effect.fnUntraced(function* (
   yield* Effect.raceFirst(recorder.allDelivered, deliveryFailed)
 
   const { limit } = recorder
-  const frames = maskOutput(recorder.frames, entry.secrets)
+  const frames = yield* maskOutput(recorder.frames, entry.secrets)
   const cutShort = result.status === "failed" || (result.status === "stopped" && !player.stopped)
   const capture: Capture = {
     version: 1,

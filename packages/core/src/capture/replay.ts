@@ -2,12 +2,29 @@
 import { Effect } from "effect"
 import * as Is from "../model/validate.ts"
 import type { InvalidOptions } from "../model/errors.ts"
-import { type Emulator, makeEmulator } from "../output/screen/emulator.ts"
+import { type Emulator, makeEmulator, scrollbackRows } from "../output/screen/emulator.ts"
 import type { Screen } from "../model/Screen.ts"
-import { bytesOf, type Recording } from "../model/Capture.ts"
+import type { Recording } from "../model/Capture.ts"
+import { canReplay, tooCostly } from "./replayCost.ts"
+import { stretchesOf } from "./stretches.ts"
 
-/** Each write waits for a timer, and the emulator refuses very large ones. */
-const batchBytes = 1024 * 1024
+const [LF, CR] = [0x0a, 0x0d]
+/** Escapes, the shifts between character sets, and the first byte of an eight-bit escape. */
+const modeChanges = [0x1b, 0x0e, 0x0f, 0xc2]
+/** The start of a stretch may finish an escape of the one before. */
+const keptStart = 4096
+
+/** Leaves out plain lines that later ones push out of the scrollback, since they leave no trace. */
+const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
+  if (modeChanges.some((byte) => bytes.includes(byte))) return bytes
+  const from = bytes.indexOf(LF, keptStart)
+  let to = bytes.length
+  for (let lines = scrollbackRows + 2 * rows; lines >= 0 && to > 0; lines--) to = bytes.lastIndexOf(LF, to - 1)
+  if (from < 0 || to <= from + 1) return bytes
+  // What follows must begin in the same column: after a return, or after nothing but line feeds.
+  const sameColumn = bytes[to - 1] === CR || bytes.subarray(from, to).equals(bytes.subarray(from + 1, to + 1))
+  return sameColumn ? Buffer.concat([bytes.subarray(0, from + 1), bytes.subarray(to - 1)]) : bytes
+}
 
 /** Gives `look` the terminal as it is after all the frames. */
 export const replay = Effect.fnUntraced(function* <A>(
@@ -15,19 +32,19 @@ export const replay = Effect.fnUntraced(function* <A>(
   look: (emulator: Emulator) => A,
 ): Effect.fn.Return<A> {
   const emulator = yield* makeEmulator({ cols, rows })
-  const batch: Array<Buffer> = []
-  const flush = Effect.gen(function* () {
-    const bytes = Buffer.concat(batch.splice(0))
-    for (let at = 0; at < bytes.length; at += batchBytes) yield* emulator.write(bytes.subarray(at, at + batchBytes))
+  const { terminal } = emulator
+  // Once a program has set margins, a line may stay on the screen however many follow it.
+  let hasMargins = false
+  terminal.parser.registerCsiHandler({ final: "r" }, (margins) => {
+    hasMargins ||= margins.some((margin) => margin !== 0)
+    return false
   })
-  for (const frame of frames) {
-    if (frame.type === "output") batch.push(bytesOf(frame))
-    if (frame.type === "resize") {
-      yield* flush
-      emulator.terminal.resize(frame.cols, frame.rows)
-    }
+  for (const stretch of stretchesOf(frames)) {
+    if (Buffer.isBuffer(stretch))
+      yield* emulator.write(hasMargins ? stretch : withoutScrolledAway(stretch, terminal.rows))
+    else terminal.resize(stretch.cols, stretch.rows)
+    yield* Effect.yieldNow
   }
-  yield* flush
   return look(emulator)
 })
 
@@ -38,6 +55,12 @@ const validTime = Is.validator(
   Is.expecting("a number of milliseconds, zero or more", (input) => typeof input === "number" && input >= 0),
 )
 
-/** The recording up to and including this time. */
-export const upTo = (recording: Recording, at: number): Effect.Effect<Recording, InvalidOptions> =>
-  Effect.map(validTime(at), () => ({ ...recording, frames: recording.frames.filter((frame) => frame.at <= at) }))
+/** The recording up to and including this time, unless that is too costly to replay. */
+export const upTo = Effect.fnUntraced(function* (
+  whole: Recording,
+  at: number,
+): Effect.fn.Return<Recording, InvalidOptions> {
+  yield* validTime(at)
+  const part = { ...whole, frames: whole.frames.filter((frame) => frame.at <= at) }
+  return (yield* canReplay(part)) ? part : yield* Is.invalid("capture", tooCostly)
+})

@@ -29,12 +29,17 @@ type Decoded<A> = Result.Result<A, SchemaIssue.Issue>
 /** Finds, for a key as it was typed, the name to keep its value under and the function that decodes that value. */
 type Lookup = (key: string) => Decoded<readonly [name: string, decode: (input: unknown) => Decoded<unknown>]>
 
+/** An object with more names is refused before any of them is read. */
+export const mostNames = 50_000
+
 /** Unlike `Schema.Struct`, this reads entries in the order typed, and an error's path has each key as it was typed. */
 const object = <A>(what: string, lookup: Lookup, required: ReadonlyArray<string> = []): Schema.Decoder<A> =>
   Schema.declareConstructor<A, unknown>()([], () => (input) => {
     if (!Predicate.isObject(input)) return Effect.fail(expected(what, input))
     const decoded = new Map<string, unknown>()
-    for (const key of Object.keys(input).filter((key) => input[key] !== undefined)) {
+    const keys = Object.keys(input)
+    if (keys.length > mostNames) return Effect.fail(issue(`it has more than ${mostNames} entries`))
+    for (const key of keys.filter((key) => input[key] !== undefined)) {
       const found = lookup(key)
       if (Result.isFailure(found)) return failAt(key, found.failure)
       const [name, decode] = found.success

@@ -19,6 +19,18 @@ import { captureOf, cast, failure, run } from "./support.ts"
 
 const formats = ["json", "asciicast-v2", "asciicast-v3"] as const
 const v2 = { version: 2, width: 10, height: 2 }
+const v1 = {
+  version: 1,
+  width: 10,
+  height: 2,
+  duration: 2,
+  command: "demo",
+  title: null,
+  stdout: [
+    [0.5, "a"],
+    [0.25, "é"],
+  ],
+}
 const sample = await captureOf(["one\r\n", { type: "input", data: "x" }, "two 中\r\n", "three"])
 
 describe("our own format", () => {
@@ -59,6 +71,24 @@ describe("an asciicast", () => {
       [0.01, "o", "three"],
       [0.01, "x", "0"],
     ])
+  })
+
+  it("of version 1 is read, on one line or on many, and also when it is cut off", async () => {
+    for (const indent of [0, 2]) {
+      expect(await run(Capture.parse(JSON.stringify(v1, null, indent)))).toMatchObject({
+        cols: 10,
+        executable: "demo",
+        durationMs: 2000,
+        truncated: false,
+        screen: { text: "aé" },
+        frames: [
+          { at: 500, data: "a" },
+          { at: 750, data: "é" },
+        ],
+      })
+    }
+    const cut = JSON.stringify(v1).replace("],", "],\n").slice(0, -6)
+    expect(await run(Capture.parse(cut))).toMatchObject({ truncated: true, screen: { text: "a" } })
   })
 
   it("of another tool is read, with comments, blank lines, CRLF and unknown codes", async () => {
@@ -137,7 +167,23 @@ it.each([
   ["hello", "neither a capture nor an asciicast"],
   ['{ "version": 1,\n "cols" 80,\n "rows": 24 }', 'line 2, column 9: expected ":"'],
   ['{ "executable": "/bin/cat" }', "looks like a scenario"],
-  ['{ "version": 1, "width": 80, "stdout": [] }', "asciicast v1"],
+  ['{ "version": 1, "width": 80, "stdout": [] }', "height: missing"],
+  [JSON.stringify({ ...v1, width: "10" }, null, 2), "width: expected number"],
+  [
+    JSON.stringify({
+      ...v1,
+      stdout: [
+        [0, "a"],
+        ["1", "b"],
+      ],
+    }),
+    "stdout.1: expected a frame",
+  ],
+  [cast({ ...v2, version: "2", width: "10" }, [0, "o", "a"]), "line 1, version: expected the number 2 or 3"],
+  [cast("# note", "", { version: "3", term: { cols: 9, rows: 9 } }, [0, "o", "a"]), "line 3, version"],
+  [cast({ ...v2, height: "2" }, [0, "o", "a"]), "line 1, height: expected number"],
+  [cast({ version: 3, term: { cols: "9", rows: 9 } }, [0, "o", "a"]), "line 1, term.cols"],
+  [cast({ width: 10, height: 2 }, [0, "o", "a"]), "line 1, version"],
   [JSON.stringify({ ...sample, version: 2 }), "this release reads version 1"],
   [JSON.stringify({ ...sample, cols: 1e9 }), "cols: expected a value between 1 and 1000"],
   [JSON.stringify({ ...sample, frames: [{ at: -1, type: "marker", label: "" }] }), "frames.0.at"],

@@ -1,10 +1,11 @@
 // asciinema's formats, v2 and v3: a header line, and then a line of [seconds, code, data] for each event.
 import { Effect, Predicate, Schema, Struct } from "effect"
 import { signalNumber } from "../../common/signals.ts"
-import { cutOff, decoder, jsonIn, tooManyFrames } from "./decoding.ts"
+import { linesOf } from "./lines.ts"
+import { jsonIn } from "./bigJson.ts"
+import { cutOff, decoder, foreignOutcome, isSeconds, screenAfter, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 import { type Capture, ceilings, type Frame, Outcome, rounded, Size } from "../../model/Capture.ts"
-import { finalScreen } from "../replay.ts"
 
 /** Neither version has an event for a signal, so it is written as a marker with this before its name. */
 const signalLabel = "signal "
@@ -58,28 +59,20 @@ const decodeHeader = decoder(
 )
 const decodeSize = decoder(Size)
 
-const isSkipped = (line: string): boolean => /^\s*(?:#|\/\/|$)/.test(line)
-
 /** An edit by hand may leave a comma just before or after the closing bracket. */
-const valueOn = (line: string): unknown => jsonIn(line) ?? jsonIn(line.trimEnd().replace(/, ?([\]}]?)$/, "$1"))
+const valueOn = (line: string): Effect.Effect<unknown, CaptureFileError> =>
+  Effect.filterOrElse(jsonIn(line), Predicate.isNotUndefined, () =>
+    jsonIn(line.trimEnd().replace(/, ?([\]}]?)$/, "$1")),
+  )
 
-/** Whether the first line is an asciicast's header. */
-export const isCast = (text: string): boolean => {
-  const [first = ""] = /^[ \t]*[^#/\s][^\r\n]*/m.exec(text) ?? []
-  const header = valueOn(first)
-  return Predicate.isObject(header) && (header.version === 2 || header.version === 3) && !("frames" in header)
-}
-
-/** About thirty years, which keeps every sum of times finite. */
-const mostSeconds = 1e9
+/** Whether the value is meant as the header, even if its version is wrong or quoted. */
+const isHeader = (value: unknown): value is Readonly<Record<string, unknown>> =>
+  Predicate.isObject(value) &&
+  !("frames" in value || "stdout" in value) &&
+  ([2, 3, "2", "3"].some((version) => version === value.version) || "width" in value || "term" in value)
 
 const isEvent = (value: unknown): value is readonly [number, string, unknown] =>
-  Array.isArray(value) &&
-  value.length >= 3 &&
-  Predicate.isNumber(value[0]) &&
-  value[0] >= 0 &&
-  value[0] <= mostSeconds &&
-  Predicate.isString(value[1])
+  Array.isArray(value) && value.length >= 3 && isSeconds(value[0]) && Predicate.isString(value[1])
 
 /** Gives nothing for a code that is not a frame's. */
 const frameOf = (
@@ -103,44 +96,50 @@ const frameOf = (
   )
 }
 
-export const parseCast = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Capture, CaptureFileError> {
-  const lines = text.split(/\r\n?|\n/)
-  const [first, last] = [lines.findIndex((line) => !isSkipped(line)), lines.findLastIndex((line) => !isSkipped(line))]
-  if (last - first > 2 * ceilings.frames) return yield* tooManyFrames()
-  const header = yield* decodeHeader(valueOn(lines[first] ?? ""), `line ${first + 1}`)
+/** Some events are no frames. */
+const mostLines = 2 * ceilings.frames
+
+/** Gives `undefined` if the first line is not an asciicast's header. */
+export const parseCast = Effect.fnUntraced(function* (
+  text: string,
+): Effect.fn.Return<Capture | undefined, CaptureFileError> {
+  const [first] = yield* linesOf(text, 1)
+  const given = first && (yield* valueOn(first.text))
+  if (first === undefined || !isHeader(given)) return undefined
+  if (given.version !== 2 && given.version !== 3) {
+    return yield* malformed(`line ${first.number}, version`, "expected the number 2 or 3, without quotes")
+  }
+  const header = yield* decodeHeader(given, `line ${first.number}`)
   const { custody } = header
+  const lines = yield* linesOf(text, mostLines + 1)
+  if (lines.length > mostLines) return yield* tooManyFrames()
   const frames: Array<Frame> = []
   let [at, isCut] = [0, false]
   let exitCode: number | undefined
 
-  for (const [index, line] of lines.entries()) {
-    if (index <= first || isSkipped(line)) continue
-    const [event, place] = [valueOn(line), `line ${index + 1}`]
-    isCut = event === undefined && index === last
+  for (const line of lines.slice(1)) {
+    const [event, place] = [yield* valueOn(line.text), `line ${line.number}`]
+    isCut = event === undefined && line === lines.at(-1)
     if (isCut) break
     if (!isEvent(event)) return yield* malformed(place, 'expected an event such as [1.5, "o", "text"]')
     at = rounded(header.version === 2 ? Math.max(at, event[0] * 1000) : at + event[0] * 1000)
-    if (event[1] === "x" && /^-?\d{1,10}$/.test(String(event[2]))) exitCode = Number(event[2])
+    if (event[1] === "x" && typeof event[2] !== "object" && /^-?\d{1,10}$/.test(String(event[2])))
+      exitCode = Number(event[2])
     const frame = yield* frameOf(at, event, place, custody !== undefined)
     if (frame !== undefined && frames.push(frame) > ceilings.frames) return yield* tooManyFrames()
   }
 
   const size = header.version === 2 ? { cols: header.width, rows: header.height } : header.term
   const outcome: Outcome = custody ?? {
-    executable: header.command ?? "",
-    args: [],
+    ...foreignOutcome(header.command, at),
     startedAt: Math.min(Math.max(0, header.timestamp ?? 0), Number.MAX_SAFE_INTEGER) * 1000,
-    durationMs: at,
-    ...(exitCode === undefined ? { status: "running" } : { status: "exited", exitCode }),
-    truncated: false,
-    unreached: [],
-    warnings: [],
+    ...(exitCode !== undefined && { status: "exited", exitCode }),
   }
   return {
     version: 1,
     ...size,
     ...(isCut || frames.length < (custody?.frames ?? 0) ? cutOff(outcome, frames.length) : outcome),
-    screen: yield* finalScreen({ ...size, frames }),
+    screen: yield* screenAfter({ ...size, frames }),
     frames,
   }
 })

@@ -1,29 +1,56 @@
-// What the readers of both recording formats share.
-import { Effect, Result, Schema, SchemaIssue } from "effect"
-import { attempt } from "../../common/attempt.ts"
-import { type CaptureFileError, malformed } from "./files.ts"
-import { ceilings, type Outcome } from "../../model/Capture.ts"
-
-/** Gives `undefined` for what is not JSON. */
-export const jsonIn = (text: string): unknown => attempt((): unknown => JSON.parse(text))
+// What the readers of all recording formats share.
+import { Effect, Predicate, Result, Schema, SchemaIssue } from "effect"
+import { CaptureFileError, malformed } from "./files.ts"
+import { ceilings, type Outcome, type Recording } from "../../model/Capture.ts"
+import type { Screen } from "../../model/Screen.ts"
+import { finalScreen } from "../replay.ts"
+import { canReplay, tooCostly } from "../replayCost.ts"
 
 const issuesOf = SchemaIssue.makeFormatterStandardSchemaV1()
 
 /** Makes a function that decodes one part of a recording. Fields that it does not know are dropped. */
 export const decoder = <A>(
   schema: Schema.Decoder<A>,
-): ((input: unknown, place: string) => Effect.Effect<A, CaptureFileError>) => {
+): ((input: unknown, place: string, path?: ReadonlyArray<string | number>) => Effect.Effect<A, CaptureFileError>) => {
   const decode = Schema.decodeUnknownResult(schema)
-  return (input, place) => {
+  return (input, place, path = []) => {
     const result = decode(input)
     if (Result.isSuccess(result)) return Effect.succeed(result.success)
     const [issue] = issuesOf(result.failure.issue).issues
     const problem = issue?.message.replace(/^./, (first) => first.toLowerCase()).slice(0, 200) ?? "it is not valid"
-    return Effect.fail(malformed([place, issue?.path?.map(String).join(".")].filter(Boolean).join(", "), problem))
+    return Effect.fail(
+      malformed([place, [...path, ...(issue?.path ?? []).map(String)].join(".")].filter(Boolean).join(", "), problem),
+    )
   }
 }
 
 export const tooManyFrames = (): CaptureFileError => malformed("frames", `there are more than ${ceilings.frames}`)
+
+/** The last screen, for a file that does not hold it. */
+export const screenAfter = (recording: Recording): Effect.Effect<Screen, CaptureFileError> =>
+  Effect.flatMap(canReplay(recording), (can) =>
+    can
+      ? finalScreen(recording)
+      : Effect.fail(new CaptureFileError({ reason: "TooLarge", message: `The recording is refused: ${tooCostly}.` })),
+  )
+
+/** About thirty years, which keeps every sum of times finite. */
+const mostSeconds = 1e9
+
+export const isSeconds = (value: unknown): value is number =>
+  Predicate.isNumber(value) && value >= 0 && value <= mostSeconds
+
+/** The outcome of another tool's recording. */
+export const foreignOutcome = (command: string | null | undefined, durationMs: number): Outcome => ({
+  executable: command ?? "",
+  args: [],
+  startedAt: 0,
+  durationMs,
+  status: "running",
+  truncated: false,
+  unreached: [],
+  warnings: [],
+})
 
 /** The outcome of a recording whose file has lost its end. */
 export const cutOff = <A extends Outcome>(outcome: A, frames: number): A => ({

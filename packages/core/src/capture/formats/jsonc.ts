@@ -1,7 +1,9 @@
 // JSON as people write it, with comments and trailing commas. The parser loads on first use.
-import type { Node, ParseError } from "jsonc-parser"
-import { Effect, Result } from "effect"
+import type { JSONPath, JSONVisitor, Node } from "jsonc-parser"
+import { Effect } from "effect"
+import { attempt } from "../../common/attempt.ts"
 import { exportsOf } from "../../common/exportsOf.ts"
+import { mostNames } from "../../model/shape.ts"
 
 const syntaxProblems: Readonly<Record<string, string>> = {
   InvalidSymbol: "this is not JSON. Names and strings go in straight double quotes, and comments start with //",
@@ -28,26 +30,58 @@ export interface Parsed {
 export interface SyntaxProblem {
   readonly offset: number
   readonly problem: string
+  /** The list or object at fault, if the problem is its size. */
+  readonly path?: JSONPath
 }
 
-/** Such as "line 3, column 5". */
-export const placeIn = (text: string, offset: number): string => {
-  const lines = text.slice(0, offset).split(/\r\n?|\n/)
-  return `line ${lines.length}, column ${(lines.at(-1) ?? "").length + 1}`
+type Jsonc = typeof import("jsonc-parser")
+
+const options = { allowTrailingComma: true, allowEmptyContent: true }
+const most = { names: mostNames, entries: 250_000, values: 1_000_000 }
+const tooDeep: SyntaxProblem = { offset: 0, problem: "it is nested too deeply" }
+
+/** The parser goes on after an error and builds all that it finds, so a pass that can be broken off comes first. */
+const firstProblem = (jsonc: Jsonc, text: string): SyntaxProblem | undefined => {
+  let found: SyntaxProblem | undefined
+  const stop = (problem: SyntaxProblem): never => {
+    found = problem
+    throw new Error(problem.problem)
+  }
+  /** The lists and objects that are open, and how many entries each has had. */
+  const open: Array<{ readonly offset: number; readonly most: number; count: number }> = []
+  let values = 0
+  const count = (offset: number, path: () => JSONPath): void => {
+    if (++values > most.values) stop({ offset, problem: `it has more than ${most.values} values` })
+    const parent = open.at(-1)
+    if (parent === undefined || ++parent.count <= parent.most) return
+    stop({ offset: parent.offset, path: path().slice(0, -1), problem: `it has more than ${parent.most} entries` })
+  }
+  const begin =
+    (most: number): NonNullable<JSONVisitor["onObjectBegin"]> =>
+    (offset, _length, _line, _column, path) => {
+      count(offset, path)
+      open.push({ offset, most, count: 0 })
+    }
+  const visitor: JSONVisitor = {
+    onObjectBegin: begin(most.names),
+    onArrayBegin: begin(most.entries),
+    onObjectEnd: () => void open.pop(),
+    onArrayEnd: () => void open.pop(),
+    onLiteralValue: (_value, offset, _length, _line, _column, path) => count(offset, path),
+    onError: (error, offset) =>
+      stop({ offset, problem: syntaxProblems[jsonc.printParseErrorCode(error)] ?? "it is not JSON" }),
+  }
+  if (attempt(() => jsonc.visit(text, visitor, options)) === undefined) return found ?? tooDeep
+  return values === 0 ? { offset: 0, problem: "it is empty" } : undefined
 }
 
 export const parseJsonc = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Parsed, SyntaxProblem> {
   const jsonc = exportsOf(yield* Effect.promise(() => import("jsonc-parser")))
-  const errors: Array<ParseError> = []
-  const parsed = Result.try((): Parsed | undefined => {
-    const root = jsonc.parseTree(text, errors, { allowTrailingComma: true, allowEmptyContent: true })
-    return root && errors.length === 0 ? { root, value: jsonc.getNodeValue(root) } : undefined
+  const problem = firstProblem(jsonc, text)
+  if (problem !== undefined) return yield* Effect.fail(problem)
+  const parsed = attempt((): Parsed | undefined => {
+    const root = jsonc.parseTree(text, [], options)
+    return root && { root, value: jsonc.getNodeValue(root) }
   })
-  const [first] = errors
-  if (first !== undefined) {
-    const problem = syntaxProblems[jsonc.printParseErrorCode(first.error)] ?? "it is not JSON"
-    return yield* Effect.fail({ offset: first.offset, problem })
-  }
-  if (Result.isFailure(parsed)) return yield* Effect.fail({ offset: 0, problem: "it is nested too deeply" })
-  return parsed.success ?? (yield* Effect.fail({ offset: 0, problem: "it is empty" }))
+  return parsed ?? (yield* Effect.fail(tooDeep))
 })

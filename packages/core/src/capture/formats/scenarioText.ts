@@ -2,7 +2,8 @@
 import type { Node } from "jsonc-parser"
 import { Effect } from "effect"
 import { InvalidOptions } from "../../model/errors.ts"
-import { parseJsonc, placeIn } from "./jsonc.ts"
+import { parseJsonc } from "./jsonc.ts"
+import { placeIn } from "./lines.ts"
 import { ceilings } from "../../model/Capture.ts"
 import { invalidAt, type Path, readScenario, type Scenario } from "../../model/Scenario.ts"
 
@@ -41,8 +42,8 @@ export const parseScenario = Effect.fnUntraced(function* (given: string): Effect
     const { field } = invalidAt(path, problem)
     return new InvalidOptions({ field, message: `Invalid ${field} (${placeIn(text, offset)}): ${problem}.` })
   }
-  const { root, value } = yield* Effect.mapError(parseJsonc(text), ({ offset, problem }) =>
-    complain(offset, [], problem),
+  const { root, value } = yield* Effect.mapError(parseJsonc(text), ({ offset, path = [], problem }) =>
+    complain(offset, path, problem),
   )
   const scenario = yield* readScenario(value, (path, problem) => complain(nodeAt(root, path).offset, path, problem))
   const [path, node] = repeatedName(root, []) ?? []

@@ -52,7 +52,9 @@ export const listeningPorts = (
   if (pids.length === 0) return Effect.succeed([])
   const ports =
     os === "linux"
-      ? Effect.flatMap(Effect.catchDefect(Effect.promise(hostListeners), procFailed), (listeners) => portsOf(pids, () => listeners))
+      ? Effect.flatMap(Effect.catchDefect(Effect.promise(hostListeners), procFailed), (listeners) =>
+          portsOf(pids, () => listeners),
+        )
       : Effect.tryPromise({
           try: () => fromLsof(pids, run),
           catch: (error) => unavailable(`lsof gave ${errnoOf(error)}; install it`),
@@ -62,4 +64,7 @@ export const listeningPorts = (
 
 /** The ports on which these processes listen in a network of their own, where the host cannot reach them. */
 export const isolatedPorts = (pids: ReadonlyArray<number>): Ports =>
-  Effect.map(portsOf(pids, (pid) => (isIsolated(pid) ? listenersAround(pid) : new Map())), inOrder)
+  Effect.map(
+    portsOf(pids, (pid) => (isIsolated(pid) ? listenersAround(pid) : new Map())),
+    inOrder,
+  )

@@ -125,7 +125,9 @@ export class Input {
       }),
       // Without the yield, each writer of a long line would run inside the call of the one before it.
       (turn) =>
-        Deferred.isDoneUnsafe(turn) ? effect : Effect.andThen(Deferred.await(turn), Effect.andThen(Effect.yieldNow, effect)),
+        Deferred.isDoneUnsafe(turn)
+          ? effect
+          : Effect.andThen(Deferred.await(turn), Effect.andThen(Effect.yieldNow, effect)),
       (turn) =>
         Effect.sync(() => {
           this.line.delete(turn)

@@ -38,7 +38,11 @@ export const setTimeout = (entry: Entry, _: Live, millis: number): Effect.Effect
   Effect.map(running(entry), () => entry.requests.setTimeout(millis))
 
 /** Sends input, and notes how far the output had got, since only what follows can be a new prompt. */
-export const send = ({ input, output }: Live, data: string | Uint8Array, secret?: string): Effect.Effect<void, Refused> => {
+export const send = (
+  { input, output }: Live,
+  data: string | Uint8Array,
+  secret?: string,
+): Effect.Effect<void, Refused> => {
   const admit = (): boolean => {
     if (data.length > 0) input.lastCursor = output.log.size
     return true

@@ -23,7 +23,8 @@ export const isAsking = ({ lines, cursor, alternate }: Shown, fresh: string): bo
   // A full-screen program, or a form with the cursor in one of its fields.
   if (alternate || (cursor.row < lastRow && cursor.col > 0)) return true
   // An unfinished line.
-  if (cursor.row === lastRow && cursor.col > 0) return !progress.test(last) || invitation.test(last) || last.includes("?")
+  if (cursor.row === lastRow && cursor.col > 0)
+    return !progress.test(last) || invitation.test(last) || last.includes("?")
   // A menu that is drawn below its question, which is marked while it is open.
   const block = lines.slice(lines.findLastIndex((line, row) => row < lastRow && line.trim() === "") + 1, lastRow + 1)
   if (/^└/.test(last) && /^[◆▲]/.test(block.findLast((line) => /^[◆▲◇■]/.test(line)) ?? "")) return true

@@ -38,7 +38,9 @@ export const anyonesPort = (entry: Entry, port: number): Effect.Effect<number> =
 
 /** Gives the status of a GET, or the code of its error. An agent of its own keeps it from any proxy and any pool. */
 const statusOf = Effect.fnUntraced(function* (url: URL): Effect.fn.Return<number | string> {
-  const { get } = yield* Effect.promise(async () => (url.protocol === "https:" ? import("node:https") : import("node:http")))
+  const { get } = yield* Effect.promise(async () =>
+    url.protocol === "https:" ? import("node:https") : import("node:http"),
+  )
   return yield* Effect.callback<number | string>((resume) => {
     const answer = (status: number | string): void => {
       request.destroy()

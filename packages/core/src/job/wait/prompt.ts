@@ -50,7 +50,8 @@ const hasAsked = Effect.fnUntraced(function* (live: Live): Effect.fn.Return<bool
   const { log, screen } = live.output
   if (log.size === live.input.lastCursor) return false
   const fresh = freshText(live)
-  const shown = screen === undefined ? shownOnPipes(fresh) : yield* screen.use((emulator) => Effect.sync(emulator.screen))
+  const shown =
+    screen === undefined ? shownOnPipes(fresh) : yield* screen.use((emulator) => Effect.sync(emulator.screen))
   return isAsking(shown, fresh)
 })
 

@@ -18,7 +18,10 @@ const notOurs = (folder: string): string => `${folder} is a link, or another use
 
 /** Whether the folder can still be trusted. */
 export const isStillOurs = (folder: string): boolean =>
-  isOurs(folder, attempt(() => lstatSync(folder)))
+  isOurs(
+    folder,
+    attempt(() => lstatSync(folder)),
+  )
 
 /** Makes the folder again if it has been removed. Throws the reason why it cannot be used. */
 export const restoreFolder = (folder: string): void => {

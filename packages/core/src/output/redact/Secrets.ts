@@ -59,7 +59,10 @@ export class Secrets {
 
   /** Makes a set with an index that the caller owns, and so can add to later. */
   sharing(index: Patterns, values: ReadonlyArray<string>): Secrets {
-    return new Secrets(this.values.concat(values), this.indexes.includes(index) ? this.indexes : [...this.indexes, index])
+    return new Secrets(
+      this.values.concat(values),
+      this.indexes.includes(index) ? this.indexes : [...this.indexes, index],
+    )
   }
 
   /** Spans that cover every occurrence, overlapping and coloured ones too, in order of their starts. */

@@ -7,7 +7,8 @@ const secretLimits = { each: MiB, together: 4 * MiB, count: 10_000 } as const
 export const excessIn = (count: number, largest: number, total: number): string | undefined => {
   if (largest > secretLimits.each) return `a secret may have at most ${secretLimits.each / MiB} MiB`
   if (count > secretLimits.count) return `a job may have at most ${secretLimits.count} secrets`
-  if (total > secretLimits.together) return `a job's secrets may have at most ${secretLimits.together / MiB} MiB together`
+  if (total > secretLimits.together)
+    return `a job's secrets may have at most ${secretLimits.together / MiB} MiB together`
   return undefined
 }
 
