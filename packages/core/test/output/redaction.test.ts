@@ -1,5 +1,6 @@
 import { spawnSync } from "node:child_process"
 import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
 import { random } from "../../../../test/support/random.ts"
 import { Redactor } from "../../src/output/redact/Redactor.ts"
 import { mask, Secrets } from "../../src/output/redact/Secrets.ts"
@@ -120,4 +121,52 @@ it("masks the start of a secret whose writer was cut off, and keeps an innocent 
     return push(redactor, "my password") + redactor.end(cutOff).toString()
   }
   expect([ending(true), ending(false)]).toEqual([`my ${mask}`, "my password"])
+})
+
+it("masks each form of a long secret as one, and holds back only a little of it", () => {
+  const { below, pick } = random(2)
+  for (const value of [
+    Array.from({ length: 9000 }, () => pick([...'abc "é/\n']))
+      .join("")
+      .trim(),
+    "x".repeat(9000),
+  ]) {
+    const secrets = Secrets.none.with([value])
+    const wrapped = (width, end) => base64(value).replace(new RegExp(`.{${width}}(?=.)`, "g"), `$&${end}`)
+    for (const form of [
+      value,
+      value.replaceAll("\n", "\r\n"),
+      value.replace(/.{50}(?=.)/gs, "$&\x1b[31m"),
+      encodeURIComponent(value),
+      Buffer.from(value).toString("hex"),
+      wrapped(64, "\n"),
+      wrapped(76, "\r\n"),
+    ]) {
+      expect(secrets.redact(`<${form}>`)).toBe(`<${mask}>`)
+      expect(inChunks(secrets, Buffer.from(`<${form}>`), () => 1 + below(700))).toEqual({ text: `<${mask}>`, count: 1 })
+    }
+    const redactor = new Redactor(secrets)
+    expect([push(redactor, value.slice(0, 5000)), redactor.end(true).toString()]).toEqual([mask, ""])
+  }
+})
+
+it("does not hold up a prompt that only looks like the middle of a long secret", () => {
+  const redactor = redactorFor(`key=${"Name: ".repeat(2000)}`)
+  expect(push(redactor, "Your Name: Name: ")).toBe("Your Name: Name: ")
+})
+
+it("masks many short secrets", () => {
+  const values = Array.from("abcdefghijkl", (letter, index) => letter.repeat(12 - index).slice(0, 7))
+  expect(Secrets.none.with(values).redact(values.join(" "))).toBe(values.map(() => mask).join(" "))
+})
+
+it.each([
+  [["x".repeat(2 ** 20 + 1)], "at most 1 MiB"],
+  [Array.from("abcde", (letter) => letter.repeat(2 ** 20)), "4 MiB together"],
+  [Array.from({ length: 10_001 }, (_, index) => String(index)), "10000 secrets"],
+])("refuses secrets over a limit (%#)", (values, problem) => {
+  expect(Effect.runSync(Effect.flip(Secrets.none.including(values)))).toMatchObject({
+    _tag: "InvalidOptions",
+    message: expect.stringContaining(problem),
+  })
 })
