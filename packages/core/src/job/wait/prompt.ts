@@ -1,7 +1,7 @@
 // Waits for a job that wants input, and for one that has also asked for it.
 import { Effect } from "effect"
 import type { Refused, Unavailable } from "../../model/errors.ts"
-import { plainText } from "../../output/text/text.ts"
+import { Renderer } from "../../output/text/Renderer.ts"
 import type { Live } from "../Entry.ts"
 import type { Timer } from "../Timer.ts"
 import { isAsking, type Shown } from "./asking.ts"
@@ -38,7 +38,9 @@ const freshText = ({ output: { log }, input }: Live): string => {
     parts.push(Buffer.from(bytes))
     cursor += dropped + bytes.length
   }
-  return plainText(Buffer.concat(parts).toString())
+  const renderer = new Renderer(undefined, true)
+  renderer.write(Buffer.concat(parts).toString())
+  return renderer.text
 }
 
 const shownOnPipes = (text: string): Shown => {
