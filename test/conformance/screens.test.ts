@@ -35,7 +35,10 @@ for (const encoding of ["sgr", "xterm2"]) {
 test("less scrolls with the wheel, if it was told to", function* ({ terminals, folder, context }) {
   need(context, "less")
   const options = numberedFile(folder)
-  const [without, job] = [yield* terminals.start(["less", "file"], options), yield* terminals.start(["less", "--mouse", "file"], options)]
+  const [without, job] = [
+    yield* terminals.start(["less", "file"], options),
+    yield* terminals.start(["less", "--mouse", "file"], options),
+  ]
   for (const one of [without, job]) yield* shows(one, "line 23.")
   expect((yield* Effect.flip(without.scroll({ direction: "down" }))).reason).toBe("MouseNotEnabled")
   yield* job.scroll({ direction: "down", times: 5 })

@@ -63,11 +63,20 @@ export interface Rule {
 }
 
 interface Question {
+  /** It starts with `per`. */
+  readonly id?: string
   readonly sessionID: string
   readonly agent: string
   readonly action: string
   readonly resources: ReadonlyArray<string>
+  /** The patterns that the answer "always" saves. Without any, that answer is not offered. */
+  readonly save?: ReadonlyArray<string>
   readonly source?: { readonly type: "tool"; readonly messageID: string; readonly id: string }
+}
+
+interface Events {
+  readonly "session.deleted": { readonly sessionID: string }
+  readonly "permission.replied": { readonly requestID: string; readonly reply: "once" | "always" | "reject" }
 }
 
 /** A hook stays registered, after those before it, until its scope closes. */
@@ -95,7 +104,10 @@ export interface Host {
   readonly session: {
     readonly get: (input: {
       readonly sessionID: string
-    }) => Effect.Effect<{ readonly permissions?: ReadonlyArray<Rule> | undefined }, HostError>
+    }) => Effect.Effect<
+      { readonly parentID?: string | undefined; readonly permissions?: ReadonlyArray<Rule> | undefined },
+      HostError
+    >
     /** Adds a message to a session, and wakes it unless `resume` is false. */
     readonly synthetic: (input: {
       readonly sessionID: string
@@ -105,9 +117,9 @@ export interface Host {
     }) => Effect.Effect<unknown, HostError>
   }
   readonly event: {
-    readonly subscribe: (input: {
-      readonly types: readonly ["session.deleted"]
-    }) => Stream.Stream<{ readonly data: { readonly sessionID: string } }, HostError>
+    readonly subscribe: <Type extends keyof Events>(input: {
+      readonly types: readonly [Type]
+    }) => Stream.Stream<{ readonly data: Events[Type] }, HostError>
   }
   readonly rpc: {
     readonly register: <Definition extends RpcDefinition>(

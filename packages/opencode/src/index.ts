@@ -1,19 +1,18 @@
 // The OpenCode V2 plugin.
 import { resolve } from "node:path"
 import { Context, Effect, Layer } from "effect"
-import { layer, type LayerOptions, PtyCapture, releaseSharedDaemons, Shell, TerminalManager } from "effect-custody"
-import { makeCalls } from "./Calls.ts"
-import type { Custody } from "./Custody.ts"
+import { layer, type LayerOptions, releaseSharedDaemons, TerminalManager } from "effect-custody"
+import { makeAgent, Waking } from "../../agent/src/index.ts"
 import type { Host, Plugin } from "./host.ts"
-import { ReadCursors } from "./ReadCursors.ts"
 import { decodeOptions, type Options } from "./options.ts"
 import { serveRpc } from "./serveRpc.ts"
-import { announceEndings, followDeletions, forgetCursors, sayFarewell } from "./sessions.ts"
-import { registerTools } from "./tools/index.ts"
+import { followDeletions } from "./sessions.ts"
+import { registerTools } from "./tools.ts"
 
 const layerOptions = (options: Options, directory: string): LayerOptions => ({
   engine: options.engine,
   grace: options.graceMs,
+  maxMemory: options.maxMemory,
   leftovers: options.releaseSharedDaemons ? releaseSharedDaemons(options.leftovers) : options.leftovers,
   unattended: options.unattended ? undefined : false,
   logDir: options.logDir && resolve(directory, options.logDir),
@@ -27,22 +26,16 @@ const load = Effect.fnUntraced(function* (host: Host) {
   if (host.location.workspaceID !== undefined) return
 
   const services = yield* Layer.build(layer(layerOptions(options, host.location.directory)))
-  const custody: Custody = {
-    host,
-    options,
-    shell: Context.get(services, Shell),
-    terminals: Context.get(services, TerminalManager),
-    approving: (paths) => Effect.provide(PtyCapture.approving(paths), services),
-    cursors: new ReadCursors(),
-  }
   // Unloading undoes these from the last to the first, and then closes the services, which stops every job.
-  yield* Effect.addFinalizer(() => sayFarewell(custody))
-  const calls = yield* makeCalls
-  yield* Effect.forkScoped(announceEndings(custody, calls), { startImmediately: true })
-  yield* Effect.forkScoped(followDeletions(custody), { startImmediately: true })
-  yield* Effect.forkScoped(forgetCursors(custody), { startImmediately: true })
-  yield* serveRpc(custody)
-  yield* registerTools(custody, calls)
+  const agent = yield* makeAgent(options).pipe(
+    Effect.provideService(Waking, ({ session, ...message }) =>
+      host.session.synthetic({ sessionID: session, ...message }),
+    ),
+    Effect.provide(services),
+  )
+  yield* Effect.forkScoped(followDeletions(host, agent), { startImmediately: true })
+  yield* serveRpc({ host, terminals: Context.get(services, TerminalManager), desk: agent.desk })
+  yield* registerTools(host, options, agent)
 })
 
 /** The plugin, for the `plugins` list in `opencode.json`. */

@@ -1,8 +1,5 @@
 import { Effect, Schema } from "effect"
-
-/** A whole number in a range. */
-export const between = (minimum: number, maximum: number): Schema.Int =>
-  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
+import { between } from "../../agent/src/index.ts"
 
 const orElse = <S extends Schema.Top>(schema: S, value: S["Encoded"]): Schema.withDecodingDefaultKey<S> =>
   Schema.withDecodingDefaultKey<S>(Effect.succeed(value))(schema)
@@ -14,6 +11,8 @@ const Options = Schema.Struct({
   // The host gives its plugins 10 seconds in all to unload, and a stop can take a second more than its grace.
   graceMs: orElse(between(0, 5000), 2000),
   typing: orElse(Schema.Literals(["check", "ask", "strict"]), "check"),
+  onTimeout: orElse(Schema.Literals(["stop", "background"]), "stop"),
+  maxMemory: Schema.optionalKey(between(16 * 1024 * 1024, Number.MAX_SAFE_INTEGER)),
   unattended: orElse(Schema.Boolean, true),
   secretEnv: orElse(Schema.Array(Schema.NonEmptyString), []),
   outputBytes: orElse(between(256, 1024 * 1024), 50 * 1024),

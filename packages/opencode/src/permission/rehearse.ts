@@ -4,8 +4,8 @@
 import { randomUUID } from "node:crypto"
 import { basename, join } from "node:path"
 import { Context, Effect, Predicate } from "effect"
+import { ToolError } from "../../../agent/src/index.ts"
 import type { Call, Execute, Host, HostError, Invocation, ShellInput } from "../host.ts"
-import { ToolError } from "../ToolError.ts"
 
 /** What the host would have spawned. Having one is the proof that the user's rules allow it. */
 export type Approved = Readonly<Invocation>

@@ -1,11 +1,10 @@
 import { Effect, Schema } from "effect"
 import { Capture, type InvalidOptions, type Scenario } from "effect-custody"
-import { environmentOf, flagsOf, secretsOf } from "../launch.ts"
-import { between } from "../options.ts"
-import type { Approved } from "../permission/rehearse.ts"
-import { nothingTyped, onTerminal } from "../permission/typing.ts"
-import { stateOf } from "../wording.ts"
-import { define, field, keys } from "./tool.ts"
+import { type Input, type Launch, Permission, Session } from "../host.ts"
+import { nothingTyped, onTerminal, read, show } from "../typing.ts"
+import { brief, stateOf } from "../wording.ts"
+import { Workbench } from "../Workbench.ts"
+import { between, define, field, keys } from "./tool.ts"
 
 const defaultTimeout = 10_000
 
@@ -40,18 +39,35 @@ const eventsOf = ({ after, quiet, snapshot, text, keys, resize, signal, stop }: 
 const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYLD_|GCONV_PATH$)/.test(name)
 
 /** A scenario may not set the loader's variables. Here they are the session's and not the model's, so `env` does. */
-const programOf = (approved: Approved): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
-  const { env, inheritEnv } = environmentOf(approved)
+const programOf = (launch: Launch): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
+  const { env, inheritEnv, command } = launch
+  const [shell, ...flags] = launch.shell
   const variables = Object.entries(env)
   const assignments = variables.filter(isForLoader).map((variable) => variable.join("="))
-  const args = [...flagsOf(approved.shell), approved.command]
+  const args = [...flags, command]
   return {
     ...(assignments.length === 0
-      ? { executable: approved.shell, args }
-      : { executable: "/usr/bin/env", args: [...assignments, approved.shell, ...args] }),
+      ? { executable: shell, args }
+      : { executable: "/usr/bin/env", args: [...assignments, shell, ...args] }),
     env: Object.fromEntries(variables.filter((variable) => !isForLoader(variable))),
     inheritEnv,
   }
+}
+
+/** All that the steps type, to be allowed as one before anything runs. */
+const inputOf = (steps: ReadonlyArray<Step>): Pick<Input, "shown" | "lines" | "certain"> => {
+  const lines = new Set<string>()
+  let [typed, certain, shown] = [nothingTyped, true, ""]
+  for (const step of steps) {
+    const reading = read(typed, step, true)
+    for (const line of reading.lines) lines.add(line)
+    certain &&= reading.certain
+    shown += show(nothingTyped, step)
+    // A signal, like Ctrl+C, may or may not discard an unfinished line.
+    typed =
+      step.signal !== undefined && reading.after.line !== "" ? { ...reading.after, certain: false } : reading.after
+  }
+  return { shown, lines: [...lines], certain }
 }
 
 const describe = Effect.fnUntraced(function* (
@@ -84,34 +100,30 @@ export const ptyCapture = define({
     "Run a shell command on a real terminal with scripted input, and return what the screen showed. " +
     "For testing prompts and full-screen programs in one call. Nothing stays running.",
   input: Schema.Struct({
-    command: Schema.String.annotate({ description: "Shell command" }),
-    workdir: field(Schema.String, "Working directory"),
+    command: Schema.String,
+    workdir: Schema.optionalKey(Schema.String),
     size: field(Schema.Struct(Size), "80 by 24 by default"),
     steps: field(Schema.Array(Step).check(Schema.isMaxLength(200)), "Done in order"),
     timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
   }),
-  handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }, context) {
-    const { gate, call, options, approving } = context
-    const approved = yield* gate.command({ command, workdir, timeout }, call)
-    // Every step passes before anything runs. A signal, like Ctrl+C, may or may not discard an unfinished line.
-    let typed = nothingTyped
-    for (const step of steps) {
-      if (step.text || step.keys?.length) typed = yield* gate.input({ typed, pty: true, cwd: approved.cwd }, step, call)
-      if (step.signal !== undefined && typed.line !== "") typed = { ...typed, certain: false }
-    }
+  handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }) {
+    const [{ approving }, permission, { id: owner }] = [yield* Workbench, yield* Permission, yield* Session]
+    const launch = yield* permission.command({ command, workdir, timeout })
+    const input = { ...inputOf(steps), cwd: launch.cwd, program: brief(command), terminal: undefined, trusted: false }
+    if (input.shown !== "") yield* permission.input(input)
 
     const events = steps.map(eventsOf)
-    const durationMs = approved.timeout || timeout
+    const durationMs = launch.timeout || timeout
     const scenario: Scenario = {
-      ...programOf(approved),
-      cwd: approved.cwd,
+      ...programOf(launch),
+      cwd: launch.cwd,
       ...size,
-      secrets: secretsOf(approved, options),
+      secrets: launch.secrets,
       events: events.flat(),
       limits: { durationMs, idleMs: durationMs },
     }
-    const capture = yield* (yield* approving([scenario.executable])).capture(scenario, { owner: call.sessionID })
+    const capture = yield* (yield* approving([scenario.executable])).capture(scenario, { owner })
     const stepOfEvent = events.flatMap((own, index) => own.map(() => index + 1))
-    return { content: yield* describe(capture, stepOfEvent) }
+    return { text: yield* describe(capture, stepOfEvent) }
   }),
 })

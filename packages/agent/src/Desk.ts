@@ -1,0 +1,121 @@
+// Where the person meets the model's terminals: what calls are waiting on, and what the model has asked of them.
+import { Deferred, Effect, Redacted, Stream, SubscriptionRef } from "effect"
+import type { ControlError, Job } from "effect-custody"
+import { Session, Waking } from "./host.ts"
+import type { Places } from "./Places.ts"
+import { ToolError } from "./ToolError.ts"
+import { labelOf, wordOn } from "./wording.ts"
+
+/** A call that is waiting on a job. */
+export interface Waiting {
+  readonly job: Job
+  readonly session: string
+  /** The host's name for the call. */
+  readonly call: string
+  /** True of a `shell` command, which is no terminal yet. */
+  readonly foreground: boolean
+}
+
+/** A prompt that the model has handed to the person. */
+export interface Request {
+  readonly job: Job
+  readonly session: string
+  readonly message: string
+}
+
+/** A line is typed with Enter after it. A `Redacted` one is masked in all later output. */
+export type Answer = { readonly line: string | Redacted.Redacted<string> } | "done" | "declined"
+
+/** The person's side. No rule is asked: these are for the person's own client alone. */
+export interface Desk {
+  readonly waiting: Effect.Effect<ReadonlyArray<Waiting>>
+  /** Lets the session's calls return, and gives their number. Their commands and their waits go on. */
+  readonly moveToBackground: (session: string) => Effect.Effect<number>
+  readonly requests: Effect.Effect<ReadonlyArray<Request>>
+  /** Closes a request, and wakes the session that made it. */
+  readonly answer: (job: Job, answer: Answer) => Effect.Effect<void, ControlError | ToolError>
+  /** Sends the person's own keystrokes. */
+  readonly type: (job: Job, input: string | Uint8Array) => Effect.Effect<void, ControlError>
+  /** Emits at once, and then whenever `waiting` or `requests` has changed. */
+  readonly changes: Stream.Stream<void>
+}
+
+/** The tools' side. */
+export interface Attention {
+  /** Lists the call as waiting while this runs. It ends if the person moves the call to the background. */
+  readonly untilMoved: (job: Job, foreground: boolean) => Effect.Effect<void, never, Session>
+  /** Opens a request, in place of any that the terminal has. */
+  readonly ask: (request: Request) => Effect.Effect<void>
+  readonly withdraw: (id: string) => Effect.Effect<void>
+}
+
+interface State {
+  readonly waiting: ReadonlyArray<Waiting & { readonly moved: Deferred.Deferred<void> }>
+  readonly requests: ReadonlyArray<Request>
+}
+
+export const makeDesk = Effect.fnUntraced(function* (
+  places: Places,
+): Effect.fn.Return<Desk & Attention, never, Waking> {
+  const wake = yield* Waking
+  const state = yield* SubscriptionRef.make<State>({ waiting: [], requests: [] })
+  const change = (part: (state: State) => Partial<State>): Effect.Effect<void> =>
+    SubscriptionRef.update(state, (before) => ({ ...before, ...part(before) }))
+  const waiting = Effect.map(SubscriptionRef.get(state), ({ waiting }) => waiting)
+  const requests = Effect.map(SubscriptionRef.get(state), ({ requests }) => requests)
+  const withdraw = (id: string): Effect.Effect<void> =>
+    change(({ requests }) => ({ requests: requests.filter(({ job }) => job.id !== id) }))
+
+  const answer = Effect.fnUntraced(function* (job: Job, given: Answer) {
+    const info = yield* job.info
+    const keyboard = places.keyboardOf(info)
+    const request = (yield* requests).find((open) => open.job.id === job.id)
+    if (request === undefined) return yield* new ToolError({ message: `Nothing is asked of you in ${job.id} now.` })
+    yield* withdraw(job.id)
+    if (typeof given !== "string") {
+      const isEmpty = (Redacted.isRedacted(given.line) ? Redacted.value(given.line) : given.line) === ""
+      yield* Effect.andThen(isEmpty ? Effect.void : job.write(given.line), job.write(info.pty ? "\r" : "\n")).pipe(
+        Effect.tapError(() => (info.status === "running" ? ask(request) : Effect.void)),
+      )
+      keyboard.typed = { ...keyboard.typed, line: "" }
+      places.visit(info, request.session).sought = info.cursor
+    }
+    const [outcome, advice] =
+      given === "declined" ? ["declined to answer", "It is as you left it."] : ["answered", "See terminal_wait."]
+    const text = wordOn(info, `The user has ${outcome} terminal ${labelOf(info)}. ${advice}`)
+    const description = `You ${outcome} ${labelOf(info)}`
+    yield* Effect.ignore(wake({ session: request.session, text, description, resume: true }), { log: "Warn" })
+  })
+
+  const ask = (request: Request): Effect.Effect<void> =>
+    change(({ requests }) => ({ requests: [...requests.filter(({ job }) => job.id !== request.job.id), request] }))
+
+  return {
+    waiting,
+    requests,
+    changes: Stream.map(SubscriptionRef.changes(state), () => undefined),
+    answer,
+    ask,
+    withdraw,
+    moveToBackground: Effect.fnUntraced(function* (session) {
+      const own = (yield* waiting).filter((call) => call.session === session)
+      yield* Effect.forEach(own, ({ moved }) => Deferred.succeed(moved, undefined))
+      return own.length
+    }),
+    type: Effect.fnUntraced(function* (job, input) {
+      // The model's next line could finish one that the person has begun.
+      const keyboard = places.keyboardOf(yield* job.info)
+      keyboard.typed = { ...keyboard.typed, certain: false }
+      yield* job.write(input)
+    }),
+    untilMoved: Effect.fnUntraced(function* (job, foreground) {
+      const { id: session, call } = yield* Session
+      const own = { job, session, call, foreground, moved: yield* Deferred.make<void>() }
+      yield* Effect.acquireUseRelease(
+        change(({ waiting }) => ({ waiting: [...waiting, own] })),
+        () => Deferred.await(own.moved),
+        () => change(({ waiting }) => ({ waiting: waiting.filter((other) => other !== own) })),
+      )
+    }),
+  }
+})

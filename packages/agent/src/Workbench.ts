@@ -1,0 +1,28 @@
+import { Context, type Effect, type FiberMap } from "effect"
+import type { InvalidOptions, PtyCapture, Shell, TerminalManager } from "effect-custody"
+import type { Desk, Attention } from "./Desk.ts"
+import type { Places } from "./Places.ts"
+
+/** What the person has chosen for the tools. */
+export interface Settings {
+  /** The most output in one result. */
+  readonly outputBytes: number
+  /** What becomes of a `shell` command at its timeout. */
+  readonly onTimeout: "stop" | "background"
+}
+
+/** What all the calls of one `Agent` share. */
+export class Workbench extends Context.Service<
+  Workbench,
+  {
+    readonly settings: Settings
+    readonly shell: Shell["Service"]
+    readonly terminals: TerminalManager["Service"]
+    /** A `PtyCapture` for executables that have passed `Permission`. */
+    readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
+    readonly places: Places
+    readonly desk: Desk & Attention
+    /** The waits that were left in the background: one for each session and terminal. */
+    readonly watches: FiberMap.FiberMap<string>
+  }
+>()("effect-custody/agent/Workbench") {}

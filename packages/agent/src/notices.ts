@@ -1,0 +1,70 @@
+// What a session is told of its terminals outside tool calls.
+import { Effect, Predicate, Stream } from "effect"
+import type { JobInfo, Notice } from "effect-custody"
+import type { Calls } from "./Calls.ts"
+import { Waking } from "./host.ts"
+import { brief, farewellOf, labelOf, noticeOf, stateOf } from "./wording.ts"
+import { Workbench } from "./Workbench.ts"
+
+/** The model has its own place among the notices, so an ending that another plugin waits for still reaches it. */
+const model = { subscriber: "model" }
+
+/** Says whether the model has yet to hear of this terminal's ending, and counts it as told from now on. */
+export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Return<boolean, never, Workbench> {
+  const { terminals } = yield* Workbench
+  const isNews = (yield* terminals.notices(model)).some(({ info }) => info.id === id)
+  if (isNews) yield* terminals.acknowledge(id, model)
+  return isNews
+})
+
+/** Wakes a session once for each of its terminals that ends without its having been told. */
+export const announceEndings = Effect.fnUntraced(function* (
+  calls: Calls,
+): Effect.fn.Return<void, never, Workbench | Waking> {
+  const [{ terminals, places }, wake] = [yield* Workbench, yield* Waking]
+  const announce = Effect.fnUntraced(
+    function* ({ info: ended, tail }: Notice) {
+      const session = places.lastVisitor(ended)
+      if (session === undefined) return
+      // A running call may be about to report this ending itself, or to give the job up.
+      yield* calls.settled(session)
+      if (!(yield* takeNotice(ended.id))) return
+      const job = yield* terminals.get(ended.id)
+      const info = yield* job.info
+      if (!info.detached) return
+      const description = `${brief(info.command)} ${stateOf(info)}`
+      yield* wake({ session, text: noticeOf(yield* job.wait, tail), description, resume: true })
+    },
+    Effect.catchIf(Predicate.isTagged("JobNotFound"), () => Effect.void),
+    Effect.ignore({ log: "Warn" }),
+  )
+  yield* Stream.runDrain(
+    Stream.mapEffect(terminals.endings(model), announce, { concurrency: "unbounded", unordered: true }),
+  )
+})
+
+/** Stops and forgets a session's terminals, and tells nobody. */
+export const endSession = Effect.fnUntraced(
+  function* (owner: string) {
+    const { terminals } = yield* Workbench
+    for (const { id } of terminals.snapshot({ owner })) yield* terminals.acknowledge(id, model)
+    yield* terminals.stop({ owner }, model)
+    yield* Effect.forEach(terminals.snapshot({ owner }), ({ id }) => terminals.remove(id))
+  },
+  Effect.ignore({ log: "Warn" }),
+)
+
+/** Leaves word, for its next turn, with each session whose terminals an unloading stops: it was promised a notice. */
+export const sayFarewell: Effect.Effect<void, never, Workbench | Waking> = Effect.gen(function* () {
+  const [{ terminals, places }, wake] = [yield* Workbench, yield* Waking]
+  const tell = (info: JobInfo): Effect.Effect<unknown> => {
+    const [session, description] = [places.lastVisitor(info), `Terminal ${labelOf(info)} was stopped`]
+    return session === undefined
+      ? Effect.void
+      : Effect.ignoreCause(wake({ session, text: farewellOf(info), description, resume: false }))
+  }
+  yield* Effect.forEach(
+    terminals.snapshot().filter(({ status, detached }) => status === "running" && detached),
+    tell,
+  )
+}).pipe(Effect.interruptible, Effect.timeoutOption("1 second"), Effect.asVoid)

@@ -1,0 +1,79 @@
+// Telling the model what is new in a terminal. The state always comes first, and output last, so that a program
+// cannot write its own verdict.
+import { Effect } from "effect"
+import type { Job, JobInfo, Screen } from "effect-custody"
+import { type Failure, Session } from "../host.ts"
+import { takeNotice } from "../notices.ts"
+import { aftermathOf, labelOf, stateOf } from "../wording.ts"
+import { Workbench } from "../Workbench.ts"
+import type { Reply } from "./tool.ts"
+
+/** A look at a terminal. */
+export interface Sight {
+  readonly info: JobInfo
+  readonly body: string
+  readonly truncated?: boolean
+}
+
+/** Up to `whole` characters of new output are shown. Of more, a search finds what matters for far fewer tokens. */
+const [whole, head, tail] = [8000, 1000, 3000]
+
+/** Each part is whole lines, unless one line alone is too long. */
+const shorten = (text: string): string =>
+  [
+    text.slice(0, text.lastIndexOf("\n", head) + 1 || head).trimEnd(),
+    "[... cut ...]",
+    text.slice(-tail).replace(/^.*\n(?=\s*\S)/, ""),
+  ]
+    .join("\n")
+    .toWellFormed()
+
+/** The rows that differ from those shown last, each with its number, or else the whole screen if that is shorter. */
+export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray<string>): string => {
+  const where = `cursor at row ${cursor.row + 1}, column ${cursor.col + 1}`
+  const all = `Screen (${where}):\n${text}`
+  if (before === undefined) return all
+  const changed = Array.from({ length: Math.max(lines.length, before.length) }, (_, row) => lines[row] ?? "").flatMap(
+    (line, row) => (line === (before[row] ?? "") ? [] : [`${row + 1}: ${line}`]),
+  )
+  if (changed.length === 0) return `The screen's text is unchanged (${where}).`
+  return changed.join("\n").length < text.length ? [`Rows that changed (${where}):`, ...changed].join("\n") : all
+}
+
+/** What the session has not been shown yet, which counts as shown from now on. */
+export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | Workbench> {
+  const place = (yield* Workbench).places.visit(yield* job.info, (yield* Session).id)
+  const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: place.shown, timeout: 0 })
+  if (cursor <= place.shown) return { info, body: "No new output.", truncated: false }
+  const [screen, before] = [info.pty ? yield* job.screen : undefined, place.rows]
+  place.shown = Math.max(place.shown, cursor)
+  place.rows = screen?.alternate === true ? screen.lines : undefined
+  if (screen?.alternate === true) return { info, body: screenOf(screen, before), truncated: false }
+  if (output.trim() === "") return { info, body: "No new output.", truncated: false }
+
+  const truncated = omittedBytes > 0 || output.length > whole
+  const log = info.logPath === undefined ? "" : `; log: ${info.logPath}`
+  const heading = truncated ? `New output (cut; terminal_read can search all of it${log}):` : "New output:"
+  return { info, body: `${heading}\n${output.length > whole ? shorten(output) : output}`, truncated }
+})
+
+/** The state of a terminal, a remark, and then the sight of it. */
+export const reportOn = Effect.fnUntraced(function* (
+  job: Job,
+  { info, body, ...cut }: Sight,
+  remark: string = "",
+): Effect.fn.Return<Reply, never, Workbench> {
+  const isNews = info.status !== "running" && (yield* takeNotice(info.id))
+  const aftermath = isNews ? aftermathOf(yield* job.wait) : []
+  const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...aftermath].filter(Boolean).join(" ")
+  return { text: `${state}\n${body}`, job: info, ...cut }
+})
+
+export const report = (job: Job, remark?: string): Effect.Effect<Reply, Failure, Session | Workbench> =>
+  Effect.flatMap(unseen(job), (sight) => reportOn(job, sight, remark))
+
+/** Reports what comes at once. The model did not ask to see it, so a wait for text in it still succeeds. */
+export const glimpse = (job: Job, advice: string): Effect.Effect<Reply, Failure, Session | Workbench> =>
+  Effect.flatMap(job.waitFor({ quiet: "250 millis", timeout: "1 second" }), ({ info }) =>
+    report(job, info.status === "running" ? advice : ""),
+  )

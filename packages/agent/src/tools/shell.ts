@@ -1,0 +1,92 @@
+// A command that the call waits for. Its input and its messages are those of OpenCode's own tool.
+import { Effect, Schema } from "effect"
+import type { Job, Result } from "effect-custody"
+import { type Failure, Permission, type Requested } from "../host.ts"
+import { ToolError } from "../ToolError.ts"
+import { aftermathOf, stateOf } from "../wording.ts"
+import { Workbench } from "../Workbench.ts"
+import { unseen } from "./report.ts"
+import { startForeground, startTerminal } from "./start.ts"
+import { between, define, field, type Needs, type Reply, showProgress, type Tool } from "./tool.ts"
+
+const mostLines = 2000
+
+const clipLines = (text: string): string => {
+  const lines = text.split(/(?<=\n)/)
+  if (lines.length <= mostLines) return text
+  return [...lines.slice(0, mostLines / 4), "[... lines omitted ...]\n", ...lines.slice(-mostLines * 0.75)].join("")
+}
+
+const completed = (result: Result, timeoutMs: number): Reply => {
+  const { exitCode, signal, stopReason, logPath } = result
+  const clipped = clipLines(result.text)
+  const truncated = result.omittedBytes > 0 || clipped !== result.text
+  const kept = result.droppedBytes > 0 ? "head and tail" : "full output"
+  const text = [
+    clipped || "(no output)",
+    truncated && logPath !== undefined && `[output truncated; ${kept} saved to ${logPath}]`,
+    stopReason === "timeout" &&
+      `Command exceeded timeout of ${timeoutMs} ms. Retry with a larger timeout if the command is expected to take longer.`,
+  ]
+    .filter(Boolean)
+    .join("\n\n")
+  const notes = [
+    ...(stopReason === "timeout" ? ["Timed out before completion"] : []),
+    ...(stopReason === "limit" ? [`The command ${stateOf(result)}.`] : []),
+    ...(signal === undefined ? [] : [`Killed by ${signal}`]),
+    ...(exitCode ? [`Exited with code ${exitCode}`] : []),
+    ...aftermathOf(result),
+  ]
+  return { text, notes, job: result, truncated }
+}
+
+const backgrounded = Effect.fnUntraced(function* (job: Job, ...more: ReadonlyArray<string>): Effect.fn.Return<Reply> {
+  const advice =
+    "You will be notified when it ends, so do not poll: do other work, or end your response. " +
+    "This id works with terminal_wait, terminal_read and terminal_stop."
+  // Should it have ended just now, its notice says so.
+  const info = { ...(yield* job.info), status: "running" } as const
+  const text = `Command moved to the background (shell ID: ${job.id}).`
+  return { text, notes: [advice, ...more], job: info, truncated: false }
+})
+
+const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Return<Reply, Failure, Needs> {
+  const { settings, desk } = yield* Workbench
+  const launch = yield* (yield* Permission).command(requested)
+  if (requested.background === true) return yield* backgrounded(yield* startTerminal(launch, { stdin: "" }))
+
+  const stops = settings.onTimeout === "stop"
+  const job = yield* startForeground(stops ? launch : { ...launch, timeout: 0 })
+  yield* showProgress(job)
+  // A leader that cannot be signalled outlives its timeout. Stopping it here turns that into an error, not a hang.
+  const atTimeout: Effect.Effect<Result | string, Failure> = stops
+    ? job.stop({ reason: "timeout" })
+    : Effect.succeed(`It was still running after ${launch.timeout} ms.`)
+  const outcome = yield* Effect.raceAllFirst([
+    job.wait,
+    launch.timeout === 0 ? Effect.never : Effect.delay(atTimeout, launch.timeout),
+    Effect.as(desk.untilMoved(job, true), "The user moved it there."),
+  ])
+  if (typeof outcome === "string") {
+    yield* Effect.ignore(job.setTimeout(undefined))
+    yield* job.detachOnSuccess
+    return yield* backgrounded(job, `${outcome} ${(yield* unseen(job)).body}`)
+  }
+  const { status, stopReason, error } = outcome
+  if (status === "failed" || (status === "stopped" && stopReason !== "timeout" && stopReason !== "limit")) {
+    return yield* new ToolError({ message: error?.message ?? "Command cancelled" })
+  }
+  return completed(outcome, launch.timeout)
+})
+
+export const shell: Tool<Requested> = define<Requested>({
+  name: "shell",
+  description: "Run a shell command, and return its output when it ends.",
+  input: Schema.Struct({
+    command: Schema.String,
+    workdir: Schema.optionalKey(Schema.String),
+    timeout: field(between(0, 86_400_000), "In ms"),
+    background: field(Schema.Boolean, "Return at once, with a terminal's id"),
+  }),
+  handle,
+})

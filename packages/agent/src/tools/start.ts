@@ -1,0 +1,30 @@
+import { Effect, type Scope } from "effect"
+import type { CommandOptions, Job, StartError } from "effect-custody"
+import { type Launch, Session } from "../host.ts"
+import { Workbench } from "../Workbench.ts"
+
+type Starting = Effect.fn.Return<Job, StartError, Session | Workbench | Scope.Scope>
+
+const optionsOf = ({ command: _, timeout, ...launch }: Launch, owner: string): CommandOptions => ({
+  ...launch,
+  owner,
+  stderr: "merge",
+  timeout: timeout === 0 ? undefined : timeout,
+})
+
+/** Starts a command that ends with the call. */
+export const startForeground = Effect.fnUntraced(function* (launch: Launch): Starting {
+  const [{ shell }, { id }] = [yield* Workbench, yield* Session]
+  return yield* shell.start(launch.command, { ...optionsOf(launch, id), stdin: "" })
+})
+
+/** Starts a terminal, which is the call's until the call succeeds, and then the session's. */
+export const startTerminal = Effect.fnUntraced(function* (
+  launch: Launch,
+  extra: Pick<CommandOptions, "name" | "pty" | "stdin">,
+): Starting {
+  const [{ terminals }, { id, key }] = [yield* Workbench, yield* Session]
+  const job = yield* terminals.start(launch.command, { ...optionsOf(launch, id), ...extra, key })
+  yield* job.detachOnSuccess
+  return job
+})

@@ -1,0 +1,50 @@
+import { Effect, Schema } from "effect"
+import { Permission } from "../host.ts"
+import { conditions, wait, waitOf, withStrays } from "./conditions.ts"
+import { glimpse, report } from "./report.ts"
+import { startTerminal } from "./start.ts"
+import { define, field, find, Id } from "./tool.ts"
+import { waitAndReport } from "./wait.ts"
+
+export const terminalStart = define({
+  name: "terminal_start",
+  description:
+    "Start a long-running or interactive shell command (server, watcher, build, REPL) and return its id. " +
+    "You are notified when it ends, so never poll.",
+  input: withStrays({
+    command: Schema.String.annotate({ description: "Without a trailing &" }),
+    workdir: Schema.optionalKey(Schema.String),
+    name: field(Schema.String.check(Schema.isPattern(/^[\w.:-]{1,64}$/)), "Usable in place of the id"),
+    pty: field(Schema.Boolean, "Run on a real terminal, for prompts, REPLs and full-screen programs"),
+    wait,
+  }),
+  handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait, ...strays }) {
+    const wanted = yield* waitOf(wait, strays)
+    const launch = yield* (yield* Permission).command({ command, workdir, background: true })
+    const job = yield* startTerminal(launch, { name, pty: pty === true && { cols: 120, rows: 40 } })
+    const advice = "You will be notified when it ends. To wait for text, a port or a prompt, use terminal_wait."
+    return yield* wanted === undefined ? glimpse(job, advice) : waitAndReport(job, wanted)
+  }),
+})
+
+export const terminalWait = define({
+  name: "terminal_wait",
+  description:
+    "Wait until a terminal ends or the first given condition holds, and return its new output. Use this, not sleep.",
+  input: Schema.Struct({ id: Id, ...conditions }),
+  handle: Effect.fnUntraced(function* ({ id, ...wanted }) {
+    const job = yield* find(id)
+    return yield* waitAndReport(job, wanted, (yield* job.info).cursor)
+  }),
+})
+
+export const terminalStop = define({
+  name: "terminal_stop",
+  description: "Stop a terminal and every process that it started, and return its new output.",
+  input: Schema.Struct({ id: Id }),
+  handle: Effect.fnUntraced(function* ({ id }) {
+    const job = yield* find(id)
+    yield* job.stop()
+    return yield* report(job)
+  }),
+})

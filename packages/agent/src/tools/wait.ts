@@ -1,0 +1,91 @@
+// Waiting on a terminal: in the call, or in the background to wake the session.
+import { Effect, FiberMap } from "effect"
+import type { Job, Waited, WaitOptions } from "effect-custody"
+import { type Failure, Session, Waking } from "../host.ts"
+import type { Place } from "../Places.ts"
+import { labelOf, lastOutput, wordOn } from "../wording.ts"
+import { Workbench } from "../Workbench.ts"
+import { type Conditions, defaultTimeout } from "./conditions.ts"
+import { report } from "./report.ts"
+import { type Needs, type Reply, showProgress } from "./tool.ts"
+
+const remarkOn = ({ reason, match, port, info }: Waited, { text, timeout = defaultTimeout }: Conditions): string => {
+  switch (reason) {
+    case "text":
+      return typeof text === "string" ? "The text appeared." : `The text ${JSON.stringify(match)} appeared.`
+    case "port":
+      return `It listens on port ${port}.`
+    case "url":
+      return "The URL answers."
+    case "input":
+      return "It waits for input: answer with terminal_write."
+    case "quiet":
+      return "It has gone quiet."
+    case "ended":
+      return text === undefined ? "" : "The text did not appear."
+    case "timeout":
+      return info.status === "running" ? `Gave up waiting after ${timeout} ms. Wait again, or use terminal_stop.` : ""
+  }
+}
+
+const optionsOf = ({ text, port, url, prompt, quiet, timeout }: Conditions, cursor: number): WaitOptions => ({
+  text,
+  port: port === 0 ? "any" : port,
+  url,
+  prompt,
+  quiet,
+  timeout,
+  cursor,
+})
+
+/** It has no timeout unless one is given. The terminal's ending has a notice of its own. */
+const watch = Effect.fnUntraced(
+  function* (job: Job, wanted: Conditions, cursor: number, place: Place) {
+    const [wake, { id: session }] = [yield* Waking, yield* Session]
+    const tell = Effect.fnUntraced(function* (remark: string) {
+      const [info, { text: tail }] = [yield* job.info, yield* job.tail(20)]
+      const description = `Terminal ${labelOf(info)}: ${remark}`
+      const text = wordOn(info, description, { [lastOutput]: tail.slice(-2000).toWellFormed() })
+      yield* wake({ session, text, description, resume: true })
+    })
+    yield* Effect.matchEffect(job.waitFor(optionsOf(wanted, cursor)), {
+      onFailure: ({ message }) => tell(`The wait failed. ${message}`),
+      onSuccess: (waited) => {
+        place.sought = Math.max(place.sought, waited.matchCursor ?? 0)
+        return waited.info.status === "running" ? tell(remarkOn(waited, wanted)) : Effect.void
+      },
+    })
+  },
+  Effect.ignore({ log: "Warn" }),
+)
+
+/** Waits for the first condition, and reports. Text that the terminal had before `since` is said to be old. */
+export const waitAndReport = Effect.fnUntraced(function* (
+  job: Job,
+  wanted: Conditions & { readonly from?: "now" },
+  since: number = 0,
+): Effect.fn.Return<Reply, Failure, Needs> {
+  const [{ places, desk, watches }, session] = [yield* Workbench, yield* Session]
+  const place = places.visit(yield* job.info, session.id)
+  const cursor = wanted.from === "now" ? since : place.sought
+  const timeout = wanted.background === true ? 0 : (wanted.timeout ?? defaultTimeout)
+  yield* showProgress(job)
+  const waited = yield* Effect.raceFirst(
+    job.waitFor(optionsOf({ ...wanted, timeout }, cursor)),
+    Effect.as(desk.untilMoved(job, false), undefined),
+  )
+  if (waited === undefined || (wanted.background === true && waited.reason === "timeout")) {
+    // A call's timeout was for the call. Once the person has freed the session, it would only wake it for nothing.
+    const { timeout: _, ...untimed } = wanted
+    const watching = watch(job, waited === undefined ? untimed : wanted, cursor, place)
+    yield* FiberMap.run(watches, `${session.id} ${job.id}`, watching)
+    const who = waited === undefined ? "The user moved this wait to" : "The wait goes on in"
+    return yield* report(job, `${who} the background, and you will be notified once.`)
+  }
+  const isOld = waited.matchCursor !== undefined && waited.matchCursor <= since
+  const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""
+  const reply = yield* report(job, remarkOn(waited, wanted) + age)
+  // What followed a match may be the very text that the next wait is for.
+  place.sought = waited.matchCursor ?? place.shown
+  return reply
+}, Effect.scoped)

@@ -1,0 +1,101 @@
+import { readlinkSync, realpathSync } from "node:fs"
+import { Effect, Result, Schema } from "effect"
+import type { ControlError, Job, JobInfo } from "effect-custody"
+import { type Failure, Permission, Session } from "../host.ts"
+import { ToolError } from "../ToolError.ts"
+import { type Keystrokes, onTerminal, read, show } from "../typing.ts"
+import { brief } from "../wording.ts"
+import { Workbench } from "../Workbench.ts"
+import { wait, waitOf, withStrays } from "./conditions.ts"
+import { glimpse, report } from "./report.ts"
+import { define, field, find, Id, keys, type Needs, type Reply } from "./tool.ts"
+import { waitAndReport } from "./wait.ts"
+
+/** What the keys that mean something without a terminal do on pipes. */
+const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>([
+  ["Enter", (job) => job.write("\n")],
+  ["Ctrl+C", (job) => job.signal("SIGINT")],
+  ["Ctrl+D", (job) => job.endInput],
+])
+
+const send = (job: Job, pty: boolean, { text = "", keys = [] }: Keystrokes): Effect.Effect<void, ControlError> =>
+  pty
+    ? job.press(Array.from(onTerminal(text)), keys)
+    : Effect.andThen(
+        text === "" ? Effect.void : job.write(text),
+        Effect.forEach(keys, (key) => onPipes.get(key)?.(job) ?? Effect.void, { discard: true }),
+      )
+
+/** Where a typed command would run: the leader may have changed directory. Only Linux tells. */
+const directoryOf = ({ pid, cwd }: JobInfo): string | undefined =>
+  Result.getOrUndefined(
+    Result.try(() => realpathSync(process.platform === "linux" ? readlinkSync(`/proc/${pid}/cwd`) : cwd)),
+  )
+
+const refuse = (message: string): ToolError => new ToolError({ message: `Nothing was sent. ${message}` })
+
+const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Effect.fn.Return<void, Failure, Needs> {
+  const [{ places, desk }, permission, info] = [yield* Workbench, yield* Permission, yield* job.info]
+  const [keyboard, place] = [places.keyboardOf(info), places.visit(info, (yield* Session).id)]
+  yield* Effect.gen(function* () {
+    const before = keyboard.typed
+    const { lines, certain, after } = read(before, keystrokes, info.pty)
+    const { understood, trusted } = yield* permission.input({
+      shown: show(before, keystrokes),
+      lines,
+      certain,
+      cwd: directoryOf(info),
+      program: brief(info.command),
+      terminal: info.id,
+      trusted: place.trusted,
+    })
+    place.trusted = trusted
+    if (keyboard.typed !== before) return yield* refuse("The user typed there meanwhile. Read it, and try again.")
+    // The person would otherwise answer some other prompt than the one that they were shown.
+    yield* desk.withdraw(info.id)
+    // If the write is cut short, any part of it may have arrived.
+    const unsure = (keyboard.typed = { ...before, certain: false })
+    place.sought = (yield* job.info).cursor
+    yield* Effect.timeoutOrElse(send(job, info.pty, keystrokes), {
+      duration: "10 seconds",
+      orElse: () => new ToolError({ message: `${info.id} is not reading its input. Part of it may have arrived.` }),
+    })
+    keyboard.typed = { line: after.line, certain: after.certain && understood && keyboard.typed === unsure }
+  }).pipe(keyboard.lock.withPermits(1))
+})
+
+const handOver = Effect.fnUntraced(function* (job: Job, message: string): Effect.fn.Return<Reply, Failure, Needs> {
+  const [{ places, desk }, { id: session }] = [yield* Workbench, yield* Session]
+  if (places.keyboardOf(yield* job.info).typed.line !== "") {
+    return yield* refuse("The user's answer would join the line that you left unfinished. End that line first.")
+  }
+  yield* desk.ask({ job, session, message: brief(message) })
+  // Had it ended just before, nothing would take the request away.
+  if ((yield* job.info).status !== "running") return yield* Effect.andThen(desk.withdraw(job.id), report(job))
+  return yield* report(job, "The user is asked, and you will be notified when they have answered. Tell them, and wait.")
+})
+
+export const terminalWrite = define({
+  name: "terminal_write",
+  description: "Type into a running terminal and return its new output. End the text with \\n to submit it.",
+  input: withStrays({
+    id: Id,
+    text: Schema.optionalKey(Schema.String),
+    keys,
+    ask: field(Schema.String, "Instead, have the user answer the prompt, unseen by you (passwords): say what you need"),
+    wait,
+  }),
+  handle: Effect.fnUntraced(function* ({ id, text = "", keys = [], ask = "", wait, ...strays }) {
+    const [job, wanted] = [yield* find(id), yield* waitOf(wait, strays)]
+    const info = yield* job.info
+    const types = text !== "" || keys.length > 0
+    if (types === (ask !== "")) return yield* refuse("Give text or keys, or else ask.")
+    if (info.status !== "running") return yield* refuse(`${info.id} has ended. terminal_read has its output.`)
+    if (!types) return yield* handOver(job, ask)
+    if (!info.pty && !keys.every((key) => onPipes.has(key))) {
+      return yield* refuse("Without pty: true, the only keys are Enter, Ctrl+C and Ctrl+D.")
+    }
+    yield* type(job, { text, keys })
+    return yield* wanted === undefined ? glimpse(job, "") : waitAndReport(job, wanted)
+  }),
+})

@@ -1,0 +1,83 @@
+// Adapts the agent's tools to the host: their services from its calls, and its results from their replies.
+import { Context, Effect, type Scope } from "effect"
+import * as Agent from "../../agent/src/index.ts"
+import type { Call, Execute, Host, ToolResult } from "./host.ts"
+import { launchOf } from "./launch.ts"
+import type { Options } from "./options.ts"
+import { Gate } from "./permission/Gate.ts"
+import { allowInput } from "./permission/input.ts"
+import { descendsFrom } from "./sessions.ts"
+
+const resultOf = ({ text, job, truncated }: Agent.Reply): ToolResult => ({
+  content: text,
+  metadata: { ...(job !== undefined && { terminal: job.id }), ...(truncated !== undefined && { truncated }) },
+})
+
+/** The shape of the built-in tool's result. */
+const shellResultOf = ({ text: output, notes = [], job, truncated }: Agent.Reply): ToolResult => {
+  const content = [output, ...notes].map((text) => ({ type: "text", text }) as const)
+  if (job?.status === "running") {
+    // The metadata has no `shellID`: given one, the host's UI would hide the text and look in its own table of shells.
+    const state = { status: "running", truncated }
+    return { content, output: { ...state, output, shellID: job.id }, metadata: { ...state, terminal: job.id } }
+  }
+  const metadata = {
+    status: "completed",
+    truncated,
+    ...(job?.exitCode !== undefined && { exit: job.exitCode }),
+    ...(job?.signal !== undefined && { signal: job.signal }),
+    ...(job?.stopReason === "timeout" && { timeout: true }),
+  }
+  return { content, output: { ...metadata, output }, metadata }
+}
+
+/** Takes `shell` into custody, and adds the other tools. Where the user has removed `shell`, there are none. */
+export const registerTools = (
+  host: Host,
+  options: Options,
+  agent: Agent.Agent,
+): Effect.Effect<unknown, never, Scope.Scope> =>
+  host.tool.transform((tools) => {
+    const original = tools.get("shell")?.execute
+    if (original === undefined) return
+    const gate = new Gate(host, original)
+    const servicesOf = (call: Call): Context.Context<Agent.Session | Agent.Permission | Agent.Progress> =>
+      Context.make(Agent.Progress, call.progress).pipe(
+        Context.add(Agent.Session, {
+          id: call.sessionID,
+          call: call.id,
+          // Some providers number a message's calls from zero, so a call's id is unique only within its message.
+          key: `${call.messageID}/${call.id}`,
+          oversees: (other) => descendsFrom(host, other, call.sessionID),
+        }),
+        Context.add(Agent.Permission, {
+          command: (input) => Effect.map(gate.command(input, call), (ok) => launchOf(ok, options.secretEnv)),
+          input: (input) => allowInput({ host, gate, typing: options.typing, call }, input),
+        }),
+      )
+    const executing =
+      <Input>(tool: Agent.Tool<Input>, shape: (reply: Agent.Reply) => ToolResult): Execute<Input> =>
+      (input, call) =>
+        agent.call(tool, input).pipe(Effect.provide(servicesOf(call)), Effect.map(shape))
+
+    tools.update("shell", (tool) => {
+      const inCustody = executing(Agent.shell, shellResultOf)
+      // Another plugin's `shell` may be a sandbox, and must not be bypassed.
+      tool.execute = (input, call) =>
+        Effect.flatMap(gate.isUsable(call), (usable) => (usable ? inCustody : original)(input, call))
+    })
+
+    // With `permission`, an agent that may not use `shell` does not see these tools either.
+    const add = <Input>(tool: Agent.Tool<Input>): void => {
+      const { name, description, input } = tool
+      const execute = executing(tool, resultOf)
+      tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })
+    }
+    add(Agent.terminalStart)
+    add(Agent.terminalRead)
+    add(Agent.terminalWrite)
+    add(Agent.terminalWait)
+    add(Agent.terminalList)
+    add(Agent.terminalStop)
+    add(Agent.ptyCapture)
+  })
