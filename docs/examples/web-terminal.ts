@@ -57,7 +57,9 @@ await Effect.gen(function* () {
     )
 
   const server = yield* Effect.acquireRelease(
-    Effect.sync(() => createServer((request, response) => void respond(request, response).catch(() => response.destroy()))),
+    Effect.sync(() =>
+      createServer((request, response) => void respond(request, response).catch(() => response.destroy())),
+    ),
     (server) => Effect.sync(() => server.close().closeAllConnections()),
   )
   yield* Effect.promise(() => once(server.listen(0, "127.0.0.1"), "listening"))

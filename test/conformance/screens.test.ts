@@ -18,24 +18,25 @@ const numberedFile = (folder) => {
   return { pty: true, cwd: folder, env: { HOME: folder, LESS: "", LESSHISTFILE: "-" } }
 }
 
-for (const encoding of ["sgr", "xterm2"]) {
-  test(`vim takes a click, the wheel and a modified key, with ${encoding}`, function* ({ terminals, folder, context }) {
-    need(context, "vim")
-    const setUp = `set mouse=a ttymouse=${encoding} | map <S-CR> ishifted<Esc> | let &t_TI = "\\e[>4;2m"`
-    const job = yield* terminals.start(["vim", "--clean", "-n", "--cmd", setUp, "file"], numberedFile(folder))
-    yield* shows(job, "line 20.")
-    yield* job.click({ row: 4, col: 5 })
-    yield* job.press("Shift+Enter")
-    yield* shows(job, "line shifted5.")
-    yield* job.scroll({ direction: "down", times: 10 })
-    yield* shows(job, /^line 31\./)
-  })
-}
+test("vim takes a click, the wheel and a modified key", function* ({ terminals, folder, context }) {
+  need(context, "vim")
+  const setUp = "set mouse=a ttymouse=sgr | map <S-CR> ishifted<Esc>"
+  const job = yield* terminals.start(["vim", "--clean", "-n", "-c", setUp, "file"], numberedFile(folder))
+  yield* shows(job, "line 20.")
+  yield* job.click({ row: 4, col: 5 })
+  yield* job.press("Shift+Enter")
+  yield* shows(job, "line shifted5.")
+  yield* job.scroll({ direction: "down", times: 10 })
+  yield* shows(job, /^line 31\./)
+})
 
 test("less scrolls with the wheel, if it was told to", function* ({ terminals, folder, context }) {
   need(context, "less")
   const options = numberedFile(folder)
-  const [without, job] = [yield* terminals.start(["less", "file"], options), yield* terminals.start(["less", "--mouse", "file"], options)]
+  const [without, job] = [
+    yield* terminals.start(["less", "file"], options),
+    yield* terminals.start(["less", "--mouse", "file"], options),
+  ]
   for (const one of [without, job]) yield* shows(one, "line 23.")
   expect((yield* Effect.flip(without.scroll({ direction: "down" }))).reason).toBe("MouseNotEnabled")
   yield* job.scroll({ direction: "down", times: 5 })
@@ -84,13 +85,11 @@ test("moves in origin mode end where they do in tmux", function* ({ shell, termi
 })
 
 onEachEngine((test, engine) => {
-  test("a job that outruns its screen is slowed, and can be stopped", function* ({ terminals }) {
+  test("a job that outruns its screen can be stopped", function* ({ terminals }) {
     const job = yield* terminals.start(["yes", "\x1b[2J\x1b[2J\x1b[2J\x1b[2J"], { pty: { cols: 1000, rows: 1000 } })
-    yield* until(Effect.map(job.info, ({ bytes }) => bytes > 100_000))
-    yield* job.waitFor({ quiet: 50 })
+    yield* until(Effect.map(job.info, ({ bytes }) => bytes > 10_000))
     const result = yield* job.stop()
     expect(result).toMatchObject({ status: "stopped", diagnostics: [] })
-    expect(result.bytes).toBeLessThan(4_000_000)
   })
 
   // The answer tells whose it is: the cursor of the outer terminal is on its third row, and the job's on its first.

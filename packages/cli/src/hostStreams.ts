@@ -41,7 +41,8 @@ export const hostSize = (): TerminalSize => {
 export const mirrorTerminal = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void, never, Scope.Scope> {
   if (!process.stdin.isTTY) return
   // While a viewer reads, the job's own emulator answers nothing. The output is shown by `onOutput`, which clears no screen.
-  if (process.stdout.isTTY) yield* Effect.forkScoped(Effect.ignore(Stream.runDrain(job.attach)), { startImmediately: true })
+  if (process.stdout.isTTY)
+    yield* Effect.forkScoped(Effect.ignore(Stream.runDrain(job.attach)), { startImmediately: true })
   yield* Effect.acquireRelease(
     Effect.sync(() => process.stdin.setRawMode(true)),
     () => Effect.sync(() => process.stdin.setRawMode(false)),

@@ -132,6 +132,9 @@ describe("the spelling of a key", () => {
   )
 
   it.each(["return", "ENTER", "ctrl-m", "Control+j"])("does not hide that %j ends a line", (key) =>
-    expect(read(nothingTyped, { text: "ls", keys: [key, "r", "Shift+m"].map(decode) }, true).lines).toEqual(["ls", "rM"]),
+    expect(read(nothingTyped, { text: "ls", keys: [key, "r", "Shift+m"].map(decode) }, true).lines).toEqual([
+      "ls",
+      "rM",
+    ]),
   )
 })

@@ -69,7 +69,8 @@ const kittyKey = (key: Key, modes: KeyModes): string | undefined => {
 
   if (!("character" in base)) {
     // The usual sequence of F3 would be taken for a report of the cursor's position.
-    const [code, final] = "number" in base ? [`${base.number}`, "~"] : base.letter === "R" ? ["13", "~"] : ["1", base.letter]
+    const [code, final] =
+      "number" in base ? [`${base.number}`, "~"] : base.letter === "R" ? ["13", "~"] : ["1", base.letter]
     return sequence(code, key.modifiers, final) + release(code, key.modifiers, final)
   }
   // Any other control character is no key, and is sent as it is.

@@ -34,7 +34,10 @@ const started = Effect.fnUntraced(function* ({ terminals, processes }, output, o
 })
 
 fakeTest("each viewer gets the screen with its colours and modes, all that follows, and the end", function* (services) {
-  const { job, program } = yield* started(services, "gone\r\n".repeat(50) + "shell\x1b[?1049h\x1b[?1;1002;1006h\x1b[2;3H\x1b[1;31mred")
+  const { job, program } = yield* started(
+    services,
+    "gone\r\n".repeat(50) + "shell\x1b[?1049h\x1b[?1;1002;1006h\x1b[2;3H\x1b[1;31mred",
+  )
   const viewers = [yield* viewerOf(job), yield* viewerOf(job)]
   program.write("der")
   for (const { read, screen, terminal, inputModes } of viewers) {
@@ -60,20 +63,23 @@ fakeTest("a job on pipes has nothing to attach to", function* ({ terminals }) {
   expect((yield* Effect.flip(Stream.runDrain(job.attach))).reason).toBe("NotATerminal")
 })
 
-fakeTest("a query is answered once: before, across and after attaching, and if it is left unread", function* (services) {
-  const { job, program, answered } = yield* started(services, "a")
-  program.write("\x1b[6nb\x1b[6")
-  const viewer = yield* viewerOf(job)
-  expect(viewer.answers).toEqual([])
-  program.write("nc\x1b[6n")
-  yield* viewer.read
-  program.write("d\x1b[6n")
-  yield* job.screen
-  yield* viewer.leave
-  program.write("e\x1b[6n")
-  expect(yield* answered).toBe("\x1b[1;2R\x1b[1;5R\x1b[1;6R")
-  expect(viewer.answers).toEqual(["\x1b[1;3R", "\x1b[1;4R"])
-})
+fakeTest(
+  "a query is answered once: before, across and after attaching, and if it is left unread",
+  function* (services) {
+    const { job, program, answered } = yield* started(services, "a")
+    program.write("\x1b[6nb\x1b[6")
+    const viewer = yield* viewerOf(job)
+    expect(viewer.answers).toEqual([])
+    program.write("nc\x1b[6n")
+    yield* viewer.read
+    program.write("d\x1b[6n")
+    yield* job.screen
+    yield* viewer.leave
+    program.write("e\x1b[6n")
+    expect(yield* answered).toBe("\x1b[1;2R\x1b[1;5R\x1b[1;6R")
+    expect(viewer.answers).toEqual(["\x1b[1;3R", "\x1b[1;4R"])
+  },
+)
 
 fakeTest(
   "a viewer that attaches straight after the start answers a query that came before it",
@@ -106,6 +112,7 @@ fakeTest("a viewer that does not read holds nobody up, and then skips to the pre
 fakeTest("a snapshot masks a secret that was drawn, wrapped, hidden or shown before it was one", function* (services) {
   const drawn = "\x1b[7Gsecret-1 é\x1b[Gé-top-\r\n"
   const wrapped = "\x1b[3;1H0123456789012XXtop-secret-1\x1b[3;14Hé-\r\n"
+  // The line feed at its end makes the emulator forget that the row has wrapped.
   const { job } = yield* started(services, `${drawn}\x1b]0;later-secret\x07${wrapped}\x1b[?1049h\x1b[Hlater-secret!`, {
     env: { TOKEN: Redacted.make("é-top-secret-1") },
   })

@@ -11,7 +11,9 @@ const sends = (name, output, act, expected) =>
     const error = yield* Effect.match(act(job), { onSuccess: () => undefined, onFailure: (error) => error })
     if (typeof expected === "string") yield* until(() => processes[0].input.length >= expected.length || error)
     else expect(processes[0].input).toBe("")
-    expect(error ?? processes[0].input).toEqual(typeof expected === "string" ? expected : expect.objectContaining(expected))
+    expect(error ?? processes[0].input).toEqual(
+      typeof expected === "string" ? expected : expect.objectContaining(expected),
+    )
   })
 
 describe("Shift+Enter", () => {

@@ -26,12 +26,9 @@ it.each([
 ])("%j is %j", (key, bytes) => expect(encodeKey(key, usualKeyModes)).toBe(bytes))
 
 it("follows the cursor-key mode only for unmodified cursor keys", () => {
-  expect(["Up", "Home", "Ctrl+Up", "Delete"].map((key) => encodeKey(key, { ...usualKeyModes, applicationCursor: true }))).toEqual([
-    "\x1bOA",
-    "\x1bOH",
-    "\x1b[1;5A",
-    "\x1b[3~",
-  ])
+  expect(
+    ["Up", "Home", "Ctrl+Up", "Delete"].map((key) => encodeKey(key, { ...usualKeyModes, applicationCursor: true })),
+  ).toEqual(["\x1bOA", "\x1bOH", "\x1b[1;5A", "\x1b[3~"])
 })
 
 it.each([

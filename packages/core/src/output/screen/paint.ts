@@ -1,6 +1,7 @@
 // Turns the rows of a screen back into text and colour codes.
 import type { IBuffer, IBufferLine } from "@xterm/headless"
-import { mask, type Secrets } from "../redact/Secrets.ts"
+import type { Secrets } from "../redact/Secrets.ts"
+import { findCovers } from "./covers.ts"
 import type { Pen } from "./internals.ts"
 import type { Steps } from "./slices.ts"
 
@@ -30,36 +31,6 @@ export const styleOf = (pen: Pen): string => {
   return `\x1b[0${codes.filter(Boolean).join("")}m`
 }
 
-/** For each row that shows some of a secret, what stands in for each byte of its text. Zero leaves a byte as it is. */
-type Covers = ReadonlyMap<number, Uint8Array>
-
-/** Secrets are looked for in the text as a person reads it, where a wrapped line is whole. */
-function* findSecrets(page: IBuffer, cols: number, secrets: Secrets): Steps<Covers> {
-  const covers = new Map<number, Uint8Array>()
-  if (secrets.isEmpty) return covers
-  const rows: Array<Buffer> = []
-  for (let y = 0; y < page.length; y++) {
-    const text = page.getLine(y)?.translateToString(true, 0, cols) ?? ""
-    rows.push(Buffer.from(page.getLine(y + 1)?.isWrapped === true ? text : `${text.trimEnd()}\n`))
-    yield
-  }
-  const text = Buffer.concat(rows)
-  const cover = Buffer.alloc(text.length)
-  for (const [start, end] of secrets.find(text)) {
-    const cells = Array.from(text.toString("utf8", start, end))
-    let at = start
-    // The mask takes exactly the secret's cells, so that the program's later moves still find their places.
-    for (const [index, character] of cells.entries()) {
-      const shown = cells.length < mask.length ? "*" : (mask[index] ?? " ")
-      cover.fill(shown, at, (at += Buffer.byteLength(character)))
-    }
-    yield
-  }
-  let end = 0
-  for (const [y, { length }] of rows.entries()) covers.set(y, cover.subarray(end, (end += length)))
-  return covers
-}
-
 /** Characters that could join a neighbour, although they had a cell to themselves. Any escape keeps them apart. */
 const joinsBefore = /^[\p{M}\p{Cf}\p{RI}\p{EMod}\p{Lm}\u0e33\u0eb3\u1100-\u11ff\ud7b0-\ud7ff]/u
 const joinsAfter = /[\p{Cf}\u1100-\u11ff]$/u
@@ -73,14 +44,14 @@ export interface Painting {
 
 /** Paints the rows of a screen from `first` on, where 0 is the oldest row of its scrollback. */
 export function* paint(page: IBuffer, cols: number, first: number, secrets: Secrets): Steps<Painting> {
-  const covers = yield* findSecrets(page, cols, secrets)
+  const covers = yield* findCovers(page, cols, secrets)
   const cell = page.getNullCell() as Pen
   const plain = "\x1b[0m"
   let lastCharacter: string | undefined
 
   /** Also gives the column after the row's last character. */
   const paintRow = (line: IBufferLine, y: number): readonly [string, number] => {
-    const cover = covers.get(y)
+    const cover = covers[y]
     const parts: Array<string> = []
     let [fg, bg, underline, style] = [0, 0, 0, plain]
     let [blanks, offset, previous, reached] = [0, 0, "", 0]
@@ -123,7 +94,7 @@ export function* paint(page: IBuffer, cols: number, first: number, secrets: Secr
     const [row, reached] = paintRow(line, y)
     // A line that has wrapped is left to wrap again, so that it stays one line. That takes a character that does not fit.
     const next = page.getLine(y + 1)?.isWrapped === true ? page.getLine(y + 1)?.getCell(0) : undefined
-    const isCovered = Boolean(covers.get(y + 1)?.[0])
+    const isCovered = Boolean(covers[y + 1]?.[0])
     const wraps = next !== undefined && next.getCode() !== 0 && reached + (isCovered ? 1 : next.getWidth()) > cols
     painted.push(row, y === page.length - 1 ? "" : wraps ? plain : "\r\n")
     yield
