@@ -1,4 +1,4 @@
-// A terminal in a browser tab: `node web-terminal.ts [PROGRAM ARGS…]`. Close the tab, and open the address again later.
+// A terminal in a browser tab: `node web-terminal.ts [PROGRAM ARGS…]`. The job outlives the tab.
 import { randomUUID } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http"

@@ -40,7 +40,8 @@ export const hostSize = (): TerminalSize => {
  */
 export const mirrorTerminal = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void, never, Scope.Scope> {
   if (!process.stdin.isTTY) return
-  // While a viewer reads, the job's own emulator answers nothing. The output is shown by `onOutput`, which clears no screen.
+  // While a viewer reads, the job's own emulator answers nothing. The bytes are dropped, since a snapshot would clear
+  // the user's screen and `onOutput` shows the same output.
   if (process.stdout.isTTY)
     yield* Effect.forkScoped(Effect.ignore(Stream.runDrain(job.attach)), { startImmediately: true })
   yield* Effect.acquireRelease(

@@ -1,4 +1,4 @@
-// The bytes that a terminal sends for a named key: as xterm always has, with its modifyOtherKeys, or by kitty's protocol.
+// The bytes that a terminal sends for a named key: the usual ones, xterm's modifyOtherKeys, or kitty's protocol.
 import { ALT, CTRL, type Key, lookUp, parseKey, SHIFT } from "./keyNames.ts"
 
 export { keyNames } from "./keyNames.ts"

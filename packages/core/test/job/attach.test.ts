@@ -24,7 +24,7 @@ const started = Effect.fnUntraced(function* ({ terminals, processes }, output, o
   const program = processes.at(-1)
   program.write(output)
   yield* job.screen
-  /** All that the program has been sent, once the emulator has seen its output. The answer to a last query marks the end. */
+  /** All that the program has been sent. The answer to one last query marks the end of it. */
   const answered = Effect.gen(function* () {
     program.write("\x1b[5n")
     yield* until(() => program.input.endsWith("\x1b[0n"))

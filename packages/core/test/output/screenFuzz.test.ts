@@ -11,7 +11,7 @@ const whole = { secrets: Secrets.none, withScrollback: true }
 const modes = [1, 6, 7, 9, 25, 45, 47, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 1048, 1049, 2004]
 const styles = ["0", "1", "2", "3", "4", "4:3", "7", "9", "31", "44", "92", "103", "38;5;200", "48;2;1;2;3", "39;49"]
 
-/** `wild` adds noise, and what a snapshot does not keep for later output: half characters, and a hidden saved cursor. */
+/** `wild` adds noise, and what a snapshot does not keep: half characters, and a hidden saved cursor. */
 const sequences = ({ below, pick, bytes }, wild) => {
   const count = () => pick(["", below(4), below(12), below(12), wild ? 2 ** 31 : 99])
   const kinds = [

@@ -51,7 +51,7 @@ export class LiveScreen {
     this.viewers.wake()
   }
 
-  /** Keeps the emulator up with the output that is due. It runs for as long as the job, and is interrupted at its end. */
+  /** Keeps the emulator up with the output that is due. Interrupting it says that the job has ended. */
   get keepUp(): Effect.Effect<never> {
     const isDue = (): boolean => this.backlog.dueParts > 0 || (this.emulator?.pending().length ?? 0) > 0
     // Should the emulator throw, that costs the screen one piece of output, and must not leave the job blocked.
@@ -74,7 +74,7 @@ export class LiveScreen {
     return this.useFrom(() => {}, f)
   }
 
-  /** Bytes for a real terminal: a snapshot, and then all that follows. A viewer that falls behind gets a new snapshot. */
+  /** Bytes for a real terminal: a snapshot, and then all that follows. A viewer that falls behind gets another. */
   attach(secrets: () => Secrets): Stream.Stream<Uint8Array> {
     const join = Effect.acquireRelease(
       Effect.sync(() => this.viewers.join()),

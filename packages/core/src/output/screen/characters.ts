@@ -8,7 +8,7 @@ const JOINS = 1
 
 /**
  * The addon's tables end at Unicode 13. A character of one of these kinds is looked up as an old one of the same kind:
- * a combining mark, an emoji, or anything else that is wide. The runtime knows the kinds, but not which symbols are wide.
+ * a combining mark, an emoji, or anything else that is wide. The runtime knows all but the wide symbols.
  */
 const kinds: ReadonlyArray<readonly [RegExp, standIn: number]> = [
   [/(?!\p{Variation_Selector})\p{Nonspacing_Mark}/u, 0x301],

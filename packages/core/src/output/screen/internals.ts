@@ -1,4 +1,4 @@
-// The parts of the emulator that its public API leaves out. The package's version is pinned, and the tests use each one.
+// The parts of the emulator that its public API leaves out. The package's version is pinned.
 import type { IBufferCell, Terminal } from "@xterm/headless"
 
 /** The colours and styles of a cell, or of what is written next. Equal numbers mean equal colours and styles. */

@@ -92,7 +92,7 @@ export function* paint(page: IBuffer, cols: number, first: number, secrets: Secr
     const line = page.getLine(y)
     if (line === undefined) break
     const [row, reached] = paintRow(line, y)
-    // A line that has wrapped is left to wrap again, so that it stays one line. That takes a character that does not fit.
+    // A wrapped line is left to wrap again, so that it stays one line. That takes a character that does not fit.
     const next = page.getLine(y + 1)?.isWrapped === true ? page.getLine(y + 1)?.getCell(0) : undefined
     const isCovered = Boolean(covers[y + 1]?.[0])
     const wraps = next !== undefined && next.getCode() !== 0 && reached + (isCovered ? 1 : next.getWidth()) > cols
