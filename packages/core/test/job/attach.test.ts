@@ -24,7 +24,7 @@ const started = Effect.fnUntraced(function* ({ terminals, processes }, output, o
   const program = processes.at(-1)
   program.write(output)
   yield* job.screen
-  /** All that the program has been sent, once the emulator has seen its output. The answer to a last query marks the end. */
+  /** All that the program has been sent. The answer to one last query marks the end of it. */
   const answered = Effect.gen(function* () {
     program.write("\x1b[5n")
     yield* until(() => program.input.endsWith("\x1b[0n"))
@@ -112,6 +112,7 @@ fakeTest("a viewer that does not read holds nobody up, and then skips to the pre
 fakeTest("a snapshot masks a secret that was drawn, wrapped, hidden or shown before it was one", function* (services) {
   const drawn = "\x1b[7Gsecret-1 é\x1b[Gé-top-\r\n"
   const wrapped = "\x1b[3;1H0123456789012XXtop-secret-1\x1b[3;14Hé-\r\n"
+  // The line feed at its end makes the emulator forget that the row has wrapped.
   const { job } = yield* started(services, `${drawn}\x1b]0;later-secret\x07${wrapped}\x1b[?1049h\x1b[Hlater-secret!`, {
     env: { TOKEN: Redacted.make("é-top-secret-1") },
   })

@@ -11,17 +11,17 @@ const whole = { secrets: Secrets.none, withScrollback: true }
 const modes = [1, 6, 7, 9, 25, 45, 47, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 1048, 1049, 2004]
 const styles = ["0", "1", "2", "3", "4", "4:3", "7", "9", "31", "44", "92", "103", "38;5;200", "48;2;1;2;3", "39;49"]
 
-/** `wild` adds noise, and what a snapshot does not keep for later output: half characters, and a hidden saved cursor. */
+/** `wild` adds noise, and what a snapshot does not keep: half characters, and a hidden saved cursor. */
 const sequences = ({ below, pick, bytes }, wild) => {
   const count = () => pick(["", below(4), below(12), below(12), wild ? 2 ** 31 : 99])
   const kinds = [
     () => pick(["a", "word ", "a longer run of text", "é", "─", " "]),
     () => pick(["a", "word ", "\r\n", "\r\n", "\n", "\r", "\b", "\t"]),
-    () => `\x1b[${count()}${pick([..."@ABCDEFGIKLMPSTXZ`ade"])}`,
+    () => `\x1b[${count()}${pick("@ABCDEFGIKLMPSTXZ`ade")}`,
     () => `\x1b[${below(wild ? 4 : 3)}J`,
-    () => `\x1b[${count()};${count()}${pick([..."HHr"])}`,
+    () => `\x1b[${count()};${count()}${pick("HHr")}`,
     () => `\x1b[${pick(styles)}m`,
-    () => `\x1b[?${pick(modes)}${pick([..."hl"])}${wild ? "" : "\x1b7"}`,
+    () => `\x1b[?${pick(modes)}${pick("hl")}${wild ? "" : "\x1b7"}`,
     () => `\x1b${pick(["7", "8", "D", "E", "H", "M", "=", ">", "(0", "(B", "[4h", "[4l", "[g", "[3 q"])}`,
     () => `\x1b${pick(["[>4;2m", "[>4m", "[>1u", "[>11u", "[<u", "[=5;2u", "]0;a title\x07", "]2;more\x1b\\"])}`,
     () => `\x1b${pick(["[6n", "[c", "[?u", "]11;?\x07", "[?7$p", "P$qm\x1b\\"])}`,
