@@ -78,6 +78,18 @@ onEachEngine((test, engine) => {
     expect((yield* shell.run(script)).text).toBe("500/500\nok\n")
   })
 
+  test("names that end in NUL stay apart, and an archive is one line", function* ({ shell, folder }) {
+    const names = yield* shell.run("touch a 'b c'; find . -type f -print0 | sort -z", { cwd: folder })
+    expect(names.text).toBe("./a\n./b c\n")
+    expect((yield* shell.run("seq 100000 | gzip")).text).toBe("[... binary data ...]\n")
+  })
+
+  test("a warning survives megabytes of progress", function* ({ shell }) {
+    const frames = String.raw`printf 'working: %s\n\033[A\033[J' $(seq 100000)`
+    const result = yield* shell.run(`${frames}; echo warning; ${frames}; echo done`)
+    expect([result.text, result.bytes > 4e6]).toEqual(["warning\ndone\n", true])
+  })
+
   test("a secret that is split by a pause is masked everywhere", function* ({ shell, jobs }) {
     const secret = "made-up-t0ken-value"
     const spans = []

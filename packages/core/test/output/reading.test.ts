@@ -99,6 +99,17 @@ fakeTest("a search gives lines of context, also across its slices and at its lim
   expect((yield* job.search("line 5999")).matches).toEqual([{ text: "line 5999", cursor: expect.any(Number) }])
 })
 
+fakeTest("a search gives the cursor of each line, among plain and drawn ones", function* ({ shell, processes }) {
+  const job = yield* shell.start(["x"])
+  const plain = numbered(4000).replaceAll("line", "行")
+  const raw = Buffer.from(`${plain}old\n\x1b[A\x1b[K行 new\n${plain}`)
+  processes[0].write(raw)
+  const { matches } = yield* job.search(/./, { limit: 9000 })
+  expect(matches.map(({ text }) => `${text}\n`).join("") === `${plain}行 new\n${plain}`).toBe(true)
+  const misplaced = matches.filter(({ text, cursor }) => raw.indexOf(`${text}\n`, cursor) !== cursor)
+  expect(misplaced).toEqual([{ text: "行 new", cursor: Buffer.byteLength(`${plain}old\n`) }])
+})
+
 fakeTest("a RegExp that backtracks is answered or refused, while the host goes on", function* ({ shell, processes }) {
   const job = yield* shell.start(["x"])
   processes[0].write(`${"a".repeat(60_000)}!\nan error\n`)

@@ -36,6 +36,7 @@ it.each([
   ["-\x1b[4b", "-----"],
   ["error\n\x1b[H\x1b[2J\x1b[3Jnext", "error\nnext"],
   ["error\n\x1b[H\x1b[Jnext", "error\nnext"],
+  ["\x1b[2J\x1b[Hone\n\x1b[A\x1b[Jtwo\n\x1b[A\x1b[Jthree\nend", "three\nend"],
   ["error\n\x1bcnext", "error\nnext"],
   ["$ less\n\x1b[?1049hpage", "$ less\npage"],
   ["$ less\n\x1b[?1049hpage\x1b[?1049l$ ", "$ less\n$ "],
@@ -67,7 +68,8 @@ it("begun in the middle, it makes room for rows that it has not seen", () => {
 
 it("shows binary data as one line", () => {
   const { list, below } = random(1)
-  for (const archive of [gzipSync("hi\n"), gzipSync(list(90_000, () => below(1e6)).join("\n"))]) {
+  const counting = Array.from({ length: 100_000 }, (_, i) => i).join("\n")
+  for (const archive of [gzipSync("hi\n"), gzipSync(counting), gzipSync(list(90_000, () => below(1e6)).join("\n"))]) {
     const raw = `before\n${archive.toString()}and this is what comes after it\n`
     expect(render(inSlices(raw, 1000))).toBe("before\n[... binary data ...]\nand this is what comes after it\n")
   }
@@ -130,6 +132,9 @@ it.each([
   [/^(a+)+$/, "aaa", false],
   [/(?:a|a){30}b/, "aaa", false],
   [/a*a*a*a*b/, "a".repeat(200), false],
+  [/b?(a+)+$/, "aaa", false],
+  [/b|(a+)+$/, "aaa", false],
+  [/b(a+)+$/, "aaa", true],
   [/(a*)\1b/, "aaa", false],
   [/[^]*x[^]*y/, "x\n".repeat(1000), false],
   [new RegExp(`${"a?".repeat(30)}b`), "a".repeat(30), false],

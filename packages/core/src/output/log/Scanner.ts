@@ -1,13 +1,13 @@
 // Looks for patterns in a growing log, across chunks.
 import { Effect } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
-import { firstCharacter, wholeSequences } from "../text/boundaries.ts"
+import { firstCharacter } from "../text/boundaries.ts"
 import { firstMatch, matchEach } from "../text/matching.ts"
 import { inOneSlice } from "../text/pace.ts"
-import { Renderer, sliceBytes } from "../text/Renderer.ts"
+import { Renderer } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { withoutEscapes } from "../text/text.ts"
-import { type Readable, readRun, step } from "./reads.ts"
+import { type Readable, readSlice, step } from "./reads.ts"
 
 /** How far back a RegExp match can start. */
 const regExpReach = 16 * 1024
@@ -34,13 +34,6 @@ interface Views {
   readonly written: string
   /** What is shown, and what was shown and then overwritten. They are left out while they are the same as `written`. */
   readonly rendered: ReadonlyArray<string>
-}
-
-/** As many of the bytes as can be rendered in one slice. If more follow, it ends with a line, for the sake of `$`. */
-const sliceOf = (bytes: Buffer, moreFollows: boolean): Buffer => {
-  const slice = bytes.includes(0x1b) || bytes.includes(0x0d) ? bytes.subarray(0, sliceBytes) : bytes
-  if (slice.length === bytes.length && !moreFollows) return bytes
-  return slice.subarray(0, slice.lastIndexOf(0x0a) + 1 || wholeSequences(slice) || slice.length)
 }
 
 export class Scanner {
@@ -88,10 +81,12 @@ export class Scanner {
   }
 
   private nextSlice(): readonly [Position, Buffer, Views] | undefined {
-    const run = readRun(this.source, this.position.cursor, step)
+    const run = readSlice(this.source, this.position.cursor, step)
     if (run.cursor === this.position.cursor) return undefined
     const from = run.dropped > 0 ? this.startAt(run.cursor - run.bytes.length) : this.position
-    const bytes = sliceOf(run.bytes, run.cursor < this.source.log.size)
+    // If more follows, the slice ends with a line, so that `$` cannot match in the middle of one.
+    const end = run.cursor < this.source.log.size ? run.bytes.lastIndexOf(0x0a) + 1 : 0
+    const bytes = end > 0 ? run.bytes.subarray(0, end) : run.bytes
     return [from, bytes, this.viewsAfter(from, bytes)]
   }
 
@@ -100,7 +95,8 @@ export class Scanner {
     const [raw, renderer] = [bytes.toString(), from.renderer.copy()]
     if (size !== undefined) renderer.resize(size)
     renderer.write(raw)
-    const written = from.written + withoutEscapes(raw)
+    const isPlain = !renderer.hasDrawn && !raw.includes("\x1b") && !raw.includes("\r")
+    const written = from.written + (isPlain ? raw : withoutEscapes(raw))
     const settled = from.settled + textOf(renderer.takeSettled())
     const cursor = from.cursor + bytes.length
     // While more is logged already, a RegExp keeps a whole step in view, however small the slices are.

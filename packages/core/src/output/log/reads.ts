@@ -3,7 +3,7 @@ import type { Read } from "../../model/reading.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
 import { type Display, Excerpter, rawPerText } from "../text/Excerpter.ts"
 import { atOnce, type Sliced } from "../text/pace.ts"
-import { Renderer, sliceBytes } from "../text/Renderer.ts"
+import { hasMoves, Renderer, sliceBytes } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { type Excerpt, gapMarker } from "../text/text.ts"
 import type { Log } from "./Log.ts"
@@ -23,7 +23,7 @@ export interface Run {
 }
 
 /** Reads up to the next gap, and leaves an unfinished sequence. With `mustAdvance` it cuts one that fills the limit. */
-export const readRun = ({ log, complete }: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
+const readRun = ({ log, complete }: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
   const { dropped, bytes: first } = log.slice(from, limit)
   const parts = [first]
   let length = first.length
@@ -43,14 +43,20 @@ export const readRun = ({ log, complete }: Readable, from: number, limit: number
   return { dropped: dropped + start, bytes: bytes.subarray(start, end), cursor: from + dropped + end }
 }
 
-/** How much is read at a time when a log is passed on as bytes. */
+/** How much is read at a time when walking a log. */
 export const step = 64 * 1024
 
+/** Reads as much as can be rendered in one slice. */
+export const readSlice = (source: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
+  const run = readRun(source, from, Math.min(limit, step), mustAdvance)
+  return run.bytes.length > sliceBytes && hasMoves(run.bytes) ? readRun(source, from, sliceBytes) : run
+}
+
 /** The next `limit` bytes that are logged by now, a slice at a time. */
-export function* runsFrom(source: Readable, from: number, limit: number = Infinity): Generator<Run, void> {
+export function* runsFrom(source: Readable, from: number, limit: number, most: number = step): Generator<Run, void> {
   const end = source.log.size
   for (let [cursor, room] = [from, limit]; cursor < end && room > 0;) {
-    const run = readRun(source, cursor, Math.min(room, sliceBytes), cursor === from)
+    const run = readSlice(source, cursor, Math.min(room, most), cursor === from)
     if (run.cursor === cursor) return
     yield run
     cursor = run.cursor
@@ -144,6 +150,6 @@ export function* readExcerpt(source: Readable, from: number, limit: number): Sli
   }
   const start = source.log.size - window
   const next = start > cursor ? start + firstCharacter(source.log.slice(start, 3).bytes) : cursor
-  for (const run of runsFrom(source, next)) yield render(run)
+  for (const run of runsFrom(source, next, Infinity)) yield render(run)
   return { ...excerpter.finish(), cursor }
 }

@@ -4,55 +4,8 @@ import type { InvalidOptions } from "../../model/errors.ts"
 import type { Search } from "../../model/reading.ts"
 import { matchEach } from "../text/matching.ts"
 import { inOneSlice } from "../text/pace.ts"
-import { Renderer } from "../text/Renderer.ts"
-import type { Stretch } from "../text/rows.ts"
-import { type Readable, runsFrom } from "./reads.ts"
-
-/** Longer lines are searched in pieces. */
-const longestLine = 1024 * 1024
-/** A row can begin after a newline, and where the cursor is placed. */
-const rowStarts = /(?<=\n)|(?=\x1b\[[\d;]*[Hd])/
-
-/** Where a walk through a log has got to. */
-interface Walk {
-  cursor: number
-  /** The cursor after the last newline or gap. */
-  lineStart: number
-  droppedBytes: number
-}
-
-/** The lines without their newlines, a slice's worth at a time. */
-function* linesOf(source: Readable, walk: Walk): Generator<ReadonlyArray<Stretch>, void> {
-  let renderer = new Renderer(source.size, walk.cursor > 0)
-  let open: Stretch | undefined
-  const joined = (rows: ReadonlyArray<Stretch>, isEnd: boolean): ReadonlyArray<Stretch> => {
-    const lines: Array<Stretch> = []
-    for (const [index, row] of rows.entries()) {
-      open = open === undefined ? row : { text: open.text + row.text, mark: open.mark }
-      const ends = row.text.endsWith("\n")
-      if (!ends && open.text.length < longestLine && !(isEnd && index === rows.length - 1)) continue
-      lines.push({ text: source.mask(ends ? open.text.slice(0, -1) : open.text), mark: open.mark })
-      open = undefined
-    }
-    return lines
-  }
-  for (const { dropped, bytes } of runsFrom(source, walk.cursor)) {
-    if (dropped > 0) {
-      yield joined(renderer.unsettled, true)
-      renderer = new Renderer(source.size, true)
-      walk.droppedBytes += dropped
-      walk.lineStart = walk.cursor += dropped
-    }
-    let start = 0
-    for (const piece of bytes.toString("latin1").split(rowStarts)) {
-      renderer.write(bytes.toString("utf8", start, (start += piece.length)), walk.cursor)
-      walk.cursor += piece.length
-      if (piece.endsWith("\n")) walk.lineStart = walk.cursor
-    }
-    yield joined(renderer.takeSettled(), false)
-  }
-  yield joined(renderer.unsettled, true)
-}
+import type { Readable } from "./reads.ts"
+import { linesOf, longestLine, type Walk } from "./renderedLines.ts"
 
 export const searchLog = Effect.fnUntraced(function* (
   source: Readable,

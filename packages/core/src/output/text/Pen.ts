@@ -16,6 +16,8 @@ export class Pen {
   placesCursor = false
   private readonly onTerminal: boolean
   private saved: readonly [x: number, y: number] | undefined
+  /** Whether the last sequence sent the cursor to the top left corner. */
+  private wentHome = false
   private address = ""
   private lastText = ""
   private affordable = mostSaved
@@ -36,19 +38,25 @@ export class Pen {
     for (const token of text.match(tokens) ?? []) {
       this.affordable += token.length * allowance
       const code = token.charCodeAt(0)
-      if (code >= 0x20 && (code < 0x7f || code > 0x9f)) sheet.print((this.lastText = token))
-      else if (token.endsWith("\n")) this.lineFeed(token !== "\n")
+      // A move that costs more than the output has paid for is skipped, and what follows gets a line of its own.
+      const isTooCostly = sheet.cost > this.affordable
+      if (code >= 0x20 && (code < 0x7f || code > 0x9f)) {
+        if (isTooCostly && sheet.x < sheet.row.width) sheet.startLine()
+        sheet.print((this.lastText = token))
+      } else if (token.endsWith("\n")) this.lineFeed(token !== "\n")
       else if (token.endsWith("m")) continue
-      // Moves that cost far more than their bytes are skipped, and what follows them gets a line of its own.
-      else if (sheet.cost > this.affordable) sheet.startLine()
+      else if (isTooCostly) sheet.startLine()
       else if (code === 0x1b) this.escape(token)
       else this.control(code)
     }
   }
 
   private lineFeed(toStart: boolean): void {
-    if (toStart || !this.onTerminal || !this.placesCursor) this.sheet.x = 0
-    this.sheet.lineFeed()
+    const { sheet } = this
+    // Once the main screen scrolls by ordinary lines, the program has stopped drawing.
+    if (toStart && sheet.y === sheet.size.rows - 1) this.placesCursor = sheet.alternate
+    if (toStart || !this.onTerminal || !this.placesCursor) sheet.x = 0
+    sheet.lineFeed()
   }
 
   private control(code: number): void {
@@ -105,6 +113,8 @@ export class Pen {
   private sequence(final: string, first: number, second: number): void {
     const { sheet } = this
     const { x, y, size } = sheet
+    const { wentHome } = this
+    this.wentHome = false
     const count = Math.min(first || 1, Math.max(size.cols, size.rows))
     const column = Math.min(x, size.cols - 1)
     switch (final) {
@@ -124,11 +134,13 @@ export class Pen {
       case "H":
       case "f":
       case "d":
-        this.placesCursor = true
-        return sheet.moveTo(final === "d" ? x : second - 1, count - 1)
+        sheet.moveTo(final === "d" ? x : second - 1, count - 1)
+        this.wentHome = sheet.x + sheet.y === 0
+        this.placesCursor ||= !this.wentHome
+        return
       case "J":
         // Going home and erasing all below is the other way to clear the screen.
-        if (first === 2 || (first === 0 && x + y === 0 && this.placesCursor)) return this.clear()
+        if (first === 2 || (first === 0 && x + y === 0 && wentHome)) return this.clear()
         if (first > 1) return
         this.sequence("K", first, 0)
         return first === 0 ? sheet.eraseRows(y + 1, Infinity) : sheet.eraseRows(0, y)

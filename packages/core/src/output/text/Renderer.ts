@@ -1,5 +1,5 @@
 // Turns output into what a person would see on scrolling back. All text that is read, searched or awaited comes from here.
-import { aroundBinary, binaryLine, textAfterBinary } from "./binary.ts"
+import { aroundBinary, binaryLine, endsBinary } from "./binary.ts"
 import { openEscape } from "./boundaries.ts"
 import { Pen } from "./Pen.ts"
 import { type Stretch, textOf } from "./rows.ts"
@@ -7,7 +7,12 @@ import { Sheet, type Size } from "./Sheet.ts"
 import { notPlain, withoutEscapes } from "./text.ts"
 
 /** How many bytes to write at a time. However hostile they are, that takes a few milliseconds. */
-export const sliceBytes = 16 * 1024
+export const sliceBytes = 8 * 1024
+
+/** Whether the bytes hold more than text, colours and line ends. Without moves, larger slices are as quick. */
+export const hasMoves = (bytes: Buffer): boolean =>
+  bytes.includes(0x08) ||
+  ((bytes.includes(0x1b) || bytes.includes(0x0d)) && /\r[^\n]|\x1b(?!\[[\d;:]*m)/.test(bytes.toString("latin1")))
 
 /** Pipes have no size, so this is how far back a move can reach on them. */
 const pipes: Size = { cols: 4096, rows: 200 }
@@ -53,13 +58,21 @@ export class Renderer {
         this.draw(`${binaryLine}\r\n`)
         this.inBinary = true
       }
-      if (this.inBinary && part.length <= textAfterBinary) this.held = isLast ? part : ""
+      if (this.inBinary && !endsBinary(part)) this.held = isLast ? part : ""
       else {
         this.inBinary = false
         const whole = isLast ? this.holdOpenSequence(part) : part
         if (mark !== undefined || !this.append(whole)) this.draw(whole)
       }
     }
+  }
+
+  /** Settles all so far, so that its caller can add plain text itself. Gives false if that would not simply follow. */
+  stepAside(): boolean {
+    if (!this.isAtEnd || this.held !== "" || this.inBinary) return false
+    this.pen.sheet.settleAll(this.plain)
+    this.plain = ""
+    return true
   }
 
   /** Gives up the text that no move can reach any more. */
@@ -86,6 +99,10 @@ export class Renderer {
     return overwritten.join("")
   }
 
+  private get isAtEnd(): boolean {
+    return this.pen.sheet.atEnd && !this.pen.placesCursor
+  }
+
   private holdOpenSequence(text: string): string {
     const from = text.includes("\x1b") ? Math.max(0, text.lastIndexOf("\x1b", text.length - 2)) : text.length
     const [open = ""] = openEscape.exec(text.slice(from)) ?? []
@@ -95,27 +112,32 @@ export class Renderer {
   }
 
   private append(raw: string): boolean {
-    if (!this.pen.sheet.atEnd || this.pen.placesCursor) return false
+    if (!this.isAtEnd) return false
     const isPlain = !notPlain.test(raw)
     const text = isPlain ? raw : raw.replace(colours, "").replaceAll("\r\n", "\n")
     if (!isPlain && notPlain.test(text)) return false
-    this.plain += text
+    // A long text is mostly settled as it is, which spares copying it.
+    const cut = text.length > sliceBytes ? this.scrolledOff(text) : 0
+    if (cut > 0) this.pen.sheet.settleAll(this.plain + text.slice(0, cut))
+    this.plain = cut > 0 ? text.slice(cut) : this.plain + text
     if (this.plain.length > 2 * mostPlain) this.settlePlain()
     return true
   }
 
-  /** Settles the plain text that has scrolled off the screen. */
-  private settlePlain(): void {
-    const { plain, pen } = this
-    let cut = plain.length
-    for (let rows = pen.sheet.size.rows; rows >= 0 && cut >= 0; rows--) {
-      cut = cut === 0 ? -1 : plain.lastIndexOf("\n", cut - 1)
+  /** How much of a plain text would have scrolled off the screen by its end. */
+  private scrolledOff(text: string): number {
+    let newline = text.length
+    for (let rows = this.pen.sheet.size.rows; rows >= 0 && newline >= 0; rows--) {
+      newline = newline === 0 ? -1 : text.lastIndexOf("\n", newline - 1)
     }
-    cut = Math.max(cut + 1, plain.length - mostPlain)
-    if (cut === 0) return
-    if ((plain.codePointAt(cut - 1) ?? 0) > 0xffff) cut++
-    pen.sheet.settleAll(plain.slice(0, cut))
-    this.plain = plain.slice(cut)
+    const cut = Math.max(newline + 1, text.length - mostPlain)
+    return (text.codePointAt(cut - 1) ?? 0) > 0xffff ? cut + 1 : cut
+  }
+
+  private settlePlain(): void {
+    const cut = this.scrolledOff(this.plain)
+    if (cut > 0) this.pen.sheet.settleAll(this.plain.slice(0, cut))
+    this.plain = this.plain.slice(cut)
   }
 
   private draw(text: string): void {

@@ -10,7 +10,7 @@ export interface Size {
 /** Characters without a width could otherwise grow one row without bound. */
 const longestRow = 16 * 1024
 /** What it costs to make a row and to make a character, where looking at a character costs 1. */
-export const [rowCost, characterCost] = [32, 4]
+export const [rowCost, characterCost] = [64, 4]
 
 export class Sheet {
   size: Size
@@ -183,7 +183,7 @@ export class Sheet {
 
   /** Settles all that is shown and then this text, and starts anew. */
   settleAll(text: string): void {
-    this.settled.push(...this.shown, { text, mark: this.mark })
+    this.settled.push(...this.shown, ...(text === "" ? [] : [{ text, mark: this.mark }]))
     this.rows = [emptyRow]
     this.main = this.region = undefined
     this.x = this.y = 0

@@ -4,10 +4,15 @@
 const controls = String.raw`\x01-\x06\x10-\x1a\x1c-\x1f`
 const odd = String.raw`\0${controls}\ufffd`
 
-/** This much ordinary text ends a stretch. */
-export const textAfterBinary = 24
+/** Odd characters that are this close belong together. */
+const near = 24
+const longestUndecided = 4096
 
-const stretch = new RegExp(`[${odd}]+(?:[^${odd}]{1,${textAfterBinary}}[${odd}]+)*`, "g")
+/** Whether text after binary data is surely no part of it. Compressed data has printable patterns, but no sentences. */
+export const endsBinary = (text: string): boolean =>
+  text.length > longestUndecided || (text.length > near && text.includes(" ") && text.includes("\n"))
+
+const stretch = new RegExp(`[${odd}]+(?:[^${odd}]{1,${near}}[${odd}]+)*`, "g")
 const manyControls = new RegExp(`^(?:[^${controls}]*[${controls}]){3}`)
 const manyInvalid = /^(?:[^\ufffd]*\ufffd){4}/
 
@@ -19,7 +24,7 @@ export const aroundBinary = (text: string, continues: boolean): Array<string> =>
   const texts: Array<string> = []
   let from = 0
   for (const { 0: found, index } of text.matchAll(stretch)) {
-    const joins = continues && texts.length === 0 && index <= textAfterBinary
+    const joins = (continues || texts.length > 0) && !endsBinary(text.slice(from, index))
     if (!joins && !(manyControls.test(found) && manyInvalid.test(found))) continue
     texts.push(joins ? "" : text.slice(from, index))
     from = index + found.length
