@@ -93,7 +93,7 @@ const cases = {
     command: ["fish", "--no-config", "-C", "function fish_prompt; echo -n 'to do> '; end"],
     needs: "fish",
     steps: [
-      ["to do> ", ..."seq 30", "Enter"],
+      ["to do> ", ..."seq 30".split(""), "Enter"],
       [/30\n.*to do> /, "Ctrl+D"],
     ],
     text: /to do> seq 30\n1\n2\n[^]*\n30\nto do>/,
@@ -101,7 +101,18 @@ const cases = {
   bash: {
     command: ["bash", "--norc"],
     steps: [
-      ["$ ", ...`echo ${"long ".repeat(20)}end`, "Ctrl+A", "Right", "Right", "Right", "Right", " ", "a", "Enter"],
+      [
+        "$ ",
+        ...`echo ${"long ".repeat(20)}end`.split(""),
+        "Ctrl+A",
+        "Right",
+        "Right",
+        "Right",
+        "Right",
+        " ",
+        "a",
+        "Enter",
+      ],
       [/\na (long ){20}end\n/, "Ctrl+D"],
     ],
     text: /^\$ echo a (long ){20}end\na (long ){20}end\n/,

@@ -34,8 +34,8 @@ export const WaitOptions = Is.optionsOf({
     "an http or https URL",
     (input) =>
       (typeof input === "string" || input instanceof URL) &&
-      /^https?:\/\//i.test(`${input}`) &&
-      URL.canParse(`${input}`),
+      /^https?:\/\//i.test(input.toString()) &&
+      URL.canParse(input.toString()),
   ),
   timeout: Is.AnyDuration,
   /** Where `text` is looked for and `output` starts. By default 0, so that earlier output counts; with `"now"` it does not. */

@@ -11,6 +11,7 @@ import { random } from "../../../../test/support/random.ts"
 import { fakeTest, servicesOn, withServices } from "../../../../test/support/services.ts"
 import { readStat } from "../../src/common/procfs.ts"
 import { Shell } from "../../src/index.ts"
+import { Log } from "../../src/output/log/Log.ts"
 
 vi.mock("node:fs", async (original) => {
   const real = await original<typeof fs>()
@@ -99,6 +100,33 @@ fakeTest("a full disk is a diagnostic, and the newest output is kept", function*
   expect(read.text).toMatch(/^first\n\n\[\.\.\. \d+ bytes omitted[^]*line 299999\n$/)
   expect(read.data.length + read.droppedBytes).toBe(result.bytes)
 })
+
+fakeTest(
+  "the tail of a small log stays readable if the disk is full at the end",
+  function* ({ shell, processes }) {
+    const job = yield* shell.start(["x"])
+    processes[0].write(lines(1000))
+    vi.mocked(fs.writeSync).mockImplementationOnce(() => {
+      throw Object.assign(new Error("full"), { code: "ENOSPC" })
+    })
+    const { diagnostics, logPath } = yield* job.stop()
+    expect([diagnostics, fs.readdirSync(dirname(logPath)).length]).toEqual([[expect.stringContaining("ENOSPC")], 1])
+    expect((yield* job.tail(1)).text).toBe("line 999\n")
+  },
+  { limits: { logBytes: 1024 } },
+)
+
+it.live("a log that must shrink while its tail is being joined is closed whole, and once", () =>
+  Effect.map(scratch, (folder) => {
+    const [path, onClose] = [join(folder, "log"), vi.fn()]
+    const log = new Log({ path: () => path, charge: () => {}, share: () => Infinity, onClose }, 400_000, () => {})
+    log.append(Buffer.from(lines(35_000)))
+    log.join().next()
+    log.shed()
+    log.close()
+    expect([fs.readFileSync(path, "utf8") === lines(35_000), onClose.mock.calls.length]).toEqual([true, 1])
+  }),
+)
 
 const writes = (process) =>
   Effect.as(

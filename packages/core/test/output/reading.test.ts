@@ -3,7 +3,9 @@ import { readdirSync, readFileSync } from "node:fs"
 import { dirname } from "node:path"
 import { expect } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
+import { vi } from "vitest"
 import { fakeTest } from "../../../../test/support/services.ts"
+import { Feed } from "../../src/output/Feed.ts"
 
 const numbered = (count) => Array.from({ length: count }, (_, i) => `line ${i}\n`).join("")
 
@@ -92,7 +94,8 @@ fakeTest("a search gives lines of context, also across its slices and at its lim
   const all = numbered(6000).split("\n").slice(0, -1)
   const { matches, more } = yield* job.search("line", { context: 2, limit: 5999 })
   const wrong = matches.filter(
-    ({ before, text, after }, at) => `${[...before, text, ...after]}` !== `${all.slice(Math.max(0, at - 2), at + 3)}`,
+    ({ before, text, after }, at) =>
+      [...before, text, ...after].join() !== all.slice(Math.max(0, at - 2), at + 3).join(),
   )
   expect([matches.length, wrong, more]).toEqual([5999, [], true])
   expect((yield* job.search("line 1", { context: 1000, limit: 1 })).matches[0].after).toEqual(all.slice(2, 1002))
@@ -119,6 +122,19 @@ fakeTest("a RegExp that backtracks is answered or refused, while the host goes o
   expect([(yield* job.tail(1)).text, searching.pollUnsafe()]).toEqual(["an error\n", undefined])
   expect((yield* Effect.flip(Fiber.join(searching))).message).toMatch(/^Invalid pattern: the RegExp did not finish/)
   expect((yield* job.waitFor({ text: /(an )+error/ })).match).toBe("an error")
+})
+
+fakeTest("a wait that is far behind holds up its job, until it is over", function* ({ shell, processes }) {
+  const job = yield* shell.start(["x"])
+  processes[0].write(`${"some plain text\n".repeat(300_000)}done`)
+  const makeBrake = vi.spyOn(Feed.prototype, "makeBrake")
+  const brakes = []
+  makeBrake.mockReturnValueOnce((behind) => void brakes.push(behind))
+  yield* Effect.ensuring(
+    job.expect({ text: "done" }),
+    Effect.sync(() => makeBrake.mockRestore()),
+  )
+  expect([brakes[0], brakes.at(-1)]).toEqual([true, false])
 })
 
 fakeTest("many waits and a large read leave turns for other jobs", function* ({ shell, processes }) {

@@ -47,7 +47,7 @@ it.each([
   ["./a\0./b c\0\0\x07\x1b(B", "./a\n./b c\n"],
   ["caf\ufffd \ufffd\ufffd\ufffd\ufffd\n", "caf\ufffd \ufffd\ufffd\ufffd\ufffd\n"],
 ])("renders %j, however it is cut", (raw, text) => {
-  expect([render(raw), render([...raw]), render(raw, { cols: 80, rows: 24 })]).toEqual([text, text, text])
+  expect([render(raw), render(inSlices(raw, 1)), render(raw, { cols: 80, rows: 24 })]).toEqual([text, text, text])
 })
 
 it.each([
@@ -59,7 +59,9 @@ it.each([
   ["a line feed keeps the column of a program that draws", "\x1b[1;3Ha\nb", "  a\n   b"],
   ["only a region scrolls", "\x1b[4Hbar\x1b[1;3r1\r\n2\r\n3\r\n4", "1\n2\n3\n4\nbar"],
   ["scrolling the screen away leaves no blank lines", "$ vite\r\n\r\n\r\n\r\n\x1b[1;1H\x1b[0Jready", "$ vite\nready"],
-])("on a terminal, %s", (_, raw, text) => expect([render(raw, small), render([...raw], small)]).toEqual([text, text]))
+])("on a terminal, %s", (_, raw, text) =>
+  expect([render(raw, small), render(inSlices(raw, 1), small)]).toEqual([text, text]),
+)
 
 it("begun in the middle, it makes room for rows that it has not seen", () => {
   expect(render("two\x1b[A\rone\n\rTWO", small, true)).toBe("one\nTWO")

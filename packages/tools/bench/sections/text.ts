@@ -8,7 +8,7 @@ import { heading, scratch, table, targets } from "../measure.ts"
 interface Input {
   /** What the job writes, at a tenth of the full size or at all of it. */
   readonly output: (scale: number) => string
-  readonly use?: (job: Job, scale: number) => Effect.Effect<unknown, unknown>
+  readonly use?: (job: Job, scale: number) => Effect.Effect<unknown, Error>
   readonly limits?: LayerOptions["limits"]
 }
 
@@ -22,7 +22,7 @@ const flood =
 const numbers = (count: number): string => Array.from({ length: count }, (_, i) => `${i + 1}\n`).join("")
 
 /** Every way in which output is rendered. */
-const readAll = (job: Job): Effect.Effect<unknown, unknown> =>
+const readAll = (job: Job): Effect.Effect<unknown, Error> =>
   Effect.all([job.waitFor({ text: "absent" }), job.read(), job.tail(10), job.search("absent")])
 
 const lookFor =

@@ -60,10 +60,13 @@ export class Output implements Readable {
     return this.screen?.size
   }
 
-  /** Renders what the text still lacks, in slices, so that `finish` has little left to do in one step. */
-  get rendered(): Effect.Effect<void> {
-    const { transcript } = this
-    return transcript === undefined ? Effect.void : paced(this, () => transcript.catchUp())
+  /** After the last output, does in slices what the job's ending would otherwise have to do in one step. */
+  get prepareEnd(): Effect.Effect<void> {
+    const { transcript, log } = this
+    return paced(this, function* () {
+      yield* transcript?.catchUp() ?? []
+      yield* log.join()
+    })
   }
 
   touch(): void {

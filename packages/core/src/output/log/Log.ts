@@ -1,6 +1,7 @@
 // One job's output, addressed by cursor. Over its cap it keeps the head and the newest tail.
 import { errnoOf } from "../../common/errno.ts"
 import { FileSegment, MemorySegment, type Segment } from "./segments.ts"
+import { atOnce, type Sliced } from "../text/pace.ts"
 import { gapMarker, markerRoom } from "../text/text.ts"
 
 /** What a log needs of the folder that it shares with others. */
@@ -37,6 +38,8 @@ export class Log {
   private inMemory: boolean
   /** In order. The first is the head; the others make up the tail. */
   private readonly segments: Array<Segment> = []
+  private joining: Sliced<void> | undefined
+  private closed = false
 
   constructor(place: Place, cap: number, report: (message: string) => void, inMemory: boolean = false) {
     this.inMemory = inMemory
@@ -85,6 +88,8 @@ export class Log {
 
   /** Gives back disk while the job runs: the oldest of the tail, or else the end of the head, or else all. */
   shed(): void {
+    // Its parts share a file by now. Once it is closed, it can be deleted as a whole.
+    if (this.joining !== undefined) return this.close()
     const [head] = this.segments
     const kept = Math.floor(this.place.share() / 2)
     if (this.segments.length > 2) this.drop(1)
@@ -92,21 +97,16 @@ export class Log {
     else this.drop(this.segments.length - 1)
   }
 
-  /** Joins the tail to the head, so that an ended job's log is one file. */
+  /** Joins the tail to the head, a part at a time, so that an ended job's log is one file. Nothing may be appended after. */
+  join(): Sliced<void> {
+    if (this.joining === undefined && !this.inMemory) this.storeTail()
+    return (this.joining ??= this.moveTail())
+  }
+
   close(): void {
-    try {
-      if (!this.inMemory) this.storeTail()
-      const [head, ...tail] = this.segments
-      if (head instanceof FileSegment) {
-        let [size, cursor] = [head.length, head.start + head.length]
-        for (const segment of tail.filter((segment) => segment instanceof FileSegment)) {
-          size = segment.moveTo(head.path, size, segment.start > cursor ? gapMarker(segment.start - cursor) : "")
-          cursor = segment.start + segment.length
-        }
-      }
-    } catch (error) {
-      this.report(`The log's tail could not be joined to its head (${errnoOf(error)}), and stays in files beside it.`)
-    }
+    if (this.closed) return
+    atOnce(this.join())
+    this.closed = true
     for (const segment of this.segments) {
       try {
         if (segment instanceof FileSegment) segment.close()
@@ -154,15 +154,35 @@ export class Log {
   /** Writes the parts of the tail that have waited in memory. */
   private storeTail(): void {
     let stored = 0
+    let file: FileSegment | undefined
     try {
       for (const [index, segment] of this.segments.entries()) {
         if (segment instanceof FileSegment) continue
-        const file = this.newFile(segment.start, segment.length)
+        file = this.newFile(segment.start, segment.length)
+        while (file.length < segment.length) file.append(segment.read(file.length, segment.length))
         this.segments[index] = file
-        while (file.length < segment.length) stored += file.append(segment.read(file.length, segment.length))
+        stored += file.length
+        file = undefined
       }
-    } finally {
-      this.account(stored)
+    } catch (error) {
+      file?.remove()
+      this.report(`The log's tail cannot be written (${errnoOf(error)}), so it is only kept in memory.`)
+    }
+    this.account(stored)
+  }
+
+  private *moveTail(): Sliced<void> {
+    const [head, ...tail] = this.segments
+    if (!(head instanceof FileSegment)) return
+    let [size, cursor] = [head.length, head.start + head.length]
+    try {
+      for (const segment of tail.filter((segment) => segment instanceof FileSegment)) {
+        size = segment.moveTo(head.path, size, segment.start > cursor ? gapMarker(segment.start - cursor) : "")
+        cursor = segment.start + segment.length
+        yield
+      }
+    } catch (error) {
+      this.report(`The log's tail could not be joined to its head (${errnoOf(error)}), and stays in files beside it.`)
     }
   }
 

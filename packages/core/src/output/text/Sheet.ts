@@ -9,8 +9,9 @@ export interface Size {
 
 /** Characters without a width could otherwise grow one row without bound. */
 const longestRow = 16 * 1024
-/** What it costs to make a row and to make a character, where looking at a character costs 1. */
-export const [rowCost, characterCost] = [64, 4]
+/** What it costs to make a row, and to make a character. Looking at a character costs 1. */
+const rowCost = 64
+export const characterCost = 4
 
 export class Sheet {
   size: Size
