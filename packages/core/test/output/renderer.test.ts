@@ -36,6 +36,7 @@ it.each([
   ["-\x1b[4b", "-----"],
   ["error\n\x1b[H\x1b[2J\x1b[3Jnext", "error\nnext"],
   ["error\n\x1b[H\x1b[Jnext", "error\nnext"],
+  ["\x1b[2J\x1b[Hone\n\x1b[A\x1b[Jtwo\n\x1b[A\x1b[Jthree\nend", "three\nend"],
   ["error\n\x1bcnext", "error\nnext"],
   ["$ less\n\x1b[?1049hpage", "$ less\npage"],
   ["$ less\n\x1b[?1049hpage\x1b[?1049l$ ", "$ less\n$ "],
@@ -46,7 +47,7 @@ it.each([
   ["./a\0./b c\0\0\x07\x1b(B", "./a\n./b c\n"],
   ["caf\ufffd \ufffd\ufffd\ufffd\ufffd\n", "caf\ufffd \ufffd\ufffd\ufffd\ufffd\n"],
 ])("renders %j, however it is cut", (raw, text) => {
-  expect([render(raw), render([...raw]), render(raw, { cols: 80, rows: 24 })]).toEqual([text, text, text])
+  expect([render(raw), render(inSlices(raw, 1)), render(raw, { cols: 80, rows: 24 })]).toEqual([text, text, text])
 })
 
 it.each([
@@ -58,7 +59,9 @@ it.each([
   ["a line feed keeps the column of a program that draws", "\x1b[1;3Ha\nb", "  a\n   b"],
   ["only a region scrolls", "\x1b[4Hbar\x1b[1;3r1\r\n2\r\n3\r\n4", "1\n2\n3\n4\nbar"],
   ["scrolling the screen away leaves no blank lines", "$ vite\r\n\r\n\r\n\r\n\x1b[1;1H\x1b[0Jready", "$ vite\nready"],
-])("on a terminal, %s", (_, raw, text) => expect([render(raw, small), render([...raw], small)]).toEqual([text, text]))
+])("on a terminal, %s", (_, raw, text) =>
+  expect([render(raw, small), render(inSlices(raw, 1), small)]).toEqual([text, text]),
+)
 
 it("begun in the middle, it makes room for rows that it has not seen", () => {
   expect(render("two\x1b[A\rone\n\rTWO", small, true)).toBe("one\nTWO")
@@ -67,7 +70,8 @@ it("begun in the middle, it makes room for rows that it has not seen", () => {
 
 it("shows binary data as one line", () => {
   const { list, below } = random(1)
-  for (const archive of [gzipSync("hi\n"), gzipSync(list(90_000, () => below(1e6)).join("\n"))]) {
+  const counting = Array.from({ length: 100_000 }, (_, i) => i).join("\n")
+  for (const archive of [gzipSync("hi\n"), gzipSync(counting), gzipSync(list(90_000, () => below(1e6)).join("\n"))]) {
     const raw = `before\n${archive.toString()}and this is what comes after it\n`
     expect(render(inSlices(raw, 1000))).toBe("before\n[... binary data ...]\nand this is what comes after it\n")
   }
@@ -130,6 +134,9 @@ it.each([
   [/^(a+)+$/, "aaa", false],
   [/(?:a|a){30}b/, "aaa", false],
   [/a*a*a*a*b/, "a".repeat(200), false],
+  [/b?(a+)+$/, "aaa", false],
+  [/b|(a+)+$/, "aaa", false],
+  [/b(a+)+$/, "aaa", true],
   [/(a*)\1b/, "aaa", false],
   [/[^]*x[^]*y/, "x\n".repeat(1000), false],
   [new RegExp(`${"a?".repeat(30)}b`), "a".repeat(30), false],
