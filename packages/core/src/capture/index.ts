@@ -58,7 +58,7 @@ const format = Effect.fnUntraced(function* (
 const parse = (given: string): Effect.Effect<Capture, CaptureFileError> =>
   Effect.suspend(() => {
     const text = given.replace(/^\uFEFF/, "")
-    if (text.trim() === "") return Effect.fail(malformed("line 1", "it is empty"))
+    if (!/\S/.test(text)) return Effect.fail(malformed("line 1", "it is empty"))
     return Effect.filterOrElse(parseCast(text), Predicate.isNotUndefined, () => parseJson(text))
   })
 

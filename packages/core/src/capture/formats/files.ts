@@ -30,17 +30,18 @@ const causes: Readonly<Record<string, string>> = {
 const causeOf = (error: unknown, missing: string): string =>
   errnoOf(error) === "ENOENT" ? `${missing} does not exist` : (causes[errnoOf(error)] ?? String(error))
 
-/** Windows tools save UTF-16, which starts with a mark. A last character that is cut off is left out. */
-const decode = (bytes: Buffer): string => {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)] ?? "utf-8"
-  return new TextDecoder(encoding, { fatal: true }).decode(bytes, { stream: true })
-}
+/** Windows tools save UTF-16, which starts with a mark. */
+const decoderFor = (start: Buffer): InstanceType<typeof TextDecoder> =>
+  new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[start.toString("hex", 0, 2)] ?? "utf-8", { fatal: true })
 
-/** A pipe has no size to ask for, so the reading itself is bounded too. */
+/** A pipe has no size to ask for, so the reading itself is bounded too. A last character that is cut off is left out. */
 const readAtMost = async (path: string, most: number, signal: AbortSignal): Promise<string | undefined> => {
   if ((await stat(path)).size > most) return undefined
-  const bytes = Buffer.concat(await createReadStream(path, { end: most, highWaterMark: 2 ** 20, signal }).toArray())
-  return bytes.length > most ? undefined : decode(bytes)
+  const file = createReadStream(path, { end: most, highWaterMark: 2 ** 20, signal })
+  let decoder: ReturnType<typeof decoderFor> | undefined
+  let text = ""
+  for await (const bytes of file) text += (decoder ??= decoderFor(bytes)).decode(bytes, { stream: true })
+  return file.bytesRead > most ? undefined : text
 }
 
 export const readText = (path: string, mostBytes: number): Effect.Effect<string, CaptureFileError> =>

@@ -2,6 +2,7 @@
 // scan of the host's listeners wakes those for which something has changed.
 import { Effect, Latch, type Scope } from "effect"
 import { attempt } from "../../common/attempt.ts"
+import { KnownListeners } from "./ports.ts"
 import { type Listeners, listenersAround } from "./sockets.ts"
 
 interface Wait {
@@ -17,7 +18,9 @@ const perQuestion = 60
 const burst = 1000
 const shortestPause = 100
 /** The scan rests this many times as long as it works, but for at most a second. */
-const restPerWork = 80
+const restPerWork = 60
+/** Up to this many waits, a new one does not have to wait for the scan to find a port that is open already. */
+const mostEager = 16
 
 class PortWaits {
   private readonly waits = new Set<Wait>()
@@ -29,6 +32,12 @@ class PortWaits {
   /** How many milliseconds a wait should let pass between two questions, unless it is woken. */
   get pause(): number {
     return this.waits.size > few ? this.waits.size * perQuestion : 0
+  }
+
+  /** Lets a question use the scan's last reading, since reading the host's listeners is the dearest part of it. */
+  sharing<A, E>(ask: Effect.Effect<A, E>, isFirst: boolean): Effect.Effect<A, E> {
+    const alone = this.timer === undefined || (isFirst && this.waits.size <= mostEager)
+    return alone ? ask : Effect.provideService(ask, KnownListeners, this.known)
   }
 
   /** Gives a latch that opens when something has begun to listen on the port. */

@@ -4,7 +4,7 @@ import { Effect } from "effect"
 import { linkProc, readProc } from "../../common/procfs.ts"
 import { inSlices, type Steps } from "../../common/steps.ts"
 import type { Member } from "../Engine.ts"
-import { listenersAround, portsHeldBy } from "./sockets.ts"
+import { listenersAround, portsOf, socketsOf } from "./sockets.ts"
 
 const usualPorts = new Map(Object.entries({ node: 9229, nodejs: 9229, deno: 9229, bun: 6499 }))
 
@@ -20,7 +20,7 @@ function* debuggersOf({ pid, argv }: Member): Steps<ReadonlyArray<number>> {
   if (given !== "0") return [Number(given ?? usual)]
   if (!words.some((word) => /^--inspect(?:-brk|-wait)?(?:=|$)/.test(word))) return []
   // The system has chosen the port. The debugger listens before the program runs, so it has the first such descriptor.
-  return (yield* portsHeldBy(pid, listenersAround(pid))).slice(0, 1)
+  return portsOf(yield* socketsOf([pid]), listenersAround(pid)).slice(0, 1)
 }
 
 /** The ports on which debuggers of these processes would listen. */

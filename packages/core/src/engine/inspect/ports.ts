@@ -1,12 +1,17 @@
 import { setImmediate } from "node:timers/promises"
-import { Effect } from "effect"
+import { Context, Effect } from "effect"
 import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
 import { inSlices } from "../../common/steps.ts"
-import { isIsolated, type Listeners, listenersAround, portsHeldBy } from "./sockets.ts"
+import { isIsolated, type Listeners, listenersAround, portsOf, socketsOf } from "./sockets.ts"
 
 type Ports = Effect.Effect<ReadonlyArray<number>, Unavailable>
+
+/** A recent reading of the host's listeners, for a caller that will ask again when there is a newer one. */
+export const KnownListeners = Context.Reference<Listeners | undefined>("effect-custody/KnownListeners", {
+  defaultValue: () => undefined,
+})
 
 let nextReading: Promise<Listeners> | undefined
 
@@ -17,15 +22,10 @@ const hostListeners = (): Promise<Listeners> =>
     return listenersAround("self")
   }))
 
-const portsOf = (pids: ReadonlyArray<number>, listenersFor: (pid: number) => Listeners): Ports =>
-  inSlices(function* () {
-    const ports: Array<number> = []
-    for (const pid of pids) {
-      ports.push(...(yield* portsHeldBy(pid, listenersFor(pid))))
-      yield
-    }
-    return ports
-  }).pipe(Effect.catchDefect(procFailed))
+const fromProc = Effect.fnUntraced(function* (pids: ReadonlyArray<number>): Effect.fn.Return<ReadonlyArray<number>> {
+  const sockets = yield* inSlices(() => socketsOf(pids))
+  return sockets.length === 0 ? [] : portsOf(sockets, (yield* KnownListeners) ?? (yield* Effect.promise(hostListeners)))
+})
 
 const fromLsof = async (pids: ReadonlyArray<number>, run: Platform["run"]): Promise<ReadonlyArray<number>> => {
   const { stdout } = await run("lsof", ["-nP", "-a", "-p", pids.join(","), "-iTCP", "-sTCP:LISTEN", "-Fn"])
@@ -52,9 +52,7 @@ export const listeningPorts = (
   if (pids.length === 0) return Effect.succeed([])
   const ports =
     os === "linux"
-      ? Effect.flatMap(Effect.catchDefect(Effect.promise(hostListeners), procFailed), (listeners) =>
-          portsOf(pids, () => listeners),
-        )
+      ? Effect.catchDefect(fromProc(pids), procFailed)
       : Effect.tryPromise({
           try: () => fromLsof(pids, run),
           catch: (error) => unavailable(`lsof gave ${errnoOf(error)}; install it`),
@@ -64,7 +62,12 @@ export const listeningPorts = (
 
 /** The ports on which these processes listen in a network of their own, where the host cannot reach them. */
 export const isolatedPorts = (pids: ReadonlyArray<number>): Ports =>
-  Effect.map(
-    portsOf(pids, (pid) => (isIsolated(pid) ? listenersAround(pid) : new Map())),
-    inOrder,
-  )
+  inSlices(function* () {
+    const ports: Array<number> = []
+    for (const pid of pids) {
+      const sockets = isIsolated(pid) ? yield* socketsOf([pid]) : []
+      if (sockets.length > 0) ports.push(...portsOf(sockets, listenersAround(pid)))
+      yield
+    }
+    return inOrder(ports)
+  }).pipe(Effect.catchDefect(procFailed))

@@ -43,16 +43,22 @@ export const listenersAround = (pid: number | "self"): Listeners => {
   return found
 }
 
-/** The ports of those listeners that the process holds, in the order of its descriptors. */
-export function* portsHeldBy(pid: number, listeners: Listeners): Steps<ReadonlyArray<number>> {
-  const ports: Array<number> = []
-  for (const fd of listeners.size === 0 ? [] : (listProc(`${pid}/fd`) ?? []).toSorted((a, b) => a - b)) {
-    const port = listeners.get(linkProc(`${pid}/fd/${fd}`) ?? "")
-    if (port !== undefined) ports.push(port)
-    yield
+/** The sockets that the processes hold, in the order of their descriptors. */
+export function* socketsOf(pids: ReadonlyArray<number>): Steps<ReadonlyArray<string>> {
+  const sockets: Array<string> = []
+  for (const pid of pids) {
+    for (const fd of (listProc(`${pid}/fd`) ?? []).toSorted((a, b) => a - b)) {
+      const link = linkProc(`${pid}/fd/${fd}`)
+      if (link?.startsWith("socket:")) sockets.push(link)
+      yield
+    }
   }
-  return ports
+  return sockets
 }
+
+/** The ports of those sockets that listen. */
+export const portsOf = (sockets: ReadonlyArray<string>, listeners: Listeners): ReadonlyArray<number> =>
+  sockets.flatMap((socket) => listeners.get(socket) ?? [])
 
 /** Whether the process has a network of its own, as in a sandbox. */
 export const isIsolated = (pid: number): boolean => {

@@ -28,7 +28,7 @@ export const pollPort = <A, E>(
         for (let pause = firstPause; ; pause = Math.min(pause * growth, longestPause)) {
           woken.closeUnsafe()
           if (portWaits.pause > 0) yield* ownTurn
-          const answer = yield* ask
+          const answer = yield* portWaits.sharing(ask, pause === firstPause)
           if (answer !== undefined) return answer
           yield* Effect.raceFirst(woken.await, Effect.sleep(Math.max(pause, portWaits.pause)))
         }

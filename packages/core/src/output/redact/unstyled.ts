@@ -20,10 +20,17 @@ export interface Unstyled {
   readonly offsets: Uint32Array
 }
 
+/** A terminal ends every line with a return and a line feed, and those need no search. */
+const hasLoneReturn = (bytes: Buffer): boolean => {
+  let at = bytes.indexOf(0x0d)
+  while (at >= 0 && bytes[at + 1] === 0x0a) at = bytes.indexOf(0x0d, at + 2)
+  return at >= 0
+}
+
 /** Gives `undefined` if there is no styling. `codes` says which to remove. */
 export const unstyled = (original: Buffer, codes: RegExp = styles): Unstyled | undefined => {
   const found =
-    original.includes(0x1b) || original.includes(0x0d) ? [...original.toString("latin1").matchAll(codes)] : []
+    original.includes(0x1b) || hasLoneReturn(original) ? [...original.toString("latin1").matchAll(codes)] : []
   if (found.length === 0) return undefined
   const [bytes, offsets] = [Buffer.allocUnsafe(original.length), new Uint32Array(original.length)]
   let [from, length] = [0, 0]
