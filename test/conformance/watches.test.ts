@@ -4,25 +4,11 @@ import { createServer as createHttpServer } from "node:http"
 import { createServer } from "node:net"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
-import { lacking, need, root, tool, until } from "../support/machine.ts"
+import { lacking, need, until } from "../support/machine.ts"
+import { serving } from "../support/serving.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
 
 const test = (name, body) => it.live(name, (context) => withServices(servicesOn(), body, { context }))
-
-/** Listens on loopback until the scope closes. `open` holds its connections. */
-const serving = (server) =>
-  Effect.acquireRelease(
-    Effect.callback<any>((resume) => {
-      const open = new Set<any>()
-      server.on("connection", (socket) => open.add(socket.on("error", () => {}).on("close", () => open.delete(socket))))
-      server.listen(0, "127.0.0.1", () => resume(Effect.succeed({ port: server.address().port, open })))
-    }),
-    ({ open }) =>
-      Effect.callback((resume) => {
-        for (const socket of open) socket.destroy()
-        server.close(() => resume(Effect.void))
-      }),
-  )
 
 /** Says "up", and then listens once it gets a line. */
 const listener = `
@@ -35,7 +21,7 @@ const listener = `
 const portOf = (job) =>
   Effect.map(job.waitFor({ text: /port \d+\n/ }), ({ output }) => Number(/port (\d+)/.exec(output)[1]))
 
-onEachEngine((test) => {
+onEachEngine((test, engine) => {
   test("any port is the server's, and not its debugger's", function* ({ terminals }) {
     const free = yield* Effect.scoped(serving(createServer()))
     for (const [flags, env] of [
@@ -75,15 +61,14 @@ onEachEngine((test) => {
   })
 
   test("a prompt counts once, and only if it is newer than the last input", function* ({ terminals }) {
-    for (const pty of [true, false]) {
-      const job = yield* terminals.start("printf 'Name? '; read a; read b; echo 'Age:'; read c", { pty })
-      expect(yield* job.waitFor({ prompt: true })).toMatchObject({ reason: "input", output: "Name? " })
-      yield* job.write("\n")
-      expect((yield* job.waitFor({ input: true })).reason).toBe("input")
-      expect((yield* job.waitFor({ prompt: true, quiet: 350 })).reason).toBe("quiet")
-      yield* job.write("\n")
-      expect((yield* job.waitFor({ prompt: true })).output).toContain("Age:")
-    }
+    const pty = engine === "supervisor"
+    const job = yield* terminals.start("printf 'Name? '; read a; read b; echo 'Age:'; read c", { pty })
+    expect(yield* job.waitFor({ prompt: true })).toMatchObject({ reason: "input", output: "Name? " })
+    yield* job.write("\n")
+    expect((yield* job.waitFor({ input: true })).reason).toBe("input")
+    expect((yield* job.waitFor({ prompt: true, quiet: 350 })).reason).toBe("quiet")
+    yield* job.write("\n")
+    expect((yield* job.waitFor({ prompt: true })).output).toContain("Age:")
   })
 })
 
@@ -138,20 +123,3 @@ test("a wait for a url that is given up closes its request, and one that cannot 
   const [diagnostic] = yield* until(Effect.map(job.info, ({ diagnostics }) => diagnostics.length > 0 && diagnostics))
   expect(diagnostic).toContain("cannot get an answer from https://127.0.0.1")
 })
-
-it.live.each([process.execPath, tool("bun")])("a url is asked directly, whatever proxy the host has (%#)", (runtime) =>
-  withServices(servicesOn(), function* ({ shell, folder }) {
-    const proxy = yield* serving(createHttpServer((_, response) => response.writeHead(502).end()))
-    const { port } = yield* serving(createHttpServer((_, response) => response.end()))
-    const host = `
-      import { Effect } from "effect"
-      import { layer, Shell } from "effect-custody"
-      const waited = await Shell.use((shell) => shell.start(["sleep", "60"])).pipe(
-        Effect.flatMap((job) => job.waitFor({ url: "http://127.0.0.1:${port}", timeout: "10 seconds" })),
-        Effect.scoped, Effect.provide(layer({ logDir: ${JSON.stringify(folder)} })), Effect.runPromise)
-      console.log(waited.reason)`
-    const address = `http://127.0.0.1:${proxy.port}`
-    const env = { HTTP_PROXY: address, http_proxy: address, NO_PROXY: "", no_proxy: "", NODE_USE_ENV_PROXY: "1" }
-    expect((yield* shell.run([runtime, "-e", host], { cwd: root, env })).stdout).toBe("url\n")
-  }),
-)

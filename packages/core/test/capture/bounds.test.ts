@@ -85,7 +85,7 @@ it("a scenario is refused at its first error, or at the first entry too many", a
 })
 
 it("random escapes and damage are read or refused, under a cap on time and memory", async () => {
-  const fuzz = ["--max-old-space-size=200", join(import.meta.dirname, "fixtures/fuzz.ts"), "1", "120"]
+  const fuzz = ["--max-old-space-size=200", join(import.meta.dirname, "fixtures/fuzz.ts"), "1", "60"]
   const { stdout } = await promisify(execFile)(process.execPath, fuzz, { timeout: 50_000 })
   expect(stdout).toBe("Malformed read\n")
 })

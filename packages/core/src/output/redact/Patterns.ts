@@ -27,6 +27,22 @@ const newPositions = (): Int32Array => {
   return positions
 }
 
+/**
+ * The next start at which a pattern may lie, or -1. As in Wu and Manber's search, the last two bytes of a window tell how
+ * far it can move. Where it cannot, its first two mostly rule it out.
+ */
+const candidateFrom = (bytes: Buffer, start: number, positions: Int32Array, last: number): number => {
+  const { length } = bytes
+  if (last === 0) return start < length ? start : -1
+  for (let at = start + last; at < length;) {
+    const skip = Math.clz32(((positions[pairOf(bytes[at - 1] ?? 0, bytes[at] ?? 0)] ?? 0) | 1) << (31 - last))
+    if (skip > 0) at += skip
+    else if ((positions[pairOf(bytes[at - last] ?? 0, bytes[at - last + 1] ?? 0)] ?? 0) & 0b10) return at - last
+    else at++
+  }
+  return -1
+}
+
 export class Patterns {
   /** The most bytes that one match can span, with its line breaks. */
   longest = 0
@@ -50,13 +66,10 @@ export class Patterns {
     }
   }
 
-  /** Adds spans that cover every occurrence. As in Wu and Manber's search, a window's last two bytes tell how far to move. */
+  /** Adds spans that cover every occurrence. */
   find(bytes: Buffer, found: Array<Span>): void {
-    const { positions } = this
-    const last = this.window - 1
-    for (let at = last; at < bytes.length;) {
-      const skip = Math.clz32(((positions[pairOf(bytes[at - 1] ?? 0, bytes[at] ?? 0)] ?? 0) | 1) << (31 - last))
-      at = skip > 0 ? at + skip : this.findFrom(bytes, at - last, found) + last
+    for (let start = 0; (start = candidateFrom(bytes, start, this.positions, this.window - 1)) >= 0;) {
+      start = this.findFrom(bytes, start, found)
     }
     for (const pattern of this.unindexed) {
       for (let at = bytes.indexOf(pattern); at >= 0; at = bytes.indexOf(pattern, at + 1)) {
