@@ -56,7 +56,7 @@ onEachEngine((test, engine) => {
     yield* job.stop({ grace: 0 })
     expect(yield* Fiber.join(waiting)).toMatchObject({
       reason: "ended",
-      info: { diagnostics: [expect.stringContaining(`port ${port} in a network namespace`)] },
+      info: { diagnostics: [expect.stringContaining(`port ${String(port)} in a network namespace`)] },
     })
   })
 

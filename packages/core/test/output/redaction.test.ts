@@ -126,7 +126,7 @@ it("masks the start of a secret whose writer was cut off, and keeps an innocent 
 it("masks each form of a long secret as one, and holds back only a little of it", () => {
   const { below, pick } = random(2)
   for (const value of [
-    Array.from({ length: 9000 }, () => pick([...'abc "é/\n']))
+    Array.from({ length: 9000 }, () => pick('abc "é/\n'))
       .join("")
       .trim(),
     "x".repeat(9000),

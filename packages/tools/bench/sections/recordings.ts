@@ -10,7 +10,7 @@ import { check, textFile } from "../subjects.ts"
 const file = join(scratch(), "file")
 const rows: Array<readonly [what: string, outcome: string, load: Load]> = []
 
-const reading = async (what: string, text: string, read: Effect.Effect<unknown, unknown>): Promise<Load> => {
+const reading = async (what: string, text: string, read: Effect.Effect<unknown, Error>): Promise<Load> => {
   writeFileSync(file, text)
   let outcome = ""
   const load = await loadOf(async () => {

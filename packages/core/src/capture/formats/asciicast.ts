@@ -123,8 +123,9 @@ export const parseCast = Effect.fnUntraced(function* (
     if (isCut) break
     if (!isEvent(event)) return yield* malformed(place, 'expected an event such as [1.5, "o", "text"]')
     at = rounded(header.version === 2 ? Math.max(at, event[0] * 1000) : at + event[0] * 1000)
-    if (event[1] === "x" && typeof event[2] !== "object" && /^-?\d{1,10}$/.test(String(event[2])))
-      exitCode = Number(event[2])
+    const [, code, data] = event
+    const isStatus = code === "x" && (Predicate.isString(data) || Predicate.isNumber(data))
+    if (isStatus && /^-?\d{1,10}$/.test(String(data))) exitCode = Number(data)
     const frame = yield* frameOf(at, event, place, custody !== undefined)
     if (frame !== undefined && frames.push(frame) > ceilings.frames) return yield* tooManyFrames()
   }

@@ -6,7 +6,6 @@ import { type CaptureFileError, malformed } from "./files.ts"
 
 const decodeHeader = decoder(
   Schema.Struct({
-    version: Schema.Literal(1),
     width: Size.fields.cols,
     height: Size.fields.rows,
     duration: Schema.optionalKey(Schema.NullOr(Schema.Finite)),
@@ -18,6 +17,7 @@ export const readCastV1 = Effect.fnUntraced(function* (
   value: Readonly<Record<string, unknown>>,
   isCut: boolean,
 ): Effect.fn.Return<Capture, CaptureFileError> {
+  if (value.version !== 1) return yield* malformed("version", "expected the number 1, without quotes")
   const { width: cols, height: rows, duration, command } = yield* decodeHeader(value, "")
   const { stdout } = value
   if (!Array.isArray(stdout)) return yield* malformed("stdout", "expected a list of frames")

@@ -27,7 +27,7 @@ export const isAsking = ({ lines, cursor, alternate }: Shown, fresh: string): bo
     return !progress.test(last) || invitation.test(last) || last.includes("?")
   // A menu that is drawn below its question, which is marked while it is open.
   const block = lines.slice(lines.findLastIndex((line, row) => row < lastRow && line.trim() === "") + 1, lastRow + 1)
-  if (/^└/.test(last) && /^[◆▲]/.test(block.findLast((line) => /^[◆▲◇■]/.test(line)) ?? "")) return true
+  if (last.startsWith("└") && /^[◆▲]/.test(block.findLast((line) => /^[◆▲◇■]/.test(line)) ?? "")) return true
   // A finished line counts by its wording, unless it is the question that the last input has answered.
   return (question.test(last) || invitation.test(last)) && withoutBlanks(fresh).includes(withoutBlanks(last))
 }

@@ -6,7 +6,7 @@ import type { Entry, Live } from "../Entry.ts"
 import { isReal, pollPort } from "./poll.ts"
 
 /** Says in the job's diagnostics why a port on which it listens does not count. */
-export const explainIsolation = Effect.fnUntraced(function* (entry: Entry, { tree }: Live): Effect.fn.Return<void> {
+const explainIsolation = Effect.fnUntraced(function* (entry: Entry, { tree }: Live): Effect.fn.Return<void> {
   if (process.platform !== "linux" || !isReal(entry)) return
   const pids = (yield* tree.members).map(({ pid }) => pid)
   for (const port of yield* Effect.orElseSucceed(isolatedPorts(pids), () => [])) {

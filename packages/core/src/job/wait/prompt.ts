@@ -1,6 +1,6 @@
 // Waits for a job that wants input, and for one that has also asked for it.
 import { Effect } from "effect"
-import type { Refused, Unavailable } from "../../model/errors.ts"
+import type { Unavailable } from "../../model/errors.ts"
 import { plainText } from "../../output/text/text.ts"
 import type { Live } from "../Entry.ts"
 import type { Timer } from "../Timer.ts"

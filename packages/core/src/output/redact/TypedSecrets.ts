@@ -26,7 +26,9 @@ export class TypedSecrets {
       if (!this.indexed.has(secret)) {
         const size = Buffer.byteLength(secret)
         const excess = excessIn(this.indexed.size + 1, size, this.bytes + size)
-        if (excess !== undefined) yield* new Refused({ reason: "InputFull", message: `Nothing was sent: ${excess}.` })
+        if (excess !== undefined) {
+          return yield* new Refused({ reason: "InputFull", message: `Nothing was sent: ${excess}.` })
+        }
         this.bytes += size
         this.indexed.set(secret, false)
       }
