@@ -1,7 +1,7 @@
 // Waits for a job that wants input, and for one that has also asked for it.
 import { Effect } from "effect"
-import type { Refused, Unavailable } from "../../model/errors.ts"
 import { Renderer } from "../../output/text/Renderer.ts"
+import type { Unavailable } from "../../model/errors.ts"
 import type { Live } from "../Entry.ts"
 import type { Timer } from "../Timer.ts"
 import { isAsking, type Shown } from "./asking.ts"
