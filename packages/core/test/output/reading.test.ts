@@ -49,6 +49,7 @@ fakeTest("a secret that only moves put together is masked in all text", function
   const job = yield* shell.start(["x"], { secrets: ["made-up-value"] })
   processes[0].write("key XXXX-up-value\rkey made\nkey made-\x1b[?25lup-value\n")
   const waited = yield* job.waitFor({ text: /key made.*/, timeout: 0 })
+  expect((yield* job.waitFor({ text: "made-up-value", timeout: 0 })).reason).toBe("timeout")
   const inOrder = yield* job.waitFor({ text: /\nkey .*/ })
   processes[0].exit(0)
   const texts = [(yield* job.read()).text, (yield* job.tail(2)).text, (yield* job.wait).text, waited.output]

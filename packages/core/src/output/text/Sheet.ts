@@ -228,6 +228,8 @@ export class Sheet {
 
   private blankRows(count: number): Array<Row> {
     this.cost += count * rowCost
-    return new Array<Row>(count).fill({ ...emptyRow, drawn: true, mark: this.mark })
+    const [blank, rows] = [{ ...emptyRow, drawn: true, mark: this.mark }, new Array<Row>()]
+    while (rows.length < count) rows.push(blank)
+    return rows
   }
 }
