@@ -10,7 +10,7 @@ const [folder = ".", databasePort = "6379", apiPort = "3000"] = process.argv.sli
 const service = Effect.fn(function* (name: string, command: Command, ready: WaitOptions, options?: CommandOptions) {
   const shell = yield* Shell
   const job = yield* shell.start(command, { ...options, onLine: ({ text }) => Console.log(`${name} | ${text}`) })
-  yield* job.waitFor({ ...ready, timeout: "30 seconds" })
+  yield* job.expect({ ...ready, timeout: "30 seconds" })
   return job
 })
 

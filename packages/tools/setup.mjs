@@ -39,5 +39,8 @@ if (process.argv.includes("--tests")) {
   install(join(root, "test/tools"))
   install(join(root, "packages/platform"))
 }
-if (process.argv.includes("--host")) install(join(root, "test/host/tools"))
+if (process.argv.includes("--slow")) {
+  install(join(root, "test/host/tools"))
+  install(join(root, "test/programs"))
+}
 if (modified(join(root, "dist/cli/custody.js")) < newestSource(join(root, "packages"))) npm(root, "run", "-s", "build")

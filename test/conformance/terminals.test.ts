@@ -106,8 +106,8 @@ onEachEngine((test) => {
 
   test("a terminal's queries are answered with nobody watching", function* ({ shell, terminals }) {
     const script = "stty -echo -icanon; printf '\\033[5;9H\\033[6n'; IFS= read -r -d R a; echo pos:${a#??}"
-    expect((yield* (yield* terminals.start(script, pty)).wait).text).toBe("pos:5;9\n")
-    expect((yield* shell.run(script, pty)).text).toBe("pos:5;9\n")
+    expect((yield* (yield* terminals.start(script, pty)).wait).text.trim()).toBe("pos:5;9")
+    expect((yield* shell.run(script, pty)).text.trim()).toBe("pos:5;9")
   })
 
   test("writing, resizing and signalling around the exit give a typed error or nothing", function* ({ terminals }) {

@@ -28,14 +28,14 @@ test("the dev stack comes up, restarts its API, and shuts down in order", functi
     pty: { cols: 200 },
     timeout: "50 seconds",
   })
-  const { matchCursor } = yield* stack.waitFor({ text: "The stack is up." })
+  const { matchCursor } = yield* stack.expect({ text: "The stack is up." })
   const visit = Effect.map(get(shell, `http://127.0.0.1:${api}/`), ({ stdout }) => Number(stdout))
   expect(yield* visit).toBe(1)
   yield* get(shell, `http://127.0.0.1:${api}/crash`)
-  yield* stack.waitFor({ text: /exited with code 1, so it starts again\s+api \| listening/, cursor: matchCursor })
+  yield* stack.expect({ text: /exited with code 1, so it starts again\s+api \| listening/, cursor: matchCursor })
   expect(yield* visit).toBe(2)
   writeFileSync(join(folder, "main.ts"), "")
-  yield* stack.waitFor({ text: "watch | changed main.ts" })
+  yield* stack.expect({ text: "watch | changed main.ts" })
 
   const processes = yield* stack.processes
   yield* stack.press("Ctrl+C")
@@ -72,16 +72,16 @@ onEachEngine((test) => {
     expect(existsSync(outside)).toBe(false)
 
     const repl = yield* shell.start(["python3", "-q"], { ...options, pty: true, env: { PYTHON_BASIC_REPL: "1" } })
-    yield* repl.waitFor({ text: ">>> " })
+    yield* repl.expect({ text: ">>> " })
     yield* repl.write("import time; print(6 * 7); time.sleep(40)\r")
-    yield* Effect.andThen(repl.waitFor({ text: "42" }), repl.press("Ctrl+C"))
-    yield* Effect.andThen(repl.waitFor({ text: "KeyboardInterrupt" }), repl.write("exit(3)\r"))
+    yield* Effect.andThen(repl.expect({ text: "42" }), repl.press("Ctrl+C"))
+    yield* Effect.andThen(repl.expect({ text: "KeyboardInterrupt" }), repl.write("exit(3)\r"))
     expect((yield* repl.wait).exitCode).toBe(3)
 
     const code = `http.createServer((_, response) => response.end("hi")).listen(0, "127.0.0.1")
       process.once("SIGTERM", () => setTimeout(() => process.exit(console.log("finished")), 50))`
     const server = yield* shell.start([process.execPath, "-e", code], options)
-    const { port } = yield* server.waitFor({ port: "any" })
+    const { port } = yield* server.expect({ port: "any" })
     expect((yield* get(shell, `http://127.0.0.1:${port}`)).stdout).toBe("hi\n")
     expect(yield* server.stop()).toMatchObject({ stdout: "finished\n", raw: { exitCode: 0 } })
   })

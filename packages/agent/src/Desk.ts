@@ -73,8 +73,8 @@ export const makeDesk = Effect.fnUntraced(function* (
     if (request === undefined) return yield* new ToolError({ message: `Nothing is asked of you in ${job.id} now.` })
     yield* withdraw(job.id)
     if (typeof given !== "string") {
-      const isEmpty = (Redacted.isRedacted(given.line) ? Redacted.value(given.line) : given.line) === ""
-      yield* Effect.andThen(isEmpty ? Effect.void : job.write(given.line), job.write(info.pty ? "\r" : "\n")).pipe(
+      const { line } = given
+      yield* (Redacted.isRedacted(line) ? job.answer(line) : job.write(line + (info.pty ? "\r" : "\n"))).pipe(
         Effect.tapError(() => (info.status === "running" ? ask(request) : Effect.void)),
       )
       keyboard.typed = { ...keyboard.typed, line: "" }

@@ -10,7 +10,11 @@ export const brief = (text: string): string => {
 export const labelOf = ({ id, name }: JobInfo): string => (name === undefined ? id : `${id} (${brief(name)})`)
 
 export const stateOf = (ending: Ending): string =>
-  ending.stopReason === "requested" ? "was stopped" : brief(describeEnding(ending))
+  ending.stopReason === "requested"
+    ? "was stopped"
+    : ending.stopReason === "limit"
+      ? "was stopped for using more memory than the user allows"
+      : brief(describeEnding(ending))
 
 const listOf = (processes: Result["survivors"]): string => {
   const named = processes.slice(0, 5).map(({ command }) => JSON.stringify(brief(command)))

@@ -1,34 +1,27 @@
-// The moments of a call that cannot be hit on purpose in the real host.
+// The moments of a call that cannot be hit on purpose in a real host.
 import { expect } from "@effect/vitest"
 import { Effect } from "effect"
 import { onEachEngine } from "../../../test/support/services.ts"
-import { startForeground, startTerminal } from "../src/tools/start.ts"
-
-const approved = (command) => ({ command, cwd: "/", timeout: 0, shell: "/bin/sh", env: process.env })
-const contextOf = ({ shell, terminals }, messageID = "message") => ({
-  shell,
-  terminals,
-  options: { secretEnv: [] },
-  call: { sessionID: "session", messageID, id: "call" },
-})
+import { makeHost } from "./harness.ts"
 
 onEachEngine((test) => {
   test(
     "a call that fails after its leftovers were adopted stops them",
-    function* (services) {
-      const leaving = Effect.flatMap(startForeground(approved("sleep 60 &"), contextOf(services)), (job) => job.wait)
-      yield* leaving.pipe(Effect.andThen(Effect.fail("too late")), Effect.scoped, Effect.flip)
-      yield* Effect.scoped(leaving)
-      expect(services.terminals.snapshot().map(({ status }) => status)).toEqual(["stopped", "running"])
+    function* ({ terminals, folder }) {
+      const { as, call } = yield* makeHost(folder)
+      yield* as("main", { after: Effect.fail({ message: "too late" }) })("shell", { command: "sleep 60 &" })
+      yield* call("shell", { command: "sleep 60 &" })
+      expect(terminals.snapshot().map(({ status }) => status)).toEqual(["stopped", "running"])
     },
     { leftovers: "adopt" },
   )
 
-  test("a repeated call gets the same terminal, and a call of another message its own", function* (services) {
-    const start = (messageID) => Effect.scoped(startTerminal(approved("sleep 60"), {}, contextOf(services, messageID)))
+  test("a repeated call gets the same terminal, and another call its own", function* ({ terminals, folder }) {
+    const { as } = yield* makeHost(folder)
+    const start = (key) => as("main", { key })("shell", { command: "sleep 60", background: true })
     const [first, repeated, other] = yield* Effect.forEach(["one", "one", "two"], start)
-    expect(repeated.id).toBe(first.id)
-    expect(other.id).not.toBe(first.id)
-    expect(services.terminals.snapshot().map(({ status }) => status)).toEqual(["running", "running"])
+    expect(repeated).toBe(first)
+    expect(other).not.toBe(first)
+    expect(terminals.snapshot().map(({ status }) => status)).toEqual(["running", "running"])
   })
 })

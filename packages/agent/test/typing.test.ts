@@ -1,8 +1,7 @@
 import { Schema } from "effect"
 import { describe, expect, it } from "vitest"
 import { encodeKey, usualKeyModes } from "../../core/src/model/keys.ts"
-import { restrictsCommands } from "../src/permission/rules.ts"
-import { nothingTyped, read, show } from "../src/permission/typing.ts"
+import { nothingTyped, read, show } from "../src/typing.ts"
 import { keys } from "../src/tools/tool.ts"
 
 const typing = (text, pty = true) => read(nothingTyped, { text }, pty)
@@ -90,21 +89,6 @@ describe("reading keystrokes", () => {
       "rm x<U+001B>[2K<U+202E><Enter><Up>",
     )
   })
-})
-
-it.each([
-  [false, "* * allow"],
-  [false, "* * allow", "read *.env ask"],
-  [false, "shell rm* deny", "* * allow"],
-  [true],
-  [true, "shell * allow"],
-  [true, "* * ask", "shell ls allow"],
-  [true, "* * allow", "shell rm* deny"],
-  [true, "* * allow", "sh?l* rm* ask"],
-  [true, "* * allow", "external_directory /etc/* ask"],
-])("rules restrict commands: %s for %j, %j", (expected, ...lines) => {
-  const rules = lines.map((line) => line.split(" ")).map(([action, resource, effect]) => ({ action, resource, effect }))
-  expect(restrictsCommands(rules)).toBe(expected)
 })
 
 describe("the spelling of a key", () => {

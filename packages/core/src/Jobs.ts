@@ -37,7 +37,7 @@ const make = Effect.fnUntraced(function* (
   const logFolder = yield* Effect.mapError(resolveFromHost(logDir), () =>
     Is.invalid("logDir", "it is relative, and the host's working directory no longer exists"),
   )
-  const secrets = Secrets.none.with(secretsIn(options))
+  const secrets = yield* Secrets.none.including(secretsIn(options))
   const runtime = yield* makeRuntime({ engine, limits, approved }, logFolder, secrets)
   const backend = localBackend(runtime)
   return {

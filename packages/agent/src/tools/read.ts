@@ -1,8 +1,11 @@
 import { Effect, Schema } from "effect"
 import { Session } from "../host.ts"
 import { Workbench } from "../Workbench.ts"
+import { lookBack } from "./lookBack.ts"
 import { report, reportOn, screenOf } from "./report.ts"
 import { between, define, field, find, Id } from "./tool.ts"
+
+const Line = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
 
 export const terminalRead = define({
   name: "terminal_read",
@@ -10,17 +13,24 @@ export const terminalRead = define({
   input: Schema.Struct({
     id: Id,
     search: field(Schema.NonEmptyString, "Lines that hold this literal text, numbered"),
+    context: field(between(0, 200), "Lines around each match (default 2)"),
+    fromLine: field(Line, "Read or search from this line"),
+    toLine: Schema.optionalKey(Line),
     tail: field(between(1, 2000), "The last lines"),
     screen: field(Schema.Boolean, "The whole screen of a pty"),
   }),
-  handle: Effect.fnUntraced(function* ({ id, search, tail, screen }) {
+  handle: Effect.fnUntraced(function* ({ id, search, context = 2, tail, screen, ...range }) {
     const job = yield* find(id)
     const info = yield* job.info
-    const place = (yield* Workbench).places.visit(info, (yield* Session).id)
+    const { places, settings } = yield* Workbench
+    const place = places.visit(info, (yield* Session).id)
     const now = screen === true ? yield* job.screen : undefined
     if (now?.alternate === true) place.rows = now.lines
+    const sought = search === undefined ? undefined : { text: search, context }
     const parts = [
-      ...(search === undefined ? [] : [(yield* job.search(search)).matches.map(({ text }) => text).join("\n")]),
+      ...((sought ?? range.fromLine ?? range.toLine) === undefined
+        ? []
+        : [yield* lookBack(job, range, sought, settings.outputBytes)]),
       ...(tail === undefined ? [] : [`Last lines:\n${(yield* job.tail(tail)).text}`]),
       ...(now === undefined ? [] : [screenOf(now)]),
     ]

@@ -3,7 +3,7 @@ import { Effect, Schema } from "effect"
 import type { Job, Result } from "effect-custody"
 import { type Failure, Permission, type Requested } from "../host.ts"
 import { ToolError } from "../ToolError.ts"
-import { aftermathOf, stateOf } from "../wording.ts"
+import { aftermathOf } from "../wording.ts"
 import { Workbench } from "../Workbench.ts"
 import { unseen } from "./report.ts"
 import { startForeground, startTerminal } from "./start.ts"
@@ -32,7 +32,7 @@ const completed = (result: Result, timeoutMs: number): Reply => {
     .join("\n\n")
   const notes = [
     ...(stopReason === "timeout" ? ["Timed out before completion"] : []),
-    ...(stopReason === "limit" ? [`The command ${stateOf(result)}.`] : []),
+    ...(stopReason === "limit" ? ["Stopped for using more memory than the user allows (maxMemory)"] : []),
     ...(signal === undefined ? [] : [`Killed by ${signal}`]),
     ...(exitCode ? [`Exited with code ${exitCode}`] : []),
     ...aftermathOf(result),

@@ -5,8 +5,12 @@ import { Workbench } from "../Workbench.ts"
 
 type Starting = Effect.fn.Return<Job, StartError, Session | Workbench | Scope.Scope>
 
-const optionsOf = ({ command: _, timeout, ...launch }: Launch, owner: string): CommandOptions => ({
-  ...launch,
+const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, owner: string): CommandOptions => ({
+  cwd,
+  shell,
+  env,
+  inheritEnv,
+  secrets,
   owner,
   stderr: "merge",
   timeout: timeout === 0 ? undefined : timeout,

@@ -107,6 +107,7 @@ export interface Backend {
   readonly signal: Control<[NodeJS.Signals, SignalOptions]>
   /** `secret` is masked in all later output. */
   readonly write: Control<[data: string | Uint8Array, secret?: string]>
+  readonly answer: Control<[secret: string]>
   readonly paste: Control<[text: string]>
   readonly press: Control<[keys: ReadonlyArray<string>]>
   readonly endInput: OnJob<[], void, Errors.JobEnded | Errors.Refused>

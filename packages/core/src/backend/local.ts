@@ -143,6 +143,7 @@ export const localBackend = (runtime: Runtime): Backend => {
     setTimeout: onJob(Controls.setTimeout),
     signal: onJob(Controls.signal),
     write: onJob(Controls.write),
+    answer: onJob(Controls.answer),
     paste: onJob(Terminal.paste),
     press: onJob(Terminal.press),
     endInput: onJob(Controls.endInput),

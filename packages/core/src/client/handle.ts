@@ -2,13 +2,14 @@
 import { Effect, Redacted, Schema, Stream } from "effect"
 import type { Backend, JobRef, StopRequest } from "../backend/Backend.ts"
 import { SignalOptions, StopOptions } from "../model/controls.ts"
-import type { InvalidOptions } from "../model/errors.ts"
+import type { ControlError, InvalidOptions } from "../model/errors.ts"
 import { isKey, keyNames } from "../model/keys.ts"
 import { Click, Scroll } from "../model/mouse.ts"
 import { TerminalSize } from "../model/options.ts"
 import { Pattern, ReadOptions, SearchOptions } from "../model/reading.ts"
 import { Signal } from "../model/stopping.ts"
 import * as Is from "../model/validate.ts"
+import { excessOf } from "../output/redact/secretLimits.ts"
 import { bind } from "./bind.ts"
 import type { Job } from "./Job.ts"
 import { IsInput } from "./planFor.ts"
@@ -20,6 +21,7 @@ const valid = {
   target: Is.validator("options", SignalOptions),
   timeout: Is.validator("timeout", Schema.UndefinedOr(Is.AnyDuration)),
   input: Is.validator("input", Schema.Union([Schema.String, Schema.Uint8Array, Schema.Redacted(Schema.String)])),
+  secret: Is.validator("secret", Schema.Redacted(Schema.String)),
   text: Is.validator("text", Schema.String),
   keys: Is.validator("keys", Schema.Array(Schema.String)),
   size: Is.validator("size", TerminalSize),
@@ -39,6 +41,18 @@ export const stopRequest = (options: StopOptions = {}): Effect.Effect<StopReques
     order: stopOrder,
   }))
 
+const writeSecret = (
+  backend: Backend,
+  job: JobRef,
+  input: Redacted.Redacted<string>,
+  isAnswer: boolean,
+): Effect.Effect<void, ControlError> => {
+  const value = Redacted.value(input).replace(/(?<![\r\n])[\r\n]+$/, "")
+  const excess = isAnswer && value.length > 4096 ? "an answer may have at most 4096 characters" : excessOf([value])
+  if (excess !== undefined) return Is.invalid(isAnswer ? "secret" : "input", excess)
+  return isAnswer ? backend.answer(job, value) : backend.write(job, Redacted.value(input), value)
+}
+
 export const makeJob = (backend: Backend, job: JobRef): Job => ({
   id: job.id,
   pid: job.pid,
@@ -56,10 +70,9 @@ export const makeJob = (backend: Backend, job: JobRef): Job => ({
     Effect.flatMap(valid.timeout(timeout), () => backend.setTimeout(job, Is.toMillis(timeout ?? Infinity))),
   write: (input) =>
     Effect.flatMap(valid.input(input), () =>
-      Redacted.isRedacted(input)
-        ? backend.write(job, Redacted.value(input), Redacted.value(input).replace(/[\r\n]+$/, ""))
-        : backend.write(job, input),
+      Redacted.isRedacted(input) ? writeSecret(backend, job, input, false) : backend.write(job, input),
     ),
+  answer: (secret) => Effect.flatMap(valid.secret(secret), () => writeSecret(backend, job, secret, true)),
   paste: (text) => Effect.andThen(valid.text(text), backend.paste(job, text)),
   press: Effect.fnUntraced(function* (...given) {
     const keys = yield* valid.keys(given.flat())

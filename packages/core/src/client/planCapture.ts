@@ -39,7 +39,7 @@ export const planCapture = Effect.fnUntraced(function* (
   const { cwd: home, wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid } = defaults.options
   const cwd = scenario.cwd ?? (yield* resolveFromHost(pathOf(home)))
   const available = yield* environmentFor({ ...defaults.options, cwd, pty: true, unattended: false })
-  const secrets = defaults.secrets.with(yield* secretsOf(scenario, new Map(Object.entries(available))))
+  const secrets = yield* defaults.secrets.including(yield* secretsOf(scenario, new Map(Object.entries(available))))
   const executable = yield* Effect.mapError(
     backend.approve(scenario.executable, approved),
     ({ reason, message }) => new Refused({ reason, message: secrets.redact(message) }),

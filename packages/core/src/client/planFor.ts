@@ -91,7 +91,10 @@ export const planFor = Effect.fnUntraced(function* (
         : new InvalidOptions({ field: error.field, message: `Stage ${index + 1}: ${error.message}` }),
     ),
   )
-  const secrets = defaults.secrets.with([...secretsIn(given), ...invocations.flatMap(({ secrets }) => secrets)])
+  const secrets = yield* defaults.secrets.including([
+    ...secretsIn(given),
+    ...invocations.flatMap(({ secrets }) => secrets),
+  ])
   const cwd = yield* resolveFromHost(pathOf(defaults.options.cwd), pathOf(given.cwd))
   const io = ioFor(options)
   const pty = io._tag === "Pty"

@@ -47,6 +47,8 @@ export const SearchOptions = Is.optionsOf({
   limit: Is.wholeNumber(1),
   /** How many lines before and after each match to give with it. */
   context: Is.wholeNumber(0, 1000),
+  /** Lines before the one with this number do not match. */
+  fromLine: Is.wholeNumber(1),
 })
 export type SearchOptions = typeof SearchOptions.Type
 
@@ -56,6 +58,8 @@ export const Search = Schema.Struct({
     Schema.Struct({
       text: Schema.String,
       cursor: Schema.Int,
+      /** Its number among the lines that the log has, from 1 at the cursor of the search. */
+      line: Schema.Int,
       before: Schema.optionalKey(Schema.Array(Schema.String)),
       after: Schema.optionalKey(Schema.Array(Schema.String)),
     }),

@@ -5,8 +5,8 @@ import type { StreamName } from "../model/reading.ts"
 import { wholeCharacters } from "./text/boundaries.ts"
 import { noBytes } from "./buffers.ts"
 import { Redactor } from "./redact/Redactor.ts"
-import type { Secrets } from "./redact/Secrets.ts"
-import { TypedSecrets } from "./redact/TypedSecrets.ts"
+import { Secrets } from "./redact/Secrets.ts"
+import { echoMillis, partsOf, TypedSecrets } from "./redact/TypedSecrets.ts"
 
 export interface Source {
   readonly read: (onData: (bytes: Buffer) => void) => void
@@ -38,6 +38,8 @@ interface Channel {
 export class Feed {
   secrets: Secrets
   private typed: TypedSecrets | undefined
+  /** Those of the last answer. Their time runs from the first output after it. */
+  private parts: { readonly secrets: Secrets; until?: number } | undefined
   private readonly channels: Array<Channel> = []
   /** Counts the sinks that there have been. */
   private turn = 0
@@ -72,10 +74,20 @@ export class Feed {
 
   addSecret(secret: string): Effect.Effect<void, Refused> {
     const typed = (this.typed ??= new TypedSecrets(this.secrets))
-    return Effect.map(typed.add(secret), () => {
-      this.secrets = typed.all
-      for (const { redactor } of this.channels) redactor.secrets = this.secrets
+    return Effect.map(typed.add(secret), () => this.use(typed.all.and(this.parts?.secrets)))
+  }
+
+  /** Masks the parts of a secret while it may be echoed. For good, they would hit other text, and so betray it. */
+  maskParts(secret: string): Effect.Effect<void> {
+    return Effect.map(Effect.orDie(Secrets.none.including(partsOf(secret))), (secrets) => {
+      this.parts = { secrets }
+      this.use((this.typed?.all ?? this.secrets).and(secrets))
     })
+  }
+
+  private use(secrets: Secrets): void {
+    this.secrets = secrets
+    for (const { redactor } of this.channels) redactor.secrets = secrets
   }
 
   /** Gives a reader a function by which to say that it is behind. The writers block for as long as any reader is. */
@@ -121,6 +133,10 @@ export class Feed {
   }
 
   private receive(channel: Channel, raw: Buffer): void {
+    if (this.parts !== undefined && performance.now() > (this.parts.until ??= performance.now() + echoMillis)) {
+      this.parts = undefined
+      this.use(this.typed?.all ?? this.secrets)
+    }
     const text = channel.decoder?.decode(raw, { stream: true })
     const utf8 = text === undefined ? raw : Buffer.from(text)
     this.emit(channel, (redactor) => redactor.push(utf8), raw.length, text?.includes("\uFFFD"))

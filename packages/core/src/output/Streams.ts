@@ -1,5 +1,5 @@
 // A job's stdout and stderr, exact and apart: their starts, for the result and for late readers, and who reads them now.
-import { isUtf8 } from "node:buffer"
+import { isAscii, isUtf8 } from "node:buffer"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
 import { Head } from "./buffers.ts"
@@ -51,6 +51,8 @@ export class Streams {
   private redacted = 0
   private lossy = false
   private isEnding = false
+  /** How much memory the summary takes. */
+  heldBytes = 0
 
   constructor(streamBytes: number) {
     this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
@@ -106,6 +108,9 @@ export class Streams {
     const { stdout, stderr } = this.start
     const [out, err] = [kept(stdout), kept(stderr)]
     const invalid = !isUtf8(out) || !isUtf8(err)
+    // A string that is not ASCII can take two bytes for each of its source's.
+    for (const bytes of [out, err])
+      this.heldBytes += bytes.length * ((isAscii(bytes) ? 1 : 2) + Number(withBytes || invalid))
     return (this.start = {
       stdout: out.toString(),
       stderr: err.toString(),

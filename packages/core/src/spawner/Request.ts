@@ -80,7 +80,9 @@ export const planOf = Effect.fnUntraced(function* (
   if (problem !== undefined) return yield* badArgument(`${problem} must be a string without a NUL character`)
   const { program, args, fds, session } = request
   const hidden = [...args, ...Object.values(request.env)].filter((value) => Redacted.isRedacted(value))
-  const secrets = defaults.secrets.with(hidden.map(reveal))
+  const secrets = yield* Effect.catch(defaults.secrets.including(hidden.map(reveal)), ({ message }) =>
+    badArgument(message),
+  )
   const redact = (text: string): string => secrets.redact(text)
   const command = [program, ...args]
     .map((word) => (Redacted.isRedacted(word) ? "<redacted>" : showArgv([word], redact)))

@@ -39,6 +39,7 @@ const answers = {
   events: JobEvent,
   endings: Notice,
   output: Schema.Uint8Array,
+  attach: Schema.Uint8Array,
 }
 
 const throughJson = (schema, value) => {
@@ -108,6 +109,7 @@ it.live("every request and every answer is data", () => {
     yield* Effect.all([job.detachOnSuccess, job.detach, job.setTimeout(second), job.resize({ cols: 40, rows: 5 })])
     yield* Effect.all([
       job.write(Redacted.make("hidden\n")),
+      job.answer(Redacted.make("made-up")),
       job.paste("one"),
       job.press("Enter"),
       job.signal("SIGCONT"),
@@ -115,6 +117,11 @@ it.live("every request and every answer is data", () => {
     expect((yield* job.waitFor({ text: /one\s+one/, quiet: second, timeout: second })).reason).toBe("text")
     expect([event.info.id, (yield* job.screen).cols, (yield* terminals.list()).length]).toEqual([job.id, 40, 1])
     expect([(yield* job.read()).text, (yield* job.search(/hidden/)).matches]).toEqual([(yield* job.tail(9)).text, []])
+
+    yield* job.write("\x1b[?1000h\x1b[?1006hmouse\n")
+    yield* job.expect({ text: /mouse[^]*\nmouse/, timeout: second })
+    yield* Effect.all([job.click({ row: 0, col: 0 }), job.scroll({ direction: "up" }), job.press("Enter")])
+    expect(yield* Stream.runCount(Stream.take(job.attach, 1))).toBe(1)
 
     const notice = yield* Effect.forkChild(Stream.runCollect(Stream.take(terminals.endings({ subscriber: "ui" }), 1)))
     yield* Effect.all([job.endInput, (yield* terminals.get("cat")).wait, job.stop({ grace: second }), binding.release])

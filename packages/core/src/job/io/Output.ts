@@ -39,6 +39,7 @@ export class Output implements Readable {
   /** When it last wrote, on the layer's clock. */
   idleSince: number
   private transcript: Transcript | undefined
+  private textLength = 0
   private readonly timers: Timers
 
   constructor(feed: Feed, sinks: Sinks, timers: Timers) {
@@ -60,6 +61,11 @@ export class Output implements Readable {
     return this.screen?.size
   }
 
+  /** About how much memory the ended job takes. Its screen's share falls soon after the end. */
+  get heldBytes(): number {
+    return 2 * this.textLength + this.streams.heldBytes + this.log.heldBytes + (this.screen?.heldBytes ?? 0)
+  }
+
   /** After the last output, does in slices what the job's ending would otherwise have to do in one step. */
   get prepareEnd(): Effect.Effect<void> {
     const { transcript, log } = this
@@ -78,7 +84,9 @@ export class Output implements Readable {
     const { transcript } = this
     this.transcript = undefined
     this.complete = true
-    return transcript?.summary()
+    const excerpt = transcript?.summary()
+    this.textLength = excerpt?.text.length ?? 0
+    return excerpt
   }
 
   private append(piece: Piece): void {

@@ -53,4 +53,10 @@ export const send = (
 export const write = (entry: Entry, live: Live, data: string | Uint8Array, secret?: string): Sent =>
   whileRunning(entry, send(live, data, secret))
 
+export const answer = (entry: Entry, live: Live, secret: string): Sent => {
+  const { feed, screen } = live.output
+  const masked = Effect.andThen(feed.addSecret(secret), feed.maskParts(secret))
+  return whileRunning(entry, Effect.andThen(masked, send(live, secret + (screen === undefined ? "\n" : "\r"))))
+}
+
 export const endInput = (entry: Entry, { input }: Live): Sent => whileRunning(entry, input.end)

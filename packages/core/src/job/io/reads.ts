@@ -30,6 +30,6 @@ export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> =>
 export const search = (
   live: Live,
   pattern: string | RegExp,
-  { cursor = 0, limit = 100, context }: SearchOptions,
+  options: SearchOptions,
 ): Effect.Effect<Search, InvalidOptions> =>
-  Effect.andThen(checkCursor(live, cursor), searchLog(live.output, pattern, cursor, limit, context))
+  Effect.andThen(checkCursor(live, options.cursor ?? 0), searchLog(live.output, pattern, options))

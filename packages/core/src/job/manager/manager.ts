@@ -115,6 +115,7 @@ const manage = Effect.fnUntraced(function* (
       )
     }
     yield* flushRelay(entry, live)
+    yield* live.output.prepareEnd
     if (aftermath.survivors.length > 0) {
       yield* Effect.logError(
         `Job ${entry.id} has processes that could not be ended: ${listOf(entry, aftermath.survivors)}.`,

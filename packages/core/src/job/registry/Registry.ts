@@ -11,7 +11,7 @@ import { Entry, type Surroundings } from "../Entry.ts"
 import { type Events, makeEvents } from "./Events.ts"
 import { Notices } from "./Notices.ts"
 
-/** The results of ended jobs are forgotten early if together they hold more than this. */
+/** Ended jobs are forgotten early if their results, screens and logs together hold more than this. */
 const rememberedBytes = 256 * 1024 * 1024
 
 const serialOf = ({ id }: { readonly id: string }): number => Number(id.slice(id.lastIndexOf("-") + 1))
@@ -24,8 +24,8 @@ export class Registry {
   readonly notices = new Notices()
   readonly events: Stream.Stream<JobEvent>
   private readonly running = new Set<Entry>()
-  /** Ended jobs that are listed or have a key, oldest first, each with the size of its result. */
-  private readonly remembered = new Map<Entry, number>()
+  /** Ended jobs that are listed or have a key, oldest first. */
+  private readonly remembered = new Set<Entry>()
   /** Other ended jobs, whose callers have the results. */
   private readonly history = new Map<string, JobInfo>()
   private readonly listedJobs = new WeakSet<Entry>()
@@ -52,7 +52,7 @@ export class Registry {
   }
 
   entries(owner?: string): ReadonlyArray<Entry> {
-    const all = [...this.remembered.keys(), ...this.running]
+    const all = [...this.remembered, ...this.running]
     return oldestFirst(all.filter(({ plan }) => owner === undefined || plan.owner === owner))
   }
 
@@ -131,10 +131,10 @@ export class Registry {
 
   /** Terminals and keyed runs are counted apart, and the runs go first, so that no number of runs pushes a terminal out. */
   private remember(entry: Entry): void {
-    this.remembered.set(entry, Math.min(entry.progress.live?.output.bytes ?? 0, 2 * this.limits.streamBytes))
-    let bytes = [...this.remembered.values()].reduce((sum, size) => sum + size, 0)
+    const sizes = [...this.remembered.add(entry)].map((one) => [one, one.progress.live?.output.heldBytes ?? 0] as const)
+    let bytes = sizes.reduce((sum, [, size]) => sum + size, 0)
     for (const isListed of [false, true]) {
-      const group = [...this.remembered].filter(([other]) => this.listedJobs.has(other) === isListed)
+      const group = sizes.filter(([other]) => this.listedJobs.has(other) === isListed)
       for (const [index, [oldest, size]] of group.entries()) {
         if (group.length - index <= this.limits.remembered && (bytes <= rememberedBytes || oldest === entry)) break
         bytes -= size

@@ -52,8 +52,7 @@ const hasAsked = Effect.fnUntraced(function* (live: Live): Effect.fn.Return<bool
   const { log, screen } = live.output
   if (log.size === live.input.lastCursor) return false
   const fresh = freshText(live)
-  const shown =
-    screen === undefined ? shownOnPipes(fresh) : yield* screen.use((emulator) => Effect.sync(emulator.screen))
+  const shown = screen === undefined ? shownOnPipes(fresh) : yield* screen.use((emulator) => emulator.readScreen)
   return isAsking(shown, fresh)
 })
 

@@ -28,9 +28,9 @@ const onScreen = Effect.fnUntraced(function* (
   live: Live,
   patterns: Patterns,
 ): Effect.fn.Return<Finding | undefined, InvalidOptions | Refused> {
-  const views = yield* withEmulator(live, ({ screen, blanksBeforeCursor }) =>
-    inOneSlice(live.output, () => {
-      const { text, lines, cursor } = redactScreen(screen(), live.output.feed.secrets)
+  const views = yield* withEmulator(live, ({ readScreen, blanksBeforeCursor }) =>
+    Effect.map(readScreen, (screen) => {
+      const { text, lines, cursor } = redactScreen(screen, live.output.feed.secrets)
       // A screen drops trailing blanks, so a prompt such as "$ " is looked for up to the cursor as well.
       const padded = lines.map((line, row) => line + " ".repeat(row === cursor.row ? blanksBeforeCursor() : 0))
       return [text, padded.join("\n")]

@@ -59,6 +59,11 @@ export class Log {
     return [...new Set(this.segments.flatMap((segment) => (segment instanceof FileSegment ? [segment.path] : [])))]
   }
 
+  /** How much of it is in memory. */
+  get heldBytes(): number {
+    return this.segments.reduce((sum, segment) => sum + (segment instanceof FileSegment ? 0 : segment.length), 0)
+  }
+
   get dropped(): number {
     return this.segments.reduce((missing, { length }) => missing - length, this.size)
   }

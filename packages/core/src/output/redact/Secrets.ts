@@ -57,6 +57,11 @@ export class Secrets {
     return excess === undefined ? inSlices(() => this.adding(values)) : Effect.fail(invalid("secrets", excess))
   }
 
+  /** Finds what either set finds. Its `values` are only this one's. */
+  and(other: Secrets | undefined): Secrets {
+    return other === undefined ? this : new Secrets([...this.values], [...this.indexes, ...other.indexes])
+  }
+
   /** Makes a set with an index that the caller owns, and so can add to later. */
   sharing(index: Patterns, values: ReadonlyArray<string>): Secrets {
     return new Secrets(

@@ -6,6 +6,16 @@ import { Patterns } from "./Patterns.ts"
 import { excessIn } from "./secretLimits.ts"
 import type { Secrets } from "./Secrets.ts"
 
+/** How long the echo of an answer may take. */
+export const echoMillis = 5000
+
+/** Short pieces that together cover every beginning of the secret, from four characters up. */
+export const partsOf = (secret: string): ReadonlyArray<string> => {
+  const characters = Array.from(secret)
+  const parts = characters.map((_, index) => characters.slice(Math.max(0, index - 7), index + 1).join(""))
+  return parts.filter((part) => Array.from(part.trim()).length >= 4)
+}
+
 export class TypedSecrets {
   /** Those that the job started with, and those that were written since. */
   all: Secrets

@@ -1,0 +1,40 @@
+// The tools in a host that allows everything, and notes what it is asked and told.
+import { Effect, Schema } from "effect"
+import { until } from "../../../test/support/machine.ts"
+import * as Agent from "../src/index.ts"
+
+const tools = Object.values(Agent).filter((value) => value.handle !== undefined)
+
+export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
+  const [messages, inputs] = [[], []]
+  const agent = yield* Agent.makeAgent({ outputBytes: 51_200, onTimeout: "stop", ...settings }).pipe(
+    Effect.provideService(Agent.Waking, (message) => Effect.sync(() => messages.push(message))),
+  )
+  const shell = ["/bin/bash", "-c"]
+  const permission = {
+    command: ({ command, timeout = 0 }) =>
+      Effect.succeed({ command, cwd, shell, env: {}, inheritEnv: ["PATH"], secrets: [], timeout }),
+    input: (input) => Effect.sync(() => (inputs.push(input), { understood: true, trusted: false })),
+  }
+  let calls = 0
+  /** A session named `a/b` is a subagent of `a`. `after` can make a call fail once its tool has done its work. */
+  const as =
+    (id, { key, after = Effect.void } = {}) =>
+    (name, input = {}) =>
+      Effect.suspend(() => {
+        const tool = tools.find((tool) => tool.name === name)
+        const handle = (input) => Effect.tap(tool.handle(input), after)
+        const [call, oversees] = [`${++calls}`, (other) => Effect.succeed(other.startsWith(`${id}/`))]
+        return agent.call({ ...tool, handle }, Schema.decodeUnknownSync(tool.input)(input)).pipe(
+          Effect.provideService(Agent.Session, { id, call, key: key ?? call, oversees }),
+          Effect.provideService(Agent.Permission, permission),
+          Effect.provideService(Agent.Progress, () => Effect.void),
+          Effect.match({
+            onSuccess: ({ text, notes = [] }) => [text, ...notes].join("\n"),
+            onFailure: ({ message }) => `Error: ${message}`,
+          }),
+        )
+      })
+  const woken = (count) => until(() => messages.length >= count && messages, `${count} messages`)
+  return { desk: agent.desk, messages, inputs, as, call: as("main"), woken }
+})
