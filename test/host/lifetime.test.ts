@@ -45,5 +45,6 @@ it("a reload stops everything, ends running calls with an error, and tells the s
     await session.idle()
     expect(await session.call("shell", { command: "sleep 60 &" })).toMatch(/Left running, and so stopped: ".*sleep 60/)
     expect(session.notices.join("\n").match(/was stopped, because the plugin/g)).toHaveLength(3)
+    expect(session.notices[0]).toMatch(new RegExp(`Command:\n\\| echo \\$\\$.*\nFolder:\n\\| .*/${engine}\n`))
   }
 })

@@ -78,6 +78,7 @@ it.each(["deny", "ask"])("typing runs no command that shell would not, under %s 
 })
 
 describe("terminal_write", () => {
+  const typeInto = "Type into: echo up; exec bash --norc"
   const openShell = async (rules, { pty = true, directory } = {}) => {
     const session = await host().session(rules, directory)
     const command = "echo up; exec bash --norc"
@@ -115,17 +116,55 @@ describe("terminal_write", () => {
     const { session, type } = await openShell(rulesThat("deny"))
     expect(await type({ keys: ["Up", "Enter"] })).toContain("Refused by the user")
     expect(await type({ text: "echo plain\n" })).toContain("is running")
-    session.answer = () => ({ decision: "always" })
+    session.answer = allow
     await type({ text: "echo 'open\n" })
     await type({ text: "echo plain\n" })
-    await type({ text: "echo plain\n" })
     await type({ keys: ["Ctrl+C"] })
-    expect(session.questions.flatMap(({ resources }) => resources)).toEqual([
-      "<Up><Enter>",
-      "echo 'open<Enter>",
-      "echo plain<Enter>",
-      "echo plain<Enter>",
+    expect(session.questions.map(({ resources }) => resources)).toEqual(
+      ["<Up><Enter>", "echo 'open<Enter>", "echo plain<Enter>"].map((text) => [typeInto, text]),
+    )
+  })
+
+  it("asks once for a write, or for the terminal's life, and still refuses what is denied", async () => {
+    const rules = [
+      ["shell", "*", "ask"],
+      ["external_directory", "*", "ask"],
+      ["shell", "touch *", "deny"],
+      ["shell", "echo up", "allow"],
+      ["shell", "exec bash *", "allow"],
+    ]
+    const directory = host().addProject("trusting", {})
+    const [{ session, id, type }, other] = [
+      await openShell(rules, { directory }),
+      await openShell(rules, { directory }),
+    ]
+    session.answer = allow
+    await type({ text: "true a\n(cd /usr)\ntrue b\n" })
+    const resources = [typeInto, "true a<Enter>(cd /usr)<Enter>true b<Enter>", "Outside the project: /usr/*"]
+    const save = [`# all typing into ${id}, until it ends`]
+    expect(session.questions).toEqual([{ action: "shell", resources, save }])
+
+    session.answer = () => ({ decision: "always" })
+    await type({ text: "true c\n" })
+    expect(await type({ text: "echo n$((1 + 1))\n", keys: ["Up"], wait: { text: "n2" } })).toContain("appeared")
+    expect(await type({ text: "\ntouch x\n" })).toContain("Permission denied")
+    expect(session.questions).toHaveLength(2)
+    expect(await other.type({ text: "true c\n" })).toContain("Refused by the user")
+    session.answer = () => ({ decision: "reject", message: "No." })
+    expect(await session.call("shell", { command: "true c" })).toContain("No.")
+  })
+
+  it("asks about a listed command, and refuses doubtful input, where all else is denied", async () => {
+    const { session, type } = await openShell([
+      ["shell", "*", "deny"],
+      ["shell", "echo up", "allow"],
+      ["shell", "exec bash *", "allow"],
+      ["shell", "true", "ask"],
     ])
+    session.answer = allow
+    expect(await type({ text: "true\n" })).toContain("is running")
+    expect(await type({ keys: ["Up"] })).toContain("Permission denied")
+    expect(session.questions).toHaveLength(1)
   })
 
   it("asks about lines in which the host finds no command, though they run one", async () => {

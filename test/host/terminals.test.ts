@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest"
 import { engines } from "../support/engines.ts"
 import { alive } from "../support/machine.ts"
 import { custody, sharedHost } from "./support/Host.ts"
+import { promptFor } from "./support/model.ts"
 import { allGone, eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const host = sharedHost({})
@@ -64,12 +65,12 @@ describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (e
     )
     expect(none).toBe(`${id} is running.\nNo new output.`)
     expect(missed).toContain("is running. Gave up waiting after 50 ms.")
-    expect(search).toBe(`${id} is running.\nMatching lines:\none a.c`)
+    expect(search).toBe(`${id} is running.\nMatching lines:\n1: one a.c\n2- abc`)
     expect(tail).toBe(`${id} is running.\nLast lines:\nabc\n`)
 
     writeFileSync(session.path("second"), "")
-    expect(await session.call("terminal_wait", { id, text: "(.*" })).toBe(
-      `${id} is running. The text appeared.\nNew output:\ntwo (.*\n`,
+    expect(await session.call("terminal_wait", { id, text: "(.*" })).toMatch(
+      /is running\. The text appeared\..*\nNew output:\ntwo \(\.\*\n$/,
     )
     const ended = await session.call("terminal_write", {
       id,
@@ -87,11 +88,11 @@ describe.each(engines.map(({ name }) => name))("terminals, on the %s engine", (e
     const command = String.raw`printf '\e[?1049h\e[2;3Hmenu'; read -rsn3 key; printf '\e[2;3Hkey %s' "${"${key#?}"}"; sleep 60`
     const started = await session.call("terminal_start", { command, pty: true, wait: { prompt: true } })
     const id = idIn(started)
-    expect(started).toContain("Screen:\n\n  menu")
+    expect(started).toContain("Screen (cursor at row 2, column 7):\n\n  menu")
     expect(await session.call("terminal_write", { id, keys: ["Up"], wait: { text: "[A" } })).toMatch(
-      /Screen:\n\n {2}key \[A$/,
+      /column 9\):\n\n {2}key \[A$/,
     )
-    expect(await session.call("terminal_read", { id, screen: true })).toMatch(/Screen:\n\n {2}key \[A$/)
+    expect(await session.call("terminal_read", { id, screen: true })).toMatch(/column 9\):\n\n {2}key \[A$/)
     expect(await session.call("terminal_write", { id, keys: ["Ctrl+C"], wait: {} })).toContain("was killed by SIGINT")
     expect(session.questions).toEqual([])
   })
@@ -194,10 +195,40 @@ describe("terminals", () => {
         ["terminal_stop", { id }],
       ]),
     )
-    expect(list).toContain("No terminals")
+    expect(list).toMatch(/^No terminals.*\nOther sessions[^]*\n- echo up; cat$/)
     for (const attempt of attempts) expect(attempt).toContain("This session has no terminal")
     await other.delete()
     expect(await owner.call("terminal_read", { id })).toBe(`${id} (mine) is running.\nNo new output.`)
+  })
+
+  it("of a subagent are its parent's to see and stop", async () => {
+    const session = await open()
+    const start = ["terminal_start", { command: "echo $$ >subagent; exec sleep 60", name: "left" }]
+    const prompt = promptFor(`child-of-${session.id}`, [start])
+    await session.call("subagent", { agent: "general", description: "Start it", prompt })
+    const pids = await pidsIn(session.path("subagent"), 1)
+    expect(await session.call("terminal_list")).toMatch(/\(left\) is running \[.*a subagent's]/)
+    expect(await session.call("terminal_stop", { id: "left" })).toContain("was stopped")
+    expect(pids.filter(alive)).toEqual([])
+  })
+
+  it("take a condition beside wait", async () => {
+    const input = { command: "sleep 1.2; echo ready; sleep 60", text: "ready" }
+    expect(await (await open()).call("terminal_start", input)).toContain("The text appeared.")
+  })
+
+  it("follow the options for timeouts and memory", async (context) => {
+    if (process.platform !== "linux") context.skip("Only Linux tells what a job uses")
+    const plugins = [custody({ onTimeout: "background", maxMemory: 64 * 2 ** 20 })]
+    const session = await host().session([], host().addProject("limited", { plugins }))
+    const hog = `python3 -c 'import time; x = b"x" * 200_000_000; time.sleep(60)'`
+    const [slow, large] = await session.callAll(
+      ["shell", { command: "sleep 60", timeout: 100 }],
+      ["shell", { command: hog, timeout: 60_000 }],
+    )
+    expect(slow).toContain("still running after 100 ms")
+    expect(await session.call("terminal_stop", { id: idIn(slow) })).toContain("was stopped")
+    expect(large).toContain("Stopped for using more memory")
   })
 
   it("name the cause of a bad call", async () => {

@@ -12,6 +12,7 @@ export {
   Session,
   Waking,
 } from "./host.ts"
+export { decodeInput, jsonSchemaOf } from "./input.ts"
 export { ToolError } from "./ToolError.ts"
 export { ptyCapture } from "./tools/capture.ts"
 export { terminalList } from "./tools/list.ts"
@@ -20,4 +21,3 @@ export { shell } from "./tools/shell.ts"
 export { terminalStart, terminalStop, terminalWait } from "./tools/terminals.ts"
 export { between, type Reply, type Tool } from "./tools/tool.ts"
 export { terminalWrite } from "./tools/write.ts"
-export { brief } from "./wording.ts"

@@ -1,5 +1,5 @@
 // The tools in a host that allows everything, and notes what it is asked and told.
-import { Effect, Schema } from "effect"
+import { Effect } from "effect"
 import { until } from "../../../test/support/machine.ts"
 import * as Agent from "../src/index.ts"
 
@@ -25,7 +25,8 @@ export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
         const tool = tools.find((tool) => tool.name === name)
         const handle = (input) => Effect.tap(tool.handle(input), after)
         const [call, oversees] = [`${++calls}`, (other) => Effect.succeed(other.startsWith(`${id}/`))]
-        return agent.call({ ...tool, handle }, Schema.decodeUnknownSync(tool.input)(input)).pipe(
+        return Agent.decodeInput(tool, input).pipe(
+          Effect.flatMap((input) => agent.call({ ...tool, handle }, input)),
           Effect.provideService(Agent.Session, { id, call, key: key ?? call, oversees }),
           Effect.provideService(Agent.Permission, permission),
           Effect.provideService(Agent.Progress, () => Effect.void),

@@ -38,7 +38,7 @@ test("a wait takes a list, says that a match is old, and can start from now", fu
 test("a condition beside wait counts, and a bad one starts nothing", function* ({ call, terminals }) {
   const command = "sleep .4; echo ready; sleep 60"
   expect(yield* call("terminal_start", { command, text: "ready", junk: 1 })).toContain("The text appeared.")
-  expect(yield* call("terminal_start", { command, port: "80" })).toMatch(/^Error: Invalid condition[^]*port/)
+  expect(yield* call("terminal_start", { command, port: "80" })).toMatch(/^Error: Invalid arguments[^]*port/)
   expect(terminals.snapshot()).toHaveLength(1)
 })
 

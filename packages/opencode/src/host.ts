@@ -28,7 +28,13 @@ export type Execute<Input> = (input: Input, call: Call) => Effect.Effect<ToolRes
 export interface Tool<Input> {
   readonly name: string
   readonly description: string
-  readonly input: Schema.Decoder<Input>
+  /** A Standard Schema. */
+  readonly input: {
+    readonly "~standard": {
+      readonly validate: (value: unknown) => { readonly value: Input }
+      readonly jsonSchema: { readonly input: () => object }
+    }
+  }
   readonly execute: Execute<Input>
 }
 

@@ -69,8 +69,14 @@ export const registerTools = (
 
     // With `permission`, an agent that may not use `shell` does not see these tools either.
     const add = <Input>(tool: Agent.Tool<Input>): void => {
-      const { name, description, input } = tool
-      const execute = executing(tool, resultOf)
+      const { name, description } = tool
+      // The tool decodes its own input, so that it can mend it first.
+      const jsonSchema = { input: () => Agent.jsonSchemaOf(tool) }
+      const input = {
+        "~standard": { version: 1, vendor: "effect-custody", validate: (value: unknown) => ({ value }), jsonSchema },
+      } as const
+      const execute: Execute<unknown> = (given, call) =>
+        Effect.flatMap(Agent.decodeInput(tool, given), (decoded) => executing(tool, resultOf)(decoded, call))
       tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })
     }
     add(Agent.terminalStart)

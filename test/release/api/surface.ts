@@ -1,7 +1,7 @@
 // All that a built checkout promises: its exports, its commands' flags and its plugin's tools.
 import { execFileSync } from "node:child_process"
 import { join } from "node:path"
-import { Effect, Schema, Stream } from "effect"
+import { Effect, Stream } from "effect"
 import { declarationsOf, entriesOf } from "./declarations.ts"
 import { fieldsOf, folded, type Shape, type Surface, unionOf } from "./shape.ts"
 
@@ -57,7 +57,7 @@ const toolsOf = async (root): Promise<Surface> => {
   const { default: plugin } = await import(join(root, "dist/opencode/src/index.js"))
   const tools = await Effect.runPromise(loadPlugin(plugin, {}, root))
   return Object.fromEntries(
-    tools.map(({ name, input }) => [`tool ${name}`, fromJsonSchema(Schema.toJsonSchemaDocument(input).schema)]),
+    tools.map(({ name, input }) => [`tool ${name}`, fromJsonSchema(input["~standard"].jsonSchema.input())]),
   )
 }
 

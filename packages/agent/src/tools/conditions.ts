@@ -1,6 +1,5 @@
 // What the model can wait for, as it writes that.
-import { Effect, Schema, Struct } from "effect"
-import { ToolError } from "../ToolError.ts"
+import { Predicate, Schema, Struct } from "effect"
 import { between, field } from "./tool.ts"
 
 export const defaultTimeout = 60_000
@@ -35,19 +34,12 @@ export type Conditions = typeof Conditions.Type
 
 export const wait = field(Conditions, "Then wait, as terminal_wait does; {} for the end")
 
-/** A tool's fields, and any others, which `waitOf` looks through. */
-export const withStrays = <Fields extends Schema.Struct.Fields>(
-  fields: Fields,
-): Schema.StructWithRest<Schema.Struct<Fields>, readonly [Schema.$Record<Schema.String, Schema.Unknown>]> =>
-  Schema.StructWithRest(Schema.Struct(fields), [Schema.Record(Schema.String, Schema.Unknown)])
-
-/** Models often put a condition beside `wait` and not in it. It counts there too. */
-export const waitOf = (
-  wait: Conditions | undefined,
-  strays: object,
-): Effect.Effect<Conditions | undefined, ToolError> =>
-  Effect.mapBoth(Schema.decodeUnknownEffect(Conditions)(Struct.omit(strays as Conditions, ["background"])), {
-    onFailure: ({ message }) => new ToolError({ message: `Invalid condition to wait for: ${message}` }),
-    onSuccess: (beside) =>
-      Object.keys(beside).some((name) => name !== "timeout") || wait ? { ...beside, ...wait } : undefined,
-  })
+/** Models often put a condition beside `wait` and not in it. These are moved in, unless a timeout is all there is. */
+export const gather =
+  (...names: ReadonlyArray<keyof Conditions>) =>
+  (input: unknown): unknown => {
+    if (!Predicate.isObject(input) || !Predicate.isObject(input.wait ?? {})) return input
+    const strays = names.filter((name) => name in input)
+    if (input.wait === undefined && strays.every((name) => name === "timeout")) return input
+    return { ...input, wait: { ...Struct.pick(input, strays), ...(input.wait ?? {}) } }
+  }

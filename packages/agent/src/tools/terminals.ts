@@ -1,6 +1,6 @@
 import { Effect, Schema } from "effect"
 import { Permission } from "../host.ts"
-import { conditions, wait, waitOf, withStrays } from "./conditions.ts"
+import { conditions, gather, wait } from "./conditions.ts"
 import { glimpse, report } from "./report.ts"
 import { startTerminal } from "./start.ts"
 import { define, field, find, Id } from "./tool.ts"
@@ -11,19 +11,19 @@ export const terminalStart = define({
   description:
     "Start a long-running or interactive shell command (server, watcher, build, REPL) and return its id. " +
     "You are notified when it ends, so never poll.",
-  input: withStrays({
+  input: Schema.Struct({
     command: Schema.String.annotate({ description: "Without a trailing &" }),
     workdir: Schema.optionalKey(Schema.String),
     name: field(Schema.String.check(Schema.isPattern(/^[\w.:-]{1,64}$/)), "Usable in place of the id"),
     pty: field(Schema.Boolean, "Run on a real terminal, for prompts, REPLs and full-screen programs"),
     wait,
   }),
-  handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait, ...strays }) {
-    const wanted = yield* waitOf(wait, strays)
+  mend: gather("text", "port", "url", "prompt", "quiet", "timeout"),
+  handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }) {
     const launch = yield* (yield* Permission).command({ command, workdir, background: true })
     const job = yield* startTerminal(launch, { name, pty: pty === true && { cols: 120, rows: 40 } })
     const advice = "You will be notified when it ends. To wait for text, a port or a prompt, use terminal_wait."
-    return yield* wanted === undefined ? glimpse(job, advice) : waitAndReport(job, wanted)
+    return yield* wait === undefined ? glimpse(job, advice) : waitAndReport(job, wait)
   }),
 })
 

@@ -24,6 +24,8 @@ export interface Tool<Input> {
   readonly name: string
   readonly description: string
   readonly input: Schema.Decoder<Input>
+  /** Puts right a common slip in the input, before it is decoded. */
+  readonly mend?: (input: unknown) => unknown
   readonly handle: (input: Input) => Effect.Effect<Reply, Failure, Needs>
 }
 

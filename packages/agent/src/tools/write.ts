@@ -6,7 +6,7 @@ import { ToolError } from "../ToolError.ts"
 import { type Keystrokes, onTerminal, read, show } from "../typing.ts"
 import { brief } from "../wording.ts"
 import { Workbench } from "../Workbench.ts"
-import { wait, waitOf, withStrays } from "./conditions.ts"
+import { gather, wait } from "./conditions.ts"
 import { glimpse, report } from "./report.ts"
 import { define, field, find, Id, keys, type Needs, type Reply } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
@@ -78,15 +78,16 @@ const handOver = Effect.fnUntraced(function* (job: Job, message: string): Effect
 export const terminalWrite = define({
   name: "terminal_write",
   description: "Type into a running terminal and return its new output. End the text with \\n to submit it.",
-  input: withStrays({
+  input: Schema.Struct({
     id: Id,
     text: Schema.optionalKey(Schema.String),
     keys,
     ask: field(Schema.String, "Instead, have the user answer the prompt, unseen by you (passwords): say what you need"),
     wait,
   }),
-  handle: Effect.fnUntraced(function* ({ id, text = "", keys = [], ask = "", wait, ...strays }) {
-    const [job, wanted] = [yield* find(id), yield* waitOf(wait, strays)]
+  mend: gather("port", "url", "prompt", "quiet", "timeout"),
+  handle: Effect.fnUntraced(function* ({ id, text = "", keys = [], ask = "", wait }) {
+    const job = yield* find(id)
     const info = yield* job.info
     const types = text !== "" || keys.length > 0
     if (types === (ask !== "")) return yield* refuse("Give text or keys, or else ask.")
@@ -96,6 +97,6 @@ export const terminalWrite = define({
       return yield* refuse("Without pty: true, the only keys are Enter, Ctrl+C and Ctrl+D.")
     }
     yield* type(job, { text, keys })
-    return yield* wanted === undefined ? glimpse(job, "") : waitAndReport(job, wanted)
+    return yield* wait === undefined ? glimpse(job, "") : waitAndReport(job, wait)
   }),
 })
