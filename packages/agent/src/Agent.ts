@@ -1,9 +1,9 @@
-import { Context, Effect, FiberMap, type Scope, Stream } from "effect"
+import { Context, Effect, FiberMap, Option, type Scope, Stream } from "effect"
 import { type Jobs, PtyCapture, Shell, TerminalManager } from "effect-custody"
 import { makeCalls } from "./Calls.ts"
 import { type Desk, makeDesk } from "./Desk.ts"
-import { type Failure, type Permission, type Progress, type Session, Waking } from "./host.ts"
-import { announceEndings, endSession, sayFarewell } from "./notices.ts"
+import { type Failure, type Message, type Permission, type Progress, Session, Waking } from "./host.ts"
+import { announceEndings, announceSoFar, endSession, sayFarewell } from "./notices.ts"
 import { Places } from "./Places.ts"
 import type { Reply, Tool } from "./tools/tool.ts"
 import { type Settings, Workbench } from "./Workbench.ts"
@@ -20,33 +20,51 @@ export interface Agent {
   readonly desk: Desk
 }
 
-/** When the scope closes, running calls fail, and each session is told which of its terminals are about to stop. */
+/** It wakes sessions if it is given `Waking`. When the scope closes, running calls fail, and each session is told which of its terminals are about to stop. */
 export const makeAgent = Effect.fnUntraced(function* (
-  settings: Settings,
-): Effect.fn.Return<Agent, never, Jobs | Shell | TerminalManager | Waking | Scope.Scope> {
+  settings: Omit<Settings, "wakes">,
+): Effect.fn.Return<Agent, never, Jobs | Shell | TerminalManager | Scope.Scope> {
+  const waking = Option.getOrUndefined(yield* Effect.serviceOption(Waking))
   const [jobs, terminals, places] = [yield* Effect.context<Jobs>(), yield* TerminalManager, new Places()]
-  const desk = yield* makeDesk(places)
+  /** What could not be said for want of a way to wake a session. */
+  const mail = new Map<string, ReadonlyArray<string>>()
+  const keep = ({ session, text }: Message): Effect.Effect<unknown> =>
+    Effect.sync(() => mail.set(session, [...(mail.get(session) ?? []), text]))
+  const desk = yield* Effect.provideService(makeDesk(places), Waking, waking ?? keep)
   const shared = Context.make(Workbench, {
-    settings,
+    settings: { ...settings, wakes: waking !== undefined },
     shell: yield* Shell,
     terminals,
     approving: (paths) => Effect.provide(PtyCapture.approving(paths), jobs),
     places,
     desk,
     watches: yield* FiberMap.make<string>(),
-  }).pipe(Context.add(Waking, yield* Waking))
+  }).pipe(Context.add(Waking, waking ?? keep))
 
   yield* Effect.addFinalizer(() => Effect.provide(sayFarewell, shared))
   const calls = yield* makeCalls
-  yield* Effect.forkScoped(Effect.provide(announceEndings(calls), shared), { startImmediately: true })
+  if (waking !== undefined)
+    yield* Effect.forkScoped(Effect.provide(announceEndings(calls), shared), { startImmediately: true })
   const tidy = Stream.runForEach(terminals.events, ({ _tag, info: { id } }) =>
     _tag === "Ended" ? desk.withdraw(id) : Effect.sync(() => _tag === "Removed" && places.forget(id)),
   )
   yield* Effect.forkScoped(tidy, { startImmediately: true })
 
+  const withMail = Effect.fnUntraced(function* (reply: Reply) {
+    const { id } = yield* Session
+    yield* announceSoFar(id)
+    const notes = [...(reply.notes ?? []), ...(mail.get(id) ?? [])]
+    mail.delete(id)
+    return { ...reply, notes }
+  })
+
   return {
-    call: (tool, input) => Effect.provide(calls.run(tool.handle(input)), shared),
-    endSession: (session) => Effect.provide(endSession(session), shared),
+    call: (tool, input) =>
+      calls
+        .run(tool.handle(input))
+        .pipe(Effect.flatMap(waking === undefined ? withMail : Effect.succeed), Effect.provide(shared)),
+    endSession: (session) =>
+      Effect.provide(endSession(session), shared).pipe(Effect.andThen(Effect.sync(() => void mail.delete(session)))),
     desk,
   }
 })

@@ -3,12 +3,18 @@ import type { InvalidOptions, PtyCapture, Shell, TerminalManager } from "effect-
 import type { Desk, Attention } from "./Desk.ts"
 import type { Places } from "./Places.ts"
 
-/** What the person has chosen for the tools. */
+/** What the person has chosen for the tools, and what their host can do. */
 export interface Settings {
   /** The most output in one result. */
   readonly outputBytes: number
   /** What becomes of a `shell` command at its timeout. */
   readonly onTimeout: "stop" | "background"
+  /** For a host that gives up on a call: after this many ms a wait ends, and a command goes on as a terminal. */
+  readonly longestCall?: number | undefined
+  /** Whether the host can wake a session. If not, what `Waking` would have said comes with the session's next reply. */
+  readonly wakes: boolean
+  /** Whether the person has a way to answer a terminal, through the `Desk`. */
+  readonly asks: boolean
 }
 
 /** What all the calls of one `Agent` share. */

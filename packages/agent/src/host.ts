@@ -1,4 +1,4 @@
-// What a host supplies to the tools. The first three are provided for each call, and `Waking` once.
+// What a host supplies to the tools. The first three are provided for each call, and `Waking` once, by a host that can.
 import { Context, type Effect } from "effect"
 
 /** A failure whose message the model reads. What a host's own service fails with is passed on untouched. */
@@ -34,9 +34,9 @@ export interface Launch {
   readonly cwd: string
   /** The shell, and the flags that go before its script. */
   readonly shell: readonly [string, ...ReadonlyArray<string>]
-  readonly env: Readonly<Record<string, string>>
-  readonly inheritEnv: ReadonlyArray<string>
-  readonly secrets: ReadonlyArray<string>
+  readonly env?: Readonly<Record<string, string>>
+  readonly inheritEnv?: ReadonlyArray<string>
+  readonly secrets?: ReadonlyArray<string>
   /** In milliseconds; 0 is none. */
   readonly timeout: number
 }

@@ -2,10 +2,17 @@
 import { Effect, identity, type JsonSchema, Schema, Struct } from "effect"
 import { ToolError } from "./ToolError.ts"
 import type { Tool } from "./tools/tool.ts"
+import type { Settings } from "./Workbench.ts"
 
 /** It is a plain object at the top, since some providers refuse anything else there. */
-export const jsonSchemaOf = <Input>({ input, mend }: Tool<Input>): JsonSchema.JsonSchema => {
-  const { schema } = Schema.toJsonSchemaDocument(input, { onExcessProperty: "error" })
+export const jsonSchemaOf = <Input>(
+  { input, mend }: Tool<Input>,
+  { asks }: Pick<Settings, "asks">,
+): JsonSchema.JsonSchema => {
+  const whole = Schema.toJsonSchemaDocument(input, { onExcessProperty: "error" }).schema
+  const schema: JsonSchema.JsonSchema = asks
+    ? whole
+    : { ...whole, properties: Struct.omit(Object(whole.properties), ["ask"]) }
   // A host may drop the fields that a schema forbids, before the tool could mend them.
   return mend === undefined ? schema : Struct.omit(schema, ["additionalProperties"])
 }

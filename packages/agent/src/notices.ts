@@ -17,30 +17,43 @@ export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Re
   return isNews
 })
 
+/** Tells of an ending, unless a reply has done so. */
+const announce = Effect.fnUntraced(
+  function* (session: string, { info: { id }, tail }: Notice) {
+    const [{ terminals }, wake] = [yield* Workbench, yield* Waking]
+    if (!(yield* takeNotice(id))) return
+    const job = yield* terminals.get(id)
+    const info = yield* job.info
+    if (!info.detached) return
+    const description = `${brief(info.command)} ${stateOf(info)}`
+    yield* wake({ session, text: noticeOf(yield* job.wait, tail), description, resume: true })
+  },
+  Effect.catchIf(Predicate.isTagged("JobNotFound"), () => Effect.void),
+  Effect.ignore({ log: "Warn" }),
+)
+
 /** Wakes a session once for each of its terminals that ends without its having been told. */
-export const announceEndings = Effect.fnUntraced(function* (
-  calls: Calls,
-): Effect.fn.Return<void, never, Workbench | Waking> {
-  const [{ terminals, places }, wake] = [yield* Workbench, yield* Waking]
-  const announce = Effect.fnUntraced(
-    function* ({ info: ended, tail }: Notice) {
-      const session = places.lastVisitor(ended)
-      if (session === undefined) return
+export const announceEndings = (calls: Calls): Effect.Effect<void, never, Workbench | Waking> =>
+  Workbench.use(({ terminals, places }) => {
+    const inTime = (notice: Notice): Effect.Effect<void, never, Workbench | Waking> => {
+      const session = places.lastVisitor(notice.info)
       // A running call may be about to report this ending itself, or to give the job up.
-      yield* calls.settled(session)
-      if (!(yield* takeNotice(ended.id))) return
-      const job = yield* terminals.get(ended.id)
-      const info = yield* job.info
-      if (!info.detached) return
-      const description = `${brief(info.command)} ${stateOf(info)}`
-      yield* wake({ session, text: noticeOf(yield* job.wait, tail), description, resume: true })
-    },
-    Effect.catchIf(Predicate.isTagged("JobNotFound"), () => Effect.void),
-    Effect.ignore({ log: "Warn" }),
-  )
-  yield* Stream.runDrain(
-    Stream.mapEffect(terminals.endings(model), announce, { concurrency: "unbounded", unordered: true }),
-  )
+      return session === undefined ? Effect.void : Effect.andThen(calls.settled(session), announce(session, notice))
+    }
+    return Stream.runDrain(
+      Stream.mapEffect(terminals.endings(model), inTime, { concurrency: "unbounded", unordered: true }),
+    )
+  })
+
+/** The same for the endings so far. Those of terminals that are still a call's are left to that call. */
+export const announceSoFar = Effect.fnUntraced(function* (
+  session: string,
+): Effect.fn.Return<void, never, Workbench | Waking> {
+  const { terminals, places } = yield* Workbench
+  const detached = new Set(terminals.snapshot().flatMap(({ id, detached }) => (detached ? [id] : [])))
+  for (const notice of yield* terminals.notices(model)) {
+    if (detached.has(notice.info.id) && places.lastVisitor(notice.info) === session) yield* announce(session, notice)
+  }
 })
 
 /** Stops and forgets a session's terminals, and tells nobody. */

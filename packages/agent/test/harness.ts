@@ -7,7 +7,7 @@ const tools = Object.values(Agent).filter((value) => value.handle !== undefined)
 
 export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
   const [messages, inputs] = [[], []]
-  const agent = yield* Agent.makeAgent({ outputBytes: 51_200, onTimeout: "stop", ...settings }).pipe(
+  const agent = yield* Agent.makeAgent({ outputBytes: 51_200, onTimeout: "stop", asks: true, ...settings }).pipe(
     Effect.provideService(Agent.Waking, (message) => Effect.sync(() => messages.push(message))),
   )
   const shell = ["/bin/bash", "-c"]

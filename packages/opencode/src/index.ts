@@ -27,7 +27,7 @@ const load = Effect.fnUntraced(function* (host: Host) {
 
   const services = yield* Layer.build(layer(layerOptions(options, host.location.directory)))
   // Unloading undoes these from the last to the first, and then closes the services, which stops every job.
-  const agent = yield* makeAgent(options).pipe(
+  const agent = yield* makeAgent({ ...options, asks: true }).pipe(
     Effect.provideService(Waking, ({ session, ...message }) =>
       host.session.synthetic({ sessionID: session, ...message }),
     ),

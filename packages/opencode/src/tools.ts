@@ -71,7 +71,7 @@ export const registerTools = (
     const add = <Input>(tool: Agent.Tool<Input>): void => {
       const { name, description } = tool
       // The tool decodes its own input, so that it can mend it first.
-      const jsonSchema = { input: () => Agent.jsonSchemaOf(tool) }
+      const jsonSchema = { input: () => Agent.jsonSchemaOf(tool, { asks: true }) }
       const input = {
         "~standard": { version: 1, vendor: "effect-custody", validate: (value: unknown) => ({ value }), jsonSchema },
       } as const

@@ -40,7 +40,7 @@ const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYL
 
 /** A scenario may not set the loader's variables. Here they are the session's and not the model's, so `env` does. */
 const programOf = (launch: Launch): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
-  const { env, inheritEnv, command } = launch
+  const { env = {}, inheritEnv = Object.keys(process.env), command } = launch
   const [shell, ...flags] = launch.shell
   const variables = Object.entries(env)
   const assignments = variables.filter(isForLoader).map((variable) => variable.join("="))
@@ -107,13 +107,13 @@ export const ptyCapture = define({
     timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
   }),
   handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }) {
-    const [{ approving }, permission, { id: owner }] = [yield* Workbench, yield* Permission, yield* Session]
+    const [{ approving, settings }, permission, { id: owner }] = [yield* Workbench, yield* Permission, yield* Session]
     const launch = yield* permission.command({ command, workdir, timeout })
     const input = { ...inputOf(steps), cwd: launch.cwd, program: brief(command), terminal: undefined, trusted: false }
     if (input.shown !== "") yield* permission.input(input)
 
     const events = steps.map(eventsOf)
-    const durationMs = launch.timeout || timeout
+    const durationMs = Math.min(launch.timeout || timeout, settings.longestCall ?? Infinity)
     const scenario: Scenario = {
       ...programOf(launch),
       cwd: launch.cwd,

@@ -35,6 +35,7 @@ const hintOf = (others: ReadonlyArray<TerminalInfo>): ReadonlyArray<string> =>
 
 export const terminalList = define({
   name: "terminal_list",
+  onlyReads: true,
   description: "List your and your subagents' terminals, with their ports.",
   input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${few} that ended`) }),
   handle: Effect.fnUntraced(function* ({ all }) {

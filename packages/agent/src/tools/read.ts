@@ -9,6 +9,7 @@ const Line = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
 
 export const terminalRead = define({
   name: "terminal_read",
+  onlyReads: true,
   description: "Read a terminal's new output, without waiting. Or look back, with the options.",
   input: Schema.Struct({
     id: Id,

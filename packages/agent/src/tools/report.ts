@@ -57,6 +57,10 @@ export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<S
   return { info, body: `${heading}\n${output.length > whole ? shorten(output) : output}`, truncated }
 })
 
+/** How the model will hear of an ending. */
+export const promiseOf = ({ settings }: Workbench["Service"]): string =>
+  settings.wakes ? "You will be notified when it ends." : "Its ending will be noted in a later result."
+
 /** The state of a terminal, a remark, and then the sight of it. */
 export const reportOn = Effect.fnUntraced(function* (
   job: Job,

@@ -5,7 +5,7 @@ import { type Failure, Permission, type Requested } from "../host.ts"
 import { ToolError } from "../ToolError.ts"
 import { aftermathOf } from "../wording.ts"
 import { Workbench } from "../Workbench.ts"
-import { unseen } from "./report.ts"
+import { promiseOf, unseen } from "./report.ts"
 import { startForeground, startTerminal } from "./start.ts"
 import { between, define, field, type Needs, type Reply, showProgress, type Tool } from "./tool.ts"
 
@@ -40,10 +40,15 @@ const completed = (result: Result, timeoutMs: number): Reply => {
   return { text, notes, job: result, truncated }
 }
 
-const backgrounded = Effect.fnUntraced(function* (job: Job, ...more: ReadonlyArray<string>): Effect.fn.Return<Reply> {
-  const advice =
-    "You will be notified when it ends, so do not poll: do other work, or end your response. " +
-    "This id works with terminal_wait, terminal_read and terminal_stop."
+const backgrounded = Effect.fnUntraced(function* (
+  job: Job,
+  ...more: ReadonlyArray<string>
+): Effect.fn.Return<Reply, never, Workbench> {
+  const workbench = yield* Workbench
+  const promise = workbench.settings.wakes
+    ? "You will be notified when it ends, so do not poll: do other work, or end your response."
+    : promiseOf(workbench)
+  const advice = `${promise} This id works with terminal_wait, terminal_read and terminal_stop.`
   // Should it have ended just now, its notice says so.
   const info = { ...(yield* job.info), status: "running" } as const
   const text = `Command moved to the background (shell ID: ${job.id}).`
@@ -58,17 +63,21 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
   const stops = settings.onTimeout === "stop"
   const job = yield* startForeground(stops ? launch : { ...launch, timeout: 0 })
   yield* showProgress(job)
-  // A leader that cannot be signalled outlives its timeout. Stopping it here turns that into an error, not a hang.
-  const atTimeout: Effect.Effect<Result | string, Failure> = stops
-    ? job.stop({ reason: "timeout" })
-    : Effect.succeed(`It was still running after ${launch.timeout} ms.`)
+  const timeout = launch.timeout || Infinity
+  const patience = Math.min(stops ? Infinity : timeout, settings.longestCall ?? Infinity)
   const outcome = yield* Effect.raceAllFirst([
     job.wait,
-    launch.timeout === 0 ? Effect.never : Effect.delay(atTimeout, launch.timeout),
-    Effect.as(desk.untilMoved(job, true), "The user moved it there."),
+    // A leader that cannot be signalled outlives its timeout. Stopping it here turns that into an error, not a hang.
+    Effect.delay(job.stop({ reason: "timeout" }), stops ? timeout : Infinity),
+    Effect.as(
+      Effect.sleep(stops && timeout <= patience ? Infinity : patience),
+      `It was still running after ${patience} ms.`,
+    ),
+    desk
+      .untilMoved(job, true)
+      .pipe(Effect.andThen(Effect.ignore(job.setTimeout(undefined))), Effect.as("The user moved it there.")),
   ])
   if (typeof outcome === "string") {
-    yield* Effect.ignore(job.setTimeout(undefined))
     yield* job.detachOnSuccess
     return yield* backgrounded(job, `${outcome} ${(yield* unseen(job)).body}`)
   }
@@ -81,11 +90,13 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
 
 export const shell: Tool<Requested> = define<Requested>({
   name: "shell",
-  description: "Run a shell command, and return its output when it ends.",
+  description:
+    "Run a shell command, and return its output when it ends. It gets no input. " +
+    "For servers, watchers and prompts, use terminal_start.",
   input: Schema.Struct({
     command: Schema.String,
     workdir: Schema.optionalKey(Schema.String),
-    timeout: field(between(0, 86_400_000), "In ms"),
+    timeout: field(between(0, 86_400_000), "Stop it after this many ms"),
     background: field(Schema.Boolean, "Return at once, with a terminal's id"),
   }),
   handle,

@@ -1,7 +1,8 @@
 import { Effect, Schema } from "effect"
 import { Permission } from "../host.ts"
+import { Workbench } from "../Workbench.ts"
 import { conditions, gather, wait } from "./conditions.ts"
-import { glimpse, report } from "./report.ts"
+import { glimpse, promiseOf, report } from "./report.ts"
 import { startTerminal } from "./start.ts"
 import { define, field, find, Id } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
@@ -22,13 +23,14 @@ export const terminalStart = define({
   handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }) {
     const launch = yield* (yield* Permission).command({ command, workdir, background: true })
     const job = yield* startTerminal(launch, { name, pty: pty === true && { cols: 120, rows: 40 } })
-    const advice = "You will be notified when it ends. To wait for text, a port or a prompt, use terminal_wait."
+    const advice = `${promiseOf(yield* Workbench)} To wait for text, a port or a prompt, use terminal_wait.`
     return yield* wait === undefined ? glimpse(job, advice) : waitAndReport(job, wait)
   }),
 })
 
 export const terminalWait = define({
   name: "terminal_wait",
+  onlyReads: true,
   description:
     "Wait until a terminal ends or the first given condition holds, and return its new output. Use this, not sleep.",
   input: Schema.Struct({ id: Id, ...conditions }),

@@ -23,6 +23,8 @@ export type Needs = Session | Permission | Progress | Waking | Workbench | Scope
 export interface Tool<Input> {
   readonly name: string
   readonly description: string
+  /** Whether it starts, types and stops nothing. */
+  readonly onlyReads?: boolean
   readonly input: Schema.Decoder<Input>
   /** Puts right a common slip in the input, before it is decoded. */
   readonly mend?: (input: unknown) => unknown

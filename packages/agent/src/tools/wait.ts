@@ -65,10 +65,11 @@ export const waitAndReport = Effect.fnUntraced(function* (
   wanted: Conditions & { readonly from?: "now" },
   since: number = 0,
 ): Effect.fn.Return<Reply, Failure, Needs> {
-  const [{ places, desk, watches }, session] = [yield* Workbench, yield* Session]
+  const [{ places, desk, watches, settings }, session] = [yield* Workbench, yield* Session]
   const place = places.visit(yield* job.info, session.id)
   const cursor = wanted.from === "now" ? since : place.sought
-  const timeout = wanted.background === true ? 0 : (wanted.timeout ?? defaultTimeout)
+  const timeout =
+    wanted.background === true ? 0 : Math.min(wanted.timeout ?? defaultTimeout, settings.longestCall ?? Infinity)
   yield* showProgress(job)
   const waited = yield* Effect.raceFirst(
     job.waitFor(optionsOf({ ...wanted, timeout }, cursor)),
@@ -84,7 +85,7 @@ export const waitAndReport = Effect.fnUntraced(function* (
   }
   const isOld = waited.matchCursor !== undefined && waited.matchCursor <= since
   const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""
-  const reply = yield* report(job, remarkOn(waited, wanted) + age)
+  const reply = yield* report(job, remarkOn(waited, { ...wanted, timeout }) + age)
   // What followed a match may be the very text that the next wait is for.
   place.sought = waited.matchCursor ?? place.shown
   return reply

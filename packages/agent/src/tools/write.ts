@@ -65,7 +65,8 @@ const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Eff
 })
 
 const handOver = Effect.fnUntraced(function* (job: Job, message: string): Effect.fn.Return<Reply, Failure, Needs> {
-  const [{ places, desk }, { id: session }] = [yield* Workbench, yield* Session]
+  const [{ places, desk, settings }, { id: session }] = [yield* Workbench, yield* Session]
+  if (!settings.asks) return yield* refuse("The user has no way to type into a terminal here.")
   if (places.keyboardOf(yield* job.info).typed.line !== "") {
     return yield* refuse("The user's answer would join the line that you left unfinished. End that line first.")
   }
