@@ -1,6 +1,32 @@
 // Bundles the CLI with Effect inside, so that it runs whichever version of Effect the user has, or none.
+import { readFile } from "node:fs/promises"
 import { join } from "node:path"
-import { build } from "esbuild"
+import { build, type Plugin } from "esbuild"
+
+const fromIndex = /^import \{([^}]*)\} from "(effect(?:\/[a-z]+)?|@effect\/platform-node)"$/gm
+
+const byModule = (_: string, names: string, index: string): string =>
+  names
+    .split(",")
+    .map((name) => name.trim())
+    .filter((name) => name !== "" && !name.startsWith("type "))
+    .map((name) => name.split(" as "))
+    .map(([name = "", local = name]) =>
+      /^[A-Z]/.test(name)
+        ? `import * as ${local} from "${index}/${name}";`
+        : `import { ${name} as ${local} } from "effect/Function";`,
+    )
+    .join("")
+
+/** esbuild keeps the whole of a module that is reached through an index, which doubles the time to start. */
+const withoutIndexes: Plugin = {
+  name: "without-indexes",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace(fromIndex, byModule),
+      loader: "ts",
+    })),
+}
 
 await build({
   entryPoints: [join(import.meta.dirname, "src/main.ts")],
@@ -16,5 +42,6 @@ await build({
   banner: {
     js: "#!/usr/bin/env node\n// Includes Effect, under the MIT licence: Copyright (c) 2023 Effectful Technologies Inc.",
   },
+  plugins: [withoutIndexes],
   logLevel: "warning",
 })

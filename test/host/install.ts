@@ -3,6 +3,7 @@ import { execFileSync } from "node:child_process"
 import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { devDependency, provider } from "../release/consumer.ts"
 import { root } from "../support/machine.ts"
 
 /** Gives a folder with the package in its `node_modules`, and beside that the plugins in `fixtures`. */
@@ -14,12 +15,28 @@ const install = () => {
   npm(folder, "install", `./${tarball}`, "--legacy-peer-deps", "--prefer-offline", "--no-audit", "--no-fund")
   cpSync(join(import.meta.dirname, "fixtures"), join(folder, "fixtures"), { recursive: true })
   cpSync(join(root, "docs/examples/sandbox-plugin"), join(folder, "fixtures/sandbox"), { recursive: true })
-  return folder
+
+  // An Effect app has an Effect of its own, and a model's provider.
+  const app = mkdtempSync(`${folder}-app-`)
+  writeFileSync(join(app, "package.json"), '{ "type": "module" }')
+  npm(
+    app,
+    "install",
+    join(folder, tarball),
+    devDependency("effect"),
+    provider,
+    "--prefer-offline",
+    "--no-audit",
+    "--no-fund",
+  )
+  cpSync(join(root, "docs/examples/agent.ts"), join(app, "agent.ts"))
+  cpSync(join(import.meta.dirname, "fixtures/chat.ts"), join(app, "chat.ts"))
+  return { installed: folder, app }
 }
 
 /** Vitest's global set-up. */
 export default ({ provide }) => {
-  const folder = install()
-  provide("installed", folder)
-  return () => rmSync(folder, { recursive: true, force: true })
+  const folders = Object.entries(install())
+  for (const [name, folder] of folders) provide(name, folder)
+  return () => folders.forEach(([, folder]) => rmSync(folder, { recursive: true, force: true }))
 }

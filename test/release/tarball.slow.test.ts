@@ -3,7 +3,7 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { root, tool } from "../support/machine.ts"
-import { devDependency, examples, install, newProject, run, unkept } from "./consumer.ts"
+import { devDependency, examples, install, newProject, provider, run, unkept } from "./consumer.ts"
 
 const project = newProject()
 const runtimes = { "Node 20": tool("node"), "Node 24": process.execPath, Bun: tool("bun") }
@@ -22,6 +22,7 @@ beforeAll(async () => {
   await install(project, [
     "--ignore-scripts",
     tarball,
+    provider,
     ...["effect", "@effect/platform-node", "@types/node"].map(devDependency),
   ])
 }, 400_000)
@@ -60,7 +61,7 @@ it("importing it and building its layer load nothing native or heavy, and start 
     process.dlopen = (_, file) => seen.push(file)
     const { Effect } = await import("effect")
     const { layer, Shell } = await import("effect-custody")
-    await Promise.all([import("effect-custody/spawner"), import("effect-custody/testing")])
+    await Promise.all([import("effect-custody/spawner"), import("effect-custody/testing"), import("effect-custody/ai")])
     await Effect.runPromise(Effect.provide(Effect.void, layer()))
     const before = [...seen]
     await Effect.runPromise(Effect.provide(Shell.use((shell) => shell.run("true")), layer()))

@@ -15,6 +15,8 @@ export interface Settings {
   readonly wakes: boolean
   /** Whether the person has a way to answer a terminal, through the `Desk`. */
   readonly asks: boolean
+  /** Whether sessions may be different people's, so that a list gives no hint of the others' terminals. */
+  readonly keepsApart?: boolean
 }
 
 /** What all the calls of one `Agent` share. */

@@ -13,8 +13,8 @@ export class Session extends Context.Service<
     readonly id: string
     /** The host's name for the call. */
     readonly call: string
-    /** The same for a repeat of this call, and for no other call. */
-    readonly key: string
+    /** In a host that may repeat a call: the same for the repeat, and for no other call. */
+    readonly key?: string
     /** Whether another session is one of this session's subagents, at any depth. */
     readonly oversees: (other: string) => Effect.Effect<boolean>
   }

@@ -13,7 +13,7 @@ export {
   Waking,
 } from "./host.ts"
 export { decodeInput, jsonSchemaOf } from "./input.ts"
-export { launchIn } from "./launch.ts"
+export { allTools, callAsText, launchIn } from "./plain.ts"
 export { ToolError } from "./ToolError.ts"
 export { ptyCapture } from "./tools/capture.ts"
 export { terminalList } from "./tools/list.ts"

@@ -2,6 +2,9 @@ import { constants } from "node:os"
 import { Duration, Option } from "effect"
 import { Flag } from "effect/cli"
 
+export const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
+  Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
+
 export const json = Flag.Boolean("json").pipe(Flag.withDescription("Print the result as JSON"), Flag.withDefault(false))
 
 export const engine = Flag.Literals("engine", ["auto", "node", "supervisor"]).pipe(

@@ -1,24 +1,28 @@
 import { NodeServices } from "@effect/platform-node"
-import { Cause, Effect, Logger } from "effect"
+import { Cause, Console, Effect, Logger } from "effect"
 import { CliError, Command } from "effect/cli"
 import manifest from "../../../package.json" with { type: "json" }
 import { capture } from "./capture.ts"
 import { diff } from "./diff.ts"
 import { doctor } from "./doctor.ts"
 import { complain, exitWith } from "./exit.ts"
+import { mcp } from "./mcp.ts"
 import { run } from "./run.ts"
 import { separated } from "./separate.ts"
 import { show } from "./show.ts"
 
 const custody = Command.make("custody").pipe(
   Command.withDescription("Run commands so that every process has an owner, and ends when its owner does."),
-  Command.withSubcommands([run, capture, show, diff, doctor]),
+  Command.withSubcommands([run, capture, show, diff, mcp, doctor]),
 )
 
 /** `run` keeps the low statuses for its child. */
 const trouble = process.argv[2] === "run" ? 125 : 2
 
 const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}`))
+
+/** The stdout of `mcp` is the protocol's, so the help that follows a bad flag goes to stderr. */
+const isServing = process.argv[2] === "mcp" && !process.argv.some((arg) => /^(-h|--help)$/.test(arg))
 
 // A reader that has gone is dealt with where the write fails.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
@@ -31,5 +35,6 @@ await Command.runWith(custody, { version: manifest.version })(separated(process.
     return exitWith(error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : trouble)
   }),
   Effect.provide([NodeServices.layer, Logger.layer([toStderr])]),
+  Effect.provideService(Console.Console, isServing ? { ...console, log: console.error } : console),
   Effect.runPromise,
 )

@@ -4,11 +4,8 @@ import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "e
 import { Argument, Command, Flag } from "effect/cli"
 import { type Job, layer, type OutputChunk, Result, Shell, type StartError, type StopFailed } from "effect-custody"
 import { complain, exitWith, warn } from "./exit.ts"
-import { duration, engine, json, maybe, signal, size } from "./flags.ts"
+import { duration, engine, json, maybe, signal, size, text } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
-
-const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
-  Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
 
 const flags = {
   script: text("command", "SCRIPT", "A script for bash").pipe(Flag.withAlias("c"), maybe),

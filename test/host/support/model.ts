@@ -33,6 +33,11 @@ export const startModel = async () => {
       tool_calls.length > 0
         ? [{ delta: { role: "assistant", tool_calls } }, { delta: {}, finish_reason: "tool_calls" }]
         : [{ delta: { role: "assistant", content: "Done." } }, { delta: {}, finish_reason: "stop" }]
+    if (body.stream !== true) {
+      const choice = { index: 0, message: choices[0].delta, finish_reason: choices[1].finish_reason }
+      response.writeHead(200, { "content-type": "application/json" })
+      return response.end(JSON.stringify({ id: "reply", model: body.model, created: 0, choices: [choice] }))
+    }
     const events = choices.map((choice) => JSON.stringify({ id: "reply", choices: [{ index: 0, ...choice }] }))
     response.writeHead(200, { "content-type": "text/event-stream" })
     response.end([...events, "[DONE]"].map((event) => `data: ${event}\n\n`).join(""))

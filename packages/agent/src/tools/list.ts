@@ -39,14 +39,16 @@ export const terminalList = define({
   description: "List your and your subagents' terminals, with their ports.",
   input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${few} that ended`) }),
   handle: Effect.fnUntraced(function* ({ all }) {
-    const [{ terminals, places }, { id }] = [yield* Workbench, yield* Session]
+    const [{ terminals, places, settings }, { id }] = [yield* Workbench, yield* Session]
     const everyones = yield* terminals.list()
     const listed = yield* Effect.filter(everyones, isWithinReach)
     const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -few)
     const rows = listed
       .filter((info) => !old.includes(info))
       .map((info) => rowOf(info, places.unread(info, id), info.owner === id))
-    const others = everyones.filter((info) => info.status === "running" && !listed.includes(info))
+    const others = everyones.filter(
+      (info) => settings.keepsApart !== true && info.status === "running" && !listed.includes(info),
+    )
     return { text: [rows.join("\n") || "No terminals. Start one with terminal_start.", ...hintOf(others)].join("\n") }
   }),
 })

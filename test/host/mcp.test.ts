@@ -1,0 +1,124 @@
+// What is particular to `custody mcp`. The errands are in everyHost.test.ts.
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { describe, expect, it, onTestFinished } from "vitest"
+import { alive, need } from "../support/machine.ts"
+import { clients } from "./mcp/clients.ts"
+import { cli, openMcp } from "./support/drivers/mcp.ts"
+import { scratchProject } from "./support/drivers/project.ts"
+import { allGone, eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
+
+const untilFile = (file) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep .05; done`
+
+describe.each(clients)("$name on $revision", (kind) => {
+  it("lists the tools, gets progress, and gets a tool's error for bad input", async () => {
+    const { client, agreed, callTool, directory, errors } = await openMcp(kind)
+    expect(agreed).toBe(kind.revision)
+    const { tools } = await client.listTools()
+    expect(tools).toHaveLength(8)
+    expect(JSON.stringify(tools)).not.toContain('"ask"')
+    // The first revision has no annotations.
+    const reading = tools.filter(({ annotations }) => annotations?.readOnlyHint).map(({ name }) => name)
+    expect(reading).toEqual(kind.revision < "2025" ? [] : ["terminal_read", "terminal_wait", "terminal_list"])
+
+    const onprogress = () => writeFileSync(join(directory, "seen"), "")
+    const input = { command: `echo working; ${untilFile("seen")}; ls seen` }
+    expect((await callTool({ name: "shell", arguments: input }, { onprogress })).content[0].text).toBe(
+      "working\nseen\n",
+    )
+
+    for (const [name, input, cause] of [
+      ["shell", undefined, "command"],
+      ["shell", { command: 7 }, "Expected string"],
+      ["shell", { command: "a\0b" }, "NUL"],
+      ["shell", { command: "true", workdir: "missing" }, "missing"],
+      ["terminal_start", { command: "true", wait: "ready" }, "wait"],
+      ["pty_capture", { command: "true", steps: [{ keys: ["Sideways"] }] }, "Expected a key"],
+    ]) {
+      const { isError, content } = await callTool({ name, arguments: input })
+      expect([isError, content[0].text]).toEqual([true, expect.stringContaining(cause)])
+    }
+    expect(errors).toEqual([])
+  })
+})
+
+it("no call outlasts the client: a command goes on as a terminal, whose ending comes with the next result", async () => {
+  const { call, directory } = await openMcp(undefined, ["--longest-call", "300ms"])
+  const moved = await call("shell", { command: `echo $$ >pid; ${untilFile("end")}; echo done; exit 3` })
+  expect(moved).toMatch(/^Command moved to the background[^]*later result[^]*still running after 300 ms/)
+  expect(await call("terminal_wait", { id: idIn(moved), timeout: 600_000 })).toContain("Gave up waiting after 300 ms")
+  expect(await call("pty_capture", { command: "sleep 60", timeout: 600_000 })).toContain("stopped at the timeout")
+  writeFileSync(join(directory, "end"), "")
+  const next = await eventually(async () => /<terminal[^]*/.exec(await call("terminal_list"))?.[0], "the notice")
+  expect(next).toMatch(/exited with code 3[^]*\| done\n<\/terminal>$/)
+  expect(await call("terminal_list")).not.toContain("<terminal")
+
+  const limited = await call("shell", { command: "sleep 60", timeout: 1500 })
+  await eventually(
+    async () => (await call("terminal_read", { id: idIn(limited) })).includes("(timeout)"),
+    "its timeout",
+  )
+})
+
+it("the flags set the folder, the secrets, the memory and a sandbox", async (context) => {
+  need(context, "bwrap")
+  const folder = scratchProject()
+  const sandbox = ["bwrap", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", folder, folder, "--"]
+  const flags = ["--cwd", folder, "--secret-env", "TOKEN", "--max-memory", "64M", "--", ...sandbox]
+  const { call, directory } = await openMcp(undefined, flags, { TOKEN: "made-up-token" })
+  expect(await call("shell", { command: "echo $TOKEN | tee inside" })).toBe("[REDACTED]\n")
+  expect(readFileSync(join(folder, "inside"), "utf8")).toBe("made-up-token\n")
+  expect(await call("pty_capture", { command: "echo $TOKEN" })).toMatch(/\[REDACTED]$/)
+  for (const [tool, extra] of [["shell"], ["terminal_start", { wait: {} }], ["pty_capture"]]) {
+    expect(await call(tool, { command: "touch outside", workdir: directory, ...extra })).toContain("Read-only")
+  }
+  expect(existsSync(join(directory, "outside"))).toBe(false)
+  const hog = `python3 -c 'import time; x = b"x" * 200_000_000; time.sleep(40)'`
+  expect(await call("shell", { command: hog })).toContain("more memory")
+})
+
+describe("on bare pipes", () => {
+  const start = (args = []) => {
+    const directory = scratchProject()
+    const child = spawn(process.execPath, [cli, "mcp", ...args], { cwd: directory, timeout: 120_000 })
+    const [output, exited] = [{ stdout: "", stderr: "" }, once(child, "close")]
+    for (const name of Object.keys(output)) child[name].on("data", (data) => (output[name] += data))
+    onTestFinished(() => void child.kill("SIGKILL"))
+    let id = 0
+    const send = (method, params) =>
+      child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: ++id, method, params })}\n`)
+    return { directory, child, output, exited, send }
+  }
+
+  it.each([
+    ["closes stdin", ({ child }) => child.stdin.end()],
+    ["sends SIGTERM", ({ child }) => child.kill("SIGTERM")],
+    ["stops reading", ({ child, send }) => (child.stdout.destroy(), send("ping"))],
+  ])("everything ends when the client %s, and stdout has only the protocol", async (_, leave) => {
+    const server = start()
+    const { directory, child, output, exited, send } = server
+    send("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "0" } })
+    await eventually(() => output.stdout.includes("serverInfo"), "the answer")
+    child.stdin.write("not JSON\n")
+    send("tools/call", { name: "terminal_start", arguments: { command: stubbornTree("pids") } })
+    send("tools/call", { name: "shell", arguments: { command: `echo noise; ${stubbornTree("pids")}` } })
+    const pids = await pidsIn(join(directory, "pids"), 6)
+    await eventually(() => output.stdout.includes("is running"), "the terminal")
+    leave(server)
+    await allGone([child.pid])
+    await exited
+    expect(pids.filter(alive)).toEqual([])
+    for (const line of output.stdout.trimEnd().split("\n")) expect(JSON.parse(line).jsonrpc).toBe("2.0")
+  })
+
+  it.each([
+    [["--cwd", "missing"], "not a folder"],
+    [["--secret-env", "UNSET_FOR_THIS_TEST"], "not set"],
+    [["--max-memory", "lots"], "a size such as"],
+  ])("%j is refused on stderr", async (args, cause) => {
+    const { output, exited } = start(args)
+    expect([(await exited)[0], output]).toEqual([2, { stdout: "", stderr: expect.stringContaining(cause) }])
+  })
+})
