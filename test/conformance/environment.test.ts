@@ -2,10 +2,11 @@
 import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Stream } from "effect"
+import { pipeline } from "effect-custody"
 import { vi } from "vitest"
 import { need } from "../support/machine.ts"
-import { servicesOn, withServices } from "../support/services.ts"
+import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
 
 const test = (name, body) =>
   it.live(name, (context) => {
@@ -80,5 +81,41 @@ test("a script runs up to the system's limit, and over it the error states that"
   expect(yield* Effect.flip(shell.run(script(7_000_000)))).toMatchObject({
     reason: "TooLarge",
     message: expect.stringContaining("2 MiB"),
+  })
+})
+
+onEachEngine((test) => {
+  test("Python is unbuffered only where its output is watched", function* ({ shell }) {
+    const script = "echo ${PYTHONUNBUFFERED-buffered}"
+    const bare = { inheritEnv: ["PATH"] }
+    const run = (options) => Effect.map(shell.run(script, { ...bare, ...options }), ({ stdout }) => stdout.trim())
+    const started = (command, options = {}) =>
+      Effect.flatMap(shell.start(command, { ...bare, ...options }), (job) =>
+        Effect.map(job.wait, ({ stdout }) => stdout.trim()),
+      )
+    const unwatched = [
+      run({}),
+      shell.string(script, bare),
+      Effect.map(Stream.mkString(Stream.decodeText(shell.stream(script, bare))), (text) => text.trim()),
+      started(pipeline(script, "cat")),
+      started(script, { env: { PYTHONUNBUFFERED: undefined } }),
+    ]
+    const watched = [
+      started(script),
+      Stream.mkString(shell.lines(script, bare)),
+      ...[{ onLine: () => Effect.void }, { onOutput: () => Effect.void }, { idleTimeout: "1 minute" }].map(run),
+    ]
+    expect(yield* Effect.all([Effect.all(unwatched), Effect.all(watched)])).toEqual([
+      Array(5).fill("buffered"),
+      Array(5).fill("1"),
+    ])
+  })
+
+  test("a signal does not cut short what Python prints to a full pipe", function* ({ shell, folder: cwd, context }) {
+    need(context, "python3")
+    // The signal comes once the first byte has been read, and so in the middle of the write.
+    const python = `import os, signal; signal.signal(14, lambda *_: 0); print(os.getpid(), flush=True); print('x' * 1000000)`
+    const script = `python3 -c "${python}" | { read pid; read -n 1; kill -ALRM $pid; wc -c; }`
+    expect(Number(yield* shell.string(script, { cwd, inheritEnv: ["PATH"] }))).toBe(1_000_000)
   })
 })

@@ -60,7 +60,7 @@ export class Shell extends Context.Service<
       ): ((command: Command, options?: CommandOptions) => Stream.Stream<A, StreamError>) => {
         const open = Effect.fnUntraced(function* (command: Command, options: CommandOptions | undefined) {
           yield* needStdout(method, options)
-          const job = yield* startCommand(client, { kind: "shell", gives: "stream" }, command, options)
+          const job = yield* startCommand(client, { kind: "shell", gives: method }, command, options)
           const verdict = Effect.flatMap(outcome(job), (result) => commandFailure(result, true) ?? Effect.void)
           // A stop that fails ends no stream, so it is watched for beside the reading.
           const failedStop = Effect.andThen(backend.outcome(job), Effect.never)

@@ -16,7 +16,7 @@ import { type Command, stagesOf } from "../command/pipeline.ts"
 import { InvalidOptions, type SpawnError } from "../model/errors.ts"
 import type { Secrets } from "../output/redact/Secrets.ts"
 import type { Callbacks, Plan } from "../backend/Plan.ts"
-import { conflictIn, ioFor } from "./descriptors.ts"
+import { conflictIn, ioFor, isRedirected } from "./descriptors.ts"
 
 /** What a layer sets for every command. */
 export interface Defaults {
@@ -59,11 +59,20 @@ const asking =
 export interface Use {
   readonly kind: Plan["kind"]
   /** What the caller gets. Only with the job can it write to it. */
-  readonly gives: "job" | "result" | "string" | "stream"
+  readonly gives: "job" | "result" | "string" | "stream" | "lines"
 }
 
 /** What is asked for as a string or a stream is often a token or bulk data, and its caller has all of it. */
-const defaultLog = { job: undefined, result: undefined, string: "temporary", stream: "memory" } as const
+const defaultLog = {
+  job: undefined,
+  result: undefined,
+  string: "temporary",
+  stream: "memory",
+  lines: "memory",
+} as const
+
+const isWatched = (gives: Use["gives"], { stdout, onLine, onOutput, idleTimeout }: CommandOptions): boolean =>
+  !isRedirected(stdout) && (gives === "job" || gives === "lines" || (onLine ?? onOutput ?? idleTimeout) !== undefined)
 
 const validOptions = validator("options", CommandOptions)
 
@@ -101,7 +110,7 @@ export const planFor = Effect.fnUntraced(function* (
     env: { ...defaults.options.env, ...given.env },
     inheritEnv: options.inheritEnv,
     preferLocal: options.preferLocal,
-    isReadLive: typeof options.stdout !== "object",
+    isWatched: stages.length === 1 && isWatched(gives, options),
     unattended: options.unattended ?? !(inherit || (pty && attended)),
   })
   const [argv, ...pipeTo] = yield* Effect.forEach(invocations, ({ argv }) =>
@@ -135,7 +144,7 @@ export const planFor = Effect.fnUntraced(function* (
     leftovers: typeof leftovers === "string" ? leftovers : undefined,
     transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
     log: options.log === undefined ? defaultLog[gives] : options.log ? undefined : "memory",
-    streamed: gives === "stream",
+    streamed: gives === "stream" || gives === "lines",
     withBytes: options.encoding === "bytes",
   }
   return {

@@ -57,8 +57,8 @@ const localFolders = (folder: string): ReadonlyArray<string> => [
 export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inheritEnv" | "unattended" | "preferLocal"> {
   readonly cwd: string
   readonly pty: boolean
-  /** Whether anyone sees stdout as it comes. */
-  readonly isReadLive?: boolean
+  /** Whether somebody acts on stdout as it comes. */
+  readonly isWatched?: boolean
 }
 
 export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Record<string, string>, InvalidOptions> => {
@@ -73,8 +73,9 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   if (request.unattended === true) {
     for (const name in unattended) set(name, unattended[name])
     env.GIT_CONFIG_PARAMETERS = `${env.GIT_CONFIG_PARAMETERS?.replace(gitParameters, "") ?? ""} ${gitParameters}`.trim()
-    // On a pipe, Python holds its output back until it has 8 KiB.
-    if (request.isReadLive === true) env.PYTHONUNBUFFERED = "1"
+    // On a pipe, Python holds its output back until it has 8 KiB. Unbuffered, it is slower, and drops the rest of a
+    // write that a signal interrupts, so only a job that is watched pays that price.
+    if (request.isWatched === true) env.PYTHONUNBUFFERED = "1"
   }
   if (request.pty) {
     for (const name of Object.keys(env)) if (ofHostTerminal.test(name)) delete env[name]
