@@ -123,6 +123,19 @@ onEachEngine((test) => {
     expect(ends).toMatch(/^(pipe:\[\d+\]\n)\1$/)
   })
 
+  for (const [how, script] of [
+    ["blocks", "head -c 150000 /dev/zero &"],
+    [
+      "polls",
+      `"${process.execPath}" -e 'process.stdout.write(Buffer.alloc(150000)); fs.writeFileSync("up", "")' & until [ -e up ]; do sleep .01; done`,
+    ],
+  ]) {
+    test(`a slow stage gets all from a background child that ${how} on the full pipe, and then the end`, function* (cwd) {
+      const first = sh(`sleep 60 & ${script}`, { cwd })
+      expect(Number(yield* stdoutOf(ChildProcess.pipeTo(first, sh("sleep 1.5; wc -c"))))).toBe(150_000)
+    })
+  }
+
   test("pipes are real, so /dev/stderr opens", function* () {
     expect(yield* finish(sh("echo x >/dev/stderr"))).toEqual(["", "x\n", 0])
   })

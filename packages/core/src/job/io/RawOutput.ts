@@ -1,11 +1,11 @@
 // A job's outputs as the spawners give them: exact, apart, and ending with the leader, whoever else holds the pipes.
 import { Effect } from "effect"
 import type { Plan } from "../../backend/Plan.ts"
-import { attempt } from "../../common/attempt.ts"
-import { linkProc, listProc } from "../../common/procfs.ts"
 import type { Outlet, Tree } from "../../engine/Engine.ts"
+import { holdsPipe, waitsToWrite } from "../../engine/inspect/pipeHolders.ts"
 import { Relay } from "../../output/Relay.ts"
 import type { Entry } from "../Entry.ts"
+import { lingerUnlessHeldUp } from "../wait/linger.ts"
 
 type Reader = Relay<{ readonly data: Buffer }>
 
@@ -28,9 +28,6 @@ const readerOf = (outlet: Outlet): Reader => {
   outlet.read(onData, () => reader.end())
   return reader
 }
-
-const hasOpen = (pid: number, name: string): boolean =>
-  attempt(() => listProc(`${pid}/fd`)?.some((fd) => linkProc(`${pid}/fd/${fd}`) === name)) ?? true
 
 export class RawOutput {
   readonly readers: ReadonlyMap<number, Reader>
@@ -65,22 +62,37 @@ export class RawOutput {
       yield* tree.inputs.get(0)?.end ?? Effect.void
       const failed = stopOnFailure && exit._tag === "Exited" && exit.exitCode !== 0 && !entry.requests.isUnrefd
       if (failed && (yield* tree.members).length > 0) void entry.stop({ reason: "requested" })
-      yield* Effect.andThen(Effect.sleep(linger), tree.drain)
-      if ([...readers.values()].some(({ isOpen }) => isOpen)) {
+      const freeingPipe = pipeToNext === undefined ? [] : [this.freePipe(pipeToNext, linger)]
+      yield* Effect.all([this.endAfter(linger), ...freeingPipe], { concurrency: 2 })
+    })
+  }
+
+  private endAfter(linger: number): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      yield* Effect.andThen(Effect.sleep(linger), this.tree.drain)
+      if ([...this.readers.values()].some(({ isOpen }) => isOpen)) {
         yield* Effect.logWarning(
-          `${entry.plan.command} has exited, and ${linger} ms later a process that it left still holds its output, ` +
+          `${this.entry.plan.command} has exited, and ${linger} ms later a process that it left still holds its output, ` +
             "which is read no further. Redirect that process's output, or raise the linger option.",
         )
       }
       this.end()
-      // Nobody else can close a kernel pipe, and the next stage would wait for its end for as long as that process lives.
-      if (pipeToNext !== undefined && (yield* tree.members).some(({ pid }) => hasOpen(pid, pipeToNext))) {
-        yield* Effect.logWarning(
-          `${entry.plan.command} has exited, and ${linger} ms later a process that it left still holds the pipe to the ` +
-            "next stage, so it is stopped. Redirect that process's output, or raise the linger option.",
-        )
-        void entry.stop({ reason: "requested" })
-      }
+    })
+  }
+
+  /** Nobody else can close a kernel pipe, and the next stage would wait for its end for as long as a leftover holds it. */
+  private freePipe(pipe: string, linger: number): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      const { entry, tree } = this
+      const anyMember = (test: typeof holdsPipe): Effect.Effect<boolean> =>
+        Effect.map(tree.members, (members) => members.some(({ pid }) => test(pid, pipe)))
+      yield* lingerUnlessHeldUp(linger, anyMember(waitsToWrite))
+      if (!(yield* anyMember(holdsPipe))) return
+      yield* Effect.logWarning(
+        `${entry.plan.command} has exited, and ${linger} ms later a process that it left still holds the pipe to the ` +
+          "next stage, so it is stopped. Redirect that process's output, or raise the linger option.",
+      )
+      void entry.stop({ reason: "requested" })
     })
   }
 

@@ -1,0 +1,17 @@
+import { Effect } from "effect"
+
+/** The milliseconds between two looks. */
+const step = 10
+
+/** Waits out a linger. Time in which a slow reader holds the leftovers up does not count, since they could not use it. */
+export const lingerUnlessHeldUp = Effect.fnUntraced(function* (
+  millis: number,
+  isHeldUp: Effect.Effect<boolean>,
+): Effect.fn.Return<void> {
+  let left = millis
+  do {
+    yield* Effect.sleep(Math.min(left, step))
+    while (yield* isHeldUp) yield* Effect.sleep(step)
+    left -= step
+  } while (left > 0)
+})
