@@ -1,11 +1,13 @@
 import { fstatSync, statSync } from "node:fs"
 import { constants } from "node:os"
+import { isatty } from "node:tty"
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { type Job, layer, type OutputChunk, Result, Shell, type StartError, type StopFailed } from "effect-custody"
 import { complain, exitWith, warn } from "./exit.ts"
 import { duration, engine, json, maybe, signal, size } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
+import { catchSuspension, isInBackground } from "./jobControl.ts"
 
 const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
   Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
@@ -116,6 +118,8 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
     })
 
   const { pty, cwd, grace, leftovers, encoding, stopSignal, maxMemory } = options
+  const forwardsInput = pty || process.platform === "win32" || isInBackground()
+  const suspendWithHost = !forwardsInput && isatty(0) ? yield* catchSuspension : undefined
   const job = yield* shell.start(options.script ?? options.argv, {
     cwd,
     grace,
@@ -128,9 +132,10 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
     env: environmentFrom(options),
     pty: pty && hostSize(),
     unattended: !(pty && process.stdin.isTTY),
-    stdin: pty || process.platform === "win32" ? hostInput : sameInput(),
+    stdin: forwardsInput ? hostInput : sameInput(),
     onOutput: options.json ? undefined : write,
   })
+  if (suspendWithHost !== undefined) yield* Effect.forkScoped(suspendWithHost(job))
   const result = yield* Effect.scoped(
     Effect.andThen(pty && !options.json ? mirrorTerminal(job) : Effect.void, untilStopped(job, received)),
   )

@@ -176,6 +176,41 @@ onEachEngine((test, engine) => {
     expect(alive(Number(/\d+/.exec(output)))).toBe(false)
   })
 
+  test("a job takes no input from the shell while it is suspended or in the background", function* ({
+    terminals,
+    folder,
+    context,
+  }) {
+    if (process.platform !== "linux") context.skip("the state of a process is read from /proc")
+    const reader = custody("run", "--engine", engine, "--timeout", "50", "-c", "'echo pid $$.; exec cat >>taken'").join(
+      " ",
+    )
+    const bash = yield* terminals.start(["bash", "--norc", "-i"], { pty: true, cwd: folder, env: { HISTFILE: "" } })
+    const type = Effect.fnUntraced(function* (line, text) {
+      const { cursor } = yield* bash.info
+      yield* bash.write(line)
+      return yield* until(
+        Effect.map(bash.read({ cursor }), (read) => text.exec(read.text)),
+        String(text),
+      )
+    })
+    const taken = () => readFileSync(join(folder, "taken"), "utf8")
+    const [, pid] = yield* type(`${reader}\r`, /pid (\d+)\./)
+    const isSuspended = () => readFileSync(`/proc/${pid}/stat`, "utf8").includes(") T ")
+    yield* type("\x1a", /Stopped/)
+    yield* until(isSuspended, "the job to be suspended")
+    yield* type("bg\r", /until custody is in the foreground/)
+    yield* type("echo $((6 * 7))th\r", /42th/)
+    yield* bash.write("fg\r")
+    yield* until(() => !isSuspended())
+    yield* bash.write("for the job\r\x04")
+    yield* until(() => !alive(Number(pid)))
+    expect(taken()).toBe("for the job\n")
+
+    const asked = custody("run", "--engine", engine, "-c", "'test -t 0; echo status $?.'").join(" ")
+    expect((yield* type(`${asked} & wait\r`, /status (\d)\./))[1]).toBe("1")
+  })
+
   test("a job cannot read the host's terminal", function* ({ terminals }) {
     const job = yield* terminals.start(custody("run", "--engine", engine, "-c", "read p </dev/tty"), { pty: true })
     expect(yield* job.wait).toMatchObject({ exitCode: 1, text: expect.stringContaining("/dev/tty") })
