@@ -48,6 +48,15 @@ test("git's editors are those that a command names, and otherwise never pretend"
   expect(
     yield* git("git rebase --abort; echo x >b; git commit -qa --fixup HEAD; git rebase -i --autosquash HEAD~2"),
   ).toBe("new")
+  expect(yield* git("git rebase -i --autosquash HEAD~; git -c rebase.autoSquash=true rebase -i HEAD~")).toBe("new")
+  expect((yield* Effect.flip(git("git rebase -i --no-autosquash HEAD~"))).message).toContain("Pass git -c")
+  expect(yield* shell.string("git config core.editor; git config sequence.editor", options)).toBe(
+    "sleep 60;\nsleep 60;",
+  )
+  const counted = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "sequence.editor", GIT_CONFIG_VALUE_0: "echo mine; :" }
+  expect(yield* shell.string("git rebase -i HEAD~", { ...options, env: { ...options.env, ...counted } })).toContain(
+    "mine",
+  )
   expect(yield* git("git checkout -qb side HEAD~; c three c; git merge --edit main")).toMatch(/^Merge branch 'main'/)
   const conflict = "git checkout -qb other main~; c four b; ! git rebase main; git checkout --theirs b; git add b"
   expect(yield* git(`${conflict}; git rebase --continue`)).toBe("four")

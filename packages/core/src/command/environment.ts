@@ -5,25 +5,10 @@ import { defaultPath } from "../engine/locate.ts"
 import { type InvalidOptions, SpawnError } from "../model/errors.ts"
 import { type CommandDefaults, reveal } from "../model/options.ts"
 import { invalid, isTooLong } from "../model/validate.ts"
-
-const gitEditors = {
-  // It accepts a message that git has prepared, as for a merge, but not one that a rebase was told to reword.
-  "core.editor":
-    'f() { ! tail -n 1 "${1%/*}/rebase-merge/done" 2>/dev/null | grep -Eq "^r(eword)? " || ' +
-    '{ echo "Nobody can reword this. Pass git -c core.editor=COMMAND." >&2; false; }; }; f',
-  // It accepts a list that --autosquash or --exec has already edited.
-  "sequence.editor":
-    'f() { grep -Eq "^(f|fixup|s|squash|x|exec) " "$1" || ' +
-    '{ echo "Nobody can edit this list. Pass git -c sequence.editor=COMMAND." >&2; false; }; }; f',
-}
-
-/** Git passes its own `-c` on in this form, so these override its files, and a command's own `-c` overrides them. */
-const gitParameters = Object.entries(gitEditors)
-  .map(([name, value]) => `'${name}=${value}'`)
-  .join(" ")
+import { gitEditors } from "./gitEditors.ts"
 
 /** These override inherited values, since it is the user's own pager and editor that would hang. */
-const unattended: Readonly<Record<string, string | undefined>> = {
+const unattended: Readonly<Record<string, string>> = {
   PAGER: "cat",
   GIT_PAGER: "cat",
   GH_PAGER: "cat",
@@ -34,8 +19,7 @@ const unattended: Readonly<Record<string, string | undefined>> = {
   // A failing editor says that nothing was edited.
   EDITOR: "false",
   VISUAL: "false",
-  GIT_EDITOR: undefined,
-  GIT_SEQUENCE_EDITOR: undefined,
+  ...gitEditors,
   GIT_ASKPASS: "",
   GIT_TERMINAL_PROMPT: "0",
   GCM_INTERACTIVE: "never",
@@ -72,7 +56,6 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   if (env.PWD !== undefined && request.cwd !== attempt(() => process.cwd())) env.PWD = request.cwd
   if (request.unattended === true) {
     for (const name in unattended) set(name, unattended[name])
-    env.GIT_CONFIG_PARAMETERS = `${env.GIT_CONFIG_PARAMETERS?.replace(gitParameters, "") ?? ""} ${gitParameters}`.trim()
     // On a pipe, Python holds its output back until it has 8 KiB. Unbuffered, it is slower, and drops the rest of a
     // write that a signal interrupts, so only a job that is watched pays that price.
     if (request.isWatched === true) env.PYTHONUNBUFFERED = "1"
