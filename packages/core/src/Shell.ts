@@ -82,8 +82,8 @@ export class Shell extends Context.Service<
           yield* backend.discardLog(job)
           return result.stdout.replace(result.pty ? /\r?\n$/ : /\n$/, "")
         }, Effect.scoped),
-        lines: streamed("lines", (job) => Stream.map(backend.lines(job, ["stdout"], true), ({ text }) => text)),
-        stream: streamed("stream", (job) => Stream.map(backend.chunks(job, ["stdout"], true), ({ data }) => data)),
+        lines: streamed("lines", (job) => Stream.map(backend.lines(job, ["stdout"], "caller"), ({ text }) => text)),
+        stream: streamed("stream", (job) => Stream.map(backend.chunks(job, ["stdout"], "caller"), ({ data }) => data)),
         start: Effect.fn("Shell.start")((command, options) => start(client, "shell", command, options)),
       }
     }),

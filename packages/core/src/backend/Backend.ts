@@ -55,11 +55,16 @@ type OnJob<Request extends Array<unknown>, A, E = never, R = never> = (
   ...request: Request
 ) => Effect.Effect<A, E, R>
 
-/** `isCallers` is for the one stream that a plan with `streamed` has reserved. */
+/**
+ * Who reads an exact stream: the caller for whom a plan with `streamed` has reserved it, another job as its input, or
+ * somebody who has the job's handle, and so can ask how it ended.
+ */
+export type StreamReader = "caller" | "input" | "holder"
+
 type ExactStream<A> = (
   job: JobRef,
   names: ReadonlyArray<StreamName>,
-  isCallers: boolean,
+  reader: StreamReader,
 ) => Stream.Stream<A, Errors.OutputLost>
 
 type Control<Request extends Array<unknown>> = OnJob<Request, void, Errors.ControlError>

@@ -1,6 +1,6 @@
 // The `Job` that callers get. It checks their arguments, turns them into data, and asks the backend.
 import { Effect, Redacted, Schema, Stream } from "effect"
-import type { Backend, JobRef, StopRequest } from "../backend/Backend.ts"
+import type { Backend, JobRef, StopRequest, StreamReader } from "../backend/Backend.ts"
 import { SignalOptions, StopOptions } from "../model/controls.ts"
 import type { InvalidOptions } from "../model/errors.ts"
 import { isKey, keyNames } from "../model/keys.ts"
@@ -38,6 +38,9 @@ export const stopRequest = (options: StopOptions = {}): Effect.Effect<StopReques
     signal: stopSignal,
     order: stopOrder,
   }))
+
+const asReader = <A, E>(read: (reader: StreamReader) => Stream.Stream<A, E>): Stream.Stream<A, E> =>
+  Stream.unwrap(Effect.map(IsInput, (isInput) => read(isInput ? "input" : "holder")))
 
 export const makeJob = (backend: Backend, job: JobRef): Job => ({
   id: job.id,
@@ -77,8 +80,14 @@ export const makeJob = (backend: Backend, job: JobRef): Job => ({
   search: (pattern, options = {}) =>
     Effect.andThen(Effect.all([valid.pattern(pattern), valid.search(options)]), backend.search(job, pattern, options)),
   output: Stream.unwrap(Effect.map(IsInput, (isInput) => backend.output(job, isInput))),
-  stdout: Stream.map(backend.chunks(job, ["stdout"], false), ({ data }) => data),
-  stderr: Stream.map(backend.chunks(job, ["stderr"], false), ({ data }) => data),
-  lines: backend.lines(job, ["stdout", "stderr"], false),
+  stdout: Stream.map(
+    asReader((reader) => backend.chunks(job, ["stdout"], reader)),
+    ({ data }) => data,
+  ),
+  stderr: Stream.map(
+    asReader((reader) => backend.chunks(job, ["stderr"], reader)),
+    ({ data }) => data,
+  ),
+  lines: asReader((reader) => backend.lines(job, ["stdout", "stderr"], reader)),
   ...waitsOf(backend, job),
 })

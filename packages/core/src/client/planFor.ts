@@ -24,7 +24,7 @@ export interface Defaults {
   readonly secrets: Secrets
 }
 
-/** True while a Stream runs as a job's `stdin`, where a `job.output` within it must not leave anything out. */
+/** True while a Stream runs as a job's `stdin`, where a job's output within it must not leave anything out. */
 export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
 
 export const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>

@@ -75,7 +75,7 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
 /** A stream of a job's output cannot be given whole. */
 export class OutputLost extends Schema.TaggedError<OutputLost>()("OutputLost", {
   id: Schema.String,
-  reason: Schema.Literals(["TooLate", "Redirected", "JobFailed", "LineTooLong", "NotText"]),
+  reason: Schema.Literals(["TooLate", "Redirected", "JobFailed", "CutOff", "LineTooLong", "NotText"]),
   message: Schema.String,
 }) {}
 

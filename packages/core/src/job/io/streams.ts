@@ -1,7 +1,9 @@
 // A job's output as Streams. Those of stdout and stderr give all that the job wrote, or fail.
 import { Array as Arr, Cause, Effect, Option, Stream } from "effect"
+import type { StreamReader } from "../../backend/Backend.ts"
 import { OutputLost } from "../../model/errors.ts"
 import type { Line, OutputChunk, StreamName } from "../../model/reading.ts"
+import { describeEnding, type Result } from "../../model/Result.ts"
 import { type Batch, Lines } from "../../output/Lines.ts"
 import { step } from "../../output/log/reads.ts"
 import { gapMarker } from "../../output/text/text.ts"
@@ -16,26 +18,35 @@ const isRedirected = ({ plan: { spec } }: Entry, { raw }: Live, name: StreamName
   return raw !== undefined || (kind !== "output" && kind !== "stdout")
 }
 
-/** `isCallers` is set by `shell.stream` and `shell.lines`, which take the subscription that their plan has reserved. */
+/** Why this reader must not take the end of the job's output for the end of what the job had to say, if it must not. */
+const flawInEnding = (entry: Entry, result: Result, reader: StreamReader): OutputLost | undefined => {
+  const { error, status } = result
+  if (error !== undefined) return lost(entry, "JobFailed", `it failed (${error.message})`)
+  if (reader === "input" && status !== "exited") return lost(entry, "CutOff", `it ${describeEnding(result)}`)
+  return undefined
+}
+
+/** The caller of `shell.stream` or `shell.lines` takes the subscription that its plan has reserved. */
 export const chunks = (
   entry: Entry,
   live: Live,
   names: ReadonlyArray<StreamName>,
-  isCallers: boolean,
+  reader: StreamReader,
 ): Stream.Stream<OutputChunk, OutputLost> => {
   const { streams, feed } = live.output
   const subscribe = Effect.suspend(() => {
     if (names.every((name) => isRedirected(entry, live, name))) {
       return Effect.fail(lost(entry, "Redirected", `its ${names.join(" and ")} went somewhere else`))
     }
-    const subscription = (isCallers && live.reserved.pop()) || streams.subscribe(names, feed.makeBrake())
+    const subscription = (reader === "caller" && live.reserved.pop()) || streams.subscribe(names, feed.makeBrake())
     const cure = "Read it from the start, or raise limits.streamBytes"
     return subscription === undefined
       ? Effect.fail(lost(entry, "TooLate", `it had written more than is kept before this reader came. ${cure}`))
       : Effect.succeed(subscription)
   })
-  const ending = Effect.flatMap(entry.progress.result, ({ error }): Effect.Effect<never, OutputLost | Cause.Done> =>
-    error === undefined ? Cause.done() : Effect.fail(lost(entry, "JobFailed", `it failed (${error.message})`)),
+  const ending = Effect.flatMap(
+    entry.progress.result,
+    (result): Effect.Effect<never, OutputLost | Cause.Done> => flawInEnding(entry, result, reader) ?? Cause.done(),
   )
   return Stream.unwrap(
     Effect.map(
@@ -55,7 +66,7 @@ export const lines = (
   entry: Entry,
   live: Live,
   names: ReadonlyArray<StreamName>,
-  isCallers: boolean,
+  reader: StreamReader,
 ): Stream.Stream<Line, OutputLost> =>
   Stream.suspend(() => {
     const { lineBytes } = entry.layer.limits
@@ -65,13 +76,13 @@ export const lines = (
       NotText: "it is not text. Set its encoding, or read its bytes",
     }
     const emit = ({ lines, flaws }: Batch): Stream.Stream<Line, OutputLost> => {
-      const flaw = flaws.find(({ reason }) => isCallers || reason === "LineTooLong")
+      const flaw = flaws.find(({ reason }) => reader === "caller" || reason === "LineTooLong")
       if (flaw === undefined) return Stream.fromArray(lines)
       const failure = Stream.fail(lost(entry, flaw.reason, problems[flaw.reason]))
       return Stream.concat(Stream.fromArray(lines.slice(0, flaw.after)), failure)
     }
     return Stream.concat(
-      Stream.flatMap(chunks(entry, live, names, isCallers), (chunk) => emit(splitter.split([chunk]))),
+      Stream.flatMap(chunks(entry, live, names, reader), (chunk) => emit(splitter.split([chunk]))),
       Stream.suspend(() => emit(splitter.split([], true))),
     )
   })
