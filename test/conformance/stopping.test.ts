@@ -151,9 +151,28 @@ describe.runIf(process.platform === "linux")("on Linux", () =>
       expect(result).toMatchObject({
         status: "stopped",
         stopReason: "limit",
-        diagnostics: [expect.stringContaining("maxMemory")],
+        diagnostics: expect.arrayContaining([expect.stringContaining("maxMemory")]),
       })
       expect([alive(Number(result.stdout)), (yield* modest.info).status]).toEqual([false, "running"])
+    })
+
+    test("a job over maxMemory keeps its grace only while it does not grow", function* ({ shell }) {
+      const growing = node(`
+        process.on("SIGTERM", () => {})
+        const kept = []
+        setInterval(() => kept.push(Buffer.alloc(4e6, 1)) > 100 && process.exit(console.log("full")), 40)`)
+      const steady = node(`
+        process.on("SIGTERM", () => setTimeout(() => process.exit(console.log("saved")), 300))
+        globalThis.kept = []
+        const fill = setInterval(() => kept.push(Buffer.alloc(1e6, 1)) > 150 && clearInterval(fill), 30)
+        process.on("SIGTERM", () => clearInterval(fill))`)
+      const options = { maxMemory: 120e6, grace }
+      expect(yield* shell.run(growing, options)).toMatchObject({
+        stopReason: "limit",
+        raw: { signal: "SIGKILL" },
+        stdout: "",
+      })
+      expect(yield* shell.run(steady, options)).toMatchObject({ stopReason: "limit", stdout: "saved\n" })
     })
 
     test("the kernel would pick a job before its host, and a job can be another user's", function* ({ shell }) {

@@ -27,9 +27,21 @@ export const finalUsage = ({ tree }: Live): Effect.Effect<Result["usage"]> =>
     cpu === undefined || peakMemory === undefined ? undefined : { cpu: Duration.millis(cpu), peakMemory },
   )
 
+/** The share of its limit by which a job may still grow while it is being stopped for passing it. */
+const roomToCleanUp = 0.1
+const watchEvery = 50
+
 /** All members are signalled together, since the one that is growing must not wait for its parent. */
-export const enforceMaxMemory = (entry: Entry, { tree }: Live): Effect.Effect<void> =>
-  Effect.map(tree.overLimit, (bytes) => {
-    entry.report(`The job used ${bytes} bytes of memory, which is over its maxMemory of ${entry.plan.spec.maxMemory}.`)
-    void entry.stop({ reason: "limit", order: "together" }, false)
-  })
+export const enforceMaxMemory = Effect.fnUntraced(function* (
+  entry: Entry,
+  { tree }: Live,
+  limit: number,
+): Effect.fn.Return<void> {
+  const bytes = yield* tree.overLimit
+  entry.report(`The job used ${bytes} bytes of memory, which is over its maxMemory of ${limit}.`)
+  void entry.stop({ reason: "limit", order: "together" }, false)
+  do yield* entry.layer.time.sleep(watchEvery)
+  while (((yield* tree.usage).memory ?? 0) <= bytes + roomToCleanUp * limit)
+  entry.report("The job went on growing, so it was killed without the rest of its grace.")
+  void entry.stop({ reason: "limit", grace: 0 }, false)
+})

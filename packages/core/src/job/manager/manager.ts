@@ -88,7 +88,7 @@ const manage = Effect.fnUntraced(function* (
     const log = runtime.logs.open(entry.id, entry.report, plan.log === "memory")
     const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
     const live = (progress.live = io.live)
-    const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live)]
+    const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live, plan.spec.maxMemory)]
     const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
     for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, ...limit, releaseEarly(live)])
       tasks.push(service.fork(task))
