@@ -1,4 +1,4 @@
-// The first stage of all output: a tree's raw bytes become redacted UTF-8, cut only between characters.
+// The first stage of all output: a tree's raw bytes become redacted UTF-8.
 import { Effect } from "effect"
 import type { Refused } from "../model/errors.ts"
 import type { StreamName } from "../model/reading.ts"
@@ -16,8 +16,10 @@ export interface Source {
 
 export interface Piece {
   readonly stream: StreamName
-  /** Lent, and possibly empty. */
+  /** Lent, possibly empty, and cut only between characters. */
   readonly bytes: Buffer
+  /** The same stream cut anywhere, for readers that must not wait for the rest of a character. Lent too. */
+  readonly exact: Buffer
   /** How many bytes the process wrote to cause this piece. */
   readonly received: number
   readonly masks: number
@@ -110,13 +112,14 @@ export class Feed {
       if (rest.length > 0) this.emit(channel, (redactor) => redactor.push(rest), 0, true)
       this.emit(channel, (redactor) => redactor.end(cutOff))
       const { stream, partial } = channel
-      if (partial.length > 0) this.pass({ stream, bytes: partial, received: 0, masks: 0, lossy: false })
+      if (partial.length > 0) this.pass({ stream, bytes: partial, exact: noBytes, received: 0, masks: 0, lossy: false })
     }
     this.sink = () => {}
   }
 
   private pass(piece: Piece): void {
-    if (this.sink === undefined) this.waiting.push({ ...piece, bytes: Buffer.from(piece.bytes) })
+    if (this.sink === undefined)
+      this.waiting.push({ ...piece, bytes: Buffer.from(piece.bytes), exact: Buffer.from(piece.exact) })
     else this.sink(piece)
   }
 
@@ -134,6 +137,6 @@ export class Feed {
     const bytes = partial.length === 0 ? safe : Buffer.concat([partial, safe])
     const whole = wholeCharacters(bytes)
     channel.partial = whole === bytes.length ? noBytes : Buffer.from(bytes.subarray(whole))
-    this.pass({ stream, bytes: bytes.subarray(0, whole), received, masks: redactor.count - before, lossy })
+    this.pass({ stream, bytes: bytes.subarray(0, whole), exact: safe, received, masks: redactor.count - before, lossy })
   }
 }

@@ -56,7 +56,7 @@ export class Streams {
     this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
   }
 
-  append({ stream, bytes, masks, lossy }: Piece): void {
+  append({ stream, exact: bytes, masks, lossy }: Piece): void {
     const { start, last = stream } = this
     this.redacted += masks
     this.lossy ||= lossy

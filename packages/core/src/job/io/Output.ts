@@ -21,6 +21,8 @@ export interface Sinks {
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
   readonly relay: Relay<OutputChunk> | undefined
+  /** Whether the relay's chunks may end within a character. */
+  readonly isBinary: boolean
 }
 
 export class Output implements Readable {
@@ -39,6 +41,7 @@ export class Output implements Readable {
   /** When it last wrote, on the layer's clock. */
   idleSince: number
   private transcript: Transcript | undefined
+  private readonly isBinary: boolean
   private readonly timers: Timers
 
   constructor(feed: Feed, sinks: Sinks, timers: Timers) {
@@ -47,6 +50,7 @@ export class Output implements Readable {
     this.streams = sinks.streams
     this.screen = sinks.screen
     this.relay = sinks.relay
+    this.isBinary = sinks.isBinary
     this.transcript = new Transcript(this, sinks.textBytes, feed.makeBrake())
     this.timers = timers
     this.lastOutputAt = this.lastActivityAt = timers.time.now()
@@ -93,8 +97,9 @@ export class Output implements Readable {
       this.transcript?.append(bytes)
       this.log.append(bytes)
       this.screen?.append(bytes)
-      this.relay?.append({ stream, data: new Uint8Array(bytes) })
     }
+    const relayed = this.isBinary ? piece.exact : bytes
+    if (relayed.length > 0) this.relay?.append({ stream, data: new Uint8Array(relayed) })
     this.streams.append(piece)
     this.changed.fire()
   }

@@ -52,7 +52,8 @@ export const connectIo = Effect.fnUntraced(function* (
   const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.makeBrake())] : []
 
   tree.onDiagnostic(entry.report)
-  const output = new Output(feed, { log, textBytes: layer.limits.textBytes, streams, screen, relay }, layer)
+  const sinks = { log, textBytes: layer.limits.textBytes, streams, screen, relay, isBinary: plan.withBytes === true }
+  const output = new Output(feed, sinks, layer)
   const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
