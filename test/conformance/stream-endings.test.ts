@@ -28,4 +28,17 @@ onEachEngine((test) => {
     const all = [1, 2, 0xc3, 0xa9, 0xe2]
     expect([[...(yield* job.wait).stdoutBytes], called]).toEqual([all, all])
   })
+
+  test("what was held back is not lost when leftovers are adopted", function* ({ shell, terminals, folder: cwd }) {
+    const options = { cwd, leftovers: "adopt", secrets: ["supersecretvalue"] } as const
+    const chunks = yield* Stream.runCollect(shell.stream("printf 'ab\\303'; sleep 60 >/dev/null 2>&1 &", options))
+    expect([...Buffer.concat(chunks)]).toEqual([0x61, 0x62, 0xc3])
+    expect(yield* shell.string("printf 'hello super'; sleep 60 >/dev/null 2>&1 &", options)).toBe("hello super")
+
+    const finishing = "for n in $(seq 3000); do [ -e go ] && break; sleep .01; done; echo secretvalue end"
+    const { stdout, leftovers } = yield* shell.run(`printf 'hello super'; (${finishing}) &`, options)
+    yield* shell.run("touch go", { cwd })
+    const rest = yield* (yield* terminals.get(leftovers[0].jobId)).wait
+    expect([stdout, rest.stdout]).toEqual(["hello [REDACTED]", "[REDACTED] end\n"])
+  })
 })

@@ -9,7 +9,7 @@ import type { Secrets } from "./redact/Secrets.ts"
 import { TypedSecrets } from "./redact/TypedSecrets.ts"
 
 export interface Source {
-  readonly read: (onData: (bytes: Buffer) => void) => void
+  readonly read: (onData: (bytes: Buffer) => void, onEnd: () => void) => void
   readonly pause: () => void
   readonly resume: () => void
 }
@@ -34,6 +34,8 @@ interface Channel {
   readonly redactor: Redactor
   /** The start of a character. Passed on at once, it could be split by the other stream. */
   partial: Buffer
+  /** Whether any process can still write to it. */
+  isOpen: boolean
 }
 
 /** It outlives its first job if that job's leftovers are adopted, so a secret stays masked across the change. */
@@ -53,9 +55,19 @@ export class Feed {
     for (const [fd, source] of sources) {
       const decoder = encoding === undefined ? undefined : new TextDecoder(encoding)
       const stream = fd === 2 ? "stderr" : "stdout"
-      const channel: Channel = { stream, source, decoder, redactor: new Redactor(secrets), partial: noBytes }
+      const channel: Channel = {
+        stream,
+        source,
+        decoder,
+        redactor: new Redactor(secrets),
+        partial: noBytes,
+        isOpen: true,
+      }
       this.channels.push(channel)
-      source.read((raw) => this.receive(channel, raw))
+      source.read(
+        (raw) => this.receive(channel, raw),
+        () => void (channel.isOpen = false),
+      )
     }
   }
 
@@ -65,8 +77,15 @@ export class Feed {
     this.sink = sink
   }
 
-  /** Keeps what comes for the next sink, and takes away the brakes of the last one's readers. */
+  /**
+   * Gives the sink what is held, keeps what comes for the next sink, and takes away the brakes of the last one's readers.
+   * The start of a secret is masked if a process could still write its rest.
+   */
   disconnect(): void {
+    for (const channel of this.channels) {
+      if (!channel.isOpen) this.flushDecoder(channel)
+      this.flush(channel, channel.isOpen)
+    }
     this.sink = undefined
     this.turn++
     for (const reader of this.pausedBy) this.setBehind(reader, false)
@@ -108,13 +127,22 @@ export class Feed {
   /** Passes on whatever is still held, and drops the sink. */
   end(cutOff: boolean): void {
     for (const channel of this.channels) {
-      const rest = Buffer.from(channel.decoder?.decode() ?? "")
-      if (rest.length > 0) this.emit(channel, (redactor) => redactor.push(rest), 0, true)
-      this.emit(channel, (redactor) => redactor.end(cutOff))
-      const { stream, partial } = channel
-      if (partial.length > 0) this.pass({ stream, bytes: partial, exact: noBytes, received: 0, masks: 0, lossy: false })
+      this.flushDecoder(channel)
+      this.flush(channel, cutOff)
     }
     this.sink = () => {}
+  }
+
+  private flushDecoder(channel: Channel): void {
+    const rest = Buffer.from(channel.decoder?.decode() ?? "")
+    if (rest.length > 0) this.emit(channel, (redactor) => redactor.push(rest), 0, true)
+  }
+
+  private flush(channel: Channel, cutOff: boolean): void {
+    this.emit(channel, (redactor) => redactor.end(cutOff))
+    const { stream, partial } = channel
+    channel.partial = noBytes
+    if (partial.length > 0) this.pass({ stream, bytes: partial, exact: noBytes, received: 0, masks: 0, lossy: false })
   }
 
   private pass(piece: Piece): void {

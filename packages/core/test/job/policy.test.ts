@@ -115,7 +115,7 @@ fakeTest("a secret stays masked when it spans an adoption", function* ({ shell, 
   processes[0].exit(0)
   const { stdout, leftovers } = yield* after(200, job.wait)
   child.write("-value!")
-  expect([stdout, (yield* terminals.stop(leftovers[0].jobId)).stdout]).toEqual(["is ", "[REDACTED]!"])
+  expect([stdout, (yield* terminals.stop(leftovers[0].jobId)).stdout]).toEqual(["is [REDACTED]", "[REDACTED]!"])
 })
 
 fakeTest("text is matched across chunks and escapes, from a cursor", function* ({ shell, processes }) {

@@ -155,7 +155,6 @@ const adoptLeftovers = (runtime: Runtime, entry: Entry, first: Member, inherited
   }
   if (entry.scope.owner === "service") adopter.scope.apply({ _tag: "HandedOff" })
   for (const lease of entry.scope.leases) adopter.scope.apply({ _tag: "Leased", lease, handsOff: true })
-  inherited.feed.letThrough()
   inherited.feed.disconnect()
   startManager(runtime, adopter, {}, { ...inherited, tree: leaderless(inherited.tree, first.pid) })
   return adopter.id
