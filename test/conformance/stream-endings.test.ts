@@ -41,4 +41,23 @@ onEachEngine((test) => {
     const rest = yield* (yield* terminals.get(leftovers[0].jobId)).wait
     expect([stdout, rest.stdout]).toEqual(["hello [REDACTED]", "[REDACTED] end\n"])
   })
+
+  test("a stream fails if a leftover that could still write to it is stopped", function* ({ shell }) {
+    const late = "exec > >(sleep 60; cat); echo a"
+    expect(yield* Effect.flip(Stream.runDrain(shell.lines(late)))).toMatchObject({
+      _tag: "OutputLost",
+      reason: "CutOff",
+    })
+    expect((yield* Effect.flip(Stream.runDrain(shell.stream(`${late}; exit 3`)))).reason).toBe("ExitCode")
+    expect((yield* shell.run("wc -l", { stdin: (yield* shell.start(late)).stdout })).stopReason).toBe("input")
+    expect(yield* Stream.runCollect(shell.lines("sleep 60 >/dev/null & echo a"))).toEqual(["a"])
+    expect(yield* shell.string("sleep 60 & echo a")).toBe("a")
+  })
+
+  test("a slow reader does not use up the linger", function* ({ shell }) {
+    let bytes = 0
+    const slowAtFirst = ({ length }) => Effect.map(Effect.sleep(bytes === 0 ? 1500 : 0), () => (bytes += length))
+    yield* Stream.runForEach(shell.stream("head -c 20000000 /dev/zero &", { linger: 1000 }), slowAtFirst)
+    expect(bytes).toBe(2e7)
+  })
 })

@@ -116,6 +116,11 @@ export class Feed {
     return this.pausedBy.size > 0
   }
 
+  /** The streams to which some process can still write. */
+  get openStreams(): ReadonlyArray<StreamName> {
+    return this.channels.filter(({ isOpen }) => isOpen).map(({ stream }) => stream)
+  }
+
   get canLetThrough(): boolean {
     return this.channels.some(({ redactor }) => redactor.canLetThrough)
   }

@@ -76,9 +76,14 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
 
   readonly flushed: Effect.Effect<void> = this.changed.until(() => this.pending === 0)
 
+  /** Whether it is full, and so slows the job. */
+  get isBehind(): boolean {
+    return this.isOpen && this.bytes > this.room[0]
+  }
+
   private count(bytes: number): void {
     this.bytes += bytes
-    this.setBehind(this.isOpen && this.bytes > this.room[0])
+    this.setBehind(this.isBehind)
     this.changed.fire()
   }
 }

@@ -94,6 +94,15 @@ export class Streams {
     for (const relay of this.readers.keys()) relay.widen()
   }
 
+  /** Whether a reader is slowing the job. */
+  get isHeldUp(): boolean {
+    return [...this.readers.keys()].some(({ isBehind }) => isBehind)
+  }
+
+  get hasReaders(): boolean {
+    return this.readers.size > 0
+  }
+
   /** Readers keep what they have yet to take. */
   end(): void {
     for (const relay of this.readers.keys()) relay.end()

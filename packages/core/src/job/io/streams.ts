@@ -19,11 +19,20 @@ const isRedirected = ({ plan: { spec } }: Entry, { raw }: Live, name: StreamName
 }
 
 /** Why this reader must not take the end of the job's output for the end of what the job had to say, if it must not. */
-const flawInEnding = (entry: Entry, result: Result, reader: StreamReader): OutputLost | undefined => {
-  const { error, status } = result
+const flawInEnding = (
+  entry: Entry,
+  result: Result,
+  names: ReadonlyArray<StreamName>,
+  reader: StreamReader,
+): OutputLost | undefined => {
+  const { error, status, exitCode } = result
   if (error !== undefined) return lost(entry, "JobFailed", `it failed (${error.message})`)
   if (reader === "input" && status !== "exited") return lost(entry, "CutOff", `it ${describeEnding(result)}`)
-  return undefined
+  // A command that has failed is reported to its caller as that.
+  const mustBeWhole = reader === "input" || (reader === "caller" && exitCode === 0)
+  const cut = mustBeWhole ? names.find((name) => entry.progress.cutOff.includes(name)) : undefined
+  const cure = "Wait for that process, redirect its output, or raise linger"
+  return cut && lost(entry, "CutOff", `a process that it left was stopped with its ${cut} still open. ${cure}`)
 }
 
 /** The caller of `shell.stream` or `shell.lines` takes the subscription that its plan has reserved. */
@@ -46,7 +55,8 @@ export const chunks = (
   })
   const ending = Effect.flatMap(
     entry.progress.result,
-    (result): Effect.Effect<never, OutputLost | Cause.Done> => flawInEnding(entry, result, reader) ?? Cause.done(),
+    (result): Effect.Effect<never, OutputLost | Cause.Done> =>
+      flawInEnding(entry, result, names, reader) ?? Cause.done(),
   )
   return Stream.unwrap(
     Effect.map(

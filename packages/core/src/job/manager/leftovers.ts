@@ -4,8 +4,9 @@ import type { Callbacks, Plan } from "../../backend/Plan.ts"
 import { showArgv } from "../../command/Command.ts"
 import { isLeftoverAction, type LeftoverAction } from "../../model/options.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
-import type { Entry } from "../Entry.ts"
+import type { Entry, Live } from "../Entry.ts"
 import type { Result } from "../../model/Result.ts"
+import { lingerUnlessHeldUp } from "../wait/linger.ts"
 import { stopTree } from "./stopTree.ts"
 
 export interface Aftermath {
@@ -43,18 +44,22 @@ const decide = Effect.fnUntraced(function* (
 /** `adopt` makes a job of the members, which takes over the tree, and gives its id. It may decline. */
 export const settleLeftovers = Effect.fnUntraced(function* (
   entry: Entry,
-  tree: Tree,
+  { tree, output: { feed, streams } }: Live,
   ask: Callbacks["leftovers"],
   adopt: (members: ReadonlyArray<Member>) => Effect.Effect<string | undefined>,
 ): Effect.fn.Return<Aftermath> {
   const { plan, requests } = entry
-  yield* Effect.timeoutOption(Effect.raceFirst(tree.emptied, requests.stopRequested), plan.linger)
+  const isHeldUp = Effect.sync(() => streams.isHeldUp)
+  const linger = streams.hasReaders ? lingerUnlessHeldUp(plan.linger, isHeldUp) : Effect.sleep(plan.linger)
+  yield* Effect.raceAllFirst([tree.emptied, requests.stopRequested, linger])
   const members = requests.isLetGo ? [] : yield* tree.members
   const actions = yield* decide(entry, members, ask)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
   const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => stopTree(entry, tree, { only })
 
+  if (members.length > 0) yield* tree.drain
+  const { openStreams } = feed
   if (actions.includes("release")) yield* tree.release(pidsOf("release"))
   let survivors: ReadonlyArray<Member> = []
   let jobId: string | undefined
@@ -70,6 +75,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
     return { ...nameOf(entry, member), ...(jobId === undefined ? { action: "stop" } : { action, jobId }) }
   })
   const stopped = members.filter((_, index) => leftovers[index]?.action === "stop")
+  if (stopped.length > 0) entry.progress.noteCutOff(openStreams)
   if (stopped.length > 0 && plan.linger < Infinity) {
     yield* Effect.logWarning(`Job ${entry.id} left processes behind, which were stopped: ${listOf(entry, stopped)}.`)
   }

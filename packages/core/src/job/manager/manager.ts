@@ -99,7 +99,7 @@ const manage = Effect.fnUntraced(function* (
     const survivors = yield* supervise(entry, live)
     if (survivors !== undefined) aftermath = { leftovers: [], survivors }
     else if ((yield* tree.members).length > 0) {
-      aftermath = yield* settleLeftovers(entry, tree, callbacks.leftovers, ([first]) =>
+      aftermath = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
         Effect.map(
           tree.drain,
           () => first && adoptLeftovers(runtime, entry, first, { tree, spawnScope, feed: live.output.feed }),
