@@ -1,6 +1,6 @@
 // An exact stream is whole or fails, however its job ends and whoever has joined it.
 import { expect } from "@effect/vitest"
-import { Effect, Stream } from "effect"
+import { Effect, Fiber, Stream } from "effect"
 import { until } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
 
@@ -59,5 +59,26 @@ onEachEngine((test) => {
     const slowAtFirst = ({ length }) => Effect.map(Effect.sleep(bytes === 0 ? 1500 : 0), () => (bytes += length))
     yield* Stream.runForEach(shell.stream("head -c 20000000 /dev/zero &", { linger: 1000 }), slowAtFirst)
     expect(bytes).toBe(2e7)
+  })
+
+  test("a string cannot join a job whose stdout goes elsewhere", function* ({ shell, folder: cwd }) {
+    for (const [key, stdout] of Object.entries({ file: { file: "out" }, ignored: "ignore" })) {
+      yield* shell.run("echo hi", { cwd, key, stdout })
+      expect((yield* Effect.flip(shell.string("echo hi", { cwd, key }))).reason).toBe("KeyConflict")
+    }
+  })
+
+  test("a keyed stream keeps limits.streamBytes for those who join it", function* ({ shell }) {
+    const lines = Stream.runCount(shell.lines("seq 100000", { key: "k" }))
+    expect([yield* lines, yield* lines]).toEqual([100_000, 100_000])
+    expect(yield* shell.string("seq 100000", { key: "k" })).toHaveLength(588_894)
+  })
+
+  test("a keyed stream that is interrupted as it starts does not hold up those who joined it", function* ({ shell }) {
+    const [script, options] = ["head -c 10000000 /dev/zero", { key: "k", timeout: "20 seconds" }]
+    const first = yield* Effect.forkChild(Stream.runDrain(shell.stream(script, options)), { startImmediately: true })
+    const second = yield* Effect.forkChild(shell.run(script, options), { startImmediately: true })
+    yield* Fiber.interrupt(first)
+    expect(yield* Fiber.join(second)).toMatchObject({ status: "exited", bytes: 1e7 })
   })
 })

@@ -25,6 +25,8 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
   readonly withBytes?: boolean | undefined
   /** A log is a file, unless it is kept in memory. The caller may discard one that is temporary. */
   readonly log?: "memory" | "temporary" | undefined
+  /** Whether the caller takes the result's stdout for the whole, and so cannot join a job that sends it elsewhere. */
+  readonly needsStdout?: boolean | undefined
   /** Whether the caller will read stdout as a stream, which must then be kept for it from the first byte. */
   readonly streamed?: boolean | undefined
   /** For the spawners, whose callers read the descriptors themselves. Such output is neither logged nor redacted. */
@@ -41,6 +43,8 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
 export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
   readonly stdin?: Exclude<CommandOptions["stdin"], { readonly file: unknown }>
+  /** Waits until the caller of a streamed plan has gone. */
+  readonly readerGone?: Effect.Effect<void> | undefined
   /** Gives an action for each process, or else a word on what went wrong. */
   readonly leftovers?: ((all: ReadonlyArray<LeftoverProcess>) => Effect.Effect<ReadonlyArray<string>>) | undefined
 }

@@ -144,6 +144,7 @@ export const planFor = Effect.fnUntraced(function* (
     leftovers: typeof leftovers === "string" ? leftovers : undefined,
     transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
     log: options.log === undefined ? defaultLog[gives] : options.log ? undefined : "memory",
+    needsStdout: gives === "string",
     streamed: gives === "stream" || gives === "lines",
     withBytes: options.encoding === "bytes",
   }

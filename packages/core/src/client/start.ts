@@ -1,4 +1,4 @@
-import { Effect, type Scope } from "effect"
+import { Deferred, Effect, type Scope } from "effect"
 import type { Backend, JobRef } from "../backend/Backend.ts"
 import type { Command } from "../command/pipeline.ts"
 import type { StartError } from "../model/errors.ts"
@@ -32,7 +32,14 @@ export const startCommand = (
   command: Command,
   options: CommandOptions | undefined,
 ): Effect.Effect<JobRef, StartError, Scope.Scope> =>
-  Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks }) => backend.start(plan, callbacks))
+  Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks }) => {
+    if (!plan.streamed) return backend.start(plan, callbacks)
+    const gone = Deferred.makeUnsafe<void>()
+    return Effect.andThen(
+      Effect.addFinalizer(() => Deferred.succeed(gone, undefined)),
+      backend.start(plan, { ...callbacks, readerGone: Deferred.await(gone) }),
+    )
+  })
 
 /** The `start` of `Shell` and of `TerminalManager`. */
 export const start = Effect.fnUntraced(function* (

@@ -45,11 +45,17 @@ export const connectIo = Effect.fnUntraced(function* (
   const relay = (callbacks.onOutput ?? callbacks.onLine) && new Relay<OutputChunk>(feed.makeBrake())
   if (relay) tasks.push(layer.layerTime.use(relay.run(callingBack(entry, callbacks))))
 
-  // A command that is run for its stream has that reader from its first byte, so its result need keep only a little.
+  // A command that is run for its stream has that reader from its first byte, so its result need keep only a little,
+  // unless others can join it by its key.
   const streams = new Streams(
-    plan.streamed ? Math.min(layer.limits.streamBytes, keptOfStreamed) : layer.limits.streamBytes,
+    plan.streamed && plan.key === undefined
+      ? Math.min(layer.limits.streamBytes, keptOfStreamed)
+      : layer.limits.streamBytes,
   )
   const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.makeBrake())] : []
+  // A keyed job can outlive its first caller, and a subscription that nobody has taken would hold it up for ever.
+  const cancel = (): void => reserved.splice(0).forEach((untaken) => untaken && streams.unsubscribe(untaken))
+  if (callbacks.readerGone !== undefined) tasks.push(Effect.map(callbacks.readerGone, cancel))
 
   tree.onDiagnostic(entry.report)
   const sinks = { log, textBytes: layer.limits.textBytes, streams, screen, relay, isBinary: plan.withBytes === true }

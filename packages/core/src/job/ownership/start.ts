@@ -14,9 +14,9 @@ export interface Started {
   readonly lease: Lease
 }
 
-const keyConflict = (plan: Plan, earlier: Entry): Refused => {
+const keyConflict = (plan: Plan, earlier: Entry, why: string): Refused => {
   const key = Secrets.of(plan.secrets).redactAgain(earlier.info.key ?? "")
-  const message = `The key "${key}" belongs to job ${earlier.id}, which has another command or directory.`
+  const message = `The key "${key}" belongs to job ${earlier.id}, which ${why}.`
   return new Refused({ reason: "KeyConflict", message })
 }
 
@@ -42,7 +42,12 @@ const admit = (runtime: Runtime, plan: Plan, callbacks: Callbacks, lease: Lease)
       return Effect.succeed(entry)
     }
 
-    if (earlier.plan.identity !== plan.identity) return Effect.fail(keyConflict(plan, earlier))
+    if (earlier.plan.identity !== plan.identity)
+      return Effect.fail(keyConflict(plan, earlier, "has another command or directory"))
+    const { io } = earlier.plan.spec
+    if (plan.needsStdout && io._tag === "Pipes" && io.fds[1] !== "output") {
+      return Effect.fail(keyConflict(plan, earlier, "sends its stdout somewhere else"))
+    }
     if (!earlier.progress.isEnded) earlier.scope.apply({ _tag: "Leased", lease, handsOff: false })
     if (leftovers?.progress.isEnded === false) leftovers.scope.apply({ _tag: "Leased", lease, handsOff: true })
     if (lease.jobs.size === 0) lease.drop()
