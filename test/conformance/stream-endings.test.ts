@@ -81,4 +81,12 @@ onEachEngine((test) => {
     yield* Fiber.interrupt(first)
     expect(yield* Fiber.join(second)).toMatchObject({ status: "exited", bytes: 1e7 })
   })
+
+  test("lines fails on bytes that are not valid in another encoding", function* ({ shell }) {
+    const seen = []
+    const lines = shell.lines("printf '\\202\\240\\na\\377\\377b\\n'", { encoding: "shift_jis" })
+    const failure = yield* Effect.flip(Stream.runForEach(lines, (line) => Effect.sync(() => seen.push(line))))
+    expect([failure.reason, seen]).toEqual(["NotText", ["あ"]])
+    expect(yield* Stream.runCollect(shell.lines("printf '\\357\\277\\275'"))).toEqual(["\uFFFD"])
+  })
 })

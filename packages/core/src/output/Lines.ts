@@ -22,8 +22,11 @@ export class Lines {
     { parts: Array<Uint8Array>; size: number }
   >
   private readonly ceiling: number
+  private readonly isTranscoded: boolean
 
-  constructor(ceiling: number) {
+  /** In output that was transcoded, U+FFFD already stands for the bytes that were not text. */
+  constructor(ceiling: number, isTranscoded: boolean = false) {
+    this.isTranscoded = isTranscoded
     this.ceiling = ceiling
   }
 
@@ -58,7 +61,7 @@ export class Lines {
       const bytes = take(isTooLong ? wholeCharacters(rest.subarray(0, this.ceiling)) : end || rest.length)
       const texts = bytes.toString().split(bytes.includes(0x0d) ? /\r?\n/ : "\n")
       if (end > 0) texts.pop()
-      if (!isUtf8(bytes))
+      if (!isUtf8(bytes) || (this.isTranscoded && bytes.includes("\uFFFD")))
         flaws.push({ reason: "NotText", after: lines.length + texts.findIndex((text) => text.includes("\uFFFD")) })
       for (const text of texts) lines.push({ stream, text })
     }

@@ -80,7 +80,7 @@ export const lines = (
 ): Stream.Stream<Line, OutputLost> =>
   Stream.suspend(() => {
     const { lineBytes } = entry.layer.limits
-    const splitter = new Lines(lineBytes)
+    const splitter = new Lines(lineBytes, entry.plan.transcode !== undefined)
     const problems = {
       LineTooLong: `a line is longer than limits.lineBytes, ${lineBytes}`,
       NotText: "it is not text. Set its encoding, or read its bytes",
