@@ -111,4 +111,13 @@ onEachEngine((test) => {
     expect((yield* Effect.flip(shell.string("true", files))).field).toBe("stdout")
     expect([readFileSync(join(cwd, "old"), "utf8"), existsSync(join(cwd, "new"))]).toEqual(["kept", false])
   })
+
+  test("one file cannot be both appended to and truncated", function* ({ shell, folder: cwd }) {
+    writeFileSync(join(cwd, "old"), "kept")
+    for (const append of [true, false]) {
+      const files = { cwd, stdout: { file: "old", append }, stderr: { file: "./old", append: !append } }
+      expect((yield* Effect.flip(shell.run(["true"], files))).reason).toBe("BadFile")
+    }
+    expect(readFileSync(join(cwd, "old"), "utf8")).toBe("kept")
+  })
 })

@@ -43,6 +43,9 @@ const prepare = Effect.fnUntraced(function* (
   const emptied = [...files.values()].filter(({ mode, stats }) => mode === "truncate" && stats.isFile())
   const clash = emptied.find(({ stats }) => isSameFile(stats, source))
   if (clash !== undefined) return yield* badFile(spec, clash, "EINVAL", "it is also the input, which would be lost")
+  const appended = [...files.values()].find(({ mode }) => mode === "append")
+  const mixed = emptied.find(({ stats }) => isSameFile(stats, appended?.stats))
+  if (mixed !== undefined) return yield* badFile(spec, mixed, "EINVAL", "it is also appended to, so set append on both")
   // With one descriptor for both there is one offset, so neither writes over the other.
   const output = files.get(1)
   if (output !== undefined && isSameFile(output.stats, files.get(2)?.stats)) fds[2] = "stdout"
