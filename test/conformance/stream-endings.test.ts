@@ -89,4 +89,12 @@ onEachEngine((test) => {
     expect([failure.reason, seen]).toEqual(["NotText", ["あ"]])
     expect(yield* Stream.runCollect(shell.lines("printf '\\357\\277\\275'"))).toEqual(["\uFFFD"])
   })
+
+  test("the adopted leftovers of a string leave no log on disk", function* ({ shell, terminals, folder: cwd }) {
+    const later = "for n in $(seq 3000); do [ -e go ] && break; sleep .01; done; echo token"
+    yield* shell.string(`(${later}) &`, { cwd, leftovers: "adopt" })
+    yield* shell.run("touch go", { cwd })
+    const result = yield* (yield* terminals.get(terminals.snapshot()[0].id)).wait
+    expect([result.text, result.logPath]).toEqual(["token\n", undefined])
+  })
 })

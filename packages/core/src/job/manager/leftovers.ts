@@ -98,7 +98,8 @@ export const leftoversPlan = (parent: Entry, first: Member): Plan => {
     secrets,
     transcode,
     withBytes,
-    log,
+    // Nobody would discard a temporary log of theirs.
+    log: log === "temporary" ? "memory" : log,
   }
 }
 
