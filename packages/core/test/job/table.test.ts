@@ -129,6 +129,16 @@ fakeTest("whoever does not name a job's owner watches it without taking its noti
   expect(ids(yield* terminals.notices({ owner: "me" }))).toEqual([watched, stopped])
 })
 
+fakeTest("an owner cannot acknowledge another's notice", function* ({ terminals, processes }) {
+  const { id } = yield* terminals.start(["a"], { owner: "me" })
+  processes[0].exit(0)
+  yield* Stream.runHead(terminals.endings())
+  yield* terminals.acknowledge(id, { owner: "other" })
+  expect(ids(yield* terminals.notices({ owner: "me" }))).toEqual([id])
+  yield* terminals.acknowledge(id, { owner: "me" })
+  expect(yield* terminals.notices({ owner: "me" })).toEqual([])
+})
+
 fakeTest("each subscriber has its own place among the notices", function* ({ terminals, processes }) {
   const [ui, log] = [{ subscriber: "ui" }, { subscriber: "log" }]
   const [first, second] = yield* Effect.replicateEffect(terminals.start(["a"]), 2)

@@ -74,9 +74,10 @@ export class Notices {
     )
   }
 
-  acknowledge(id: string, { subscriber }: NoticeFilter): void {
+  acknowledge(id: string, { owner, subscriber }: NoticeFilter): void {
     const posted = this.posted.get(id)
-    if (posted !== undefined) receiptIn(posted.receipts, subscriber).state = "done"
+    if (posted === undefined || (owner !== undefined && posted.notice.info.owner !== owner)) return
+    receiptIn(posted.receipts, subscriber).state = "done"
   }
 
   remove(id: string): void {
