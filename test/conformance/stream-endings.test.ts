@@ -32,7 +32,7 @@ onEachEngine((test) => {
   test("what was held back is not lost when leftovers are adopted", function* ({ shell, terminals, folder: cwd }) {
     const options = { cwd, leftovers: "adopt", secrets: ["supersecretvalue"] } as const
     const chunks = yield* Stream.runCollect(shell.stream("printf 'ab\\303'; sleep 60 >/dev/null 2>&1 &", options))
-    expect([...Buffer.concat(chunks)]).toEqual([0x61, 0x62, 0xc3])
+    expect(Buffer.concat(chunks).toString("hex")).toBe("6162c3")
     expect(yield* shell.string("printf 'hello super'; sleep 60 >/dev/null 2>&1 &", options)).toBe("hello super")
 
     const finishing = "for n in $(seq 3000); do [ -e go ] && break; sleep .01; done; echo secretvalue end"
