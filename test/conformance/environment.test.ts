@@ -2,10 +2,11 @@
 import { mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Stream } from "effect"
+import { pipeline } from "effect-custody"
 import { vi } from "vitest"
 import { need } from "../support/machine.ts"
-import { servicesOn, withServices } from "../support/services.ts"
+import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
 
 const test = (name, body) =>
   it.live(name, (context) => {
@@ -47,6 +48,15 @@ test("git's editors are those that a command names, and otherwise never pretend"
   expect(
     yield* git("git rebase --abort; echo x >b; git commit -qa --fixup HEAD; git rebase -i --autosquash HEAD~2"),
   ).toBe("new")
+  expect(yield* git("git rebase -i --autosquash HEAD~; git -c rebase.autoSquash=true rebase -i HEAD~")).toBe("new")
+  expect((yield* Effect.flip(git("git rebase -i --no-autosquash HEAD~"))).message).toContain("Pass git -c")
+  expect(yield* shell.string("git config core.editor; git config sequence.editor", options)).toBe(
+    "sleep 60;\nsleep 60;",
+  )
+  const counted = { GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: "sequence.editor", GIT_CONFIG_VALUE_0: "echo mine; :" }
+  expect(yield* shell.string("git rebase -i HEAD~", { ...options, env: { ...options.env, ...counted } })).toContain(
+    "mine",
+  )
   expect(yield* git("git checkout -qb side HEAD~; c three c; git merge --edit main")).toMatch(/^Merge branch 'main'/)
   const conflict = "git checkout -qb other main~; c four b; ! git rebase main; git checkout --theirs b; git add b"
   expect(yield* git(`${conflict}; git rebase --continue`)).toBe("four")
@@ -80,5 +90,41 @@ test("a script runs up to the system's limit, and over it the error states that"
   expect(yield* Effect.flip(shell.run(script(7_000_000)))).toMatchObject({
     reason: "TooLarge",
     message: expect.stringContaining("2 MiB"),
+  })
+})
+
+onEachEngine((test) => {
+  test("Python is unbuffered only where its output is watched", function* ({ shell }) {
+    const script = "echo ${PYTHONUNBUFFERED-buffered}"
+    const bare = { inheritEnv: ["PATH"] }
+    const run = (options) => Effect.map(shell.run(script, { ...bare, ...options }), ({ stdout }) => stdout.trim())
+    const started = (command, options = {}) =>
+      Effect.flatMap(shell.start(command, { ...bare, ...options }), (job) =>
+        Effect.map(job.wait, ({ stdout }) => stdout.trim()),
+      )
+    const unwatched = [
+      run({}),
+      shell.string(script, bare),
+      Effect.map(Stream.mkString(Stream.decodeText(shell.stream(script, bare))), (text) => text.trim()),
+      started(pipeline(script, "cat")),
+      started(script, { env: { PYTHONUNBUFFERED: undefined } }),
+    ]
+    const watched = [
+      started(script),
+      Stream.mkString(shell.lines(script, bare)),
+      ...[{ onLine: () => Effect.void }, { onOutput: () => Effect.void }, { idleTimeout: "1 minute" }].map(run),
+    ]
+    expect(yield* Effect.all([Effect.all(unwatched), Effect.all(watched)])).toEqual([
+      Array(5).fill("buffered"),
+      Array(5).fill("1"),
+    ])
+  })
+
+  test("a signal does not cut short what Python prints to a full pipe", function* ({ shell, folder: cwd, context }) {
+    need(context, "python3")
+    // The signal comes once the first byte has been read, and so in the middle of the write.
+    const python = `import os, signal; signal.signal(14, lambda *_: 0); print(os.getpid(), flush=True); print('x' * 1000000)`
+    const script = `python3 -c "${python}" | { read pid; read -n 1; kill -ALRM $pid; wc -c; }`
+    expect(Number(yield* shell.string(script, { cwd, inheritEnv: ["PATH"] }))).toBe(1_000_000)
   })
 })

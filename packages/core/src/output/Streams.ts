@@ -58,7 +58,7 @@ export class Streams {
     this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
   }
 
-  append({ stream, bytes, masks, lossy }: Piece): void {
+  append({ stream, exact: bytes, masks, lossy }: Piece): void {
     const { start, last = stream } = this
     this.redacted += masks
     this.lossy ||= lossy
@@ -94,6 +94,15 @@ export class Streams {
   widen(): void {
     this.isEnding = true
     for (const relay of this.readers.keys()) relay.widen()
+  }
+
+  /** Whether a reader is slowing the job. */
+  get isHeldUp(): boolean {
+    return [...this.readers.keys()].some(({ isBehind }) => isBehind)
+  }
+
+  get hasReaders(): boolean {
+    return this.readers.size > 0
   }
 
   /** Readers keep what they have yet to take. */

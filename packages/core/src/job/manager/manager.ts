@@ -88,7 +88,7 @@ const manage = Effect.fnUntraced(function* (
     const log = runtime.logs.open(entry.id, entry.report, plan.log === "memory")
     const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
     const live = (progress.live = io.live)
-    const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live)]
+    const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live, plan.spec.maxMemory)]
     const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
     for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, ...limit, releaseEarly(live)])
       tasks.push(service.fork(task))
@@ -99,7 +99,7 @@ const manage = Effect.fnUntraced(function* (
     const survivors = yield* supervise(entry, live)
     if (survivors !== undefined) aftermath = { leftovers: [], survivors }
     else if ((yield* tree.members).length > 0) {
-      aftermath = yield* settleLeftovers(entry, tree, callbacks.leftovers, ([first]) =>
+      aftermath = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
         Effect.map(
           tree.drain,
           () => first && adoptLeftovers(runtime, entry, first, { tree, spawnScope, feed: live.output.feed }),
@@ -156,7 +156,6 @@ const adoptLeftovers = (runtime: Runtime, entry: Entry, first: Member, inherited
   }
   if (entry.scope.owner === "service") adopter.scope.apply({ _tag: "HandedOff" })
   for (const lease of entry.scope.leases) adopter.scope.apply({ _tag: "Leased", lease, handsOff: true })
-  inherited.feed.letThrough()
   inherited.feed.disconnect()
   startManager(runtime, adopter, {}, { ...inherited, tree: leaderless(inherited.tree, first.pid) })
   return adopter.id
