@@ -19,4 +19,4 @@ const tools = conversation({ approve: (approval) => Effect.as(Console.error(appr
 const client = OpenAiClient.layerConfig({ apiUrl: Config.String("API_URL"), apiKey: Config.Redacted("API_KEY") })
 const model = OpenAiLanguageModel.layer({ model: process.env.MODEL ?? "gpt-5.2" }).pipe(Layer.provide(client))
 
-await agent.pipe(Effect.provide([tools, model]), Effect.provide([layer(), FetchHttpClient.layer]), Effect.runPromise)
+await Effect.runPromise(agent.pipe(Effect.provide([tools, model]), Effect.provide([layer(), FetchHttpClient.layer])))

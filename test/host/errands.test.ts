@@ -21,7 +21,6 @@ const errand = async (name, files = {}, rules = [["shell", "rm *", "deny"]]) => 
     bytes: Buffer.byteLength([...session.results, ...session.notices].join("")),
   })
   const expectCost = ({ bytes, ...counts }) => {
-    if (process.env.SHOW_COSTS) console.log(name, cost())
     expect(cost()).toMatchObject(counts)
     expect(cost().bytes).toBeLessThan(bytes)
   }
@@ -48,9 +47,9 @@ it("scaffold and serve an app", async (context) => {
 })
 
 it.for([
-  ["one deny rule", [["shell", "rm *", "deny"]], 1],
-  ["a question for every command", [["shell", "*", "ask"]], 2],
-])("debug in pdb, under %s", async ([name, rules, questions], context) => {
+  { name: "one deny rule", rules: [["shell", "rm *", "deny"]], questions: 1 },
+  { name: "a question for every command", rules: [["shell", "*", "ask"]], questions: 2 },
+])("debug in pdb, under $name", async ({ name, rules, questions }, context) => {
   need(context, "python3")
   const program = "def mean(xs):\n    return sum(xs) / len(xs)\n\nprint(mean([]))\n"
   const { call, expectCost } = await errand(`pdb ${name}`, { "mean.py": program }, rules)
@@ -100,7 +99,6 @@ it("the tools' definitions are no larger than in the first release", async () =>
   const session = await host().session()
   await session.turn()
   const own = session.seen.tools.filter(({ name }) => /^(terminal_|pty_)/.test(name))
-  if (process.env.SHOW_COSTS) console.log(JSON.stringify(own).length)
   expect(own).toHaveLength(7)
   // Some providers refuse a schema with anything else at the top.
   const keywords = new Set(own.flatMap(({ parameters }) => Object.keys(parameters)))

@@ -3,8 +3,6 @@ import { Effect } from "effect"
 import { until } from "../../../test/support/machine.ts"
 import * as Agent from "../src/index.ts"
 
-const tools = Object.values(Agent).filter((value) => value.handle !== undefined)
-
 export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
   const [messages, inputs] = [[], []]
   const agent = yield* Agent.makeAgent({ outputBytes: 51_200, onTimeout: "stop", asks: true, ...settings }).pipe(
@@ -22,7 +20,7 @@ export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
     (id, { key, after = Effect.void } = {}) =>
     (name, input = {}) =>
       Effect.suspend(() => {
-        const tool = tools.find((tool) => tool.name === name)
+        const tool = Agent.allTools.find((tool) => tool.name === name)
         const handle = (input) => Effect.tap(tool.handle(input), after)
         const [call, oversees] = [`${++calls}`, (other) => Effect.succeed(other.startsWith(`${id}/`))]
         return Agent.decodeInput(tool, input).pipe(

@@ -65,8 +65,14 @@ test("long output is a short head and tail, and lines are found and read by numb
   const read = (input) => Effect.map(call("terminal_read", { id, ...input }), (text) => text.split("\n").slice(1))
   expect(yield* read({ search: "line 2999", context: 1, toLine: 29_991 })).toEqual([
     "Matching lines:",
-    ...["2998- line 2998", "2999: line 2999", "3000- line 3000", "--"],
-    ...["29989- line 29989", "29990: line 29990", "29991: line 29991", "29992: line 29992"],
+    "2998- line 2998",
+    "2999: line 2999",
+    "3000- line 3000",
+    "--",
+    "29989- line 29989",
+    "29990: line 29990",
+    "29991: line 29991",
+    "29992: line 29992",
   ])
   expect(yield* read({ fromLine: 20_000, toLine: 20_001 })).toEqual([
     "Lines:",

@@ -41,5 +41,5 @@ export const gather =
     if (!Predicate.isObject(input) || !Predicate.isObject(input.wait ?? {})) return input
     const strays = names.filter((name) => name in input)
     if (input.wait === undefined && strays.every((name) => name === "timeout")) return input
-    return { ...input, wait: { ...Struct.pick(input, strays), ...(input.wait ?? {}) } }
+    return { ...input, wait: { ...Struct.pick(input, strays), ...Object(input.wait) } }
   }

@@ -29,7 +29,7 @@ export const openAi = async () => {
       await Promise.all([once(lines, "line"), begin(tool, input)])
       return model.conversations.get("chat").messages.findLast(({ role }) => role === "tool").text
     },
-    cancel: () => Promise.all([once(lines, "line"), send(null)]),
+    cancel: () => (send(null), once(lines, "line")),
     kill: () => (child.kill("SIGKILL"), exited),
   }
 }

@@ -1,8 +1,10 @@
 // The pieces that a log is made of. Writes are synchronous: what a job wrote is readable at once, and a slow disk
 // slows the job instead of filling the host's memory.
 import { closeSync, constants, ftruncateSync, openSync, readSync, rmSync, writeSync } from "node:fs"
+import { dirname } from "node:path"
 import { attempt } from "../../common/attempt.ts"
 import { Head, noBytes } from "../buffers.ts"
+import { isStillOurs } from "./logFolder.ts"
 
 export interface Segment {
   /** The cursor of its first byte. */
@@ -43,6 +45,12 @@ export class MemorySegment implements Segment {
 
 const { O_APPEND, O_NOFOLLOW, O_WRONLY } = constants
 
+/** A link in the folder's place would lead to someone else's file of the same name. */
+const checked = (path: string): string => {
+  if (!isStillOurs(dirname(path))) throw new Error("its folder has been replaced")
+  return path
+}
+
 export class FileSegment implements Segment {
   readonly start: number
   capacity: number
@@ -70,7 +78,7 @@ export class FileSegment implements Segment {
   read(offset: number, length: number): Buffer {
     let fd = this.fd
     try {
-      fd ??= openSync(this.path, "r")
+      fd ??= openSync(checked(this.path), "r")
       const buffer = Buffer.allocUnsafe(Math.min(length, this.length - offset))
       return buffer.subarray(0, readSync(fd, buffer, 0, buffer.length, this.position + offset))
     } catch {
@@ -90,7 +98,7 @@ export class FileSegment implements Segment {
 
   /** Moves its bytes to the end of another file, after a prefix. Gives that file's new size. */
   moveTo(path: string, size: number, prefix: string): number {
-    const target = openSync(path, O_WRONLY | O_APPEND | O_NOFOLLOW)
+    const target = openSync(checked(path), O_WRONLY | O_APPEND | O_NOFOLLOW)
     try {
       const position = size + writeSync(target, prefix)
       const buffer = Buffer.allocUnsafe(Math.min(this.length, 256 * 1024))
@@ -118,6 +126,6 @@ export class FileSegment implements Segment {
   remove(): void {
     attempt(() => this.close())
     // What cannot be removed is left to a later host's expiry.
-    attempt(() => rmSync(this.path, { force: true }))
+    attempt(() => rmSync(checked(this.path), { force: true }))
   }
 }
