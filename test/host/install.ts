@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process"
 import { cpSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { devDependency, provider } from "../release/consumer.ts"
+import { devDependency } from "../release/consumer.ts"
 import { root } from "../support/machine.ts"
 
 /** Gives a folder with the package in its `node_modules`, and beside that the plugins in `fixtures`. */
@@ -24,7 +24,7 @@ const install = () => {
     "install",
     join(folder, tarball),
     devDependency("effect"),
-    provider,
+    devDependency("@effect/ai-openai-compat"),
     "--prefer-offline",
     "--no-audit",
     "--no-fund",

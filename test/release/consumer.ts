@@ -34,9 +34,6 @@ export const install = (folder, args, env = {}) =>
 
 export const devDependency = (name) => `${name}@${manifest.devDependencies[name]}`
 
-/** The provider of models that the example of an agent uses. It is released with Effect. */
-export const provider = `@effect/ai-openai-compat@${manifest.devDependencies.effect}`
-
 export const pages = [
   "README.md",
   ...readdirSync(join(root, "docs"))

@@ -3,7 +3,7 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { root, tool } from "../support/machine.ts"
-import { devDependency, examples, install, newProject, provider, run, unkept } from "./consumer.ts"
+import { devDependency, examples, install, newProject, run, unkept } from "./consumer.ts"
 
 const project = newProject()
 const runtimes = { "Node 20": tool("node"), "Node 24": process.execPath, Bun: tool("bun") }
@@ -22,8 +22,7 @@ beforeAll(async () => {
   await install(project, [
     "--ignore-scripts",
     tarball,
-    provider,
-    ...["effect", "@effect/platform-node", "@types/node"].map(devDependency),
+    ...["effect", "@effect/platform-node", "@effect/ai-openai-compat", "@types/node"].map(devDependency),
   ])
 }, 400_000)
 
