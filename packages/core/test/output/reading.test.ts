@@ -100,7 +100,7 @@ fakeTest("a search gives lines of context, also across its slices and at its lim
   )
   expect([matches.length, wrong, more]).toEqual([5999, [], true])
   expect((yield* job.search("line 1", { context: 1000, limit: 1 })).matches[0].after).toEqual(all.slice(2, 1002))
-  expect((yield* job.search("line 5999")).matches).toEqual([{ text: "line 5999", cursor: expect.any(Number) }])
+  expect((yield* job.search("line 5999")).matches).toEqual([{ text: "line 5999", line: 6000, cursor: expect.any(Number) }])
 })
 
 fakeTest("a search gives the cursor of each line, among plain and drawn ones", function* ({ shell, processes }) {
@@ -111,7 +111,7 @@ fakeTest("a search gives the cursor of each line, among plain and drawn ones", f
   const { matches } = yield* job.search(/./, { limit: 9000 })
   expect(matches.map(({ text }) => `${text}\n`).join("") === `${plain}行 new\n${plain}`).toBe(true)
   const misplaced = matches.filter(({ text, cursor }) => raw.indexOf(`${text}\n`, cursor) !== cursor)
-  expect(misplaced).toEqual([{ text: "行 new", cursor: Buffer.byteLength(`${plain}old\n`) }])
+  expect(misplaced).toEqual([{ text: "行 new", line: 4001, cursor: Buffer.byteLength(`${plain}old\n`) }])
 })
 
 fakeTest("a RegExp that backtracks is answered or refused, while the host goes on", function* ({ shell, processes }) {
