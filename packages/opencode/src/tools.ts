@@ -17,9 +17,8 @@ const resultOf = ({ text, job, truncated }: Agent.Reply): ToolResult => ({
 const shellResultOf = ({ text: output, notes = [], job, truncated }: Agent.Reply): ToolResult => {
   const content = [output, ...notes].map((text) => ({ type: "text", text }) as const)
   if (job?.status === "running") {
-    // The metadata has no `shellID`: given one, the host's UI would hide the text and look in its own table of shells.
-    const state = { status: "running", truncated }
-    return { content, output: { ...state, output, shellID: job.id }, metadata: { ...state, terminal: job.id } }
+    const state = { status: "running", truncated, shellID: job.id }
+    return { content, output: { ...state, output }, metadata: { ...state, terminal: job.id } }
   }
   const metadata = {
     status: "completed",
@@ -42,7 +41,8 @@ export const registerTools = (
     if (original === undefined) return
     const gate = new Gate(host, original)
     const servicesOf = (call: Call): Context.Context<Agent.Session | Agent.Permission | Agent.Progress> =>
-      Context.make(Agent.Progress, call.progress).pipe(
+      // Given a `shellID`, the TUI follows the command's output, which `tui/hostShells.ts` supplies.
+      Context.make(Agent.Progress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
         Context.add(Agent.Session, {
           id: call.sessionID,
           call: call.id,
