@@ -1,0 +1,76 @@
+// The plugin's keys and slash commands.
+import { call, callOn, type Row } from "./remote.ts"
+import { commands, type Views } from "./Views.ts"
+import { isRunning, stateOf, titleOf } from "./wording.ts"
+
+/** Lists the running jobs and then the ended ones, each from the newest. */
+const list = async ({ tui, board, open, complain }: Views): Promise<void> => {
+  // The order is fixed when the list opens, so that another job cannot slide under the key that stops one.
+  const rows = board
+    .rows()
+    .toReversed()
+    .toSorted((a, b) => Number(isRunning(b)) - Number(isRunning(a)))
+  const withRow = (id: string | undefined, use: (row: Row) => void): void =>
+    rows
+      .filter((row) => row.id === id)
+      .map(board.latest)
+      .forEach(use)
+  const stop = (row: Row): void => void callOn(tui, row, "stop", {}).catch(complain)
+  const chosen = tui.ui.dialog.select({
+    title: "Terminals",
+    get options() {
+      return rows.map(board.latest).map((row) => ({ value: row.id, title: titleOf(row), footer: stateOf(row) }))
+    },
+    actions: [{ bind: "ctrl+d", title: "stop", onTrigger: (id) => withRow(id, stop) }],
+  })
+  tui.ui.dialog.set({ size: "large", centered: false })
+  withRow(await chosen, open)
+}
+
+const answerFirst = ({ tui, board, answer }: Views): void => {
+  const [request] = board.requests()
+  if (request === undefined) tui.ui.toast.show({ message: "No terminal is waiting for you.", variant: "info" })
+  else answer(request)
+}
+
+/** It gives `false`, so that the host goes on to move its own work, such as a subagent. */
+const moveToBackground = ({ tui, board, complain }: Views): false => {
+  const owner = board.session()
+  const location = owner === undefined ? undefined : tui.data.session.get(owner)?.location
+  if (owner !== undefined) call(tui, location, "background", { owner }).catch(complain)
+  return false
+}
+
+/** The commands last as long as the view that adds them. */
+export const addCommands = (views: Views): void => {
+  const { keymap } = views.tui
+  const shared = { group: "Terminals", palette: true } as const
+  keymap.layer(() => ({
+    mode: "global",
+    commands: [
+      {
+        ...shared,
+        id: commands.list,
+        title: "List the agent's terminals",
+        bind: "<leader>j",
+        slash: { name: "terminals" },
+        run: () => void list(views),
+      },
+      {
+        ...shared,
+        id: commands.answer,
+        title: "Answer a terminal",
+        bind: "<leader>p",
+        slash: { name: "answer" },
+        run: () => answerFirst(views),
+      },
+    ],
+  }))
+  // Under the host's own id, this has whatever key the person has given to that command.
+  keymap.layer(() => ({
+    priority: 1,
+    commands: [
+      { id: "session.background", title: "Move running work to the background", run: () => moveToBackground(views) },
+    ],
+  }))
+}

@@ -1,0 +1,84 @@
+// The live screen of a terminal on a PTY. Every key but one goes to the program.
+import { EmbeddedTerminalRenderable } from "@opentui/core"
+import { createSignal } from "solid-js"
+import { box, line } from "./elements.ts"
+import { fitToWindow, margin, type Size } from "./fitToWindow.ts"
+import { repeat } from "./following.ts"
+import { frame } from "./frame.ts"
+import type { Element } from "./host.ts"
+import { chordOf, takeKeyboard } from "./keyboard.ts"
+import { callOn, type Input, type Output, type Row } from "./remote.ts"
+import { makeTypist } from "./typist.ts"
+import type { Views } from "./Views.ts"
+import { isRunning } from "./wording.ts"
+
+/** Keeps the job's screen in the host's emulator, and gives the screen's width. */
+const mirror = ({ tui, complain }: Views, row: Row, terminal: EmbeddedTerminalRenderable): (() => number) => {
+  const [original, setOriginal] = createSignal<Size | undefined>(undefined)
+  const [cols, setCols] = createSignal(0)
+  let shown: Output<"screen"> | undefined
+  const draw = (): void => terminal.write(shown?.ansi ?? "")
+  // The emulator takes a new size only at the next layout, so the screen is drawn again then.
+  terminal.onTerminalResize = draw
+
+  /** Gives whether there may be more to show. */
+  const update = async (input: Pick<Input<"screen">, "after">): Promise<boolean> => {
+    const screen = await callOn(tui, row, "screen", input).catch(complain)
+    if (!screen || terminal.isDestroyed) return false
+    const isNew = screen.ansi !== shown?.ansi
+    shown = screen
+    if (original() === undefined) setOriginal({ cols: screen.cols, rows: screen.rows })
+    setCols(screen.cols)
+    terminal.width = screen.cols
+    terminal.height = screen.rows
+    terminal.focus()
+    if (isNew) draw()
+    return !screen.ended
+  }
+  repeat(30, () => update(shown ? { after: shown.cursor } : {}))
+  // A program may print nothing when it is resized, so the new screen is fetched at once.
+  fitToWindow(original, (size) => callOn(tui, row, "resize", size).then(() => update({})))
+  return cols
+}
+
+const looks = {
+  ended: { caution: "", hints: "esc close" },
+  asked: {
+    caution: "Keys are NOT masked here. For a secret, go back with ctrl+].",
+    hints: "ctrl+] back to the request",
+  },
+  running: { caution: "The model can read what shows here.", hints: "ctrl+] close" },
+}
+
+export const screenDialog = (views: Views, row: Row): Element => {
+  const { tui, board, tones } = views
+  const type = makeTypist(views, row)
+  const terminal = new EmbeddedTerminalRenderable(tui.renderer, {
+    width: 2,
+    height: 1,
+    flexShrink: 0,
+    onData: (data, source) => source === "input" && type(data),
+  })
+  const cols = mirror(views, row, terminal)
+
+  const state = (): keyof typeof looks =>
+    !isRunning(board.latest(row)) ? "ended" : board.requestOf(row) === undefined ? "running" : "asked"
+  // The dialog outlasts the job. If it closed by itself, the rest of what the person was typing would go to the chat.
+  takeKeyboard(tui, {
+    onKey: (key) => {
+      if (chordOf(key) === "ctrl+]" || (state() === "ended" && key.name === "escape")) views.leave(row)
+      else terminal.handleKeyPress(key)
+    },
+    onPaste: (paste) => terminal.handlePaste(paste),
+  })
+
+  return frame(
+    views,
+    { row, hints: () => looks[state()].hints, width: () => Math.max(cols(), looks.asked.caution.length) + margin.cols },
+    line(
+      () => looks[state()].caution,
+      () => (state() === "asked" ? tones.warning() : tones.muted()),
+    ),
+    box({}, terminal),
+  )
+}
