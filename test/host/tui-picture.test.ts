@@ -24,9 +24,7 @@ it("the TUI can be captured with a server, a failure and a request in view", asy
 
   // The host remembers that its welcome was dismissed.
   const tui = await openTui(host, session)
-  await tui.shows("Getting started")
-  await tui.click("✕")
-  await tui.lacks("Getting started")
+  await tui.dismiss("Getting started", "✕")
 
   // The TUI does not show a synthetic message, so the model's script stays out of the picture.
   const script = (calls, resume) =>

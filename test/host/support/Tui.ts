@@ -19,6 +19,12 @@ export const commandFor = (host, session) => {
 
 const holds = (screen, pattern) => (typeof pattern === "string" ? screen.includes(pattern) : pattern.test(screen))
 
+const placeOf = (text, screen) => {
+  const lines = screen.split("\n")
+  const row = lines.findLastIndex((line) => line.includes(text))
+  return { row, col: lines[row].indexOf(text) }
+}
+
 class Tui {
   job
 
@@ -40,6 +46,7 @@ class Tui {
     await eventually(async () => check((screen = await this.screen())), what).catch((error) => {
       throw new Error(`${error.message}, on this screen:\n${screen}`)
     })
+    // With SHOW_SCREENS=1, a run prints each screen that it waited for.
     if (process.env.SHOW_SCREENS) console.log(`${what}\n${screen}`)
     return screen
   }
@@ -71,9 +78,16 @@ class Tui {
 
   /** Clicks on the last place that shows a text. */
   async click(text) {
-    const lines = (await this.shows(text)).split("\n")
-    const row = lines.findLastIndex((line) => line.includes(text))
-    await Effect.runPromise(this.job.click({ row, col: lines[row].indexOf(text) }))
+    await Effect.runPromise(this.job.click(placeOf(text, await this.shows(text))))
+  }
+
+  /** Clicks on a button until a text has gone. A TUI that is still starting can miss a click. */
+  async dismiss(text, button) {
+    const place = placeOf(button, await this.shows(text, button))
+    await this.until(async (screen) => {
+      if (screen.includes(text)) await Effect.runPromise(this.job.click(place))
+      return !screen.includes(text)
+    }, `the end of ${text}`)
   }
 }
 
