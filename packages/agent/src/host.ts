@@ -39,6 +39,8 @@ export interface Launch {
   readonly secrets?: ReadonlyArray<string>
   /** In milliseconds; 0 is none. */
   readonly timeout: number
+  /** For a host that words a `shell` result itself: it gets all the output, and no note tells of the exit. */
+  readonly relay?: (output: Uint8Array) => void
 }
 
 /** What the model wants to type. */

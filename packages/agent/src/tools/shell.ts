@@ -85,6 +85,7 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
   if (status === "failed" || (status === "stopped" && stopReason !== "timeout" && stopReason !== "limit")) {
     return yield* new ToolError({ message: error?.message ?? "Command cancelled" })
   }
+  if (launch.relay !== undefined) return { text: "", notes: aftermathOf(outcome), job: outcome }
   return completed(outcome, launch.timeout)
 })
 

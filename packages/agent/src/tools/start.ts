@@ -19,7 +19,9 @@ const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, ow
 /** Starts a command that ends with the call. */
 export const startForeground = Effect.fnUntraced(function* (launch: Launch): Starting {
   const [{ shell }, { id }] = [yield* Workbench, yield* Session]
-  return yield* shell.start(launch.command, { ...optionsOf(launch, id), stdin: "" })
+  const { relay } = launch
+  const onOutput: CommandOptions["onOutput"] = relay && (({ data }) => Effect.sync(() => relay(data)))
+  return yield* shell.start(launch.command, { ...optionsOf(launch, id), stdin: "", onOutput })
 })
 
 /** Starts a terminal, which is the call's until the call succeeds, and then the session's. */
