@@ -10,13 +10,13 @@ const node = (...args: ReadonlyArray<string>): void => {
 }
 
 // What a deleted source left behind would otherwise be shipped.
-for (const name of ["core", "testing", "agent", "opencode"])
+for (const name of ["core", "testing", "agent", "opencode", "pi"])
   rmSync(join(packages, "../dist", name), { recursive: true, force: true })
 
 node(join(packages, "../node_modules/typescript/bin/tsc"), "-p", join(packages, "tools/tsconfig.build.json"))
 
 // The CLI goes last: its bundle's age is how the set-up script tells that a whole build has run.
-for (const name of ["supervisor", "opencode", "platform", "cli"]) {
+for (const name of ["supervisor", "opencode", "pi", "platform", "cli"]) {
   const script = join(packages, name, "build.ts")
   if (existsSync(script)) node(script)
 }

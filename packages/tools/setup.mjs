@@ -41,6 +41,7 @@ if (process.argv.includes("--tests")) {
 }
 if (process.argv.includes("--slow")) {
   install(join(root, "test/host/tools"))
+  install(join(root, "test/host/pi"))
   install(join(root, "test/programs"))
 }
 if (modified(join(root, "dist/cli/custody.js")) < newestSource(join(root, "packages"))) npm(root, "run", "-s", "build")

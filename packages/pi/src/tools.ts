@@ -1,0 +1,39 @@
+// Adapts the agent's terminal tools to pi.
+import { Effect } from "effect"
+import * as Agent from "../../agent/src/index.ts"
+import type { Custody } from "./Custody.ts"
+import type { Guards } from "./Guards.ts"
+import type { Tool, ToolResult } from "./host.ts"
+
+const resultOf = (texts: ReadonlyArray<string>, terminal: string | undefined): ToolResult => ({
+  content: texts.map((text) => ({ type: "text", text })),
+  details: terminal === undefined ? {} : { terminal },
+})
+
+export const terminalTools = (custody: Custody, guards: Guards): ReadonlyArray<Tool<unknown>> => {
+  const adapt = <Input>(tool: Agent.Tool<Input>): Tool<unknown> => ({
+    name: tool.name,
+    label: tool.name,
+    description: tool.description,
+    parameters: Agent.jsonSchemaOf(tool, custody),
+    annotations: { readOnlyHint: tool.onlyReads === true },
+    execute: async (id, input, signal, onUpdate, context) => {
+      const reply = await custody.call(tool, input, {
+        id,
+        signal,
+        permission: guards.permission(id, context),
+        progress: ({ terminal, output }) => Effect.sync(() => onUpdate?.(resultOf([output], terminal))),
+      })
+      return resultOf([reply.text, ...(reply.notes ?? [])], reply.job?.id)
+    },
+  })
+  return [
+    adapt(Agent.terminalStart),
+    adapt(Agent.terminalRead),
+    adapt(Agent.terminalWrite),
+    adapt(Agent.terminalWait),
+    adapt(Agent.terminalList),
+    adapt(Agent.terminalStop),
+    adapt(Agent.ptyCapture),
+  ]
+}
