@@ -7,10 +7,12 @@ import { clients } from "./mcp/clients.ts"
 import { openAi } from "./support/drivers/ai.ts"
 import { openMcp } from "./support/drivers/mcp.ts"
 import { openOpenCode } from "./support/drivers/opencode.ts"
+import { openPi } from "./support/drivers/pi.ts"
 import { allGone, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const hosts = [
   ["OpenCode", openOpenCode],
+  ["pi", openPi],
   ["effect/ai", openAi],
   ...clients.map((client) => [`MCP ${client.revision}, by ${client.name}`, () => openMcp(client)]),
 ]

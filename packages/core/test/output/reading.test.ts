@@ -100,7 +100,9 @@ fakeTest("a search gives lines of context, also across its slices and at its lim
   )
   expect([matches.length, wrong, more]).toEqual([5999, [], true])
   expect((yield* job.search("line 1", { context: 1000, limit: 1 })).matches[0].after).toEqual(all.slice(2, 1002))
-  expect((yield* job.search("line 5999")).matches).toEqual([{ text: "line 5999", line: 6000, cursor: expect.any(Number) }])
+  expect((yield* job.search("line 5999")).matches).toEqual([
+    { text: "line 5999", line: 6000, cursor: expect.any(Number) },
+  ])
 })
 
 fakeTest("a search gives the cursor of each line, among plain and drawn ones", function* ({ shell, processes }) {

@@ -1,0 +1,48 @@
+// Bundles an entry with Effect inside, so that it runs whichever version of Effect the user has, or none.
+import { readFile } from "node:fs/promises"
+import { build, type Plugin } from "esbuild"
+
+const fromIndex = /^import \{([^}]*)\} from "(effect(?:\/[a-z]+)?|@effect\/platform-node)"$/gm
+
+const byModule = (_: string, names: string, index: string): string =>
+  names
+    .split(",")
+    .map((name) => name.trim())
+    .filter((name) => name !== "" && !name.startsWith("type "))
+    .map((name) => name.split(" as "))
+    .map(([name = "", local = name]) =>
+      /^[A-Z]/.test(name)
+        ? `import * as ${local} from "${index}/${name}";`
+        : `import { ${name} as ${local} } from "effect/Function";`,
+    )
+    .join("")
+
+/** esbuild keeps the whole of a module that is reached through an index, which doubles the time to start. */
+const withoutIndexes: Plugin = {
+  name: "without-indexes",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
+      contents: (await readFile(path, "utf8")).replace(fromIndex, byModule),
+      loader: "ts",
+    })),
+}
+
+export const bundle = async (entry: string, outfile: string, firstLine: string = ""): Promise<void> => {
+  await build({
+    entryPoints: [entry],
+    outfile,
+    bundle: true,
+    minifySyntax: true,
+    minifyWhitespace: true,
+    platform: "node",
+    format: "esm",
+    target: "node20.19",
+    // The package's own dependencies, which load on first use.
+    external: ["node-pty", "@xterm/*", "jsonc-parser"],
+    banner: {
+      js: `${firstLine}// Includes Effect, under the MIT licence: Copyright (c) 2023 Effectful Technologies Inc.`,
+    },
+    plugins: [withoutIndexes],
+    logLevel: "warning",
+  })
+}
