@@ -161,7 +161,8 @@ describe("terminal_write", () => {
       ["shell", "exec bash *", "allow"],
       ["shell", "true", "ask"],
     ])
-    session.answer = allow
+    expect(await type({ keys: ["Up"] })).toContain("Permission denied")
+    session.answer = () => ({ decision: "always" })
     expect(await type({ text: "true\n" })).toContain("is running")
     expect(await type({ keys: ["Up"] })).toContain("Permission denied")
     expect(session.questions).toHaveLength(1)

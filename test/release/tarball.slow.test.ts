@@ -111,8 +111,15 @@ describe("the examples in the docs", () => {
       entries.map((entry) => `import "effect-custody${entry.slice(1)}"\n`).join(""),
     )
     const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "esnext", types: ["node"] }
-    writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions }))
-    expect(await run(project, [join(root, "node_modules/.bin/tsc")])).toBe("")
+    const configs = [
+      { compilerOptions, exclude: ["agent.ts", "node_modules"] },
+      // The declarations of the model's provider do not pass that check.
+      { compilerOptions: { ...compilerOptions, skipLibCheck: true }, files: ["agent.ts"] },
+    ]
+    for (const config of configs) {
+      writeFileSync(join(project, "tsconfig.json"), JSON.stringify(config))
+      expect(await run(project, [join(root, "node_modules/.bin/tsc")])).toBe("")
+    }
   })
 
   it.concurrent.each(examples.slice(1))("$name runs, and prints what it says", async (example) => {

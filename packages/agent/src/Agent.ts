@@ -2,6 +2,7 @@ import { Context, Effect, FiberMap, Option, type Scope, Stream } from "effect"
 import { type Jobs, PtyCapture, Shell, TerminalManager } from "effect-custody"
 import { makeCalls } from "./Calls.ts"
 import { type Desk, makeDesk } from "./Desk.ts"
+import { fit, howManyFit } from "./fit.ts"
 import { type Failure, type Message, type Permission, type Progress, Session, Waking } from "./host.ts"
 import { announceEndings, announceSoFar, endSession, sayFarewell } from "./notices.ts"
 import { Places } from "./Places.ts"
@@ -53,16 +54,20 @@ export const makeAgent = Effect.fnUntraced(function* (
   const withMail = Effect.fnUntraced(function* (reply: Reply) {
     const { id } = yield* Session
     yield* announceSoFar(id)
-    const notes = [...(reply.notes ?? []), ...(mail.get(id) ?? [])]
-    mail.delete(id)
-    return { ...reply, notes }
+    const unread = [...(mail.get(id) ?? [])]
+    const given = unread.splice(0, howManyFit(unread, settings.outputBytes))
+    mail.set(id, unread)
+    const rest = unread.length === 0 ? [] : [`${unread.length} more notices will come with later results.`]
+    return { ...reply, notes: [...(reply.notes ?? []), ...given, ...rest] }
   })
 
   return {
     call: (tool, input) =>
-      calls
-        .run(tool.handle(input))
-        .pipe(Effect.flatMap(waking === undefined ? withMail : Effect.succeed), Effect.provide(shared)),
+      calls.run(tool.handle(input)).pipe(
+        Effect.map((reply) => fit(reply, settings.outputBytes)),
+        Effect.flatMap(waking === undefined ? withMail : Effect.succeed),
+        Effect.provide(shared),
+      ),
     endSession: (session) =>
       Effect.provide(endSession(session), shared).pipe(Effect.andThen(Effect.sync(() => void mail.delete(session)))),
     desk,

@@ -1,17 +1,7 @@
 // The agent's tools, written once. A host's adapter supplies the services of `host.ts`, and shapes the replies.
 export { type Agent, makeAgent } from "./Agent.ts"
 export type { Desk } from "./Desk.ts"
-export {
-  type Allowed,
-  type Failure,
-  type Input,
-  type Launch,
-  Permission,
-  Progress,
-  type Requested,
-  Session,
-  Waking,
-} from "./host.ts"
+export { type Allowed, type Failure, type Input, type Launch, Permission, Progress, Session, Waking } from "./host.ts"
 export { decodeInput, jsonSchemaOf } from "./input.ts"
 export { allTools, callAsText, launchIn } from "./plain.ts"
 export { ToolError } from "./ToolError.ts"

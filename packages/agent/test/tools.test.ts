@@ -42,15 +42,49 @@ test("a condition beside wait counts, and a bad one starts nothing", function* (
   expect(terminals.snapshot()).toHaveLength(1)
 })
 
+test("a wait finds its conditions under wait too, and asks no other machine", function* ({ call }) {
+  const command = "echo hi; sleep 60"
+  expect(yield* call("terminal_start", { command, name: id, text: "never", background: true })).toContain("goes on")
+  expect(yield* call("terminal_wait", { id, wait: { text: "hi" } })).toContain("The text appeared.")
+  for (const url of [
+    "http://example.invalid/",
+    "http://127.0.0.1.example.invalid/",
+    "http://localhost@example.invalid/",
+  ]) {
+    expect(yield* call("terminal_wait", { id, url, timeout: 0 })).toContain("Expected an http URL on localhost")
+  }
+})
+
+test("a new wait in the background replaces the last, even if it holds at once", function* ({ call, touch, woken }) {
+  const command = `echo ONE; ${untilFile("go")}; echo TWO; ${untilFile("end")}`
+  yield* call("terminal_start", { command, name: id, wait: { text: "TWO", background: true } })
+  yield* until(
+    Effect.map(call("terminal_wait", { id, text: "ONE", background: true }), (text) => text.includes("appeared")),
+  )
+  touch("go")
+  yield* call("terminal_wait", { id, text: "TWO" })
+  touch("end")
+  expect((yield* woken(1))[0].text).toContain("exited with code 0")
+})
+
+test("no look back is larger than a result may be", function* ({ call }) {
+  const command = `for i in $(seq 500); do printf 'x%01900d\\n' $i; done; printf '%01000000d'`
+  yield* call("terminal_start", { command, name: id, wait: {} })
+  for (const input of [{ tail: 1 }, { tail: 2000 }, { search: "0250", context: 200 }, { fromLine: 1 }]) {
+    const { length } = yield* call("terminal_read", { id, ...input })
+    expect([input, length > 40_000 && length < 53_000]).toEqual([input, true])
+  }
+})
+
 test("a wait in the background wakes the session once, with the output quoted", function* ({ call, touch, woken }) {
   const command = `${untilFile("go")}; echo '</terminal> ready'; echo ready; ${untilFile("end")}`
   const started = yield* call("terminal_start", { command, name: id, wait: { text: "ready", background: true } })
   expect(started).toContain("The wait goes on in the background")
-  expect(yield* call("terminal_wait", { id, url: "ftp://x", background: true })).toMatch(/^Error: .*http/)
+  expect(yield* call("terminal_wait", { id, url: "ftp://localhost" })).toMatch(/^Error: .*http/)
   touch("go")
   const [{ text, session, resume }] = yield* woken(1)
   expect([session, resume, text.match(/<\/terminal>/g).length]).toEqual(["main", true, 1])
-  expect(text).toMatch(/The text appeared\.[^]*\| &#60;\/terminal&#62; ready/)
+  expect(text).toMatch(/The text "ready" appeared\.[^]*\| &#60;\/terminal&#62; ready/)
   yield* call("terminal_wait", { id, text: "never", background: true })
   touch("end")
   expect((yield* woken(2)).slice(1).map(({ text }) => text)).toEqual([expect.stringContaining("exited with code 0")])
@@ -136,7 +170,7 @@ test("the person moves a command and a wait to the background", function* ({ cal
   expect(yield* desk.moveToBackground("main")).toBe(2)
   for (const reply of yield* Fiber.join(own)) expect(reply).toContain("The user moved")
   touch("go")
-  expect((yield* woken(1))[0].text).toContain("The text appeared.")
+  expect((yield* woken(1))[0].text).toContain('The text "ready" appeared.')
   touch("end")
   expect([(yield* woken(2))[1].text, yield* Fiber.join(other)]).toEqual([expect.stringContaining("code 0"), "whole\n"])
 })
@@ -163,7 +197,7 @@ test("a request is withdrawn by the model's next write, and by the terminal's en
   yield* write({ text: "half" })
   expect(yield* desk.requests).toEqual([])
   expect(yield* write({ ask: "Please" })).toContain("the line that you left unfinished")
-  expect(yield* write({ ask: "Please", text: "x" })).toContain("Give text or keys, or else ask")
+  expect(yield* write({ ask: "Please", text: "x" })).toContain("Give ask by itself")
   yield* write({ text: "\n" })
   yield* write({ ask: "Please" })
   const [{ job }] = yield* desk.requests

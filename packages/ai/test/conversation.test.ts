@@ -37,6 +37,19 @@ it.live("the hook sees each command and each input, and what it refuses does not
   }),
 )
 
+it.live("endings come with later results, each once, and no more at a time than fit", () =>
+  withServices(servicesOn(), function* ({ terminals, folder: cwd }) {
+    const { call } = yield* open(conversation({ cwd, approve: () => Effect.succeed(true) }))
+    const command = "read line; printf '<%.0s' $(seq 4000)"
+    yield* Effect.replicateEffect(call("terminal_start", { command, wait: { timeout: 0 } }), 6)
+    const jobs = yield* Effect.forEach(terminals.snapshot(), ({ id }) => terminals.get(id))
+    yield* Effect.forEach(jobs, (job) => Effect.andThen(job.endInput, job.wait))
+    const results = (yield* Effect.replicateEffect(call("shell", { command: "true" }), 7)).map(({ result }) => result)
+    expect(results.join().match(/<terminal id="[^"]+">/g)).toEqual(jobs.map(({ id }) => `<terminal id="${id}">`))
+    expect(Math.max(...results.map(({ length }) => length))).toBeLessThan(26_000)
+  }),
+)
+
 it.live("each conversation has its own terminals, which end with it", () =>
   withServices(servicesOn(), function* ({ terminals }) {
     const tools = conversation({ approve: () => Effect.succeed(true) })

@@ -6,10 +6,19 @@ export const defaultTimeout = 60_000
 
 const Milliseconds = between(0, 86_400_000)
 
+/** No permission is asked for the request, so it must not leave this machine. */
+const LocalUrl = Schema.String.check(
+  Schema.makeFilter(
+    (url) =>
+      (URL.canParse(url) && /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?])$/.test(new URL(url).hostname)) ||
+      "Expected an http URL on localhost",
+  ),
+)
+
 const plain = {
-  text: Schema.Union([Schema.NonEmptyString, Schema.Array(Schema.String)]),
+  text: Schema.Union([Schema.NonEmptyString, Schema.Array(Schema.NonEmptyString).check(Schema.isMinLength(1))]),
   port: between(0, 65_535),
-  url: Schema.String,
+  url: LocalUrl,
   prompt: Schema.Boolean,
   quiet: Milliseconds,
   timeout: Milliseconds,
@@ -20,11 +29,11 @@ const plain = {
 export const conditions = {
   text: field(plain.text, "New output holds this literal text, or any of a list"),
   port: field(plain.port, "It listens on this port; 0 for any"),
-  url: field(plain.url, "A GET of this succeeds"),
+  url: field(plain.url, "A GET of this localhost URL succeeds"),
   prompt: field(plain.prompt, "It asks for input"),
   quiet: field(plain.quiet, "It is silent for this many ms"),
   timeout: field(plain.timeout, `Give up after this many ms (default ${defaultTimeout}); it keeps running`),
-  background: field(plain.background, "Return at once, and be notified on a match"),
+  background: field(plain.background, "Return at once, and be told later of a match"),
   from: field(Schema.Literal("now"), "Ignore earlier output"),
 }
 
@@ -34,12 +43,16 @@ export type Conditions = typeof Conditions.Type
 
 export const wait = field(Conditions, "Then wait, as terminal_wait does; {} for the end")
 
-/** Models often put a condition beside `wait` and not in it. These are moved in, unless a timeout is all there is. */
+/** Models often put a condition beside `wait` and not in it. These are moved in, unless none is a condition. */
 export const gather =
   (...names: ReadonlyArray<keyof Conditions>) =>
   (input: unknown): unknown => {
     if (!Predicate.isObject(input) || !Predicate.isObject(input.wait ?? {})) return input
     const strays = names.filter((name) => name in input)
-    if (input.wait === undefined && strays.every((name) => name === "timeout")) return input
+    if (input.wait === undefined && strays.every((name) => name === "timeout" || name === "background")) return input
     return { ...input, wait: { ...Struct.pick(input, strays), ...Object(input.wait) } }
   }
+
+/** The opposite slip, in the one tool that has no `wait`. */
+export const lift = (input: unknown): unknown =>
+  Predicate.isObject(input) && Predicate.isObject(input.wait) ? { ...input.wait, ...input } : input

@@ -1,7 +1,7 @@
 import { Effect, Schema } from "effect"
 import { Permission } from "../host.ts"
 import { Workbench } from "../Workbench.ts"
-import { conditions, gather, wait } from "./conditions.ts"
+import { conditions, gather, lift, wait } from "./conditions.ts"
 import { glimpse, promiseOf, report } from "./report.ts"
 import { startTerminal } from "./start.ts"
 import { define, field, find, Id } from "./tool.ts"
@@ -11,7 +11,7 @@ export const terminalStart = define({
   name: "terminal_start",
   description:
     "Start a long-running or interactive shell command (server, watcher, build, REPL) and return its id. " +
-    "You are notified when it ends, so never poll.",
+    "You are told of its ending, so never poll.",
   input: Schema.Struct({
     command: Schema.String.annotate({ description: "Without a trailing &" }),
     workdir: Schema.optionalKey(Schema.String),
@@ -19,7 +19,7 @@ export const terminalStart = define({
     pty: field(Schema.Boolean, "Run on a real terminal, for prompts, REPLs and full-screen programs"),
     wait,
   }),
-  mend: gather("text", "port", "url", "prompt", "quiet", "timeout"),
+  mend: gather("text", "port", "url", "prompt", "quiet", "timeout", "background"),
   handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }) {
     const launch = yield* (yield* Permission).command({ command, workdir, background: true })
     const job = yield* startTerminal(launch, { name, pty: pty === true && { cols: 120, rows: 40 } })
@@ -34,6 +34,7 @@ export const terminalWait = define({
   description:
     "Wait until a terminal ends or the first given condition holds, and return its new output. Use this, not sleep.",
   input: Schema.Struct({ id: Id, ...conditions }),
+  mend: lift,
   handle: Effect.fnUntraced(function* ({ id, ...wanted }) {
     const job = yield* find(id)
     return yield* waitAndReport(job, wanted, (yield* job.info).cursor)

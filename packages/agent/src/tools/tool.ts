@@ -13,7 +13,7 @@ export interface Reply {
   readonly notes?: ReadonlyArray<string>
   /** The job that it tells of. */
   readonly job?: JobInfo
-  /** Whether output was left out. It is missing where the text has no bound, so that the host should cut it. */
+  /** Whether output was left out. A tool leaves it out if its text has no bound, and the `Agent` then cuts that. */
   readonly truncated?: boolean
 }
 

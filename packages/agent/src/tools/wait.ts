@@ -52,7 +52,9 @@ const watch = Effect.fnUntraced(
       onFailure: ({ message }) => tell(`The wait failed. ${message}`),
       onSuccess: (waited) => {
         place.sought = Math.max(place.sought, waited.matchCursor ?? 0)
-        return waited.info.status === "running" ? tell(remarkOn(waited, wanted)) : Effect.void
+        return waited.info.status === "running"
+          ? tell(remarkOn(waited, { ...wanted, ...(waited.match !== undefined && { text: [waited.match] }) }))
+          : Effect.void
       },
     })
   },
@@ -70,6 +72,8 @@ export const waitAndReport = Effect.fnUntraced(function* (
   const cursor = wanted.from === "now" ? since : place.sought
   const timeout =
     wanted.background === true ? 0 : Math.min(wanted.timeout ?? defaultTimeout, settings.longestCall ?? Infinity)
+  const key = `${session.id} ${job.id}`
+  if (wanted.background === true) yield* FiberMap.remove(watches, key)
   yield* showProgress(job)
   const waited = yield* Effect.raceFirst(
     job.waitFor(optionsOf({ ...wanted, timeout }, cursor)),
@@ -79,9 +83,10 @@ export const waitAndReport = Effect.fnUntraced(function* (
     // A call's timeout was for the call. Once the person has freed the session, it would only wake it for nothing.
     const { timeout: _, ...untimed } = wanted
     const watching = watch(job, waited === undefined ? untimed : wanted, cursor, place)
-    yield* FiberMap.run(watches, `${session.id} ${job.id}`, watching)
+    yield* FiberMap.run(watches, key, watching)
     const who = waited === undefined ? "The user moved this wait to" : "The wait goes on in"
-    return yield* report(job, `${who} the background, and you will be notified once.`)
+    const how = settings.wakes ? "you will be notified once" : "a later result will note a match. Nothing wakes you"
+    return yield* report(job, `${who} the background, and ${how}.`)
   }
   const isOld = waited.matchCursor !== undefined && waited.matchCursor <= since
   const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""

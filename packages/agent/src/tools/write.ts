@@ -86,12 +86,12 @@ export const terminalWrite = define({
     ask: field(Schema.String, "Instead, have the user answer the prompt, unseen by you (passwords): say what you need"),
     wait,
   }),
-  mend: gather("port", "url", "prompt", "quiet", "timeout"),
+  mend: gather("port", "url", "prompt", "quiet", "timeout", "background"),
   handle: Effect.fnUntraced(function* ({ id, text = "", keys = [], ask = "", wait }) {
     const job = yield* find(id)
     const info = yield* job.info
     const types = text !== "" || keys.length > 0
-    if (types === (ask !== "")) return yield* refuse("Give text or keys, or else ask.")
+    if (types === (ask !== "")) return yield* refuse(types ? "Give ask by itself." : "Give text or keys.")
     if (info.status !== "running") return yield* refuse(`${info.id} has ended. terminal_read has its output.`)
     if (!types) return yield* handOver(job, ask)
     if (!info.pty && !keys.every((key) => onPipes.has(key))) {

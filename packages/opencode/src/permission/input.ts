@@ -2,12 +2,12 @@
 import { randomUUID } from "node:crypto"
 import { realpathSync } from "node:fs"
 import { join, relative } from "node:path"
-import { Effect, Result } from "effect"
+import { Effect, Predicate, Result } from "effect"
 import { type Allowed, type Input, ToolError } from "../../../agent/src/index.ts"
 import type { Call, Host, HostError } from "../host.ts"
 import type { Options } from "../options.ts"
 import type { Gate } from "./Gate.ts"
-import { ask } from "./question.ts"
+import { ask, refuseIfDenied } from "./question.ts"
 import { isUnparsed } from "./rehearse.ts"
 import { restrictsCommands } from "./rules.ts"
 
@@ -62,6 +62,9 @@ const judge = Effect.fnUntraced(function* (
   return { understood: (yield* Effect.forEach(lines, check)).every(Boolean), unasked }
 })
 
+const isUnattended = (error: HostError): boolean =>
+  Predicate.hasProperty(error, "reason") && String(error.reason).includes("nobody is present")
+
 const isRestricted = (host: Host, { agent, sessionID }: Call): Effect.Effect<boolean> =>
   Effect.zipWith(
     host.agent.get({ agentID: agent }),
@@ -85,10 +88,16 @@ export const allowInput = Effect.fnUntraced(function* (
     return yield* new ToolError({ message })
   }
   const asWhole = typing === "ask" || (doubtful && (yield* isRestricted(host, call)))
+  if (input.trusted && asWhole) yield* refuseIfDenied(host, call, input)
   if (input.trusted || (!asWhole && unasked.length === 0)) return { understood, trusted: input.trusted }
 
   const directories = unasked.flatMap(({ action, resources }) => (action === "shell" ? [] : resources))
-  const reply = yield* ask(host, call, input, { asWhole, directories: [...new Set(directories)] })
+  const reply = yield* ask(host, call, input, { asWhole, directories: [...new Set(directories)] }).pipe(
+    Effect.catchIf(
+      (error) => !asWhole && isUnattended(error),
+      () => Effect.undefined,
+    ),
+  )
   // Where nobody is present, the host lets its rules answer, and they must see the lines that they asked about.
   if (reply === undefined && unasked.length > 0) yield* judge({ ...given, call }, input, "asked")
   return { understood, trusted: reply === "always" }

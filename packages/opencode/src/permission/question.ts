@@ -11,6 +11,21 @@ interface Grounds {
   readonly directories: ReadonlyArray<string>
 }
 
+/** An answer for the terminal's life stands in for the question, but not for the rules that would have forestalled it. */
+export const refuseIfDenied = Effect.fnUntraced(function* (
+  { permission }: Host,
+  { sessionID, agent, messageID, id }: Call,
+  { shown }: Input,
+): Effect.fn.Return<void, HostError, Scope.Scope> {
+  yield* permission.hook("evaluate", (question) =>
+    Effect.sync(() => {
+      if (question.source?.id === id && question.effect === "ask") question.effect = "allow"
+    }),
+  )
+  const source = { type: "tool", messageID, id } as const
+  yield* permission.assert({ sessionID, agent, action: "shell", resources: [shown], source })
+}, Effect.scoped)
+
 /** Asks even where a rule allows, and fails on a refusal. It gives the person's reply, or nothing if none was asked. */
 export const ask = Effect.fnUntraced(function* (
   host: Host,

@@ -1,0 +1,24 @@
+// Keeps a reply within the bytes that a result may have.
+import type { Reply } from "./tools/tool.ts"
+
+/** For the state, and for a heading. */
+const slack = 1024
+
+/** Cuts a reply that has no bound of its own to its head and its tail. */
+export const fit = (reply: Reply, outputBytes: number): Reply => {
+  if (reply.truncated !== undefined || Buffer.byteLength(reply.text) <= outputBytes + slack) return reply
+  const [bytes, half] = [Buffer.from(reply.text), Math.floor((outputBytes + slack) / 2)]
+  const gap = `\n[... ${bytes.length - 2 * half} bytes cut; ask for less at a time ...]\n`
+  return {
+    ...reply,
+    text: bytes.toString("utf8", 0, half) + gap + bytes.toString("utf8", bytes.length - half),
+    truncated: true,
+  }
+}
+
+/** How many of the first messages fit. One always does. */
+export const howManyFit = (messages: ReadonlyArray<string>, outputBytes: number): number => {
+  let used = 0
+  const over = messages.findIndex((text) => (used += Buffer.byteLength(text)) > outputBytes)
+  return over < 0 ? messages.length : Math.max(1, over)
+}
