@@ -12,7 +12,7 @@ export const sources: ReadonlyArray<string> = readdirSync(folder)
 
 /** Runs a compiler. Gives why it failed, or `undefined` if it did not. */
 export const compile = (compiler: string, args: ReadonlyArray<string>): string | undefined => {
-  const flags = ["-std=c11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", `-I${folder}`]
+  const flags = ["-std=c11", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-iquote", folder]
   const { status, error, stderr } = spawnSync(compiler, [...flags, ...args], { encoding: "utf8" })
   return status === 0 ? undefined : `${compiler}: ${error?.message ?? stderr.trim()}`
 }

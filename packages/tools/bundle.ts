@@ -27,7 +27,14 @@ const withoutIndexes: Plugin = {
     })),
 }
 
-export const bundle = async (entry: string, outfile: string, firstLine: string = ""): Promise<void> => {
+/** Empties the MCP server, with all that only it imports. */
+export const withoutMcp: Plugin = {
+  name: "without-mcp",
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /mcp.src.index\.ts$/ }, () => ({ contents: "export const serveMcp = undefined" })),
+}
+
+export const bundle = async (entry: string, outfile: string, ...plugins: ReadonlyArray<Plugin>): Promise<void> => {
   await build({
     entryPoints: [entry],
     outfile,
@@ -40,9 +47,9 @@ export const bundle = async (entry: string, outfile: string, firstLine: string =
     // The package's own dependencies, which load on first use.
     external: ["node-pty", "@xterm/*", "jsonc-parser"],
     banner: {
-      js: `${firstLine}// Includes Effect, under the MIT licence: Copyright (c) 2023 Effectful Technologies Inc.`,
+      js: "// Includes Effect, under the MIT licence: Copyright (c) 2023 Effectful Technologies Inc.",
     },
-    plugins: [withoutIndexes],
+    plugins: [...plugins, withoutIndexes],
     logLevel: "warning",
   })
 }

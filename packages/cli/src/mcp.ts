@@ -5,6 +5,7 @@ import { Cause, Duration, Effect, Exit, Fiber, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { layer } from "effect-custody"
 import manifest from "../../../package.json" with { type: "json" }
+import { serveMcp } from "../../mcp/src/index.ts"
 import { complain } from "./exit.ts"
 import { duration, engine, maybe, size, text } from "./flags.ts"
 import { signals } from "./hostStreams.ts"
@@ -37,8 +38,6 @@ const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer
   const unset = secretEnv.find((name) => !(name in process.env))
   if (unset !== undefined) return yield* complain(`--secret-env names ${unset}, which is not set.`, 2)
 
-  // The other commands do without the time that this takes to load.
-  const { serveMcp } = yield* Effect.promise(() => import("../../mcp/src/index.ts"))
   const longestCall = Duration.toMillis(options.longestCall ?? Duration.seconds(50)) || undefined
   const services = layer({
     engine,

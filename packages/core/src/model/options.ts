@@ -51,7 +51,7 @@ const InputFile = Schema.Struct({ file: Path })
 const OutputFile = Schema.Struct({ file: Path, append: Schema.optional(Schema.Boolean) })
 
 export const isInputFile = (input: unknown): input is typeof InputFile.Type =>
-  Schema.is(InputFile)(input) && Object.keys(input).length === 1
+  typeof input === "object" && Schema.is(InputFile)(input) && Object.keys(input).length === 1
 
 const Id = Is.wholeNumber(0, 2 ** 31 - 1)
 

@@ -20,8 +20,12 @@ export interface Handover {
 /** Whether the spec has a file or a pipe end. */
 export const handsOver = ({ io }: Spec): boolean => io._tag === "Pipes" && io.fds.some((fd) => typeof fd === "object")
 
+/** An empty file is left alone, because ext4 writes a truncated file out to the disk as it is closed. */
 const truncate = (spec: Spec, file: OpenFile): Effect.Effect<void, SpawnError> =>
-  Effect.try({ try: () => ftruncateSync(file.fd), catch: (error) => badFile(spec, file, errnoOf(error)) })
+  Effect.try({
+    try: () => (fstatSync(file.fd).size > 0 ? ftruncateSync(file.fd) : undefined),
+    catch: (error) => badFile(spec, file, errnoOf(error)),
+  })
 
 const prepare = Effect.fnUntraced(function* (
   spec: Spec,

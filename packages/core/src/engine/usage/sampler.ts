@@ -18,10 +18,12 @@ interface Schedule {
   sampling: boolean
 }
 
-/** Milliseconds, as are the next two. */
+/** Milliseconds, as are the times below. */
 const tick = 100
-/** An idle tree waits this long for each tree that is measured. */
-const idleTurn = 40
+/** An idle tree waits at least the first of these for each tree that is measured, and in time the last. */
+const idleTurn = { first: 40, withLimit: 120, last: 250 }
+/** An idle tree without a limit comes to wait this long, even if it is the only one. */
+const idlePause = 2000
 /** A busy tree waits ten times as long as its sample took, up to this. */
 const longestBusyPause = 400
 
@@ -31,9 +33,11 @@ let timer: NodeJS.Timeout | undefined
 const sample = async (subject: Subject, schedule: Schedule, now: number): Promise<void> => {
   schedule.sampling = true
   const changed = await subject.sample()
-  const longest = Math.max(tick, subjects.size * idleTurn)
+  const { size } = subjects
+  const longest =
+    subject.headroom() === Infinity ? Math.max(idlePause, size * idleTurn.last) : size * idleTurn.withLimit
   const busyPause = Math.min(Math.max(10 * (performance.now() - now), tick), longestBusyPause)
-  schedule.pause = changed ? busyPause : Math.min(2 * schedule.pause, longest)
+  schedule.pause = changed ? busyPause : Math.min(Math.max(2 * schedule.pause, size * idleTurn.first), longest)
   schedule.due = now + schedule.pause - tick / 2
   schedule.sampling = false
 }
