@@ -13,6 +13,8 @@ export interface Subject {
 interface Schedule {
   due: number
   pause: number
+  /** When the last sample was taken, if it found no change. */
+  idleAt: number
   /** The least that the machine has held since the last sample. */
   floor: number
   sampling: boolean
@@ -37,8 +39,9 @@ const sample = async (subject: Subject, schedule: Schedule, now: number): Promis
   const longest =
     subject.headroom() === Infinity ? Math.max(idlePause, size * idleTurn.last) : size * idleTurn.withLimit
   const busyPause = Math.min(Math.max(10 * (performance.now() - now), tick), longestBusyPause)
-  schedule.pause = changed ? busyPause : Math.min(Math.max(2 * schedule.pause, size * idleTurn.first), longest)
+  schedule.pause = changed ? busyPause : Math.min(2 * Math.max(schedule.pause, size * idleTurn.first), longest)
   schedule.due = now + schedule.pause - tick / 2
+  schedule.idleAt = changed ? -Infinity : now
   schedule.sampling = false
 }
 
@@ -49,7 +52,9 @@ const onTick = (): void => {
     const headroom = subject.headroom()
     const used = headroom === Infinity ? 0 : (machine ??= attempt(machineMemory) ?? 0)
     schedule.floor = Math.min(schedule.floor, used)
-    if (schedule.sampling || (now < schedule.due && used - schedule.floor < 0.75 * headroom)) continue
+    // Trees may have been added since its pause was set.
+    const due = Math.max(schedule.due, schedule.idleAt + subjects.size * idleTurn.first)
+    if (schedule.sampling || (now < due && used - schedule.floor < 0.75 * headroom)) continue
     schedule.floor = used
     void sample(subject, schedule, now)
   }
@@ -57,7 +62,7 @@ const onTick = (): void => {
 
 /** Samples the subject until the function that it gives has been called. It never keeps the host alive. */
 export const keepSampling = (subject: Subject): (() => void) => {
-  subjects.set(subject, { due: 0, pause: tick, floor: Infinity, sampling: false })
+  subjects.set(subject, { due: 0, pause: tick, idleAt: -Infinity, floor: Infinity, sampling: false })
   timer ??= setInterval(onTick, tick).unref()
   return () => {
     if (!subjects.delete(subject) || subjects.size > 0) return
