@@ -128,7 +128,7 @@ describe("waking", () => {
       await eventually(() => pi.notices.length > index, "the model to be woken")
       await pi.turn()
     }
-    expect(pi.notices).toEqual([expect.stringContaining("The text appeared"), expect.stringContaining("code 4")])
+    expect(pi.notices).toEqual([expect.stringContaining('"ready" appeared'), expect.stringContaining("code 4")])
   })
 
   /** Has a terminal end while the model waits for a tool of another extension. */

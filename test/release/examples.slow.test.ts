@@ -1,5 +1,5 @@
 // The longer examples in the docs, on real programs.
-import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs"
 import { createServer } from "node:net"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
@@ -80,7 +80,9 @@ onEachEngine((test) => {
 
     const code = `http.createServer((_, response) => response.end("hi")).listen(0, "127.0.0.1")
       process.once("SIGTERM", () => setTimeout(() => process.exit(console.log("finished")), 50))`
-    const server = yield* shell.start([process.execPath, "-e", code], options)
+    // The sandbox hides /tmp, where this checkout and its Node may be.
+    copyFileSync(process.execPath, join(cwd, "node"))
+    const server = yield* shell.start(["./node", "-e", code], options)
     const { port } = yield* server.expect({ port: "any" })
     expect((yield* get(shell, `http://127.0.0.1:${port}`)).stdout).toBe("hi\n")
     expect(yield* server.stop()).toMatchObject({ stdout: "finished\n", raw: { exitCode: 0 } })
