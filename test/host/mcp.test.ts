@@ -4,13 +4,11 @@ import { once } from "node:events"
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it, onTestFinished } from "vitest"
-import { alive, need } from "../support/machine.ts"
+import { alive, need, untilFile } from "../support/machine.ts"
 import { clients } from "./mcp/clients.ts"
 import { cli, openMcp } from "./support/drivers/mcp.ts"
 import { scratchProject } from "./support/drivers/project.ts"
 import { allGone, eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
-
-const untilFile = (file) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep .05; done`
 
 describe.each(clients)("$name on $revision", (kind) => {
   it("lists the tools, gets progress, and gets a tool's error for bad input", async () => {

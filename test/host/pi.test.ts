@@ -6,16 +6,13 @@ import { promisify } from "node:util"
 import { Effect } from "effect"
 import { layer, TerminalManager } from "effect-custody"
 import { describe, expect, inject, it } from "vitest"
-import { alive } from "../support/machine.ts"
+import { alive, untilFile } from "../support/machine.ts"
 import { openPi } from "./support/drivers/pi.ts"
 import { promptFor } from "./support/model.ts"
 import { custody, Pi, piPackage, piProgram } from "./support/Pi.ts"
 import { allGone, eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const fixture = (name) => join(import.meta.dirname, `fixtures/pi/${name}.js`)
-
-/** A command that waits for a file, for a minute at most. */
-const untilFile = (name) => `for i in $(seq 1200); do [ -e ${name} ] && break; sleep 0.05; done`
 
 const toolNames = (pi) => pi.seen.tools.map(({ name }) => name)
 

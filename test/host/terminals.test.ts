@@ -1,15 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs"
 import { describe, expect, it } from "vitest"
 import { engines } from "../support/engines.ts"
-import { alive } from "../support/machine.ts"
+import { alive, untilFile } from "../support/machine.ts"
 import { custody, sharedHost } from "./support/Host.ts"
 import { promptFor } from "./support/model.ts"
 import { allGone, eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const host = sharedHost({})
-
-/** Runs until the test makes the file, for a minute at most. */
-const untilFile = (file) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep .05; done`
 
 const openOn = (engine) => host().session([], host().addProject(engine, { plugins: [custody({ engine })] }))
 

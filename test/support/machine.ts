@@ -23,6 +23,9 @@ export const until = <A, E = never, R = never>(check: (() => A) | Effect.Effect<
     return yield* Effect.die(new Error(`Gave up waiting for ${what}`))
   })
 
+/** A command that runs until the test makes the file, for a minute at most. */
+export const untilFile = (file) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep .05; done`
+
 /** Skips the test because the machine lacks something. In CI that is a failure instead. */
 export const lacking = (context, why) => {
   if (process.env.CI) throw new Error(why)

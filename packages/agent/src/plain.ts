@@ -5,25 +5,7 @@ import { Cause, Effect } from "effect"
 import type { Agent } from "./Agent.ts"
 import type { Launch, Permission, Progress, Requested, Session } from "./host.ts"
 import { decodeInput } from "./input.ts"
-import { ptyCapture } from "./tools/capture.ts"
-import { terminalList } from "./tools/list.ts"
-import { terminalRead } from "./tools/read.ts"
-import { shell } from "./tools/shell.ts"
-import { terminalStart, terminalStop, terminalWait } from "./tools/terminals.ts"
 import type { Tool } from "./tools/tool.ts"
-import { terminalWrite } from "./tools/write.ts"
-
-/** Their inputs differ. That is safe, since each is only given what its own schema has decoded. */
-export const allTools = [
-  shell,
-  terminalStart,
-  terminalRead,
-  terminalWrite,
-  terminalWait,
-  terminalList,
-  terminalStop,
-  ptyCapture,
-] as ReadonlyArray<Tool<unknown>>
 
 /** Models write bash. The environment, the secrets and any wrapper are those of the services' layer. */
 export const launchIn = (directory: string, { command, workdir = "", timeout = 0 }: Requested): Launch => ({

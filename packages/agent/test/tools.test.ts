@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Redacted } from "effect"
-import { until } from "../../../test/support/machine.ts"
+import { until, untilFile } from "../../../test/support/machine.ts"
 import { servicesOn, withServices } from "../../../test/support/services.ts"
 import { makeHost } from "./harness.ts"
 
@@ -15,7 +15,6 @@ const test = (name, body, settings) =>
     }),
   )
 
-const untilFile = (file) => `for i in $(seq 1200); do [ -e ${file} ] && break; sleep .05; done`
 const id = "t"
 
 test("a wait takes a list, says that a match is old, and can start from now", function* (host) {

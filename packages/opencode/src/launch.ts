@@ -1,6 +1,6 @@
 // From what the host approved to what the tools run.
 import { basename } from "node:path"
-import type { Launch } from "../../agent/src/index.ts"
+import { environmentOf, type Launch } from "../../agent/src/index.ts"
 import type { Approved } from "./permission/rehearse.ts"
 
 /** With either of these, a command could answer its own permission questions through the host's API. */
@@ -13,19 +13,15 @@ const flagsOf = (shell: string): ReadonlyArray<string> => {
   return name === "cmd" ? ["/c"] : name === "bash" ? ["--norc", "-c"] : ["-c"]
 }
 
-export const launchOf = ({ command, cwd, shell, env, timeout }: Approved, secretEnv: ReadonlyArray<string>): Launch => {
-  const variables = Object.entries(env).flatMap(([name, value]) =>
-    value === undefined || passwords.includes(name) ? [] : [{ name, value, inherited: process.env[name] === value }],
-  )
-  return {
-    command,
-    cwd,
-    timeout,
-    shell: [shell, ...flagsOf(shell)],
-    // `unattended` replaces a pager that is merely inherited, but not one that a session or a hook has set.
-    inheritEnv: variables.filter(({ inherited }) => inherited).map(({ name }) => name),
-    env: Object.fromEntries(variables.filter(({ inherited }) => !inherited).map(({ name, value }) => [name, value])),
-    // A session can have an environment of its own, so both are looked at.
-    secrets: [...passwords, ...secretEnv].flatMap((name) => [env[name] ?? "", process.env[name] ?? ""]).filter(Boolean),
-  }
-}
+export const launchOf = (
+  { command, cwd, shell, env, timeout }: Approved,
+  secretEnv: ReadonlyArray<string>,
+): Launch => ({
+  command,
+  cwd,
+  timeout,
+  shell: [shell, ...flagsOf(shell)],
+  ...environmentOf(Object.entries(env).filter(([name]) => !passwords.includes(name))),
+  // A session can have an environment of its own, so both are looked at.
+  secrets: [...passwords, ...secretEnv].flatMap((name) => [env[name] ?? "", process.env[name] ?? ""]).filter(Boolean),
+})

@@ -68,7 +68,7 @@ export const registerTools = (
     })
 
     // With `permission`, an agent that may not use `shell` does not see these tools either.
-    const add = <Input>(tool: Agent.Tool<Input>): void => {
+    for (const tool of Agent.terminalTools) {
       const { name, description } = tool
       // The tool decodes its own input, so that it can mend it first.
       const jsonSchema = { input: () => Agent.jsonSchemaOf(tool, { asks: true }) }
@@ -79,11 +79,4 @@ export const registerTools = (
         Effect.flatMap(Agent.decodeInput(tool, given), (decoded) => executing(tool, resultOf)(decoded, call))
       tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })
     }
-    add(Agent.terminalStart)
-    add(Agent.terminalRead)
-    add(Agent.terminalWrite)
-    add(Agent.terminalWait)
-    add(Agent.terminalList)
-    add(Agent.terminalStop)
-    add(Agent.ptyCapture)
   })

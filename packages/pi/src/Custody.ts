@@ -1,5 +1,4 @@
 // The services and the agent of one session of pi, and the way from pi's promises into them.
-import { randomUUID } from "node:crypto"
 import { Cause, Context, Effect, Exit, identity, Layer, Logger, ManagedRuntime } from "effect"
 import { layer, type TerminalManager } from "effect-custody"
 import * as Agent from "../../agent/src/index.ts"
@@ -52,8 +51,7 @@ export const makeCustody = ({ ui, mode, hasUI, sessionManager }: PiContext, send
     if (signal?.aborted) throw new Error("aborted")
     const services = Context.make(Agent.Permission, permission).pipe(
       Context.add(Agent.Progress, progress),
-      // No call is repeated in pi, but a provider may use an id twice.
-      Context.add(Agent.Session, { id: session, call: id, key: randomUUID(), oversees: () => Effect.succeed(false) }),
+      Context.add(Agent.Session, { id: session, call: id, oversees: () => Effect.succeed(false) }),
     )
     const calling = Effect.flatMap(Agent.decodeInput(tool, given), (input) =>
       SessionAgent.use((agent) => agent.call(tool, input)),

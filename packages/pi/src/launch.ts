@@ -1,5 +1,5 @@
 // How pi would run a command: its shell, its prefix and its environment.
-import type { Launch } from "../../agent/src/index.ts"
+import { environmentOf, type Launch } from "../../agent/src/index.ts"
 import type { BashInput, Exec, Library, Pi, Tool } from "./host.ts"
 
 export interface Launcher {
@@ -15,18 +15,12 @@ export const makeLauncher = (pi: Pi, library: Library, directory: string): Launc
   return {
     bash: (exec) =>
       library.createBashToolDefinition(directory, { commandPrefix, ...(exec && { operations: { exec } }) }),
-    launchOf: (command, cwd, env) => {
-      const variables = Object.entries(env).filter((entry): entry is [string, string] => entry[1] !== undefined)
-      const isInherited = ([name, value]: [string, string]): boolean => process.env[name] === value
-      return {
-        command,
-        cwd,
-        timeout: 0,
-        shell: [library.getShellConfig(settings.getShellPath()).shell, "-c"],
-        // `unattended` replaces a pager or an editor only if it is inherited.
-        inheritEnv: variables.filter(isInherited).map(([name]) => name),
-        env: Object.fromEntries(variables.filter((variable) => !isInherited(variable))),
-      }
-    },
+    launchOf: (command, cwd, env) => ({
+      command,
+      cwd,
+      timeout: 0,
+      shell: [library.getShellConfig(settings.getShellPath()).shell, "-c"],
+      ...environmentOf(Object.entries(env)),
+    }),
   }
 }

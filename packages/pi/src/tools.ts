@@ -10,8 +10,8 @@ const resultOf = (texts: ReadonlyArray<string>, terminal: string | undefined): T
   details: terminal === undefined ? {} : { terminal },
 })
 
-export const terminalTools = (custody: Custody, guards: Guards): ReadonlyArray<Tool<unknown>> => {
-  const adapt = <Input>(tool: Agent.Tool<Input>): Tool<unknown> => ({
+export const terminalTools = (custody: Custody, guards: Guards): ReadonlyArray<Tool<unknown>> =>
+  Agent.terminalTools.map((tool) => ({
     name: tool.name,
     label: tool.name,
     description: tool.description,
@@ -26,14 +26,4 @@ export const terminalTools = (custody: Custody, guards: Guards): ReadonlyArray<T
       })
       return resultOf([reply.text, ...(reply.notes ?? [])], reply.job?.id)
     },
-  })
-  return [
-    adapt(Agent.terminalStart),
-    adapt(Agent.terminalRead),
-    adapt(Agent.terminalWrite),
-    adapt(Agent.terminalWait),
-    adapt(Agent.terminalList),
-    adapt(Agent.terminalStop),
-    adapt(Agent.ptyCapture),
-  ]
-}
+  }))

@@ -7,6 +7,7 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { inject, onTestFinished, vi } from "vitest"
 import { processes } from "../../support/processes.ts"
+import { Conversation } from "./Conversation.ts"
 import { promptFor, startModel } from "./model.ts"
 import { eventually } from "./waiting.ts"
 
@@ -20,7 +21,7 @@ export const piProgram = join(import.meta.dirname, "../pi/node_modules/.bin/pi")
 export const custody = join(inject("installed"), "node_modules/effect-custody")
 
 /** A home and a project for pi, which last for one test. */
-export class Pi {
+export class Pi extends Conversation {
   home = realpathSync(mkdtempSync(join(tmpdir(), "custody-pi-")))
   directory = join(this.home, "project")
   env = {
@@ -97,23 +98,9 @@ export class Pi {
     return response.data
   }
 
-  path(name) {
-    return join(this.directory, name)
-  }
-
   /** What the model was last sent. */
   get seen() {
     return this.model.conversations.get("pi") ?? { messages: [], tools: [] }
-  }
-
-  get results() {
-    return this.seen.messages.filter(({ role }) => role === "tool").map(({ text }) => text)
-  }
-
-  /** The messages that neither the person nor a tool sent. */
-  get notices() {
-    const texts = this.seen.messages.filter(({ role }) => role === "user").map(({ text }) => text)
-    return texts.filter((text) => !text.startsWith("SESSION "))
   }
 
   eventsOf(type) {

@@ -1,9 +1,9 @@
 // One session of a host, seen from both sides: the user's, through the API, and the model's.
-import { join } from "node:path"
+import { Conversation } from "./Conversation.ts"
 import { promptFor } from "./model.ts"
 import { eventually } from "./waiting.ts"
 
-export class Session {
+export class Session extends Conversation {
   host
   id
   directory
@@ -13,28 +13,15 @@ export class Session {
   answer = (_question) => ({ decision: "reject", message: "Refused by the user." })
 
   constructor(host, id, directory) {
+    super()
     this.host = host
     this.id = id
     this.directory = directory
   }
 
-  path(name) {
-    return join(this.directory, name)
-  }
-
   /** What the model was last sent. */
   get seen() {
     return this.host.model.conversations.get(this.id) ?? { messages: [], tools: [] }
-  }
-
-  get results() {
-    return this.seen.messages.filter(({ role }) => role === "tool").map(({ text }) => text)
-  }
-
-  /** The messages that neither the user nor a tool sent. */
-  get notices() {
-    const texts = this.seen.messages.filter(({ role }) => role === "user").map(({ text }) => text)
-    return texts.filter((text) => !text.startsWith("SESSION "))
   }
 
   eventsOf(type) {

@@ -1,7 +1,7 @@
 // One job's output, addressed by cursor. Over its cap it keeps the head and the newest tail.
 import { errnoOf } from "../../common/errno.ts"
 import { FileSegment, MemorySegment, type Segment } from "./segments.ts"
-import { atOnce, type Sliced } from "../text/pace.ts"
+import { atOnce, type Steps } from "../../common/steps.ts"
 import { gapMarker, markerRoom } from "../text/text.ts"
 
 /** What a log needs of the folder that it shares with others. */
@@ -38,7 +38,7 @@ export class Log {
   private inMemory: boolean
   /** In order. The first is the head; the others make up the tail. */
   private readonly segments: Array<Segment> = []
-  private joining: Sliced<void> | undefined
+  private joining: Steps<void> | undefined
   private closed = false
 
   constructor(place: Place, cap: number, report: (message: string) => void, inMemory: boolean = false) {
@@ -103,7 +103,7 @@ export class Log {
   }
 
   /** Joins the tail to the head, a part at a time, so that an ended job's log is one file. Nothing may be appended after. */
-  join(): Sliced<void> {
+  join(): Steps<void> {
     if (this.joining === undefined && !this.inMemory) this.storeTail()
     return (this.joining ??= this.moveTail())
   }
@@ -176,7 +176,7 @@ export class Log {
     this.account(stored)
   }
 
-  private *moveTail(): Sliced<void> {
+  private *moveTail(): Steps<void> {
     const [head, ...tail] = this.segments
     if (!(head instanceof FileSegment)) return
     let [size, cursor] = [head.length, head.start + head.length]

@@ -2,7 +2,7 @@
 import type { Read } from "../../model/reading.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
 import { type Display, Excerpter, rawPerText } from "../text/Excerpter.ts"
-import { atOnce, type Sliced } from "../text/pace.ts"
+import { atOnce, type Steps } from "../../common/steps.ts"
 import { hasMoves, Renderer, sliceBytes } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { type Excerpt, gapMarker } from "../text/text.ts"
@@ -67,7 +67,7 @@ export function* runsFrom(source: Readable, from: number, limit: number, most: n
 /** Moves and repeats can make more text than there were bytes. A read ends early once it has this much more. */
 const mostGrowth = 16 * 1024 * 1024
 
-export function* readFrom(source: Readable, from: number, limit: number): Sliced<Read> {
+export function* readFrom(source: Readable, from: number, limit: number): Steps<Read> {
   const data = Buffer.alloc(Math.min(limit, source.log.size - from))
   let renderer = new Renderer(source.size, from > 0)
   let [text, unmasked, length, cursor, droppedBytes] = ["", "", 0, from, 0]
@@ -100,7 +100,7 @@ export function* readFrom(source: Readable, from: number, limit: number): Sliced
 }
 
 /** Where the last `count` lines begin, or -1 if no other line comes before them. */
-function* startOfLast(count: number, text: string | Buffer): Sliced<number> {
+function* startOfLast(count: number, text: string | Buffer): Steps<number> {
   let newline = text.length - 1
   for (let found = 0; found < count; found++) {
     if (newline <= 0 || (newline = text.lastIndexOf("\n", newline - 1)) < 0) return -1
@@ -110,7 +110,7 @@ function* startOfLast(count: number, text: string | Buffer): Sliced<number> {
 }
 
 /** The last `count` lines of text, within the last `limit` bytes. Its `data` has the last lines as they were logged. */
-export function* lastLines(source: Readable, count: number, limit: number): Sliced<Read> {
+export function* lastLines(source: Readable, count: number, limit: number): Steps<Read> {
   for (let window = Math.min(step, limit); ; window = Math.min(window * 4, limit)) {
     const start = Math.max(0, source.log.size - window)
     const from = start === 0 ? 0 : start + firstCharacter(source.log.slice(start, 3).bytes)
@@ -135,7 +135,7 @@ export const readLastLines = (source: Readable, count: number, limit: number): R
 const longestFlood = 4 * 1024 * 1024
 
 /** All from the cursor on, cut to its head and tail like a result's `text`. */
-export function* readExcerpt(source: Readable, from: number, limit: number): Sliced<Excerpt & Pick<Read, "cursor">> {
+export function* readExcerpt(source: Readable, from: number, limit: number): Steps<Excerpt & Pick<Read, "cursor">> {
   const excerpter = new Excerpter(source, limit, from > 0)
   const window = limit * rawPerText
   let cursor = from

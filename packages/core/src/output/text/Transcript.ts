@@ -1,9 +1,10 @@
 // A result's `text`. It is kept in memory, so it does not depend on the log.
 import { StringDecoder } from "node:string_decoder"
+import { atOnce, type Steps } from "../../common/steps.ts"
 import { Tail } from "../buffers.ts"
 import { firstCharacter } from "./boundaries.ts"
 import { type Display, Excerpter, rawPerText } from "./Excerpter.ts"
-import { atOnce, inTurn, type Sliced } from "./pace.ts"
+import { inTurn } from "./pace.ts"
 import { sliceBytes } from "./Renderer.ts"
 import type { Excerpt } from "./text.ts"
 
@@ -53,7 +54,7 @@ export class Transcript {
   }
 
   /** Renders all that has been appended. */
-  *catchUp(): Sliced<void> {
+  *catchUp(): Steps<void> {
     this.queueRecent()
     while (this.due.length > 0) yield this.renderSlice()
   }

@@ -2,9 +2,6 @@
 import { setImmediate } from "node:timers"
 import { Effect, Exit } from "effect"
 
-/** Work that yields wherever it may be paused. */
-export type Sliced<A> = Generator<void, A, void>
-
 /** Does one slice of some work, and says whether there is more. */
 type Step = () => boolean
 
@@ -72,10 +69,3 @@ export const paced = <A>(job: object, start: () => Iterator<void, A, void>): Eff
 /** Does work that is a single slice within the budget. */
 export const inOneSlice = <A>(job: object, work: () => A): Effect.Effect<A> =>
   paced(job, () => ({ next: () => ({ done: true, value: work() }) }))
-
-/** Does the work without a pause. It is for work that is known to be small. */
-export const atOnce = <A>(work: Sliced<A>): A => {
-  let next = work.next()
-  while (next.done !== true) next = work.next()
-  return next.value
-}
