@@ -42,6 +42,16 @@ describe.runIf(process.platform === "linux")("on Linux", () =>
       }
     })
 
+    test("under timeout, which would pass it on twice, the command gets it from us", function* ({ shell, context }) {
+      for (const program of ["timeout", "python3"]) need(context, program)
+      const code = `import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [15]); print("up", flush=True)
+print("timeout" if signal.sigwaitinfo([15]).si_pid == os.getppid() else "us", signal.sigtimedwait([15], .1))`
+      const command = ["timeout", "60", "python3", "-c", code]
+      for (const wrapped of [command, ["sh", "-c", '"$@"; exit', "sh", ...command]])
+        expect(yield* stopWhenUp(shell, wrapped)).toMatchObject({ status: "stopped", stdout: "up\nus None\n" })
+    })
+
     test("a parent that would not pass it on delays nobody", function* ({ shell }) {
       const child = `${process.execPath} -e 'console.log("up"); setTimeout(() => {}, 60e3)'`
       for (const script of [

@@ -183,6 +183,8 @@ export interface Reaction {
   readonly isForeground: boolean
   /** A shell with job control. It ignores SIGTERM, and saves its history on SIGHUP. */
   readonly isInteractiveShell: boolean
+  /** GNU `timeout`, which passes a signal to its command and then again to its whole group. */
+  readonly passesItTwice?: boolean | undefined
 }
 
 export interface Member {

@@ -6,6 +6,7 @@ import type { Member, Reaction } from "./Engine.ts"
 
 interface Status {
   readonly isShell: boolean
+  readonly isTimeout: boolean
   readonly catches: (signal: NodeJS.Signals) => boolean
   readonly ignores: (signal: NodeJS.Signals) => boolean
 }
@@ -20,8 +21,10 @@ const statusOf = (pid: number): Status => {
   }
   // The name of a process that runs a script is the script's, so a shell is known by its program.
   const program = (text && attempt(() => linkProc(`${pid}/exe`))) || ""
+  const name = program.replace(/.*\/| \(deleted\)$/g, "")
   return {
-    isShell: shells.test(program.replace(/.*\/| \(deleted\)$/g, "")),
+    isShell: shells.test(name),
+    isTimeout: /^(?:g|gnu)?timeout$/.test(name),
     catches: has("SigCgt"),
     ignores: has("SigIgn"),
   }
@@ -54,6 +57,7 @@ export const reactionsOf = (
       handles: own.catches(signal),
       isForeground: parent?.isShell === true && parent.catches(signal) && !isBackground(own, pid, parent, ppid),
       isInteractiveShell: own.isShell && own.ignores("SIGTSTP") && own.ignores("SIGTTOU"),
+      passesItTwice: own.isTimeout && own.catches(signal) && members.some((child) => child.ppid === pid),
     }
   })
 }

@@ -10,6 +10,8 @@ export interface Asking {
   /** The members that the stop is for. */
   readonly everyone: "tree" | ReadonlyArray<number>
   readonly send: (signal: NodeJS.Signals, target: Target) => Effect.Effect<void>
+  /** Counts these members as asked to end, without signalling them. */
+  readonly passOver: (pids: ReadonlyArray<number>) => Effect.Effect<void>
   /** How much of the grace has passed, from 0 to 1. */
   readonly graceUsed: () => number
 }
@@ -36,8 +38,8 @@ const dueMembers = (
       (parent = living.get(child.ppid)) && depth++ < living.size;
       child = parent
     ) {
-      const { handles, isInteractiveShell } = first.get(parent.pid) ?? parent
-      if (isInteractiveShell) continue
+      const { handles, isInteractiveShell, passesItTwice } = first.get(parent.pid) ?? parent
+      if (isInteractiveShell || passesItTwice) continue
       if (isNew && signalled.has(parent.pid)) return false
       if (handles && !isLate && !(first.get(child.pid) ?? child).isForeground) return false
     }
@@ -73,7 +75,7 @@ export const askToEnd = Effect.fnUntraced(function* (
   tree: Tree,
   asking: Asking,
 ): Effect.fn.Return<Effect.Effect<unknown>> {
-  const { signal, order, everyone, send, graceUsed } = asking
+  const { signal, order, everyone, send, passOver, graceUsed } = asking
   const list = Effect.map(tree.reactions(signal), (all) =>
     all.filter(({ pid }) => everyone === "tree" || everyone.includes(pid)),
   )
@@ -83,14 +85,20 @@ export const askToEnd = Effect.fnUntraced(function* (
   const due = dueMembers(members, first, signalled, false)
   const rest = members.some(({ isInteractiveShell }) => isInteractiveShell) ? [hangUpOnShells(list, asking)] : []
 
+  // A wrapper that would pass the signal on twice is not sent it. Its command is, and the wrapper ends with that.
+  const isWrapper = (pid: number): boolean => first.get(pid)?.passesItTwice === true
   const sendTo = (pids: ReadonlyArray<number>): Effect.Effect<void> => {
     for (const pid of pids) signalled.add(pid)
-    return pids.length === 0 ? Effect.void : send(signal, pids)
+    const [wrappers, others] = [pids.filter(isWrapper), pids.filter((pid) => !isWrapper(pid))]
+    return Effect.andThen(
+      wrappers.length === 0 ? Effect.void : passOver(wrappers),
+      others.length === 0 ? Effect.void : send(signal, others),
+    )
   }
   if (order === "leader") {
     yield* send(signal, "leader")
     rest.push(Effect.flatMap(tree.exit, () => send(signal, everyone)))
-  } else if (order === "together" || due.length === members.length) {
+  } else if (order === "together" || (due.length === members.length && !due.some(isWrapper))) {
     yield* send(signal, everyone)
   } else {
     yield* sendTo(due)

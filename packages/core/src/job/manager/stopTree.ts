@@ -37,6 +37,8 @@ export const stopTree = Effect.fnUntraced(function* (
         reported.add(message)
       }
     })
+  const passOver = (pids: ReadonlyArray<number>): Effect.Effect<void> =>
+    Effect.map(tree.signal("SIGCONT", pids), (delivery) => onDelivery?.(delivery))
   const remaining = Effect.map(tree.members, (members) => members.filter(({ pid }) => only?.includes(pid) ?? true))
   const gone =
     only === undefined
@@ -49,7 +51,7 @@ export const stopTree = Effect.fnUntraced(function* (
   const graceUsed = (): number => (time.now() - began) / Math.max(1, killAt() - began)
   const hasLeader = !progress.isLeaderGone && plan.kind !== "leftovers"
   const order = stop.order === "leader" && !hasLeader ? "parents" : stop.order
-  const rest = yield* askToEnd(tree, { signal: stop.signal, order, everyone, send, graceUsed })
+  const rest = yield* askToEnd(tree, { signal: stop.signal, order, everyone, send, passOver, graceUsed })
   yield* send("SIGCONT")
   const graceOver = Effect.as(time.sleepUntil(killAt, requests.changed), false)
   if (yield* Effect.raceAllFirst([Effect.as(gone, true), graceOver, Effect.andThen(rest, Effect.never)])) return []
