@@ -1,4 +1,5 @@
-// The two suites. `npm test` runs the projects named quick*, and `npm run test:slow` all the others.
+// The three suites. `npm test` runs the projects named quick*, `npm run test:platforms` the one named platforms, and
+// `npm run test:slow` all the others.
 import { createRequire } from "node:module"
 import type { TestProjectInlineConfiguration } from "vitest/config"
 
@@ -10,6 +11,8 @@ const project = (name: string, include: Array<string>, exclude: Array<string>, o
 })
 
 const host = ["test/host/**/*.test.ts"]
+
+const platforms = ["test/platforms/**/*.test.ts"]
 
 const slow = [
   "{packages,test}/**/*.slow.test.ts",
@@ -48,9 +51,11 @@ const oldestEffect: TestProjectInlineConfiguration = {
 
 export default [
   // Files share their worker's modules, because loading Effect and core takes longer than most files' tests.
-  project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...slow, ...isolated], { isolate: false }),
+  project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...platforms, ...slow, ...isolated], { isolate: false }),
   project("quick:isolated", isolated, []),
-  project("slow", slow, host),
+  project("slow", slow, [...host, ...platforms]),
   project("slow:host", host, [], { globalSetup: ["test/host/install.ts"] }),
   oldestEffect,
+  // Emulation is slow, and slower still on a busy machine.
+  project("platforms", platforms, [], { testTimeout: 600_000, hookTimeout: 600_000 }),
 ]

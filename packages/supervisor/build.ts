@@ -1,34 +1,34 @@
-// Builds the static helper into dist/supervisor. Failing to is no error: the `node` engine needs no helper.
-import { copyFileSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs"
-import { dirname, join } from "node:path"
-import { binaryPath } from "#internal"
-import { compile, sources } from "./compile.ts"
+// Builds this machine's helper into dist/supervisor. Failing to is no error: the `node` engine needs no helper.
+import { build, type Helper, isCurrent, nameOf, published, remove } from "./helpers.ts"
 
 // musl comes first because its binary is a tenth of the size, and forks faster.
 const compilers = process.env.CC ? [process.env.CC] : ["musl-gcc", "cc", "gcc", "clang"]
-const flags = ["-O2", "-static", "-s", "-fstack-protector-strong", "-Wl,--gc-sections"]
 
-/** The binary holds its C library, so that library's licence goes with it, where the system keeps it as Debian does. */
-const addNotice = (library: string, folder: string): void => {
-  const [source, notice] = [`/usr/share/doc/${library}/copyright`, join(folder, "LIBC-LICENSE")]
-  if (existsSync(source)) copyFileSync(source, notice)
-  else rmSync(notice, { force: true })
-}
+/** Where Debian keeps the licence of the C library that a compiler links. */
+const licenceFor = (compiler: string): string =>
+  `/usr/share/doc/${compiler.includes("musl") ? "musl" : "libc6"}/copyright`
 
-const build = (target: string): void => {
-  mkdirSync(dirname(target), { recursive: true })
-  // Renamed into place, since the old one may be running.
-  const draft = `${target}.${process.pid}`
+const buildNative = (helper: Helper): void => {
   const failures: Array<string> = []
   for (const compiler of compilers) {
-    const failure = compile(compiler, [...flags, ...sources, "-o", draft])
-    if (failure === undefined) {
-      renameSync(draft, target)
-      return addNotice(compiler.includes("musl") ? "musl" : "libc6", dirname(target))
-    }
+    const failure = build(helper, [compiler], licenceFor(compiler))
+    if (failure === undefined) return
     failures.push(failure)
   }
   console.error(`The supervisor was not built, so the node engine will be used.\n${failures.join("\n")}`)
 }
 
-if (process.platform === "linux") build(join(import.meta.dirname, "../..", binaryPath))
+const report = (helpers: ReadonlyArray<Helper>): void => {
+  const list = (some: ReadonlyArray<Helper>): string => [...new Set(some.map(nameOf))].join(", ") || "no system"
+  console.error(`This package holds helpers for ${list(helpers.filter(isCurrent))}.`)
+  const missing = published.filter((helper) => !isCurrent(helper))
+  if (missing.length > 0) console.error(`It has none for ${list(missing)}: "npm run build:helpers" builds them all.`)
+}
+
+const native: ReadonlyArray<Helper> = process.platform === "linux" ? [{ os: "linux", arch: process.arch }] : []
+const helpers = [...published, ...native]
+
+// What cross.ts has built is kept until its source changes. After that it might speak another protocol than the host.
+for (const helper of helpers) if (!isCurrent(helper)) remove(helper)
+for (const helper of native) if (process.env.CC || !isCurrent(helper)) buildNative(helper)
+if (["pack", "publish"].includes(process.env.npm_command ?? "")) report(helpers)

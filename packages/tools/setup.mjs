@@ -45,4 +45,5 @@ if (process.argv.includes("--slow")) {
   install(join(root, "test/host/pi"))
   install(join(root, "test/programs"))
 }
+if (process.argv.includes("--platforms")) install(join(root, "test/platforms"))
 if (modified(join(root, "dist/cli/custody.js")) < newestSource(join(root, "packages"))) npm(root, "run", "-s", "build")

@@ -1,4 +1,4 @@
-// `.ci/run` calls `npm test` and `npm run test:slow`. Between them they must run every test file, once.
+// `.ci/run` calls the three suites. Between them they must run every test file, once.
 import { execFileSync } from "node:child_process"
 import { globSync } from "node:fs"
 import { join, relative } from "node:path"
@@ -15,8 +15,8 @@ const filesOf = (script): Array<string> => {
 }
 
 it("every test file belongs to exactly one suite", () => {
-  const [quick, slow] = ["test", "test:slow"].map(filesOf)
+  const [quick, slow, platforms] = ["test", "test:slow", "test:platforms"].map(filesOf)
   const all = globSync("**/*.test.ts", { cwd: root, exclude: ["**/node_modules"] })
-  expect([...quick, ...slow].sort()).toEqual(all.sort())
-  expect(quick.filter((file) => /\.slow\.test\.ts$|^test\/host\//.test(file))).toEqual([])
+  expect([...quick, ...slow, ...platforms].sort()).toEqual(all.sort())
+  expect(quick.filter((file) => /\.slow\.test\.ts$|^test\/(host|platforms)\//.test(file))).toEqual([])
 })

@@ -2,9 +2,9 @@ import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { vi } from "vitest"
 import { servicesOn, withServices } from "../../../../test/support/services.ts"
-import { findBinary } from "../../src/engine/supervisor/binary.ts"
+import { findBinary } from "../../src/engine/binary.ts"
 
-vi.mock("../../src/engine/supervisor/binary.ts", { spy: true })
+vi.mock("../../src/engine/binary.ts", { spy: true })
 
 const runs = (binary, warnings) => {
   vi.mocked(findBinary).mockReturnValue(binary)

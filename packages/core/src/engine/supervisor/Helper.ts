@@ -4,7 +4,7 @@ import { Predicate } from "effect"
 import { errnoOf } from "../../common/errno.ts"
 import { needRoomToSpawn } from "../../common/headroom.ts"
 import { inheritedMarker } from "../marker.ts"
-import { withExecutable } from "./binary.ts"
+import { withExecutable } from "../binary.ts"
 import { version } from "./commands.ts"
 
 /** Where a helper listens, and the token by which its keepers are known. */

@@ -3,11 +3,15 @@ import { chmodSync, copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync 
 import { tmpdir } from "node:os"
 import { basename, dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { attempt } from "../../common/attempt.ts"
-import { which } from "../locate.ts"
+import { attempt } from "../common/attempt.ts"
+import { which } from "./locate.ts"
 
-/** Where the binary for this architecture lies, from the root of the package. */
-export const binaryPath = `dist/supervisor/custody-supervisor-${process.arch}`
+/** Where the helper for Linux or Windows lies, from the root of the package. */
+export const binaryPathFor = (os: NodeJS.Platform, arch: string): string =>
+  `dist/supervisor/custody-supervisor-${arch}${os === "win32" ? ".exe" : ""}`
+
+/** Where the helper for this machine lies. */
+export const binaryPath: string = binaryPathFor(process.platform, process.arch)
 
 const isOurPackage = (folder: string): boolean =>
   /^effect-custody(-platform)?$/.test(
