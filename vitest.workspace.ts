@@ -49,6 +49,15 @@ const oldestEffect: TestProjectInlineConfiguration = {
   ],
 }
 
+/** The conformance suite again, with the jobs in another process. What is left out tests an engine or the host itself. */
+const through = (transport: string): TestProjectInlineConfiguration =>
+  project(
+    `through:${transport}`,
+    ["test/conformance/*.test.ts"],
+    [...slow, "test/conformance/{engine-*,full-disk,parity}.test.ts"],
+    { isolate: false, env: { CUSTODY_TEST_TRANSPORT: transport }, setupFiles: ["test/remote/setup.ts"] },
+  )
+
 export default [
   // Files share their worker's modules, because loading Effect and core takes longer than most files' tests.
   project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...platforms, ...slow, ...isolated], { isolate: false }),
@@ -58,4 +67,6 @@ export default [
   oldestEffect,
   // Emulation is slow, and slower still on a busy machine.
   project("platforms", platforms, [], { testTimeout: 600_000, hookTimeout: 600_000 }),
+  through("stdio"),
+  through("daemon"),
 ]

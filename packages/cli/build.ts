@@ -1,13 +1,22 @@
-// The MCP server is slow to load, so the CLI is bundled twice, and only `mcp` loads the one with it.
+// The MCP server and `effect/rpc` are slow to load, so the CLI is bundled three times, and a command loads the smallest
+// bundle that has what it needs.
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { bundle, withoutMcp } from "../tools/bundle.ts"
+import { bundle, without } from "../tools/bundle.ts"
 
 const [main, dist] = [join(import.meta.dirname, "src/main.ts"), join(import.meta.dirname, "../../dist/cli")]
 
-await Promise.all([bundle(main, join(dist, "whole.js")), bundle(main, join(dist, "lean.js"), withoutMcp)])
+const [withoutMcp, withoutRemote] = [without(/mcp.src.index\.ts$/), without(/remote.src.cli\.ts$/)]
+
+await Promise.all([
+  bundle(main, join(dist, "whole.js")),
+  bundle(main, join(dist, "remote.js"), withoutMcp),
+  bundle(main, join(dist, "lean.js"), withoutMcp, withoutRemote),
+])
 
 const launcher = `#!/usr/bin/env node
-await import(process.argv.some((arg) => arg === "mcp" || arg === "--wizard") ? "./whole.js" : "./lean.js")
+const end = process.argv.indexOf("--")
+const has = (word) => process.argv.slice(2, end < 0 ? undefined : end).some((arg) => word.test(arg))
+await import(has(/^(mcp|--wizard)$/) ? "./whole.js" : has(/^(serve|ps|logs|attach|stop)$/) ? "./remote.js" : "./lean.js")
 `
 writeFileSync(join(dist, "custody.js"), launcher, { mode: 0o755 })

@@ -10,7 +10,7 @@ const node = (...args: ReadonlyArray<string>): void => {
 }
 
 // What a deleted source left behind would otherwise be shipped.
-for (const name of ["core", "testing", "agent", "ai", "opencode", "pi", "cli"])
+for (const name of ["core", "remote", "testing", "agent", "ai", "opencode", "pi", "cli"])
   rmSync(join(packages, "../dist", name), { recursive: true, force: true })
 
 node(join(packages, "../node_modules/typescript/bin/tsc"), "-p", join(packages, "tools/tsconfig.build.json"))

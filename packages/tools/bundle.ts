@@ -27,12 +27,14 @@ const withoutIndexes: Plugin = {
     })),
 }
 
-/** Empties the MCP server, with all that only it imports. */
-export const withoutMcp: Plugin = {
-  name: "without-mcp",
-  setup: (bundler) =>
-    bundler.onLoad({ filter: /mcp.src.index\.ts$/ }, () => ({ contents: "export const serveMcp = undefined" })),
-}
+/** Empties the modules whose import paths match, with all that only they import. Each name that is imported from one is `undefined`. */
+export const without = (filter: RegExp): Plugin => ({
+  name: "without",
+  setup: (bundler) => {
+    bundler.onResolve({ filter }, () => ({ path: "nothing.cjs", namespace: "without" }))
+    bundler.onLoad({ filter: /./, namespace: "without" }, () => ({ contents: "module.exports = {}" }))
+  },
+})
 
 export const bundle = async (entry: string, outfile: string, ...plugins: ReadonlyArray<Plugin>): Promise<void> => {
   await build({

@@ -58,7 +58,7 @@ it("what is outside core imports it by name, and only the listed packages by a p
   expect(outside.filter(({ target }) => target.startsWith(core))).toEqual([])
   const privately = outside.filter(({ target }) => target.startsWith("#"))
   expect(new Set(privately.map(({ file, target }) => `${file.split("/")[1]}: ${target}`))).toEqual(
-    new Set(["platform: #bridge", "supervisor: #internal", "testing: #internal", "tools: #internal"]),
+    new Set(["platform: #bridge", "remote: #far", "supervisor: #internal", "testing: #internal", "tools: #internal"]),
   )
 })
 

@@ -10,7 +10,7 @@ const filesOf = (script): Array<string> => {
   const filters = manifest.scripts[script].replace(/^vitest run /, "").split(" ")
   const args = [join(root, "node_modules/vitest/vitest.mjs"), "list", "--filesOnly", "--json", ...filters]
   return JSON.parse(execFileSync(process.execPath, args, { cwd: root, encoding: "utf8" }))
-    .filter(({ projectName }) => projectName !== "effect-4.0.6")
+    .filter(({ projectName }) => !/^(effect-4|through:)/.test(projectName))
     .map(({ file }) => relative(root, file))
 }
 

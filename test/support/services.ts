@@ -5,10 +5,11 @@ import { Jobs, layer, type LayerOptions, Shell, TerminalManager } from "effect-c
 import { leakCheck, makeFakeEngine } from "effect-custody/testing"
 import { engines } from "./engines.ts"
 import { scratch } from "./machine.ts"
+import { through, transport } from "./transports.ts"
 
-/** The services, with their logs in a scratch folder. */
+/** The services, with their logs in a scratch folder. Some projects run them through a transport. */
 export const servicesOn = (options: LayerOptions = {}) =>
-  Layer.unwrap(Effect.map(scratch, (logDir) => layer({ logDir, ...options })))
+  Layer.unwrap(Effect.map(scratch, (logDir) => (transport ? through(transport) : layer)({ logDir, ...options })))
 
 /** Runs a generator with `{ shell, terminals, jobs, folder, logged }`. `folder` is a scratch one. */
 export const withServices = Effect.fnUntraced(
@@ -26,9 +27,10 @@ export const withServices = Effect.fnUntraced(
   (effect) => leakCheck(effect, { settle: 15_000 }),
 )
 
-/** Declares the same tests for each real engine. `test(name, generator, layerOptions?)` also passes `context`. */
+/** Declares the same tests for each real engine, or through a transport for the best.
+ * `test(name, generator, layerOptions?)` also passes `context`. */
 export const onEachEngine = (declare) =>
-  describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) =>
+  describe.each(engines.map(({ name }) => name).slice(transport ? -1 : 0))("on the %s engine", (engine) =>
     declare(
       (name, body, options = {}) =>
         it.live(name, (context) => withServices(servicesOn({ engine, ...options }), body, { context })),

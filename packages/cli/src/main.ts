@@ -9,11 +9,12 @@ import { complain, exitWith } from "./exit.ts"
 import { mcp } from "./mcp.ts"
 import { run } from "./run.ts"
 import { separated } from "./separate.ts"
+import { serve } from "./serve.ts"
 import { show } from "./show.ts"
 
 const custody = Command.make("custody").pipe(
   Command.withDescription("Run commands so that every process has an owner, and ends when its owner does."),
-  Command.withSubcommands([run, capture, show, diff, mcp, doctor]),
+  Command.withSubcommands([run, capture, show, diff, mcp, serve, doctor]),
 )
 
 /** `run` keeps the low statuses for its child. */
@@ -21,8 +22,8 @@ const trouble = process.argv[2] === "run" ? 125 : 2
 
 const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}`))
 
-/** The stdout of `mcp` is the protocol's, so the help that follows a bad flag goes to stderr. */
-const isServing = process.argv[2] === "mcp" && !process.argv.some((arg) => /^(-h|--help)$/.test(arg))
+/** The stdout of `mcp` and `serve` is the protocol's, so the help that follows a bad flag goes to stderr. */
+const isServing = /^(mcp|serve)$/.test(process.argv[2] ?? "") && !process.argv.some((arg) => /^(-h|--help)$/.test(arg))
 
 // A reader that has gone is dealt with where the write fails.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})

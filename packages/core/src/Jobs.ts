@@ -20,15 +20,24 @@ export interface Internals extends Client {
   readonly runtime: Runtime
 }
 
-interface JobTable {
+/** @internal */
+export const isLocal = (client: Client): client is Internals => "runtime" in client
+
+export interface JobTable {
   /** Every job that is running or remembered, whichever service started it, oldest first. */
   readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<JobInfo>>
   /** @internal */
-  readonly internals?: Internals
+  readonly internals?: Client | Internals
 }
 
 const validOptions = Is.validator("options", LayerOptions)
 const validFilter = Is.validator("filter", OwnerFilter)
+
+/** @internal */
+export const jobTable = (internals: Client | Internals): JobTable => ({
+  list: (filter = {}) => Effect.flatMap(Effect.orDie(validFilter(filter)), internals.backend.jobs),
+  internals,
+})
 
 const make = Effect.fnUntraced(function* (
   given: LayerOptions,
@@ -39,11 +48,7 @@ const make = Effect.fnUntraced(function* (
   )
   const secrets = yield* Secrets.none.including(secretsIn(options))
   const runtime = yield* makeRuntime({ engine, limits, approved }, logFolder, secrets)
-  const backend = localBackend(runtime)
-  return {
-    list: (filter = {}) => Effect.flatMap(Effect.orDie(validFilter(filter)), backend.jobs),
-    internals: { backend, defaults: { options, secrets }, runtime },
-  }
+  return jobTable({ backend: localBackend(runtime), defaults: { options, secrets }, runtime })
 })
 
 /** The one table of jobs, which `Shell`, `TerminalManager` and `PtyCapture` share. Closing its layer stops every job. */
@@ -61,6 +66,13 @@ const notOurs = "it was not made by Jobs.layer, so it cannot run jobs. For a tes
  * The services' layers have no error type, so a `Jobs` of another make is a defect.
  * @internal
  */
-export const internals: Effect.Effect<Internals, never, Jobs> = Jobs.use(({ internals }) =>
+export const internals: Effect.Effect<Client, never, Jobs> = Jobs.use(({ internals }) =>
   internals === undefined ? Effect.die(Is.invalid("Jobs", notOurs)) : Effect.succeed(internals),
+)
+
+const notLocal = "its jobs run in another process, and a spawner needs their descriptors. Give the spawner a Jobs.layer"
+
+/** @internal */
+export const localInternals: Effect.Effect<Internals, never, Jobs> = Effect.flatMap(internals, (client) =>
+  isLocal(client) ? Effect.succeed(client) : Effect.die(Is.invalid("Jobs", notLocal)),
 )

@@ -1,4 +1,4 @@
-import { Context, Effect, Layer, type Scope, Stream } from "effect"
+import { Context, Effect, Exit, Layer, type Scope, Stream } from "effect"
 import { isRedirected } from "./client/descriptors.ts"
 import type { Job } from "./client/Job.ts"
 import type { JobRef } from "./backend/Backend.ts"
@@ -52,7 +52,9 @@ export class Shell extends Context.Service<
     Effect.map(internals, (client) => {
       const { backend } = client
       const outcome = (job: JobRef): Effect.Effect<Result, StopFailed> =>
-        Effect.onExit(backend.outcome(job), () => Effect.flatMap(backend.info(job), annotateSpan))
+        Effect.onExit(backend.outcome(job), (exit) =>
+          Exit.isSuccess(exit) ? annotateSpan(exit.value) : Effect.flatMap(backend.info(job), annotateSpan),
+        )
 
       const streamed = <A>(
         method: "lines" | "stream",

@@ -31,6 +31,9 @@ static bool read_stat(int folder, struct process *process) {
     return false;
   // A process whose first thread has exited is shown as a zombie while the others run on.
   process->alive = (state != 'Z' && state != 'X') || threads > 1;
+  static const char daemon[] = " (custody-daemon";
+  const char *name = strchr(text, ' ');
+  process->is_daemon = fields - name == sizeof daemon - 1 && memcmp(name, daemon, sizeof daemon - 1) == 0;
   return true;
 }
 

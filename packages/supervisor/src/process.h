@@ -12,6 +12,7 @@ struct process {
   pid_t pid, parent, group;
   uint64_t started; // in clock ticks since boot
   bool alive; // not a zombie
+  bool is_daemon; // the user's custody daemon, which is known by its name
 };
 
 // Opens the folder of whichever process has this pid now, and describes it. Gives -1 if there is none.

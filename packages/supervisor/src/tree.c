@@ -69,6 +69,11 @@ static void visit(pid_t pid, void *context) {
   // Any other parent means that the pid has changed hands since it was listed.
   if (node.process.parent == walk->parent.process.pid || node.process.parent == walk->self) {
     node.released = is_released(&node.process, walk->parent.released);
+    // The daemon serves all of the user's programs, and not just the job that happened to start it.
+    if (node.process.is_daemon && !node.released) {
+      tree_release(&node.process);
+      node.released = true;
+    }
     if (walk->lethal && !node.released) process_signal(folder, pid, SIGKILL);
     walk->nodes = grow(walk->nodes, walk->count, sizeof node);
     walk->nodes[walk->count++] = node;
@@ -92,6 +97,7 @@ static void visit_all(struct walk *walk) {
     if (next == walk->count) return;
     while (next < walk->count) {
       walk->parent = walk->nodes[next++];
+      if (walk->parent.process.is_daemon) continue;
       if (walk->parent.process.alive) visit_children(walk, process_reopen(&walk->parent.process));
     }
   }

@@ -1,6 +1,7 @@
 import type { Effect } from "effect"
 import type { Spec } from "../engine/Engine.ts"
 import type { CommandOptions, LeftoverAction, LeftoverProcess } from "../model/options.ts"
+import type { OutputChunk } from "../model/reading.ts"
 import type { JobInfo } from "../model/Result.ts"
 
 /** All that is decided about a job before it starts, as plain data. Times are milliseconds, and `Infinity` is never. */
@@ -29,6 +30,8 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
   readonly needsStdout?: boolean | undefined
   /** Whether the caller will read stdout as a stream, which must then be kept for it from the first byte. */
   readonly streamed?: boolean | undefined
+  /** Whether the caller gets a `Job`, which it may use after its scope has closed. */
+  readonly givesJob?: boolean | undefined
   /** For the spawners, whose callers read the descriptors themselves. Such output is neither logged nor redacted. */
   readonly raw?: {
     /** How long output is still read after the leader's exit. */
@@ -42,6 +45,8 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
 
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
 export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
+  /** In place of those two, for a caller that is far away: it takes all that has come, and gives what went wrong. */
+  readonly onChunks?: ((chunks: ReadonlyArray<OutputChunk>) => Effect.Effect<ReadonlyArray<string>>) | undefined
   readonly stdin?: Exclude<CommandOptions["stdin"], { readonly file: unknown }>
   /** Waits until the caller of a streamed plan has gone. */
   readonly readerGone?: Effect.Effect<void> | undefined

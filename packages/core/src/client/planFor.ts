@@ -2,7 +2,7 @@
 import { hash } from "node:crypto"
 import { Context, Effect, Redacted, Result, Stream } from "effect"
 import { type Argv, checkArgv, invocationOf } from "../command/Command.ts"
-import { environmentFor, resolveFromHost } from "../command/environment.ts"
+import { environmentFor, type EnvironmentRequest, resolveFromHost } from "../command/environment.ts"
 import {
   type CommandDefaults,
   CommandOptions,
@@ -22,6 +22,8 @@ import { conflictIn, ioFor, isRedirected } from "./descriptors.ts"
 export interface Defaults {
   readonly options: CommandDefaults
   readonly secrets: Secrets
+  /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
+  readonly far?: EnvironmentRequest["far"]
 }
 
 /** True while a Stream runs as a job's `stdin`, where a job's output within it must not leave anything out. */
@@ -110,6 +112,7 @@ export const planFor = Effect.fnUntraced(function* (
   const env = yield* environmentFor({
     cwd,
     pty,
+    far: defaults.far,
     env: { ...defaults.options.env, ...given.env },
     inheritEnv: options.inheritEnv,
     preferLocal: options.preferLocal,
@@ -149,6 +152,7 @@ export const planFor = Effect.fnUntraced(function* (
     log: options.log === undefined ? defaultLog[gives] : options.log ? undefined : "memory",
     needsStdout: gives === "string",
     streamed: gives === "stream" || gives === "lines",
+    givesJob: attended,
     withBytes: options.encoding === "bytes",
   }
   return {

@@ -38,7 +38,7 @@ export const checkArgv = (field: string, argv: unknown): Effect.Effect<Argv, Inv
 let found: { readonly path: string | undefined; readonly shell: string } | undefined
 
 /** Looked up in the host's PATH, so that a command's own `env` cannot change what runs it. */
-const defaultShell = (): string => {
+export const defaultShell = (): string => {
   const path = process.env.PATH
   if (found === undefined || found.path !== path) {
     const shell = which("bash", "/", path) ?? which("bash", "/", "/bin:/usr/bin") ?? "/bin/sh"

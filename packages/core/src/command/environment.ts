@@ -43,17 +43,20 @@ export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inher
   readonly pty: boolean
   /** Whether somebody acts on stdout as it comes. */
   readonly isWatched?: boolean
+  /** What there is to inherit, if not this process's own. */
+  readonly far?: { readonly env: Readonly<Record<string, string>>; readonly cwd: string } | undefined
 }
 
 export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Record<string, string>, InvalidOptions> => {
-  const { inheritEnv = true } = request
+  const { inheritEnv = true, far } = request
+  const inherited = far?.env ?? process.env
   const env: Record<string, string> = {}
   const set = (name: string, value: string | undefined): void => {
     if (value === undefined) delete env[name]
     else env[name] = value
   }
-  for (const name of inheritEnv === true ? Object.keys(process.env) : inheritEnv || []) set(name, process.env[name])
-  if (env.PWD !== undefined && request.cwd !== attempt(() => process.cwd())) env.PWD = request.cwd
+  for (const name of inheritEnv === true ? Object.keys(inherited) : inheritEnv || []) set(name, inherited[name])
+  if (env.PWD !== undefined && request.cwd !== (far?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
   if (request.unattended === true) {
     for (const name in unattended) set(name, unattended[name])
     // On a pipe, Python holds its output back until it has 8 KiB. Unbuffered, it is slower, and drops the rest of a

@@ -3,7 +3,7 @@ import { LeftoverAction } from "./options.ts"
 
 const optional = Schema.optionalKey
 
-const StopReason = Schema.Literals(["requested", "interrupted", "timeout", "idle", "limit", "shutdown", "input"])
+export const StopReason = Schema.Literals(["requested", "interrupted", "timeout", "idle", "limit", "shutdown", "input"])
 
 /** Why we ended a job. Later versions may add reasons. */
 export type StopReason = typeof StopReason.Type

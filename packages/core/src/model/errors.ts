@@ -62,13 +62,23 @@ export class Refused extends Schema.TaggedError<Refused>()("Refused", {
     "MouseNotEnabled",
     "SignalFailed",
     "NotApproved",
+    "LinkLost",
   ]),
   message: Schema.String,
 }) {}
 
 /** This machine or runtime lacks something that the request needs. The message names the cure. */
 export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable", {
-  reason: Schema.Literals(["Pty", "Supervisor", "InputDetection", "PortDetection", "Pipeline", "MemoryLimit", "User"]),
+  reason: Schema.Literals([
+    "Pty",
+    "Supervisor",
+    "InputDetection",
+    "PortDetection",
+    "Pipeline",
+    "MemoryLimit",
+    "User",
+    "Remote",
+  ]),
   message: Schema.String,
 }) {}
 

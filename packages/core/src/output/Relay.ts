@@ -44,22 +44,30 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
 
   private takeNow(): ReadonlyArray<Chunk> {
     const chunks = this.backlog.splice(0)
+    this.consumed(chunks)
+    return chunks
+  }
+
+  private consumed(chunks: ReadonlyArray<Chunk>): void {
     this.pending -= chunks.length
     this.count(-chunks.reduce((sum, { data }) => sum + data.length, 0))
-    return chunks
   }
 
   /** Hands every chunk to one consumer, in order. A chunk counts until the consumer has finished with it. */
   run(consume: (chunk: Chunk) => Effect.Effect<void>): Effect.Effect<never> {
-    const deliver = (chunk: Chunk): Effect.Effect<void> =>
-      Effect.map(consume(chunk), () => {
-        this.pending--
-        this.count(-chunk.data.length)
-      })
-    const arrival = this.changed.until(() => this.backlog.length > 0)
-    return Effect.forever(
-      Effect.flatMap(arrival, () => Effect.forEach(this.backlog.splice(0), deliver, { discard: true })),
+    return this.forever((chunks) =>
+      Effect.forEach(chunks, (chunk) => Effect.map(consume(chunk), () => this.consumed([chunk])), { discard: true }),
     )
+  }
+
+  /** The same, with all the chunks that have come at once. */
+  runInBatches(consume: (chunks: ReadonlyArray<Chunk>) => Effect.Effect<void>): Effect.Effect<never> {
+    return this.forever((chunks) => Effect.map(consume(chunks), () => this.consumed(chunks)))
+  }
+
+  private forever(deliver: (chunks: ReadonlyArray<Chunk>) => Effect.Effect<void>): Effect.Effect<never> {
+    const arrival = this.changed.until(() => this.backlog.length > 0)
+    return Effect.forever(Effect.flatMap(arrival, () => deliver(this.backlog.splice(0))))
   }
 
   /** Makes room for the last of the output, so that a job with only a linger or a grace left need not wait. */

@@ -1,7 +1,7 @@
 // The same processes behind promises, for `effect-custody-platform`, whose callers run another version of Effect.
 // Nothing that it takes or gives is a value of Effect 4's.
 import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
-import { type Internals, internals, Jobs } from "../Jobs.ts"
+import { type Internals, Jobs, localInternals } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { badArgument, type Failure } from "./failures.ts"
 import { type Joint, makeJoint } from "./Joint.ts"
@@ -91,7 +91,7 @@ export const open = (options: LayerOptions, log: (level: LogLevel.LogLevel, mess
       const close = Effect.suspend(() => Scope.close(scope, Exit.void))
       const logger = Logger.layer([Logger.make(({ logLevel, message }) => log(logLevel, String(message)))])
       return Layer.buildWithScope(Layer.provide(Jobs.layer(options), logger), scope).pipe(
-        Effect.flatMap((context) => Effect.provideContext(internals, context)),
+        Effect.flatMap((context) => Effect.provideContext(localInternals, context)),
         Effect.map((jobs) => ({ lease: () => leaseOn(jobs), close: task(close) })),
         Effect.mapError(({ message }) => badArgument(message, "layerWith")),
         Effect.onError(() => close),

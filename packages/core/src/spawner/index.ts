@@ -2,14 +2,14 @@
 import { Effect, Layer } from "effect"
 import { ChildProcessSpawner as Spawner } from "effect/process"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
-import { internals, Jobs } from "../Jobs.ts"
+import { Jobs, localInternals } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { spawn } from "./spawn.ts"
 
 /** The options of a layer that bear on its spawner. `grace` stands in for a missing `forceKillAfter`. */
 export type SpawnerOptions = Pick<LayerOptions, "engine" | "grace" | "linger" | "wrap" | "limits">
 
-const make = Effect.map(internals, (jobs) => Spawner.make((command) => spawn(jobs, command)))
+const make = Effect.map(localInternals, (jobs) => Spawner.make((command) => spawn(jobs, command)))
 
 /**
  * The spawner on a `Jobs` layer that you provide, so that its processes are in the same table as those of `Shell`.

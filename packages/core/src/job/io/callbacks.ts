@@ -3,14 +3,14 @@ import { Cause, Effect } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
 import type { OutputChunk } from "../../model/reading.ts"
 import { Lines } from "../../output/Lines.ts"
-import type { Entry } from "../Entry.ts"
 
 /** Gives what consumes one chunk. An empty chunk is the last, and finishes any line that has no newline. */
 export const callingBack = (
-  { layer: { limits }, report }: Entry,
+  lineBytes: number,
+  report: (message: string) => void,
   { onOutput, onLine }: Callbacks,
 ): ((chunk: OutputChunk) => Effect.Effect<void>) => {
-  const splitter = new Lines(limits.lineBytes)
+  const splitter = new Lines(lineBytes)
   const call = <A>(name: string, callback: (value: A) => Effect.Effect<void>, value: A): Effect.Effect<void> =>
     Effect.catchCause(
       Effect.suspend(() => callback(value)),
@@ -24,7 +24,7 @@ export const callingBack = (
     // `onOutput` may keep or change its chunk, so the splitter has a copy.
     const { lines, flaws } = splitter.split([{ ...chunk, data: new Uint8Array(chunk.data) }], isLast)
     if (flaws.some(({ reason }) => reason === "LineTooLong")) {
-      report(`A line was longer than limits.lineBytes, ${limits.lineBytes}, so onLine got it in pieces.`)
+      report(`A line was longer than limits.lineBytes, ${lineBytes}, so onLine got it in pieces.`)
     }
     return Effect.andThen(
       chunkGiven,

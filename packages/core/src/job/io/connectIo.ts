@@ -42,8 +42,13 @@ export const connectIo = Effect.fnUntraced(function* (
     tasks.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
   }
 
-  const relay = (callbacks.onOutput ?? callbacks.onLine) && new Relay<OutputChunk>(feed.makeBrake())
-  if (relay) tasks.push(layer.layerTime.use(relay.run(callingBack(entry, callbacks))))
+  const { onOutput, onLine, onChunks } = callbacks
+  const relay = (onOutput ?? onLine ?? onChunks) && new Relay<OutputChunk>(feed.makeBrake())
+  if (relay && onChunks) {
+    tasks.push(relay.runInBatches((chunks) => Effect.map(onChunks(chunks), (all) => all.forEach(entry.report))))
+  } else if (relay) {
+    tasks.push(layer.layerTime.use(relay.run(callingBack(layer.limits.lineBytes, entry.report, callbacks))))
+  }
 
   // A command that is run for its stream has that reader from its first byte, so its result need keep only a little,
   // unless others can join it by its key.

@@ -23,6 +23,8 @@ const oldestFirst = <A extends { readonly id: string }>(jobs: Array<A>): Readonl
 export class Registry {
   readonly notices = new Notices()
   readonly events: Stream.Stream<JobEvent>
+  /** Each is told of an event in the step in which it happens, before any waiter can act on it. */
+  readonly listeners = new Set<(event: JobEvent) => void>()
   private readonly running = new Set<Entry>()
   /** Ended jobs that are listed or have a key, oldest first. */
   private readonly remembered = new Set<Entry>()
@@ -122,7 +124,10 @@ export class Registry {
   }
 
   publish(_tag: JobEvent["_tag"], entry: Entry): void {
-    if (this.listedJobs.has(entry)) this.changes.publish({ _tag, info: entry.info })
+    if (!this.listedJobs.has(entry)) return
+    const event = { _tag, info: entry.info }
+    this.changes.publish(event)
+    for (const listener of this.listeners) listener(event)
   }
 
   private forget(entry: Entry): void {

@@ -1,0 +1,4 @@
+// All that the CLI uses of this package. It is left out of the bundle for the other commands.
+export { runDaemon } from "./server/daemon.ts"
+export { serveStreams } from "./server/stdio.ts"
+export { reachHosts } from "./viewing.ts"

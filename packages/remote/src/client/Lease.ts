@@ -1,0 +1,68 @@
+// A caller's claim on a job at the far end. A scope there stands for the caller's, and this closes it when that closes.
+import { Effect, Exit, Scope } from "effect"
+import type { Plan } from "#far"
+import { type AnyExit, closingOf } from "../wire/closing.ts"
+import { type Link, newNumber, type Rpc } from "./Link.ts"
+
+export class Lease {
+  readonly number: number = newNumber()
+  readonly plan: Plan
+  /** How the caller closed. Only a word of that crosses the wire, so bound resources get it from here. */
+  exit: AnyExit | undefined
+  /** Whether closing with success has something to hand off. */
+  handsOff = false
+  private isIdle = false
+  private readonly link: Link
+  private readonly owner: Scope.Scope
+  /** The finalizer sits in this child of the owner's scope, because only a child can be taken out again. */
+  private readonly scope: Scope.Closeable
+
+  private constructor(link: Link, plan: Plan, owner: Scope.Scope) {
+    this.link = link
+    this.plan = plan
+    this.owner = owner
+    this.scope = Scope.forkUnsafe(owner)
+  }
+
+  static make(link: Link, plan: Plan): Effect.Effect<Lease, never, Scope.Scope> {
+    return Effect.flatMap(Effect.scope, (owner) => {
+      const lease = new Lease(link, plan, owner)
+      return Effect.as(
+        Scope.addFinalizerExit(lease.scope, (exit) => lease.release(exit)),
+        lease,
+      )
+    })
+  }
+
+  /** The `Exit` of the caller's scope, from the moment at which that begins to close. */
+  get ownerExit(): AnyExit | undefined {
+    return this.owner.state._tag === "Closed" ? this.owner.state.exit : undefined
+  }
+
+  /** The job has ended. Unless the lease holds leftovers or a handoff, closing it has nothing left to wait for. */
+  noteEnd(hasAdopted: boolean): void {
+    this.isIdle = !hasAdopted
+  }
+
+  /** Takes an idle lease out of its owner's scope, so that a scope which stays open does not grow. */
+  readonly dropIfIdle: Effect.Effect<void> = Effect.suspend(() =>
+    this.isIdle && !this.handsOff ? Scope.close(this.scope, Exit.void) : Effect.void,
+  )
+
+  /** Closes it before its owner does. It stays in the owner's scope meanwhile, so that the owner would wait too. */
+  close(exit: AnyExit): Effect.Effect<void> {
+    return Effect.andThen(this.release(exit), Scope.close(this.scope, exit))
+  }
+
+  private release(exit: AnyExit): Effect.Effect<void> {
+    const { link, number: job, plan, handsOff } = this
+    this.exit ??= exit
+    const close = (rpc: Rpc) => rpc.close({ job, closing: closingOf(exit), forget: plan.givesJob !== true })
+    if (this.isIdle && !handsOff) return Effect.sync(() => link.tell(close))
+    const warn = (message: string): Effect.Effect<void> =>
+      handsOff && Exit.isSuccess(exit)
+        ? Effect.logWarning(`A job may not have been handed off. ${message}`)
+        : Effect.void
+    return link.ask(close, warn)
+  }
+}

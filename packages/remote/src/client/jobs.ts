@@ -1,0 +1,54 @@
+// Makes the `Jobs` of `Remote.layer`.
+import { resolve } from "node:path"
+import { Effect, type Scope } from "effect"
+import type { InvalidOptions, Jobs, Unavailable } from "effect-custody"
+import * as Far from "#far"
+import { notOnWindows } from "../sockets/folder.ts"
+import type { OwnerHello } from "../wire/handshake.ts"
+import { remoteBackend } from "./backend.ts"
+import { connectThrough } from "./command.ts"
+import { connectToDaemon } from "./daemon.ts"
+import { makeLinks } from "./Links.ts"
+import { Listing } from "./Listing.ts"
+import { checkOptions, type Options } from "./options.ts"
+
+const { Is } = Far
+
+export const remoteJobs = Effect.fnUntraced(function* (
+  given: Options,
+): Effect.fn.Return<Jobs["Service"], InvalidOptions | Unavailable, Scope.Scope> {
+  const [{ command, client, keepFor = 0, linkTimeout = "20 seconds" }, layer] = yield* checkOptions(given)
+  if (process.platform === "win32") return yield* notOnWindows()
+  const { engine, limits: givenLimits, logDir, approved, ...options } = layer
+  const secrets = yield* Far.Secrets.none.including(Far.secretsIn(options))
+  const limits = Far.limitsFrom(givenLimits)
+  const ownLogDir = Effect.mapError(Far.resolveFromHost(logDir ?? Far.defaultLogFolder()), ({ message }) =>
+    Is.invalid("logDir", message),
+  )
+  const hello: OwnerHello = {
+    _tag: "Owner",
+    client,
+    keepFor: Is.toMillis(keepFor),
+    // The kernel tells the daemon of a client's death, and a client that is only suspended keeps its jobs.
+    linkTimeout: command === undefined ? Infinity : Is.toMillis(linkTimeout),
+    engine,
+    limits,
+    logDir: command === undefined ? yield* ownLogDir : logDir,
+    secrets: secrets.values,
+    approved,
+  }
+
+  const listing = new Listing(yield* Far.makeEvents)
+  const links = yield* makeLinks(
+    command === undefined ? connectToDaemon(hello) : connectThrough(command, hello),
+    listing,
+  )
+  const backend = remoteBackend(links, listing, limits.lineBytes)
+  const { far } = links.latest().welcome
+  if (far === undefined) return Far.jobTable({ backend, defaults: { options, secrets } })
+  const there = { cwd: resolve(far.cwd, Far.pathOf(options.cwd)), shell: options.shell ?? far.shell }
+  return Far.jobTable({
+    backend: { ...backend, approve: (executable, list = approved) => backend.approve(executable, list) },
+    defaults: { options: { ...options, ...there }, secrets, far },
+  })
+})

@@ -1,0 +1,85 @@
+// The daemon's clients. One with a name can come back to its session, which is kept for `keepFor` after it has gone.
+import { Deferred, Effect, Exit, type Fiber, Scope } from "effect"
+import type { InvalidOptions, Unavailable } from "effect-custody"
+import { Pulse } from "#far"
+import type { OwnerHello } from "../wire/handshake.ts"
+import { type Membership, openSession, type Session } from "./Session.ts"
+
+interface Client {
+  readonly scope: Scope.Closeable
+  readonly opened: Deferred.Deferred<Session, InvalidOptions | Unavailable>
+  session?: Session
+  connections: number
+  /** The wait of `keepFor`, while the client is away. */
+  expiry?: Fiber.Fiber<void>
+  /** Set once its jobs are being stopped. */
+  closed?: Deferred.Deferred<void>
+}
+
+export class Clients {
+  /** Fires when a client has gone for good. */
+  readonly changed = new Pulse()
+  private readonly all = new Map<string | symbol, Client>()
+  private readonly scope: Scope.Scope
+
+  /** Closing the scope stops every client's jobs, all at once. */
+  constructor(scope: Scope.Scope) {
+    this.scope = Scope.forkUnsafe(scope, "parallel")
+  }
+
+  get count(): number {
+    return this.all.size
+  }
+
+  get sessions(): ReadonlyArray<Session> {
+    return [...this.all.values()].flatMap(({ session }) => session ?? [])
+  }
+
+  /** Makes the current scope a connection of the client. */
+  readonly join = Effect.fnUntraced(
+    { self: this },
+    function* (
+      this: Clients,
+      hello: OwnerHello,
+    ): Effect.fn.Return<Membership, InvalidOptions | Unavailable, Scope.Scope> {
+      const key = hello.client ?? Symbol()
+      // A client that is too late starts afresh, but not beside its old jobs, which may still hold their ports.
+      for (let closed; (closed = this.all.get(key)?.closed);) yield* Deferred.await(closed)
+      const known = this.all.get(key)
+      const client = known ?? { scope: Scope.forkUnsafe(this.scope), opened: Deferred.makeUnsafe(), connections: 0 }
+      this.all.set(key, client)
+      client.connections++
+      client.expiry?.interruptUnsafe()
+      const leave = yield* Effect.cached(Effect.uninterruptible(this.leave(key, client, hello.keepFor)))
+      yield* Effect.addFinalizer(() => leave)
+      if (known === undefined) {
+        yield* Deferred.into(Scope.provide(openSession(hello.client ?? "unnamed", hello), client.scope), client.opened)
+      }
+      client.session = yield* Deferred.await(client.opened)
+      return { session: client.session, leave }
+    },
+    Effect.uninterruptible,
+  )
+
+  private leave(key: string | symbol, client: Client, keepFor: number): Effect.Effect<void> {
+    // It is checked in the step that begins the closing, so a client cannot come back in between.
+    const close = Effect.suspend(() => {
+      if (client.connections > 0 || client.closed !== undefined) return Effect.void
+      const closed = (client.closed = Deferred.makeUnsafe())
+      return Effect.map(Scope.close(client.scope, Exit.void), () => {
+        this.all.delete(key)
+        Deferred.doneUnsafe(closed, Exit.void)
+        this.changed.fire()
+      })
+    })
+    return Effect.suspend(() => {
+      if (--client.connections > 0) return Effect.void
+      if (keepFor === 0 || !client.session?.backend.snapshot({}).length) return close
+      const expiry = Effect.interruptible(Effect.andThen(Effect.sleep(keepFor), Effect.uninterruptible(close)))
+      return Effect.map(Effect.forkIn(expiry, this.scope), (fiber) => {
+        client.expiry = fiber
+        if (client.connections > 0) fiber.interruptUnsafe()
+      })
+    })
+  }
+}

@@ -1,0 +1,110 @@
+// The backend's requests and answers as they cross the wire. What arrives is decoded as unknown.
+import { Predicate, Schema } from "effect"
+import { type Line, Result as PublicResult } from "effect-custody"
+import * as Far from "#far"
+import { asItIs, Bytes } from "./frames.ts"
+
+const { Array: List, Boolean: Flag, Int, Literals, optional, optionalKey, String: Text, Struct, TaggedStruct } = Schema
+
+/** For the schemas of options, which check a value and have no encoding. */
+export const checked = <A>(schema: Schema.Decoder<A>): Schema.Codec<A> => asItIs(Schema.is(schema))
+
+/** It may be `Infinity`. */
+export const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
+
+export const Signal = checked(Far.Signal)
+export const Pattern = Schema.Union([Text, Schema.RegExp])
+
+const SystemText = asItIs(Far.Is.isSystemString)
+const Argv = Schema.NonEmptyArray(SystemText)
+
+const Descriptor = Schema.Union([
+  Literals(["input", "output", "ignore", "stdout"]),
+  TaggedStruct("File", { path: SystemText, mode: Literals(["read", "truncate", "append"]) }),
+])
+
+/** It has no way to name a descriptor or the session of the process that serves. */
+export const Plan = Struct({
+  kind: Literals(["shell", "terminal", "capture"]),
+  name: optional(Text),
+  owner: optional(Text),
+  key: optional(Text),
+  command: Text,
+  stages: optional(List(Text)),
+  identity: optional(Text),
+  spec: Struct({
+    argv: Argv,
+    pipeTo: optional(List(Argv)),
+    cwd: SystemText.check(Schema.isStartingWith("/")),
+    env: Schema.Record(Text, SystemText),
+    io: Schema.Union([
+      TaggedStruct("Pipes", {
+        session: Schema.Literal("own"),
+        fds: List(Descriptor).check(Schema.isBetweenLength(3, 3)),
+      }),
+      TaggedStruct("Pty", { cols: Far.Screen.fields.cols, rows: Far.Screen.fields.rows }),
+    ]),
+    grace: Millis.check(Schema.isFinite()),
+    stopSignal: optional(Signal),
+    measure: optional(Flag),
+    maxMemory: optional(Int),
+    uid: optional(Int),
+    gid: optional(Int),
+  }),
+  stopOrder: optional(Far.StopOrder),
+  timeout: optional(Millis),
+  idleTimeout: optional(Millis),
+  linger: Millis,
+  leftovers: optional(Far.LeftoverAction),
+  secrets: List(Text),
+  transcode: optional(Text),
+  withBytes: optional(Flag),
+  log: optional(Literals(["memory", "temporary"])),
+  needsStdout: optional(Flag),
+  streamed: optional(Flag),
+  givesJob: optional(Flag),
+})
+export type Plan = typeof Plan.Type
+
+export const StopRequest = Struct({
+  reason: Far.StopReason,
+  grace: optional(Millis.check(Schema.isFinite())),
+  signal: optional(Signal),
+  order: optional(Far.StopOrder),
+})
+
+const Patterns = Schema.Union([Pattern, List(Pattern)])
+
+export const WaitRequest = Struct({
+  text: optional(Patterns),
+  screen: optional(Patterns),
+  port: optional(Schema.Union([Int, Schema.Literal("any")])),
+  portOwner: optional(Literals(["job", "anyone"])),
+  quiet: optional(Millis),
+  input: optional(Flag),
+  prompt: optional(Flag),
+  url: optional(Text),
+  timeout: optional(Millis),
+  cursor: optional(Schema.Union([Int, Schema.Literal("now")])),
+})
+
+export const StreamName = Literals(["stdout", "stderr"])
+export const Chunks = List(Struct({ stream: StreamName, data: Bytes }))
+
+const isLine = (line: unknown): line is Line =>
+  Predicate.isObject(line) && Predicate.isString(line.text) && (line.stream === "stdout" || line.stream === "stderr")
+
+/** Checked in one loop, because a schema for each of a million lines would take most of the time. */
+export const Lines = asItIs((input): input is ReadonlyArray<Line> => Array.isArray(input) && input.every(isLine))
+
+export const Read = Struct({ ...Far.Read.fields, data: Bytes })
+
+export const Result = Struct({
+  ...PublicResult.fields,
+  stdoutBytes: optionalKey(Bytes),
+  stderrBytes: optionalKey(Bytes),
+})
+
+/** How a scope closed. The value or the error stays on its own side. */
+export const Closing = Literals(["success", "failure", "interruption"])
+export type Closing = typeof Closing.Type

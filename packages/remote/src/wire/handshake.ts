@@ -1,0 +1,77 @@
+// The first message of each side, which comes before any call.
+import { Effect, Queue, Schema } from "effect"
+import { InvalidOptions, JobInfo, Unavailable } from "effect-custody"
+import type { Wire } from "./Wire.ts"
+
+const { Array: List, Finite, optional, String: Text, Struct } = Schema
+
+const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
+
+/** From a client that will start jobs. */
+export const OwnerHello = Schema.TaggedStruct("Owner", {
+  client: optional(Text),
+  keepFor: Millis.check(Schema.isFinite()),
+  linkTimeout: Millis,
+  /** The options of the layer that runs its jobs. */
+  engine: optional(Schema.Literals(["auto", "node", "supervisor"])),
+  limits: Schema.Record(Text, Schema.Number),
+  logDir: optional(Text),
+  secrets: List(Text),
+  /** What it may capture. `custody serve` puts its own list here, and then no call can widen it. */
+  approved: optional(List(Text)),
+  isApprovalFixed: optional(Schema.Boolean),
+})
+export type OwnerHello = typeof OwnerHello.Type
+
+export const Hello = Schema.Union([OwnerHello, Schema.TaggedStruct("Viewer", {})])
+export type Hello = typeof Hello.Type
+
+export const Welcome = Schema.TaggedStruct("Welcome", {
+  pid: Finite,
+  /** The client's listed jobs, which a returning one finds. */
+  listed: List(JobInfo),
+  /** What the jobs of `custody serve --stdio` start from. */
+  far: optional(Struct({ env: Schema.Record(Text, Text), cwd: Text, shell: Text })),
+})
+export type Welcome = typeof Welcome.Type
+
+export const Answer = Schema.Union([Welcome, Unavailable, InvalidOptions])
+
+export const unavailable = (message: string): Unavailable => new Unavailable({ reason: "Remote", message })
+
+export const say = <A>(wire: Wire, schema: Schema.Codec<A, unknown>, message: A): void =>
+  void wire.send(Schema.encodeSync(Schema.toCodecJson(schema))(message))
+
+/** Fails with why the wire has closed. */
+const hear = <A>(wire: Wire, schema: Schema.Codec<A, unknown>): Effect.Effect<A, string> =>
+  Effect.flatMap(Queue.take(wire.inbox), (message) =>
+    Effect.mapError(Schema.decodeUnknownEffect(Schema.toCodecJson(schema))(message), () => "sent a malformed message"),
+  )
+
+/** The client's side. It gives up when the server has been silent for `patience` milliseconds. */
+export const greet = Effect.fnUntraced(function* (
+  wire: Wire,
+  hello: Hello,
+  patience: number,
+): Effect.fn.Return<Welcome, string | Unavailable | InvalidOptions> {
+  wire.closeAfterSilence(patience)
+  say(wire, Hello, hello)
+  const answer = yield* hear(wire, Answer)
+  wire.closeAfterSilence(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
+  return answer._tag === "Welcome" ? answer : yield* answer
+})
+
+/** A peer that connects and says nothing is dropped after this many milliseconds. */
+const helloWithin = 10_000
+
+/** The server's side. Its heartbeats go on until `welcome`, so that the client waits while its layer is built. */
+export const awaitHello = (wire: Wire): Effect.Effect<Hello, string> =>
+  Effect.suspend(() => {
+    wire.closeAfterSilence(helloWithin)
+    return hear(wire, Hello)
+  })
+
+export const welcome = (wire: Wire, hello: Hello, fields: Pick<Welcome, "listed" | "far">): void => {
+  wire.closeAfterSilence(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
+  say(wire, Answer, { _tag: "Welcome", pid: process.pid, ...fields })
+}

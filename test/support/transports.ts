@@ -1,0 +1,50 @@
+// The two ways to run jobs in another process, for tests. Neither touches the user's own daemon or sockets.
+import { mkdtempSync, rmSync } from "node:fs"
+import { join } from "node:path"
+import { Effect, Layer } from "effect"
+import { afterAll, beforeAll } from "vitest"
+import { root } from "./machine.ts"
+
+/** Set by the projects that run the conformance suite through one: "stdio" or "daemon". */
+export const transport = process.env.CUSTODY_TEST_TRANSPORT
+
+const cli = join(root, "dist/cli/custody.js")
+
+export const serveCommand = (approved: ReadonlyArray<string> = []) => [
+  process.execPath,
+  cli,
+  "serve",
+  "--stdio",
+  ...approved.flatMap((path) => ["--approve", path]),
+]
+
+/** Makes a layer as `layer` does. */
+export const through =
+  (name: string) =>
+  (options = {}) =>
+    Layer.unwrap(
+      Effect.map(
+        Effect.promise(() => import("effect-custody/remote")),
+        (Remote) =>
+          Remote.layer({
+            ...(name === "daemon" ? { daemon: true } : { command: serveCommand(options.approved) }),
+            ...options,
+          }),
+      ),
+    )
+
+/** Gives this file's tests a runtime folder, and so a daemon, of their own. It is in /tmp, to be short enough. */
+export const ownRuntimeFolder = () => {
+  const before = process.env.XDG_RUNTIME_DIR
+  const folder = { path: "", sockets: "" }
+  beforeAll(() => {
+    folder.path = process.env.XDG_RUNTIME_DIR = mkdtempSync("/tmp/custody-run-")
+    folder.sockets = join(folder.path, "effect-custody")
+  })
+  afterAll(() => {
+    if (before === undefined) delete process.env.XDG_RUNTIME_DIR
+    else process.env.XDG_RUNTIME_DIR = before
+    rmSync(folder.path, { recursive: true, force: true })
+  })
+  return folder
+}
