@@ -1,5 +1,6 @@
 // The public face of scenarios and captures: each is a type, and a set of functions of the same name.
-import { Effect, Predicate, Schema } from "effect"
+import { Effect, Schema } from "effect"
+import { inSlices } from "../common/steps.ts"
 import * as Is from "../model/validate.ts"
 import { InvalidOptions } from "../model/errors.ts"
 import type { Screen } from "../model/Screen.ts"
@@ -7,6 +8,7 @@ import { formatCast, parseCast } from "./formats/asciicast.ts"
 import { compare, type Comparison } from "./compare.ts"
 import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from "./formats/files.ts"
 import { formatJson, parseJson } from "./formats/json.ts"
+import { gathered, type Pieces, piecesOf, trimmedEnd } from "./formats/pieces.ts"
 import { type Capture as CaptureShape, ceilings } from "../model/Capture.ts"
 import { finalScreen, replay, upTo } from "./replay.ts"
 import { readScenario, type Scenario as ScenarioShape } from "../model/Scenario.ts"
@@ -29,7 +31,7 @@ export const Scenario = {
   load: (path: string): Effect.Effect<Scenario, InvalidOptions | CaptureFileError> =>
     Effect.flatMap(readText(path, ceilings.scenarioFileBytes), (text) =>
       Effect.mapError(
-        parseScenario(text),
+        parseScenario(text.join("")),
         ({ field, message }) => new InvalidOptions({ field, message: `${path}: ${message}` }),
       ),
     ),
@@ -45,30 +47,33 @@ const validFormat = Is.validator("format", Format)
 const format = Effect.fnUntraced(function* (
   capture: Capture,
   as: Format = "json",
-): Effect.fn.Return<string, InvalidOptions | CaptureFileError> {
+): Effect.fn.Return<Pieces, InvalidOptions | CaptureFileError> {
   yield* validFormat(as)
   const refuse = (): CaptureFileError => tooLarge("The recording", ceilings.recordingFileBytes)
-  const text = yield* Effect.try({
-    try: () => (as === "json" ? formatJson(capture) : formatCast(capture, as === "asciicast-v2" ? 2 : 3)),
-    catch: (error) => (error instanceof RangeError ? refuse() : malformed("capture", String(error))),
-  })
-  return Buffer.byteLength(text) > ceilings.recordingFileBytes ? yield* refuse() : text
+  const lines = (): Iterable<string> =>
+    as === "json" ? formatJson(capture) : formatCast(capture, as === "asciicast-v2" ? 2 : 3)
+  const text = yield* Effect.catchDefect(
+    inSlices(() => gathered(lines(), ceilings.recordingFileBytes)),
+    (error) => Effect.fail(error instanceof RangeError ? refuse() : malformed("capture", String(error))),
+  )
+  return text ?? (yield* refuse())
 })
 
-const parse = (given: string): Effect.Effect<Capture, CaptureFileError> =>
-  Effect.suspend(() => {
-    const text = given.replace(/^\uFEFF/, "")
-    if (!/\S/.test(text)) return Effect.fail(malformed("line 1", "it is empty"))
-    return Effect.filterOrElse(parseCast(text), Predicate.isNotUndefined, () => parseJson(text))
-  })
+const parse = Effect.fnUntraced(function* (given: Pieces): Effect.fn.Return<Capture, CaptureFileError> {
+  const text = given.map((piece, index) => (index === 0 ? piece.replace(/^\uFEFF/, "") : piece))
+  const [, end] = yield* inSlices(() => trimmedEnd(text))
+  if (end === "") return yield* malformed("line 1", "it is empty")
+  return (yield* parseCast(text)) ?? (yield* parseJson(text))
+})
 
 /** Stores, replays and compares captures. Times are milliseconds from the start. */
 export const Capture = {
   /** The text of its file: our own JSON by default. */
   format: (capture: Capture, as?: Format): Effect.Effect<string, InvalidOptions | CaptureFileError> =>
-    format(capture, as),
+    // Unlike `join`, adding strings copies nothing until the text is used.
+    Effect.map(format(capture, as), (text) => text.reduce((whole, piece) => whole + piece, "")),
   /** Reads our own JSON, or an asciicast v1, v2 or v3. One that is cut off opens as `truncated`, with a warning. */
-  parse,
+  parse: (text: string): Effect.Effect<Capture, CaptureFileError> => Effect.suspend(() => parse(piecesOf(text))),
   /** Writes a file atomically. By default a name that ends in `.cast` gets asciicast v2, and any other our JSON. */
   save: (capture: Capture, path: string, as?: Format): Effect.Effect<void, InvalidOptions | CaptureFileError> =>
     Effect.flatMap(format(capture, as ?? (/\.cast$/i.test(path) ? "asciicast-v2" : "json")), (text) =>
@@ -87,7 +92,9 @@ export const Capture = {
     Effect.flatMap(upTo(capture, at), finalScreen),
   /** The same as a picture in colour. */
   svg: (capture: Capture, at: number = Infinity): Effect.Effect<string, InvalidOptions> =>
-    Effect.flatMap(upTo(capture, at), (recording) => replay(recording, ({ terminal }) => svgOf(terminal))),
+    Effect.flatMap(upTo(capture, at), (recording) =>
+      Effect.flatMap(replay(recording), ({ terminal }) => inSlices(() => svgOf(terminal))),
+    ),
   /** Compares two captures, whatever their timing and chunking. A truncated one equals no other, nor itself. */
   compare: (a: Capture, b: Capture): Effect.Effect<Comparison> => compare(a, b),
 }

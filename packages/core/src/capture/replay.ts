@@ -1,5 +1,6 @@
 // Plays frames into a terminal emulator.
 import { Effect } from "effect"
+import { inOneSlice } from "../common/steps.ts"
 import * as Is from "../model/validate.ts"
 import type { InvalidOptions } from "../model/errors.ts"
 import { type Emulator, makeEmulator, scrollbackRows } from "../output/screen/emulator.ts"
@@ -26,11 +27,8 @@ const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
   return sameColumn ? Buffer.concat([bytes.subarray(0, from + 1), bytes.subarray(to - 1)]) : bytes
 }
 
-/** Gives `look` the terminal as it is after all the frames. */
-export const replay = Effect.fnUntraced(function* <A>(
-  { cols, rows, frames }: Recording,
-  look: (emulator: Emulator) => A,
-): Effect.fn.Return<A> {
+/** Gives the terminal as it is after all the frames. */
+export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recording): Effect.fn.Return<Emulator> {
   const emulator = yield* makeEmulator({ cols, rows })
   const { terminal } = emulator
   // Once a program has set margins, a line may stay on the screen however many follow it.
@@ -39,16 +37,19 @@ export const replay = Effect.fnUntraced(function* <A>(
     hasMargins ||= margins.some((margin) => margin !== 0)
     return false
   })
-  for (const stretch of stretchesOf(frames)) {
-    if (Buffer.isBuffer(stretch))
-      yield* emulator.write(hasMargins ? stretch : withoutScrolledAway(stretch, terminal.rows))
-    else terminal.resize(stretch.cols, stretch.rows)
-    yield* Effect.yieldNow
-  }
-  return look(emulator)
+  const stretches = stretchesOf(frames)
+  const playNext = inOneSlice(() => {
+    const { value: stretch } = stretches.next()
+    if (Buffer.isBuffer(stretch)) emulator.add(hasMargins ? stretch : withoutScrolledAway(stretch, terminal.rows))
+    else if (stretch !== undefined) terminal.resize(stretch.cols, stretch.rows)
+    return stretch !== undefined
+  })
+  while (yield* playNext) yield* emulator.flush
+  return emulator
 })
 
-export const finalScreen = (recording: Recording): Effect.Effect<Screen> => replay(recording, ({ screen }) => screen())
+export const finalScreen = (recording: Recording): Effect.Effect<Screen> =>
+  Effect.flatMap(replay(recording), ({ readScreen }) => readScreen)
 
 const validTime = Is.validator(
   "at",
@@ -61,6 +62,6 @@ export const upTo = Effect.fnUntraced(function* (
   at: number,
 ): Effect.fn.Return<Recording, InvalidOptions> {
   yield* validTime(at)
-  const part = { ...whole, frames: whole.frames.filter((frame) => frame.at <= at) }
+  const part = at === Infinity ? whole : { ...whole, frames: whole.frames.filter((frame) => frame.at <= at) }
   return (yield* canReplay(part)) ? part : yield* Is.invalid("capture", tooCostly)
 })

@@ -3,10 +3,10 @@ import { bytesOf, type Frame } from "../model/Capture.ts"
 
 export type Resize = Extract<Frame, { readonly type: "resize" }>
 
-/** Each write waits for a timer, so small frames are joined. The bounds keep the joining itself short. */
+/** Each write has a cost of its own, so small frames are joined. The bounds keep the joining itself short. */
 const [mostBytes, mostFrames] = [1024 * 1024, 8192]
 
-export function* stretchesOf(frames: ReadonlyArray<Frame>): Generator<Buffer | Resize> {
+export function* stretchesOf(frames: ReadonlyArray<Frame>): Generator<Buffer | Resize, undefined> {
   const batch: Array<Buffer> = []
   let size = 0
   function* flush(): Generator<Buffer> {

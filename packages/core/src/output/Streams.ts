@@ -1,5 +1,6 @@
 // A job's stdout and stderr, exact and apart: their starts, for the result and for late readers, and who reads them now.
 import { isAscii, isUtf8 } from "node:buffer"
+import type { Steps } from "../common/steps.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
 import { Head } from "./buffers.ts"
@@ -20,6 +21,7 @@ export interface Subscription {
 /** After this many changes from one stream to the other, a late reader gets the rest of the past one stream at a time. */
 const mostTurns = 10_000
 const largestChunk = 64 * 1024
+const decodedAtOnce = 1024 * 1024
 
 /** A character that the cap cut in two is omitted whole. */
 const kept = (stream: Head): Buffer =>
@@ -46,6 +48,8 @@ export class Streams {
   /** Once the job has ended, its result has the same bytes. */
   private start: Record<StreamName, Head> | StreamSummary
   private readonly turns: Array<readonly [StreamName, number]> = []
+  /** The start of each stream as text, and how many bytes that was made from. */
+  private readonly decoded = { stdout: { text: "", length: 0 }, stderr: { text: "", length: 0 } }
   private last: StreamName | undefined
   private readonly readers = new Map<Relay<OutputChunk>, ReadonlyArray<StreamName>>()
   private redacted = 0
@@ -111,6 +115,20 @@ export class Streams {
     this.readers.clear()
   }
 
+  /** Does most of the work of `summary` ahead, if the streams are long. */
+  *decode(): Steps<void> {
+    for (const name of ["stdout", "stderr"] as const) {
+      const decoded = this.decoded[name]
+      while (!("redacted" in this.start) && this.start[name].bytes.length > decoded.length + decodedAtOnce) {
+        const part = this.start[name].bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
+        const length = wholeCharacters(part)
+        decoded.text += part.toString("utf8", 0, length)
+        decoded.length += length
+        yield
+      }
+    }
+  }
+
   /** Takes no more output, and gives up the buffers for the result's strings. */
   summary(withBytes: boolean): StreamSummary {
     if ("redacted" in this.start) return this.start
@@ -121,8 +139,8 @@ export class Streams {
     for (const bytes of [out, err])
       this.heldBytes += bytes.length * ((isAscii(bytes) ? 1 : 2) + Number(withBytes || invalid))
     return (this.start = {
-      stdout: out.toString(),
-      stderr: err.toString(),
+      stdout: this.decoded.stdout.text + out.toString("utf8", this.decoded.stdout.length),
+      stderr: this.decoded.stderr.text + err.toString("utf8", this.decoded.stderr.length),
       stdoutOmittedBytes: stdout.omitted + stdout.bytes.length - out.length,
       stderrOmittedBytes: stderr.omitted + stderr.bytes.length - err.length,
       ...((withBytes || invalid) && { stdoutBytes: new Uint8Array(out), stderrBytes: new Uint8Array(err) }),

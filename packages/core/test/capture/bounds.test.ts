@@ -4,6 +4,7 @@ import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { pieceLength } from "../../src/capture/formats/pieces.ts"
 import { maskOutput } from "../../src/capture/masking.ts"
 import { Capture, Scenario } from "../../src/index.ts"
 import { Secrets } from "../../src/output/redact/Secrets.ts"
@@ -88,4 +89,18 @@ it("random escapes and damage are read or refused, under a cap on time and memor
   const fuzz = ["--max-old-space-size=200", join(import.meta.dirname, "fixtures/fuzz.ts"), "1", "60"]
   const { stdout } = await promisify(execFile)(process.execPath, fuzz, { timeout: 50_000 })
   expect(stdout).toBe("Malformed read\n")
+})
+
+it("a recording reads alike wherever the pieces of its text end", async () => {
+  const lines = '\r\n// a comment\r\n\r\n[0, "o", "a\\"b\\\\"],\r\n'
+  const capture = await captureOf(['"]},\\', "😀"])
+  const { frames, ...rest } = capture
+  const [start, end] = [`{"frames":${JSON.stringify(frames)},`, JSON.stringify(rest).slice(1)]
+  const padded = (text, length) => text.padEnd(length + 3 * pieceLength)
+  for (let shift = 0; shift < start.length; shift++) {
+    expect(await run(Capture.parse(padded("", -shift) + start + end))).toEqual(capture)
+    const text = padded(JSON.stringify({ version: 2, width: 20, height: 5 }), -shift) + lines
+    expect((await run(Capture.parse(text))).frames).toMatchObject([{ data: 'a"b\\' }])
+    expect((await failure(Capture.parse(`${text}[]`))).message).toContain("line 5:")
+  }
 })

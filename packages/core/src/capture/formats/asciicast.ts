@@ -1,7 +1,9 @@
 // asciinema's formats, v2 and v3: a header line, and then a line of [seconds, code, data] for each event.
 import { Effect, Predicate, Schema, Struct } from "effect"
 import { signalNumber } from "../../common/signals.ts"
-import { linesOf } from "./lines.ts"
+import { inSlices } from "../../common/steps.ts"
+import { hasMoreLines, linesOf, nextOf } from "./lines.ts"
+import { type Pieces, trimmedEnd } from "./pieces.ts"
 import { jsonIn } from "./bigJson.ts"
 import { cutOff, decoder, foreignOutcome, isSeconds, screenAfter, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
@@ -25,7 +27,7 @@ const exitStatusOf = ({ raw, ...ending }: Capture): number | undefined => {
 }
 
 /** The header's `custody` field, which players ignore, keeps what the format cannot: the ending, and truncation. */
-export const formatCast = (capture: Capture, version: 2 | 3): string => {
+export function* formatCast(capture: Capture, version: 2 | 3): Generator<string> {
   const { cols, rows, frames } = capture
   const header = {
     version,
@@ -38,12 +40,12 @@ export const formatCast = (capture: Capture, version: 2 | 3): string => {
     const micros = Math.max(previous, Math.round(at * 1000))
     const seconds = (version === 2 ? micros : micros - previous) / 1e6
     previous = micros
-    return JSON.stringify([seconds, ...event])
+    return `${JSON.stringify([seconds, ...event])}\n`
   }
-  const lines = frames.map((frame) => line(frame.at, eventOf(frame)))
+  yield `${JSON.stringify(header)}\n`
+  for (const frame of frames) yield line(frame.at, eventOf(frame))
   const status = version === 3 ? exitStatusOf(capture) : undefined
-  if (status !== undefined) lines.push(line(capture.durationMs, ["x", String(status)]))
-  return `${[JSON.stringify(header), ...lines].join("\n")}\n`
+  if (status !== undefined) yield line(capture.durationMs, ["x", String(status)])
 }
 
 const shared = {
@@ -60,9 +62,12 @@ const decodeHeader = decoder(
 const decodeSize = decoder(Size)
 
 /** An edit by hand may leave a comma just before or after the closing bracket. */
-const valueOn = (line: string): Effect.Effect<unknown, CaptureFileError> =>
+const valueOn = (line: Pieces): Effect.Effect<unknown, CaptureFileError> =>
   Effect.filterOrElse(jsonIn(line), Predicate.isNotUndefined, () =>
-    jsonIn(line.trimEnd().replace(/, ?([\]}]?)$/, "$1")),
+    Effect.flatMap(
+      inSlices(() => trimmedEnd(line)),
+      ([start, end]) => jsonIn([...start, end.replace(/, ?([\]}]?)$/, "$1")]),
+    ),
   )
 
 /** Whether the value is meant as the header, even if its version is wrong or quoted. */
@@ -101,9 +106,11 @@ const mostLines = 2 * ceilings.frames
 
 /** Gives `undefined` if the first line is not an asciicast's header. */
 export const parseCast = Effect.fnUntraced(function* (
-  text: string,
+  text: Pieces,
 ): Effect.fn.Return<Capture | undefined, CaptureFileError> {
-  const [first] = yield* linesOf(text, 1)
+  const lines = linesOf(text)
+  const nextLine = inSlices(() => nextOf(lines))
+  const first = yield* nextLine
   const given = first && (yield* valueOn(first.text))
   if (first === undefined || !isHeader(given)) return undefined
   if (given.version !== 2 && given.version !== 3) {
@@ -111,15 +118,14 @@ export const parseCast = Effect.fnUntraced(function* (
   }
   const header = yield* decodeHeader(given, `line ${first.number}`)
   const { custody } = header
-  const lines = yield* linesOf(text, mostLines + 1)
-  if (lines.length > mostLines) return yield* tooManyFrames()
+  if (yield* inSlices(() => hasMoreLines(text, mostLines))) return yield* tooManyFrames()
   const frames: Array<Frame> = []
   let [at, isCut] = [0, false]
   let exitCode: number | undefined
 
-  for (const line of lines.slice(1)) {
+  for (let line = yield* nextLine; line !== undefined; line = yield* nextLine) {
     const [event, place] = [yield* valueOn(line.text), `line ${line.number}`]
-    isCut = event === undefined && line === lines.at(-1)
+    isCut = event === undefined && (yield* nextLine) === undefined
     if (isCut) break
     if (!isEvent(event)) return yield* malformed(place, 'expected an event such as [1.5, "o", "text"]')
     at = rounded(header.version === 2 ? Math.max(at, event[0] * 1000) : at + event[0] * 1000)

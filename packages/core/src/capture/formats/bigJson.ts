@@ -1,13 +1,12 @@
 // Parses the JSON of a recording, which may be hundreds of megabytes. A quick scan comes first. It refuses a text whose
-// values would fill the memory, and finds places at which the list of frames can be cut, to be parsed in slices.
+// values would fill the memory, and cuts the list of frames into batches, to be parsed in slices.
 import { Effect, Predicate } from "effect"
 import { attempt } from "../../common/attempt.ts"
-import { inSlices, type Steps } from "../../common/steps.ts"
+import { inOneSlice, inSlices, type Steps } from "../../common/steps.ts"
 import { ceilings } from "../../model/Capture.ts"
 import { CaptureFileError } from "./files.ts"
+import { lengthOf, pieceLength, type Pieces } from "./pieces.ts"
 
-/** A text or a slice of about this length is parsed in one go. */
-const sliceLength = 128 * 1024
 /** Values are counted by their commas and brackets, of which an opening bracket takes the memory of several commas. */
 const perBracket = 4
 const most = { inList: 12 * ceilings.frames, elsewhere: ceilings.frames }
@@ -18,68 +17,76 @@ const [OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x
 interface Outline {
   /** The name of the list of frames. */
   readonly name: string | undefined
-  /** The offsets of that list's opening bracket, of some of its commas, and of its closing bracket. */
-  readonly cuts: ReadonlyArray<number>
+  /** The text within that list's brackets, cut at some of its commas. */
+  readonly batches: ReadonlyArray<string>
+  /** All other text. */
+  readonly rest: string
   readonly isBalanced: boolean
 }
 
-const endOfString = (text: string, start: number): number => {
-  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
-    let before = end - 1
-    while (text.charCodeAt(before) === BACKSLASH) before--
-    if ((end - before) % 2 === 1) return end
-  }
-  return text.length
-}
-
 /** Gives `undefined` if there are too many values. */
-function* outlineOf(text: string): Steps<Outline | undefined> {
-  const cuts: Array<number> = []
+function* outlineOf(text: Pieces): Steps<Outline | undefined> {
+  const batches: Array<string> = []
   const left = { ...most }
+  const taken = { inList: "", elsewhere: "" }
   let name: string | undefined
   let part: keyof typeof most = "elsewhere"
-  let [depth, key] = [0, ""]
-  for (let at = 0, pauseAt = sliceLength; at < text.length; at++) {
-    const code = text.charCodeAt(at)
-    if (code === QUOTE) {
-      const start = at + 1
-      at = endOfString(text, at)
-      if (depth === 1) key = text.slice(start, at)
-    } else if (code === COMMA) {
-      if (--left[part] < 0) return undefined
-      if (part === "inList" && depth === 2 && at - (cuts.at(-1) ?? 0) > sliceLength) cuts.push(at)
-    } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
-      if ((left[part] -= perBracket) < 0) return undefined
-      if (++depth === 2 && code === OPEN_LIST && name === undefined && (key === "frames" || key === "stdout")) {
-        name = key
-        part = "inList"
-        cuts.push(at)
+  let [depth, key, inString, isEscaped] = [0, "", false, false]
+  const endBatch = (end: string): void => {
+    batches.push(taken.inList + end)
+    taken.inList = ""
+  }
+  /** Says whether there is still room for values. */
+  const scan = (piece: string): boolean => {
+    let from = 0
+    for (let at = 0; at < piece.length; at++) {
+      const code = piece.charCodeAt(at)
+      if (inString) {
+        inString = isEscaped || code !== QUOTE
+        isEscaped = !isEscaped && code === BACKSLASH
+        if (inString && depth === 1 && key.length <= "frames".length) key += piece.charAt(at)
+      } else if (code === QUOTE) {
+        inString = true
+        key = ""
+      } else if (code === COMMA) {
+        if (--left[part] < 0) return false
+        if (part !== "inList" || depth !== 2 || taken.inList.length + at - from < pieceLength) continue
+        endBatch(piece.slice(from, at))
+        from = at + 1
+      } else if (code === OPEN_LIST || code === OPEN_OBJECT) {
+        if ((left[part] -= perBracket) < 0) return false
+        if (++depth === 2 && code === OPEN_LIST && name === undefined && (key === "frames" || key === "stdout")) {
+          name = key
+          part = "inList"
+          taken.elsewhere += piece.slice(from, (from = at + 1))
+        }
+      } else if ((code === CLOSE_LIST || code === CLOSE_OBJECT) && --depth === 1 && part === "inList") {
+        part = "elsewhere"
+        endBatch(piece.slice(from, (from = at)))
       }
-    } else if ((code === CLOSE_LIST || code === CLOSE_OBJECT) && --depth === 1 && part === "inList") {
-      part = "elsewhere"
-      cuts.push(at)
     }
-    if (at < pauseAt) continue
-    pauseAt = at + sliceLength
+    taken[part] += piece.slice(from)
+    return true
+  }
+  for (const piece of text) {
+    if (!scan(piece)) return undefined
     yield
   }
-  return { name, cuts, isBalanced: depth === 0 }
+  return { name, batches, rest: taken.elsewhere, isBalanced: depth === 0 }
 }
 
-function* parsed(text: string, { name, cuts, isBalanced }: Outline): Steps<unknown> {
-  if (!isBalanced) return undefined
-  const [first, last] = [cuts[0], cuts.at(-1)]
-  if (name === undefined || first === undefined) return smallJsonIn(text)
-  const rest = smallJsonIn(text.slice(0, first + 1) + text.slice(last))
-  if (!Predicate.isObject(rest)) return undefined
+function* parsed({ name, batches, rest, isBalanced }: Outline): Steps<unknown> {
+  const value = isBalanced ? smallJsonIn(rest) : undefined
+  if (name === undefined) return value
+  if (!Predicate.isObject(value)) return undefined
   const list: Array<unknown> = []
-  for (const [index, end] of cuts.slice(1).entries()) {
-    const items = smallJsonIn(`[${text.slice((cuts[index] ?? 0) + 1, end)}]`)
+  for (const batch of batches) {
+    const items = smallJsonIn(`[${batch}]`)
     if (!Array.isArray(items)) return undefined
     for (const item of items) list.push(item)
     yield
   }
-  return { ...rest, [name]: list }
+  return { ...value, [name]: list }
 }
 
 const smallJsonIn = (text: string): unknown => attempt((): unknown => JSON.parse(text))
@@ -91,10 +98,10 @@ const tooManyValues = (): CaptureFileError =>
   })
 
 /** Gives `undefined` for what is not JSON. */
-export const jsonIn = (text: string): Effect.Effect<unknown, CaptureFileError> =>
-  text.length <= sliceLength
-    ? Effect.succeed(smallJsonIn(text))
+export const jsonIn = (text: Pieces): Effect.Effect<unknown, CaptureFileError> =>
+  lengthOf(text) <= 2 * pieceLength
+    ? inOneSlice(() => smallJsonIn(text.join("")))
     : Effect.flatMap(
         inSlices(() => outlineOf(text)),
-        (outline) => (outline === undefined ? Effect.fail(tooManyValues()) : inSlices(() => parsed(text, outline))),
+        (outline) => (outline === undefined ? Effect.fail(tooManyValues()) : inSlices(() => parsed(outline))),
       )

@@ -1,51 +1,60 @@
 // Our own format: a capture as JSON, with the frames last and one to a line, so that a file that is cut off still opens.
 import { Effect, Predicate } from "effect"
+import { inOneSlice, inSlices } from "../../common/steps.ts"
 import { readCastV1 } from "./asciicastV1.ts"
 import { jsonIn } from "./bigJson.ts"
 import { cutOff, decoder, screenAfter, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 import { parseJsonc } from "./jsonc.ts"
 import { placeIn } from "./lines.ts"
+import { lengthOf, type Pieces, trimmedEnd } from "./pieces.ts"
 import { Capture, ceilings, Frame } from "../../model/Capture.ts"
 
-export const formatJson = ({ frames, ...rest }: Capture): string => {
-  const fields = Object.entries(rest)
-    .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `  ${JSON.stringify(name)}: ${JSON.stringify(value)},\n`)
-  return `{\n${fields.join("")}  "frames": [${frames.map((frame) => `\n    ${JSON.stringify(frame)}`).join(",")}\n  ]}\n`
+export function* formatJson({ frames, ...rest }: Capture): Generator<string> {
+  yield "{\n"
+  for (const [name, value] of Object.entries(rest)) {
+    if (value !== undefined) yield `  ${JSON.stringify(name)}: ${JSON.stringify(value)},\n`
+  }
+  yield '  "frames": ['
+  for (const [index, frame] of frames.entries()) yield `${index > 0 ? "," : ""}\n    ${JSON.stringify(frame)}`
+  yield "\n  ]}\n"
 }
 
 const [decodeCapture, decodeFrame] = [decoder(Capture), decoder(Frame)]
 
-/** Closes the list of frames after the last line that is whole. */
-const mended = (text: string): Effect.Effect<unknown, CaptureFileError> => {
-  const closed = (start: string): Effect.Effect<unknown, CaptureFileError> => {
-    const trimmed = start.trimEnd()
-    return jsonIn(`${trimmed.endsWith(",") ? trimmed.slice(0, -1) : trimmed}]}`)
-  }
-  return Effect.filterOrElse(closed(text), Predicate.isNotUndefined, () =>
-    closed(text.slice(0, text.lastIndexOf("\n", text.trimEnd().length - 1) + 1)),
-  )
+const withoutLastLine = (text: Pieces): Pieces => {
+  const last = text.findLastIndex((piece) => piece.includes("\n"))
+  return text.slice(0, last + 1).map((piece, index) => (index < last ? piece : piece.slice(0, piece.lastIndexOf("\n"))))
 }
+
+/** Closes the list of frames after the last line that is whole. */
+const mended: (text: Pieces, isLastTry?: boolean) => Effect.Effect<unknown, CaptureFileError> = Effect.fnUntraced(
+  function* (text, isLastTry = false) {
+    const [start, end] = yield* inSlices(() => trimmedEnd(text))
+    const value = yield* jsonIn([...start, `${end.endsWith(",") ? end.slice(0, -1) : end}]}`])
+    return value !== undefined || isLastTry ? value : yield* mended(withoutLastLine([...start, end]), true)
+  },
+)
 
 const neither = "it is neither a capture nor an asciicast"
 
 /** The lenient parser is slow, and so is left for small files that the strict one refuses. */
 const valueIn = Effect.fnUntraced(function* (
-  text: string,
+  text: Pieces,
 ): Effect.fn.Return<{ readonly value: unknown; readonly isCut: boolean }, CaptureFileError> {
   const strict = yield* jsonIn(text)
   if (strict !== undefined) return { value: strict, isCut: false }
-  const lenient = text.length > ceilings.scenarioFileBytes ? undefined : yield* Effect.result(parseJsonc(text))
-  if (lenient?._tag === "Success") return { value: lenient.success.value, isCut: false }
+  const small = lengthOf(text) > ceilings.scenarioFileBytes ? undefined : text.join("")
+  const lenient = small === undefined ? undefined : yield* Effect.result(parseJsonc(small))
+  if (lenient?._tag === "Success") return { value: lenient.success.root.value, isCut: false }
   const value = yield* mended(text)
   if (value !== undefined) return { value, isCut: true }
-  if (lenient === undefined) return yield* malformed("line 1", `${neither}, or it is damaged`)
+  if (small === undefined || lenient === undefined) return yield* malformed("line 1", `${neither}, or it is damaged`)
   const { offset, problem } = lenient.failure
-  return yield* malformed(placeIn(text, offset), offset === 0 ? neither : problem)
+  return yield* malformed(placeIn(small, offset), offset === 0 ? neither : problem)
 })
 
-export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Capture, CaptureFileError> {
+export const parseJson = Effect.fnUntraced(function* (text: Pieces): Effect.fn.Return<Capture, CaptureFileError> {
   const { value, isCut } = yield* valueIn(text)
   if (!Predicate.isObject(value)) return yield* malformed("line 1", neither)
   if ("stdout" in value && !("frames" in value)) return yield* readCastV1(value, isCut)
@@ -62,7 +71,9 @@ export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.R
   const given: ReadonlyArray<unknown> = Array.isArray(value.frames) ? value.frames : []
   if (given.length > ceilings.frames) return yield* tooManyFrames()
   const rest = yield* decodeCapture(given.length > 0 ? { ...value, frames: [] } : value, "")
-  const frames = yield* Effect.forEach(given, (frame, index) => decodeFrame(frame, "", ["frames", index]))
+  const frames = yield* Effect.forEach(given, (frame, index) =>
+    Effect.flatten(inOneSlice(() => decodeFrame(frame, "", ["frames", index]))),
+  )
   const capture = { ...rest, frames }
   if (!isCut) return capture
   return { ...cutOff(capture, capture.frames.length), screen: yield* screenAfter(capture) }

@@ -1,14 +1,16 @@
 // Lines and places in a text, found without splitting it, since it may hold a hundred million line ends.
-import type { Effect } from "effect"
-import { inSlices } from "../../common/steps.ts"
+import type { Steps } from "../../common/steps.ts"
+import type { Pieces } from "./pieces.ts"
 
 const [LF, CR] = [0x0a, 0x0d]
 
-const lineEndsIn = (text: string, from: number, to: number): number => {
+/** `previous` is the character before the whole text. */
+const lineEndsIn = (text: string, from: number, to: number, previous: number = 0): number => {
   let count = 0
-  for (let at = from; at < to; at++) {
+  for (let at = from, last = from > 0 ? text.charCodeAt(from - 1) : previous; at < to; at++) {
     const code = text.charCodeAt(at)
-    if (code === LF || (code === CR && text.charCodeAt(at + 1) !== LF)) count++
+    if (code === CR || (code === LF && last !== CR)) count++
+    last = code
   }
   return count
 }
@@ -22,23 +24,52 @@ export const placeIn = (text: string, offset: number): string => {
 
 export interface Line {
   readonly number: number
-  readonly text: string
+  readonly text: Pieces
 }
 
-/** The first lines that are neither blank nor comments. */
-export const linesOf = (text: string, most: number): Effect.Effect<ReadonlyArray<Line>> =>
-  inSlices(function* () {
-    const lines: Array<Line> = []
-    const [blanks, rest] = [/\s{0,65536}/y, /[^\r\n]*/y]
-    for (let at = 0, number = 1, turn = 1; at < text.length && lines.length < most; turn++) {
-      const pattern = /\s/.test(text.charAt(at)) ? blanks : rest
-      pattern.lastIndex = at
-      pattern.test(text)
-      const end = pattern.lastIndex
-      if (pattern === blanks) number += lineEndsIn(text, at, end)
-      else if (text[at] !== "#" && !text.startsWith("//", at)) lines.push({ number, text: text.slice(at, end) })
-      if (turn % 64 === 0 || end - at > 1024) yield
-      at = end
+/** The lines that are neither blank nor comments, with `undefined` wherever their reader could pause. */
+type Lines = Generator<Line | undefined, void>
+
+const isWanted = ([first = "", second = ""]: Pieces): boolean =>
+  !first.startsWith("#") && !(first === "/" ? first + second : first).startsWith("//")
+
+export function* linesOf(text: Pieces): Lines {
+  const [blanks, rest] = [/\s*/y, /[^\r\n]*/y]
+  let [number, previous] = [1, 0]
+  let line: Array<string> = []
+  for (const piece of [...text, "\n"]) {
+    for (let at = 0; at < piece.length; at = rest.lastIndex) {
+      if (line.length === 0) {
+        blanks.lastIndex = at
+        blanks.test(piece)
+        number += lineEndsIn(piece, at, blanks.lastIndex, previous)
+        if ((at = blanks.lastIndex) === piece.length) break
+      }
+      rest.lastIndex = at
+      rest.test(piece)
+      line.push(piece.slice(at, rest.lastIndex))
+      if (rest.lastIndex === piece.length) break
+      if (isWanted(line)) yield { number, text: line }
+      line = []
     }
-    return lines
-  })
+    previous = piece.charCodeAt(piece.length - 1)
+    yield
+  }
+}
+
+export function* nextOf(lines: Lines): Steps<Line | undefined> {
+  for (let next = lines.next(); next.done !== true; next = lines.next()) {
+    if (next.value !== undefined) return next.value
+    yield
+  }
+  return undefined
+}
+
+export function* hasMoreLines(text: Pieces, most: number): Steps<boolean> {
+  let count = 0
+  for (const line of linesOf(text)) {
+    if (line === undefined) yield
+    else if (++count > most) return true
+  }
+  return false
+}

@@ -1,5 +1,6 @@
 // A terminal's screen as a picture. Its text stays text: it can be searched and copied, and is never read as markup.
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless"
+import type { Steps } from "../../common/steps.ts"
 
 /** The usual monospace fonts are 0.602 of their size wide. */
 const [fontSize, cellWidth, cellHeight, baseline, margin] = [14.95, 9, 18, 14, 12]
@@ -91,17 +92,23 @@ const textOf = (runs: ReadonlyArray<Run>, row: number): ReadonlyArray<string> =>
   return spans.length === 0 ? [] : [`<text y="${y}" xml:space="preserve">${spans.join("")}</text>`]
 }
 
-export const svgOf = ({ cols, rows, buffer: { active } }: Terminal): string => {
-  const lines = Array.from({ length: rows }, (_, row) => runsOf(active.getLine(active.baseY + row), cols))
+export function* svgOf({ cols, rows, buffer: { active } }: Terminal): Steps<string> {
+  const [papers, texts]: [Array<string>, Array<string>] = [[], []]
+  for (let row = 0; row < rows; row++) {
+    const runs = runsOf(active.getLine(active.baseY + row), cols)
+    papers.push(...papersOf(runs, row))
+    texts.push(...textOf(runs, row))
+    yield
+  }
   const [width, height] = [cols * cellWidth + 2 * margin, rows * cellHeight + 2 * margin]
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">`,
     `<rect width="${width}" height="${height}" rx="6" fill="${background}"/>`,
     '<g shape-rendering="crispEdges">',
-    ...lines.flatMap(papersOf),
+    ...papers,
     "</g>",
     `<g font-family="${fonts}" font-size="${fontSize}" fill="${foreground}" style="white-space:pre">`,
-    ...lines.flatMap(textOf),
+    ...texts,
     "</g>",
     "</svg>\n",
   ].join("\n")

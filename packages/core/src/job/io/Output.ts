@@ -8,7 +8,7 @@ import { Pulse } from "../../common/Pulse.ts"
 import type { Readable } from "../../output/log/reads.ts"
 import type { Relay } from "../../output/Relay.ts"
 import type { Streams } from "../../output/Streams.ts"
-import { paced } from "../../output/text/pace.ts"
+import { inSlices } from "../../common/steps.ts"
 import type { Size } from "../../output/text/Sheet.ts"
 import type { Excerpt } from "../../output/text/text.ts"
 import { Transcript } from "../../output/text/Transcript.ts"
@@ -72,11 +72,12 @@ export class Output implements Readable {
 
   /** After the last output, does in slices what the job's ending would otherwise have to do in one step. */
   get prepareEnd(): Effect.Effect<void> {
-    const { transcript, log } = this
-    return paced(this, function* () {
+    const { transcript, log, streams } = this
+    return inSlices(function* () {
       yield* transcript?.catchUp() ?? []
       yield* log.join()
-    })
+      yield* streams.decode()
+    }, this)
   }
 
   touch(): void {

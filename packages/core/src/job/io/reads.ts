@@ -5,7 +5,7 @@ import type { Read, ReadOptions, Search, SearchOptions } from "../../model/readi
 import { invalid } from "../../model/validate.ts"
 import { lastLines, readFrom } from "../../output/log/reads.ts"
 import { searchLog } from "../../output/log/search.ts"
-import { paced } from "../../output/text/pace.ts"
+import { inSlices } from "../../common/steps.ts"
 import type { Live } from "../Entry.ts"
 
 const defaultReadBytes = 4 * 1024 * 1024
@@ -20,12 +20,12 @@ export const read = (live: Live, options: ReadOptions): Effect.Effect<Read, Inva
   const { cursor = 0, maxBytes = defaultReadBytes } = options
   return Effect.andThen(
     checkCursor(live, cursor),
-    paced(live.output, () => readFrom(live.output, cursor, maxBytes)),
+    inSlices(() => readFrom(live.output, cursor, maxBytes), live.output),
   )
 }
 
 export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> =>
-  paced(output, () => lastLines(output, lines, defaultReadBytes))
+  inSlices(() => lastLines(output, lines, defaultReadBytes), output)
 
 export const search = (
   live: Live,

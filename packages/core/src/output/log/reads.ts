@@ -1,16 +1,17 @@
 // Ways to read a log: from a cursor, by its last lines, and as an excerpt.
 import type { Read } from "../../model/reading.ts"
+import { noBytes } from "../buffers.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
-import { type Display, Excerpter, rawPerText } from "../text/Excerpter.ts"
+import type { Display } from "../text/Excerpter.ts"
 import { atOnce, type Steps } from "../../common/steps.ts"
-import { hasMoves, Renderer, sliceBytes } from "../text/Renderer.ts"
+import { hasMoves, movesBytes, Renderer, sliceBytes } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
-import { type Excerpt, gapMarker } from "../text/text.ts"
-import type { Log } from "./Log.ts"
+import { gapMarker } from "../text/text.ts"
+import type { Log, Slice } from "./Log.ts"
 
 /** A log, and what is needed to show it as text. */
 export interface Readable extends Display {
-  readonly log: Log
+  readonly log: Pick<Log, "size" | "slice">
   /** Whether the log has stopped growing. */
   readonly complete: boolean
 }
@@ -49,7 +50,22 @@ export const step = 64 * 1024
 /** Reads as much as can be rendered in one slice. */
 export const readSlice = (source: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
   const run = readRun(source, from, Math.min(limit, step), mustAdvance)
-  return run.bytes.length > sliceBytes && hasMoves(run.bytes) ? readRun(source, from, sliceBytes) : run
+  return run.bytes.length > movesBytes && hasMoves(run.bytes) ? readRun(source, from, movesBytes) : run
+}
+
+/** The same source for a walk in small slices, each of which would otherwise open the log's file. */
+export const readingAhead = (source: Readable): Readable => {
+  let [start, ahead] = [0, noBytes]
+  const slice = (cursor: number, limit: number): Slice => {
+    if (cursor < start || cursor + limit > start + ahead.length) {
+      const { dropped, bytes } = source.log.slice(cursor, Math.max(limit, 4 * step))
+      start = cursor + dropped
+      ahead = bytes
+    }
+    const offset = Math.max(0, cursor - start)
+    return { dropped: start + offset - cursor, bytes: ahead.subarray(offset, offset + limit) }
+  }
+  return { log: { size: source.log.size, slice }, complete: source.complete, size: source.size, mask: source.mask }
 }
 
 /** The next `limit` bytes that are logged by now, a slice at a time. */
@@ -117,7 +133,10 @@ export function* lastLines(source: Readable, count: number, limit: number): Step
     const read = yield* readFrom(source, from, window)
     const first = yield* startOfLast(count, read.text)
     if (first < 0 && start > 0 && window < limit) continue
-    const [text, data] = [read.text.slice(Math.max(0, first)), Buffer.from(read.data)]
+    const [text, data] = [
+      read.text.slice(Math.max(0, first)),
+      Buffer.from(read.data.buffer, read.data.byteOffset, read.data.length),
+    ]
     return {
       ...read,
       text,
@@ -130,26 +149,3 @@ export function* lastLines(source: Readable, count: number, limit: number): Step
 /** The same at once, for a small `limit`. */
 export const readLastLines = (source: Readable, count: number, limit: number): Read =>
   atOnce(lastLines(source, count, limit))
-
-/** How much output that leaves little text is rendered for an excerpt, before it goes on at the end. */
-const longestFlood = 4 * 1024 * 1024
-
-/** All from the cursor on, cut to its head and tail like a result's `text`. */
-export function* readExcerpt(source: Readable, from: number, limit: number): Steps<Excerpt & Pick<Read, "cursor">> {
-  const excerpter = new Excerpter(source, limit, from > 0)
-  const window = limit * rawPerText
-  let cursor = from
-  const render = (run: Run): void => {
-    excerpter.skip(run.cursor - run.bytes.length - cursor)
-    excerpter.write(run.bytes.toString())
-    cursor = run.cursor
-  }
-  for (const run of runsFrom(source, from, Math.max(window, longestFlood))) {
-    yield render(run)
-    if (excerpter.hasHead) break
-  }
-  const start = source.log.size - window
-  const next = start > cursor ? start + firstCharacter(source.log.slice(start, 3).bytes) : cursor
-  for (const run of runsFrom(source, next, Infinity)) yield render(run)
-  return { ...excerpter.finish(), cursor }
-}

@@ -1,8 +1,8 @@
 // Walks through a log by its rendered lines, each with the cursor at which it was begun.
 import { Renderer, sliceBytes } from "../text/Renderer.ts"
 import type { Stretch } from "../text/rows.ts"
-import { notPlain } from "../text/text.ts"
-import { type Readable, type Run, runsFrom } from "./reads.ts"
+import { isPlain } from "../text/text.ts"
+import { type Readable, readingAhead, type Run, runsFrom } from "./reads.ts"
 
 /** Longer lines come in pieces. */
 export const longestLine = 1024 * 1024
@@ -20,7 +20,7 @@ export interface Walk {
 const withPlainText = (run: Run | void): (Run & { readonly plain: string | undefined }) | undefined => {
   if (run === undefined) return undefined
   const text = run.bytes.toString()
-  return { ...run, plain: notPlain.test(text) ? undefined : text }
+  return { ...run, plain: isPlain(text) ? text : undefined }
 }
 
 const plainRows = (text: string, bytes: Buffer, cursor: number): ReadonlyArray<Stretch> => {
@@ -49,7 +49,7 @@ export function* linesOf(source: Readable, walk: Walk): Generator<ReadonlyArray<
     }
     return lines
   }
-  const runs = runsFrom(source, walk.cursor, Infinity, sliceBytes)
+  const runs = runsFrom(readingAhead(source), walk.cursor, Infinity, sliceBytes)
   let following = withPlainText(runs.next().value)
   while (following !== undefined) {
     const { dropped, bytes, plain } = following

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Search, SearchOptions } from "../../model/reading.ts"
 import { matchEach } from "../text/matching.ts"
-import { inOneSlice } from "../text/pace.ts"
+import { inOneSlice } from "../../common/steps.ts"
 import type { Readable } from "./reads.ts"
 import { linesOf, longestLine, type Walk } from "./renderedLines.ts"
 
@@ -22,7 +22,7 @@ export const searchLog = Effect.fnUntraced(function* (
   let next: number | undefined
   let passed = 0
   while (next === undefined || unfilled.length > 0) {
-    const { value: lines } = yield* inOneSlice(source, () => slices.next())
+    const { value: lines } = yield* inOneSlice(() => slices.next(), source)
     if (lines === undefined) break
     const texts = lines.map(({ text }) => text)
     const known = earlier.concat(texts)

@@ -53,7 +53,10 @@ export class Patterns {
   private window = widestWindow;
 
   *add(secret: string): Steps<void> {
-    for (const { text, phase } of secretForms(secret)) {
+    for (const form of secretForms(secret)) {
+      yield
+      if (form === undefined) continue
+      const { text, phase } = form
       const bytes = Buffer.from(text)
       const lastStart = Math.max(0, bytes.length - longestPattern)
       for (let next = 0, start = -1; start < lastStart; next += longestPattern - overlap) {

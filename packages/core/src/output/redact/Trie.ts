@@ -73,6 +73,7 @@ export class Trie {
         if (node === undefined) return end
         inEdge = 0
       } else if (node.edge.charCodeAt(inEdge) !== byte) return end
+      if (inEdge === 0 && !orUnfinished && this.cannotEnd(node, bytes, at)) return end
       matched++
       if (++inEdge < node.edge.length) continue
       if (node.ends) end = at + 1
@@ -80,5 +81,11 @@ export class Trie {
     }
     // Until its overlap has passed, a later pattern of a long form is covered by the one before it.
     return orUnfinished && (node.begins || matched >= overlap) ? Infinity : end
+  }
+
+  /** A look at the end of an edge spares a walk along it from every byte of a secret that repeats itself. */
+  private cannotEnd({ edge }: Node, bytes: Buffer, at: number): boolean {
+    const last = bytes[at + edge.length - 1]
+    return last === undefined || (this.phase === undefined && last !== edge.charCodeAt(edge.length - 1))
   }
 }

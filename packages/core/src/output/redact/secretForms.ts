@@ -26,48 +26,56 @@ function* base64Forms(bytes: Buffer): Generator<Form> {
 
 const hexOf = (character: string, digits: number): string => character.charCodeAt(0).toString(16).padStart(digits, "0")
 
-function* urlForms(value: string): Generator<string> {
-  const component = encodeURIComponent(value)
-  yield component
-  yield encodeURI(value)
-  yield new URLSearchParams({ v: value }).toString().slice("v=".length)
-  const strict = component.replace(/[!'()*]/g, (character) => `%${hexOf(character, 2).toUpperCase()}`)
-  yield strict
-  yield strict.replaceAll("%20", "+")
-  yield strict.replaceAll("%2F", "/")
-  yield strict.replace(/(?:%..)+/g, (escapes) => escapes.toLowerCase())
-}
+type Encode = (text: string) => string
 
-function* jsonForms(value: string): Generator<string> {
-  const json = JSON.stringify(value).slice(1, -1)
-  yield json
-  yield json.replaceAll("/", "\\/")
-  for (const escaped of [/[^\x00-\x7f]/g, /[<>&]/g]) {
-    yield json.replace(escaped, (character) => `\\u${hexOf(character, 4)}`)
-  }
-}
+const strictly: Encode = (text) =>
+  encodeURIComponent(text).replace(/[!'()*]/g, (character) => `%${hexOf(character, 2).toUpperCase()}`)
+const asJson: Encode = (text) => JSON.stringify(text).slice(1, -1)
+const asUnicode: Encode = (character) => `\\u${hexOf(character, 4)}`
+const asHex: Encode = (text) => Buffer.from(text).toString("hex")
 
-function* textForms(value: string, bytes: Buffer): Generator<string> {
-  yield value
-  yield value.replaceAll("\r\n", "\n")
-  if (bytes.length < shortestEncoded) return
-  yield bytes.toString("hex")
-  yield bytes.toString("hex").toUpperCase()
-  yield* urlForms(value)
-  yield* jsonForms(value)
+const spellings: ReadonlyArray<Encode> = [(text) => text, (text) => text.replaceAll("\r\n", "\n")]
+
+const encodings: ReadonlyArray<Encode> = [
+  asHex,
+  (text) => asHex(text).toUpperCase(),
+  encodeURIComponent,
+  encodeURI,
+  (text) => new URLSearchParams({ v: text }).toString().slice("v=".length),
+  strictly,
+  (text) => strictly(text).replaceAll("%20", "+"),
+  (text) => strictly(text).replaceAll("%2F", "/"),
+  (text) => strictly(text).replace(/(?:%..)+/g, (escapes) => escapes.toLowerCase()),
+  asJson,
+  (text) => asJson(text).replaceAll("/", "\\/"),
+  (text) => asJson(text).replace(/[^\x00-\x7f]/g, asUnicode),
+  (text) => asJson(text).replace(/[<>&]/g, asUnicode),
   // As `set -x` and `printf %q` write it.
-  yield value.replaceAll("'", "'\\''")
-  yield value.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&")
-}
+  (text) => text.replaceAll("'", "'\\''"),
+  (text) => text.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
+]
 
-/** The value and its encodings, each also as a terminal would print its line ends. Some may be equal, and none is empty. */
-export function* secretForms(secret: string): Generator<Form> {
+/** A long value is encoded in these parts, which divide neither a character nor a line end. */
+const parts = /[^]{1,16384}(?:(?<=\r)\n)?/gu
+
+/**
+ * The value and its encodings, each also as a terminal would print its line ends. Some may be equal, and none is empty.
+ * It gives `undefined` wherever its reader could pause.
+ */
+export function* secretForms(secret: string): Generator<Form | undefined> {
   for (const value of new Set([secret.toWellFormed(), secret.toWellFormed().trim()])) {
     if (value === "") continue
-    const bytes = Buffer.from(value)
-    for (const text of textForms(value, bytes)) {
+    const [bytes, pieces] = [Buffer.from(value), value.match(parts) ?? []]
+    for (const encode of bytes.length < shortestEncoded ? spellings : [...spellings, ...encodings]) {
+      let [text, printed] = ["", ""]
+      for (const piece of pieces) {
+        const encoded = encode(piece)
+        text += encoded
+        printed += encoded.replaceAll("\n", "\r\n")
+        yield undefined
+      }
       yield { text }
-      if (text.includes("\n")) yield { text: text.replaceAll("\n", "\r\n") }
+      if (printed.length > text.length) yield { text: printed }
     }
     if (bytes.length >= shortestEncoded) yield* base64Forms(bytes)
   }

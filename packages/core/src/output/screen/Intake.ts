@@ -3,10 +3,10 @@ import type { Terminal } from "@xterm/headless"
 import { noBytes } from "../buffers.ts"
 import { longestString } from "./bounds.ts"
 import { coreOf } from "./internals.ts"
-import type { Steps } from "./slices.ts"
+import type { Steps } from "../../common/steps.ts"
 
 /** One byte can rewrite a row, and one escape the whole screen. A piece rewrites about this many cells at worst. */
-const cellsPerPiece = 200_000
+const cellsPerPiece = 60_000
 const longestPiece = 2048
 
 /** Besides ESC, the eight-bit controls from U+0090 to U+009F can begin a sequence. */

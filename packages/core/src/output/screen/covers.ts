@@ -1,7 +1,7 @@
 // Finds the secrets that a screen shows. Cursor moves can draw one that the output never held in one piece.
 import type { IBuffer } from "@xterm/headless"
 import { mask, type Secrets } from "../redact/Secrets.ts"
-import type { Steps } from "./slices.ts"
+import type { Steps } from "../../common/steps.ts"
 
 /** The mask takes exactly the secret's cells, so that the program's later moves still find their places. */
 const fill = (cover: Buffer, start: number, secret: string): void => {

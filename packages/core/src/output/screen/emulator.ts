@@ -1,4 +1,5 @@
 // A terminal emulator, loaded on first use.
+import { setImmediate } from "node:timers/promises"
 import type { Terminal } from "@xterm/headless"
 import { Effect, Schedule } from "effect"
 import { exportsOf } from "../../common/exportsOf.ts"
@@ -10,7 +11,7 @@ import { correctErasing, correctOriginMode } from "./corrections.ts"
 import { InputModes } from "./InputModes.ts"
 import { Intake } from "./Intake.ts"
 import { blanksBeforeCursor, readScreen } from "./readScreen.ts"
-import { atOnce, inSlices } from "./slices.ts"
+import { atOnce, inOneSlice, inSlices } from "../../common/steps.ts"
 import { snapshot, type SnapshotOptions } from "./snapshot.ts"
 
 export interface Emulator {
@@ -58,7 +59,10 @@ const importUnpooled = async (): Promise<Packages> => {
   const { poolSize } = Buffer
   Buffer.poolSize = 0
   try {
-    return await Promise.all([import("@xterm/headless"), import("@xterm/addon-unicode-graphemes")])
+    const graphemes = await import("@xterm/addon-unicode-graphemes")
+    // Each takes a good part of a turn to load.
+    await setImmediate()
+    return [await import("@xterm/headless"), graphemes]
   } finally {
     Buffer.poolSize = poolSize
   }
@@ -75,11 +79,10 @@ export const loadEmulator: Effect.Effect<Packages, string> = Effect.suspend(() =
 const awaitEmulator = Effect.orDie(Effect.retry(loadEmulator, Schedule.spaced(50)))
 
 /** `answer` gets what the terminal sends back to the program. */
-export const makeEmulator = Effect.fnUntraced(function* (
-  size: Size,
-  answer: (reply: string) => void = () => {},
-): Effect.fn.Return<Emulator> {
-  const [headless, graphemes] = yield* awaitEmulator
+export const makeEmulator = (size: Size, answer: (reply: string) => void = () => {}): Effect.Effect<Emulator> =>
+  Effect.flatMap(awaitEmulator, (loaded) => inOneSlice(() => emulatorOf(loaded, size, answer)))
+
+const emulatorOf = ([headless, graphemes]: Packages, size: Size, answer: (reply: string) => void): Emulator => {
   const terminal = new (exportsOf(headless).Terminal)({
     cols: size.cols,
     rows: size.rows,
@@ -130,4 +133,4 @@ export const makeEmulator = Effect.fnUntraced(function* (
       return emptyBytes + rows * (terminal.cols * cellBytes + rowBytes) + intake.pending.buffer.byteLength
     },
   }
-})
+}

@@ -3,7 +3,7 @@ import type { IBuffer, IBufferLine } from "@xterm/headless"
 import type { Secrets } from "../redact/Secrets.ts"
 import { findCovers } from "./covers.ts"
 import type { Pen } from "./internals.ts"
-import type { Steps } from "./slices.ts"
+import type { Steps } from "../../common/steps.ts"
 
 /** `base` is 30 for the text and 40 for the background. */
 const colourCode = (base: number, colour: number, isRgb: boolean, isDefault: boolean): string => {

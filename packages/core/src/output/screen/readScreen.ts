@@ -1,7 +1,7 @@
 // The text of an emulator's screen.
 import type { Terminal } from "@xterm/headless"
 import type { Screen } from "../../model/Screen.ts"
-import type { Steps } from "./slices.ts"
+import type { Steps } from "../../common/steps.ts"
 
 const rowsPerStep = 50
 

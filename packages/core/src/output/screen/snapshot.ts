@@ -5,7 +5,7 @@ import type { Secrets } from "../redact/Secrets.ts"
 import type { InputModes } from "./InputModes.ts"
 import { type Charset, coreOf, type Page } from "./internals.ts"
 import { paint, styleOf } from "./paint.ts"
-import type { Steps } from "./slices.ts"
+import type { Steps } from "../../common/steps.ts"
 
 const trackingModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 }
 

@@ -4,10 +4,10 @@ import { openEscape } from "./boundaries.ts"
 import { Pen } from "./Pen.ts"
 import { type Stretch, textOf } from "./rows.ts"
 import { Sheet, type Size } from "./Sheet.ts"
-import { notPlain, withoutEscapes } from "./text.ts"
+import { isPlain, withoutEscapes } from "./text.ts"
 
-/** How many bytes to write at a time. However hostile they are, that takes a few milliseconds. */
-export const sliceBytes = 8 * 1024
+/** How many bytes to write at a time, and how many if they may hold moves. However hostile, that takes a few milliseconds. */
+export const [sliceBytes, movesBytes] = [8 * 1024, 4 * 1024]
 
 /** Whether the bytes hold more than text, colours and line ends. Without moves, larger slices are as quick. */
 export const hasMoves = (bytes: Buffer): boolean =>
@@ -113,9 +113,9 @@ export class Renderer {
 
   private append(raw: string): boolean {
     if (!this.isAtEnd) return false
-    const isPlain = !notPlain.test(raw)
-    const text = isPlain ? raw : raw.replace(colours, "").replaceAll("\r\n", "\n")
-    if (!isPlain && notPlain.test(text)) return false
+    const wasPlain = isPlain(raw)
+    const text = wasPlain ? raw : raw.replace(colours, "").replaceAll("\r\n", "\n")
+    if (!wasPlain && !isPlain(text)) return false
     // A long text is mostly settled as it is, which spares copying it.
     const cut = text.length > sliceBytes ? this.scrolledOff(text) : 0
     if (cut > 0) this.pen.sheet.settleAll(this.plain + text.slice(0, cut))

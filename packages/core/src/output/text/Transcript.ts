@@ -1,11 +1,10 @@
 // A result's `text`. It is kept in memory, so it does not depend on the log.
 import { StringDecoder } from "node:string_decoder"
-import { atOnce, type Steps } from "../../common/steps.ts"
+import { atOnce, inTurn, type Steps } from "../../common/steps.ts"
 import { Tail } from "../buffers.ts"
 import { firstCharacter } from "./boundaries.ts"
 import { type Display, Excerpter, rawPerText } from "./Excerpter.ts"
-import { inTurn } from "./pace.ts"
-import { sliceBytes } from "./Renderer.ts"
+import { movesBytes } from "./Renderer.ts"
 import type { Excerpt } from "./text.ts"
 
 /** With more than this many bytes still to render, the job is held up. */
@@ -92,9 +91,9 @@ export class Transcript {
     const next = this.due.shift()
     if (typeof next === "number") this.excerpter.skip(next)
     else if (next !== undefined) {
-      if (next.length > sliceBytes) this.due.unshift(next.subarray(sliceBytes))
-      this.dueBytes -= Math.min(next.length, sliceBytes)
-      this.excerpter.write(this.decoder.write(next.subarray(0, sliceBytes)))
+      if (next.length > movesBytes) this.due.unshift(next.subarray(movesBytes))
+      this.dueBytes -= Math.min(next.length, movesBytes)
+      this.excerpter.write(this.decoder.write(next.subarray(0, movesBytes)))
     }
     if (this.due.length === 0) this.setBehind(false)
   }

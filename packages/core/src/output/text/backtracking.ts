@@ -46,14 +46,14 @@ export const isQuick = (pattern: RegExp, texts: ReadonlyArray<string>): boolean 
   const { source, flags } = pattern
   // With `v` classes nest, and without `u` a `\p{2}` is a repeat. The analysis knows neither.
   if (flags.includes("v") || (!flags.includes("u") && /\\[pPu]\{/.test(source))) return false
-  // Where the words that it begins with are absent, it gets no further than those.
-  const words = /^[\w :]+(?![?*{])/.exec(source)?.[0]
-  const isDecisive = words !== undefined && !flags.includes("i") && !source.includes("|")
-  if (isDecisive && !texts.some((text) => text.includes(words))) return true
   const length = texts.reduce((sum, text) => sum + text.length + 1, 0)
   const within = (repeats: (atom: string) => number): boolean =>
     length * ways(pattern, repeats) * Math.ceil(source.length / 64) <= mostSteps
   if (within(() => length)) return true
+  // Where the words that it begins with are absent, it gets no further than those.
+  const words = /^[\w :]+(?![?*{])/.exec(source)?.[0]
+  const isDecisive = words !== undefined && !flags.includes("i") && !source.includes("|")
+  if (isDecisive && !texts.some((text) => text.includes(words))) return true
   if (!within(() => 1)) return false
   const joined = texts.join("\n")
   return within((atom) => longestRun(atom, flags, joined))

@@ -4,7 +4,7 @@ import type { InvalidOptions } from "../../model/errors.ts"
 import { invalid } from "../../model/validate.ts"
 import { isQuick } from "./backtracking.ts"
 import { type Hit, matchOnThread } from "./matchThread.ts"
-import { inOneSlice } from "./pace.ts"
+import { inOneSlice } from "../../common/steps.ts"
 
 /** A match that begins with `.*` begins at the start of a line, and saying so spares a try from every other place. */
 const prepared = ({ source, flags }: RegExp): RegExp =>
@@ -26,9 +26,9 @@ export const matchEach = Effect.fnUntraced(function* (
   given: string | RegExp,
   texts: ReadonlyArray<string>,
 ): Effect.fn.Return<ReadonlyArray<Hit>, InvalidOptions> {
-  if (typeof given === "string") return yield* inOneSlice(job, () => hitsAtOnce(given, texts))
+  if (typeof given === "string") return yield* inOneSlice(() => hitsAtOnce(given, texts), job)
   const pattern = prepared(given)
-  const hits = yield* inOneSlice(job, () => (isQuick(pattern, texts) ? hitsAtOnce(pattern, texts) : undefined))
+  const hits = yield* inOneSlice(() => (isQuick(pattern, texts) ? hitsAtOnce(pattern, texts) : undefined), job)
   const advice = "Use a string, or a RegExp without repeats that can match the same text"
   return (
     hits ??

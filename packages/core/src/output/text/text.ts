@@ -4,11 +4,18 @@ import { firstCharacter, wholeCharacters } from "./boundaries.ts"
 // An unterminated control string ends with its line, so that one stray escape cannot hide the rest of a log.
 export const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
 const controls = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g
-export const notPlain = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
+/** A loop over one range of characters is more than twice as fast as a search for the controls. */
+const plainRuns = /[ -~]*(?:[\t\n\xa0-\uffff]+[ -~]*)*/y
+
+/** Whether a slice of text has no control characters but tabs and newlines. */
+export const isPlain = (text: string): boolean => {
+  plainRuns.lastIndex = 0
+  return plainRuns.test(text) && plainRuns.lastIndex === text.length
+}
 
 /** The text in the order in which it was written, with escapes and control characters left out instead of applied. */
 export const withoutEscapes = (raw: string): string =>
-  notPlain.test(raw) ? raw.replace(escapes, "").replace(controls, "").replaceAll("\r", "") : raw
+  isPlain(raw) ? raw : raw.replace(escapes, "").replace(controls, "").replaceAll("\r", "")
 
 /** The line that stands where bytes are missing. */
 export const gapMarker = (bytes: number): string => `\n[... ${bytes} bytes omitted ...]\n`
