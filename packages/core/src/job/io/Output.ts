@@ -14,6 +14,8 @@ import type { Excerpt } from "../../output/text/text.ts"
 import { Transcript } from "../../output/text/Transcript.ts"
 import type { Timers } from "../Timer.ts"
 
+const littleOutput = 512
+
 export interface Sinks {
   readonly log: Log
   /** The cap on the text. */
@@ -73,6 +75,8 @@ export class Output implements Readable {
   /** After the last output, does in slices what the job's ending would otherwise have to do in one step. */
   get prepareEnd(): Effect.Effect<void> {
     const { transcript, log, streams } = this
+    // A job with so little output does not wait for its turn, so such jobs end in the order of their exits.
+    if (log.size <= littleOutput) return Effect.void
     return inSlices(function* () {
       yield* transcript?.catchUp() ?? []
       yield* log.join()
