@@ -90,7 +90,8 @@ print("timeout" if signal.sigwaitinfo([15]).si_pid == os.getppid() else "us", si
           "SIGUSR1",
           "SIGINT",
         ])
-        const leaving = "mkfifo up; (trap 'echo hup; exit' HUP; echo >up; sleep 60 & wait) & read <up"
+        // The child says that it is up only after its exec. Before that, the trap that it inherits would swallow the signal.
+        const leaving = "mkfifo up; (trap 'echo hup; exit' HUP; sh -c 'echo >up; exec sleep 60' & wait) & read <up"
         expect((yield* shell.run(leaving, { cwd: folder, linger: 0, grace })).stdout).toBe("hup\n")
         expect((yield* Effect.flip(shell.run("true", { stopSignal: "TERM" }))).field).toBe("stopSignal")
       },
