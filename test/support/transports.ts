@@ -8,7 +8,7 @@ import { root } from "./machine.ts"
 /** Set by the projects that run the conformance suite through one: "stdio" or "daemon". */
 export const transport = process.env.CUSTODY_TEST_TRANSPORT
 
-const cli = join(root, "dist/cli/custody.js")
+export const cli = join(root, "dist/cli/custody.js")
 
 export const serveCommand = (approved: ReadonlyArray<string> = []) => [
   process.execPath,

@@ -141,7 +141,7 @@ void job_reap(void) {
   if (!emptied && leaders_left == 0 && (!has_children || only_released_are_left())) {
     emptied = true;
     send_usage();
-    link_begin(EMPTIED, 0);
+    link_send_word(EMPTIED, tree_has_released());
   }
 }
 

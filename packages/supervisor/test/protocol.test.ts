@@ -35,7 +35,7 @@ describe("the decoder of events", () => {
       frame(13, [seconds, 2000, size]),
       { _tag: "Used", cpu: seconds * 1000 + 2, largest: size * 1024 },
     ],
-    () => [frame(10), { _tag: "Emptied" }],
+    () => [frame(10, [1]), { _tag: "Emptied", hasReleased: true }],
     (words = list(40, word)) => [frame(11, words), { _tag: "Reply", words }],
   ]
 

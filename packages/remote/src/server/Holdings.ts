@@ -22,7 +22,9 @@ export class Holdings {
   }
 
   /** A caller that is cut off has not succeeded, so nothing is handed off. */
-  readonly closeAll: Effect.Effect<void> = Effect.suspend(() => Scope.close(this.callers, Exit.interrupt()))
+  readonly closeAll: Effect.Effect<void> = Effect.uninterruptible(
+    Effect.suspend(() => Scope.close(this.callers, Exit.interrupt())),
+  )
 
   /** Throws for a number that the client does not hold, which fails that one call. */
   job(number: number): JobRef {

@@ -6,7 +6,7 @@ import { type JobRef, readScenario } from "#far"
 import { Callbacks, OwnerCalls } from "../wire/calls.ts"
 import { type AnyExit, closingOf, exitOf } from "../wire/closing.ts"
 import { type OwnerHello, type Welcome, welcome } from "../wire/handshake.ts"
-import { makePeer, type Peer } from "../wire/Peer.ts"
+import { makePeer, type NoAnswer, type Peer } from "../wire/Peer.ts"
 import type { Wire } from "../wire/Wire.ts"
 import { callbacksFor, sendingFrames } from "./callingBack.ts"
 import { Holdings } from "./Holdings.ts"
@@ -117,20 +117,22 @@ export const serveOwner = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const { backend, runtime, logs, context } = membership.session
   const held = new Holdings()
-  yield* Effect.addFinalizer(() => Effect.andThen(membership.leave, held.closeAll))
   const client = yield* makePeer(wire, Callbacks)
   yield* Effect.provideContext(client.serve(OwnerCalls, handlers(membership, hello, client, held)), context)
 
   // These are sent there and then, so the client has them before the answer to any call that caused them.
-  const tell = (call: Parameters<typeof client.ask<void, never, void, never>>[0]): void =>
-    void Effect.runFork(client.ask(call, () => Effect.void))
-  const onEvent = (event: JobEvent): void => tell((rpc) => rpc.changed({ event }))
-  const log: Log = (level, message) => tell((rpc) => rpc.log({ level, message }))
-  welcome(wire, hello, { listed: backend.snapshot({}), far })
-  runtime.registry.listeners.add(onEvent)
-  logs.add(log)
-  yield* Effect.ensuring(
-    client.lost,
+  const tell = (call: Effect.Effect<void, NoAnswer>): void => void Effect.runFork(Effect.ignoreCause(call))
+  const onEvent = (event: JobEvent): void => tell(client.rpc.changed({ event }))
+  const log: Log = (level, message) => tell(client.rpc.log({ level, message }))
+  const greet = (): void => {
+    welcome(wire, hello, { listed: backend.snapshot({}), far })
+    runtime.registry.listeners.add(onEvent)
+    logs.add(log)
+  }
+  yield* Effect.acquireRelease(Effect.sync(greet), () =>
     Effect.sync(() => [runtime.registry.listeners.delete(onEvent), logs.delete(log)]),
   )
+  // This comes before the handlers are interrupted, so that one which is slow to end delays no job's stop.
+  yield* Effect.addFinalizer(() => Effect.andThen(membership.leave, held.closeAll))
+  yield* client.lost
 })

@@ -1,5 +1,5 @@
 // The backend's requests and answers as they cross the wire. What arrives is decoded as unknown.
-import { Predicate, Schema } from "effect"
+import { Predicate, Schema, SchemaGetter } from "effect"
 import { type Line, Result as PublicResult } from "effect-custody"
 import * as Far from "#far"
 import { asItIs, Bytes } from "./frames.ts"
@@ -99,10 +99,20 @@ export const Lines = asItIs((input): input is ReadonlyArray<Line> => Array.isArr
 
 export const Read = Struct({ ...Far.Read.fields, data: Bytes })
 
+/** A result's bytes are no `Buffer`, here as in a local one. */
+const ResultBytes = Bytes.pipe(
+  Schema.decode({
+    decode: SchemaGetter.transform(({ buffer, byteOffset, length }) =>
+      new Uint8Array(buffer, byteOffset, length).slice(),
+    ),
+    encode: SchemaGetter.passthrough(),
+  }),
+)
+
 export const Result = Struct({
   ...PublicResult.fields,
-  stdoutBytes: optionalKey(Bytes),
-  stderrBytes: optionalKey(Bytes),
+  stdoutBytes: optionalKey(ResultBytes),
+  stderrBytes: optionalKey(ResultBytes),
 })
 
 /** How a scope closed. The value or the error stays on its own side. */

@@ -147,6 +147,7 @@ export class Session implements Listener {
         return this.leaders.allStarted
       case "Emptied":
         if (!this.advance("exited", "emptied")) return false
+        this.hasReleased ||= event.hasReleased
         this.updateRef()
         return true
       default:

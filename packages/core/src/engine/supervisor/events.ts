@@ -15,7 +15,7 @@ export type Event =
   | { readonly _tag: "Exited"; readonly exitCode: number; readonly signal: number; readonly stage: number }
   /** What the processes that the keeper has reaped used: milliseconds, and the most bytes of any one. */
   | { readonly _tag: "Used"; readonly cpu: number; readonly largest: number }
-  | { readonly _tag: "Emptied" }
+  | { readonly _tag: "Emptied"; readonly hasReleased: boolean }
   | { readonly _tag: "Reply"; readonly words: ReadonlyArray<number> }
   /** The keeper could not accept a command, or we could not decode an event. Nothing that follows counts. */
   | { readonly _tag: "Fault"; readonly reason: string }
@@ -64,7 +64,7 @@ const layouts: Readonly<Record<number, Layout>> = {
   9: words(3, (exitCode, signal, stage) =>
     exitCode < 256 && signal < 128 ? { _tag: "Exited", exitCode, signal, stage } : undefined,
   ),
-  10: words(0, () => ({ _tag: "Emptied" })),
+  10: words(1, (released) => (released <= 1 ? { _tag: "Emptied", hasReleased: released === 1 } : undefined)),
   11: {
     fits: (length) => length <= maxPayload && length % wordSize === 0,
     decode: (payload) => ({ _tag: "Reply", words: wordsOf(payload) }),
