@@ -28,7 +28,7 @@ const mark = (bytes: Buffer, secrets: Secrets, fates: Uint8Array): boolean => {
     }
   }
   markAll(bytes, (index) => index)
-  const visible = unstyled(bytes, escapes)
+  const visible = bytes.includes(0x1b) ? unstyled(bytes, escapes) : undefined
   if (visible !== undefined) markAll(visible.bytes, (index) => visible.offsets[index] ?? 0)
   return any
 }
