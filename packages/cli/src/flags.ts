@@ -72,3 +72,6 @@ export const signal = (name: string, description: string): Flag.Flag<NodeJS.Sign
     Flag.filterMap(parseSignal, () => "a signal such as INT, SIGHUP or 15"),
     maybe,
   )
+
+export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
+  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))

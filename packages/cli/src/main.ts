@@ -2,19 +2,23 @@ import { NodeServices } from "@effect/platform-node"
 import { Cause, Console, Effect, Logger } from "effect"
 import { CliError, Command } from "effect/cli"
 import manifest from "../../../package.json" with { type: "json" }
+import { attach } from "./attach.ts"
 import { capture } from "./capture.ts"
 import { diff } from "./diff.ts"
 import { doctor } from "./doctor.ts"
 import { complain, exitWith } from "./exit.ts"
+import { logs } from "./logs.ts"
 import { mcp } from "./mcp.ts"
+import { ps } from "./ps.ts"
 import { run } from "./run.ts"
 import { separated } from "./separate.ts"
 import { serve } from "./serve.ts"
 import { show } from "./show.ts"
+import { stop } from "./stop.ts"
 
 const custody = Command.make("custody").pipe(
   Command.withDescription("Run commands so that every process has an owner, and ends when its owner does."),
-  Command.withSubcommands([run, capture, show, diff, mcp, serve, doctor]),
+  Command.withSubcommands([run, ps, logs, attach, stop, capture, show, diff, mcp, serve, doctor]),
 )
 
 /** `run` keeps the low statuses for its child. */

@@ -94,7 +94,7 @@ static bool obey(const struct command *command) {
     link_begin(REPLY, 0);
     break;
   case CANONICAL:
-    link_send_word(REPLY, streams_canonical());
+    link_send_word(REPLY, streams_modes());
     break;
   case MEMBERS:
     job_list();

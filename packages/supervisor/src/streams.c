@@ -211,7 +211,8 @@ void streams_resize(struct size size) {
   if (terminal >= 0) ioctl(terminal, TIOCSWINSZ, &(struct winsize){.ws_col = size.cols, .ws_row = size.rows});
 }
 
-bool streams_canonical(void) {
+unsigned streams_modes(void) {
   struct termios settings;
-  return tcgetattr(terminal, &settings) != 0 || settings.c_lflag & ICANON;
+  if (tcgetattr(terminal, &settings) != 0) settings.c_lflag = ICANON | ECHO;
+  return (settings.c_lflag & ICANON ? 1 : 0) | (settings.c_lflag & ECHO ? 2 : 0);
 }

@@ -36,4 +36,5 @@ void streams_drain(void);
 void streams_abandon(void);
 
 void streams_resize(struct size size);
-bool streams_canonical(void);
+// 1 if the terminal assembles lines, plus 2 if it echoes.
+unsigned streams_modes(void);

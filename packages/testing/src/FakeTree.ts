@@ -109,7 +109,7 @@ export class FakeTree {
       engine: "fake",
       inputs: new Map(this.leader.inputClosed ? [] : [[0, inlet]]),
       outputs: this.outlets,
-      terminal: shared.size && { resize, canonical: Effect.succeed(true) },
+      terminal: shared.size && { resize, canonical: Effect.succeed(true), echoes: Effect.succeed(true) },
       exit: Deferred.await(this.exit),
       members: Effect.sync(() =>
         [...this.members.values()].map(({ process: { pid, argv }, ppid }) => ({ pid, ppid, argv })),

@@ -47,12 +47,14 @@ export const terminals = {
     assert.deepEqual(yield* job.tree.exit, signaled("SIGINT"))
   },
 
-  *"says whether input is canonical, and passes much raw input whole"({ start }) {
+  *"says whether input is canonical and echoed, and passes much raw input whole"({ start }) {
     const job = yield* start("read; stty raw -echo; echo raw; head -c 300000 | wc -c", { io: pty })
     assert.equal(yield* job.tree.terminal.canonical, true)
+    assert.equal(yield* job.tree.terminal.echoes, true)
     yield* job.type("\r")
     yield* job.sees(/raw/)
     assert.equal(yield* job.tree.terminal.canonical, false)
+    assert.equal(yield* job.tree.terminal.echoes, false)
     assert.equal(yield* job.type(Buffer.alloc(300_000, "a")), true)
     yield* job.sees(/300000/)
   },

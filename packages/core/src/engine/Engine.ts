@@ -230,4 +230,6 @@ export interface Terminal {
   readonly resize: (size: Size) => Effect.Effect<void>
   /** Whether the kernel is assembling input into lines, and so limits their length. True where it cannot be told. */
   readonly canonical: Effect.Effect<boolean>
+  /** Whether the kernel shows what is typed. True where it cannot be told. */
+  readonly echoes: Effect.Effect<boolean>
 }

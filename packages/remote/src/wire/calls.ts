@@ -135,12 +135,23 @@ const viewerError = Union([JobNotFound, InvalidOptions, JobEnded, Refused])
 export const ViewerCalls = RpcGroup.make(
   /** Every listed job, and every other that is running. */
   Rpc.make("list", { success: List(Row) }),
-  Rpc.make("info", { payload: { id }, success: JobInfo, error: JobNotFound }),
-  Rpc.make("read", { payload: { id, options: readOptions }, success: Data.Read, error: viewerError }),
-  Rpc.make("output", { payload: { id }, success: List(Bytes), error: JobNotFound, stream: true }),
-  Rpc.make("attach", { payload: { id }, success: List(Bytes), error: viewerError, stream: true }),
+  /** Only shows that the host still answers. */
+  Rpc.make("ping"),
+  /** Waits for the job's end. */
+  Rpc.make("wait", { payload: { id }, success: JobInfo, error: JobNotFound }),
+  /** The log, or its last `lines`, as it was logged or as text. With `follow` it goes on until the job ends. */
+  Rpc.make("log", {
+    payload: { id, asText: Flag, follow: Flag, lines: optional(Int.check(Schema.isGreaterThanOrEqualTo(0))) },
+    success: Bytes,
+    error: viewerError,
+    stream: true,
+  }),
+  /** The job's terminal in a window of this size. The job's own emulator answers the queries, so a viewer must not. */
+  Rpc.make("attach", { payload: { id, size, readOnly: Flag }, success: Bytes, error: viewerError, stream: true }),
+  /** Keys reach the job in the order of the calls, so a viewer need not wait for one before it makes the next. */
   Rpc.make("type", { payload: { id, data: Bytes }, error: viewerError }),
-  Rpc.make("resize", { payload: { id, size }, error: viewerError }),
+  /** The viewer's window has changed. */
+  Rpc.make("resize", { payload: { id, size }, error: JobNotFound }),
   Rpc.make("stop", {
     payload: { id, request: StopRequest },
     success: JobInfo,

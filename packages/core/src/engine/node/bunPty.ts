@@ -14,6 +14,7 @@ import { streamSink, streamSource } from "./streams.ts"
 import { withErrno } from "./terminalFailure.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100
+const echo = 0x8
 
 /** Bun tries a larger write at once, and if the kernel takes it whole, never says so. A smaller one always drains. */
 const longestWrite = 4095
@@ -102,6 +103,7 @@ export const bunPtyLaunch =
       terminal: {
         resize: (size) => Effect.sync(() => void (ended || terminal.resize(size.cols, size.rows))),
         canonical: Effect.sync(() => ended || (terminal.localFlags & icanon) !== 0),
+        echoes: Effect.sync(() => ended || (terminal.localFlags & echo) !== 0),
       },
       input: path,
       setRef: (ref) => [leader, terminal].forEach((handle) => (ref ? handle.ref() : handle.unref())),

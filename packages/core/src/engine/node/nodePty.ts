@@ -122,10 +122,10 @@ export const nodePtyLaunch =
     const whileOpen = (): number | undefined => (master?.destroyed ? undefined : fd)
     inheritable.add(whileOpen)
 
-    const isCanonical = async (): Promise<boolean> => {
+    const isOn = async (setting: string): Promise<boolean> => {
       if (output.descriptor() === undefined) return true
       const { stdout } = await run("/bin/sh", ["-c", 'exec stty -a <"$0"', pty])
-      return !stdout.includes("-icanon")
+      return !stdout.split(/\s+/).includes(`-${setting}`)
     }
 
     return {
@@ -138,7 +138,8 @@ export const nodePtyLaunch =
           Effect.sync(() => {
             if (output.descriptor() !== undefined) attempt(() => binding.resize(fd, size.cols, size.rows, 0, 0))
           }),
-        canonical: Effect.promise(() => isCanonical().catch(() => true)),
+        canonical: Effect.promise(() => isOn("icanon").catch(() => true)),
+        echoes: Effect.promise(() => isOn("echo").catch(() => true)),
       },
       input: pty,
       setRef: (ref) => [input, output].forEach((end) => end.setRef(ref)),

@@ -28,12 +28,17 @@ const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => (
 /** The leader's input, as `/proc/PID/fd` spells it. */
 const inputName = (io: Spec["io"], id: number): string => (io._tag === "Pty" ? ptsPath(id) : `pipe:[${id}]`)
 
+/** A terminal that has closed gives no reply, and counts as having every mode. */
+const hasMode = (session: Session, bit: number): Effect.Effect<boolean> =>
+  Effect.map(
+    session.ask(() => frame(Command.canonical), "output"),
+    ([modes = bit]) => (modes & bit) !== 0,
+  )
+
 const terminalOf = (session: Session): Terminal => ({
   resize: ({ cols, rows }) => Effect.asVoid(session.ask(() => frame(Command.resize, sizeWords(cols, rows)), "output")),
-  canonical: Effect.map(
-    session.ask(() => frame(Command.canonical), "output"),
-    ([canonical]) => canonical !== 0,
-  ),
+  canonical: hasMode(session, 1),
+  echoes: hasMode(session, 2),
 })
 
 /** The session must have got as far as `forked`. */

@@ -66,6 +66,7 @@ export const resize = Effect.fnUntraced(function* (
     Effect.uninterruptible(
       Effect.suspend(() => {
         terminal.resize(size.cols, size.rows)
+        live.output.screen?.redrawWindows()
         live.output.touch()
         return live.tree.terminal?.resize(size) ?? Effect.void
       }),

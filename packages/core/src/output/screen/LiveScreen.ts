@@ -7,9 +7,13 @@ import { Backlog } from "./Backlog.ts"
 import { type Emulator, makeEmulator, type Size } from "./emulator.ts"
 import { blankTerminal } from "./snapshot.ts"
 import { type Offer, type Viewer, Viewers } from "./Viewers.ts"
+import type { Window } from "./Window.ts"
 
 /** How long the emulator may go on after its job. What is left by then waits until somebody looks. */
 const overtime = "250 millis"
+
+/** A window of another size than the screen's is painted at most once in this time. */
+const betweenFrames = "25 millis"
 
 export class LiveScreen {
   private lastSize: Size
@@ -86,6 +90,38 @@ export class LiveScreen {
         return viewer.hasUnread ? Effect.succeed(viewer.read()) : Cause.done()
       })
     return Stream.unwrap(Effect.map(join, (viewer) => Stream.fromEffectRepeat(next(viewer))))
+  }
+
+  /**
+   * The same for a window of any size, whose terminal must not be shown the queries: the emulator goes on answering them.
+   * Output only means the same at the screen's size, so a window of another size gets paintings in its place.
+   */
+  showIn(window: Window, secrets: () => Secrets): Stream.Stream<Uint8Array> {
+    const join = Effect.acquireRelease(
+      Effect.sync(() => {
+        const viewer = this.viewers.join(false)
+        window.onResize = () => this.viewers.redraw([viewer])
+        return viewer
+      }),
+      (viewer) => Effect.sync(() => this.viewers.leave(viewer)),
+    )
+    const next = (viewer: Viewer): Effect.Effect<Uint8Array, Cause.Done> =>
+      Effect.flatMap(this.viewers.untilNews(viewer), () => {
+        if (viewer.isFollowing && !viewer.hasUnread) return Cause.done()
+        if (viewer.isFollowing && !window.isPainted) return Effect.succeed(viewer.read())
+        const follow = (): void => {
+          viewer.stopFollowing()
+          viewer.isFollowing = true
+        }
+        const drawn = this.useFrom(follow, (emulator) => window.draw(emulator, secrets()))
+        return window.isPainted ? Effect.delay(drawn, betweenFrames) : drawn
+      })
+    return Stream.unwrap(Effect.map(join, (viewer) => Stream.fromEffectRepeat(next(viewer))))
+  }
+
+  /** Call it when the screen's size has changed. */
+  redrawWindows(): void {
+    this.viewers.redraw()
   }
 
   private startFollowing(viewer: Viewer, secrets: () => Secrets): Effect.Effect<Uint8Array> {

@@ -42,8 +42,14 @@ export class Offer {
 export class Viewer {
   /** Whether it gets each piece of output. Until it does, and once it has fallen behind, it needs a snapshot. */
   isFollowing = false
+  /** Whether its terminal answers the queries that it reads. If not, no answer ever waits for it. */
+  readonly answers: boolean
   private unread: Array<Offer> = []
   private unreadBytes = 0
+
+  constructor(answers: boolean) {
+    this.answers = answers
+  }
 
   get hasUnread(): boolean {
     return this.unread.length > 0
@@ -58,13 +64,13 @@ export class Viewer {
   /** Gives a copy, which the reader may keep or change. */
   read(): Uint8Array {
     this.unreadBytes = 0
-    return Buffer.concat(this.unread.splice(0).map((offer) => offer.take()))
+    return Buffer.concat(this.unread.splice(0).map((offer) => (this.answers ? offer.take() : offer.bytes)))
   }
 
   stopFollowing(): void {
     this.isFollowing = false
     this.unreadBytes = 0
-    for (const offer of this.unread.splice(0)) offer.decline()
+    for (const offer of this.unread.splice(0)) if (this.answers) offer.decline()
   }
 }
 
@@ -78,8 +84,8 @@ export class Viewers {
     this.send = send
   }
 
-  join(): Viewer {
-    const viewer = new Viewer()
+  join(answers: boolean = true): Viewer {
+    const viewer = new Viewer(answers)
     this.all.add(viewer)
     return viewer
   }
@@ -94,9 +100,15 @@ export class Viewers {
     if (this.all.size === 0) return undefined
     const following = [...this.all].filter(({ isFollowing }) => isFollowing)
     if (following.length === 0) return undefined
-    const offer = new Offer(Buffer.from(bytes), following.length, this.send)
+    const offer = new Offer(Buffer.from(bytes), following.filter(({ answers }) => answers).length, this.send)
     for (const viewer of following) viewer.add(offer)
     return offer
+  }
+
+  /** Makes the viewers that do not answer draw the screen anew. */
+  redraw(viewers: Iterable<Viewer> = this.all): void {
+    for (const viewer of viewers) if (!viewer.answers) viewer.stopFollowing()
+    this.wake()
   }
 
   wake(): void {

@@ -38,13 +38,21 @@ const joinsAfter = /[\p{Cf}\u1100-\u11ff]$/u
 export interface Painting {
   /** Draws the rows from the cursor down, on a blank screen. */
   readonly rows: string
+  /** Each row by itself, which draws it from the first column of a blank row. */
+  readonly each: ReadonlyArray<string>
   /** Draws again the character in the last column of the cursor's row, if there is one. */
   readonly lastCharacter: string | undefined
 }
 
-/** Paints the rows of a screen from `first` on, where 0 is the oldest row of its scrollback. */
-export function* paint(page: IBuffer, cols: number, first: number, secrets: Secrets): Steps<Painting> {
-  const covers = yield* findCovers(page, cols, secrets)
+/** Paints the rows of a screen from `first` on, where 0 is the oldest row of its scrollback, cut after `cols` columns. */
+export function* paint(
+  page: IBuffer,
+  allCols: number,
+  first: number,
+  secrets: Secrets,
+  cols: number = allCols,
+): Steps<Painting> {
+  const covers = yield* findCovers(page, allCols, secrets)
   const cell = page.getNullCell() as Pen
   const plain = "\x1b[0m"
   let lastCharacter: string | undefined
@@ -99,5 +107,5 @@ export function* paint(page: IBuffer, cols: number, first: number, secrets: Secr
     painted.push(row, y === page.length - 1 ? "" : wraps ? plain : "\r\n")
     yield
   }
-  return { rows: painted.join(""), lastCharacter }
+  return { rows: painted.join(""), each: painted.filter((_, index) => index % 2 === 0), lastCharacter }
 }

@@ -31,7 +31,7 @@ export const blankTerminal: string = [
 ].join("")
 
 const when = (condition: boolean, sequence: string): string => (condition ? sequence : "")
-const moveTo = (row: number, col: number): string => `\x1b[${row + 1};${col + 1}H`
+export const moveTo = (row: number, col: number): string => `\x1b[${row + 1};${col + 1}H`
 
 /** Of the other character sets, only line drawing is in use. */
 const nameOf = (charset: Charset): string => (charset?.["q"] === "─" ? "0" : "B")
@@ -47,6 +47,15 @@ const cursorShape = (terminal: Terminal): string => {
   const shape = ["block", "underline", "bar"].indexOf(cursorStyle)
   return when(shape >= 0, `\x1b[${2 * shape + (cursorBlink === true ? 1 : 2)} q`)
 }
+
+/** Makes a blank terminal send what the program has asked for, apart from kitty's flags. */
+export const keysAndMouse = ({ modes }: Terminal, inputModes: InputModes): string =>
+  [
+    ...switches(modes).map(([mode, isOn]) => when(isOn, `\x1b[?${mode}h`)),
+    when(inputModes.mouseEncoding !== undefined, `\x1b[?${inputModes.mouseEncoding}h`),
+    when(inputModes.modifyOtherKeys > 0, `\x1b[>4;${inputModes.modifyOtherKeys}m`),
+    when(modes.applicationKeypadMode, "\x1b="),
+  ].join("")
 
 export interface SnapshotOptions {
   /** These are masked wherever the screen shows them. */
@@ -106,10 +115,7 @@ export function* snapshot(state: State, { secrets, withScrollback }: SnapshotOpt
       return when(name !== "B", `\x1b${slot}${name}`)
     }),
     ["", "\x0e", "\x1bn", "\x1bo"][charsets.glevel] ?? "",
-    ...switches(modes).map(([mode, isOn]) => when(isOn, `\x1b[?${mode}h`)),
-    when(inputModes.mouseEncoding !== undefined, `\x1b[?${inputModes.mouseEncoding}h`),
-    when(inputModes.modifyOtherKeys > 0, `\x1b[>4;${inputModes.modifyOtherKeys}m`),
-    when(modes.applicationKeypadMode, "\x1b="),
+    keysAndMouse(terminal, inputModes),
     when(modes.insertMode, "\x1b[4h"),
     when(options.convertEol === true, "\x1b[20h"),
     when(!modes.wraparoundMode, "\x1b[?7l"),

@@ -1,0 +1,84 @@
+// The viewers that are attached to one job. Their keys go through one typist, and the job has the size of whichever of
+// them has last come, typed or resized. Those who only watch have no seat.
+import { Effect, Equal, Semaphore } from "effect"
+import type { ControlError, TerminalSize } from "effect-custody"
+import { type Entry, type Live, resize, Typist, type Window } from "#far"
+
+/** A job that the viewer's process runs. */
+export interface Found {
+  readonly entry: Entry
+  readonly live: Live
+}
+
+const lostFocus = Buffer.from("\x1b[O")
+
+const ofJobs = new WeakMap<Live, Seats>()
+
+export class Seats {
+  /** The one that decides the size is last. */
+  private windows: ReadonlyArray<Window> = []
+  /** The size that the job had before a viewer changed it, and the one that a viewer gave it last. */
+  private sizes: { readonly own: TerminalSize; readonly given: TerminalSize } | undefined
+  private readonly sizing = Semaphore.makeUnsafe(1)
+  private readonly typing = Semaphore.makeUnsafe(1)
+  private readonly typist: Typist
+  private readonly found: Found
+
+  private constructor(found: Found) {
+    this.found = found
+    this.typist = new Typist(found.entry, found.live)
+  }
+
+  static of(found: Found): Seats {
+    const seats = ofJobs.get(found.live) ?? new Seats(found)
+    ofJobs.set(found.live, seats)
+    return seats
+  }
+
+  has(window: Window): boolean {
+    return this.windows.includes(window)
+  }
+
+  /** Gives the window a seat if it has none, and the job its size. */
+  lead(window: Window): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      const isLeading = this.windows.at(-1) === window && window.fits(this.size)
+      if (isLeading) return Effect.void
+      this.windows = [...this.windows.filter((other) => other !== window), window]
+      return this.fit
+    })
+  }
+
+  leave(window: Window): Effect.Effect<void> {
+    return Effect.suspend(() => {
+      this.windows = this.windows.filter((other) => other !== window)
+      return this.fit
+    })
+  }
+
+  /** `window` is the typist's, if it has one. */
+  type(keys: Uint8Array, window: Window | undefined): Effect.Effect<void, ControlError> {
+    const typed = this.typing.withPermit(Effect.suspend(() => this.typist.type(keys)))
+    return window !== undefined && this.has(window) && !lostFocus.equals(keys)
+      ? Effect.andThen(this.lead(window), typed)
+      : typed
+  }
+
+  private get size(): TerminalSize {
+    const { cols = 0, rows = 0 } = this.found.live.output.size ?? {}
+    return { cols, rows }
+  }
+
+  /** When the last viewer has left, the job gets its own size back, unless its owner has given it another meanwhile. */
+  private get fit(): Effect.Effect<void> {
+    const fit = Effect.suspend(() => {
+      const { size, sizes, found } = this
+      const own = sizes !== undefined && Equal.equals(sizes.given, size) ? sizes.own : size
+      const given = this.windows.at(-1)?.size ?? own
+      this.sizes = { own, given }
+      // A resize fails only if the job has ended, which its viewers are told.
+      return Equal.equals(given, size) ? Effect.void : Effect.ignore(resize(found.entry, found.live, given))
+    })
+    return Effect.uninterruptible(this.sizing.withPermit(fit))
+  }
+}
