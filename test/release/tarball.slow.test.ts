@@ -3,7 +3,10 @@ import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { root, tool } from "../support/machine.ts"
+import { ownRuntimeFolder } from "../support/transports.ts"
 import { devDependency, examples, install, newProject, run, unkept } from "./consumer.ts"
+
+ownRuntimeFolder()
 
 const project = newProject()
 const runtimes = { "Node 20": tool("node"), "Node 24": process.execPath, Bun: tool("bun") }

@@ -19,8 +19,8 @@ export interface Subject {
 }
 
 /** The services on one engine, with the defaults but for the place of the logs, more time to start, and no logger. */
-export const open = async (engine: EngineName): Promise<Subject> => {
-  const services = layer({ engine, logDir: scratch(), limits: { startDeadline: "2 minutes" } })
+export const open = async (engine: EngineName, make: typeof layer = layer): Promise<Subject> => {
+  const services = make({ engine, logDir: scratch(), limits: { startDeadline: "2 minutes" } })
   const runtime = ManagedRuntime.make(Layer.provideMerge(services, Logger.layer([])))
   return {
     shell: await runtime.runPromise(Shell),

@@ -3,7 +3,7 @@ import { Effect, type Exit, Stream } from "effect"
 import { JobEnded, OutputLost } from "effect-custody"
 import { type Backend, type JobRef } from "#far"
 import { closingOf, exitOf } from "../wire/closing.ts"
-import type { Closing } from "../wire/data.ts"
+import { type Closing, splitLines } from "../wire/data.ts"
 import type { NoAnswer } from "../wire/Peer.ts"
 import { FarJob } from "./FarJob.ts"
 import { newNumber, type Rpc } from "./Link.ts"
@@ -130,5 +130,9 @@ export const onJob = {
   output: (job, mustBeWhole) =>
     Stream.orDie(stream((rpc, job) => rpc.output({ job, mustBeWhole }, buffered), outputLost)(job)),
   chunks: stream((rpc, job, names, reader) => rpc.chunks({ job, names, reader }, buffered), outputLost),
-  lines: stream((rpc, job, names, reader) => rpc.lines({ job, names, reader }, buffered), outputLost),
+  lines: stream(
+    (rpc, job, names, reader) =>
+      Stream.map(rpc.lines({ job, names, reader }, buffered), (runs) => runs.flatMap(splitLines)),
+    outputLost,
+  ),
 } satisfies Partial<Backend>

@@ -5,6 +5,7 @@ import { type JobEvent, OutputLost, Refused } from "effect-custody"
 import { type JobRef, readScenario } from "#far"
 import { Callbacks, OwnerCalls } from "../wire/calls.ts"
 import { type AnyExit, closingOf, exitOf } from "../wire/closing.ts"
+import { joinLines } from "../wire/data.ts"
 import { type OwnerHello, type Welcome, welcome } from "../wire/handshake.ts"
 import { makePeer, type NoAnswer, type Peer } from "../wire/Peer.ts"
 import type { Wire } from "../wire/Wire.ts"
@@ -104,7 +105,8 @@ const handlers = (
         Schema.is(OutputLost)(defect) ? Stream.fail(defect) : Stream.die(defect),
       ),
     chunks: ({ job, names, reader }) => Stream.chunks(backend.chunks(held.job(job), names, reader)),
-    lines: ({ job, names, reader }) => Stream.chunks(backend.lines(held.job(job), names, reader)),
+    lines: ({ job, names, reader }) =>
+      Stream.map(Stream.chunks(backend.lines(held.job(job), names, reader)), joinLines),
   }
 }
 
@@ -121,7 +123,13 @@ export const serveOwner = Effect.fnUntraced(function* (
   yield* Effect.provideContext(client.serve(OwnerCalls, handlers(membership, hello, client, held)), context)
 
   // These are sent there and then, so the client has them before the answer to any call that caused them.
-  const tell = (call: Effect.Effect<void, NoAnswer>): void => void Effect.runFork(Effect.ignoreCause(call))
+  const tell = (call: Effect.Effect<void, NoAnswer>): void =>
+    void Effect.runFork(
+      client.ask(
+        () => call,
+        () => Effect.void,
+      ),
+    )
   const onEvent = (event: JobEvent): void => tell(client.rpc.changed({ event }))
   const log: Log = (level, message) => tell(client.rpc.log({ level, message }))
   const greet = (): void => {

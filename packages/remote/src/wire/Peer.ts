@@ -1,5 +1,5 @@
 // `effect/rpc` over a wire, in both directions: each side can call the other, and all messages keep their order.
-import { Cause, Deferred, Effect, Option, Queue, Schema, type Scope } from "effect"
+import { Cause, Deferred, Effect, Option, Queue, Scheduler, Schema, type Scope } from "effect"
 import { type Rpc, RpcClient, RpcClientError, type RpcGroup, RpcSerialization, RpcServer } from "effect/rpc"
 import type { FromClientEncoded, FromServerEncoded } from "effect/rpc/RpcMessage"
 import type { Wire } from "./Wire.ts"
@@ -44,6 +44,12 @@ export interface Peer<Calls extends Rpc.Any> {
 }
 
 export const isNoAnswer = Schema.is(RpcClientError.RpcClientError)
+
+/**
+ * A call is sent in the step that makes it, which keeps calls in order. It also avoids a fault of Effect's client, which
+ * dies if it is interrupted just before it sends.
+ */
+const inOneStep = Effect.provideService(Scheduler.PreventSchedulerYield, true)
 
 export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
   wire: Wire,
@@ -117,7 +123,7 @@ export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
     ask: (call, orElse) =>
       Effect.suspend(() =>
         wire.why === undefined
-          ? Effect.catchIf(call(rpc), isNoAnswer, ({ reason }) => orElse(reason.message))
+          ? Effect.catchIf(inOneStep(call(rpc)), isNoAnswer, ({ reason }) => orElse(reason.message))
           : orElse(wire.why),
       ) as never,
     serve: Effect.fnUntraced(function* (group: RpcGroup.RpcGroup<Rpc.Any>, handlers: RpcGroup.HandlersFrom<Rpc.Any>) {

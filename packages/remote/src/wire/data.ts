@@ -18,6 +18,13 @@ export const Pattern = Schema.Union([Text, Schema.RegExp])
 const SystemText = asItIs(Far.Is.isSystemString)
 const Argv = Schema.NonEmptyArray(SystemText)
 
+/** Checked in one loop, which is faster than a schema for each variable. */
+const Environment = asItIs(
+  (input): input is Readonly<Record<string, string>> =>
+    Predicate.isObject(input) &&
+    Object.entries(input).every(([name, value]) => /^[^=\0]+$/.test(name) && Far.Is.isSystemString(value)),
+)
+
 const Descriptor = Schema.Union([
   Literals(["input", "output", "ignore", "stdout"]),
   TaggedStruct("File", { path: SystemText, mode: Literals(["read", "truncate", "append"]) }),
@@ -36,7 +43,7 @@ export const Plan = Struct({
     argv: Argv,
     pipeTo: optional(List(Argv)),
     cwd: SystemText.check(Schema.isStartingWith("/")),
-    env: Schema.Record(Text, SystemText),
+    env: Environment,
     io: Schema.Union([
       TaggedStruct("Pipes", {
         session: Schema.Literal("own"),
@@ -91,11 +98,21 @@ export const WaitRequest = Struct({
 export const StreamName = Literals(["stdout", "stderr"])
 export const Chunks = List(Struct({ stream: StreamName, data: Bytes }))
 
-const isLine = (line: unknown): line is Line =>
-  Predicate.isObject(line) && Predicate.isString(line.text) && (line.stream === "stdout" || line.stream === "stderr")
+/** Runs of one stream's lines, joined by newlines. One string crosses many times faster than a list of objects. */
+export const Lines = List(Struct({ stream: StreamName, text: Text }))
 
-/** Checked in one loop, because a schema for each of a million lines would take most of the time. */
-export const Lines = asItIs((input): input is ReadonlyArray<Line> => Array.isArray(input) && input.every(isLine))
+export const joinLines = (lines: ReadonlyArray<Line>): typeof Lines.Type => {
+  const runs: Array<{ stream: Line["stream"]; text: string }> = []
+  let run: (typeof runs)[number] | undefined
+  for (const { stream, text } of lines) {
+    if (run?.stream === stream) run.text += `\n${text}`
+    else runs.push((run = { stream, text }))
+  }
+  return runs
+}
+
+export const splitLines = ({ stream, text }: Line): ReadonlyArray<Line> =>
+  text.split("\n").map((text) => ({ stream, text }))
 
 export const Read = Struct({ ...Far.Read.fields, data: Bytes })
 
