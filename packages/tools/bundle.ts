@@ -2,7 +2,7 @@
 import { readFile } from "node:fs/promises"
 import { build, type Plugin } from "esbuild"
 
-const fromIndex = /^import \{([^}]*)\} from "(effect(?:\/[a-z]+)?|@effect\/platform-node)"$/gm
+const fromIndex = /^import \{([^}]*)\} from "(effect(?:\/[a-z]+)?|@effect\/platform-node)";?$/gm
 
 const byModule = (_: string, names: string, index: string): string =>
   names
@@ -17,12 +17,15 @@ const byModule = (_: string, names: string, index: string): string =>
     )
     .join("")
 
+/** Turns each import of an index of Effect into imports of the modules that it names. */
+export const importByModule = (code: string): string => code.replace(fromIndex, byModule)
+
 /** esbuild keeps the whole of a module that is reached through an index, which doubles the time to start. */
 const withoutIndexes: Plugin = {
   name: "without-indexes",
   setup: (bundler) =>
     bundler.onLoad({ filter: /\.ts$/ }, async ({ path }) => ({
-      contents: (await readFile(path, "utf8")).replace(fromIndex, byModule),
+      contents: importByModule(await readFile(path, "utf8")),
       loader: "ts",
     })),
 }

@@ -2,7 +2,7 @@
 import { execFile } from "node:child_process"
 import { mkdtempSync, readdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { basename, join } from "node:path"
+import { join } from "node:path"
 import { promisify } from "node:util"
 import { root } from "../support/machine.ts"
 
@@ -36,7 +36,7 @@ export const devDependency = (name) => `${name}@${manifest.devDependencies[name]
 
 export const pages = [
   "README.md",
-  ...readdirSync(join(root, "docs"))
+  ...readdirSync(join(root, "docs"), { recursive: true })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ]
@@ -44,7 +44,7 @@ export const pages = [
 /** Each `ts` block, with the output that the comments after its `console.log` calls promise. */
 export const examples = pages.flatMap((page) =>
   [...readFileSync(join(root, page), "utf8").matchAll(/^```ts\n([^]*?)^```$/gm)].map(([, code], index) => ({
-    name: `${basename(page, ".md")}-${index + 1}`,
+    name: `${page.replace(/^docs\/|\.md$/g, "").replace("/", "-")}-${index + 1}`,
     code,
     promised: [...code.matchAll(/console\.log\(.*\) \/\/ (.*)$/gm)].map(([, output]) => output),
   })),
