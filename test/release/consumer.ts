@@ -36,7 +36,7 @@ export const devDependency = (name) => `${name}@${manifest.devDependencies[name]
 
 export const pages = [
   "README.md",
-  ...readdirSync(join(root, "docs"), { recursive: true })
+  ...readdirSync(join(root, "docs"), { recursive: true, encoding: "utf8" })
     .filter((name) => name.endsWith(".md"))
     .map((name) => `docs/${name}`),
 ]
