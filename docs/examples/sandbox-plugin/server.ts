@@ -1,14 +1,30 @@
 // An OpenCode V2 plugin with one tool, which runs a script in bubblewrap: no network, and the project read-only.
 // oxlint-disable effecttsgo/any-unknown-in-error-context -- the host supplies @opencode/plugin, so it has no types here
+import { existsSync, mkdirSync, realpathSync } from "node:fs"
+import { join } from "node:path"
 import { Plugin } from "@opencode/plugin/effect"
 import { Context, Effect, Layer, Schema } from "effect"
 import { describeEnding, layer, Shell } from "effect-custody"
 
 const isolation = ["--unshare-all", "--cap-drop", "ALL", "--dev", "/dev", "--tmpfs", "/tmp"]
 
+/** Custody's folders of sockets, through which a script could run commands outside. They need not exist yet. */
+const socketFolders = (): ReadonlyArray<string> => {
+  const uid = process.getuid?.()
+  const runtimes = [process.env.XDG_RUNTIME_DIR ?? "", `/run/user/${uid}`].filter((folder) => existsSync(folder))
+  return [
+    ...runtimes.map((folder) => join(realpathSync(folder), "effect-custody")),
+    `/tmp/effect-custody-${uid}-sockets`,
+  ]
+}
+
 const bubblewrap = (argv: ReadonlyArray<string>, { cwd }: { readonly cwd: string }): ReadonlyArray<string> => {
-  const mounts = ["/usr", "/bin", "/lib", "/lib64", cwd].flatMap((path) => ["--ro-bind-try", path, path])
-  return ["bwrap", ...isolation, ...mounts, "--chdir", cwd, "--", ...argv]
+  const project = realpathSync(cwd)
+  const sockets = socketFolders().filter((folder) => join(folder, "/").startsWith(join(project, "/")))
+  for (const folder of sockets) mkdirSync(folder, { recursive: true, mode: 0o700 })
+  const covers = sockets.flatMap((folder) => ["--tmpfs", folder])
+  const mounts = ["/usr", "/bin", "/lib", "/lib64", project].flatMap((path) => ["--ro-bind-try", path, path])
+  return ["bwrap", ...isolation, ...mounts, ...covers, "--chdir", project, "--", ...argv]
 }
 
 export default Plugin.define({
