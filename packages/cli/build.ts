@@ -1,4 +1,4 @@
-// The MCP server and `effect/rpc` are slow to load, so the CLI is bundled three times, and a command loads the smallest
+// The MCP server and `effect/rpc` are slow to load, so the CLI is bundled four times, and a command loads the smallest
 // bundle that has what it needs.
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
@@ -10,6 +10,7 @@ const [withoutMcp, withoutRemote] = [without(/mcp.src.index\.ts$/), without(/rem
 
 await Promise.all([
   bundle(main, join(dist, "whole.js")),
+  bundle(main, join(dist, "mcp.js"), withoutRemote),
   bundle(main, join(dist, "remote.js"), withoutMcp),
   bundle(main, join(dist, "lean.js"), withoutMcp, withoutRemote),
 ])
@@ -17,6 +18,7 @@ await Promise.all([
 const launcher = `#!/usr/bin/env node
 const end = process.argv.indexOf("--")
 const has = (word) => process.argv.slice(2, end < 0 ? undefined : end).some((arg) => word.test(arg))
-await import(has(/^(mcp|--wizard)$/) ? "./whole.js" : has(/^(serve|ps|logs|attach|stop)$/) ? "./remote.js" : "./lean.js")
+const [mcp, remote] = [has(/^mcp$/), has(/^(serve|ps|logs|attach|stop)$/)]
+await import(has(/^--wizard$/) || (mcp && remote) ? "./whole.js" : mcp ? "./mcp.js" : remote ? "./remote.js" : "./lean.js")
 `
 writeFileSync(join(dist, "custody.js"), launcher, { mode: 0o755 })

@@ -1,5 +1,6 @@
 // Bundles an entry with Effect inside, so that it runs whichever version of Effect the user has, or none.
 import { readFile } from "node:fs/promises"
+import { basename, dirname } from "node:path"
 import { build, type Plugin } from "esbuild"
 
 const fromIndex = /^import \{([^}]*)\} from "(effect(?:\/[a-z]+)?|@effect\/platform-node)";?$/gm
@@ -39,10 +40,14 @@ export const without = (filter: RegExp): Plugin => ({
   },
 })
 
+/** What the entry imports dynamically goes into files of its own, beside `outfile`, and costs nothing at the start. */
 export const bundle = async (entry: string, outfile: string, ...plugins: ReadonlyArray<Plugin>): Promise<void> => {
+  const name = basename(outfile, ".js")
   await build({
-    entryPoints: [entry],
-    outfile,
+    entryPoints: { [name]: entry },
+    outdir: dirname(outfile),
+    chunkNames: `${name}-[hash]`,
+    splitting: true,
     bundle: true,
     minifySyntax: true,
     minifyWhitespace: true,

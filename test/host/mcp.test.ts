@@ -8,6 +8,7 @@ import { alive, need, untilFile } from "../support/machine.ts"
 import { clients } from "./mcp/clients.ts"
 import { cli, openMcp } from "./support/drivers/mcp.ts"
 import { scratchProject } from "./support/drivers/project.ts"
+import { scratchRuntimeFolder } from "./support/runtime.ts"
 import { allGone, eventually, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 describe.each(clients)("$name on $revision", (kind) => {
@@ -80,7 +81,8 @@ it("the flags set the folder, the secrets, the memory and a sandbox", async (con
 describe("on bare pipes", () => {
   const start = (args = []) => {
     const directory = scratchProject()
-    const child = spawn(process.execPath, [cli, "mcp", ...args], { cwd: directory, timeout: 120_000 })
+    const env = { ...process.env, XDG_RUNTIME_DIR: scratchRuntimeFolder() }
+    const child = spawn(process.execPath, [cli, "mcp", ...args], { cwd: directory, env, timeout: 120_000 })
     const [output, exited] = [{ stdout: "", stderr: "" }, once(child, "close")]
     for (const name of Object.keys(output)) child[name].on("data", (data) => (output[name] += data))
     onTestFinished(() => void child.kill("SIGKILL"))
@@ -115,6 +117,7 @@ describe("on bare pipes", () => {
     [["--cwd", "missing"], "not a folder"],
     [["--secret-env", "UNSET_FOR_THIS_TEST"], "not set"],
     [["--max-memory", "lots"], "a size such as"],
+    [["--keep-for", "8d"], "7 days at most"],
   ])("%j is refused on stderr", async (args, cause) => {
     const { output, exited } = start(args)
     expect([(await exited)[0], output]).toEqual([2, { stdout: "", stderr: expect.stringContaining(cause) }])

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
+import { knockAt } from "../support/knock.ts"
 import { lacking, need } from "../support/machine.ts"
 import { custody, installed, sharedHost } from "./support/Host.ts"
 import { eventually } from "./support/waiting.ts"
@@ -84,4 +85,15 @@ it("the example plugin runs scripts in bubblewrap, and an interruption reaches t
   await eventually(sleeping, "the script to run")
   await session.interrupt()
   expect(sleeping()).toBe(false)
+})
+
+it("the example plugin hides the sockets from a script, though they are in its project", async (context) => {
+  for (const program of ["bwrap", "python3"]) need(context, program)
+  const { runtime } = host()
+  host().writeConfig(runtime, { plugins: [custody({ showJobs: true }), fixture("sandbox")] })
+  const session = await host().session([], runtime)
+  await session.turn()
+  const knock = `PATH=/usr/bin ${knockAt(join(runtime, "effect-custody"))}`
+  expect(await session.call("shell", { command: knock })).toBe("reached\n")
+  expect(await session.call("sandbox", { script: knock })).toBe("The script exited with code 0.\nhidden\n")
 })

@@ -1,10 +1,10 @@
 import { Context, Effect, FiberMap, Option, type Scope, Stream } from "effect"
-import { type Jobs, PtyCapture, Shell, TerminalManager } from "effect-custody"
+import { Jobs, PtyCapture, Shell, TerminalManager } from "effect-custody"
 import { makeCalls } from "./Calls.ts"
 import { type Desk, makeDesk } from "./Desk.ts"
 import { fit, howManyFit } from "./fit.ts"
 import { type Failure, type Message, type Permission, type Progress, Session, Waking } from "./host.ts"
-import { announceEndings, announceSoFar, endSession, sayFarewell } from "./notices.ts"
+import { announceEndings, announceLoss, announceSoFar, endSession, sayFarewell } from "./notices.ts"
 import { Places } from "./Places.ts"
 import type { Reply, Tool } from "./tools/tool.ts"
 import { type Settings, Workbench } from "./Workbench.ts"
@@ -21,12 +21,15 @@ export interface Agent {
   readonly desk: Desk
 }
 
-/** It wakes sessions if it is given `Waking`. When the scope closes, running calls fail, and each session is told which of its terminals are about to stop. */
+/** It wakes sessions if it is given `Waking`. When the scope closes, running calls fail, and each session is told what becomes of its terminals. */
 export const makeAgent = Effect.fnUntraced(function* (
   settings: Omit<Settings, "wakes">,
 ): Effect.fn.Return<Agent, never, Jobs | Shell | TerminalManager | Scope.Scope> {
   const waking = Option.getOrUndefined(yield* Effect.serviceOption(Waking))
-  const [jobs, terminals, places] = [yield* Effect.context<Jobs>(), yield* TerminalManager, new Places()]
+  const [jobs, terminals] = [yield* Effect.context<Jobs>(), yield* TerminalManager]
+  const keepsTerminals = (settings.keepForMs ?? 0) > 0
+  // The cursors of a snapshot would be those of the last event.
+  const places = new Places(keepsTerminals ? yield* Jobs.use(({ list }) => list()) : [])
   /** What could not be said for want of a way to wake a session. */
   const mail = new Map<string, ReadonlyArray<string>>()
   const keep = ({ session, text }: Message): Effect.Effect<unknown> =>
@@ -43,13 +46,15 @@ export const makeAgent = Effect.fnUntraced(function* (
   }).pipe(Context.add(Waking, waking ?? keep))
 
   yield* Effect.addFinalizer(() => Effect.provide(sayFarewell, shared))
-  const calls = yield* makeCalls
+  const calls = yield* makeCalls(keepsTerminals)
   if (waking !== undefined)
     yield* Effect.forkScoped(Effect.provide(announceEndings(calls), shared), { startImmediately: true })
-  const tidy = Stream.runForEach(terminals.events, ({ _tag, info: { id } }) =>
-    _tag === "Ended" ? desk.withdraw(id) : Effect.sync(() => _tag === "Removed" && places.forget(id)),
+  const tidy = Stream.runForEach(terminals.events, ({ _tag, info }) =>
+    _tag === "Ended"
+      ? Effect.andThen(desk.withdraw(info.id), announceLoss(info))
+      : Effect.sync(() => _tag === "Removed" && places.forget(info.id)),
   )
-  yield* Effect.forkScoped(tidy, { startImmediately: true })
+  yield* Effect.forkScoped(Effect.provide(tidy, shared), { startImmediately: true })
 
   const withMail = Effect.fnUntraced(function* (reply: Reply) {
     const { id } = yield* Session

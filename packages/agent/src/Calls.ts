@@ -12,11 +12,15 @@ export interface Calls {
   readonly settled: (session: string) => Effect.Effect<void>
 }
 
-export const makeCalls: Effect.Effect<Calls, never, Scope.Scope> = Effect.gen(function* () {
+export const makeCalls = Effect.fnUntraced(function* (
+  keepsTerminals: boolean,
+): Effect.fn.Return<Calls, never, Scope.Scope> {
   const running = yield* SubscriptionRef.make<ReadonlyArray<{ readonly session: string }>>([])
   const unloaded = yield* Deferred.make<never, ToolError>()
-  const message =
-    "The effect-custody plugin was unloaded, which stopped this command and every terminal. Try the call again."
+  const stopped = keepsTerminals
+    ? "ended this call, but not the terminals of earlier calls"
+    : "stopped this command and every terminal"
+  const message = `The effect-custody plugin was unloaded, which ${stopped}. Try the call again.`
   // A host need not interrupt the tools of a plugin that it unloads.
   yield* Effect.addFinalizer(() => Deferred.done(unloaded, Exit.fail(new ToolError({ message }))))
 

@@ -11,6 +11,8 @@ export interface Place {
   sought: number
   /** The rows of the full screen that was shown last. */
   rows: ReadonlyArray<string> | undefined
+  /** Output before this cursor is from before a restart, and the session has yet to be told so. Otherwise it is 0. */
+  earlier: number
   /** Whether the person has let this session type here for good. */
   trusted: boolean
 }
@@ -29,10 +31,16 @@ interface Terminal {
 
 export class Places {
   private readonly terminals = new Map<string, Terminal>()
+  /** The cursor of each terminal that an earlier agent has left. What was shown of it, or typed there, is unknown. */
+  private readonly inherited: Map<string, number>
+
+  constructor(inherited: ReadonlyArray<JobInfo>) {
+    this.inherited = new Map(inherited.map(({ id, cursor }) => [id, cursor]))
+  }
 
   private terminal({ id, kind }: JobInfo): Terminal {
     // Leftovers inherit the input of the job that left them, with whatever was half typed there.
-    const typed = { ...nothingTyped, certain: kind !== "leftovers" }
+    const typed = { ...nothingTyped, certain: kind !== "leftovers" && !this.inherited.has(id) }
     const terminal = this.terminals.get(id) ?? { keyboard: { typed, lock: Semaphore.makeUnsafe(1) }, places: new Map() }
     this.terminals.set(id, terminal)
     return terminal
@@ -45,14 +53,15 @@ export class Places {
   /** From now on, it is this session that is told of the terminal's ending. */
   visit(info: JobInfo, session: string): Place {
     const { places } = this.terminal(info)
-    const place = places.get(session) ?? { shown: 0, sought: 0, rows: undefined, trusted: false }
+    const earlier = this.inherited.get(info.id) ?? 0
+    const place = places.get(session) ?? { shown: earlier, earlier, sought: 0, rows: undefined, trusted: false }
     places.delete(session)
     places.set(session, place)
     return place
   }
 
   unread(info: JobInfo, session: string): number {
-    return info.cursor - (this.terminals.get(info.id)?.places.get(session)?.shown ?? 0)
+    return info.cursor - (this.terminals.get(info.id)?.places.get(session)?.shown ?? this.inherited.get(info.id) ?? 0)
   }
 
   /** A parent that has taken up a subagent's terminal hears of it in the subagent's place. */
@@ -62,5 +71,6 @@ export class Places {
 
   forget(id: string): void {
     this.terminals.delete(id)
+    this.inherited.delete(id)
   }
 }

@@ -17,6 +17,8 @@ export interface Settings {
   readonly asks: boolean
   /** Whether sessions may be different people's, so that a list gives no hint of the others' terminals. */
   readonly keepsApart?: boolean
+  /** How long terminals outlive the agent, in the daemon. If they do, those that it finds there are an earlier agent's. */
+  readonly keepForMs?: number
 }
 
 /** What all the calls of one `Agent` share. */

@@ -3,7 +3,7 @@ import { Effect, Predicate, Stream } from "effect"
 import type { JobInfo, Notice } from "effect-custody"
 import type { Calls } from "./Calls.ts"
 import { Waking } from "./host.ts"
-import { brief, farewellOf, labelOf, noticeOf, stateOf } from "./wording.ts"
+import { brief, farewellOf, keptFarewellOf, labelOf, noticeOf, stateOf, wordOn } from "./wording.ts"
 import { Workbench } from "./Workbench.ts"
 
 /** The model has its own place among the notices, so an ending that another plugin waits for still reaches it. */
@@ -19,9 +19,9 @@ export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Re
 
 /** Tells of an ending, unless a reply has done so. */
 const announce = Effect.fnUntraced(
-  function* (session: string, { info: { id }, tail }: Notice) {
+  function* (session: string, { info: { id, error }, tail }: Notice) {
     const [{ terminals }, wake] = [yield* Workbench, yield* Waking]
-    if (!(yield* takeNotice(id))) return
+    if (error?.reason === "LinkLost" || !(yield* takeNotice(id))) return
     const job = yield* terminals.get(id)
     const info = yield* job.info
     if (!info.detached) return
@@ -67,14 +67,26 @@ export const endSession = Effect.fnUntraced(
   Effect.ignore({ log: "Warn" }),
 )
 
-/** Leaves word, for its next turn, with each session whose terminals an unloading stops: it was promised a notice. */
+/** Tells of a terminal that went with the daemon. Its notice went too, so `announce` would find none. */
+export const announceLoss = (info: JobInfo): Effect.Effect<void, never, Workbench | Waking> =>
+  Effect.gen(function* () {
+    const [{ places }, wake] = [yield* Workbench, yield* Waking]
+    const session = places.lastVisitor(info)
+    if (session === undefined || !info.detached || info.error?.reason !== "LinkLost") return
+    const text = wordOn(info, `Terminal ${labelOf(info)} ${stateOf(info)}.`, { Command: brief(info.command) })
+    yield* wake({ session, text, description: `${brief(info.command)} ${stateOf(info)}`, resume: true })
+  }).pipe(Effect.ignore({ log: "Warn" }))
+
+/** Leaves word, for its next turn, with each session that has terminals at an unloading: it was promised a notice. */
 export const sayFarewell: Effect.Effect<void, never, Workbench | Waking> = Effect.gen(function* () {
-  const [{ terminals, places }, wake] = [yield* Workbench, yield* Waking]
+  const [{ terminals, places, settings }, wake] = [yield* Workbench, yield* Waking]
+  const { keepForMs = 0 } = settings
   const tell = (info: JobInfo): Effect.Effect<unknown> => {
-    const [session, description] = [places.lastVisitor(info), `Terminal ${labelOf(info)} was stopped`]
-    return session === undefined
-      ? Effect.void
-      : Effect.ignoreCause(wake({ session, text: farewellOf(info), description, resume: false }))
+    const session = places.lastVisitor(info)
+    const [text, fate] =
+      keepForMs > 0 ? [keptFarewellOf(info, keepForMs), "left running"] : [farewellOf(info), "stopped"]
+    const description = `Terminal ${labelOf(info)} was ${fate}`
+    return session === undefined ? Effect.void : Effect.ignoreCause(wake({ session, text, description, resume: false }))
   }
   yield* Effect.forEach(
     terminals.snapshot().filter(({ status, detached }) => status === "running" && detached),

@@ -73,3 +73,10 @@ export const farewellOf = (info: JobInfo): string =>
     `Terminal ${labelOf(info)} was stopped, because the plugin that ran it was unloaded. Start it again if needed.`,
     { Command: brief(info.command), Folder: brief(info.cwd) },
   )
+
+export const keptFarewellOf = (info: JobInfo, keepForMs: number): string =>
+  wordOn(
+    info,
+    `Terminal ${labelOf(info)} was left running when the plugin was unloaded. It is kept if the plugin is back within ` +
+      `${keepForMs / 1000} s: see terminal_list. A background wait on it, or a request to the user, must be made again.`,
+  )

@@ -3,9 +3,8 @@ import { statSync } from "node:fs"
 import { resolve } from "node:path"
 import { Cause, Duration, Effect, Exit, Fiber, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
-import { layer } from "effect-custody"
 import manifest from "../../../package.json" with { type: "json" }
-import { serveMcp } from "../../mcp/src/index.ts"
+import { hostedLayer, longestKeepMs, serveMcp } from "../../mcp/src/index.ts"
 import { complain } from "./exit.ts"
 import { duration, engine, maybe, size, text } from "./flags.ts"
 import { signals } from "./hostStreams.ts"
@@ -17,6 +16,11 @@ const flags = {
   longestCall: duration(
     "longest-call",
     "After this long a command goes on as a terminal (default: 50s). 0 means never",
+  ),
+  keepFor: duration("keep-for", "Keep terminals for this long after the server has gone, for the next one to find"),
+  showJobs: Flag.Boolean("show-jobs").pipe(
+    Flag.withDescription("Let custody ps, logs, attach and stop reach the jobs. Turn it off with --no-show-jobs"),
+    Flag.withDefault(true),
   ),
   logDir: maybe(text("log-dir", "FOLDER", "Where logs go")),
   engine,
@@ -30,24 +34,31 @@ const flags = {
 const outputBytes = 24 * 1024
 
 const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer<typeof flags>) {
-  const { wrapper, secretEnv, maxMemory, logDir, engine } = options
+  const { wrapper, secretEnv, maxMemory, logDir, engine, showJobs } = options
   const directory = resolve(options.cwd)
   if (statSync(directory, { throwIfNoEntry: false })?.isDirectory() !== true) {
     return yield* complain(`--cwd names ${directory}, which is not a folder.`, 2)
   }
   const unset = secretEnv.find((name) => !(name in process.env))
   if (unset !== undefined) return yield* complain(`--secret-env names ${unset}, which is not set.`, 2)
+  const keepForMs = Duration.toMillis(options.keepFor ?? Duration.zero)
+  if (keepForMs > longestKeepMs) return yield* complain("--keep-for can be 7 days at most.", 2)
 
   const longestCall = Duration.toMillis(options.longestCall ?? Duration.seconds(50)) || undefined
-  const services = layer({
-    engine,
-    logDir,
-    maxMemory,
-    leftovers: "adopt",
-    secrets: secretEnv.map((name) => process.env[name] ?? "").filter(Boolean),
-    wrap: wrapper.length === 0 ? undefined : (argv) => [...wrapper, ...argv],
-    limits: { textBytes: outputBytes, streamBytes: 256 },
-  })
+  // A server with a sandbox must not take over a shell that runs outside it.
+  const project = [directory, ...wrapper]
+  const services = hostedLayer(
+    {
+      engine,
+      logDir,
+      maxMemory,
+      leftovers: "adopt",
+      secrets: secretEnv.map((name) => process.env[name] ?? "").filter(Boolean),
+      wrap: wrapper.length === 0 ? undefined : (argv) => [...wrapper, ...argv],
+      limits: { textBytes: outputBytes, streamBytes: 256 },
+    },
+    { name: "custody mcp", project, hint: String(process.ppid), keepForMs, showJobs },
+  )
   // The end of stdin interrupts the server's fiber, as a signal and a closed stdout do. Its jobs get their grace.
   const exit = yield* serveMcp({ version: manifest.version, directory, outputBytes, longestCall }).pipe(
     Effect.raceFirst(Stream.runHead(signals(["SIGINT", "SIGTERM", "SIGHUP"]))),
@@ -63,6 +74,8 @@ const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer
 })
 
 export const mcp = Command.make("mcp", flags, serve).pipe(
-  Command.withDescription("Give an MCP client a shell and terminals, over stdio. They all end when the client goes."),
+  Command.withDescription(
+    "Give an MCP client a shell and terminals, over stdio. Without --keep-for, they all end when the client goes.",
+  ),
   Command.withShortDescription("Give an MCP client a shell and terminals"),
 )

@@ -5,6 +5,8 @@ import type { Jobs, Shell, TerminalManager } from "effect-custody"
 import type { Stdio } from "effect/Stdio"
 import * as Agent from "../../agent/src/index.ts"
 
+export { hostedLayer, longestKeepMs } from "../../agent/src/index.ts"
+
 export interface McpOptions {
   readonly version: string
   readonly directory: string
@@ -13,9 +15,13 @@ export interface McpOptions {
   readonly longestCall: number | undefined
 }
 
-const instructions =
-  "Runs commands and terminals, none of which outlives this connection. Nothing can wake you: to hear of a " +
-  "terminal's ending, call terminal_wait. Otherwise it is noted in your next result."
+const instructionsOf = (keepForMs: number): string =>
+  (keepForMs === 0
+    ? "Runs commands and terminals, none of which outlives this connection. "
+    : "Runs commands and terminals. Terminals outlive a restart of this server, so terminal_list may have some already. ") +
+  "Nothing can wake you: to hear of a terminal's ending, call terminal_wait. Otherwise it is noted in your next result."
+
+type Needs = Jobs | Shell | TerminalManager | Agent.Hosted
 
 const protocols = [
   McpProtocol.v2026_07_28,
@@ -45,9 +51,10 @@ const register = Effect.fnUntraced(function* ({
   directory,
   outputBytes,
   longestCall,
-}: McpOptions): Effect.fn.Return<void, never, McpServer.McpServer | Jobs | Shell | TerminalManager | Scope.Scope> {
+}: McpOptions): Effect.fn.Return<void, never, McpServer.McpServer | Needs | Scope.Scope> {
   const server = yield* McpServer.McpServer
-  const settings = { outputBytes, longestCall, onTimeout: "stop", asks: false } as const
+  const { keepForMs, show } = yield* Agent.Hosted
+  const settings = { outputBytes, longestCall, keepForMs, onTimeout: "stop", asks: false } as const
   const agent = yield* Agent.makeAgent(settings)
   // The client asks its user about each call, and has no rules that a server could consult.
   const services = Context.make(Agent.Permission, {
@@ -71,7 +78,7 @@ const register = Effect.fnUntraced(function* ({
       annotations: Context.empty(),
       handle: (input: unknown) =>
         McpSchema.McpRequestContext.use((request) =>
-          Agent.callAsText(agent, tool, input).pipe(
+          Effect.andThen(show, Agent.callAsText(agent, tool, input)).pipe(
             Effect.provide(Context.add(services, Agent.Progress, progressOf(server, request))),
             Effect.match({ onSuccess: result(false), onFailure: result(true) }),
           ),
@@ -81,12 +88,14 @@ const register = Effect.fnUntraced(function* ({
 })
 
 /** Serves until the client closes stdin, which interrupts it and every call. */
-export const serveMcp = (options: McpOptions): Effect.Effect<never, never, Stdio | Jobs | Shell | TerminalManager> =>
-  McpServer.layerStdio({
-    name: "effect-custody",
-    version: options.version,
-    instructions,
-    protocols,
-    registrations: Layer.effectDiscard(register(options)),
-    onStdinEnd: "interrupt",
-  }).pipe(Layer.launch, Effect.orDie)
+export const serveMcp = (options: McpOptions): Effect.Effect<never, never, Stdio | Needs> =>
+  Agent.Hosted.use(({ keepForMs }) =>
+    McpServer.layerStdio({
+      name: "effect-custody",
+      version: options.version,
+      instructions: instructionsOf(keepForMs),
+      protocols,
+      registrations: Layer.effectDiscard(register(options)),
+      onStdinEnd: "interrupt",
+    }).pipe(Layer.launch, Effect.orDie),
+  )

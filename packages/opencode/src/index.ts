@@ -1,12 +1,12 @@
 // The OpenCode V2 plugin.
 import { resolve } from "node:path"
 import { Context, Effect, Layer } from "effect"
-import { layer, type LayerOptions, releaseSharedDaemons, TerminalManager } from "effect-custody"
-import { makeAgent, Waking } from "../../agent/src/index.ts"
+import { type LayerOptions, releaseSharedDaemons, TerminalManager } from "effect-custody"
+import { Hosted, hostedLayer, makeAgent, Waking } from "../../agent/src/index.ts"
 import type { Host, Plugin } from "./host.ts"
 import { decodeOptions, type Options } from "./options.ts"
 import { serveRpc } from "./serveRpc.ts"
-import { followDeletions } from "./sessions.ts"
+import { endDeleted, followDeletions } from "./sessions.ts"
 import { registerTools } from "./tools.ts"
 
 const layerOptions = (options: Options, directory: string): LayerOptions => ({
@@ -25,16 +25,22 @@ const load = Effect.fnUntraced(function* (host: Host) {
   // A workspace's commands run elsewhere, perhaps for safety, and these would run here.
   if (host.location.workspaceID !== undefined) return
 
-  const services = yield* Layer.build(layer(layerOptions(options, host.location.directory)))
-  // Unloading undoes these from the last to the first, and then closes the services, which stops every job.
-  const agent = yield* makeAgent({ ...options, asks: true }).pipe(
+  const { directory } = host.location
+  const hosting = { ...options, name: "opencode", project: [directory], hint: String(process.pid) }
+  const services = yield* Layer.build(hostedLayer(layerOptions(options, directory), hosting))
+  const { keepForMs, show } = Context.get(services, Hosted)
+  yield* show
+  // Unloading undoes these from the last to the first, and then closes the services, which stops every job that is not kept.
+  const agent = yield* makeAgent({ ...options, keepForMs, asks: true }).pipe(
     Effect.provideService(Waking, ({ session, ...message }) =>
       host.session.synthetic({ sessionID: session, ...message }),
     ),
     Effect.provide(services),
   )
   yield* Effect.forkScoped(followDeletions(host, agent), { startImmediately: true })
-  yield* serveRpc({ host, terminals: Context.get(services, TerminalManager), desk: agent.desk })
+  const terminals = Context.get(services, TerminalManager)
+  yield* Effect.forkScoped(endDeleted(host, agent, new Set(terminals.snapshot().flatMap(({ owner }) => owner ?? []))))
+  yield* serveRpc({ host, terminals, desk: agent.desk })
   yield* registerTools(host, options, agent)
 })
 

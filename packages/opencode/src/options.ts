@@ -1,5 +1,5 @@
 import { Effect, Schema } from "effect"
-import { between } from "../../agent/src/index.ts"
+import { between, longestKeepMs } from "../../agent/src/index.ts"
 
 const orElse = <S extends Schema.Top>(schema: S, value: S["Encoded"]): Schema.withDecodingDefaultKey<S> =>
   Schema.withDecodingDefaultKey<S>(Effect.succeed(value))(schema)
@@ -17,6 +17,8 @@ const Options = Schema.Struct({
   secretEnv: orElse(Schema.Array(Schema.NonEmptyString), []),
   outputBytes: orElse(between(256, 1024 * 1024), 50 * 1024),
   maxTerminals: orElse(between(1, 4096), 256),
+  keepForMs: orElse(between(0, longestKeepMs), 0),
+  showJobs: orElse(Schema.Boolean, false),
   logDir: Schema.optionalKey(Schema.NonEmptyString),
 })
 

@@ -14,6 +14,17 @@ export const descendsFrom = (host: Host, sessionID: string, ancestor: string): E
     Effect.orElseSucceed(() => false),
   )
 
+/** Stops and forgets the kept terminals of those sessions that were deleted while the plugin was away. */
+export const endDeleted = (host: Host, agent: Agent, owners: Iterable<string>): Effect.Effect<void> =>
+  Effect.forEach(
+    owners,
+    (sessionID) =>
+      Effect.catch(host.session.get({ sessionID }), (error) =>
+        /NotFound/.test(Object(error)._tag) ? agent.endSession(sessionID) : Effect.void,
+      ),
+    { concurrency: "unbounded", discard: true },
+  )
+
 /** Stops and forgets the terminals of each session that is deleted. */
 export const followDeletions = (host: Host, agent: Agent): Effect.Effect<void> =>
   host.event.subscribe({ types: ["session.deleted"] }).pipe(

@@ -1,9 +1,10 @@
 // The services and the agent of one session of pi, and the way from pi's promises into them.
 import { Cause, Context, Effect, Exit, identity, Layer, Logger, ManagedRuntime } from "effect"
-import { layer, type TerminalManager } from "effect-custody"
+import type { TerminalManager } from "effect-custody"
 import * as Agent from "../../agent/src/index.ts"
 import type { Context as PiContext } from "./host.ts"
-import type { Send } from "./messages.ts"
+import { type Send, warn } from "./messages.ts"
+import type { Settings } from "./settings.ts"
 import { showStatus } from "./status.ts"
 
 export class SessionAgent extends Context.Service<SessionAgent, Agent.Agent>()("effect-custody/pi/SessionAgent") {}
@@ -17,8 +18,8 @@ export interface Call {
 }
 
 export interface Custody {
-  /** It starts at its first use. Disposing of it stops every job. */
-  readonly runtime: ManagedRuntime.ManagedRuntime<SessionAgent | TerminalManager, unknown>
+  /** It starts at its first use. Disposing of it stops every job that is not kept. */
+  readonly runtime: ManagedRuntime.ManagedRuntime<SessionAgent | TerminalManager | Agent.Hosted, unknown>
   /** Whether the person can answer a terminal. */
   readonly asks: boolean
   /** Decodes the input and calls the tool. After an abort it rejects with `aborted`, once the call's jobs are gone. */
@@ -28,24 +29,31 @@ export interface Custody {
 /** The same as the limit of pi's own tools. */
 const outputBytes = 50 * 1024
 
-export const makeCustody = ({ ui, mode, hasUI, sessionManager }: PiContext, send: Send): Custody => {
+export const makeCustody = (context: PiContext, settings: Settings, send: Send): Custody => {
+  const { ui, mode, hasUI, cwd, sessionManager } = context
   // Only pi's own terminal interface can hide what the person types.
   const asks = mode === "tui"
-  const session = sessionManager.getSessionId()
-  const agent = Agent.makeAgent({ outputBytes, onTimeout: "stop", asks }).pipe(
+  const hint = sessionManager.getSessionId()
+  // Kept terminals pass to whichever session comes next, so they all have one owner.
+  const session = settings.keepForMs > 0 ? "pi" : hint
+  const agent = Agent.Hosted.use(({ keepForMs }) =>
+    Agent.makeAgent({ outputBytes, onTimeout: "stop", asks, keepForMs }),
+  ).pipe(
     // Without an interface, pi exits when the model has answered, so the model must not wait to be woken.
     hasUI ? Effect.provideService(Agent.Waking, (message) => Effect.sync(() => send(message))) : identity,
     Effect.tap(({ desk }) => showStatus(ui, desk)),
   )
-  // The console is pi's screen, or its protocol.
-  const logger = Logger.make(({ message }) => ui.notify(`effect-custody: ${[message].flat().join(" ")}`, "warning"))
+  const logger = Logger.make(({ message }) => warn(context, `effect-custody: ${[message].flat().join(" ")}`))
+  // The tools show only `text`, so next to nothing is kept of the exact streams.
+  const options = { leftovers: "adopt", limits: { textBytes: outputBytes, streamBytes: 256 } } as const
   const runtime = ManagedRuntime.make(
     Layer.effect(SessionAgent, agent).pipe(
-      // The tools show only `text`, so next to nothing is kept of the exact streams.
-      Layer.provideMerge(layer({ leftovers: "adopt", limits: { textBytes: outputBytes, streamBytes: 256 } })),
+      Layer.provideMerge(Agent.hostedLayer(options, { ...settings, name: "pi", project: [cwd], hint })),
       Layer.provideMerge(Logger.layer([logger])),
     ),
   )
+  // Kept terminals would be stopped if they had to wait for the first call. That call reports a failure to start.
+  if (settings.keepForMs > 0) runtime.runFork(Effect.void)
 
   const call: Custody["call"] = async (tool, given, { id, signal, permission, progress }) => {
     if (signal?.aborted) throw new Error("aborted")
@@ -54,7 +62,10 @@ export const makeCustody = ({ ui, mode, hasUI, sessionManager }: PiContext, send
       Context.add(Agent.Session, { id: session, call: id, oversees: () => Effect.succeed(false) }),
     )
     const calling = Effect.flatMap(Agent.decodeInput(tool, given), (input) =>
-      SessionAgent.use((agent) => agent.call(tool, input)),
+      Effect.andThen(
+        Agent.Hosted.use(({ show }) => show),
+        SessionAgent.use((agent) => agent.call(tool, input)),
+      ),
     )
     const exit = await runtime.runPromiseExit(Effect.provide(calling, services), { signal })
     if (Exit.isSuccess(exit)) return exit.value

@@ -5,7 +5,8 @@ import { Guards } from "./Guards.ts"
 import type { Context, Library, Pi } from "./host.ts"
 import { makeLauncher } from "./launch.ts"
 import { showList } from "./list.ts"
-import { openMessages, type Send } from "./messages.ts"
+import { openMessages, type Send, warn } from "./messages.ts"
+import { settingsOf } from "./settings.ts"
 import { terminalTools } from "./tools.ts"
 
 /** Replaces pi's own `bash` and adds the terminal tools. Any other `bash` may be a sandbox, and is left alone. */
@@ -13,13 +14,12 @@ const takeOver = (pi: Pi, library: Library, context: Context, send: Send): Custo
   const source = pi.getAllTools().find(({ name }) => name === "bash")?.sourceInfo
   if (source === undefined) return undefined
   if (source.source !== "builtin") {
-    const warning = `effect-custody is off, because ${source.path} has replaced bash, and terminals would bypass it.`
-    if (context.hasUI) context.ui.notify(warning, "warning")
-    else process.stderr.write(`${warning}\n`)
+    warn(context, `effect-custody is off, because ${source.path} has replaced bash, and terminals would bypass it.`)
     return undefined
   }
 
-  const custody = makeCustody(context, send)
+  const settings = settingsOf(pi.getSettings(), (warning) => warn(context, warning))
+  const custody = makeCustody(context, settings, send)
   const launcher = makeLauncher(pi, library, context.cwd)
   const guards = new Guards(pi, launcher, bashInCustody(custody, launcher))
   const defaultActive = pi.getActiveTools().includes("bash")

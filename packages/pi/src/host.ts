@@ -97,11 +97,12 @@ interface CustomMessage {
 export interface Pi {
   /**
    * The event `resources_discover` comes when every extension has handled the start of the session. A turn is one
-   * response with its tool calls, and `agent_settled` comes when no other turn will follow.
+   * response with its tool calls, and `agent_settled` comes when no other turn will follow. After a reload, the
+   * `reason` of `resources_discover` is `reload`.
    */
   readonly on: (
     event: "resources_discover" | "session_shutdown" | "agent_start" | "turn_end" | "agent_settled",
-    handler: (event: unknown, context: Context) => void | Promise<void>,
+    handler: (event: { readonly reason?: string }, context: Context) => void | Promise<void>,
   ) => void
   /** A tool replaces the built-in one of its name. Between extensions, the one that was loaded first wins. */
   readonly registerTool: <Input>(tool: Tool<Input>) => void

@@ -1,18 +1,10 @@
 // `effect-custody/remote`: the same services, with their jobs in another process.
 import { Effect, Layer } from "effect"
-import {
-  type InvalidOptions,
-  Jobs,
-  PtyCapture,
-  type Services,
-  Shell,
-  TerminalManager,
-  type Unavailable,
-} from "effect-custody"
-import { internals, isLocal } from "#far"
-import { remoteJobs } from "./client/jobs.ts"
+import type { InvalidOptions, Jobs, Services, Unavailable } from "effect-custody"
+import { serveAs } from "./agents.ts"
+import { remoteLayer } from "./client/jobs.ts"
 import type { Options } from "./client/options.ts"
-import { programName, showJobs } from "./server/host.ts"
+import { programName } from "./server/host.ts"
 
 export type { Options }
 
@@ -26,16 +18,12 @@ export type { Options }
  * Remote.layer({ daemon: true, client: "my-app", keepFor: "1 minute" })
  * ```
  */
-export const layer = (options: Options): Layer.Layer<Services, InvalidOptions | Unavailable> =>
-  Layer.provideMerge(
-    Layer.fresh(Layer.mergeAll(Shell.layer, TerminalManager.layer, PtyCapture.layer)),
-    Layer.effect(Jobs, remoteJobs(options)),
-  )
+export const layer = (options: Options): Layer.Layer<Services, InvalidOptions | Unavailable> => remoteLayer(options)
 
 /**
  * Shows this process's jobs to `custody ps`, `logs`, `attach` and `stop`, and starts nothing for them. Over `layer` it
  * does nothing, since those jobs are shown where they run.
  */
 export const serve: Layer.Layer<never, Unavailable, Jobs> = Layer.effectDiscard(
-  Effect.flatMap(internals, (jobs) => (isLocal(jobs) ? showJobs({ ...jobs, name: programName() }) : Effect.void)),
+  Effect.suspend(() => serveAs(programName())),
 )

@@ -10,6 +10,7 @@ import { Readable } from "node:stream"
 import { afterAll, beforeAll, inject, onTestFinished, vi } from "vitest"
 import { processes } from "../../support/processes.ts"
 import { startModel } from "./model.ts"
+import { clearRuntimeFolder, makeRuntimeFolder } from "./runtime.ts"
 import { Session } from "./Session.ts"
 import { eventually } from "./waiting.ts"
 
@@ -34,6 +35,7 @@ const disabled = ["AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS", "CLAUDE_CODE"]
 class Host {
   home = realpathSync(mkdtempSync(join(tmpdir(), "custody-host-")))
   project = join(this.home, "project")
+  runtime = makeRuntimeFolder()
   password = randomUUID()
   log = ""
   events = []
@@ -84,6 +86,7 @@ class Host {
         SHELL: "/bin/bash",
         HOME: this.home,
         TMPDIR: join(this.home, "tmp"),
+        XDG_RUNTIME_DIR: this.runtime,
         ...env,
       },
     })
@@ -145,6 +148,7 @@ class Host {
   async close() {
     await this.kill("SIGTERM")
     this.model?.close()
+    await clearRuntimeFolder(this.runtime)
     await eventually(() => this.processes.length === 0, "the host's processes to end")
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })
   }

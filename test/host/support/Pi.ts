@@ -9,6 +9,7 @@ import { inject, onTestFinished, vi } from "vitest"
 import { processes } from "../../support/processes.ts"
 import { Conversation } from "./Conversation.ts"
 import { promptFor, startModel } from "./model.ts"
+import { clearRuntimeFolder, makeRuntimeFolder } from "./runtime.ts"
 import { eventually } from "./waiting.ts"
 
 vi.setConfig({ testTimeout: 240_000 })
@@ -24,10 +25,12 @@ export const custody = join(inject("installed"), "node_modules/effect-custody")
 export class Pi extends Conversation {
   home = realpathSync(mkdtempSync(join(tmpdir(), "custody-pi-")))
   directory = join(this.home, "project")
+  runtime = makeRuntimeFolder()
   env = {
     PATH: `${dirname(process.execPath)}:/usr/bin:/bin`,
     HOME: this.home,
     TMPDIR: join(this.home, "tmp"),
+    XDG_RUNTIME_DIR: this.runtime,
     PI_CODING_AGENT_DIR: join(this.home, "agent"),
   }
   /** All that pi has sent in RPC mode. */
@@ -155,6 +158,7 @@ export class Pi extends Conversation {
   async close() {
     await this.kill("SIGTERM")
     this.model?.close()
+    await clearRuntimeFolder(this.runtime)
     const isOurs = ({ line }) => line.includes(`HOME=${this.home} `)
     await eventually(() => !processes().some(isOurs), "pi's processes to end")
     rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })

@@ -4,6 +4,7 @@ import { Effect } from "effect"
 import type { Job, JobInfo, Screen } from "effect-custody"
 import { type Failure, Session } from "../host.ts"
 import { takeNotice } from "../notices.ts"
+import type { Place } from "../Places.ts"
 import { aftermathOf, labelOf, stateOf } from "../wording.ts"
 import { Workbench } from "../Workbench.ts"
 import type { Reply } from "./tool.ts"
@@ -40,9 +41,7 @@ export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray
   return changed.join("\n").length < text.length ? [`Rows that changed (${where}):`, ...changed].join("\n") : all
 }
 
-/** What the session has not been shown yet, which counts as shown from now on. */
-export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | Workbench> {
-  const place = (yield* Workbench).places.visit(yield* job.info, (yield* Session).id)
+const newIn = Effect.fnUntraced(function* (job: Job, place: Place): Effect.fn.Return<Sight, Failure> {
   const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: place.shown, timeout: 0 })
   if (cursor <= place.shown) return { info, body: "No new output.", truncated: false }
   const [screen, before] = [info.pty ? yield* job.screen : undefined, place.rows]
@@ -55,6 +54,27 @@ export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<S
   const log = info.logPath === undefined ? "" : `; log: ${info.logPath}`
   const heading = truncated ? `New output (cut; terminal_read can search all of it${log}):` : "New output:"
   return { info, body: `${heading}\n${output.length > whole ? shorten(output) : output}`, truncated }
+})
+
+/** The end of what a terminal wrote before a restart. The model may have seen all of that, or none. */
+const reminderOf = Effect.fnUntraced(function* (job: Job, cursor: number): Effect.fn.Return<string, Failure> {
+  const screen = (yield* job.info).pty ? yield* job.screen : undefined
+  if (screen?.alternate === true) return screenOf(screen)
+  const from = Math.max(0, cursor - head)
+  const { text } = yield* job.read({ cursor: from, maxBytes: Math.max(4, cursor - from) })
+  const last = text.trimEnd().split("\n").slice(-5).join("\n")
+  return `The end of its output from before a restart (terminal_read with tail or search has more):\n${last}`
+})
+
+/** What the session has not been shown yet, which counts as shown from now on. */
+export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | Workbench> {
+  const place = (yield* Workbench).places.visit(yield* job.info, (yield* Session).id)
+  const { earlier } = place
+  const sight = yield* newIn(job, place)
+  place.earlier = 0
+  // A full screen that has just been shown needs no reminder.
+  if (earlier === 0 || place.rows !== undefined) return sight
+  return { ...sight, body: `${yield* reminderOf(job, earlier)}\n${sight.body}` }
 })
 
 /** How the model will hear of an ending. */

@@ -1,10 +1,18 @@
-// Makes the `Jobs` of `Remote.layer`.
+// Makes the services of `Remote.layer`.
 import { resolve } from "node:path"
-import { Effect, type Scope } from "effect"
-import type { InvalidOptions, Jobs, Unavailable } from "effect-custody"
+import { Effect, Layer, type Scope } from "effect"
+import {
+  type InvalidOptions,
+  Jobs,
+  PtyCapture,
+  type Services,
+  Shell,
+  TerminalManager,
+  type Unavailable,
+} from "effect-custody"
 import * as Far from "#far"
 import { notOnWindows } from "../sockets/folder.ts"
-import type { OwnerHello } from "../wire/handshake.ts"
+import type { OwnerHello, Sole } from "../wire/handshake.ts"
 import { remoteBackend } from "./backend.ts"
 import { connectThrough } from "./command.ts"
 import { connectToDaemon } from "./daemon.ts"
@@ -14,8 +22,9 @@ import { checkOptions, type Options } from "./options.ts"
 
 const { Is } = Far
 
-export const remoteJobs = Effect.fnUntraced(function* (
+const remoteJobs = Effect.fnUntraced(function* (
   given: Options,
+  sole: Sole | undefined,
 ): Effect.fn.Return<Jobs["Service"], InvalidOptions | Unavailable, Scope.Scope> {
   const [{ command, client, keepFor = 0, linkTimeout = "20 seconds" }, layer] = yield* checkOptions(given)
   if (process.platform === "win32") return yield* notOnWindows()
@@ -28,6 +37,7 @@ export const remoteJobs = Effect.fnUntraced(function* (
   const hello: OwnerHello = {
     _tag: "Owner",
     client,
+    sole,
     keepFor: Is.toMillis(keepFor),
     // The kernel tells the daemon of a client's death, and a client that is only suspended keeps its jobs.
     linkTimeout: command === undefined ? Infinity : Is.toMillis(linkTimeout),
@@ -52,3 +62,9 @@ export const remoteJobs = Effect.fnUntraced(function* (
     defaults: { options: { ...options, ...there }, secrets, far },
   })
 })
+
+export const remoteLayer = (options: Options, sole?: Sole): Layer.Layer<Services, InvalidOptions | Unavailable> =>
+  Layer.provideMerge(
+    Layer.fresh(Layer.mergeAll(Shell.layer, TerminalManager.layer, PtyCapture.layer)),
+    Layer.effect(Jobs, remoteJobs(options, sole)),
+  )

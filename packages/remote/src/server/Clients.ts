@@ -2,7 +2,8 @@
 import { Deferred, Effect, Exit, type Fiber, Scope } from "effect"
 import type { InvalidOptions, Unavailable } from "effect-custody"
 import { Pulse } from "#far"
-import type { OwnerHello } from "../wire/handshake.ts"
+import type { OwnerHello, Sole } from "../wire/handshake.ts"
+import type { Wire } from "../wire/Wire.ts"
 import { type Membership, openSession, type Session } from "./Session.ts"
 
 interface Client {
@@ -10,6 +11,8 @@ interface Client {
   readonly opened: Deferred.Deferred<Session, InvalidOptions | Unavailable>
   session?: Session
   connections: number
+  /** For a client that shares its jobs with nobody: what it last said, on which connection, and when that left. */
+  sole?: (Sole & { readonly wire: Wire; leftAt?: number }) | undefined
   /** The wait of `keepFor`, while the client is away. */
   expiry?: Fiber.Fiber<void>
   /** Set once its jobs are being stopped. */
@@ -41,14 +44,16 @@ export class Clients {
     function* (
       this: Clients,
       hello: OwnerHello,
+      wire: Wire,
     ): Effect.fn.Return<Membership, InvalidOptions | Unavailable, Scope.Scope> {
-      const key = hello.client ?? Symbol()
+      let key = this.keyFor(hello)
       // A client that is too late starts afresh, but not beside its old jobs, which may still hold their ports.
-      for (let closed; (closed = this.all.get(key)?.closed);) yield* Deferred.await(closed)
+      for (let closed; (closed = this.all.get(key)?.closed); key = this.keyFor(hello)) yield* Deferred.await(closed)
       const known = this.all.get(key)
       const client = known ?? { scope: Scope.forkUnsafe(this.scope), opened: Deferred.makeUnsafe(), connections: 0 }
       this.all.set(key, client)
       client.connections++
+      client.sole = hello.sole && { ...hello.sole, wire }
       client.expiry?.interruptUnsafe()
       const leave = yield* Effect.cached(Effect.uninterruptible(this.leave(key, client, hello.keepFor)))
       yield* Effect.addFinalizer(() => leave)
@@ -60,6 +65,17 @@ export class Clients {
     },
     Effect.uninterruptible,
   )
+
+  private keyFor({ client: name, sole }: OwnerHello): string | symbol {
+    if (sole === undefined) return name ?? Symbol()
+    // A wire that has closed counts at once, since a host may be back before its old connection has been cleared away.
+    const absent = [...this.all].flatMap(([key, { sole: other }]) =>
+      other?.project === sole.project && (other.leftAt ?? other.wire.why) !== undefined ? [{ key, ...other }] : [],
+    )
+    const now = performance.now()
+    const byLeaving = absent.toSorted((a, b) => (a.leftAt ?? now) - (b.leftAt ?? now))
+    return (byLeaving.findLast(({ hint }) => hint === sole.hint) ?? byLeaving.at(-1))?.key ?? Symbol()
+  }
 
   private leave(key: string | symbol, client: Client, keepFor: number): Effect.Effect<void> {
     // It is checked in the step that begins the closing, so a client cannot come back in between.
@@ -74,6 +90,7 @@ export class Clients {
     })
     return Effect.suspend(() => {
       if (--client.connections > 0) return Effect.void
+      if (client.sole !== undefined) client.sole.leftAt = performance.now()
       if (keepFor === 0 || !client.session?.backend.snapshot({}).length) return close
       const expiry = Effect.interruptible(Effect.andThen(Effect.sleep(keepFor), Effect.uninterruptible(close)))
       return Effect.map(Effect.forkIn(expiry, this.scope), (fiber) => {

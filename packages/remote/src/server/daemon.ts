@@ -35,7 +35,7 @@ export const runDaemon = Effect.fnUntraced(function* (
     const wire = yield* Wire.open({ input: socket, output: socket, throttles: true, ...limits })
     const hello = yield* awaitHello(wire)
     if (hello._tag === "Viewer") return yield* serveViewer(wire, () => clients.sessions)
-    const membership = yield* Effect.tapError(clients.join(hello), (error) =>
+    const membership = yield* Effect.tapError(clients.join(hello, wire), (error) =>
       Effect.sync(() => say(wire, Answer, error)),
     )
     hasServed = true

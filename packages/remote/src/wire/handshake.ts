@@ -7,9 +7,17 @@ const { Array: List, Finite, optional, String: Text, Struct } = Schema
 
 const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
 
+/**
+ * From a client that shares its jobs with no other connection. It takes over the jobs of an absent client of its
+ * `project`: the one that had its `hint`, or else the one that left last.
+ */
+const Sole = Struct({ project: Text, hint: Text })
+export type Sole = typeof Sole.Type
+
 /** From a client that will start jobs. */
 export const OwnerHello = Schema.TaggedStruct("Owner", {
   client: optional(Text),
+  sole: optional(Sole),
   keepFor: Millis.check(Schema.isFinite()),
   linkTimeout: Millis,
   /** The options of the layer that runs its jobs. */

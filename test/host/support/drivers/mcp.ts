@@ -1,6 +1,7 @@
 import { join } from "node:path"
 import { inject, onTestFinished } from "vitest"
 import { clients } from "../../mcp/clients.ts"
+import { scratchRuntimeFolder } from "../runtime.ts"
 import { allGone } from "../waiting.ts"
 import { scratchProject } from "./project.ts"
 
@@ -8,11 +9,12 @@ export const cli = join(inject("installed"), "node_modules/.bin/custody")
 
 export const openMcp = async ({ connect, revision } = clients[1], args = [], env = {}) => {
   const directory = scratchProject()
+  const runtime = env.XDG_RUNTIME_DIR ?? scratchRuntimeFolder()
   const server = {
     command: process.execPath,
     args: [cli, "mcp", ...args],
     cwd: directory,
-    env: { TMPDIR: directory, ...env },
+    env: { TMPDIR: directory, XDG_RUNTIME_DIR: runtime, ...env },
   }
   const connection = await connect(server, revision)
   const { client, transport, callTool } = connection
@@ -24,6 +26,7 @@ export const openMcp = async ({ connect, revision } = clients[1], args = [], env
   return {
     ...connection,
     directory,
+    runtime,
     errors,
     pid,
     call: async (name, input = {}) => (await callTool({ name, arguments: input })).content[0].text,

@@ -1,0 +1,20 @@
+// The extension's options, which are under `effectCustody` in pi's settings.
+import { Result, Schema } from "effect"
+import { between, longestKeepMs } from "../../agent/src/index.ts"
+
+const Given = Schema.Struct({
+  keepForMs: Schema.optionalKey(between(0, longestKeepMs)),
+  showJobs: Schema.optionalKey(Schema.Boolean),
+})
+
+export type Settings = Required<typeof Given.Type>
+
+/** Settings with a mistake are reported, and then nothing is kept or shown. The mistake may be in turning that off. */
+export const settingsOf = (all: object, warn: (message: string) => void): Settings =>
+  Result.match(Schema.decodeUnknownResult(Given)(Object(all).effectCustody ?? {}, { onExcessProperty: "error" }), {
+    onSuccess: (given) => ({ keepForMs: 0, showJobs: true, ...given }),
+    onFailure: ({ message }) => {
+      warn(`effect-custody: effectCustody in pi's settings is invalid, so no jobs are kept or shown. ${message}`)
+      return { keepForMs: 0, showJobs: false }
+    },
+  })
