@@ -1,13 +1,13 @@
 // The calls of the protocol. An owner's are the backend's methods, a viewer's are the few that the CLI needs, and the
 // server calls an owner back for what has stayed in its process.
 import { Schema } from "effect"
+import { Array as List, Boolean as Flag, Int, Literals, optional, String as Text, Struct, Union } from "effect/Schema"
 import { Rpc, RpcGroup } from "effect/rpc"
 import * as Custody from "effect-custody"
 import * as Far from "#far"
 import * as Data from "./data.ts"
 import { Bytes } from "./frames.ts"
 
-const { Array: List, Boolean: Flag, Int, Literals, optional, String: Text, Struct, Union } = Schema
 const { InvalidOptions, JobEnded, JobInfo, JobNotFound, OutputLost, Refused, SpawnError, StopFailed, Unavailable } =
   Custody
 const { checked, Result, StopRequest } = Data

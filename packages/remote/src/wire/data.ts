@@ -1,10 +1,19 @@
 // The backend's requests and answers as they cross the wire. What arrives is decoded as unknown.
 import { Predicate, Schema, SchemaGetter } from "effect"
+import {
+  Array as List,
+  Boolean as Flag,
+  Int,
+  Literals,
+  optional,
+  optionalKey,
+  String as Text,
+  Struct,
+  TaggedStruct,
+} from "effect/Schema"
 import { type Line, Result as PublicResult } from "effect-custody"
 import * as Far from "#far"
 import { asItIs, Bytes } from "./frames.ts"
-
-const { Array: List, Boolean: Flag, Int, Literals, optional, optionalKey, String: Text, Struct, TaggedStruct } = Schema
 
 /** For the schemas of options, which check a value and have no encoding. */
 export const checked = <A>(schema: Schema.Decoder<A>): Schema.Codec<A> => asItIs(Schema.is(schema))

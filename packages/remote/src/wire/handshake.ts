@@ -1,9 +1,9 @@
 // The first message of each side, which comes before any call.
 import { Effect, Queue, Schema } from "effect"
+// If these were destructured from `Schema`, a bundle would keep all of that module, and start more slowly.
+import { Array as List, Finite, optional, String as Text, Struct } from "effect/Schema"
 import { InvalidOptions, JobInfo, Unavailable } from "effect-custody"
 import type { Wire } from "./Wire.ts"
-
-const { Array: List, Finite, optional, String: Text, Struct } = Schema
 
 const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
 
