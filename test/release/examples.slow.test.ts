@@ -1,22 +1,15 @@
 // The longer examples in the docs, on real programs.
 import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs"
-import { createServer } from "node:net"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { sandbox } from "../../docs/examples/sandbox.ts"
+import { freePort } from "../../packages/tools/freePort.ts"
 import { alive, need, root } from "../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
 
-const example = (name, ...args) => [process.execPath, join(root, "docs/examples", name), ...args]
+const example = (name, ...args) => [process.execPath, join(root, "docs/examples", name), ...args.map(String)]
 const test = (name, body) => it.live(name, (context) => withServices(servicesOn(), body, { context }))
-
-const freePort = Effect.callback<string>((resume) => {
-  const server = createServer().listen(0, "127.0.0.1", () => {
-    const { port } = server.address()
-    server.close(() => resume(Effect.succeed(String(port))))
-  })
-})
 
 const get = (shell, url) =>
   shell.run([process.execPath, "-e", `fetch("${url}").then((r) => r.text()).then(console.log)`])
