@@ -25,7 +25,9 @@ beforeAll(async () => {
   await install(project, [
     "--ignore-scripts",
     tarball,
-    ...["effect", "@effect/platform-node", "@effect/ai-openai-compat", "@types/node"].map(devDependency),
+    ...["effect", "@effect/platform-node", "@effect/ai-openai-compat", "@effect/sql-sqlite-node", "@types/node"].map(
+      devDependency,
+    ),
   ])
 }, 400_000)
 
