@@ -20,7 +20,8 @@ const fields = {
   linkTimeout: Is.FiniteDuration,
 }
 
-type Own = Far.Is.Options<typeof fields>
+// This does not use `Is.Options`, because the published declarations would then import `#far`, which users cannot check.
+type Own = { readonly [Name in keyof typeof fields]?: (typeof fields)[Name]["Type"] | undefined }
 
 /** Where the jobs run, and all options of a local layer. */
 export type Options = LayerOptions & Own
