@@ -18,6 +18,15 @@ const peers: Plugin = {
     ),
 }
 
+/** The built module holds the helpers, which its source does not. An app that bundles this package needs them. */
+const helpers: Plugin = {
+  name: "helpers",
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /^\.\/embedded\.ts$/ }, () => ({
+      path: join(root, "dist/core/src/engine/embedded.js"),
+    })),
+}
+
 rmSync(dist, { recursive: true, force: true })
 
 const { metafile } = await build({
@@ -30,7 +39,7 @@ const { metafile } = await build({
   target: "node20.19",
   // Loaded only for a terminal, which a CommandExecutor never opens.
   external: ["node-pty", "@xterm/*"],
-  plugins: [peers],
+  plugins: [peers, helpers],
   metafile: true,
 })
 

@@ -1,6 +1,17 @@
 // The helpers that a package can hold, and their files in dist/supervisor.
-import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs"
+import {
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  renameSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs"
 import { dirname, join } from "node:path"
+import { deflateRawSync } from "node:zlib"
 import { binaryPathFor } from "#internal"
 import { compile } from "./compile.ts"
 
@@ -20,6 +31,8 @@ export const nameOf = ({ os, arch }: Helper): string => `${os === "linux" ? "Lin
 
 const fileOf = ({ os, arch }: Helper): string => join(import.meta.dirname, "../..", binaryPathFor(os, arch))
 
+const embeddedModule = join(import.meta.dirname, "../../dist/core/src/engine/embedded.js")
+
 const noticeOf = (helper: Helper): string => `${fileOf(helper)}.LICENSE`
 
 /** Its C files and headers. */
@@ -36,6 +49,19 @@ export const isCurrent = (helper: Helper): boolean => {
 
 export const remove = (helper: Helper): void => {
   for (const file of [fileOf(helper), noticeOf(helper)]) rmSync(file, { force: true })
+}
+
+/** Writes the helpers into the built library as well, so that a bundler takes them along. */
+export const embed = (helpers: ReadonlyArray<Helper>): void => {
+  const entries = helpers.map((helper) => [
+    binaryPathFor(helper.os, helper.arch),
+    deflateRawSync(readFileSync(fileOf(helper)), { level: 9 }).toString("base64"),
+  ])
+  const draft = `${embeddedModule}.${process.pid}`
+  const comment =
+    "// The programs in dist/supervisor, deflated and in base64, for bundles. Their licences are there too."
+  writeFileSync(draft, `${comment}\nexport const embedded = ${JSON.stringify(Object.fromEntries(entries), null, 2)}\n`)
+  renameSync(draft, embeddedModule)
 }
 
 const flags = {

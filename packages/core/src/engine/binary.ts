@@ -1,10 +1,13 @@
-// Finds the helper's binary in the package that this code was loaded from.
-import { chmodSync, copyFileSync, existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
+// Finds the helper for this machine: the file in our package, or else the copy that a bundle has taken along.
+import { createHash } from "node:crypto"
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { homedir, tmpdir } from "node:os"
 import { basename, dirname, join } from "node:path"
-import { fileURLToPath } from "node:url"
+import { inflateRawSync } from "node:zlib"
 import { attempt } from "../common/attempt.ts"
+import { embedded } from "./embedded.ts"
 import { which } from "./locate.ts"
+import { ownFile, unpacked } from "./ownFiles.ts"
 
 /** Where the helper for Linux or Windows lies, from the root of the package. */
 export const binaryPathFor = (os: NodeJS.Platform, arch: string): string =>
@@ -13,28 +16,56 @@ export const binaryPathFor = (os: NodeJS.Platform, arch: string): string =>
 /** Where the helper for this machine lies. */
 export const binaryPath: string = binaryPathFor(process.platform, process.arch)
 
+/** Stands for the embedded helper on Linux, where it is a file only while it starts. Error messages show this. */
+const inBundle = "(the bundled copy, run from the temporary folder)"
+
+const embeddedBytes = (): Buffer => inflateRawSync(Buffer.from(embedded[binaryPath] ?? "", "base64"))
+
 const isOurPackage = (folder: string): boolean =>
   /^effect-custody(-platform)?$/.test(
     attempt(() => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).name),
   )
 
 /** Only our own package is trusted: a `dist` folder further up may be anybody's. */
-export const findBinary = (folder: string = dirname(fileURLToPath(import.meta.url))): string | undefined => {
-  if (isOurPackage(folder)) return [join(folder, binaryPath)].find((file) => existsSync(file))
-  return dirname(folder) === folder ? undefined : findBinary(dirname(folder))
+const inPackage = (folder: string): string | undefined => {
+  if (isOurPackage(folder)) return [unpacked(join(folder, binaryPath))].find((file) => existsSync(file))
+  return dirname(folder) === folder ? undefined : inPackage(dirname(folder))
+}
+
+/** Windows cannot delete a program that is running, so there each version is kept once, in the user's own folder. */
+const keptCopy = (): string => {
+  const bytes = embeddedBytes()
+  const version = createHash("sha256").update(bytes).digest("hex").slice(0, 16)
+  const file = join(process.env.LOCALAPPDATA || homedir(), "effect-custody", version, basename(binaryPath))
+  if (attempt(() => readFileSync(file).equals(bytes))) return file
+  const draft = `${file}.${process.pid}`
+  // If this fails, another host has written the file meanwhile, or else the start reports that the helper is missing.
+  attempt(() => {
+    mkdirSync(dirname(file), { recursive: true })
+    writeFileSync(draft, bytes)
+    renameSync(draft, file)
+  })
+  attempt(() => rmSync(draft, { force: true }))
+  return file
+}
+
+/** Names the helper, if there is one. On Windows that is a file to run. On Linux it is for `withExecutable`. */
+export const findBinary = (): string | undefined => {
+  const file = inPackage(dirname(ownFile()))
+  if (file !== undefined || embedded[binaryPath] === undefined) return file
+  return process.platform === "win32" ? keptCopy() : inBundle
 }
 
 /**
- * Calls `start` with a file that may be executed. Some package managers drop that permission, and the package may not
- * be ours to change, so it is then a private copy, which lasts for the call.
+ * Calls `start` with a file that may be executed. A bundle has no such file, some package managers drop the permission,
+ * and the package may not be ours to change. The file is then a private copy, which lasts for the call.
  */
 export const withExecutable = <A>(binary: string, start: (file: string) => A): A => {
-  if (which(binary, "/", undefined) !== undefined) return start(binary)
+  if (binary !== inBundle && which(binary, "/", undefined) !== undefined) return start(binary)
   const folder = mkdtempSync(join(tmpdir(), "custody-"))
   try {
-    const copy = join(folder, basename(binary))
-    copyFileSync(binary, copy)
-    chmodSync(copy, 0o700)
+    const copy = join(folder, basename(binaryPath))
+    writeFileSync(copy, binary === inBundle ? embeddedBytes() : readFileSync(binary), { mode: 0o700 })
     return start(copy)
   } finally {
     rmSync(folder, { recursive: true, force: true })

@@ -5,6 +5,20 @@ import type { Engine } from "./Engine.ts"
 import { makeNodeEngine } from "./node/index.ts"
 import { makeSupervisorEngine, supervisorSupports } from "./supervisor/index.ts"
 
+const warnOf = (error: Unavailable): Effect.Effect<void> =>
+  Effect.logWarning(`Jobs now run on the weaker "node" engine. ${error.message}`)
+
+/** On a system that has a supervisor, the first job says that this package lacks it. */
+const withoutHelper = (node: Engine, error: Unavailable): Engine => {
+  let told = process.platform !== "linux" && process.platform !== "win32"
+  const tell = Effect.suspend(() => {
+    if (told) return Effect.void
+    told = true
+    return warnOf(error)
+  })
+  return { ...node, start: (spec) => Effect.andThen(tell, node.start(spec)) }
+}
+
 /** Whatever the choice, what the supervisor cannot do runs on the node engine. */
 export const selectEngine = Effect.fnUntraced(function* (
   choice: EngineChoice,
@@ -12,7 +26,7 @@ export const selectEngine = Effect.fnUntraced(function* (
   const node = yield* makeNodeEngine()
   if (choice === "node") return node
   const made = yield* Effect.result(makeSupervisorEngine)
-  if (Result.isFailure(made)) return choice === "auto" ? node : yield* made.failure
+  if (Result.isFailure(made)) return choice === "auto" ? withoutHelper(node, made.failure) : yield* made.failure
 
   let preferred = made.success
   return {
@@ -24,8 +38,7 @@ export const selectEngine = Effect.fnUntraced(function* (
           if (choice !== "auto" || error.reason !== "Supervisor") return Effect.fail(error)
           const isNews = preferred !== node
           preferred = node
-          const warning = Effect.logWarning(`Jobs now run on the weaker "node" engine. ${error.message}`)
-          return Effect.andThen(isNews ? warning : Effect.void, node.start(spec))
+          return Effect.andThen(isNews ? warnOf(error) : Effect.void, node.start(spec))
         }),
       ),
   }

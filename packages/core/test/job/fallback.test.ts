@@ -18,4 +18,9 @@ it.live.runIf(process.platform === "linux")("a helper that is there but broken g
   runs("/bin/false", [expect.stringMatching(/^Warn: .*weaker "node" engine.*\/bin\/false failed \(it ended at once/)]),
 )
 
-it.live("a package without a helper gives none", () => runs(undefined, []))
+it.live("so does a package without a helper, on a system that has one", () =>
+  runs(
+    undefined,
+    process.platform === "darwin" ? [] : [expect.stringMatching(/^Warn: .*weaker.*has no dist.supervisor/)],
+  ),
+)

@@ -109,8 +109,15 @@ function* parse(scanner: JSONScanner, fail: (problem: SyntaxProblem) => never): 
   return { root, repeat }
 }
 
+/** Its main build hides its imports from esbuild, and its ES build loads only in a bundle. */
+const importJsonc = Effect.promise(() =>
+  import("jsonc-parser").catch(
+    async () => (await import("jsonc-parser/lib/esm/main.js")) as unknown as typeof import("jsonc-parser"),
+  ),
+)
+
 export const parseJsonc = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Parsed, SyntaxProblem> {
-  const { createScanner } = exportsOf(yield* Effect.promise(() => import("jsonc-parser")))
+  const { createScanner } = exportsOf(yield* importJsonc)
   let found: SyntaxProblem | undefined
   const fail = (problem: SyntaxProblem): never => {
     found = problem

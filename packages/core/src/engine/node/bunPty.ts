@@ -1,6 +1,5 @@
 // A leader on a terminal, under Bun, where node-pty does not work.
 import { closeSync, constants, openSync } from "node:fs"
-import { createRequire } from "node:module"
 import { Readable, Writable } from "node:stream"
 import { setTimeout } from "node:timers/promises"
 import { Effect } from "effect"
@@ -8,6 +7,7 @@ import type { Size, Spec } from "../Engine.ts"
 import { linkProc, listProc, readProc } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
 import type { Bun, SpawnOptions } from "./bun.ts"
+import { ownRequire } from "../ownFiles.ts"
 import type { Launch } from "./Child.ts"
 import { leaderExit } from "./leaderExit.ts"
 import { streamSink, streamSource } from "./streams.ts"
@@ -31,7 +31,7 @@ let tcflow: ((fd: number, on: number) => number) | undefined
 /** Bun reads a terminal without pause, so a writer that must wait is held by the terminal's own flow control. */
 const setFlow = (path: string, on: boolean): void => {
   const signature = { tcflow: { args: ["i32", "i32"], returns: "i32" } }
-  tcflow ??= createRequire(import.meta.url)("bun:ffi").dlopen("libc.so.6", signature).symbols.tcflow
+  tcflow ??= ownRequire()("bun:ffi").dlopen("libc.so.6", signature).symbols.tcflow
   const fd = openSync(path, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK)
   tcflow?.(fd, Number(on))
   closeSync(fd)

@@ -1,12 +1,9 @@
 // A leader on a terminal, through node-pty. Only its two native calls are used. Its JavaScript loses the tail of the
 // output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
 import { chownSync, closeSync, constants, openSync } from "node:fs"
-import { createRequire } from "node:module"
-import { dirname, resolve } from "node:path"
 import { setTimeout } from "node:timers/promises"
 import { ReadStream } from "node:tty"
 import { Deferred, Effect } from "effect"
-import { Unavailable } from "../../model/errors.ts"
 import type { LeaderExit, Size, Spec } from "../Engine.ts"
 import { isOwnProc, readStat } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
@@ -40,23 +37,6 @@ export interface NodePty {
   /** The program through which macOS spawns. */
   readonly helper: string
 }
-
-/** Loads the native module. */
-export const loadNodePty: Effect.Effect<NodePty, Unavailable> = Effect.try({
-  try: () => {
-    const require = createRequire(import.meta.url)
-    const loader = require.resolve("node-pty/lib/utils.js")
-    const { dir, module }: { dir: string; module: Binding } = require(loader).loadNativeModule("pty")
-    return { binding: module, helper: resolve(dirname(loader), dir, "spawn-helper") }
-  },
-  catch: (error) =>
-    new Unavailable({
-      reason: "Pty",
-      message:
-        `Cannot open a terminal: the optional package node-pty did not load (${String(error).split("\n")[0]}). ` +
-        "Reinstall with optional dependencies, and a C++ compiler if it has no build for this system, or use pipes.",
-    }),
-})
 
 const errnos: Readonly<Record<string, string>> = {
   "No such file or directory": "ENOENT",
