@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
+#include <sys/wait.h>
 
 #include "lent.h"
 #include "util.h"
@@ -44,6 +45,24 @@ static int take_signals(void) {
   return signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
+// gVisor answers SO_PEERCRED with the caller's own pid, and so the host could not be told from a job.
+static void require_peer_credentials(void) {
+  int pair[2], status;
+  require(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0, "socketpair");
+  pid_t child = fork();
+  if (child == 0) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    _exit(getsockopt(pair[0], SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != getppid());
+  }
+  close(pair[0]);
+  close(pair[1]);
+  // A lack of processes passes, and the first job will report it.
+  if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status) || WEXITSTATUS(status) == 0) return;
+  puts("SO_PEERCRED does not name a socket's peer here, as under gVisor, so the host cannot be recognised");
+  exit(1);
+}
+
 static void fill_randomly(char *text, size_t length) {
   int source = open("/dev/urandom", O_RDONLY);
   require(source >= 0 && read(source, text, length) == (ssize_t)length, "/dev/urandom");
@@ -56,6 +75,8 @@ struct helper set_up(int name_length, bool lending) {
   if (lending) lent_accept();
   close_inherited(lending ? FIRST_LENT + 3 : 3);
   require(chdir("/") == 0, "chdir");
+  require((helper.deaths = take_signals()) >= 0, "signalfd");
+  require_peer_credentials();
   require(prctl(PR_SET_CHILD_SUBREAPER, 1) == 0, "PR_SET_CHILD_SUBREAPER");
   prctl(PR_SET_NAME, "custody-helper");
 
@@ -64,7 +85,6 @@ struct helper set_up(int name_length, bool lending) {
   snprintf(children, sizeof children, "/proc/self/task/%d/children", getpid());
   require(access(children, R_OK) == 0, children);
 
-  require((helper.deaths = take_signals()) >= 0, "signalfd");
   require(pipe2(helper.retirements, O_CLOEXEC) == 0, "pipe");
   require((helper.lifeline = fcntl(0, F_DUPFD_CLOEXEC, 0)) >= 0, "standard input");
   fill_randomly(helper.token, TOKEN_SIZE);

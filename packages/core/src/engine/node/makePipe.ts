@@ -24,6 +24,7 @@ const fromFifo = (run: Platform["run"], unblocked: Parameters<MakePipe>[0]): Ret
 /** The maker of one engine's pipes. */
 export const pipeMaker = ({ os, run }: Platform, watchdog: Watchdog): MakePipe =>
   Effect.fnUntraced(function* (unblocked) {
-    if (os === "win32") return undefined
+    // Deno makes no socket from a descriptor that it has opened as a file, so the host could not use its end.
+    if (os === "win32" || process.versions.deno !== undefined) return undefined
     return (os === "linux" ? yield* watchdog.pipe(unblocked) : undefined) ?? (yield* fromFifo(run, unblocked))
   })

@@ -6,6 +6,7 @@ import { signalNumber } from "../../common/signals.ts"
 import { type Census, makeCensus } from "./census.ts"
 import type { ExpectFamily, Report, StageFamily } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"
+import { Lookout } from "./Lookout.ts"
 import type { Platform } from "../platform.ts"
 import { type Outcomes, send } from "./posixSignals.ts"
 import type { Entry } from "./ProcessTable.ts"
@@ -35,9 +36,13 @@ interface Surroundings {
   /** Tells the watchdog of the job, or with `undefined` to leave it alone. */
   readonly watch: (facts: ReadonlyArray<string> | undefined) => void
   readonly releaseReserve: () => void
+  readonly lookout: Lookout | undefined
 }
 
-const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseReserve }: Surroundings): StageFamily => {
+const posixFamily = (
+  lineage: Lineage,
+  { census, kill, report, watch, releaseReserve, lookout }: Surroundings,
+): StageFamily => {
   const { leader, table } = lineage
   let held = true
   /** The leader has exited and no member was left. None can appear after that. */
@@ -109,12 +114,15 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseRes
       () => [...leaderAlone(), ...lastSeen].map(({ pid, ppid }) => ({ pid, ppid, argv: [] })),
     )
 
+  const look = (): void => void withMembers(tellWatchdog, tellWatchdog)
+
   tellWatchdog()
+  lookout?.add(look)
   return {
     noteExit: () => {
       lineage.noteExit()
       // At once, while the session's id is still proof of membership.
-      void withMembers(tellWatchdog, tellWatchdog)
+      look()
     },
     members,
     signal,
@@ -129,6 +137,7 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseRes
     },
     forget: () => {
       empty = true
+      lookout?.delete(look)
       census.forget(lineage)
       releaseReserve()
       tellWatchdog()
@@ -139,6 +148,7 @@ const posixFamily = (lineage: Lineage, { census, kill, report, watch, releaseRes
 /** The families of one engine's jobs. */
 export const posixFamilies = ({ os, kill, run }: Platform, watchdog: Watchdog): ExpectFamily => {
   const census = makeCensus(os === "linux" ? makeProcTable() : makePsTable(run))
+  const lookout = os === "linux" ? undefined : new Lookout()
   return ({ token, ownSession, grace, stopSignal }, report) => {
     const since = census.expect()
     const manner = `${(Math.min(grace, 2 ** 31) / 1000).toFixed(3)}:${signalNumber(stopSignal) ?? 0}`
@@ -155,6 +165,7 @@ export const posixFamilies = ({ os, kill, run }: Platform, watchdog: Watchdog): 
           report,
           watch,
           releaseReserve,
+          lookout,
         }),
       cancel: () => {
         watch(undefined)

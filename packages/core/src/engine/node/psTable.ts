@@ -42,7 +42,10 @@ export const makePsTable = (run: Platform["run"]): ProcessTable => {
         ...columns("pid", "ppid", "pgid", "stat", "lstart", "args"),
       ])
       if (exitCode !== 0) throw new Error(`ps exited with code ${exitCode}`)
-      rows = new Map(parse(stdout).map((row) => [row.pid, row]))
+      const listed = new Map(parse(stdout).map((row) => [row.pid, row]))
+      // Such a listing would make every job seem to have ended.
+      if (!listed.has(process.pid)) throw new Error("ps does not list this very process")
+      rows = listed
     },
     get: (pid) => rows.get(pid),
     newcomers: (skip) => {
@@ -52,8 +55,9 @@ export const makePsTable = (run: Platform["run"]): ProcessTable => {
     },
     tokens: async (pids) => {
       const tokens = new Map<number, ReadonlyArray<string>>(pids.map((pid) => [pid, []]))
-      const { stdout } = await run("ps", ["eww", ...columns("pid", "args"), "-p", pids.join(",")])
+      const { stdout } = await run("ps", ["axeww", ...columns("pid", "args")])
       for (const [, pid, listing = ""] of stdout.matchAll(/^ *(\d+) (.*)$/gm)) {
+        if (!tokens.has(Number(pid))) continue
         // Brackets stand for arguments that could not be read, as in the middle of an exec.
         if (/^ *[[(].*[\])]$/.test(listing)) tokens.delete(Number(pid))
         else tokens.set(Number(pid), tokensIn(listing))

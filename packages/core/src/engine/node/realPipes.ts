@@ -40,7 +40,8 @@ export const sparesFor = (fds: ReadonlyArray<Descriptor>): ReadonlyArray<number>
 
 /** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
 export const openPipes = (holder: number, fds: ReadonlyArray<Descriptor>): RealPipes => {
-  if (!isOwnProc()) return new Map()
+  // Deno makes no socket from a descriptor that it has opened as a file.
+  if (process.versions.deno !== undefined || !isOwnProc()) return new Map()
   const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
   const spares = [...spareDescriptors]
   const opened: Array<number> = []

@@ -7,7 +7,7 @@
 import { spareDescriptors } from "./realPipes.ts"
 
 // Each `table` prints PID,PARENT,SESSION,START for every living process, with START on the clock of the host's table.
-// Each `marked` prints those of the given pids that carry one of $tokens.
+// Each `marked` prints the pids that carry one of $tokens. It need not look beyond the given ones.
 const procTools = String.raw`
 read -r self _ </proc/self/stat
 table() {
@@ -16,7 +16,12 @@ table() {
     sed -nE 's|^/proc/([0-9]+)/stat:.*\) [^ZX] ([0-9]+) [0-9]+ ([0-9]+)( [^ ]+){15} ([0-9]+) .*|\1,\2,\3,\5|p'
 }
 marked() {
-  grep -lsF -e "$tokens" $(printf '/proc/%s/environ ' "$@") | cut -d/ -f3
+  # The grep of some busybox builds stops at a NUL. Each file then needs a tr of its own, which is slower.
+  if printf 'a\0b\n' | grep -qF b; then
+    grep -lsF -e "$tokens" $(printf '/proc/%s/environ ' "$@") | cut -d/ -f3
+  else
+    for pid; do tr '\0' '\n' </proc/$pid/environ | grep -qF -e "$tokens" && echo $pid; done
+  fi
 }`
 
 const psTools = String.raw`
@@ -33,7 +38,7 @@ table() {
     done
 }
 marked() {
-  ps eww -o pid= -o args= -p "$(echo "$@" | tr ' ' ,)" | grep -F -e "$tokens" | sed -E 's/^ *([0-9]+).*/\1/'
+  ps axeww -o pid= -o args= | grep -F -e "$tokens" | sed -E 's/^ *([0-9]+).*/\1/'
 }`
 
 const main = String.raw`
@@ -59,10 +64,21 @@ follow() {
   done
 }
 
+# Stands in for a look where there is no table, as in a sandbox that refuses ps. It knows only each job's leader, and
+# the leader's group if nothing of the job is to be spared. One that is found gone is forgotten, for its id is free.
+look_blind() {
+  pids=
+  for target in $targets; do kill -0 $target && pids="$pids $target"; done
+  targets=$pids
+  [ "$pids" ]
+}
+
 # Sets $pids to the living members, and succeeds if there are any.
 look() {
-  looks=$((looks + 1)) rows= young=
-  for row in $(table); do
+  looks=$((looks + 1)) rows= young= all=$(table)
+  [ "$all" ] || { look_blind; return; }
+  targets=
+  for row in $all; do
     IFS=,; set -- $row; unset IFS
     [ "$4" -ge "$since" ] && rows="$rows $row" young="$young $1"
   done
@@ -76,19 +92,26 @@ look() {
 # Stops all the jobs whose GRACE:SIGNAL is $1. The grace is in seconds, and the signal a number.
 stop() {
   manner=$1 period=$(echo "$1" | cut -d: -f1) signal=$(echo "$1" | cut -d: -f2)
-  since= tokens= held= spared=
+  since= tokens= held= spared= targets=
   for token in $jobs; do
     eval "set -- \$job_$token"
     [ "$1" = "$manner" ] || continue
     [ "$since" ] && [ "$since" -le "$2" ] || since=$2
     shift 2
     tokens="$tokens $token"
+    # The first fact names the leader, if that has not exited.
+    leader=$(echo "$1" | sed -nE 's/^(session)?([0-9]+)$/\2/p')
+    [ "$leader" ] && case " $*" in
+      *" -$leader"_*) ;;
+      *" -"* | " $leader"*) targets="$targets $leader" ;;
+      *) targets="$targets -$leader" ;;
+    esac
     for fact; do
       case $fact in -*) spared="$spared $fact" ;; *) held="$held $fact" ;; esac
     done
   done
   tokens=$(printf '%s\n' $tokens) spared=$(echo "$spared" | tr -d -)
-  look && { kill -"$signal" $pids; kill -s CONT $pids; }
+  look && { kill -"$signal" $pids; kill -CONT $pids; }
   sleep "$period" &
   timer=$!
   # An orphan in the middle of an exec shows no marker, so one empty look proves nothing.
@@ -96,7 +119,7 @@ stop() {
   kill -0 $timer && kill -s KILL $timer
   for _ in 1 2 3 4 5 6 7 8 9 10; do
     look || break
-    kill -s KILL $pids
+    kill -KILL $pids
   done
   wait
 }
