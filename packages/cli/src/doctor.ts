@@ -8,18 +8,26 @@ import { probes } from "./probes.ts"
 
 type Choice = "auto" | "node" | "supervisor"
 
+interface Guarantee {
+  readonly claim: string
+  readonly holds: boolean
+  readonly error?: string
+  /** The probe could not be carried out, so `holds: false` says only that nothing was shown. */
+  readonly unknown?: boolean
+}
+
 interface Report {
   readonly engine: string
   readonly why: string
-  readonly guarantees: ReadonlyArray<{ readonly claim: string; readonly holds: boolean; readonly error?: string }>
+  readonly guarantees: ReadonlyArray<Guarantee>
 }
 
-const trial = Shell.use((shell) => shell.run(["/bin/sh", "-c", ":"]))
+const trial = Shell.use((shell) => shell.run([process.execPath, "--version"]))
 
 const whyChosen = Effect.fnUntraced(function* (choice: Choice): Effect.fn.Return<string> {
   if (choice !== "auto") return "it was asked for"
   const supervisor = yield* Effect.result(Effect.provide(trial, layer({ engine: "supervisor" }), { local: true }))
-  return Result.isSuccess(supervisor) ? "this is Linux, and its helper runs" : supervisor.failure.message
+  return Result.isSuccess(supervisor) ? "its helper runs here" : supervisor.failure.message
 })
 
 const examine = Effect.fnUntraced(function* (choice: Choice) {
@@ -29,20 +37,18 @@ const examine = Effect.fnUntraced(function* (choice: Choice) {
     ({ claim, holds }) =>
       Effect.match(Effect.scoped(holds(engine)), {
         onSuccess: (holds) => ({ claim, holds }),
-        onFailure: ({ message }) => ({ claim, holds: false, error: message }),
+        onFailure: ({ _tag, message }) => ({ claim, holds: false, error: message, unknown: _tag !== "Unavailable" }),
       }),
     { concurrency: 2 },
   )
   return { engine, why: yield* whyChosen(choice), guarantees } satisfies Report
 })
 
+const renderOne = ({ claim, holds, error, unknown }: Guarantee): string =>
+  `  ${unknown ? "?  " : holds ? "yes" : "no "}  ${claim}${error ? ` (${error})` : ""}`
+
 const render = ({ engine, why, guarantees }: Report): string =>
-  [
-    `Engine: ${engine}`,
-    `Why: ${why}`,
-    "On this machine, as just probed, it:",
-    ...guarantees.map(({ claim, holds, error }) => `  ${holds ? "yes" : "no "}  ${claim}${error ? ` (${error})` : ""}`),
-  ].join("\n")
+  [`Engine: ${engine}`, `Why: ${why}`, "On this machine, as just probed, it:", ...guarantees.map(renderOne)].join("\n")
 
 export const doctor = Command.make("doctor", { engine, json }, ({ engine, json }) =>
   examine(engine).pipe(

@@ -1,51 +1,83 @@
-// Live checks of what an engine guarantees on this machine. Every process that they start ends by itself in seconds.
-import { spawn, spawnSync } from "node:child_process"
-import { Effect, Schedule, type Scope } from "effect"
+// Live checks of what an engine guarantees on this machine. Each can come out either way, and leaves no process behind.
+import { type ChildProcess, spawn } from "node:child_process"
+import { Effect, type Scope } from "effect"
 import { Shell, type StartError, type StopFailed } from "effect-custody"
+import { Inconclusive, script, spawning, witnesses } from "./witness.ts"
 
 export interface Probe {
   readonly claim: string
-  readonly holds: (engine: string) => Effect.Effect<boolean, StartError | StopFailed, Shell | Scope.Scope>
+  readonly holds: (
+    engine: string,
+  ) => Effect.Effect<boolean, StartError | StopFailed | Inconclusive, Shell | Scope.Scope>
 }
 
-const isGone = (pid: number): boolean =>
-  !/^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout ?? "R")
+/** Code that leaves a process in a session of its own, prints its pid and exits. */
+const abandoning = (code: string, environment: string): string =>
+  `const { pid } = ${spawning("spawn", code, `{ detached: true, stdio: "ignore", windowsHide: true, env: ${environment} }`)};
+    process.getBuiltinModule("fs").writeSync(1, String(pid)); process.exit()`
 
-/** Node has `setsid` on every system, where the program of that name is Linux's alone. */
-const findsStray = (environment: string): Probe["holds"] => {
-  const script = `const stray = require("child_process").spawn("/bin/sleep", ["5"], { detached: true, stdio: "ignore", env: ${environment} })
-    console.log(String(stray.pid)); stray.unref()`
-  return () =>
-    Shell.use((shell) => shell.run([process.execPath, "-e", script], { linger: 0 })).pipe(
-      Effect.map(({ stdout, leftovers }) => leftovers.some(({ pid }) => pid === Number(stdout))),
-    )
-}
+const findsStray = (environment: string): Probe["holds"] =>
+  Effect.fnUntraced(function* () {
+    const [shell, { code, alive }] = [yield* Shell, yield* witnesses]
+    // An engine may happen to look before the parent has gone, so one success proves little.
+    for (let tries = 0; tries < 3; tries++) {
+      const { stdout, leftovers } = yield* shell.run(script(abandoning(code, environment)), { linger: 0 })
+      if (!leftovers.some(({ pid }) => pid === Number(stdout))) return yield* Effect.as(alive(1), false)
+    }
+    return true
+  })
 
-const diesWithHost: Probe["holds"] = Effect.fnUntraced(function* (engine) {
-  const args = [process.argv[1] ?? "", "run", "--engine", engine, "-c", "echo $$; exec sleep 10"]
-  const host = yield* Effect.acquireRelease(
-    Effect.sync(() => spawn(process.execPath, args, { stdio: ["ignore", "pipe", "ignore"] })),
+/** Starts `custody run` as a process of its own. */
+const startHost = (engine: string, argv: ReadonlyArray<string>): Effect.Effect<ChildProcess, never, Scope.Scope> => {
+  const args = [process.argv[1] ?? "", "run", "--engine", engine, "--", ...argv]
+  return Effect.acquireRelease(
+    Effect.sync(() => spawn(process.execPath, args, { stdio: "ignore", windowsHide: true }).on("error", () => {})),
     (child) => Effect.sync(() => child.kill("SIGKILL")),
   )
-  const pid = yield* Effect.callback<number>((resume) => {
-    host.stdout.once("data", (line) => resume(Effect.succeed(Number(line))))
-    host.once("error", () => resume(Effect.succeed(0))).once("close", () => resume(Effect.succeed(0)))
+}
+
+/** It needs another host, because such a death can crash Deno. */
+const tellsRealTimeSignal: Probe["holds"] = Effect.fnUntraced(function* (engine) {
+  const host = yield* startHost(engine, ["sh", "-c", "kill -37 $$"])
+  return yield* Effect.callback<boolean>((resume) => {
+    host.on("close", (exitCode) => resume(Effect.succeed(exitCode === 128 + 37)))
   })
-  host.kill("SIGKILL")
-  const gone = Effect.sync(() => pid > 0 && isGone(pid))
-  return yield* Effect.repeat(gone, { until: (done) => done, times: 60, schedule: Schedule.spaced(50) }).pipe(
-    Effect.andThen(gone),
-  )
+})
+
+const diesWithHost = (withOrphan: boolean): Probe["holds"] =>
+  Effect.fnUntraced(function* (engine) {
+    const { code, alive, end } = yield* witnesses
+    const first = withOrphan ? spawning("spawnSync", abandoning(code, "process.env"), '{ stdio: "ignore" }') : ""
+    const host = yield* startHost(engine, script(`${first}; ${code}`))
+    yield* alive(withOrphan ? 2 : 1)
+    host.kill("SIGKILL")
+    return yield* end
+  })
+
+const tellsInput: Probe["holds"] = Effect.fnUntraced(function* () {
+  const shell = yield* Shell
+  const reader = yield* shell.start("read line", { timeout: "1 minute" })
+  const sleeper = yield* shell.start(script("setTimeout(() => {}, 60000)"), { timeout: "1 minute" })
+  if ((yield* reader.waitFor({ input: true, timeout: "15 seconds" })).reason !== "input") return false
+  return (yield* sleeper.waitFor({ input: true, timeout: "300 millis" })).reason === "timeout"
+})
+
+const tellsPorts: Probe["holds"] = Effect.fnUntraced(function* () {
+  const listen = `const server = process.getBuiltinModule("net").createServer();
+    server.listen(0, "127.0.0.1", () => console.log("port " + server.address().port + "."))`
+  const job = yield* Shell.use((shell) => shell.start(script(listen), { timeout: "1 minute" }))
+  const { match } = yield* job.waitFor({ text: /port \d+\./, timeout: "30 seconds" })
+  if (match === undefined) return yield* new Inconclusive({ message: "the probe's server did not start" })
+  const { port } = yield* job.waitFor({ port: "any", timeout: "15 seconds" })
+  return match === `port ${port}.`
 })
 
 export const probes: ReadonlyArray<Probe> = [
   { claim: "finds a process that leaves its session and its parent", holds: findsStray("process.env") },
   { claim: "finds one that also clears its environment", holds: findsStray("{}") },
-  { claim: "stops jobs when the host is killed", holds: diesWithHost },
-  {
-    claim: "reports death by a real-time signal",
-    holds: () => Shell.use((shell) => Effect.map(shell.run("kill -37 $$"), ({ status }) => status === "signaled")),
-  },
+  { claim: "stops jobs when the host is killed", holds: diesWithHost(false) },
+  { claim: "then also stops a process that has left its session and its parent", holds: diesWithHost(true) },
+  { claim: "reports death by a real-time signal", holds: tellsRealTimeSignal },
   {
     claim: "lets a job write to /dev/stderr",
     holds: () => Shell.use((shell) => Effect.map(shell.run("echo x >/dev/stderr"), ({ stderr }) => stderr === "x\n")),
@@ -53,21 +85,10 @@ export const probes: ReadonlyArray<Probe> = [
   {
     claim: "gives a job a terminal",
     holds: () =>
-      Shell.use((shell) => Effect.map(shell.run("test -t 1", { pty: true }), ({ exitCode }) => exitCode === 0)),
+      Shell.use((shell) =>
+        Effect.map(shell.run("test -t 1 && echo yes", { pty: true }), ({ text }) => text.trim() === "yes"),
+      ),
   },
-  {
-    claim: "tells when a job wants input",
-    holds: Effect.fnUntraced(function* () {
-      const job = yield* Shell.use((shell) => shell.start("read line", { timeout: "10 seconds" }))
-      return (yield* job.waitFor({ input: true, timeout: "3 seconds" })).reason === "input"
-    }),
-  },
-  {
-    claim: "tells on which ports a job listens",
-    holds: Effect.fnUntraced(function* () {
-      const server = [process.execPath, "-e", 'require("net").createServer().listen(0, "127.0.0.1")']
-      const job = yield* Shell.use((shell) => shell.start(server, { timeout: "10 seconds" }))
-      return (yield* job.waitFor({ port: "any" })).reason === "port"
-    }),
-  },
+  { claim: "tells when a job wants input", holds: tellsInput },
+  { claim: "tells on which ports a job listens", holds: tellsPorts },
 ]
