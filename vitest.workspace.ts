@@ -66,7 +66,11 @@ export default [
   project("slow:host", host, [], { globalSetup: ["test/host/install.ts"] }),
   oldestEffect,
   // Emulation is slow, and slower still on a busy machine.
-  project("platforms", platforms, [], { testTimeout: 600_000, hookTimeout: 600_000 }),
+  project("platforms", platforms, [], {
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
+    globalSetup: ["test/platforms/install.ts"],
+  }),
   through("stdio"),
   through("daemon"),
 ]

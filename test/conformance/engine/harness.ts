@@ -33,10 +33,13 @@ export const tagged = (tag) => processes().flatMap(({ line, pid }) => (line.incl
 export const childrenOf = (parent, text = "") =>
   processes().flatMap(({ line, pid, ppid }) => (ppid === parent && line.includes(text) ? [pid] : []))
 
+/** Deno opens sockets of its own some time after it has started. */
+const counted = process.versions.deno === undefined ? /^(pipe|socket|\/dev\/pt).*/ : /^(pipe|\/dev\/pt).*/
+
 const descriptors = () =>
   (linux ? readdirSync("/proc/self/fd") : []).flatMap((fd) => {
     try {
-      return readlinkSync(`/proc/self/fd/${fd}`).match(/^(pipe|socket|\/dev\/pt).*/)?.[0] ?? []
+      return readlinkSync(`/proc/self/fd/${fd}`).match(counted)?.[0] ?? []
     } catch {
       return []
     }

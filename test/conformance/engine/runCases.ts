@@ -1,13 +1,17 @@
-// A program that runs the cases of the given topics on the node engine, and prints a line for each.
-import { makeNodeEngine } from "../../../packages/core/src/engine/node/index.ts"
+// A program that runs the cases of the given topics, and prints a line for each. ENGINE names the engine, which is
+// otherwise `node`, and ONLY is a pattern for the cases' names.
+import { engines } from "../../support/engines.ts"
 import { cases } from "./cases.ts"
 import { runCase } from "./harness.ts"
 
-setTimeout(() => process.exit(2), 170_000).unref()
+const { ENGINE = "node", ONLY = "" } = process.env
+const { make } = engines.find(({ name }) => name === ENGINE)
+
+setTimeout(() => process.exit(2), 390_000).unref()
 
 for (const topic of process.argv.slice(2)) {
-  for (const [name, body] of Object.entries(cases[topic])) {
-    await runCase(makeNodeEngine(), body).then(
+  for (const [name, body] of Object.entries(cases[topic]).filter(([name]) => new RegExp(ONLY).test(name))) {
+    await runCase(make, body).then(
       () => console.log(`ok ${name}`),
       (error) => console.log(`FAILED ${name}: ${error.stack}`),
     )
