@@ -1,11 +1,10 @@
 // The daemon's life, and the lives of its clients' jobs.
-import { execFileSync } from "node:child_process"
-import { readdirSync } from "node:fs"
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Fiber, Stream } from "effect"
 import { layer, Shell } from "effect-custody"
 import { engines } from "../support/engines.ts"
-import { alive, scratch, until } from "../support/machine.ts"
+import { alive, scratch, until, untilFile } from "../support/machine.ts"
 import { ownRuntimeFolder, serveCommand } from "../support/transports.ts"
 import { app, connect, daemonsOf, gone, startApp } from "./support.ts"
 
@@ -16,8 +15,7 @@ const noDaemon = until(() => daemonsOf(runtime).length === 0, "the daemon to lea
 const test = (name, body) =>
   it.live(name, () => Effect.andThen(Effect.scoped(Effect.gen(body)), Effect.asVoid(noDaemon)), 120_000)
 
-/** Stops what is kept for a client, by coming back with nothing to keep. */
-const dismiss = (client) => Effect.scoped(connect({ client }))
+const stopDaemon = () => process.kill(daemonsOf(runtime)[0], "SIGTERM")
 
 describe.runIf(process.platform === "linux")("the daemon", () => {
   test("starts once however many clients race, also over a dead one's socket, and leaves after the last", function* () {
@@ -59,7 +57,7 @@ describe.runIf(process.platform === "linux")("the daemon", () => {
         `while kill -0 ${first.pids[1]} && [ ! -e ${options.logDir}/go ]; do sleep .05; done; exit 3`,
       )
       yield* Effect.andThen(quitter.detach, before.close)
-      execFileSync("touch", [`${options.logDir}/go`])
+      writeFileSync(`${options.logDir}/go`, "")
       yield* gone(quitter.pid)
 
       const { terminals } = yield* connect(options)
@@ -94,6 +92,71 @@ describe.runIf(process.platform === "linux")("the daemon", () => {
     expect(alive(job.pid)).toBe(false)
   })
 
+  test("keeps a key, and the longest keepFor that a client has asked for", function* () {
+    const [options, runs] = [{ client: "app", keepFor: "1 minute" }, `${yield* scratch}/runs`]
+    for (const given of [options, { client: "app" }, options]) {
+      const { shell, close } = yield* connect(given)
+      yield* Effect.andThen(shell.run(`echo x >>${runs}`, { key: "once" }), close)
+    }
+    expect(readFileSync(runs, "utf8")).toBe("x\n")
+    stopDaemon()
+  })
+
+  test("keeps the notice of an ending that a killed client was waiting for", function* () {
+    const [options, folder] = [{ client: "app", keepFor: "1 minute" }, yield* scratch]
+    const command = ["sh", "-c", `echo $$ >${folder}/pid; exec "$@"`, "sh", ...serveCommand()]
+    const before = yield* connect({ ...options, command })
+    const job = yield* before.terminals.start(`${untilFile(`${folder}/go`)}; exit 7`)
+    const waiting = yield* Effect.forkChild(job.wait, { startImmediately: true })
+    yield* job.detach
+    const link = Number(readFileSync(`${folder}/pid`, "utf8"))
+    process.kill(link, "SIGSTOP")
+    writeFileSync(`${folder}/go`, "")
+    const { terminals } = yield* connect(options)
+    yield* until(() => terminals.snapshot()[0].status === "exited")
+    process.kill(link, "SIGKILL")
+    expect((yield* Fiber.join(waiting)).status).toBe("failed")
+    expect(yield* Stream.runCollect(Stream.take(terminals.endings(), 1))).toMatchObject([{ info: { exitCode: 7 } }])
+    yield* terminals.remove(job.id)
+  })
+
+  test("makes its socket again if that is removed", function* () {
+    const options = { client: "app", keepFor: "1 minute" }
+    const { terminals, close } = yield* connect(options)
+    const job = yield* terminals.start("sleep 60")
+    yield* Effect.andThen(job.detach, close)
+    rmSync(runtime.sockets, { recursive: true })
+    yield* until(() => existsSync(`${runtime.sockets}/daemon-1.sock`))
+    expect(yield* (yield* connect(options)).terminals.list()).toMatchObject([{ id: job.id, status: "running" }])
+    stopDaemon()
+  })
+
+  test("is given up when it is silent, and a stop does not wait for a silent client's leftovers function", function* () {
+    const folder = yield* scratch
+    const command = ["sh", "-c", `echo $$ >${folder}/pid; exec "$@"`, "sh", ...serveCommand()]
+    const [far, near] = [
+      yield* connect({ client: "app", command, linkTimeout: "1 hour" }),
+      yield* connect({ client: "app", linkTimeout: "5 seconds" }),
+    ]
+    const job = yield* far.terminals.start(`sleep 60 & ${untilFile(`${folder}/go`)}`, {
+      leftovers: () => "release",
+      linger: 0,
+    })
+    const link = Number(readFileSync(`${folder}/pid`, "utf8"))
+    process.kill(link, "SIGSTOP")
+    yield* Effect.addFinalizer(() => Effect.sync(() => process.kill(link, "SIGKILL")))
+    writeFileSync(`${folder}/go`, "")
+    yield* gone(job.pid)
+    expect((yield* near.terminals.stop(job.id)).leftovers).toMatchObject([{ action: "stop" }])
+
+    const [daemon] = daemonsOf(runtime)
+    process.kill(daemon, "SIGSTOP")
+    const error = yield* Effect.flip(near.shell.run("true")).pipe(
+      Effect.ensuring(Effect.sync(() => process.kill(daemon, "SIGCONT"))),
+    )
+    expect(error.message).toContain("The daemon was silent for 5000 ms")
+  })
+
   test("lets a suspended client keep its jobs", function* () {
     const { child, attached } = yield* startApp({ daemon: true, logDir: yield* scratch })
     child.kill("SIGSTOP")
@@ -124,6 +187,9 @@ describe.runIf(process.platform === "linux")("the daemon", () => {
       expect(yield* Effect.flip(job.write("x"))).toMatchObject({ _tag: "Refused", reason: "LinkLost" })
 
       expect(yield* shell.string("echo anew")).toBe("anew")
+      expect([yield* terminals.list(), yield* terminals.notices()]).toMatchObject([[failed], [{ info: failed }]])
+      yield* terminals.acknowledge(job.id)
+      expect(yield* terminals.notices()).toEqual([])
       const next = yield* terminals.start("exit 4")
       expect((yield* Fiber.join(notices)).map(({ info }) => info.id)).toEqual([job.id, next.id])
       yield* terminals.remove(next.id)
@@ -143,7 +209,8 @@ describe.runIf(process.platform === "linux")("the daemon", () => {
           return JSON.parse(match)
         }).pipe(Effect.scoped, Effect.provide(local))
         expect([daemonsOf(runtime).length, ...pids.map(alive)]).toEqual([1, true, true])
-        yield* Effect.all([dismiss("app"), gone(...pids), noDaemon])
+        stopDaemon()
+        yield* Effect.all([gone(...pids), noDaemon])
       }
     })
   }
@@ -154,7 +221,7 @@ describe.runIf(process.platform === "linux")("the daemon", () => {
     yield* job.expect({ text: "up" })
     const result = yield* Effect.forkChild(job.wait, { startImmediately: true })
     yield* job.info
-    process.kill(daemonsOf(runtime)[0], "SIGTERM")
+    stopDaemon()
     expect(yield* Fiber.join(result)).toMatchObject({ stopReason: "shutdown", stdout: "up\nsaved\n" })
   })
 })

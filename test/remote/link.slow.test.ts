@@ -9,7 +9,7 @@ import * as Spawner from "effect-custody/spawner"
 import { scratch } from "../support/machine.ts"
 import { withServices } from "../support/services.ts"
 import { ownRuntimeFolder, serveCommand } from "../support/transports.ts"
-import { gone } from "./support.ts"
+import { connect, gone } from "./support.ts"
 
 ownRuntimeFolder()
 
@@ -31,7 +31,7 @@ it.live("bad options and commands that reach no server are named", () =>
       [{ daemon: true, keepFor: "1 minute" }, "it needs client"],
       [{ daemon: true, client: "a", keepFor: Infinity }, "Invalid keepFor: expected a finite duration"],
       [{ daemon: true, keepfor: 1 }, "Invalid keepfor: there is no such option"],
-      [{ command: ["no-such-program"] }, 'Cannot run "no-such-program" (ENOENT)'],
+      [{ command: ["no-such-program"] }, "no-such-program: not found"],
       [{ command: ["sh", "-c", "echo denied >&2; exit 255"] }, 'closed the connection. The command said: "denied"'],
       [{ command: ["sh", "-c", "printf 'Hi\\033[2J\\n'; cat >/dev/null"] }, 'began with "Hi\\u001b[2J", which is not'],
       [{ command: ["sh", "-c", "cat >/dev/null"], linkTimeout: 500 }, "was silent for 500 ms"],
@@ -60,7 +60,11 @@ describe.runIf(process.platform === "linux")("at the far end of a command", () =
   })
 
   test("what cannot cross is a typed error, and the link goes on", {}, function* ({ shell, jobs }) {
-    for (const options of [{ stdio: "inherit" }, { stdout: { file: "/dev/stdout" } }, { stdin: { file: "/dev/fd/0" } }])
+    for (const options of [
+      { stdio: "inherit" },
+      { stdout: { file: "/dev/stdout" } },
+      { stdin: { file: "/dev/fd/20" } },
+    ])
       expect(yield* Effect.flip(shell.run("true", options))).toMatchObject({ _tag: "Unavailable", reason: "Remote" })
     const job = yield* shell.start("cat")
     expect((yield* Effect.flip(job.write(new Uint8Array(65 * 2 ** 20)))).message).toContain("takes no message above")
@@ -87,12 +91,51 @@ describe.runIf(process.platform === "linux")("at the far end of a command", () =
     expect(texts.join()).not.toContain("made-up-token")
   })
 
-  test("a server that goes silent fails its jobs", { linkTimeout: "5 seconds", engine: "node" }, function* ({ shell }) {
-    const job = yield* shell.start("echo $PPID.; exec sleep 60")
-    const server = Number((yield* job.expect({ text: /\d+(?=\.)/ })).match)
-    const result = yield* Effect.forkChild(job.wait)
-    process.kill(server, "SIGSTOP")
-    expect((yield* Fiber.join(result)).error.message).toContain("was silent for 5000 ms")
-    yield* gone(server, job.pid)
+  test("a scope does not close before what is bound to its job is released", {}, function* ({ shell }) {
+    const order = []
+    const slowly = Effect.andThen(
+      shell.run("true").pipe(Effect.orDie),
+      Effect.sync(() => order.push("released")),
+    )
+    yield* Effect.gen(function* () {
+      const job = yield* shell.start("cat")
+      yield* Effect.all([job.bind(Effect.addFinalizer(() => slowly)), job.endInput, job.wait])
+    }).pipe(Effect.scoped)
+    expect(order).toEqual(["released"])
   })
+
+  const counting = ["sh", "-c", 'echo x >>"$0"; export SERVER=$$; exec "$@"']
+
+  it.live("Ctrl+C does not cut the link, and after a cut all callers share one new link, with its environment", () =>
+    Effect.gen(function* () {
+      const logins = join(yield* scratch, "logins")
+      const { shell } = yield* connect({ command: [...counting, logins, ...serveCommand()] })
+      const [first, job] = [yield* shell.string("echo $SERVER"), yield* shell.start("cat")]
+      process.kill(Number(first), "SIGINT")
+      yield* Effect.andThen(job.write("alive\n"), job.expect({ text: "alive" }))
+      expect(yield* shell.string("echo $SERVER")).toBe(first)
+
+      process.kill(Number(first), "SIGKILL")
+      yield* job.wait
+      const later = yield* Effect.replicateEffect(shell.string("echo $SERVER"), 4, { concurrency: 4 })
+      expect([new Set([first, ...later]).size, later.includes(first), readFileSync(logins, "utf8")]).toEqual([
+        2,
+        false,
+        "x\nx\n",
+      ])
+    }).pipe(Effect.scoped),
+  )
+
+  test(
+    "a server that goes silent fails its jobs",
+    { linkTimeout: "10 seconds", engine: "node" },
+    function* ({ shell }) {
+      const job = yield* shell.start("echo $PPID.; exec sleep 60")
+      const server = Number((yield* job.expect({ text: /\d+(?=\.)/ })).match)
+      const result = yield* Effect.forkChild(job.wait)
+      process.kill(server, "SIGSTOP")
+      expect((yield* Fiber.join(result)).error.message).toContain("was silent for 10000 ms")
+      yield* gone(server, job.pid)
+    },
+  )
 })

@@ -25,10 +25,12 @@ const handler = Effect.fnUntraced(function* ({ stdio, daemon, approve }: Command
   const serving = daemon
     ? Effect.scoped(runDaemon(() => console.log("ready")))
     : serveStreams({ input: process.stdin, output: process.stdout }, approved)
-  // On a signal the jobs get their grace.
-  yield* Effect.raceFirst(serving, Stream.runHead(signals(["SIGINT", "SIGTERM", "SIGHUP"]))).pipe(
-    Effect.catch(({ message }) => complain(message, 2)),
-  )
+  // Ctrl+C at a terminal that a client shares with us is for that client. On other signals the jobs get their grace.
+  process.on("SIGINT", () => {})
+  yield* Effect.raceFirst(
+    serving,
+    Stream.runHead(signals(daemon ? ["SIGINT", "SIGTERM", "SIGHUP"] : ["SIGTERM", "SIGHUP"])),
+  ).pipe(Effect.catch(({ message }) => complain(message, 2)))
   if (stdio) process.stdin.destroy()
 })
 

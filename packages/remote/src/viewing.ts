@@ -40,7 +40,7 @@ const jobsAt = Effect.fnUntraced(function* (
   )
   const host = yield* makePeer(wire, ViewerCalls)
   // A host sends a viewer no heartbeats, since it must not drop one that is slow to read. So the viewer asks for them.
-  wire.closeAfterSilence(patience)
+  wire.keepAlive(patience)
   yield* Effect.forkScoped(Effect.ignore(Effect.forever(Effect.delay(host.rpc.ping(), patience / 10))))
   const rows = yield* host.ask(
     (rpc) => rpc.list(),

@@ -38,7 +38,8 @@ export const planCapture = Effect.fnUntraced(function* (
   const { args = [], cols = 80, rows = 24, inheritEnv = [], limits } = scenario
   const { cwd: home, wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid } = defaults.options
   const cwd = scenario.cwd ?? (yield* resolveFromHost(pathOf(home)))
-  const available = yield* environmentFor({ ...defaults.options, far: defaults.far, cwd, pty: true, unattended: false })
+  const far = defaults.far && (yield* defaults.far)
+  const available = yield* environmentFor({ ...defaults.options, far, cwd, pty: true, unattended: false })
   const secrets = yield* defaults.secrets.including(yield* secretsOf(scenario, new Map(Object.entries(available))))
   const executable = yield* Effect.mapError(
     backend.approve(scenario.executable, approved),

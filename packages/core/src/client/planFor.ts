@@ -13,7 +13,7 @@ import {
 } from "../model/options.ts"
 import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
 import { type Command, stagesOf } from "../command/pipeline.ts"
-import { InvalidOptions, type SpawnError } from "../model/errors.ts"
+import { InvalidOptions, type LaunchError, type StartError } from "../model/errors.ts"
 import type { Secrets } from "../output/redact/Secrets.ts"
 import type { Callbacks, Plan } from "../backend/Plan.ts"
 import { conflictIn, ioFor, isRedirected } from "./descriptors.ts"
@@ -23,7 +23,7 @@ export interface Defaults {
   readonly options: CommandDefaults
   readonly secrets: Secrets
   /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
-  readonly far?: EnvironmentRequest["far"]
+  readonly far?: Effect.Effect<EnvironmentRequest["far"], LaunchError> | undefined
 }
 
 /** True while a Stream runs as a job's `stdin`, where a job's output within it must not leave anything out. */
@@ -83,7 +83,7 @@ export const planFor = Effect.fnUntraced(function* (
   { kind, gives }: Use,
   command: Command,
   given: CommandOptions = {},
-): Effect.fn.Return<{ readonly plan: Plan; readonly callbacks: Callbacks }, InvalidOptions | SpawnError> {
+): Effect.fn.Return<{ readonly plan: Plan; readonly callbacks: Callbacks }, StartError> {
   yield* validOptions(given)
   const attended = gives === "job"
   const inherit = given.stdio === "inherit"
@@ -112,7 +112,7 @@ export const planFor = Effect.fnUntraced(function* (
   const env = yield* environmentFor({
     cwd,
     pty,
-    far: defaults.far,
+    far: defaults.far && (yield* defaults.far),
     env: { ...defaults.options.env, ...given.env },
     inheritEnv: options.inheritEnv,
     preferLocal: options.preferLocal,

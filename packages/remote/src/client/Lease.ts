@@ -11,6 +11,8 @@ export class Lease {
   exit: AnyExit | undefined
   /** Whether closing with success has something to hand off. */
   handsOff = false
+  /** Whether closing must wait for resources that are bound to the job. */
+  hasBindings = false
   private isIdle = false
   private readonly link: Link
   private readonly owner: Scope.Scope
@@ -46,19 +48,22 @@ export class Lease {
 
   /** Takes an idle lease out of its owner's scope, so that a scope which stays open does not grow. */
   readonly dropIfIdle: Effect.Effect<void> = Effect.suspend(() =>
-    this.isIdle && !this.handsOff ? Scope.close(this.scope, Exit.void) : Effect.void,
+    this.isIdle && !this.handsOff ? this.close(Exit.void) : Effect.void,
   )
 
   /** Closes it before its owner does. It stays in the owner's scope meanwhile, so that the owner would wait too. */
   close(exit: AnyExit): Effect.Effect<void> {
-    return Effect.andThen(this.release(exit), Scope.close(this.scope, exit))
+    return Effect.andThen(
+      Effect.suspend(() => this.release(exit)),
+      Effect.sync(() => void Scope.closeUnsafe(this.scope, exit)),
+    )
   }
 
   private release(exit: AnyExit): Effect.Effect<void> {
     const { link, number: job, plan, handsOff } = this
     this.exit ??= exit
     const close = (rpc: Rpc) => rpc.close({ job, closing: closingOf(exit), forget: plan.givesJob !== true })
-    if (this.isIdle && !handsOff) return Effect.sync(() => link.tell(close))
+    if (this.isIdle && !handsOff && !this.hasBindings) return Effect.sync(() => link.tell(close))
     const warn = (message: string): Effect.Effect<void> =>
       handsOff && Exit.isSuccess(exit)
         ? Effect.logWarning(`A job may not have been handed off. ${message}`)

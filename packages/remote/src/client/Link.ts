@@ -1,7 +1,7 @@
 // One connection of a client, from its handshake until it is lost or left.
 import { Deferred, Effect, Exit, type Scope, Stream } from "effect"
 import type { RpcClient, RpcGroup } from "effect/rpc"
-import type { Frame, JobInfo, LeftoverProcess, OutputChunk } from "effect-custody"
+import type { Frame, LeftoverProcess, OutputChunk } from "effect-custody"
 import { Callbacks, OwnerCalls } from "../wire/calls.ts"
 import type { Closing } from "../wire/data.ts"
 import { isNoAnswer, makePeer, type NoAnswer, type Peer } from "../wire/Peer.ts"
@@ -29,8 +29,8 @@ export interface Link extends Connection {
   ) => Stream.Stream<A, Exclude<E, NoAnswer> | E2>
   /** Makes a call there and then, and does not wait for it. It ends with the link. */
   readonly tell: (call: (rpc: Rpc) => Effect.Effect<unknown, NoAnswer>) => void
-  /** Waits until the link has gone, and gives the listed jobs that were still running. */
-  readonly lost: Effect.Effect<ReadonlyArray<JobInfo>>
+  /** Waits until the link has gone, and its running jobs are listed as lost. */
+  readonly lost: Effect.Effect<void>
 }
 
 let count = 0
@@ -45,7 +45,7 @@ export const makeLink = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Link, never, Scope.Scope> {
   const { name, wire, welcome } = connection
   const kept = new Map<number, Kept>()
-  const lost = Deferred.makeUnsafe<ReadonlyArray<JobInfo>>()
+  const lost = Deferred.makeUnsafe<void>()
   const sentence = (why: string): string => (why === "was left" ? "The service has closed." : `${name} ${why}.`)
   listing.replace(welcome.listed)
 
@@ -56,6 +56,7 @@ export const makeLink = Effect.fnUntraced(function* (
     leftovers: ({ job, all }) => kept.get(job)?.leftovers?.(all) ?? Effect.succeed(all.map(() => "stop")),
     onFrames: ({ job, frames }) => kept.get(job)?.onFrames?.(frames) ?? Effect.void,
     release: ({ binding, closing }) => Effect.uninterruptible(kept.get(binding)?.release?.(closing) ?? Effect.void),
+    ping: () => Effect.void,
     changed: ({ event }) => Effect.succeed(listing.apply(event)),
     log: ({ level, message }) => Effect.logWithLevel(level)(message),
   }
@@ -65,7 +66,8 @@ export const makeLink = Effect.fnUntraced(function* (
   const afterLoss = yield* Effect.cached(
     Effect.suspend(() => {
       wire.close("was left")
-      Deferred.doneUnsafe(lost, Exit.succeed(listing.lose(sentence(wire.why ?? ""))))
+      listing.lose(sentence(wire.why ?? ""))
+      Deferred.doneUnsafe(lost, Exit.void)
       const releases = [...kept.values()].flatMap(({ release }) => release?.("interruption") ?? [])
       return Effect.map(Effect.all(releases, { concurrency: "unbounded" }), () => kept.clear())
     }).pipe(Effect.uninterruptible),

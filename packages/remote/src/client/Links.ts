@@ -1,5 +1,5 @@
 // A layer's link. When one is lost, the next request that is not about one of its jobs makes another.
-import { Effect, Exit, Scope, Semaphore } from "effect"
+import { Effect, Exit, Fiber, Scope } from "effect"
 import type { InvalidOptions, Refused, Unavailable } from "effect-custody"
 import { Pulse, serviceClosed } from "#far"
 import { unavailable } from "../wire/handshake.ts"
@@ -20,11 +20,10 @@ export const makeLinks = Effect.fnUntraced(function* (
   listing: Listing,
 ): Effect.fn.Return<Links, Unavailable | InvalidOptions, Scope.Scope> {
   const [layer, context] = [yield* Effect.scope, yield* Effect.context<never>()]
-  const [changed, oneAtATime] = [new Pulse(), Semaphore.makeUnsafe(1)]
+  const changed = new Pulse()
   const isClosed = (): boolean => layer.state._tag === "Closed"
   yield* Effect.addFinalizer(() => Effect.sync(() => changed.fire()))
 
-  // A link has the layer's services, and nothing of the caller that happened to need it.
   const open = Effect.gen(function* () {
     const scope = yield* Scope.fork(layer)
     const link = yield* Effect.flatMap(connect, (connection) => makeLink(connection, listing)).pipe(
@@ -33,23 +32,30 @@ export const makeLinks = Effect.fnUntraced(function* (
     )
     yield* Effect.forkIn(Effect.andThen(link.lost, Effect.uninterruptible(Scope.close(scope, Exit.void))), layer)
     return link
-  }).pipe(Effect.updateContext<never, never>(() => context))
+  })
 
   let latest = yield* open
   const replace = Effect.gen(function* () {
-    if (latest.wire.why === undefined) return latest
     yield* latest.lost
-    if (isClosed()) return yield* serviceClosed()
     latest = yield* Effect.catchTag(open, "InvalidOptions", ({ message }) => unavailable(message))
     changed.fire()
     return latest
   })
+  /** All who need a link meanwhile share one attempt, which belongs to the layer. */
+  let attempt: Fiber.Fiber<Link, Unavailable> | undefined
+  const working = Effect.suspend((): Links["working"] => {
+    if (latest.wire.why === undefined) return Effect.succeed(latest)
+    if (isClosed()) return Effect.fail(serviceClosed())
+    if (attempt === undefined || attempt.pollUnsafe())
+      attempt = Fiber.runIn(Effect.runForkWith(context)(replace), layer)
+    return Effect.flatMap(Fiber.await(attempt), (exit): Links["working"] =>
+      Exit.hasInterrupts(exit) ? serviceClosed() : exit,
+    )
+  })
 
   return {
     latest: () => latest,
-    working: Effect.suspend(() =>
-      latest.wire.why === undefined ? Effect.succeed(latest) : oneAtATime.withPermit(replace),
-    ),
+    working,
     after: (link) =>
       Effect.map(
         changed.until(() => latest !== link || isClosed()),

@@ -1,6 +1,13 @@
 // The backend whose jobs are in another process. With no link, lists and notices come from what was last heard.
 import { Effect, Stream } from "effect"
-import { type JobInfo, JobNotFound, type Notice, type OwnerFilter, StopFailed } from "effect-custody"
+import {
+  type JobInfo,
+  JobNotFound,
+  type Notice,
+  type NoticeFilter,
+  StopFailed,
+  type TerminalInfo,
+} from "effect-custody"
 import type { Backend } from "#far"
 import type { NoAnswer } from "../wire/Peer.ts"
 import { FarJob } from "./FarJob.ts"
@@ -10,10 +17,7 @@ import type { Listing } from "./Listing.ts"
 import { onJob } from "./onJob.ts"
 import { linkLost, starting } from "./starting.ts"
 
-const noticesOf = (infos: ReadonlyArray<JobInfo>, { owner }: OwnerFilter): ReadonlyArray<Notice> =>
-  infos
-    .filter((info) => info.error?.reason === "LinkLost" && (owner === undefined || info.owner === owner))
-    .map((info) => ({ info, tail: "" }))
+const asRow = (info: JobInfo): TerminalInfo => ({ ...info, age: info.duration })
 
 export const remoteBackend = (links: Links, listing: Listing, lineBytes: number): Backend => {
   const ask = <A, E, B, E2>(
@@ -24,29 +28,34 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
       onSuccess: (link): Effect.Effect<A | B, Exclude<E, NoAnswer> | E2> => link.ask((rpc) => call(rpc, link), orElse),
       onFailure: ({ message }) => orElse(message),
     })
-  const lastHeard = (filter: OwnerFilter) => (): Effect.Effect<ReadonlyArray<JobInfo>> =>
-    Effect.suspend(() =>
-      Effect.map(links.latest().wire.why ? links.latest().lost : Effect.void, () => listing.snapshot(filter)),
+  /** What the far end has, after what was lost with earlier links. With no link at all, it is `orElse`. */
+  const listOf = <A>(
+    call: (rpc: Rpc) => Effect.Effect<ReadonlyArray<A>, NoAnswer>,
+    lost: () => ReadonlyArray<A>,
+    orElse: () => ReadonlyArray<A>,
+  ): Effect.Effect<ReadonlyArray<A>> =>
+    ask(
+      (rpc) => Effect.map(call(rpc), (found) => [...lost(), ...found]),
+      () => Effect.map(links.latest().wire.why ? links.latest().lost : Effect.void, orElse),
     )
   const notFound =
     (id: string) =>
     (message: string): Effect.Effect<never, JobNotFound> =>
       Effect.fail(new JobNotFound({ id, message: `The terminal is out of reach. ${message}` }))
 
-  /** One link's notices, then one for each job that was lost with it, and then the next link's. */
-  const endings = (link: Link | undefined, filter: Parameters<Backend["endings"]>[0]): Stream.Stream<Notice> =>
-    link === undefined
-      ? Stream.empty
-      : link
-          .stream(
-            (rpc) => rpc.endings({ filter }, { streamBufferSize: 1 }),
-            () => Effect.fail("lost" as const),
-          )
-          .pipe(
-            Stream.ignore,
-            Stream.concat(Stream.fromIterableEffect(Effect.map(link.lost, (lost) => noticesOf(lost, filter)))),
-            Stream.concat(Stream.unwrap(Effect.map(links.after(link), (next) => endings(next, filter)))),
-          )
+  /** For each link in turn: the notices of what has been lost, its own, and those of what is lost with it. */
+  const endings = (link: Link | undefined, filter: NoticeFilter, given: Set<string>): Stream.Stream<Notice> => {
+    if (link === undefined) return Stream.empty
+    const ofLost = Stream.suspend(() =>
+      Stream.fromArray(listing.noticesOfLost(filter).filter(({ info }) => !given.has(info.id) && given.add(info.id))),
+    )
+    const own = link.stream((rpc) => rpc.endings({ filter }, { streamBufferSize: 1 }), linkLost)
+    return ofLost.pipe(
+      Stream.concat(Stream.ignore(own)),
+      Stream.concat(Stream.unwrap(Effect.as(link.lost, ofLost))),
+      Stream.concat(Stream.unwrap(Effect.map(links.after(link), (next) => endings(next, filter, given)))),
+    )
+  }
 
   return {
     ...starting(links, lineBytes),
@@ -54,11 +63,17 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
     approve: (executable, approved) => ask((rpc) => rpc.approve({ executable, approved }), linkLost),
     snapshot: (filter) => listing.snapshot(filter),
     events: listing.events,
-    jobs: (filter) => ask((rpc) => rpc.jobs({ filter }), lastHeard(filter)),
+    jobs: (filter) =>
+      listOf(
+        (rpc) => rpc.jobs({ filter }),
+        () => listing.lost(filter),
+        () => listing.snapshot(filter),
+      ),
     list: (filter) =>
-      ask(
+      listOf(
         (rpc) => rpc.list({ filter }),
-        () => Effect.map(lastHeard(filter)(), (infos) => infos.map((info) => ({ ...info, age: info.duration }))),
+        () => listing.lost(filter).map(asRow),
+        () => listing.snapshot(filter).map(asRow),
       ),
     get: (given, filter) =>
       ask(
@@ -81,17 +96,24 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
           )
         },
       ),
-    remove: (idOrName, filter) => ask((rpc) => rpc.remove({ idOrName: String(idOrName), filter }), linkLost),
-    notices: (filter) =>
-      ask(
-        (rpc) => rpc.notices({ filter }),
-        () => Effect.map(lastHeard(filter)(), (infos) => noticesOf(infos, filter)),
-      ),
-    endings: (filter) => Stream.suspend(() => endings(links.latest(), filter)),
+    remove: (idOrName, filter) =>
+      Effect.suspend(() => {
+        const info = listing.lost(filter).find(({ id }) => id === idOrName)
+        if (info !== undefined) return Effect.succeed(listing.apply({ _tag: "Removed", info }))
+        return ask((rpc) => rpc.remove({ idOrName: String(idOrName), filter }), linkLost)
+      }),
+    notices: (filter) => {
+      const ofLost = (): ReadonlyArray<Notice> => listing.noticesOfLost(filter)
+      return listOf((rpc) => rpc.notices({ filter }), ofLost, ofLost)
+    },
+    endings: (filter) => Stream.suspend(() => endings(links.latest(), filter, new Set())),
     acknowledge: (id, filter) =>
-      ask(
-        (rpc) => rpc.acknowledge({ id: String(id), filter }),
-        () => Effect.void,
-      ),
+      Effect.suspend(() => {
+        listing.acknowledge(id, filter)
+        return links.latest().ask(
+          (rpc) => rpc.acknowledge({ id: String(id), filter }),
+          () => Effect.void,
+        )
+      }),
   }
 }

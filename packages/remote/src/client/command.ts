@@ -35,7 +35,8 @@ export const connectThrough = Effect.fnUntraced(function* (
   const cannotRun = (error: unknown): Unavailable =>
     unavailable(`Cannot run ${JSON.stringify(program)} (${errnoOf(error)}).`)
   const spawning = Effect.callback<ChildProcessWithoutNullStreams, Unavailable>((resume) => {
-    const child = spawn(program, args)
+    // It shares our terminal, so that ssh can ask for a password. But Ctrl+C there is for this process to act on.
+    const child = spawn("/bin/sh", ["-c", 'trap "" INT QUIT; exec "$@"', "sh", program, ...args])
     child.on("spawn", () => resume(Effect.succeed(child))).on("error", (error) => resume(cannotRun(error)))
   })
   const child = yield* Effect.acquireRelease(Effect.catchDefect(spawning, cannotRun), dismiss)

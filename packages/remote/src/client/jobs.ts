@@ -39,8 +39,7 @@ const remoteJobs = Effect.fnUntraced(function* (
     client,
     sole,
     keepFor: Is.toMillis(keepFor),
-    // The kernel tells the daemon of a client's death, and a client that is only suspended keeps its jobs.
-    linkTimeout: command === undefined ? Infinity : Is.toMillis(linkTimeout),
+    linkTimeout: Is.toMillis(linkTimeout),
     engine,
     limits,
     logDir: command === undefined ? yield* ownLogDir : logDir,
@@ -59,7 +58,11 @@ const remoteJobs = Effect.fnUntraced(function* (
   const there = { cwd: resolve(far.cwd, Far.pathOf(options.cwd)), shell: options.shell ?? far.shell }
   return Far.jobTable({
     backend: { ...backend, approve: (executable, list = approved) => backend.approve(executable, list) },
-    defaults: { options: { ...options, ...there }, secrets, far },
+    defaults: {
+      options: { ...options, ...there },
+      secrets,
+      far: Effect.map(links.working, ({ welcome }) => welcome.far),
+    },
   })
 })
 

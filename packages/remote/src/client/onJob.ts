@@ -70,6 +70,7 @@ const detach: Backend["detach"] = (ref, when) =>
 const bind: Backend["bind"] = Effect.fnUntraced(function* (ref, release) {
   const { claim, link, number: job } = FarJob.of(ref)
   const binding = newNumber()
+  if (claim !== undefined) claim.hasBindings = true
   const realExit = (closing: Closing): Exit.Exit<unknown, unknown> =>
     claim?.exit !== undefined && closingOf(claim.exit) === closing ? claim.exit : exitOf(closing)
   link.kept.set(binding, { release: (closing) => release(realExit(closing)) })

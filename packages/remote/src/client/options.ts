@@ -16,7 +16,7 @@ const fields = {
   client: Is.Label,
   /** How long those outlive the client: not at all by default. It needs `client`. */
   keepFor: Is.FiniteDuration,
-  /** With `command`: both ends take a link that is silent for this long as lost. 20 seconds by default. */
+  /** A link that is silent for this long is lost: 20 seconds by default. */
   linkTimeout: Is.FiniteDuration,
 }
 
@@ -38,8 +38,7 @@ export const checkOptions = Effect.fnUntraced(function* (
   if (client === undefined && Is.toMillis(keepFor ?? 0) > 0) {
     return yield* Is.invalid("keepFor", "it needs client, the name under which to come back")
   }
-  if (linkTimeout !== undefined && (daemon === true || Is.toMillis(linkTimeout) < 500)) {
-    return yield* Is.invalid("linkTimeout", daemon ? "it is only for command" : "expected at least 500 milliseconds")
-  }
+  if (Is.toMillis(linkTimeout ?? 500) < 500)
+    return yield* Is.invalid("linkTimeout", "expected at least 500 milliseconds")
   return [own, yield* validLayer(rest)]
 })

@@ -2,7 +2,7 @@
 import { resolve } from "node:path"
 import { Cause, Deferred, Effect, Exit, Predicate, type Scope, Stream } from "effect"
 import { type Frame, type OutputChunk, Refused, type Unavailable } from "effect-custody"
-import { type Backend, callerClosed, type Callbacks, callingBack, type Plan, standardDescriptor } from "#far"
+import { type Backend, callerClosed, type Callbacks, callingBack, type Plan } from "#far"
 import type * as Data from "../wire/data.ts"
 import { unavailable } from "../wire/handshake.ts"
 import { FarJob } from "./FarJob.ts"
@@ -13,14 +13,19 @@ import type { Links } from "./Links.ts"
 export const linkLost = (message: string): Effect.Effect<never, Refused> =>
   Effect.fail(new Refused({ reason: "LinkLost", message }))
 
+/** At the far end, these would name the descriptors of the process that serves. */
+const ownDescriptor = /^\/(?:dev\/(?:std(?:in|out|err)$|fd\/)|proc\/(?:thread-)?self\/)/
+
 const crossing = (plan: Plan): Effect.Effect<Data.Plan, Unavailable> => {
   const { io, cwd } = plan.spec
   const isOurs = (fd: (typeof fds)[number]): boolean =>
-    Predicate.isTagged(fd, "File") && standardDescriptor(resolve(cwd, fd.path)) !== undefined
+    Predicate.isTagged(fd, "File") && ownDescriptor.test(resolve(cwd, fd.path))
   const fds = io._tag === "Pipes" ? io.fds : []
   if (io._tag === "Pipes" && (io.session === "host" || fds.some(isOurs))) {
     const cure = "Use onOutput or the job's streams"
-    return Effect.fail(unavailable(`A job in another process cannot have this one's stdin, stdout or stderr. ${cure}.`))
+    return Effect.fail(
+      unavailable(`A job in another process cannot have this one's descriptors, such as its stdout. ${cure}.`),
+    )
   }
   // The services make no other plan that the schema lacks, and it is checked as it is sent.
   return Effect.succeed(plan as Data.Plan)

@@ -13,17 +13,26 @@ interface Client {
   connections: number
   /** For a client that shares its jobs with nobody: what it last said, on which connection, and when that left. */
   sole?: (Sole & { readonly wire: Wire; leftAt?: number }) | undefined
+  /** The latest time to which any of its connections has asked that it be kept. */
+  keptUntil: number
   /** The wait of `keepFor`, while the client is away. */
   expiry?: Fiber.Fiber<void>
   /** Set once its jobs are being stopped. */
   closed?: Deferred.Deferred<void>
 }
 
+/** A key is kept too, since forgetting it would let its command run again. */
+const hasWhatToKeep = ({ session }: Client): boolean =>
+  session !== undefined &&
+  (session.backend.snapshot({}).length > 0 ||
+    session.runtime.registry.entries().some(({ plan }) => plan.key !== undefined))
+
 export class Clients {
   /** Fires when a client has gone for good. */
   readonly changed = new Pulse()
   private readonly all = new Map<string | symbol, Client>()
   private readonly scope: Scope.Scope
+  private readonly unreachable = Deferred.makeUnsafe<void>()
 
   /** Closing the scope stops every client's jobs, all at once. */
   constructor(scope: Scope.Scope) {
@@ -38,6 +47,11 @@ export class Clients {
     return [...this.all.values()].flatMap(({ session }) => session ?? [])
   }
 
+  /** No client can come back any more, so none is waited for. */
+  stopKeeping(): void {
+    Deferred.doneUnsafe(this.unreachable, Exit.void)
+  }
+
   /** Makes the current scope a connection of the client. */
   readonly join = Effect.fnUntraced(
     { self: this },
@@ -50,7 +64,12 @@ export class Clients {
       // A client that is too late starts afresh, but not beside its old jobs, which may still hold their ports.
       for (let closed; (closed = this.all.get(key)?.closed); key = this.keyFor(hello)) yield* Deferred.await(closed)
       const known = this.all.get(key)
-      const client = known ?? { scope: Scope.forkUnsafe(this.scope), opened: Deferred.makeUnsafe(), connections: 0 }
+      const client = known ?? {
+        scope: Scope.forkUnsafe(this.scope),
+        opened: Deferred.makeUnsafe(),
+        connections: 0,
+        keptUntil: 0,
+      }
       this.all.set(key, client)
       client.connections++
       client.sole = hello.sole && { ...hello.sole, wire }
@@ -89,10 +108,13 @@ export class Clients {
       })
     })
     return Effect.suspend(() => {
+      const now = performance.now()
+      client.keptUntil = Math.max(client.keptUntil, now + keepFor)
       if (--client.connections > 0) return Effect.void
-      if (client.sole !== undefined) client.sole.leftAt = performance.now()
-      if (keepFor === 0 || !client.session?.backend.snapshot({}).length) return close
-      const expiry = Effect.interruptible(Effect.andThen(Effect.sleep(keepFor), Effect.uninterruptible(close)))
+      if (client.sole !== undefined) client.sole.leftAt = now
+      if (client.keptUntil <= now || !hasWhatToKeep(client)) return close
+      const waiting = Effect.raceFirst(Effect.sleep(client.keptUntil - now), Deferred.await(this.unreachable))
+      const expiry = Effect.interruptible(Effect.andThen(waiting, Effect.uninterruptible(close)))
       return Effect.map(Effect.forkIn(expiry, this.scope), (fiber) => {
         client.expiry = fiber
         if (client.connections > 0) fiber.interruptUnsafe()

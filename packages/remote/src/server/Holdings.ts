@@ -1,24 +1,30 @@
 // What one connection holds at the far end, by the numbers that its client gave: references to jobs, and scopes.
-import { Effect, Exit, Scope } from "effect"
+import { Deferred, Effect, Exit, Scope } from "effect"
 import type { JobRef } from "#far"
 import type { AnyExit } from "../wire/closing.ts"
 
 export class Holdings {
   readonly jobs = new Map<number, JobRef>()
-  private readonly scopes = new Map<number, Scope.Closeable>()
+  private readonly scopes = new Map<number, { readonly scope: Scope.Closeable; closed?: Deferred.Deferred<void> }>()
   /** The parent of those scopes, which stand for the scopes of the client's callers. */
   private readonly callers = Scope.makeUnsafe("parallel")
 
   open(number: number): Scope.Scope {
-    const scope = this.scopes.get(number) ?? Scope.forkUnsafe(this.callers)
-    this.scopes.set(number, scope)
-    return scope
+    const held = this.scopes.get(number) ?? { scope: Scope.forkUnsafe(this.callers) }
+    this.scopes.set(number, held)
+    return held.scope
   }
 
+  /** A second call waits for the first. */
   close(number: number, exit: AnyExit): Effect.Effect<void> {
-    const scope = this.scopes.get(number)
-    this.scopes.delete(number)
-    return scope === undefined ? Effect.void : Effect.uninterruptible(Scope.close(scope, exit))
+    const held = this.scopes.get(number)
+    if (held === undefined) return Effect.void
+    if (held.closed !== undefined) return Deferred.await(held.closed)
+    const closed = (held.closed = Deferred.makeUnsafe())
+    const forget = Effect.sync(() => this.scopes.delete(number))
+    return Effect.asVoid(
+      Deferred.into(Effect.uninterruptible(Effect.ensuring(Scope.close(held.scope, exit), forget)), closed),
+    )
   }
 
   /** A caller that is cut off has not succeeded, so nothing is handed off. */

@@ -22,7 +22,7 @@ export const showJobs = Effect.fnUntraced(function* (shown: Shown): Effect.fn.Re
   const serve = Effect.fnUntraced(function* (socket: Socket) {
     const limits = { receives: mostBytes.fromViewer, sends: mostBytes.fromServer }
     const wire = yield* Wire.open({ input: socket, output: socket, throttles: true, ...limits })
-    if ((yield* awaitHello(wire))._tag === "Viewer") return yield* serveViewer(wire, () => [shown])
+    if ((yield* awaitHello(wire, false))._tag === "Viewer") return yield* serveViewer(wire, () => [shown])
     say(wire, Answer, unavailable("This process only shows its jobs, and starts none for others."))
   })
 

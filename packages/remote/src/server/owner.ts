@@ -1,8 +1,8 @@
 // Serves one client that starts jobs. Each call goes to the session's backend, with the job that its number stands for.
-import { Effect, Schema, Scope, Stream } from "effect"
+import { Context, Effect, Schema, Scope, Stream } from "effect"
 import type { RpcGroup } from "effect/rpc"
 import { type JobEvent, OutputLost, Refused } from "effect-custody"
-import { type JobRef, readScenario } from "#far"
+import { CallerIsThere, type JobRef, readScenario } from "#far"
 import { Callbacks, OwnerCalls } from "../wire/calls.ts"
 import { type AnyExit, closingOf, exitOf } from "../wire/closing.ts"
 import { joinLines } from "../wire/data.ts"
@@ -120,7 +120,17 @@ export const serveOwner = Effect.fnUntraced(function* (
   const { backend, runtime, logs, context } = membership.session
   const held = new Holdings()
   const client = yield* makePeer(wire, Callbacks)
-  yield* Effect.provideContext(client.serve(OwnerCalls, handlers(membership, hello, client, held)), context)
+  // A client that can come back must then find the notice of an ending that it was waiting for when it was cut off.
+  const isThere =
+    hello.client === undefined && hello.keepFor === 0
+      ? Effect.void
+      : client.ask(
+          (rpc) => rpc.ping(),
+          () => Effect.interrupt,
+        )
+  yield* client
+    .serve(OwnerCalls, handlers(membership, hello, client, held))
+    .pipe(Effect.provideContext(Context.add(context, CallerIsThere, isThere)))
 
   // These are sent there and then, so the client has them before the answer to any call that caused them.
   const tell = (call: Effect.Effect<void, NoAnswer>): void =>
@@ -133,7 +143,7 @@ export const serveOwner = Effect.fnUntraced(function* (
   const onEvent = (event: JobEvent): void => tell(client.rpc.changed({ event }))
   const log: Log = (level, message) => tell(client.rpc.log({ level, message }))
   const greet = (): void => {
-    welcome(wire, hello, { listed: backend.snapshot({}), far })
+    welcome(wire, { listed: backend.snapshot({}), far })
     runtime.registry.listeners.add(onEvent)
     logs.add(log)
   }

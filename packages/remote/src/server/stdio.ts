@@ -20,8 +20,8 @@ const forward = (from: Wire, to: Wire): Effect.Effect<void> =>
 
 /** Jobs that are to outlive this connection must outlive this process, so a client with a name is passed to the daemon. */
 const serveThroughDaemon = Effect.fnUntraced(function* (wire: Wire, hello: OwnerHello) {
-  const daemon = yield* connectToDaemon({ ...hello, linkTimeout: Infinity })
-  welcome(wire, hello, { listed: daemon.welcome.listed, far: surroundings() })
+  const daemon = yield* connectToDaemon(hello)
+  welcome(wire, { listed: daemon.welcome.listed, far: surroundings() })
   yield* Effect.raceFirst(forward(wire, daemon.wire), forward(daemon.wire, wire))
 })
 
@@ -37,9 +37,8 @@ export const serveStreams = Effect.fnUntraced(function* (
   approved: ReadonlyArray<string>,
 ): Effect.fn.Return<void, Unavailable, Scope.Scope> {
   const wire = yield* Wire.open({ ...ends, receives: mostBytes.fromOwner, sends: mostBytes.fromServer })
-  const given = yield* Effect.mapError(awaitHello(wire), (why) => unavailable(`The client ${why}.`))
+  const given = yield* Effect.mapError(awaitHello(wire, true), (why) => unavailable(`The client ${why}.`))
   if (given._tag === "Viewer") return say(wire, Answer, unavailable("This server has no jobs to show."))
-  wire.closeAfterSilence(given.linkTimeout)
   const hello = { ...given, approved, isApprovalFixed: true }
   const serving: Effect.Effect<void, InvalidOptions | Unavailable, Scope.Scope> =
     hello.client === undefined ? serveHere(wire, hello) : serveThroughDaemon(wire, hello)

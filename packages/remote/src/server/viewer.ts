@@ -87,6 +87,6 @@ export const serveViewer = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const viewer = yield* makePeer(wire, NoCalls)
   yield* viewer.serve(ViewerCalls, yield* makeHandlers(shown))
-  welcome(wire, { _tag: "Viewer" }, { listed: [] })
+  welcome(wire, { listed: [] })
   yield* viewer.lost
 })

@@ -34,6 +34,9 @@ const flawIn = (folder: string, uid: number): string | undefined => {
   return (stats.mode & 0o077) === 0 ? undefined : "can be entered by other users. Remove it"
 }
 
+/** Makes a folder that was in use again, if the one above it is there, and says whether it can be trusted. */
+export const restoreFolder = (folder: string): boolean => flawIn(folder, process.getuid?.() ?? -1) === undefined
+
 export const notOnWindows = (): Unavailable => unavailable("Jobs in another process need a POSIX system. Use WSL.")
 
 /** Makes the folder if it is missing. */

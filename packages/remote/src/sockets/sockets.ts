@@ -39,6 +39,10 @@ export const uniqueName = (kind: string): string => `${kind}-${process.pid}-${ra
 export interface Listener {
   /** Gives the socket its public name, unless that is taken. So a public name is never seen before it listens. */
   readonly publishAs: (name: string) => boolean
+  /** Whether this path leads to it. */
+  readonly isAt: (path: string) => boolean
+  /** Takes no more connections. Those that it has go on. */
+  readonly close: () => void
 }
 
 /** Each connection is served in a fiber and a scope of its own, which end with this scope. A failure ends only that one. */
@@ -63,7 +67,11 @@ export const listen = Effect.fnUntraced(function* <E>(
   })
   attempt(() => chmodSync(path, 0o600))
   server.unref()
+  const identityOf = (path: string): bigint | undefined => attempt(() => lstatSync(path, { bigint: true }).ino)
+  const identity = identityOf(path)
   return {
+    isAt: (other) => identityOf(other) === identity,
+    close: () => void server.close(),
     publishAs: (name) => {
       const isPublished = attempt(() => (linkSync(path, join(folder, name)), true)) === true
       if (isPublished) removeSocket(path)

@@ -16,7 +16,7 @@ export const mostBytes = { fromViewer: 2 ** 20, fromOwner: 64 * 2 ** 20, fromSer
 /** While this much waits to be sent, no more requests are read. */
 const mostUnsent = 16 * 2 ** 20
 
-const beatsPerTimeout = 5
+const beatsPerTimeout = 10
 
 export interface Ends {
   readonly input: Readable
@@ -74,15 +74,15 @@ export class Wire {
   }
 
   /**
-   * Sends heartbeats, and closes once nothing has come for this long. With `Infinity` it does neither. It counts beats
-   * and not time, so a process that wakes from suspension first reads what has come meanwhile.
+   * Sends heartbeats, often enough for a peer with this timeout. With `isTimed` it also closes once nothing has come for
+   * that long. It counts beats and not time, so a process that wakes from suspension first reads what has come meanwhile.
    */
-  closeAfterSilence(millis: number): void {
+  keepAlive(millis: number, isTimed: boolean = true): void {
     clearInterval(this.beating)
     this.silentBeats = 0
     if (millis === Infinity || this.why !== undefined) return
     const beat = (): void => {
-      if (++this.silentBeats >= beatsPerTimeout) this.close(`was silent for ${millis} ms`)
+      if (isTimed && ++this.silentBeats >= beatsPerTimeout) this.close(`was silent for ${millis} ms`)
       else this.ends.output.write(heartbeat)
     }
     this.beating = setInterval(beat, Math.min(millis / beatsPerTimeout, 2 ** 31 - 1)).unref()
@@ -119,7 +119,8 @@ export class Wire {
     const line = bytes.toString("utf8", 0, Math.min(end < 0 ? Infinity : end, longestGreeting))
     const version = greeting.exec(line)?.[1]
     this.greeted = version === `${protocolVersion}` ? "yes" : "wrongly"
-    if (version === undefined) this.close(`began with ${JSON.stringify(line)}, which is not our protocol`)
+    if (version === undefined)
+      this.close(`began with ${JSON.stringify(line)}, which is not our protocol. Nothing else may write there`)
     else if (this.greeted === "wrongly") {
       this.close(`speaks version ${version} of the protocol, and this side ${protocolVersion}. Use one release on both`)
     }

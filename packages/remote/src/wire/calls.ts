@@ -115,6 +115,8 @@ export const Callbacks = RpcGroup.make(
   }),
   Rpc.make("onFrames", { payload: { job, frames: List(Far.Frame) } }),
   Rpc.make("release", { payload: { binding: Int, closing: Data.Closing } }),
+  /** Is answered at once, which shows that the client can still be told of an ending. */
+  Rpc.make("ping"),
   Rpc.make("changed", { payload: { event: Far.JobEvent } }),
   Rpc.make("log", { payload: { level: Literals(["Warn", "Error"]), message: Text } }),
 )

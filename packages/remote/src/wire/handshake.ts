@@ -19,7 +19,7 @@ export const OwnerHello = Schema.TaggedStruct("Owner", {
   client: optional(Text),
   sole: optional(Sole),
   keepFor: Millis.check(Schema.isFinite()),
-  linkTimeout: Millis,
+  linkTimeout: Schema.Number.check(Schema.isGreaterThanOrEqualTo(500)),
   /** The options of the layer that runs its jobs. */
   engine: optional(Schema.Literals(["auto", "node", "supervisor"])),
   limits: Schema.Record(Text, Schema.Number),
@@ -62,24 +62,23 @@ export const greet = Effect.fnUntraced(function* (
   hello: Hello,
   patience: number,
 ): Effect.fn.Return<Welcome, string | Unavailable | InvalidOptions> {
-  wire.closeAfterSilence(patience)
+  wire.keepAlive(patience)
   say(wire, Hello, hello)
   const answer = yield* hear(wire, Answer)
-  wire.closeAfterSilence(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
+  wire.keepAlive(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
   return answer._tag === "Welcome" ? answer : yield* answer
 })
 
 /** A peer that connects and says nothing is dropped after this many milliseconds. */
 const helloWithin = 10_000
 
-/** The server's side. Its heartbeats go on until `welcome`, so that the client waits while its layer is built. */
-export const awaitHello = (wire: Wire): Effect.Effect<Hello, string> =>
-  Effect.suspend(() => {
-    wire.closeAfterSilence(helloWithin)
-    return hear(wire, Hello)
-  })
+/** The server's side. Over a socket the client is not timed: the kernel tells of its death, and it may be suspended. */
+export const awaitHello = Effect.fnUntraced(function* (wire: Wire, isTimed: boolean): Effect.fn.Return<Hello, string> {
+  wire.keepAlive(helloWithin)
+  const hello = yield* hear(wire, Hello)
+  wire.keepAlive(hello._tag === "Owner" ? hello.linkTimeout : Infinity, isTimed)
+  return hello
+})
 
-export const welcome = (wire: Wire, hello: Hello, fields: Pick<Welcome, "listed" | "far">): void => {
-  wire.closeAfterSilence(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
+export const welcome = (wire: Wire, fields: Pick<Welcome, "listed" | "far">): void =>
   say(wire, Answer, { _tag: "Welcome", pid: process.pid, ...fields })
-}

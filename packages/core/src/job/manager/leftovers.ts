@@ -32,7 +32,14 @@ const decide = Effect.fnUntraced(function* (
 ): Effect.fn.Return<ReadonlyArray<LeftoverAction>> {
   if (entry.requests.stop !== undefined) return members.map(() => "stop")
   if (ask === undefined) return members.map(() => entry.plan.leftovers ?? "stop")
-  const answers = yield* ask(members.map(({ pid, ppid, argv }) => ({ pid, ppid, argv: argv.map(entry.redact) })))
+  // A caller in another process may be suspended, and a stop must not wait for it.
+  const answers = yield* Effect.raceFirst(
+    ask(members.map(({ pid, ppid, argv }) => ({ pid, ppid, argv: argv.map(entry.redact) }))),
+    Effect.as(
+      entry.requests.stopRequested,
+      members.map(() => "stop"),
+    ),
+  )
   return members.map(({ pid }, index) => {
     const answer = answers[index]
     if (isLeftoverAction(answer)) return answer

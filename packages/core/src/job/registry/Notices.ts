@@ -1,5 +1,5 @@
 // One notice for each listed job that has ended. Every subscriber gets it, and acknowledges it, for itself.
-import { Effect, Exit, Option, Stream } from "effect"
+import { Context, Effect, Exit, Option, Stream } from "effect"
 import { Pulse } from "../../common/Pulse.ts"
 import type { Notice, NoticeFilter } from "../../model/listing.ts"
 import { readLastLines } from "../../output/log/reads.ts"
@@ -7,6 +7,11 @@ import type { Entry } from "../Entry.ts"
 
 /** Whoever gives no name. No other can have this one, since a name is never empty. */
 export const defaultSubscriber = ""
+
+/** Runs before an ending counts as delivered. For a caller that is far away, it is interrupted if that has gone. */
+export const CallerIsThere = Context.Reference<Effect.Effect<void>>("effect-custody/CallerIsThere", {
+  defaultValue: () => Effect.void,
+})
 
 /** Where one subscriber stands with one job's ending. */
 interface Receipt {
@@ -69,7 +74,7 @@ export class Notices {
     }
     return Effect.acquireUseRelease(
       Effect.sync(() => receipt.waiting++),
-      () => effect,
+      () => Effect.tap(effect, (value) => (delivers(value) ? Effect.flatten(CallerIsThere) : Effect.void)),
       (_, exit) => Effect.sync(() => settle(exit)),
     )
   }
