@@ -33,3 +33,44 @@ jobs:
       - run: npm start
       # Without CI set, a test whose program exists only on Linux skips and says why.
       - run: env -u CI npm run test:all
+
+  # The helper and the tests' programs are cross-compiled, so Windows needs nothing but Node.
+  windows-kit:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 20
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          environment-name: zig
+          create-args: -c conda-forge zig=0.15.2
+      - run: |
+          npm run build:helpers
+          bash test/platforms/windows/setup.sh
+          node test/platforms/windows/kit.ts kit
+        shell: bash -el {0}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: windows-kit
+          path: kit
+
+  windows:
+    needs: windows-kit
+    runs-on: windows-2025
+    timeout-minutes: 20
+    strategy:
+      fail-fast: false
+      matrix:
+        suite: [arguments, commands, conformance, custody, probes, survivors]
+    steps:
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
+      - uses: actions/download-artifact@v4
+        with:
+          name: windows-kit
+          path: kit
+      - run: node kit/${{ matrix.suite }}.mjs

@@ -32,3 +32,4 @@ fetch_arm64() {
 if [ ! -d "$tools/arm64" ] && command -v apt-get >/dev/null; then fetch_arm64; fi
 
 ZIG=$ZIG npm run -s build:helpers
+ZIG=$ZIG bash test/platforms/windows/setup.sh

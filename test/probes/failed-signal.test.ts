@@ -14,7 +14,10 @@ const refusing = (refusals) => {
   return servicesWith({ makeEngine: () => makeNodeEngine({ kill }) }, { grace: 50 })
 }
 
-const child = "echo up; read -t 60; echo later; exit 7"
+/** These probes also run on Windows, so their programs need no shell. */
+const node = (script) => [process.execPath, "-e", `console.log("up"); setTimeout(process.exit, 60000); ${script}`]
+
+const child = node('process.stdin.once("data", () => process.stdout.write("later\\n", () => process.exit(7)))')
 
 it.live("two failed signals leave a job running, with both diagnostics, its output and its true exit", () =>
   withServices(refusing({ left: 2 }), function* ({ shell }) {
@@ -51,7 +54,7 @@ it.live("a run that cannot be stopped fails, an interrupted one returns, and bot
   return withServices(refusing(refusals), function* ({ shell, terminals }) {
     const started = Promise.withResolvers<void>()
     const onOutput = () => Effect.sync(started.resolve)
-    const caller = yield* Effect.forkChild(shell.run("echo up; exec sleep 60", { onOutput }))
+    const caller = yield* Effect.forkChild(shell.run(node(""), { onOutput }))
     yield* Effect.promise(() => started.promise)
     const [error] = yield* Effect.all(
       [Effect.flip(shell.run(["sleep", "60"], { timeout: 1 })), Fiber.interrupt(caller)],

@@ -40,6 +40,8 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
         // The scope stays open, so only the interruption can be what cleans up.
         const caller = yield* Effect.forkChild(shell.start(["sleep", "60"]))
         yield* Deferred.await(held)
+        // A start that never had to wait has woken this fiber from inside the fork of its manager.
+        yield* Effect.yieldNow
         expect(alive(seen.pid)).toBe(true)
         expect(managers[0].pollUnsafe()).toBeUndefined()
 

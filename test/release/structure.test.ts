@@ -25,6 +25,7 @@ it("core's imports point one way", () => {
     ["engine/", "output/"],
     ["engine/inspect/"],
     ["engine/node/", "engine/supervisor/"],
+    ["engine/windows/"],
     ["engine/select.ts", "command/"],
     ["backend/"],
     ["job/", "client/"],

@@ -1,8 +1,10 @@
 // The engines that run on this machine. `make` is an Effect that needs a scope.
 import { makeNodeEngine } from "../../packages/core/src/engine/node/index.ts"
 import { makeSupervisorEngine } from "../../packages/core/src/engine/supervisor/index.ts"
+import { makeWindowsEngine } from "../../packages/core/src/engine/windows/index.ts"
 
 export const engines = [
   { name: "node", make: makeNodeEngine() },
   ...(process.platform === "linux" ? [{ name: "supervisor", make: makeSupervisorEngine }] : []),
+  ...(process.platform === "win32" ? [{ name: "supervisor", make: makeWindowsEngine }] : []),
 ]

@@ -1,6 +1,7 @@
 // What tests ask of the machine: conditions to wait for, programs that they need, and scratch folders.
 import { spawnSync } from "node:child_process"
 import { mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { rm } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { Effect } from "effect"
@@ -41,5 +42,9 @@ export const need = (context, program) => {
 /** A new folder, removed with the scope. */
 export const scratch = Effect.acquireRelease(
   Effect.sync(() => realpathSync(mkdtempSync(join(tmpdir(), "custody-test-")))),
-  (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true })),
+  // Windows keeps a folder for as long as any process works in it, and a console outlives its program for a moment.
+  (folder) =>
+    process.platform === "win32"
+      ? Effect.promise(() => rm(folder, { recursive: true, force: true, maxRetries: 25 }))
+      : Effect.sync(() => rmSync(folder, { recursive: true, force: true })),
 )

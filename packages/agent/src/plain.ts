@@ -11,7 +11,7 @@ import type { Tool } from "./tools/tool.ts"
 export const launchIn = (directory: string, { command, workdir = "", timeout = 0 }: Requested): Launch => ({
   command,
   cwd: resolve(directory, workdir),
-  shell: process.platform === "win32" ? ["cmd.exe", "/c"] : [existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c"],
+  shell: [process.platform === "win32" ? "bash" : existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", "-c"],
   timeout,
 })
 

@@ -72,16 +72,36 @@ const tellsPorts: Probe["holds"] = Effect.fnUntraced(function* () {
   return match === `port ${port}.`
 })
 
-export const probes: ReadonlyArray<Probe> = [
-  { claim: "finds a process that leaves its session and its parent", holds: findsStray("process.env") },
-  { claim: "finds one that also clears its environment", holds: findsStray("{}") },
-  { claim: "stops jobs when the host is killed", holds: diesWithHost(false) },
-  { claim: "then also stops a process that has left its session and its parent", holds: diesWithHost(true) },
+const onPosix: ReadonlyArray<Probe> = [
   { claim: "reports death by a real-time signal", holds: tellsRealTimeSignal },
   {
     claim: "lets a job write to /dev/stderr",
     holds: () => Shell.use((shell) => Effect.map(shell.run("echo x >/dev/stderr"), ({ stderr }) => stderr === "x\n")),
   },
+]
+
+const hog = script("const held = Buffer.alloc(200e6, 1); setTimeout(() => held, 30000)")
+
+const onWindows: ReadonlyArray<Probe> = [
+  {
+    claim: "stops a job that passes its memory limit",
+    holds: () =>
+      Shell.use((shell) =>
+        Effect.map(shell.run(hog, { maxMemory: 150e6 }), ({ stopReason }) => stopReason === "limit"),
+      ),
+  },
+  {
+    claim: "finds a bash to run scripts with",
+    holds: () => Shell.use((shell) => Effect.map(shell.run("echo $((6 * 7))"), ({ stdout }) => stdout === "42\n")),
+  },
+]
+
+export const probes: ReadonlyArray<Probe> = [
+  { claim: "finds a process that leaves its session and its parent", holds: findsStray("process.env") },
+  { claim: "finds one that also clears its environment", holds: findsStray("{}") },
+  { claim: "stops jobs when the host is killed", holds: diesWithHost(false) },
+  { claim: "then also stops a process that has left its session and its parent", holds: diesWithHost(true) },
+  ...(process.platform === "win32" ? onWindows : onPosix),
   {
     claim: "gives a job a terminal",
     holds: () =>

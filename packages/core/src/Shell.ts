@@ -82,7 +82,7 @@ export class Shell extends Context.Service<
           const failure = commandFailure(result)
           if (failure !== undefined) return yield* failure
           yield* backend.discardLog(job)
-          return result.stdout.replace(result.pty ? /\r?\n$/ : /\n$/, "")
+          return result.stdout.replace(result.pty || process.platform === "win32" ? /\r?\n$/ : /\n$/, "")
         }, Effect.scoped),
         lines: streamed("lines", (job) => Stream.map(backend.lines(job, ["stdout"], "caller"), ({ text }) => text)),
         stream: streamed("stream", (job) => Stream.map(backend.chunks(job, ["stdout"], "caller"), ({ data }) => data)),

@@ -20,9 +20,6 @@ import { finalScreen } from "./replay.ts"
 
 type OnFrame = (frame: Frame) => Effect.Effect<void>
 
-const noTerminals = (): Unavailable =>
-  new Unavailable({ reason: "Pty", message: "A capture needs a POSIX terminal, which Windows lacks. Use WSL." })
-
 /** Waits for the first limit. Those on time do not strike a program that has ended, while its leftovers are stopped. */
 const firstLimit = ({ entry, live, recorder }: Stage, durationMs: number, idleMs: number): Effect.Effect<void> => {
   const strike = (limit: Limit): Effect.Effect<never> =>
@@ -62,7 +59,8 @@ export const record = Effect.fnUntraced(function* (
   { plan, scenario }: CaptureRequest,
   onFrame: OnFrame,
 ): Effect.fn.Return<{ capture: Capture; info: JobInfo }, LaunchError | StopFailed, Scope.Scope> {
-  if (process.platform === "win32") return yield* noTerminals()
+  const noTerminal = runtime.engine.lacks?.Pty
+  if (noTerminal !== undefined) return yield* new Unavailable({ reason: "Pty", message: noTerminal })
   const { executable, args = [], cols = 80, rows = 24, events = [], limits = {} } = scenario
   const { durationMs = 30_000, idleMs = 30_000, frames: mostFrames = 10_000, bytes = 8 * 1024 * 1024 } = limits
   // Loading the emulator takes long enough to make an event late, so it is done before the clock starts.

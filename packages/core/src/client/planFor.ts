@@ -97,7 +97,7 @@ export const planFor = Effect.fnUntraced(function* (
   const stages = stagesOf(command)
   const invocations = yield* Effect.forEach(stages, (stage, index) =>
     Effect.mapError(invocationOf(stage, options.shell), (error) =>
-      stages.length === 1
+      stages.length === 1 || error._tag === "SpawnError"
         ? error
         : new InvalidOptions({ field: error.field, message: `Stage ${index + 1}: ${error.message}` }),
     ),

@@ -1,11 +1,11 @@
 // From a command to the arguments that run it.
-import { basename } from "node:path"
 import { Effect } from "effect"
-import { which } from "../engine/locate.ts"
-import type { InvalidOptions } from "../model/errors.ts"
+import { longest } from "../engine/windowsCommand/commandLine.ts"
+import type { InvalidOptions, SpawnError } from "../model/errors.ts"
 import type { CommandDefaults } from "../model/options.ts"
 import type { Stage } from "./pipeline.ts"
 import { compile, isScript, variableName } from "./sh/sh.ts"
+import { isPosixShell, shellPrefix } from "./shells.ts"
 import { invalid, isSystemString, isTooLong, longestString } from "../model/validate.ts"
 
 export type Argv = readonly [string, ...Array<string>]
@@ -35,29 +35,15 @@ export const checkArgv = (field: string, argv: unknown): Effect.Effect<Argv, Inv
   return Effect.fail(invalid(`${field}.${index}`, problem))
 }
 
-let found: { readonly path: string | undefined; readonly shell: string } | undefined
+/** The length, in code points, of a piece that is sure to fit in one argument. */
+const pieceLength = (): number => (process.platform === "win32" ? longest.wordForMsys / 2 : longestString / 4 - 1)
 
-/** Looked up in the host's PATH, so that a command's own `env` cannot change what runs it. */
-export const defaultShell = (): string => {
-  const path = process.env.PATH
-  if (found === undefined || found.path !== path) {
-    const shell = which("bash", "/", path) ?? which("bash", "/", "/bin:/usr/bin") ?? "/bin/sh"
-    found = { path, shell: process.platform === "win32" ? "bash" : shell }
-  }
-  return found.shell
-}
-
-const nameOf = (program: string): string => basename(program, ".exe")
-
-/** Without `--norc`, bash takes a socket on stdin for a remote login, and reads `~/.bashrc`. */
-const shellPrefix = (shell: CommandDefaults["shell"] = defaultShell()): ReadonlyArray<string> =>
-  typeof shell !== "string" ? shell : nameOf(shell) === "bash" ? [shell, "--norc", "-c"] : [shell, "-c"]
-
-const isPosixShell = (word: string): boolean => /^(?:a|ba|da|k|mk|z)?sh$/.test(nameOf(word))
+const needsSplitting = (text: string): boolean =>
+  process.platform === "win32" ? text.length > longest.wordForMsys : isTooLong(text)
 
 /** Pieces that each fit in one argument. */
 const split = (text: string): ReadonlyArray<string> =>
-  isTooLong(text) ? (text.match(new RegExp(`[^]{1,${longestString / 4 - 1}}`, "gu")) ?? []) : [text]
+  needsSplitting(text) ? (text.match(new RegExp(`[^]{1,${pieceLength()}}`, "gu")) ?? []) : [text]
 
 /** Script that joins `length` of its arguments, after the first `skipped`. */
 const joined = (skipped: number, length: number): string =>
@@ -74,29 +60,35 @@ const withValues = (script: string, values: ReadonlyArray<string>): readonly [st
   return [values.length === 0 ? script : `${assignments.join("")}set --; ${script}`, args]
 }
 
-const scriptArgv = (
+const argvAfter = (
+  prefix: ReadonlyArray<string>,
   script: string,
   values: ReadonlyArray<string>,
-  shell: CommandDefaults["shell"],
 ): Effect.Effect<Argv, InvalidOptions> => {
-  const prefix = shellPrefix(shell)
+  const name = prefix.find(isPosixShell)
   let [text, args] = withValues(script, values)
-  if (isTooLong(text)) {
+  if (name === undefined ? isTooLong(text) : needsSplitting(text)) {
     const pieces = split(values.length === 0 ? `set --; ${text}` : text)
     text = `eval "${joined(args.length, pieces.length)}"`
     args = [...args, ...pieces]
   }
   if (args.length === 0) return checkArgv("shell", [...prefix, text])
-  const name = prefix.find(isPosixShell)
   return name === undefined
     ? Effect.fail(invalid("shell", "sh values and scripts over 128 KiB need a POSIX shell, such as bash"))
     : checkArgv("shell", [...prefix, text, name, ...args])
 }
 
+const scriptArgv = (
+  script: string,
+  values: ReadonlyArray<string>,
+  shell: CommandDefaults["shell"],
+): Effect.Effect<Argv, InvalidOptions | SpawnError> =>
+  Effect.flatMap(shellPrefix(shell), (prefix) => argvAfter(prefix, script, values))
+
 export const invocationOf = (
   command: Stage,
   shell: CommandDefaults["shell"],
-): Effect.Effect<Invocation, InvalidOptions> => {
+): Effect.Effect<Invocation, InvalidOptions | SpawnError> => {
   if (isScript(command)) {
     return Effect.flatMap(compile(command), ({ text, values, secrets, display }) =>
       Effect.map(scriptArgv(text, values, shell), (argv) => ({

@@ -1,6 +1,7 @@
 import { delimiter, dirname, join, resolve } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../common/attempt.ts"
+import { getVariable, setVariable } from "../common/variables.ts"
 import { defaultPath } from "../engine/locate.ts"
 import { type InvalidOptions, SpawnError } from "../model/errors.ts"
 import { type CommandDefaults, reveal } from "../model/options.ts"
@@ -51,10 +52,7 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   const { inheritEnv = true, far } = request
   const inherited = far?.env ?? process.env
   const env: Record<string, string> = {}
-  const set = (name: string, value: string | undefined): void => {
-    if (value === undefined) delete env[name]
-    else env[name] = value
-  }
+  const set = (name: string, value: string | undefined): void => setVariable(env, name, value)
   for (const name of inheritEnv === true ? Object.keys(inherited) : inheritEnv || []) set(name, inherited[name])
   if (env.PWD !== undefined && request.cwd !== (far?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
   if (request.unattended === true) {
@@ -83,7 +81,7 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   // A folder whose name holds the delimiter would put some other folder on the PATH.
   const local =
     request.preferLocal === true ? localFolders(request.cwd).filter((path) => !path.includes(delimiter)) : []
-  if (local.length > 0) env.PATH = [...local, env.PATH ?? defaultPath].join(delimiter)
+  if (local.length > 0) set("PATH", [...local, getVariable(env, "PATH") ?? defaultPath()].join(delimiter))
   return Effect.succeed(env)
 }
 

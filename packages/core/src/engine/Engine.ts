@@ -5,12 +5,14 @@ import type { SpawnError, Unavailable } from "../model/errors.ts"
 
 export interface Engine {
   readonly name: string
+  /** What it can never do on this machine. `start` refuses a spec that needs one of these. */
+  readonly lacks?: Lacks | undefined
   /**
    * Starts a tree, and succeeds once its leader runs the program. It may be interrupted at any step.
    *
    * The tree belongs to the scope from before it exists. Closing the scope kills whatever is left of it that was not
    * released, waits at most a second for that, logs what survived, and frees every descriptor. If the host dies
-   * first, the tree gets `spec.stopSignal` and SIGCONT, then SIGKILL after `spec.grace`.
+   * first, the tree gets `spec.stopSignal` and SIGCONT, then SIGKILL after `spec.grace`. On Windows it is killed at once.
    */
   readonly start: (spec: Spec) => Effect.Effect<Tree, SpawnError | Unavailable, Scope.Scope>
   /**
@@ -21,10 +23,13 @@ export interface Engine {
   readonly pipe?: Effect.Effect<KernelPipe | undefined, never, Scope.Scope> | undefined
 }
 
+/** For each ability that is missing, the message of the `Unavailable` with that reason. */
+export type Lacks = { readonly [Reason in "Pty" | "Pipeline" | "MemoryLimit" | "User"]?: string }
+
 export type Argv = readonly [string, ...Array<string>]
 
 export interface Spec {
-  /** The program, looked up in `env.PATH` unless it has a slash, and its arguments. No string holds a NUL. */
+  /** The program, looked up in `env.PATH` unless it is a path, and its arguments. No string holds a NUL. */
   readonly argv: Argv
   /**
    * The later stages of a pipeline whose first stage is `argv`. Kernel pipes join them. Descriptor 0 goes to the first,
@@ -108,6 +113,8 @@ export interface Tree {
   readonly pid: number
   /** The name of the engine that runs it. */
   readonly engine: string
+  /** The signals that it can deliver, if those are not all. Any other fails with ENOSYS for each of its targets. */
+  readonly signals?: ReadonlySet<NodeJS.Signals> | undefined
   readonly inputs: ReadonlyMap<number, Inlet>
   readonly outputs: ReadonlyMap<number, Outlet>
   readonly terminal: Terminal | undefined

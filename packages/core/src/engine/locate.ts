@@ -7,7 +7,9 @@ import { SpawnError } from "../model/errors.ts"
 import type { Spec } from "./Engine.ts"
 import { errnoOf } from "../common/errno.ts"
 
-export const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+/** Where a job without a PATH looks for programs. On Windows, Node gives such a job the host's PATH. */
+export const defaultPath = (): string =>
+  process.platform === "win32" ? (process.env.PATH ?? "") : "/usr/local/bin:/usr/bin:/bin"
 
 type Finding = "usable" | "missing" | "wrong kind" | "forbidden"
 
@@ -27,7 +29,8 @@ const examine = (path: string, kind: "isFile" | "isDirectory"): Finding => {
 export const cannotStart = (spec: Spec, reason: SpawnError["reason"], code: string, cause: string): SpawnError =>
   new SpawnError({ reason, code, message: `Cannot start "${spec.argv[0]}": ${cause}.` })
 
-const cwdError = (spec: Spec): SpawnError | undefined => {
+/** The error for a working directory that cannot be used, if it cannot. */
+export const cwdError = (spec: Spec): SpawnError | undefined => {
   const subject = `the working directory ${spec.cwd}`
   switch (examine(spec.cwd, "isDirectory")) {
     case "usable":
@@ -41,7 +44,7 @@ const cwdError = (spec: Spec): SpawnError | undefined => {
   }
 }
 
-const candidates = (program: string, cwd: string, path: string = defaultPath): ReadonlyArray<string> =>
+const candidates = (program: string, cwd: string, path: string = defaultPath()): ReadonlyArray<string> =>
   program.includes("/") ? [resolve(cwd, program)] : path.split(delimiter).map((folder) => resolve(cwd, folder, program))
 
 /** The absolute path of the first executable file of this name, as `execvp` would find it. */
@@ -70,6 +73,7 @@ const causes: Readonly<Record<string, readonly [SpawnError["reason"], string]>> 
   ENOENT: ["NotFound", "it, or the interpreter that it names, does not exist"],
   EACCES: ["NotExecutable", "it, or the interpreter that it names, is not executable"],
   ENOEXEC: ["NotExecutable", "it is not a program for this machine, and has no #! line"],
+  EFTYPE: ["NotExecutable", "it is not a program for this machine"],
   ETXTBSY: ["NotExecutable", "it is still open for writing"],
   EBADF: ["BadFile", "one of its files or descriptors could not be handed to it"],
   E2BIG: [

@@ -4,6 +4,7 @@ import type { EngineChoice } from "../model/options.ts"
 import type { Engine } from "./Engine.ts"
 import { makeNodeEngine } from "./node/index.ts"
 import { makeSupervisorEngine, supervisorSupports } from "./supervisor/index.ts"
+import { makeWindowsEngine } from "./windows/index.ts"
 
 const warnOf = (error: Unavailable): Effect.Effect<void> =>
   Effect.logWarning(`Jobs now run on the weaker "node" engine. ${error.message}`)
@@ -25,15 +26,17 @@ export const selectEngine = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Engine, Unavailable, Scope.Scope> {
   const node = yield* makeNodeEngine()
   if (choice === "node") return node
-  const made = yield* Effect.result(makeSupervisorEngine)
+  const onWindows = process.platform === "win32"
+  const made = yield* Effect.result(onWindows ? makeWindowsEngine : makeSupervisorEngine)
   if (Result.isFailure(made)) return choice === "auto" ? withoutHelper(node, made.failure) : yield* made.failure
 
   let preferred = made.success
   return {
     name: choice,
+    lacks: preferred.lacks,
     pipe: Effect.suspend(() => preferred.pipe ?? Effect.undefined),
     start: (spec) =>
-      Effect.suspend(() => (supervisorSupports(spec) ? preferred : node).start(spec)).pipe(
+      Effect.suspend(() => (onWindows || supervisorSupports(spec) ? preferred : node).start(spec)).pipe(
         Effect.catchTag("Unavailable", (error) => {
           if (choice !== "auto" || error.reason !== "Supervisor") return Effect.fail(error)
           const isNews = preferred !== node

@@ -7,12 +7,15 @@ import { readProc } from "../common/procfs.ts"
 import { type SpawnError, Unavailable } from "../model/errors.ts"
 import type { LeaderExit, Spec, StageExit, TreeExit } from "./Engine.ts"
 import { cannotStart, changesUser, locate, spawnError, which } from "./locate.ts"
+import { locateOnWindows } from "./windowsCommand/commandLine.ts"
 
 export interface Stage {
   /** The job's spec, with this stage's `argv`. */
   readonly spec: Spec
   /** The absolute path of its program. */
   readonly file: string
+  /** On Windows, all of its arguments as the one line that the program gets. */
+  readonly commandLine?: string
 }
 
 export type Stages = Arr.NonEmptyReadonlyArray<Stage>
@@ -62,7 +65,12 @@ const userError = (spec: Spec): SpawnError | undefined => {
   return mayBecome("uid", spec.uid) && mayBecome("gid", spec.gid) ? undefined : spawnError(spec, "EPERM")
 }
 
-/** Finds each stage's program. With `inspect` it also reads the head of each, to foresee a failing exec. POSIX only. */
+const locateStage = (spec: Spec): Effect.Effect<Stage, SpawnError> =>
+  process.platform === "win32"
+    ? Effect.map(locateOnWindows(spec), (command) => ({ spec, ...command }))
+    : Effect.map(locate(spec), (file) => ({ spec, file }))
+
+/** Finds each stage's program. With `inspect` it also reads the head of each, to foresee a failing exec. */
 export const locateStages = Effect.fnUntraced(function* (
   spec: Spec,
   inspect: boolean,
@@ -71,8 +79,8 @@ export const locateStages = Effect.fnUntraced(function* (
     if (spec.io._tag === "Pty") return yield* noPipeline("on a terminal")
     if (spec.io.fds.length > 3 || spec.io.fds.includes("duplex")) return yield* noPipeline("with extra descriptors")
   }
-  const stages: Arr.NonEmptyArray<Stage> = [{ spec, file: yield* locate(spec) }]
-  for (const argv of spec.pipeTo ?? []) stages.push({ spec: { ...spec, argv }, file: yield* locate({ ...spec, argv }) })
+  const stages: Arr.NonEmptyArray<Stage> = [yield* locateStage(spec)]
+  for (const argv of spec.pipeTo ?? []) stages.push(yield* locateStage({ ...spec, argv }))
   for (const stage of inspect ? stages : []) {
     const code = execError(stage)
     if (code !== undefined) return yield* spawnError(stage.spec, code)

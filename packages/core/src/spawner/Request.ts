@@ -9,6 +9,7 @@ import { isSystemString } from "../model/validate.ts"
 import type { Pipes } from "../engine/Engine.ts"
 import { errnoOf } from "../common/errno.ts"
 import { isSignal } from "../common/signals.ts"
+import { setVariable } from "../common/variables.ts"
 import type { Plan } from "../backend/Plan.ts"
 import { type Defaults, graceOf, lingerOf, wrapped } from "../client/planFor.ts"
 import { badArgument, type Failure, systemFailure } from "./failures.ts"
@@ -64,10 +65,8 @@ const argvOf = ({ program, args, shell }: Request): Argv => {
 const environmentOf = (request: Request): Record<string, string> => {
   const env: Record<string, string> = {}
   if (request.extendEnv) for (const name of Object.keys(process.env)) env[name] = process.env[name] ?? ""
-  for (const [name, value] of Object.entries(request.env)) {
-    if (value === undefined) delete env[name]
-    else env[name] = reveal(value)
-  }
+  for (const [name, value] of Object.entries(request.env))
+    setVariable(env, name, value === undefined ? value : reveal(value))
   return env
 }
 

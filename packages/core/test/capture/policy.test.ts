@@ -83,11 +83,10 @@ fakeTest(
 )
 
 fakeTest(
-  "on Windows a capture is unavailable",
-  function* ({ processes }) {
-    const real = process.platform
-    const pretend = (value) => Effect.sync(() => Object.defineProperty(process, "platform", { value }))
-    const error = yield* Effect.andThen(pretend("win32"), Effect.flip(capture({}))).pipe(Effect.ensuring(pretend(real)))
+  "on an engine without terminals, as on Windows, a capture is unavailable",
+  function* ({ jobs, processes }) {
+    jobs.internals.runtime.engine.lacks = { Pty: "There are no terminals." }
+    const error = yield* Effect.flip(capture({}))
     expect([error._tag, error.reason, processes]).toEqual(["Unavailable", "Pty", []])
   },
   { approved },

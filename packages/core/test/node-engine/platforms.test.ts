@@ -1,15 +1,12 @@
 // The paths for other systems, on this system's processes.
 import assert from "node:assert/strict"
-import { ChildProcess } from "node:child_process"
-import { writeFileSync } from "node:fs"
-import { join } from "node:path"
 import { Effect } from "effect"
 import { describe, it, vi } from "vitest"
 import { exited, gone, pipes, pty, runCase, signaled } from "../../../../test/conformance/engine/harness.ts"
 import { members } from "../../../../test/conformance/engine/members.ts"
 import { pipelines } from "../../../../test/conformance/engine/pipelines.ts"
 import { streams } from "../../../../test/conformance/engine/streams.ts"
-import { need, scratch } from "../../../../test/support/machine.ts"
+import { need } from "../../../../test/support/machine.ts"
 import { hostPlatform } from "../../src/engine/platform.ts"
 import { makeNodeEngine } from "../../src/engine/node/index.ts"
 
@@ -85,8 +82,7 @@ describe("on Windows", () => {
         if (exitCode === 0) process.kill(Number(args[1]), "SIGKILL")
         return { exitCode, stdout: "" }
       }
-      const kill = () => assert.fail("Windows has no signals")
-      return runCase(makeNodeEngine({ os: "win32", run, kill }), (tools) => body({ ...tools, calls }))
+      return runCase(makeNodeEngine({ os: "win32", run }), (tools) => body({ ...tools, calls }))
     })
   const taskkill = "C:\\Windows\\System32\\taskkill.exe"
 
@@ -97,38 +93,37 @@ describe("on Windows", () => {
     assert.deepEqual([yield* tree.exit, calls[0]], [signaled("SIGKILL"), `${taskkill} /PID ${tree.pid} /T /F`])
   })
 
-  test("reports what taskkill says, and names no pid after the exit", [1, 128], function* ({ start, calls }) {
+  test(
+    "falls back on the leader alone if taskkill fails, and names no pid after the exit",
+    [1],
+    function* ({ start, calls }) {
+      const { tree } = yield* start(["sleep", "30"])
+      const heard = []
+      tree.onDiagnostic((message) => heard.push(message))
+      const nobody = { leader: false, failures: [] }
+      assert.equal(tree.signals.has("SIGCONT"), false)
+      assert.deepEqual(yield* tree.signal("SIGUSR1", "tree"), {
+        leader: false,
+        failures: [{ pid: tree.pid, code: "ENOSYS" }],
+      })
+      assert.deepEqual(yield* tree.signal("SIGTERM", [process.pid]), nobody)
+      assert.deepEqual(yield* tree.signal("SIGTERM", "tree"), { leader: true, failures: [] })
+      yield* tree.emptied
+      assert.deepEqual(yield* tree.signal("SIGKILL", "tree"), nobody)
+      assert.deepEqual(calls, [`${taskkill} /PID ${tree.pid} /T /F`])
+      assert.deepEqual(heard, [`taskkill failed (1), so descendants of process ${tree.pid} may live on.`])
+    },
+  )
+
+  test("ends the leader alone without taskkill", [], function* ({ start, calls }) {
     const { tree } = yield* start(["sleep", "30"])
-    const refused = (code) => ({ leader: false, failures: [{ pid: tree.pid, code }] })
-    const nobody = { leader: false, failures: [] }
-    assert.deepEqual(yield* tree.signal("SIGCONT", "tree"), nobody)
-    assert.deepEqual(yield* tree.signal("SIGUSR1", "tree"), refused("ENOSYS"))
-    assert.deepEqual(yield* tree.signal("SIGTERM", [process.pid]), nobody)
-    assert.deepEqual(yield* tree.signal("SIGTERM", "tree"), refused("EPERM"))
-    assert.deepEqual(yield* tree.signal("SIGTERM", "tree"), nobody)
     assert.deepEqual(yield* tree.signal("SIGTERM", "leader"), { leader: true, failures: [] })
-    yield* tree.emptied
-    assert.deepEqual(yield* tree.signal("SIGKILL", "tree"), nobody)
-    assert.deepEqual(calls.slice(2), [`${taskkill} /PID ${tree.pid} /F`])
+    assert.deepEqual([yield* tree.exit, calls], [signaled("SIGTERM"), []])
   })
 
   test("merges the two outputs without a shell", [], function* ({ start }) {
     const job = yield* start("echo out; echo err >&2", { io: pipes("ignore", "output", "stdout") })
     assert.deepEqual([yield* job.finish, job.text().split("\n").sort()], [exited(0), ["", "err", "out"]])
-  })
-
-  test("gives cmd.exe its script in one pair of quotes, and other programs their arguments", [], function* ({ start }) {
-    const folder = yield* scratch
-    const seenBy = function* (name) {
-      writeFileSync(join(folder, name), "#!/bin/sh\n", { mode: 0o700 })
-      const { tree, close } = yield* start([join(folder, name), "/d", "/s", "/c", 'echo "a b"'])
-      yield* Effect.andThen(tree.exit, close)
-      return spawned.mock.calls.at(-1)[0]
-    }
-    using spawned = vi.spyOn(ChildProcess.prototype, "spawn")
-    const [cmd, other] = [yield* seenBy("CMD.exe"), yield* seenBy("other.exe")]
-    assert.deepEqual([cmd.args.at(-1), cmd.windowsVerbatimArguments], ['"echo "a b""', true])
-    assert.deepEqual([other.args.at(-1), other.windowsVerbatimArguments], ['echo "a b"', false])
   })
 
   test("says what it cannot do", [], function* ({ start, refusal }) {

@@ -48,8 +48,8 @@ export const listeningPorts = (
   pids: ReadonlyArray<number>,
   { os, run }: Pick<Platform, "os" | "run"> = hostPlatform,
 ): Ports => {
-  if (os === "win32") return Effect.fail(unavailable("Windows is not supported; wait for anyone's port instead"))
   if (pids.length === 0) return Effect.succeed([])
+  if (os === "win32") return Effect.fail(unavailable("Windows is not supported; wait for anyone's port instead"))
   const ports =
     os === "linux"
       ? Effect.catchDefect(fromProc(pids), procFailed)

@@ -2,6 +2,8 @@ import type { Delivery, Member, Target } from "../Engine.ts"
 
 /** Lists and signals one job's processes, in the way of one kind of system. No promise rejects. */
 export interface Family {
+  /** As in `Tree`. */
+  readonly signals?: ReadonlySet<NodeJS.Signals>
   readonly members: () => Promise<ReadonlyArray<Member>>
   readonly signal: (signal: NodeJS.Signals, target: Target) => Promise<Delivery>
   /** Lets these members go, and their descendants apart from those to `keep`. */

@@ -4,7 +4,7 @@ import type { Engine, Pipes } from "../Engine.ts"
 import { type Handover, withHandover } from "../files/handover.ts"
 import { spawnError } from "../locate.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
-import { locateStages, type Stages } from "../stages.ts"
+import { locateStages, type Stage, type Stages } from "../stages.ts"
 import { makeDiagnostics } from "./diagnostics.ts"
 import { noPipes, shortfall, withLaunch } from "./launch.ts"
 import { pipeMaker } from "./makePipe.ts"
@@ -14,7 +14,7 @@ import { posixFamilies } from "./posixFamily.ts"
 import { type Leader, spawnLeader } from "./spawnLeader.ts"
 import { makeTree } from "./tree.ts"
 import { Watchdog } from "./Watchdog.ts"
-import { windowsFamilies } from "./windowsFamily.ts"
+import { lacksOnWindows, windowsFamilies } from "./windowsFamily.ts"
 
 export type { Platform } from "../platform.ts"
 
@@ -29,9 +29,9 @@ export const makeNodeEngine = Effect.fnUntraced(function* (
   const expectFamily = os === "win32" ? windowsFamilies(platform) : posixFamilies(platform, watchdog)
   const makePipe = pipeMaker(platform, watchdog)
 
-  const startOne = Effect.fnUntraced(function* ({ spec, commit }: Handover, file: string) {
+  const startOne = Effect.fnUntraced(function* ({ spec, commit }: Handover, stage: Stage) {
     const diagnostics = makeDiagnostics()
-    const { tree, started } = yield* withLaunch({ spec, file }, platform, watchdog, (launch) => {
+    const { tree, started } = yield* withLaunch({ ...stage, spec }, platform, watchdog, (launch) => {
       const acquire = Effect.map(
         Effect.andThen(commit, spawnLeader(spec, launch, expectFamily, diagnostics.report)),
         (leader) => ({
@@ -64,7 +64,7 @@ export const makeNodeEngine = Effect.fnUntraced(function* (
     }
     const spawned: Array<Leader> = []
     const spawnAll = Effect.forEach(stages, (stage, index) => {
-      const launch = pipeLaunch(stage.file, stage.spec, ioOf(index), os, noPipes)
+      const launch = pipeLaunch(stage, ioOf(index), os, noPipes)
       return Effect.tap(spawnLeader(stage.spec, launch, expectFamily, diagnostics.report), (leader) =>
         Effect.sync(() => spawned.push(leader)),
       )
@@ -79,13 +79,18 @@ export const makeNodeEngine = Effect.fnUntraced(function* (
   const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
     const refusal = shortfall(spec, os)
     if (refusal !== undefined) return yield* refusal
-    const stages: Stages = os === "win32" ? [{ spec, file: spec.argv[0] }] : yield* locateStages(spec, true)
+    const stages = yield* locateStages(spec, os !== "win32")
     return yield* withHandover(spec, (handover) => {
       const { io } = handover.spec
-      if (stages.length === 1 || io._tag === "Pty") return startOne(handover, stages[0].file)
+      if (stages.length === 1 || io._tag === "Pty") return startOne(handover, stages[0])
       return Effect.scopedWith((setup) => startPipeline(handover, io, stages, setup))
     })
   })
 
-  return { name: "node", start, pipe: Effect.suspend(() => makePipe()) }
+  return {
+    name: "node",
+    lacks: os === "win32" ? lacksOnWindows : undefined,
+    start,
+    pipe: Effect.suspend(() => makePipe()),
+  }
 })

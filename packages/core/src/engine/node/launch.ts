@@ -6,7 +6,8 @@ import { roomToLoad } from "../../common/headroom.ts"
 import { isOwnProc, readProc } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
 import { changesUser, spawnError } from "../locate.ts"
-import { isPipeline, noPipeline, type Stage } from "../stages.ts"
+import { refusalOf } from "../lacks.ts"
+import type { Stage } from "../stages.ts"
 import { bun } from "./bun.ts"
 import { bunPtyLaunch } from "./bunPty.ts"
 import type { Launch } from "./Child.ts"
@@ -16,6 +17,7 @@ import { pipeLaunch } from "./pipeChild.ts"
 import type { Platform } from "../platform.ts"
 import type { RealPipes } from "./realPipes.ts"
 import type { Watchdog } from "./Watchdog.ts"
+import { lacksOnWindows } from "./windowsFamily.ts"
 
 const noTerminal = (cause: string): Unavailable =>
   new Unavailable({ reason: "Pty", message: `Cannot open a terminal: ${cause}.` })
@@ -33,13 +35,13 @@ export const canMeasure = (os: NodeJS.Platform): boolean => os === "linux" && at
 
 /** Why this engine cannot do here what the spec asks, if it cannot. */
 export const shortfall = (spec: Spec, os: NodeJS.Platform): Unavailable | undefined => {
+  if (os === "win32") return refusalOf(lacksOnWindows, spec)
   if (spec.maxMemory !== undefined && !canMeasure(os)) {
     const message = "Cannot limit memory: measuring it needs Linux and its /proc. Run the command without a limit."
     return new Unavailable({ reason: "MemoryLimit", message })
   }
-  if (os === "win32" && isPipeline(spec)) return noPipeline("on Windows")
   if (!changesUser(spec)) return undefined
-  if (os === "win32" || bun !== undefined) return noUser(os === "win32" ? "on Windows" : "under Bun")
+  if (bun !== undefined) return noUser("under Bun")
   // node-pty leaves the supplementary groups as they are.
   return spec.io._tag === "Pty" && !hasNoGroups()
     ? noUser("on a terminal while the host has supplementary groups")
@@ -51,18 +53,18 @@ export const noPipes = (): RealPipes => new Map()
 
 /** Runs `use` with the step that spawns. Other starts on pipes wait meanwhile. */
 export const withLaunch = Effect.fnUntraced(function* <A, R>(
-  { spec, file }: Stage,
+  stage: Stage,
   platform: Platform,
   watchdog: Watchdog,
   use: (launch: Launch) => Effect.Effect<A, SpawnError, R>,
 ): Effect.fn.Return<A, SpawnError | Unavailable, R> {
+  const { spec, file } = stage
   const { io } = spec
   const { os } = platform
   if (io._tag === "Pipes") {
-    if (os !== "linux") return yield* use(pipeLaunch(file, spec, io, os, noPipes))
-    return yield* watchdog.withPipes((open) => use(pipeLaunch(file, spec, io, os, () => open(io.fds))))
+    if (os !== "linux") return yield* use(pipeLaunch(stage, io, os, noPipes))
+    return yield* watchdog.withPipes((open) => use(pipeLaunch(stage, io, os, () => open(io.fds))))
   }
-  if (os === "win32") return yield* noTerminal("Windows is not supported. Use pipes, or run under WSL")
   if (bun === undefined) {
     yield* Effect.mapError(roomToLoad, (code) => spawnError(spec, code))
     return yield* use(nodePtyLaunch(yield* loadNodePty, file, spec, io, platform))

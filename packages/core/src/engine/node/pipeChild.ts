@@ -1,10 +1,9 @@
 // A leader on pipes.
 import type { ChildProcess } from "node:child_process"
 import { closeSync } from "node:fs"
-import { win32 } from "node:path"
 import { Duplex, Readable, Writable } from "node:stream"
 import { Effect } from "effect"
-import type { Pipes, Spec } from "../Engine.ts"
+import type { Pipes } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { linkProc, readStat } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
@@ -13,17 +12,19 @@ import { pipeSink, pipeSource } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
 import { giveToUser, type RealPipes } from "./realPipes.ts"
 import { spawnClean, type Stdio } from "../spawn.ts"
+import type { Stage } from "../stages.ts"
 import { streamSink, streamSource } from "./streams.ts"
 
 /** What descriptor 1 is made from, if descriptor 2 can be made from the same. */
 const shareable = ({ fds }: Pipes, pipes: RealPipes): Stdio | undefined =>
   fds[1] === "ignore" || typeof fds[1] === "number" ? fds[1] : pipes.get(1)?.child
 
-/** `cmd.exe` does not read the escapes that other programs get. With these flags it strips one pair of quotes instead. */
-const isScriptForCmd = (file: string, args: ReadonlyArray<string>): boolean =>
-  /^cmd(?:\.exe)?$/i.test(win32.basename(file)) && args.slice(0, -1).join(" ") === "/d /s /c"
-
-const spawnLeader = (file: string, spec: Spec, io: Pipes, pipes: RealPipes, windows: boolean): ChildProcess => {
+const spawnLeader = (
+  { file, spec, commandLine }: Stage,
+  io: Pipes,
+  pipes: RealPipes,
+  windows: boolean,
+): ChildProcess => {
   const [argv0, ...args] = spec.argv
   const shared = shareable(io, pipes)
   const stdio = io.fds.map((kind, fd): Stdio => {
@@ -40,12 +41,13 @@ const spawnLeader = (file: string, spec: Spec, io: Pipes, pipes: RealPipes, wind
     detached: io.session === "own" && !windows,
   }
   if (windows) {
-    const verbatim = isScriptForCmd(file, args)
-    const words = verbatim ? args.with(-1, `"${args.at(-1)}"`) : args
-    return spawnClean(file, words, {
+    // The line is quoted already. As the first argument, which Node is told to leave as it is, it is passed whole.
+    const [line, rest] = commandLine === undefined ? [argv0, args] : [commandLine, []]
+    return spawnClean(file, rest, {
       ...options,
+      argv0: line,
       windowsHide: io.session === "own",
-      windowsVerbatimArguments: verbatim,
+      windowsVerbatimArguments: true,
     })
   }
   return io.fds[2] === "stdout" && shared === undefined
@@ -79,17 +81,18 @@ const endsOf = (
   return { inputs, outputs }
 }
 
-/** Launches `file` on the pipes that `openPipes` gives, and on the runtime's sockets for the rest. */
+/** Launches the stage on the pipes that `openPipes` gives, and on the runtime's sockets for the rest. */
 export const pipeLaunch =
-  (file: string, spec: Spec, io: Pipes, os: NodeJS.Platform, openPipes: () => RealPipes): Launch =>
+  (stage: Stage, io: Pipes, os: NodeJS.Platform, openPipes: () => RealPipes): Launch =>
   (env, events) => {
+    const { spec } = stage
     const pipes = openPipes()
     const inputEnd = pipes.get(0)?.child
     const input = inputEnd === undefined ? undefined : linkProc(`self/fd/${inputEnd}`)
     for (const pipe of pipes.values()) giveToUser(pipe.child, spec)
     let child: ChildProcess | undefined
     try {
-      child = spawnLeader(file, { ...spec, env }, io, pipes, os === "win32")
+      child = spawnLeader({ ...stage, spec: { ...spec, env } }, io, pipes, os === "win32")
     } finally {
       for (const pipe of pipes.values()) {
         closeSync(pipe.child)

@@ -107,6 +107,7 @@ export const makeTree = (
   const tree: Tree = {
     pid: child.pid,
     engine: "node",
+    signals: family.signals,
     inputs: child.inputs,
     outputs: child.outputs,
     terminal: child.terminal,

@@ -1,34 +1,58 @@
-// A job's processes on Windows, which has neither sessions nor signals. Only the leader is known. `taskkill` finds its
-// descendants by their parents, and so only while it lives.
-import { win32 } from "node:path"
-import type { Delivery, Target } from "../Engine.ts"
+// A job's processes on Windows, without the helper. Only the leader is known. `taskkill` finds its descendants by their
+// parents, and so only while it lives.
+import type { Delivery, Lacks, Target } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
-import type { ExpectFamily, StageFamily } from "./Family.ts"
+import type { ExpectFamily, Report, StageFamily } from "./Family.ts"
+import { windowsLacks } from "../lacks.ts"
 import type { Platform } from "../platform.ts"
+import { systemProgram } from "../windowsCommand/find.ts"
+
+export const lacksOnWindows: Lacks = {
+  ...windowsLacks,
+  Pipeline: "Cannot run a pipeline on Windows without the supervisor engine. Write it as one shell script.",
+  MemoryLimit: "Cannot limit memory on Windows without the supervisor engine. Run the command without a limit.",
+}
 
 /** As in Node, each of these ends a process by force. */
-const deadly = new Set<NodeJS.Signals>(["SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"])
+const signals = new Set<NodeJS.Signals>(["SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"])
 const notFound = 128
 
-const windowsFamily = (leader: number, argv: ReadonlyArray<string>, run: Platform["run"]): StageFamily => {
+const windowsFamily = (
+  leader: number,
+  argv: ReadonlyArray<string>,
+  { run, kill }: Platform,
+  report: Report,
+): StageFamily => {
   let ours = true
+  /** `taskkill` is slow, so an earlier signal may end the leader while a later one is on its way. That counts for both. */
+  let killed = false
   const nobody: Delivery = { leader: false, failures: [] }
+  const delivered: Delivery = { leader: true, failures: [] }
   const refused = (code: string): Delivery => ({ leader: false, failures: [{ pid: leader, code }] })
 
-  const signal = async (name: NodeJS.Signals, target: Target): Promise<Delivery> => {
-    // Nothing is ever stopped, so there is nothing to continue.
-    if (!ours || name === "SIGCONT" || (typeof target !== "string" && !target.includes(leader))) return nobody
-    if (!deadly.has(name)) return refused("ENOSYS")
-    // By its full path, since Windows looks in the working directory first.
-    const taskkill = win32.join(process.env.SystemRoot ?? "C:\\Windows", "System32", "taskkill.exe")
-    const tree = target === "tree" || target === "group" ? ["/T"] : []
+  /** Until the leader's exit has been noted, Node holds a handle to it, so its pid cannot be another's. */
+  const killLeader = (name: NodeJS.Signals): Delivery => {
     try {
-      const { exitCode } = await run(taskkill, ["/PID", `${leader}`, ...tree, "/F"])
-      if (exitCode === 0) return { leader: true, failures: [] }
-      return exitCode === notFound ? nobody : refused("EPERM")
+      if (ours) kill(leader, name)
+      killed ||= ours
     } catch (error) {
-      return refused(errnoOf(error))
+      if (errnoOf(error) !== "ESRCH") return refused(errnoOf(error))
     }
+    return killed ? delivered : nobody
+  }
+
+  const signal = async (name: NodeJS.Signals, target: Target): Promise<Delivery> => {
+    if (!ours || (typeof target !== "string" && !target.includes(leader))) return nobody
+    if (!signals.has(name)) return refused("ENOSYS")
+    if (target !== "tree" && target !== "group") return killLeader(name)
+    const outcome = await run(systemProgram("taskkill.exe"), ["/PID", `${leader}`, "/T", "/F"]).then(
+      ({ exitCode }) => exitCode,
+      errnoOf,
+    )
+    killed ||= outcome === 0
+    if (killed) return delivered
+    if (outcome !== notFound) report(`taskkill failed (${outcome}), so descendants of process ${leader} may live on.`)
+    return killLeader(name)
   }
 
   const disown = (): void => {
@@ -36,6 +60,7 @@ const windowsFamily = (leader: number, argv: ReadonlyArray<string>, run: Platfor
   }
 
   return {
+    signals,
     noteExit: disown,
     members: async () => (ours ? [{ pid: leader, ppid: process.pid, argv }] : []),
     signal,
@@ -50,5 +75,5 @@ const windowsFamily = (leader: number, argv: ReadonlyArray<string>, run: Platfor
 
 /** The families of one engine's jobs. */
 export const windowsFamilies =
-  ({ run }: Platform): ExpectFamily =>
-  ({ argv }) => ({ born: (leader) => windowsFamily(leader, argv, run), cancel: () => {} })
+  (platform: Platform): ExpectFamily =>
+  ({ argv }, report) => ({ born: (leader) => windowsFamily(leader, argv, platform, report), cancel: () => {} })

@@ -52,7 +52,7 @@ export const stopTree = Effect.fnUntraced(function* (
   const hasLeader = !progress.isLeaderGone && plan.kind !== "leftovers"
   const order = stop.order === "leader" && !hasLeader ? "parents" : stop.order
   const rest = yield* askToEnd(tree, { signal: stop.signal, order, everyone, send, passOver, graceUsed })
-  yield* send("SIGCONT")
+  if (tree.signals?.has("SIGCONT") ?? true) yield* send("SIGCONT")
   const graceOver = Effect.as(time.sleepUntil(killAt, requests.changed), false)
   if (yield* Effect.raceAllFirst([Effect.as(gone, true), graceOver, Effect.andThen(rest, Effect.never)])) return []
   yield* send("SIGKILL")

@@ -1,0 +1,61 @@
+// Which shell runs a script, and with which flags.
+import { basename } from "node:path"
+import { Effect } from "effect"
+import { which } from "../engine/locate.ts"
+import { isCmd } from "../engine/windowsCommand/commandLine.ts"
+import { findBash } from "../engine/windowsCommand/find.ts"
+import { SpawnError } from "../model/errors.ts"
+import type { CommandDefaults } from "../model/options.ts"
+
+const onWindows = (): boolean => process.platform === "win32"
+
+let found: { readonly path: string | undefined; readonly shell: string | undefined } | undefined
+
+/** Looked up in the host's PATH, so that a command's own `env` cannot change what runs it. */
+const findShell = (): string | undefined => {
+  const path = process.env.PATH
+  if (found?.shell === undefined || found.path !== path) {
+    const shell = onWindows()
+      ? findBash(process.env)
+      : (which("bash", "/", path) ?? which("bash", "/", "/bin:/usr/bin") ?? "/bin/sh")
+    found = { path, shell }
+  }
+  return found.shell
+}
+
+/** What runs a script if no shell is named. On a Windows without bash, it is a name that fails when it is used. */
+export const defaultShell = (): string => findShell() ?? "bash"
+
+const noBash = (): SpawnError =>
+  new SpawnError({
+    reason: "NotFound",
+    code: "ENOENT",
+    message:
+      "Cannot run a script: there is no bash for Windows, and that of WSL belongs to another system. " +
+      'Install Git for Windows, set shell to "cmd.exe" or "powershell.exe", or give the command as a list of arguments.',
+  })
+
+const nameOf = (program: string): string => basename(onWindows() ? program.toLowerCase() : program, ".exe")
+
+export const isPosixShell = (word: string): boolean => /^(?:a|ba|da|k|mk|z)?sh$/.test(nameOf(word))
+
+const flagsFor = (shell: string): ReadonlyArray<string> => {
+  // Without `--norc`, bash takes a socket on stdin for a remote login, and reads `~/.bashrc`.
+  if (nameOf(shell) === "bash") return ["--norc", "-c"]
+  if (onWindows() && isCmd(shell)) return ["/d", "/s", "/c"]
+  return onWindows() && /^(?:powershell|pwsh)$/.test(nameOf(shell))
+    ? ["-NoProfile", "-NonInteractive", "-Command"]
+    : ["-c"]
+}
+
+/** The arguments that go before a script. */
+export const shellPrefix = (shell: CommandDefaults["shell"]): Effect.Effect<ReadonlyArray<string>, SpawnError> => {
+  const [named, ...given] = typeof shell === "string" ? [shell] : (shell ?? [])
+  // On Windows, the first `bash` on the PATH is usually the one that starts WSL.
+  const program = named === undefined || (onWindows() && /^bash(?:\.exe)?$/i.test(named)) ? findShell() : named
+  if (program === undefined) return Effect.fail(noBash())
+  if (typeof shell !== "object") return Effect.succeed([program, ...flagsFor(program)])
+  // Without `/s`, what `cmd.exe` does with the quotes of a script depends on what is in it.
+  const needsStrip = onWindows() && isCmd(program) && !given.some((flag) => /^\/s$/i.test(flag))
+  return Effect.succeed([program, ...(needsStrip ? ["/s"] : []), ...given])
+}

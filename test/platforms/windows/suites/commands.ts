@@ -1,0 +1,160 @@
+// How a command is found, and what it is given.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { describe, expect } from "@effect/vitest"
+import { Effect, Stream } from "effect"
+import { pipeline, sh } from "effect-custody"
+import { act, kit, place, printed, shim, system, testOn, withHostEnv } from "../machine.ts"
+
+const placeBash = (folder) => {
+  for (const name of ["bash.exe", "msys-2.0.dll"]) place(`msys/usr/bin/${name}`, join(folder, name))
+}
+
+describe.each(["supervisor", "node"])("%s", (engine) => {
+  const test = testOn(engine)
+
+  test("sh values reach the bash of MSYS as text", function* ({ shell, folder }) {
+    writeFileSync(join(folder, "a.cjs"), "")
+    const values = [
+      "*.cjs",
+      "{1,2}",
+      "it's",
+      "\\\\",
+      "~",
+      "@a.cjs",
+      "C:\\a\\\\b\\",
+      "",
+      'a"b',
+      "中\n",
+      "é\\".repeat(6000),
+    ]
+    const { stdout } = yield* shell.run(sh`printf '[%s]' ${values}`, { cwd: folder })
+    expect(stdout).toBe(values.map((value) => `[${value}]`).join(""))
+    expect(yield* shell.string(`: ${"x".repeat(9000)}; echo end`)).toBe("end")
+  })
+
+  test("no program is taken from the job's folder unless it is named by a path", function* ({ shell, folder }) {
+    for (const name of ["bash", "act"]) place("bin/act.exe", join(folder, `${name}.exe`))
+    writeFileSync(join(folder, "only-here.cmd"), "@echo here")
+    const options = { cwd: folder, env: { PATH: `;${process.env.PATH};` } }
+    expect(yield* shell.string("echo ${BASH_VERSION:+bash}", options)).toBe("bash")
+    expect(yield* Effect.flip(shell.run(["only-here"], options))).toMatchObject({ reason: "NotFound" })
+    expect(yield* shell.string(["./only-here"], options)).toBe("here")
+  })
+
+  test("a .cmd shim runs by either name, and the file for sh beside it does not", function* ({ shell, folder }) {
+    const bin = join(folder, "a b (x) & y", "node_modules/.bin")
+    mkdirSync(bin, { recursive: true })
+    shim(join(bin, "npm.cmd"))
+    writeFileSync(join(bin, "npm"), "#!/bin/sh\n")
+    const args = ["run", "a b", "x&echo y", ""]
+    for (const name of ["npm", "npm.cmd", "NPM.CMD"]) {
+      const stdout = yield* shell.string([name, ...args], { cwd: join(bin, "../.."), preferLocal: true })
+      expect(printed(stdout)).toEqual(args)
+    }
+  })
+
+  test("cmd.exe runs a script as it is written, or refuses it", function* ({ shell }) {
+    for (const cmd of ["cmd.exe", "CMD", join(system, "cmd.exe"), ["cmd.exe", "/c"]]) {
+      expect(yield* shell.string('echo "a  b"&& echo c', { shell: cmd })).toBe('"a  b"\r\nc')
+    }
+    expect((yield* shell.run("exit 3", { shell: "cmd.exe" })).exitCode).toBe(3)
+    const refusal = (script) =>
+      Effect.map(Effect.flip(shell.run(script, { shell: "cmd.exe" })), ({ message }) => message)
+    expect(yield* refusal("echo a\necho b")).toMatch(/line break/)
+    expect(yield* refusal(`echo ${"x".repeat(9000)}`)).toMatch(/at most 8191/)
+    expect(yield* refusal(sh`echo ${"value"}`)).toMatch(/need a POSIX shell/)
+  })
+
+  test("a variable is set and removed whatever its case", function* ({ shell }) {
+    yield* withHostEnv({ Custody_Kept: "old", Custody_Gone: "old" })
+    const env = { CUSTODY_kept: "new", custody_gone: undefined, path: join(kit, "bin") }
+    const lines = (yield* shell.string(act`env`, { env })).split("\n")
+    expect(lines.filter((line) => /^(custody_|path=)/i.test(line))).toEqual(["CUSTODY_kept=new", `path=${env.path}`])
+  })
+
+  test("a failed start names its cause", function* ({ shell, folder }) {
+    writeFileSync(join(folder, "script.sh"), "#!/bin/sh\n")
+    for (const [argv, options, reason] of [
+      [["./none"], {}, "NotFound"],
+      [["./script.sh"], {}, "NotExecutable"],
+      [["true"], { cwd: join(folder, "none") }, "BadCwd"],
+      [["true", "x".repeat(40_000)], {}, "TooLarge"],
+      [["true"], { stdin: { file: "none" } }, "BadFile"],
+      [["true"], { pty: true }, "Pty"],
+      [["true"], { uid: 0 }, "User"],
+    ]) {
+      expect((yield* Effect.flip(shell.run(argv, Object.assign({ cwd: folder }, options)))).reason).toBe(reason)
+    }
+  })
+})
+
+const test = testOn("auto")
+
+test("auto chooses the supervisor", function* ({ shell }) {
+  expect(yield* shell.run(["true"])).toMatchObject({
+    engine: "supervisor",
+    status: "exited",
+    exitCode: 0,
+    leftovers: [],
+  })
+})
+
+test("the bash of WSL is passed over for Git's, and with no other the error names the cure", function* ({
+  shell,
+  folder,
+}) {
+  place("bin/act.exe", join(folder, "System32/bash.exe"))
+  const nowhere = { ProgramFiles: folder, LOCALAPPDATA: folder }
+  yield* withHostEnv({ ...nowhere, PATH: join(folder, "System32") })
+  for (const options of [{}, { shell: "bash" }]) {
+    const error = yield* Effect.flip(shell.run("echo hi", options))
+    expect(error).toMatchObject({
+      _tag: "SpawnError",
+      reason: "NotFound",
+      message: expect.stringContaining("Install Git for Windows"),
+    })
+  }
+  place("bin/act.exe", join(folder, "Tools/cmd/git.exe"))
+  placeBash(join(folder, "Tools/bin"))
+  yield* withHostEnv({ PATH: `${join(folder, "System32")};${join(folder, "Tools/cmd")}` })
+  expect(yield* shell.string("echo hi")).toBe("hi")
+  placeBash(join(folder, "Git/bin"))
+  yield* withHostEnv({ PATH: system })
+  expect(yield* shell.string("echo hi")).toBe("hi")
+})
+
+test("PowerShell gets its own flags, and its script as one argument", function* ({ shell, folder }) {
+  const script = 'Write-Output "a  b"'
+  for (const name of ["powershell.exe", "pwsh"]) {
+    const wrap = ([, ...words]) => ["args", ...words]
+    const stdout = yield* shell.string(script, { shell: name, cwd: folder, wrap })
+    expect(printed(stdout)).toEqual(["-NoProfile", "-NonInteractive", "-Command", script])
+  }
+})
+
+test("string and lines drop the carriage return of a line's end, and the result keeps it", function* ({ shell }) {
+  const options = { shell: "cmd.exe" }
+  expect(yield* shell.string("echo hi", options)).toBe("hi")
+  expect(yield* Stream.runCollect(shell.lines("echo a&& echo b", options))).toEqual(["a", "b"])
+  expect((yield* shell.run("echo hi", options)).stdout).toBe("hi\r\n")
+})
+
+test("merged stderr keeps its order, on a pipe and in a file", function* ({ shell, folder }) {
+  const expected = Array.from({ length: 200 }, (_, i) => `o${i + 1}\ne${i + 1}\n`).join("")
+  expect((yield* shell.run(act`both 200`, { stderr: "merge" })).stdout).toBe(expected)
+  const file = join(folder, "out")
+  yield* shell.run(act`both 200`, { stdout: { file }, stderr: "merge" })
+  expect(readFileSync(file, "utf8")).toBe(expected)
+})
+
+test("a stage that Windows cannot start is named, and no other stage has run", function* ({ shell, folder }) {
+  writeFileSync(join(folder, "broken.exe"), "MZ, but no program")
+  writeFileSync(join(folder, "old"), "old")
+  const run = shell.run(pipeline(act`append old`, ["./broken"]), { cwd: folder, stdout: { file: "old" } })
+  expect(yield* Effect.flip(run)).toMatchObject({
+    reason: "NotExecutable",
+    message: expect.stringContaining('"./broken"'),
+  })
+  expect(readFileSync(join(folder, "old"), "utf8")).toBe("old")
+})

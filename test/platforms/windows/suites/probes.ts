@@ -1,0 +1,3 @@
+// The probes, as they are.
+import "../../../probes/interrupted-start.test.ts"
+import "../../../probes/failed-signal.test.ts"
