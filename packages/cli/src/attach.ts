@@ -11,7 +11,6 @@ import { exitWith } from "./exit.ts"
 import { Failure, findJob, hostLost, jobId, reporting, warnOf } from "./findJob.ts"
 import { text, toggle } from "./flags.ts"
 import { hostSize, signals } from "./hostStreams.ts"
-import { printLog } from "./logs.ts"
 import { plainly } from "./plainly.ts"
 
 const flags = {
@@ -26,17 +25,26 @@ const flags = {
   ),
 }
 
-/** How much of its log a job on pipes shows first. */
-const lastLines = 50
-
 /** The terminal keeps its title on a stack. */
 const [saveTitle, restoreTitle] = ["\x1b[22;0t", "\x1b[23;0t"]
 
 const write = (text: string): void => void (text === "" || process.stdout.write(text))
 
-/** Each gives "ended" if the job has, and "left" if the person has. */
+/** Gives "ended" if the job has, and "left" if the person has. On pipes, the person's terminal edits each line first. */
+const converse = ({ host, row: { id } }: Sighting, keyboard: Keyboard, show: (bytes: Buffer) => void) =>
+  Effect.suspend(() => {
+    const { readOnly, onRefused } = keyboard
+    host.wire.onBytes = show
+    const refusals = host.rpc.attach({ id, size: hostSize(), readOnly })
+    const attached = host.ask(() => Stream.runForEach(refusals, (why) => Effect.sync(() => onRefused(why))), hostLost)
+    return Effect.raceFirst(
+      Effect.as(attached, "ended" as const),
+      Effect.as(forwardKeys(host, keyboard), "left" as const),
+    )
+  }).pipe(Effect.ensuring(Effect.sync(() => (host.wire.onBytes = () => {}))))
+
 const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboard) {
-  const { host, row } = job
+  const { host } = job
   const drawing = new Drawing()
   yield* Effect.acquireRelease(
     Effect.sync(() => {
@@ -52,27 +60,12 @@ const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboar
         process.stdin.setRawMode(false)
       }),
   )
-  const draw = (bytes: Uint8Array): Effect.Effect<void> => Effect.sync(() => write(drawing.filter(bytes)))
-  const resize = Effect.suspend(() => host.ask((rpc) => rpc.resize({ id: row.id, size: hostSize() }), hostLost))
+  const resize = Effect.suspend(() => host.ask((rpc) => rpc.resize({ size: hostSize() }), hostLost))
   // Node's own listener, which is the older, has read the new size by the time that this one runs.
   const resizing = Stream.runForEach(signals(["SIGWINCH"]), () => Effect.ignore(resize))
   yield* Effect.forkScoped(resizing, { startImmediately: true })
-  const request = { id: row.id, size: hostSize(), readOnly: keyboard.readOnly }
-  return yield* Effect.raceFirst(
-    Effect.as(
-      host.ask((rpc) => Stream.runForEach(rpc.attach(request), draw), hostLost),
-      "ended" as const,
-    ),
-    Effect.as(forwardKeys(job, keyboard), "left" as const),
-  )
+  return yield* converse(job, keyboard, (bytes) => write(drawing.filter(bytes)))
 })
-
-/** The person's terminal stays as it is, and so edits each line before it is sent. */
-const onPipes = (job: Sighting, { readOnly, onRefused }: Keyboard) =>
-  Effect.raceFirst(
-    Effect.as(printLog(job, { asText: true, follow: true, lines: lastLines }), "ended" as const),
-    Effect.as(forwardKeys(job, { readOnly, onRefused }), "left" as const),
-  )
 
 const handler = Effect.fnUntraced(function* ({ id, readOnly, leaveKey }: Command.Command.Config.Infer<typeof flags>) {
   if (!process.stdin.isTTY || !process.stdout.isTTY) {
@@ -97,10 +90,13 @@ const handler = Effect.fnUntraced(function* ({ id, readOnly, leaveKey }: Command
     refusals.add(`Some keys were not sent. ${message}`)
   }
   const signaled = Stream.runHead(signals(["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"]))
-  const keyboard = { readOnly, leaveKey, onRefused }
   const ending = yield* Effect.raceFirst(
     Effect.map(signaled, Option.getOrThrow),
-    Effect.scoped(row.pty ? onTerminal(job, keyboard) : onPipes(job, keyboard)),
+    Effect.scoped(
+      row.pty
+        ? onTerminal(job, { readOnly, leaveKey, onRefused })
+        : converse(job, { readOnly, onRefused }, (text) => void process.stdout.write(text)),
+    ),
   ).pipe(Effect.ensuring(Effect.suspend(() => warnOf([...refusals]))))
 
   if (ending === "ended") {

@@ -22,7 +22,7 @@ const flags = {
 }
 
 /** A reader that has gone ends it quietly. */
-export const printLog = (
+const printLog = (
   { host, row: { id } }: Sighting,
   request: { readonly asText: boolean; readonly follow: boolean; readonly lines: number | undefined },
 ) => {

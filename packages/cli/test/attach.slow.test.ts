@@ -3,11 +3,11 @@ import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "@effect/vitest"
 import { Effect, Stream } from "effect"
-import { until } from "../../../test/support/machine.ts"
+import { alive, need, until } from "../../../test/support/machine.ts"
 import { ownRuntimeFolder } from "../../../test/support/transports.ts"
 import { attach, custody, hasSize, otherHost, prints, sees, test } from "./viewing.ts"
 
-ownRuntimeFolder()
+const runtime = ownRuntimeFolder()
 
 const leave = "\x1c"
 
@@ -99,6 +99,21 @@ test("the job has the size of the last viewer to act, and each viewer sees it ri
   yield* narrow.write(leave)
   yield* hasSize(job, 90, 20)
   yield* wide.write(leave)
+  yield* hasSize(job, 100, 30)
+})
+
+test("ends when its terminal hangs up", function* ({ terminals, context }) {
+  need(context, "tmux")
+  const job = yield* terminals.start("echo up; cat", { pty: { cols: 100, rows: 30 } })
+  const argv = ["tmux", "-S", join(runtime.path, "tmux"), "-f", "/dev/null"]
+  const server = yield* terminals.start([...argv, "-D"], { pty: false })
+  yield* until(() => existsSync(argv[2]))
+  yield* (yield* terminals.start([...argv, "new-session", "-d", "-x", "70", "-y", "20", ...custody("attach", job.id)]))
+    .wait
+  yield* hasSize(job, 70, 20)
+  const { pid } = (yield* server.processes).find(({ command }) => command.includes("custody.js"))
+  yield* (yield* terminals.start([...argv, "kill-session"])).wait
+  yield* until(() => !alive(pid))
   yield* hasSize(job, 100, 30)
 })
 

@@ -102,6 +102,15 @@ test("logs -f follows until the job ends", function* ({ terminals, folder }) {
   expect(yield* follower.wait).toMatchObject({ exitCode: 0, stdout: "one\ntwo\nthree\n" })
 })
 
+test("a host that exits with its job first tells its viewers how that ended", function* (given) {
+  const { shell, terminals } = given
+  const { id } = yield* otherHost(given, "last", "trap 'seq 50000; exit' TERM; echo up; sleep 60 & wait")
+  const follower = yield* terminals.start(custody("logs", "-f", id), { pty: false })
+  yield* prints(follower, "up")
+  expect(yield* shell.run(custody("stop", id))).toMatchObject({ exitCode: 0, stderr: "" })
+  expect(yield* follower.wait).toMatchObject({ exitCode: 0, stdout: expect.stringMatching(/\n50000\n$/) })
+})
+
 test("a host that is suspended, or of another version, gets a warning", function* (given) {
   const { shell, terminals } = given
   const { host, id } = yield* otherHost(given, "theirs", "echo up; sleep 60")

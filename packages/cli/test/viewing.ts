@@ -14,7 +14,7 @@ export const test = (name, body, options = {}) =>
 export const sees = (job, screen) => job.expect({ screen, timeout: "30 seconds" })
 export const prints = (job, text) => job.expect({ text, cursor: 0, timeout: "30 seconds" })
 
-/** Starts another host, with one job on a terminal that runs `script`. It gives up after a minute. */
+/** Starts another host, with one job on a terminal that runs `script`. It exits as soon as that ends, or after a minute. */
 export const otherHost = Effect.fnUntraced(function* ({ terminals, folder }, name, script) {
   const program = `
     import { Effect, Layer } from "effect"
@@ -24,7 +24,7 @@ export const otherHost = Effect.fnUntraced(function* ({ terminals, folder }, nam
     await Effect.gen(function* () {
       const job = yield* (yield* TerminalManager).start(["sh", "-c", script], { name, pty: true })
       console.log(job.id + ".")
-      yield* Effect.sleep("1 minute")
+      yield* Effect.timeoutOption(job.wait, "1 minute")
     }).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(Remote.serve, layer({ logDir }))), Effect.runPromise)`
   const argv = [process.execPath, "--input-type=module", "-e", program, folder, name, script]
   const host = yield* terminals.start(argv, { cwd: root, pty: false })

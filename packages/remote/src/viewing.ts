@@ -9,7 +9,9 @@ import { greet } from "./wire/handshake.ts"
 import { makePeer, type Peer } from "./wire/Peer.ts"
 import { mostBytes, Wire } from "./wire/Wire.ts"
 
-export type Host = Peer<ViewerCalls>
+export interface Host extends Peer<ViewerCalls> {
+  readonly wire: Wire
+}
 
 /** A job, and the connection to the process that runs it. */
 export interface Sighting {
@@ -38,7 +40,7 @@ const jobsAt = Effect.fnUntraced(function* (
   yield* Effect.mapError(greet(wire, { _tag: "Viewer" }, patience), (why) =>
     Predicate.isString(why) ? problem(why) : why.message,
   )
-  const host = yield* makePeer(wire, ViewerCalls)
+  const host = { ...(yield* makePeer(wire, ViewerCalls)), wire }
   // A host sends a viewer no heartbeats, since it must not drop one that is slow to read. So the viewer asks for them.
   wire.keepAlive(patience)
   yield* Effect.forkScoped(Effect.ignore(Effect.forever(Effect.delay(host.rpc.ping(), patience / 10))))

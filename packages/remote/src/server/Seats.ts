@@ -1,7 +1,7 @@
 // The viewers that are attached to one job. Their keys go through one typist, and the job has the size of whichever of
 // them has last come, typed or resized. Those who only watch have no seat.
 import { Effect, Equal, Semaphore } from "effect"
-import type { ControlError, TerminalSize } from "effect-custody"
+import type { Refused, TerminalSize } from "effect-custody"
 import { type Entry, type Live, resize, Typist, type Window } from "#far"
 
 /** A job that the viewer's process runs. */
@@ -56,12 +56,9 @@ export class Seats {
     })
   }
 
-  /** `window` is the typist's, if it has one. */
-  type(keys: Uint8Array, window: Window | undefined): Effect.Effect<void, ControlError> {
+  type(keys: Uint8Array, window: Window): Effect.Effect<void, Refused> {
     const typed = this.typing.withPermit(Effect.suspend(() => this.typist.type(keys)))
-    return window !== undefined && this.has(window) && !lostFocus.equals(keys)
-      ? Effect.andThen(this.lead(window), typed)
-      : typed
+    return this.has(window) && !lostFocus.equals(keys) ? Effect.andThen(this.lead(window), typed) : typed
   }
 
   private get size(): TerminalSize {

@@ -1,15 +1,14 @@
 // Serves one viewer, such as `custody ps`. It can watch, type into and stop the jobs that exist, and start none.
 import { Effect, type Scope, Stream } from "effect"
 import type { RpcGroup } from "effect/rpc"
-import { JobNotFound, Refused } from "effect-custody"
-import { Window } from "#far"
+import { JobNotFound } from "effect-custody"
 import { NoCalls, type Row, ViewerCalls } from "../wire/calls.ts"
 import { welcome } from "../wire/handshake.ts"
 import { makePeer } from "../wire/Peer.ts"
 import type { Wire } from "../wire/Wire.ts"
-import { makeKeyQueue } from "./keyQueue.ts"
+import { Attachment } from "./Attachment.ts"
 import { logOf } from "./logs.ts"
-import { type Found, Seats } from "./Seats.ts"
+import type { Found } from "./Seats.ts"
 import type { Session } from "./Session.ts"
 
 export type Shown = Pick<Session, "name" | "backend" | "runtime">
@@ -22,17 +21,18 @@ const rowsOf = Effect.fnUntraced(function* ({ name, backend }: Shown): Effect.fn
   return [...listed, ...others].map((row) => ({ ...row, host: name, hostPid: process.pid }))
 })
 
+/** How long a host that is closing waits for the viewer of a job that has ended. */
+const lastWords = "5 seconds"
+
 const notFound = (id: string): JobNotFound =>
   new JobNotFound({ id, message: `No job has the id ${JSON.stringify(id)}: it never existed, or is forgotten.` })
 
-const makeHandlers = Effect.fnUntraced(function* (
+/** `used` gets the jobs that the viewer asks for. They stay within its reach, also once their host has forgotten them. */
+const handlers = (
   shown: () => ReadonlyArray<Shown>,
-): Effect.fn.Return<RpcGroup.HandlersFrom<ViewerCalls>, never, Scope.Scope> {
-  /** The jobs that this viewer has used. They stay within its reach, also once their host has forgotten them. */
-  const used = new Map<string, Found>()
-  const windows = new Map<string, Window>()
-  const inOrder = yield* makeKeyQueue
-
+  used: Map<string, Found>,
+  attachment: Attachment,
+): RpcGroup.HandlersFrom<ViewerCalls> => {
   /** Nothing here goes through the notices, so the job's owner still gets its own. */
   const find = (id: string): Effect.Effect<Found, JobNotFound> =>
     Effect.suspend(() => {
@@ -45,40 +45,18 @@ const makeHandlers = Effect.fnUntraced(function* (
       return found === undefined ? Effect.fail(notFound(id)) : Effect.succeed(found)
     })
 
-  const attach = Effect.fnUntraced(function* (id: string, window: Window, readOnly: boolean) {
-    const found = yield* find(id)
-    const { screen, feed } = found.live.output
-    if (screen === undefined) return yield* new Refused({ reason: "NotATerminal", message: "The job runs on pipes." })
-    windows.set(id, window)
-    const seats = Seats.of(found)
-    if (!readOnly) yield* Effect.acquireRelease(seats.lead(window), () => seats.leave(window))
-    return screen.showIn(window, () => feed.secrets)
-  })
-
   return {
     list: () => Effect.map(Effect.forEach(shown(), rowsOf), (rows) => rows.flat()),
     ping: () => Effect.void,
     wait: ({ id }) => Effect.flatMap(find(id), ({ entry }) => entry.progress.result),
     log: ({ id, ...request }) => Stream.unwrap(Effect.map(find(id), ({ live }) => logOf(live, request))),
-    attach: ({ id, size, readOnly }) => Stream.unwrap(attach(id, new Window(size), readOnly)),
-    type: ({ id, data }) =>
-      inOrder(
-        data,
-        Effect.flatMap(find(id), (found) => Seats.of(found).type(data, windows.get(id))),
-      ),
-    resize: ({ id, size }) => {
-      const window = windows.get(id)
-      if (window === undefined) return Effect.void
-      window.size = size
-      return Effect.flatMap(find(id), (found) => {
-        const seats = Seats.of(found)
-        const redraw = Effect.sync(() => window.onResize())
-        return seats.has(window) ? Effect.andThen(seats.lead(window), redraw) : redraw
-      })
-    },
+    attach: ({ id, size, readOnly }) =>
+      Stream.unwrap(Effect.map(find(id), (job) => attachment.open(job, size, readOnly))),
+    typed: () => attachment.typed,
+    resize: ({ size }) => attachment.resize(size),
     stop: ({ id, request }) => Effect.flatMap(find(id), ({ entry }) => entry.stop(request)),
   }
-})
+}
 
 /** Returns when the viewer has gone. */
 export const serveViewer = Effect.fnUntraced(function* (
@@ -86,7 +64,14 @@ export const serveViewer = Effect.fnUntraced(function* (
   shown: () => ReadonlyArray<Shown>,
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const viewer = yield* makePeer(wire, NoCalls)
-  yield* viewer.serve(ViewerCalls, yield* makeHandlers(shown))
+  const used = new Map<string, Found>()
+  yield* viewer.serve(ViewerCalls, handlers(shown, used, new Attachment(wire)))
+  // A host often exits as soon as its job has ended. That job's viewers are about to leave, once they have had the rest.
+  yield* Effect.addFinalizer(() =>
+    [...used.values()].some(({ entry }) => entry.progress.isEnded)
+      ? Effect.timeoutOption(viewer.lost, lastWords)
+      : Effect.void,
+  )
   welcome(wire, { listed: [] })
   yield* viewer.lost
 })

@@ -2,7 +2,7 @@
 import type { Readable, Writable } from "node:stream"
 import { Cause, Effect, Queue, type Scope } from "effect"
 import { attempt, errnoOf } from "#far"
-import { decodeFrame, encodeFrame, frameLength, headerBytes, heartbeat } from "./frames.ts"
+import { bareFrame, decodeFrame, encodeFrame, frameLength, headerBytes, heartbeat, isBare } from "./frames.ts"
 
 /** It changes with any change to the messages. Each side begins with a line that gives its own. */
 const protocolVersion = 1
@@ -34,6 +34,8 @@ export class Wire {
   greeted: "no" | "yes" | "wrongly" = "no"
   /** The messages that have come. After the last, it fails with `why`. */
   readonly inbox: Queue.Queue<unknown, string>
+  /** Takes each frame of bare bytes as it comes, ahead of the messages in `inbox`. Without it, one is malformed. */
+  onBytes: ((bytes: Buffer) => void) | undefined
   private readonly ends: Ends
   private pieces: Array<Buffer> = []
   private size = 0
@@ -71,6 +73,21 @@ export class Wire {
     output.uncork()
     if (throttles === true && output.writableLength > mostUnsent) input.pause()
     return undefined
+  }
+
+  /** Sends bytes that belong to no message. Gives whether more may follow without waiting for `drained`. */
+  sendBytes(bytes: Uint8Array): boolean {
+    return this.why !== undefined || this.ends.output.write(bareFrame(bytes))
+  }
+
+  get drained(): Effect.Effect<void> {
+    return Effect.callback((resume) => {
+      const { output } = this.ends
+      if (!output.writableNeedDrain) return resume(Effect.void)
+      const done = (): void => resume(Effect.void)
+      output.once("drain", done)
+      return Effect.sync(() => output.off("drain", done))
+    })
   }
 
   /**
@@ -133,6 +150,10 @@ export class Wire {
       if (this.needed > this.ends.receives) this.close(`sent a message above ${this.ends.receives} bytes`)
       if (this.why !== undefined || rest.length < this.needed) return rest
       if (this.needed === headerBytes) continue
+      if (this.onBytes !== undefined && isBare(rest)) {
+        this.onBytes(rest.subarray(headerBytes, this.needed))
+        continue
+      }
       const message = attempt(() => decodeFrame(rest.subarray(0, this.needed)))
       if (message === undefined) this.close("sent a malformed message")
       else Queue.offerUnsafe(this.inbox, message)

@@ -131,7 +131,7 @@ export const Row = Struct({
 export type Row = typeof Row.Type
 
 const id = Text
-const viewerError = Union([JobNotFound, InvalidOptions, JobEnded, Refused])
+const viewerError = Union([JobNotFound, InvalidOptions])
 
 /** None of these starts anything, or takes a notice from the job's owner. */
 export const ViewerCalls = RpcGroup.make(
@@ -148,12 +148,15 @@ export const ViewerCalls = RpcGroup.make(
     error: viewerError,
     stream: true,
   }),
-  /** The job's terminal in a window of this size. The job's own emulator answers the queries, so a viewer must not. */
-  Rpc.make("attach", { payload: { id, size, readOnly: Flag }, success: Bytes, error: viewerError, stream: true }),
-  /** Keys reach the job in the order of the calls, so a viewer need not wait for one before it makes the next. */
-  Rpc.make("type", { payload: { id, data: Bytes }, error: viewerError }),
+  /**
+   * While it lasts, the wire's bare bytes are the job's screen one way and the keys the other. Its elements say why keys
+   * were dropped. The job's own emulator answers the queries, so a viewer must not. A connection is for one such call.
+   */
+  Rpc.make("attach", { payload: { id, size, readOnly: Flag }, success: Text, error: viewerError, stream: true }),
+  /** Waits until the job has taken the keys so far. */
+  Rpc.make("typed"),
   /** The viewer's window has changed. */
-  Rpc.make("resize", { payload: { id, size }, error: JobNotFound }),
+  Rpc.make("resize", { payload: { size } }),
   Rpc.make("stop", {
     payload: { id, request: StopRequest },
     success: JobInfo,

@@ -44,6 +44,15 @@ export const encodeFrame = (message: unknown): ReadonlyArray<Uint8Array> => {
   return [head, ...bulk.parts.splice(0)]
 }
 
+/** A frame of bulk without a text. */
+export const bareFrame = (bytes: Uint8Array): Buffer => {
+  const frame = Buffer.concat([heartbeat, bytes])
+  frame.writeUInt32BE(bytes.length, 4)
+  return frame
+}
+
+export const isBare = (header: Buffer): boolean => header.readUInt32BE(0) === 0
+
 /** The length of the whole frame that starts with this header. */
 export const frameLength = (header: Buffer): number => headerBytes + header.readUInt32BE(0) + header.readUInt32BE(4)
 

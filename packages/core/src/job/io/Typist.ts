@@ -6,7 +6,7 @@ import type { Emulator } from "../../output/screen/emulator.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { wantsInput } from "../wait/prompt.ts"
 import { silence } from "../wait/silence.ts"
-import { type Sent, write } from "./controls.ts"
+import { send } from "./controls.ts"
 import { withEmulator } from "./terminal.ts"
 import { TypedLine } from "./TypedLine.ts"
 
@@ -56,7 +56,7 @@ const hiddenOn = (emulator: Emulator, readings: ReadonlyArray<string>): Readonly
   return [...starred, ...(asks && !newest.includes("\t") ? [newest] : [])]
 }
 
-/** It is for one caller at a time. */
+/** It is for one caller at a time, who stops waiting for it when the job ends. */
 export class Typist {
   private readonly line = new TypedLine()
   /** The end of the job's log when the last key of a line was sent, and when it was last looked at. */
@@ -70,25 +70,25 @@ export class Typist {
     this.live = live
   }
 
-  type(bytes: Uint8Array): Sent {
+  type(bytes: Uint8Array): Effect.Effect<void, Refused> {
     const { terminal } = this.live.tree
-    if (terminal === undefined) return write(this.entry, this.live, bytes)
+    if (terminal === undefined) return send(this.live, bytes)
     return bytes.some(endsLine) ? this.typeLines(bytes, terminal) : this.typeInLine(bytes)
   }
 
-  private typeInLine(bytes: Uint8Array): Sent {
+  private typeInLine(bytes: Uint8Array): Effect.Effect<void, Refused> {
     return Effect.suspend(() => {
       if (bytes.length === 0) return Effect.void
       this.noteOutput()
       this.line.typed(bytes)
       this.sentAt = this.live.output.log.size
-      return write(this.entry, this.live, bytes)
+      return send(this.live, bytes)
     })
   }
 
-  private typeLines(bytes: Uint8Array, terminal: Terminal): Sent {
+  private typeLines(bytes: Uint8Array, terminal: Terminal): Effect.Effect<void, Refused> {
     return Effect.gen({ self: this }, function* () {
-      const { entry, live, line } = this
+      const { live, line } = this
       const [first, last] = [bytes.findIndex(endsLine), bytes.findLastIndex(endsLine)]
       yield* this.typeInLine(bytes.subarray(0, first))
       this.noteOutput()
@@ -103,7 +103,7 @@ export class Typist {
       line.clear()
       for (const secret of secrets.filter(isLongEnough)) yield* live.output.feed.addSecret(secret)
       line.typed(bytes.subarray(last + 1))
-      yield* write(entry, live, bytes.subarray(first))
+      yield* send(live, bytes.subarray(first))
     })
   }
 

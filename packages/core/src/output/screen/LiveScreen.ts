@@ -51,8 +51,9 @@ export class LiveScreen {
   append(bytes: Buffer): void {
     this.backlog.append(bytes, this.viewers.offer(bytes), this.size.rows)
     if (this.backlog.isFull) this.setBehind(true)
-    this.due.fire()
+    // An echo need not wait for the emulator.
     this.viewers.wake()
+    this.due.fire()
   }
 
   /** Keeps the emulator up with the output that is due. Interrupting it says that the job has ended. */

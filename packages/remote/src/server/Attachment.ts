@@ -1,0 +1,84 @@
+// One viewer's `attach`. Its keys and the job's screen cross as bare bytes, since a call for each would cost several times
+// as much as all the rest of an echo.
+import { type Cause, Effect, Queue, type Scope, Stream } from "effect"
+import type { InvalidOptions, TerminalSize } from "effect-custody"
+import { Pulse, Window } from "#far"
+import type { Wire } from "../wire/Wire.ts"
+import { logOf } from "./logs.ts"
+import { type Found, Seats } from "./Seats.ts"
+
+/** With this many bytes typed that the job has not taken, more are dropped. */
+const mostWaiting = 16 * 2 ** 20
+/** About what a piece of typing holds besides its bytes. */
+const perPiece = 256
+/** How much of its log a job on pipes shows first. */
+const lastLines = 50
+
+export class Attachment {
+  /** What the job has yet to take, in order. Keys can come before the call that says which job they are for. */
+  private readonly keys: Array<Uint8Array> = []
+  private waitingBytes = 0
+  private readonly changed = new Pulse()
+  private refuse: (why: string) => void = () => {}
+  private shown: { readonly window: Window; readonly seats: Seats } | undefined
+  private readonly wire: Wire
+
+  constructor(wire: Wire) {
+    this.wire = wire
+    wire.onBytes = (keys) => {
+      if (this.waitingBytes > mostWaiting) return this.refuse("The job is not reading its input.")
+      this.waitingBytes += keys.length + perPiece
+      this.keys.push(Buffer.from(keys))
+      this.changed.fire()
+    }
+  }
+
+  /** Waits until the job has taken, or refused, all keys so far. */
+  get typed(): Effect.Effect<void> {
+    return this.changed.until(() => this.waitingBytes === 0)
+  }
+
+  /** Lasts until the job's output has ended. Its elements say why keys were dropped. */
+  open(found: Found, size: TerminalSize, readOnly: boolean): Stream.Stream<string, InvalidOptions> {
+    const [window, seats] = [new Window(size), Seats.of(found)]
+    const { screen, feed } = found.live.output
+    this.shown = { window, seats }
+    const serve = Effect.gen({ self: this }, function* () {
+      if (!readOnly && screen) yield* Effect.acquireRelease(seats.lead(window), () => seats.leave(window))
+      yield* Effect.forkScoped(this.forwardKeys((keys) => (readOnly ? Effect.void : seats.type(keys, window))))
+      const output =
+        screen?.showIn(window, () => feed.secrets) ??
+        logOf(found.live, { asText: true, follow: true, lines: lastLines })
+      yield* Stream.runForEach(output, (bytes) => (this.wire.sendBytes(bytes) ? Effect.void : this.wire.drained))
+    })
+    const run = (
+      refusals: Queue.Queue<string, InvalidOptions | Cause.Done>,
+    ): Effect.Effect<unknown, never, Scope.Scope> => {
+      this.refuse = (why) => void (found.entry.progress.isLeaderGone || Queue.offerUnsafe(refusals, why))
+      return Queue.into(serve, refusals)
+    }
+    return Stream.callback(run, { bufferSize: 8, strategy: "dropping" })
+  }
+
+  resize(size: TerminalSize): Effect.Effect<void> {
+    if (this.shown === undefined) return Effect.void
+    const { window, seats } = this.shown
+    window.size = size
+    return Effect.map(seats.has(window) ? seats.lead(window) : Effect.void, () => window.onResize())
+  }
+
+  private forwardKeys(send: (keys: Uint8Array) => Effect.Effect<void, { message: string }>): Effect.Effect<never> {
+    const next = Effect.flatMap(
+      this.changed.until(() => this.keys.length > 0),
+      () => {
+        const keys = this.keys.shift() ?? Buffer.alloc(0)
+        const done = (): void => {
+          this.waitingBytes -= keys.length + perPiece
+          this.changed.fire()
+        }
+        return Effect.match(send(keys), { onSuccess: done, onFailure: ({ message }) => (this.refuse(message), done()) })
+      },
+    )
+    return Effect.forever(next, { disableYield: true })
+  }
+}
