@@ -45,7 +45,9 @@ describe.runIf(process.platform === "linux")("at the far end of a command", () =
 
   test("a job gets that end's environment and folder", { command: far }, function* ({ shell }) {
     const script = "echo $FAR ${VITEST-none} $OWN $PWD"
-    expect(yield* shell.string(script, { cwd: "bin", env: { OWN: "mine" } })).toBe("away none mine /usr/bin")
+    expect(yield* shell.string(script, { cwd: "bin", env: { OWN: "mine" }, timeout: Infinity })).toBe(
+      "away none mine /usr/bin",
+    )
   })
 
   test("only that end approves a capture", { command: far, approved: ["/bin/cat", "/bin/echo"] }, function* () {

@@ -63,7 +63,10 @@ export class Lease {
     const { link, number: job, plan, handsOff } = this
     this.exit ??= exit
     const close = (rpc: Rpc) => rpc.close({ job, closing: closingOf(exit), forget: plan.givesJob !== true })
-    if (this.isIdle && !handsOff && !this.hasBindings) return Effect.sync(() => link.tell(close))
+    if (this.isIdle && !handsOff && !this.hasBindings) {
+      // Nobody waits for this, so the caller's next command may go first.
+      return Effect.sync(() => void setImmediate(() => link.tell(close)))
+    }
     const warn = (message: string): Effect.Effect<void> =>
       handsOff && Exit.isSuccess(exit)
         ? Effect.logWarning(`A job may not have been handed off. ${message}`)

@@ -27,8 +27,11 @@ const crossing = (plan: Plan): Effect.Effect<Data.Plan, Unavailable> => {
       unavailable(`A job in another process cannot have this one's descriptors, such as its stdout. ${cure}.`),
     )
   }
-  // The services make no other plan that the schema lacks, and it is checked as it is sent.
-  return Effect.succeed(plan as Data.Plan)
+  const [timeout, idleTimeout] = [plan.timeout, plan.idleTimeout].map((millis) =>
+    millis === Infinity ? undefined : millis,
+  )
+  // The services make no other plan that the schema lacks.
+  return Effect.succeed({ ...plan, timeout, idleTimeout } as Data.Plan)
 }
 
 const pieceBytes = 2 ** 20

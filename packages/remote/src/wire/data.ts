@@ -1,5 +1,5 @@
 // The backend's requests and answers as they cross the wire. What arrives is decoded as unknown.
-import { Predicate, Schema, SchemaGetter } from "effect"
+import { Effect, Option, Predicate, Schema, SchemaGetter } from "effect"
 import {
   Array as List,
   Boolean as Flag,
@@ -40,7 +40,7 @@ const Descriptor = Schema.Union([
 ])
 
 /** It has no way to name a descriptor or the session of the process that serves. */
-export const Plan = Struct({
+const PlanFields = Struct({
   kind: Literals(["shell", "terminal", "capture"]),
   name: optional(Text),
   owner: optional(Text),
@@ -80,7 +80,18 @@ export const Plan = Struct({
   streamed: optional(Flag),
   givesJob: optional(Flag),
 })
-export type Plan = typeof Plan.Type
+export type Plan = typeof PlanFields.Type
+
+const decodePlan = Schema.decodeUnknownOption(PlanFields, { onExcessProperty: "error" })
+const isSomePlan = (input: unknown): input is Plan => Predicate.isObject(input)
+
+/** It is plain JSON, and only its receiver checks it, since each check adds to the time of every command. */
+export const Plan: Schema.Codec<Plan> = asItIs(isSomePlan).pipe(
+  Schema.decode({
+    decode: SchemaGetter.checkEffect((plan) => Effect.succeed(Option.isSome(decodePlan(plan)) || "expected a plan")),
+    encode: SchemaGetter.passthrough(),
+  }),
+)
 
 export const StopRequest = Struct({
   reason: Far.StopReason,
