@@ -6,6 +6,7 @@ import { afterAll, beforeAll, vi } from "vitest"
 import { Capture, PtyCapture } from "effect-custody"
 import { alive } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
+import { needsNearHost } from "../support/transports.ts"
 import { capture, captureApproved, dataOf, pidsIn, program, sh } from "./capture/support.ts"
 
 const secret = "made-up-value-42"
@@ -18,7 +19,8 @@ onEachEngine((declare) => {
 
   declare(
     "nothing is approved by default, and approving for one call approves for no other",
-    function* ({ folder, jobs }) {
+    function* ({ folder, jobs, context }) {
+      needsNearHost(context)
       const scenario = sh(": >ran", { cwd: folder })
       expect(yield* Effect.flip(capture(scenario))).toMatchObject({ _tag: "Refused", reason: "NotApproved" })
       expect([existsSync(join(folder, "ran")), yield* jobs.list()]).toEqual([false, []])
@@ -38,7 +40,8 @@ onEachEngine((declare) => {
     expect((yield* pty.capture(sh("exit 3"))).exitCode).toBe(3)
   })
 
-  test("no shell reads the arguments, or a file without #!", function* ({ folder }) {
+  test("no shell reads the arguments, or a file without #!", function* ({ folder, context }) {
+    needsNearHost(context)
     const echoed = yield* captureApproved({ executable: "/bin/echo", args: ["$(touch x); *"], cwd: folder })
     expect(echoed.screen.text).toBe("$(touch x); *")
     writeFileSync(join(folder, "script"), ": >x\n", { mode: 0o755 })

@@ -7,6 +7,7 @@ import { pipeline } from "effect-custody"
 import { vi } from "vitest"
 import { need } from "../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
+import { needsNearHost } from "../support/transports.ts"
 
 const test = (name, body) =>
   it.live(name, (context) => {
@@ -77,7 +78,8 @@ test("preferLocal finds a project's own programs, nearest first", function* ({ s
   expect((yield* Effect.flip(shell.run(["far"], { cwd }))).reason).toBe("NotFound")
 })
 
-test("a terminal inherits nothing that describes the host's", function* ({ shell }) {
+test("a terminal inherits nothing that describes the host's", function* ({ shell, context }) {
+  needsNearHost(context)
   for (const name of ["TERM_PROGRAM", "KITTY_WINDOW_ID", "TMUX", "TERMS"]) vi.stubEnv(name, "host")
   const script = "echo $TERM_PROGRAM,$KITTY_WINDOW_ID,$TMUX,$TERMS"
   expect(yield* shell.string(script, { pty: true, env: { TMUX: "own" } })).toBe(",,own,host")

@@ -6,6 +6,7 @@ import { Effect, Stream } from "effect"
 import { sh } from "effect-custody"
 import { need } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
+import { needsNearHost } from "../support/transports.ts"
 
 const withHostEnv = (env) =>
   Effect.acquireRelease(
@@ -14,7 +15,12 @@ const withHostEnv = (env) =>
   )
 
 onEachEngine((test) => {
-  test("a script runs under plain bash, whatever the user's shell and start-up files", function* ({ shell, folder }) {
+  test("a script runs under plain bash, whatever the user's shell and start-up files", function* ({
+    shell,
+    folder,
+    context,
+  }) {
+    needsNearHost(context)
     for (const file of [".bashrc", ".profile", ".bash_profile"])
       writeFileSync(join(folder, file), "echo read; PATH=/bin")
     const PATH = `${folder}:${process.env.PATH}`
@@ -77,7 +83,8 @@ EOF`
 
   test(
     "the environment is merged, unset and allowlisted",
-    function* ({ shell }) {
+    function* ({ shell, context }) {
+      needsNearHost(context)
       yield* withHostEnv({ A: "host", B: "host" })
       const seen = (options) => shell.string('echo "${A-none} ${B-none} ${C-none}"', options)
       expect(yield* seen()).toBe("host host layer")

@@ -10,6 +10,9 @@ export const transport = process.env.CUSTODY_TEST_TRANSPORT
 
 export const cli = join(root, "dist/cli/custody.js")
 
+/** What a command's far end allows beside a layer's own list, so that a test can approve it for one call. */
+export const capturable = new Set(["/usr/bin/env"])
+
 export const serveCommand = (approved: ReadonlyArray<string> = []) => [
   process.execPath,
   cli,
@@ -17,6 +20,9 @@ export const serveCommand = (approved: ReadonlyArray<string> = []) => [
   "--stdio",
   ...approved.flatMap((path) => ["--approve", path]),
 ]
+
+/** Skips a test that does not apply to a command's far end, which has its own environment and approves for itself. */
+export const needsNearHost = (context) => context.skip(transport === "stdio", "the far end is not this process")
 
 /** Makes a layer as `layer` does. */
 export const through =
@@ -27,7 +33,9 @@ export const through =
         Effect.promise(() => import("effect-custody/remote")),
         (Remote) =>
           Remote.layer({
-            ...(name === "daemon" ? { daemon: true } : { command: serveCommand(options.approved) }),
+            ...(name === "daemon"
+              ? { daemon: true }
+              : { command: serveCommand([...(options.approved ?? []), ...capturable]) }),
             ...options,
           }),
       ),

@@ -22,9 +22,9 @@ const script = `
   console.log(String(loadsRpc))`
 
 it.for([
-  [{}, false],
-  [{ showJobs: true }, true],
+  [{}, "false"],
+  [{ showJobs: true }, "true"],
 ])("with the options %j, loading effect/rpc is %s", ([options, loads]) => {
   const args = ["--input-type=module", "-e", script, JSON.stringify(options)]
-  expect(execFileSync(process.execPath, args, { cwd: root, encoding: "utf8" })).toBe(`${loads}\n`)
+  expect(execFileSync(process.execPath, args, { cwd: root, encoding: "utf8" }).trim()).toBe(loads)
 })

@@ -1,9 +1,11 @@
 // How a command is found, and what it is given.
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { describe, expect } from "@effect/vitest"
+import { describe, expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
+import { ChildProcess, ChildProcessSpawner } from "effect/process"
 import { pipeline, sh } from "effect-custody"
+import * as Spawner from "effect-custody/spawner"
 import { act, kit, place, printed, shim, system, testOn, withHostEnv } from "../machine.ts"
 
 const placeBash = (folder) => {
@@ -157,4 +159,21 @@ test("a stage that Windows cannot start is named, and no other stage has run", f
     message: expect.stringContaining('"./broken"'),
   })
   expect(readFileSync(join(folder, "old"), "utf8")).toBe("old")
+})
+
+it.live("Effect's spawner runs cmd.exe, joins two commands, and sets a variable in any case", () =>
+  Effect.gen(function* () {
+    const spawner = yield* ChildProcessSpawner.ChildProcessSpawner
+    expect(yield* spawner.string(ChildProcess.make("echo", ['"a  b"'], { shell: true }))).toBe('"a  b"\r\n')
+    const piped = ChildProcess.pipeTo(ChildProcess.make("act", ["out", "abc"]), ChildProcess.make("act", ["upper"]))
+    expect(yield* spawner.string(piped)).toBe("ABC")
+    const env = { pAtH: join(kit, "bin") }
+    const listed = yield* spawner.string(ChildProcess.make("act", ["env"], { env, extendEnv: true }))
+    expect(listed.match(/^path=.*/gim)).toEqual([`pAtH=${env.pAtH}`])
+  }).pipe(Effect.provide(Spawner.layer)),
+)
+
+test("a job with the host's own streams is contained too", function* ({ shell }) {
+  const result = yield* shell.run(act`stray ${"sleep 30"} exit 4`, { stdio: "inherit" })
+  expect(result).toMatchObject({ engine: "supervisor", exitCode: 4, leftovers: [{ command: "sleep 30" }] })
 })
