@@ -1,8 +1,8 @@
 // `#far`: what `effect-custody/remote` needs of core, to put a wire at the backend boundary. Like `#internal`, it is a
 // private name, and no promise to users.
-export type { Backend, CaptureRequest, JobRef, StopRequest } from "./backend/Backend.ts"
+export type { Backend, JobRef } from "./backend/Backend.ts"
 export type { Callbacks, Plan } from "./backend/Plan.ts"
-export { type Defaults, secretsIn } from "./client/planFor.ts"
+export { secretsIn } from "./client/planFor.ts"
 export { resolveFromHost } from "./command/environment.ts"
 export { defaultShell } from "./command/shells.ts"
 export { attempt } from "./common/attempt.ts"

@@ -56,8 +56,9 @@ export const makeFakeEngine = ({ onStart, program }: FakeScript = {}): FakeEngin
       (fake) => Effect.sync(() => fake.signal("SIGKILL", "tree")),
     )
     if (onStart !== undefined) yield* onStart(fake.leader)
-    for (const leader of program === undefined ? [] : fake.leader.stages) {
-      const life = Effect.suspend(() => program?.(leader) ?? Effect.never).pipe(
+    if (program === undefined) return fake.tree
+    for (const leader of fake.leader.stages) {
+      const life = Effect.suspend(() => program(leader)).pipe(
         Effect.map(leader.exit),
         Effect.catchDefect((defect) =>
           Deferred.done(fake.exit, Exit.succeed({ _tag: "Lost", message: `The fake program died: ${String(defect)}` })),

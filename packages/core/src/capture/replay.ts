@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import { inOneSlice } from "../common/steps.ts"
 import * as Is from "../model/validate.ts"
 import type { InvalidOptions } from "../model/errors.ts"
-import { type Emulator, makeEmulator, scrollbackRows } from "../output/screen/emulator.ts"
+import { type Emulator, makeEmulator, scrolledAwayUntil } from "../output/screen/emulator.ts"
 import type { Screen } from "../model/Screen.ts"
 import type { Recording } from "../model/Capture.ts"
 import { canReplay, tooCostly } from "./replayCost.ts"
@@ -19,8 +19,7 @@ const keptStart = 4096
 const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
   if (modeChanges.some((byte) => bytes.includes(byte))) return bytes
   const from = bytes.indexOf(LF, keptStart)
-  let to = bytes.length
-  for (let lines = scrollbackRows + 2 * rows; lines >= 0 && to > 0; lines--) to = bytes.lastIndexOf(LF, to - 1)
+  const to = scrolledAwayUntil(bytes, rows)
   if (from < 0 || to <= from + 1) return bytes
   // What follows must begin in the same column: after a return, or after nothing but line feeds.
   const sameColumn = bytes[to - 1] === CR || bytes.subarray(from, to).equals(bytes.subarray(from + 1, to + 1))

@@ -3,7 +3,8 @@
 import type { Effect } from "effect"
 import { inSlices, type Steps } from "../common/steps.ts"
 import type { Recording } from "../model/Capture.ts"
-import { scrollbackRows, type Size } from "../output/screen/emulator.ts"
+import { scrollbackRows } from "../output/screen/emulator.ts"
+import type { Size } from "../output/text/Sheet.ts"
 import { stretchesOf } from "./stretches.ts"
 
 /** Every recording may ask for this much, and for this much more with each byte of its output. */

@@ -1,11 +1,10 @@
 // The output that the emulator has yet to see. Emulation costs far more than logging, so plain output waits until
 // somebody looks. Anything near an escape is due at once, because it may be a query that the program is waiting on.
 import { Head, noBytes } from "../buffers.ts"
-import { scrollbackRows } from "./emulator.ts"
+import { scrolledAwayUntil } from "./emulator.ts"
 import { type Offer, pieceOverhead } from "./Viewers.ts"
 
 const ESC = 0x1b
-const LF = 0x0a
 const CR = 0x0d
 /** Shift out and shift in switch character sets, and 0xc2 can begin an eight-bit escape. */
 const otherModeChanges = [0x0e, 0x0f, 0xc2]
@@ -72,8 +71,7 @@ export class Backlog {
   /** Plain lines that later ones push out of the scrollback leave no trace, so they need not be emulated. */
   private skipScrolledAway(rows: number): void {
     const { bytes } = this.plain
-    let cut = bytes.length
-    for (let lines = scrollbackRows + 2 * rows; lines >= 0 && cut > 0; lines--) cut = bytes.lastIndexOf(LF, cut - 1)
+    const cut = scrolledAwayUntil(bytes, rows)
     const skippable = cut > 0 && bytes[cut - 1] === CR && !otherModeChanges.some((byte) => bytes.includes(byte))
     if (skippable) this.plain.skip(cut - 1)
   }

@@ -1,7 +1,8 @@
 // A real terminal that shows a job's screen, and need not have its size.
 import { Effect } from "effect"
 import type { Secrets } from "../redact/Secrets.ts"
-import type { Emulator, Size } from "./emulator.ts"
+import type { Size } from "../text/Sheet.ts"
+import type { Emulator } from "./emulator.ts"
 import { coreOf } from "./internals.ts"
 import { paint } from "./paint.ts"
 import { inSlices, type Steps } from "../../common/steps.ts"

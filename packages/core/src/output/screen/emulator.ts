@@ -5,6 +5,7 @@ import { Effect, Schedule } from "effect"
 import { exportsOf } from "../../common/exportsOf.ts"
 import { roomToLoad } from "../../common/headroom.ts"
 import type { Screen } from "../../model/Screen.ts"
+import type { Size } from "../text/Sheet.ts"
 import { boundCounts, boundStrings } from "./bounds.ts"
 import { correctCharacters } from "./characters.ts"
 import { correctErasing, correctOriginMode } from "./corrections.ts"
@@ -34,9 +35,14 @@ export interface Emulator {
   readonly blanksBeforeCursor: () => number
 }
 
-export type Size = Pick<Screen, "cols" | "rows">
-
 export const scrollbackRows = 1000
+
+/** The offset of a line feed before which all plain lines get pushed out of the scrollback, or at most 0 if none do. */
+export const scrolledAwayUntil = (bytes: Buffer, rows: number): number => {
+  let end = bytes.length
+  for (let lines = scrollbackRows + 2 * rows; lines >= 0 && end > 0; lines--) end = bytes.lastIndexOf(0x0a, end - 1)
+  return end
+}
 
 /** What the emulator takes for a cell, for a row beside its cells, and when it is empty. */
 const [cellBytes, rowBytes, emptyBytes] = [12, 512, 256 * 1024]
