@@ -10,8 +10,6 @@ import { labelOf, wordOn } from "./wording.ts"
 export interface Waiting {
   readonly job: Job
   readonly session: string
-  /** The host's name for the call. */
-  readonly call: string
   /** True of a `shell` command, which is no terminal yet. */
   readonly foreground: boolean
 }
@@ -109,8 +107,8 @@ export const makeDesk = Effect.fnUntraced(function* (
       yield* job.write(input)
     }),
     untilMoved: Effect.fnUntraced(function* (job, foreground) {
-      const { id: session, call } = yield* Session
-      const own = { job, session, call, foreground, moved: yield* Deferred.make<void>() }
+      const { id: session } = yield* Session
+      const own = { job, session, foreground, moved: yield* Deferred.make<void>() }
       yield* Effect.acquireUseRelease(
         change(({ waiting }) => ({ waiting: [...waiting, own] })),
         () => Deferred.await(own.moved),

@@ -11,12 +11,10 @@ export class Session extends Context.Service<
   Session,
   {
     readonly id: string
-    /** The host's name for the call. */
-    readonly call: string
     /** In a host that may repeat a call: the same for the repeat, and for no other call. */
     readonly key?: string
     /** Whether another session is one of this session's subagents, at any depth. */
-    readonly oversees: (other: string) => Effect.Effect<boolean>
+    readonly oversees?: (other: string) => Effect.Effect<boolean>
   }
 >()("effect-custody/agent/Session") {}
 

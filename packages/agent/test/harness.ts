@@ -25,7 +25,7 @@ export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
         const [call, oversees] = [`${++calls}`, (other) => Effect.succeed(other.startsWith(`${id}/`))]
         return Agent.decodeInput(tool, input).pipe(
           Effect.flatMap((input) => agent.call({ ...tool, handle }, input)),
-          Effect.provideService(Agent.Session, { id, call, key: key ?? call, oversees }),
+          Effect.provideService(Agent.Session, { id, key: key ?? call, oversees }),
           Effect.provideService(Agent.Permission, permission),
           Effect.provideService(Agent.Progress, () => Effect.void),
           Effect.match({

@@ -31,7 +31,7 @@ export interface ConversationOptions<R = never> {
 type Name = "shell" | `terminal_${"start" | "read" | "write" | "wait" | "list" | "stop"}` | "pty_capture"
 
 /** The tools by their names. A result and a failure are both text, and both go back to the model. */
-export type Tools = {
+type Tools = {
   readonly [N in Name]: Tool.Tool<
     N,
     {
@@ -84,7 +84,7 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
     input: ({ shown: text, program }) =>
       approved({ _tag: "Input", text, program }, { understood: true, trusted: false }),
   }).pipe(
-    Context.add(Agent.Session, { id: owner, call: "", oversees: () => Effect.succeed(false) }),
+    Context.add(Agent.Session, { id: owner }),
     Context.add(Agent.Progress, () => Effect.void),
   )
   const handlers = Agent.allTools.map((tool) => [

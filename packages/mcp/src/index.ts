@@ -60,7 +60,7 @@ const register = Effect.fnUntraced(function* ({
   const services = Context.make(Agent.Permission, {
     command: (requested) => Effect.sync(() => Agent.launchIn(directory, requested)),
     input: () => Effect.succeed({ understood: true, trusted: true }),
-  }).pipe(Context.add(Agent.Session, { id: "mcp", call: "", oversees: () => Effect.succeed(false) }))
+  }).pipe(Context.add(Agent.Session, { id: "mcp" }))
   const result = (isError: boolean) => (text: string) =>
     new McpSchema.CallToolResult({ isError, content: [{ type: "text", text }] })
 

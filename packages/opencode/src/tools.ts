@@ -45,7 +45,6 @@ export const registerTools = (
       Context.make(Agent.Progress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
         Context.add(Agent.Session, {
           id: call.sessionID,
-          call: call.id,
           // Some providers number a message's calls from zero, so a call's id is unique only within its message.
           key: `${call.messageID}/${call.id}`,
           oversees: (other) => descendsFrom(host, other, call.sessionID),

@@ -11,7 +11,6 @@ export class SessionAgent extends Context.Service<SessionAgent, Agent.Agent>()("
 
 /** What one tool call supplies. */
 export interface Call {
-  readonly id: string
   readonly signal: AbortSignal | undefined
   readonly permission: Agent.Permission["Service"]
   readonly progress: Agent.Progress["Service"]
@@ -55,11 +54,11 @@ export const makeCustody = (context: PiContext, settings: Settings, send: Send):
   // Kept terminals would be stopped if they had to wait for the first call. That call reports a failure to start.
   if (settings.keepForMs > 0) runtime.runFork(Effect.void)
 
-  const call: Custody["call"] = async (tool, given, { id, signal, permission, progress }) => {
+  const call: Custody["call"] = async (tool, given, { signal, permission, progress }) => {
     if (signal?.aborted) throw new Error("aborted")
     const services = Context.make(Agent.Permission, permission).pipe(
       Context.add(Agent.Progress, progress),
-      Context.add(Agent.Session, { id: session, call: id, oversees: () => Effect.succeed(false) }),
+      Context.add(Agent.Session, { id: session }),
     )
     const calling = Effect.flatMap(Agent.decodeInput(tool, given), (input) =>
       Effect.andThen(

@@ -34,11 +34,7 @@ export const bashInCustody = (custody: Custody, { bash, launchOf }: Launcher): T
       }
       // The guards have seen this call before pi made it, and it types nothing.
       const permission = { command: () => Effect.succeed(launch), input: () => Effect.die("bash types nothing") }
-      const reply = await custody.call(
-        Agent.shell,
-        { command },
-        { id, signal, permission, progress: () => Effect.void },
-      )
+      const reply = await custody.call(Agent.shell, { command }, { signal, permission, progress: () => Effect.void })
       notes.push(...(reply.notes ?? []))
       if (reply.job?.stopReason === "timeout") throw new Error(`timeout:${timeout}`)
       return { exitCode: exitCodeOf(reply.job) }

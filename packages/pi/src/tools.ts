@@ -19,7 +19,6 @@ export const terminalTools = (custody: Custody, guards: Guards): ReadonlyArray<T
     annotations: { readOnlyHint: tool.onlyReads === true },
     execute: async (id, input, signal, onUpdate, context) => {
       const reply = await custody.call(tool, input, {
-        id,
         signal,
         permission: guards.permission(id, context),
         progress: ({ terminal, output }) => Effect.sync(() => onUpdate?.(resultOf([output], terminal))),

@@ -55,7 +55,7 @@ export const keys = field(Schema.Array(Key), "Pressed after the text: Enter, Tab
 /** Whether the session may see and control a job: its own, or a subagent's. */
 export const isWithinReach = ({ owner }: JobInfo): Effect.Effect<boolean, never, Session> =>
   Session.use(({ id, oversees }) =>
-    owner === undefined || owner === id ? Effect.succeed(owner === id) : oversees(owner),
+    owner === undefined || owner === id || oversees === undefined ? Effect.succeed(owner === id) : oversees(owner),
   )
 
 /** Any other session's terminal is as unknown as one that never was. */

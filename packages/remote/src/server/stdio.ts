@@ -10,7 +10,7 @@ import { serveOwner } from "./owner.ts"
 import { joinAlone } from "./Session.ts"
 
 const surroundings = (): Welcome["far"] => ({
-  env: Object.fromEntries(Object.entries(process.env).flatMap(([name, value = ""]) => [[name, value]])),
+  env: Object.fromEntries(Object.entries(process.env).map(([name, value = ""]) => [name, value])),
   cwd: attempt(() => process.cwd()) ?? "/",
   shell: defaultShell(),
 })

@@ -1,11 +1,10 @@
 // The first message of each side, which comes before any call.
 import { Effect, Queue, Schema } from "effect"
 // If these were destructured from `Schema`, a bundle would keep all of that module, and start more slowly.
-import { Array as List, Finite, optional, String as Text, Struct } from "effect/Schema"
+import { Array as List, optional, String as Text, Struct } from "effect/Schema"
 import { InvalidOptions, JobInfo, Unavailable } from "effect-custody"
+import { Millis } from "./data.ts"
 import type { Wire } from "./Wire.ts"
-
-const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
 
 /**
  * From a client that shares its jobs with no other connection. It takes over the jobs of an absent client of its
@@ -35,7 +34,6 @@ export const Hello = Schema.Union([OwnerHello, Schema.TaggedStruct("Viewer", {})
 export type Hello = typeof Hello.Type
 
 export const Welcome = Schema.TaggedStruct("Welcome", {
-  pid: Finite,
   /** The client's listed jobs, which a returning one finds. */
   listed: List(JobInfo),
   /** What the jobs of `custody serve --stdio` start from. */
@@ -81,4 +79,4 @@ export const awaitHello = Effect.fnUntraced(function* (wire: Wire, isTimed: bool
 })
 
 export const welcome = (wire: Wire, fields: Pick<Welcome, "listed" | "far">): void =>
-  say(wire, Answer, { _tag: "Welcome", pid: process.pid, ...fields })
+  say(wire, Answer, { _tag: "Welcome", ...fields })
