@@ -1,13 +1,14 @@
 import { Context, Effect, FiberMap, Option, type Scope, Stream } from "effect"
 import { Jobs, PtyCapture, Shell, TerminalManager } from "effect-custody"
 import { makeCalls } from "./Calls.ts"
-import { type Desk, makeDesk } from "./Desk.ts"
+import { type UserControls, makeUserControls } from "./UserControls.ts"
 import { fit, howManyFit } from "./fit.ts"
 import { type Failure, type Message, type Permission, type Progress, Session, Waking } from "./host.ts"
 import { announceEndings, announceLoss, announceSoFar, endSession, sayFarewell } from "./notices.ts"
-import { Places } from "./Places.ts"
+import { Keyboards } from "./Keyboards.ts"
+import { ReadPositions } from "./ReadPositions.ts"
 import type { Reply, Tool } from "./tools/tool.ts"
-import { type Settings, Workbench } from "./Workbench.ts"
+import { type Settings, ToolContext } from "./ToolContext.ts"
 
 /** The tools at work for the sessions of one project. */
 export interface Agent {
@@ -18,7 +19,7 @@ export interface Agent {
   ) => Effect.Effect<Reply, Failure, Session | Permission | Progress>
   /** Stops and forgets the terminals of a session that is no more. */
   readonly endSession: (session: string) => Effect.Effect<void>
-  readonly desk: Desk
+  readonly controls: UserControls
 }
 
 /** It wakes sessions if it is given `Waking`. When the scope closes, running calls fail, and each session is told what becomes of its terminals. */
@@ -29,19 +30,21 @@ export const makeAgent = Effect.fnUntraced(function* (
   const [jobs, terminals] = [yield* Effect.context<Jobs>(), yield* TerminalManager]
   const keepsTerminals = (settings.keepForMs ?? 0) > 0
   // The cursors of a snapshot would be those of the last event.
-  const places = new Places(keepsTerminals ? yield* Jobs.use(({ list }) => list()) : [])
+  const inherited = keepsTerminals ? yield* Jobs.use(({ list }) => list()) : []
+  const [positions, keyboards] = [new ReadPositions(inherited), new Keyboards(inherited)]
   /** What could not be said for want of a way to wake a session. */
   const mail = new Map<string, ReadonlyArray<string>>()
   const keep = ({ session, text }: Message): Effect.Effect<unknown> =>
     Effect.sync(() => mail.set(session, [...(mail.get(session) ?? []), text]))
-  const desk = yield* Effect.provideService(makeDesk(places), Waking, waking ?? keep)
-  const shared = Context.make(Workbench, {
+  const controls = yield* Effect.provideService(makeUserControls(positions, keyboards), Waking, waking ?? keep)
+  const shared = Context.make(ToolContext, {
     settings: { ...settings, wakes: waking !== undefined },
     shell: yield* Shell,
     terminals,
     approving: (paths) => Effect.provide(PtyCapture.approving(paths), jobs),
-    places,
-    desk,
+    positions,
+    keyboards,
+    controls,
     watches: yield* FiberMap.make<string>(),
   }).pipe(Context.add(Waking, waking ?? keep))
 
@@ -51,8 +54,12 @@ export const makeAgent = Effect.fnUntraced(function* (
     yield* Effect.forkScoped(Effect.provide(announceEndings(calls), shared), { startImmediately: true })
   const tidy = Stream.runForEach(terminals.events, ({ _tag, info }) =>
     _tag === "Ended"
-      ? Effect.andThen(desk.withdraw(info.id), announceLoss(info))
-      : Effect.sync(() => _tag === "Removed" && places.forget(info.id)),
+      ? Effect.andThen(controls.withdraw(info.id), announceLoss(info))
+      : Effect.sync(() => {
+          if (_tag !== "Removed") return
+          positions.forget(info.id)
+          keyboards.forget(info.id)
+        }),
   )
   yield* Effect.forkScoped(Effect.provide(tidy, shared), { startImmediately: true })
 
@@ -75,6 +82,6 @@ export const makeAgent = Effect.fnUntraced(function* (
       ),
     endSession: (session) =>
       Effect.provide(endSession(session), shared).pipe(Effect.andThen(Effect.sync(() => void mail.delete(session)))),
-    desk,
+    controls,
   }
 })

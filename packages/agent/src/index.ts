@@ -1,6 +1,6 @@
 // The agent's tools, written once. A host's adapter supplies the services of `host.ts`, and shapes the replies.
 export { type Agent, makeAgent } from "./Agent.ts"
-export type { Desk } from "./Desk.ts"
+export type { UserControls } from "./UserControls.ts"
 export { environmentOf } from "./environment.ts"
 export { type Allowed, type Failure, type Input, type Launch, Permission, Progress, Session, Waking } from "./host.ts"
 export { Hosted, hostedLayer, longestKeepMs } from "./hosting.ts"

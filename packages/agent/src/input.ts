@@ -2,7 +2,7 @@
 import { Effect, identity, type JsonSchema, Schema, Struct } from "effect"
 import { ToolError } from "./ToolError.ts"
 import type { Tool } from "./tools/tool.ts"
-import type { Settings } from "./Workbench.ts"
+import type { Settings } from "./ToolContext.ts"
 
 /** It is a plain object at the top, since some providers refuse anything else there. */
 export const jsonSchemaOf = <Input>(

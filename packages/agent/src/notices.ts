@@ -4,14 +4,14 @@ import type { JobInfo, Notice } from "effect-custody"
 import type { Calls } from "./Calls.ts"
 import { Waking } from "./host.ts"
 import { brief, farewellOf, keptFarewellOf, labelOf, noticeOf, stateOf, wordOn } from "./wording.ts"
-import { Workbench } from "./Workbench.ts"
+import { ToolContext } from "./ToolContext.ts"
 
 /** The model has its own place among the notices, so an ending that another plugin waits for still reaches it. */
 const model = { subscriber: "model" }
 
 /** Says whether the model has yet to hear of this terminal's ending, and counts it as told from now on. */
-export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Return<boolean, never, Workbench> {
-  const { terminals } = yield* Workbench
+export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Return<boolean, never, ToolContext> {
+  const { terminals } = yield* ToolContext
   const isNews = (yield* terminals.notices(model)).some(({ info }) => info.id === id)
   if (isNews) yield* terminals.acknowledge(id, model)
   return isNews
@@ -20,7 +20,7 @@ export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Re
 /** Tells of an ending, unless a reply has done so. */
 const announce = Effect.fnUntraced(
   function* (session: string, { info: { id, error }, tail }: Notice) {
-    const [{ terminals }, wake] = [yield* Workbench, yield* Waking]
+    const [{ terminals }, wake] = [yield* ToolContext, yield* Waking]
     if (error?.reason === "LinkLost" || !(yield* takeNotice(id))) return
     const job = yield* terminals.get(id)
     const info = yield* job.info
@@ -33,10 +33,10 @@ const announce = Effect.fnUntraced(
 )
 
 /** Wakes a session once for each of its terminals that ends without its having been told. */
-export const announceEndings = (calls: Calls): Effect.Effect<void, never, Workbench | Waking> =>
-  Workbench.use(({ terminals, places }) => {
-    const inTime = (notice: Notice): Effect.Effect<void, never, Workbench | Waking> => {
-      const session = places.lastVisitor(notice.info)
+export const announceEndings = (calls: Calls): Effect.Effect<void, never, ToolContext | Waking> =>
+  ToolContext.use(({ terminals, positions }) => {
+    const inTime = (notice: Notice): Effect.Effect<void, never, ToolContext | Waking> => {
+      const session = positions.lastVisitor(notice.info)
       // A running call may be about to report this ending itself, or to give the job up.
       return session === undefined ? Effect.void : Effect.andThen(calls.settled(session), announce(session, notice))
     }
@@ -48,18 +48,18 @@ export const announceEndings = (calls: Calls): Effect.Effect<void, never, Workbe
 /** The same for the endings so far. Those of terminals that are still a call's are left to that call. */
 export const announceSoFar = Effect.fnUntraced(function* (
   session: string,
-): Effect.fn.Return<void, never, Workbench | Waking> {
-  const { terminals, places } = yield* Workbench
+): Effect.fn.Return<void, never, ToolContext | Waking> {
+  const { terminals, positions } = yield* ToolContext
   const detached = new Set(terminals.snapshot().flatMap(({ id, detached }) => (detached ? [id] : [])))
   for (const notice of yield* terminals.notices(model)) {
-    if (detached.has(notice.info.id) && places.lastVisitor(notice.info) === session) yield* announce(session, notice)
+    if (detached.has(notice.info.id) && positions.lastVisitor(notice.info) === session) yield* announce(session, notice)
   }
 })
 
 /** Stops and forgets a session's terminals, and tells nobody. */
 export const endSession = Effect.fnUntraced(
   function* (owner: string) {
-    const { terminals } = yield* Workbench
+    const { terminals } = yield* ToolContext
     for (const { id } of terminals.snapshot({ owner })) yield* terminals.acknowledge(id, model)
     yield* terminals.stop({ owner }, model)
     yield* Effect.forEach(terminals.snapshot({ owner }), ({ id }) => terminals.remove(id))
@@ -68,21 +68,21 @@ export const endSession = Effect.fnUntraced(
 )
 
 /** Tells of a terminal that went with the daemon. Its notice went too, so `announce` would find none. */
-export const announceLoss = (info: JobInfo): Effect.Effect<void, never, Workbench | Waking> =>
+export const announceLoss = (info: JobInfo): Effect.Effect<void, never, ToolContext | Waking> =>
   Effect.gen(function* () {
-    const [{ places }, wake] = [yield* Workbench, yield* Waking]
-    const session = places.lastVisitor(info)
+    const [{ positions }, wake] = [yield* ToolContext, yield* Waking]
+    const session = positions.lastVisitor(info)
     if (session === undefined || !info.detached || info.error?.reason !== "LinkLost") return
     const text = wordOn(info, `Terminal ${labelOf(info)} ${stateOf(info)}.`, { Command: brief(info.command) })
     yield* wake({ session, text, description: `${brief(info.command)} ${stateOf(info)}`, resume: true })
   }).pipe(Effect.ignore({ log: "Warn" }))
 
 /** Leaves word, for its next turn, with each session that has terminals at an unloading: it was promised a notice. */
-export const sayFarewell: Effect.Effect<void, never, Workbench | Waking> = Effect.gen(function* () {
-  const [{ terminals, places, settings }, wake] = [yield* Workbench, yield* Waking]
+export const sayFarewell: Effect.Effect<void, never, ToolContext | Waking> = Effect.gen(function* () {
+  const [{ terminals, positions, settings }, wake] = [yield* ToolContext, yield* Waking]
   const { keepForMs = 0 } = settings
   const tell = (info: JobInfo): Effect.Effect<unknown> => {
-    const session = places.lastVisitor(info)
+    const session = positions.lastVisitor(info)
     const [text, fate] =
       keepForMs > 0 ? [keptFarewellOf(info, keepForMs), "left running"] : [farewellOf(info), "stopped"]
     const description = `Terminal ${labelOf(info)} was ${fate}`

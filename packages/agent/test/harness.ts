@@ -35,5 +35,5 @@ export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
         )
       })
   const woken = (count) => until(() => messages.length >= count && messages, `${count} messages`)
-  return { desk: agent.desk, messages, inputs, as, call: as("main"), woken }
+  return { controls: agent.controls, messages, inputs, as, call: as("main"), woken }
 })

@@ -18,7 +18,7 @@ const test = (name, body, settings) =>
 const id = "t"
 
 test("a wait takes a list, says that a match is old, and can start from now", function* (host) {
-  const { call, terminals, touch, desk } = host
+  const { call, terminals, touch, controls } = host
   const command = `${untilFile("one")}; echo PASS; ${untilFile("two")}; echo FAIL; sleep 60`
   yield* call("terminal_start", { command, name: id, wait: { timeout: 0 } })
   touch("one")
@@ -26,7 +26,7 @@ test("a wait takes a list, says that a match is old, and can start from now", fu
   const text = ["PASS", "FAIL"]
   const next = yield* Effect.forkChild(call("terminal_wait", { id, text, from: "now" }))
   yield* until(
-    Effect.map(desk.waiting, ({ length }) => length === 1),
+    Effect.map(controls.waiting, ({ length }) => length === 1),
     "the wait",
   )
   expect(yield* call("terminal_wait", { id, text })).toContain('The text "PASS" appeared. It is old')
@@ -157,16 +157,16 @@ test(
   { onTimeout: "background" },
 )
 
-test("the person moves a command and a wait to the background", function* ({ call, as, desk, touch, woken }) {
+test("the person moves a command and a wait to the background", function* ({ call, as, controls, touch, woken }) {
   yield* call("terminal_start", { command: `${untilFile("go")}; echo ready; sleep 60`, name: id, wait: { timeout: 0 } })
   const calls = [call("shell", { command: untilFile("end") }), call("terminal_wait", { id, text: "ready" })]
   const own = yield* Effect.forkChild(Effect.all(calls, { concurrency: 2 }))
   const other = yield* Effect.forkChild(as("z")("shell", { command: `${untilFile("end")}; echo whole` }))
   yield* until(
-    Effect.map(desk.waiting, ({ length }) => length === 3),
+    Effect.map(controls.waiting, ({ length }) => length === 3),
     "the calls",
   )
-  expect(yield* desk.moveToBackground("main")).toBe(2)
+  expect(yield* controls.moveToBackground("main")).toBe(2)
   for (const reply of yield* Fiber.join(own)) expect(reply).toContain("The user moved")
   touch("go")
   expect((yield* woken(1))[0].text).toContain('The text "ready" appeared.')
@@ -175,33 +175,37 @@ test("the person moves a command and a wait to the background", function* ({ cal
 })
 
 test("a password that the person gives is masked, even where each key redraws it", function* (host) {
-  const { call, desk, woken, terminals } = host
+  const { call, controls, woken, terminals } = host
   const command = String.raw`stty -echo; printf 'Token: '; while IFS= read -rn1 c && [ "$c" ]; do t+=$c; printf '\r\e[KToken: %s' "$t"; done; echo; echo "got $t, ${"${#t}"}"`
   yield* call("terminal_start", { command, name: id, pty: true, wait: { text: "Token:" } })
   expect(yield* call("terminal_write", { id, ask: "Your token, please" })).toContain("The user is asked")
-  const [{ job, message }] = yield* desk.requests
+  const [{ job, message }] = yield* controls.requests
   expect(message).toBe("Your token, please")
-  yield* desk.answer(job, { line: Redacted.make("made-up-for-this-test") })
+  yield* controls.answer(job, { line: Redacted.make("made-up-for-this-test") })
   const told = [(yield* woken(1))[0].text, yield* call("terminal_wait", { id })]
   expect(told).toEqual([expect.stringContaining("has answered"), expect.stringContaining("got [REDACTED], 21")])
   const log = readFileSync(terminals.snapshot()[0].logPath, "utf8")
   expect([...told, log].join()).not.toMatch(/made|up-f|-this|test/)
-  expect((yield* Effect.flip(desk.answer(job, "done"))).message).toContain("Nothing is asked")
+  expect((yield* Effect.flip(controls.answer(job, "done"))).message).toContain("Nothing is asked")
 })
 
-test("a request is withdrawn by the model's next write, and by the terminal's end", function* ({ call, desk, inputs }) {
+test("a request is withdrawn by the model's next write, and by the terminal's end", function* ({
+  call,
+  controls,
+  inputs,
+}) {
   yield* call("terminal_start", { command: "head -n 2", name: id, wait: { timeout: 0 } })
   const write = (input) => call("terminal_write", { id, timeout: 0, quiet: 0, ...input })
   yield* write({ ask: "Please" })
   yield* write({ text: "half" })
-  expect(yield* desk.requests).toEqual([])
+  expect(yield* controls.requests).toEqual([])
   expect(yield* write({ ask: "Please" })).toContain("the line that you left unfinished")
   expect(yield* write({ ask: "Please", text: "x" })).toContain("Give ask by itself")
   yield* write({ text: "\n" })
   yield* write({ ask: "Please" })
-  const [{ job }] = yield* desk.requests
+  const [{ job }] = yield* controls.requests
   // What the person has begun, the model could finish.
-  yield* desk.type(job, "rm ")
+  yield* controls.type(job, "rm ")
   yield* write({ text: "-r x" })
   expect(inputs.map(({ certain }) => certain)).toEqual([true, true, false])
   yield* write({ keys: ["Enter"] })
@@ -210,7 +214,7 @@ test("a request is withdrawn by the model's next write, and by the terminal's en
   yield* write({ ask: "Please" })
   yield* call("terminal_stop", { id })
   yield* until(
-    Effect.map(desk.requests, ({ length }) => length === 0),
+    Effect.map(controls.requests, ({ length }) => length === 0),
     "the request to go",
   )
 })

@@ -1,6 +1,6 @@
 import { Effect } from "effect"
 import type { InvalidOptions, Job, JobNotFound } from "effect-custody"
-import type { Waiting } from "../../agent/src/Desk.ts"
+import type { Waiting } from "../../agent/src/UserControls.ts"
 import type { Custody } from "./Custody.ts"
 
 export interface Target {
@@ -14,12 +14,12 @@ export type FindJob = (target: Target) => Effect.Effect<Job, JobNotFound | Inval
 const mostRemembered = 16
 
 /** Finds terminals, and also foreground commands, which the `TerminalManager` does not know. */
-export const makeFindJob = ({ terminals, desk }: Custody): FindJob => {
+export const makeFindJob = ({ terminals, controls }: Custody): FindJob => {
   let remembered: ReadonlyArray<Waiting> = []
   return Effect.fnUntraced(function* ({ id, owner }) {
     const isMeant = ({ job, session, foreground }: Waiting): boolean =>
       foreground && job.id === id && (owner === undefined || owner === session)
-    const running = (yield* desk.waiting).find(isMeant)
+    const running = (yield* controls.waiting).find(isMeant)
     if (running !== undefined && !remembered.includes(running))
       remembered = [...remembered, running].slice(-mostRemembered)
     return yield* Effect.catchTag(terminals.get(id, { owner }), "JobNotFound", (error) => {

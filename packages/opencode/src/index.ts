@@ -40,7 +40,7 @@ const load = Effect.fnUntraced(function* (host: Host) {
   yield* Effect.forkScoped(followDeletions(host, agent), { startImmediately: true })
   const terminals = Context.get(services, TerminalManager)
   yield* Effect.forkScoped(endDeleted(host, agent, new Set(terminals.snapshot().flatMap(({ owner }) => owner ?? []))))
-  yield* serveRpc({ host, terminals, desk: agent.desk })
+  yield* serveRpc({ host, terminals, controls: agent.controls })
   yield* registerTools(host, options, agent)
 })
 

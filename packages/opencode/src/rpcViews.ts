@@ -9,11 +9,11 @@ type Output<Name extends keyof typeof CustodyRpc.methods> = (typeof CustodyRpc.m
 
 export const overviewOf = Effect.fnUntraced(function* (
   owners: ReadonlyArray<string>,
-  { terminals, desk }: Custody,
+  { terminals, controls }: Custody,
   findJob: FindJob,
 ): Effect.fn.Return<Output<"overview">> {
   // The waits are read first, so a command that moves to the background meanwhile is in one list at least.
-  const waits = (yield* desk.waiting).filter(({ session, foreground }) => foreground && owners.includes(session))
+  const waits = (yield* controls.waiting).filter(({ session, foreground }) => foreground && owners.includes(session))
   const listed = (yield* terminals.list()).filter(({ owner }) => owner !== undefined && owners.includes(owner))
   const unlisted = waits.filter(({ job }) => !listed.some(({ id }) => id === job.id))
   const commands = yield* Effect.forEach(unlisted, ({ job }) => job.info)
@@ -30,7 +30,7 @@ export const overviewOf = Effect.fnUntraced(function* (
       foreground: commands.includes(info),
     })),
   )
-  const requests = yield* Effect.forEach(yield* desk.requests, ({ job, message }) =>
+  const requests = yield* Effect.forEach(yield* controls.requests, ({ job, message }) =>
     Effect.map(job.info, (info) => ({ info, message })),
   )
   return { jobs, requests }

@@ -8,7 +8,7 @@ import { overviewOf, screenOf, tailOf } from "./rpcViews.ts"
 
 /** Serves `CustodyRpc` until the scope closes. */
 export const serveRpc = Effect.fnUntraced(function* (custody: Custody): Effect.fn.Return<void, HostError, Scope.Scope> {
-  const { host, terminals, desk } = custody
+  const { host, terminals, controls } = custody
   const findJob = makeFindJob(custody)
   const withJob = <A>(
     target: Target,
@@ -31,17 +31,17 @@ export const serveRpc = Effect.fnUntraced(function* (custody: Custody): Effect.f
     screen: ({ after, ...target }, call) => withJob(target, call, (job) => screenOf(job, after)),
     resize: ({ cols, rows, ...target }, call) =>
       withJob(target, call, (job) => Effect.as(job.resize({ cols, rows }), {})),
-    type: ({ data, ...target }, call) => withJob(target, call, (job) => Effect.as(desk.type(job, data), {})),
+    type: ({ data, ...target }, call) => withJob(target, call, (job) => Effect.as(controls.type(job, data), {})),
     answer: ({ answer, ...target }, call) => {
       const given =
         typeof answer === "string" ? answer : { line: answer.secret ? Redacted.make(answer.line) : answer.line }
-      return withJob(target, call, (job) => Effect.as(desk.answer(job, given), {}))
+      return withJob(target, call, (job) => Effect.as(controls.answer(job, given), {}))
     },
-    background: ({ owner }) => Effect.map(desk.moveToBackground(owner), (moved) => ({ moved })),
+    background: ({ owner }) => Effect.map(controls.moveToBackground(owner), (moved) => ({ moved })),
   })
 
   const publish = <A>(changes: Stream.Stream<A>, emit: (change: A) => Effect.Effect<void, HostError>) =>
     Effect.forkScoped(Stream.runForEach(changes, (change) => Effect.ignore(emit(change), { log: "Warn" })))
   yield* publish(terminals.events, ({ _tag, info }) => events.emit("changed", { change: _tag, info }))
-  yield* publish(desk.changes, () => events.emit("waiting", {}))
+  yield* publish(controls.changes, () => events.emit("waiting", {}))
 })

@@ -40,7 +40,7 @@ export const makeCustody = (context: PiContext, settings: Settings, send: Send):
   ).pipe(
     // Without an interface, pi exits when the model has answered, so the model must not wait to be woken.
     hasUI ? Effect.provideService(Agent.Waking, (message) => Effect.sync(() => send(message))) : identity,
-    Effect.tap(({ desk }) => showStatus(ui, desk)),
+    Effect.tap(({ controls }) => showStatus(ui, controls)),
   )
   const logger = Logger.make(({ message }) => warn(context, `effect-custody: ${[message].flat().join(" ")}`))
   // The tools show only `text`, so next to nothing is kept of the exact streams.

@@ -17,8 +17,8 @@ const manage = Effect.fnUntraced(function* (
   job: Job,
   row: string,
 ): Effect.fn.Return<void, Failure, SessionAgent> {
-  const { desk } = yield* SessionAgent
-  const requestNow = Effect.map(desk.requests, (requests) => requests.find((open) => open.job.id === job.id))
+  const { controls } = yield* SessionAgent
+  const requestNow = Effect.map(controls.requests, (requests) => requests.find((open) => open.job.id === job.id))
   const request = yield* requestNow
   const tail = (yield* job.tail(10)).text.trimEnd().split("\n").map(brief)
   const title = [row, ...tail.map((line) => `| ${line}`), ...(request ? [`The model asks: ${request.message}`] : [])]
@@ -28,20 +28,20 @@ const manage = Effect.fnUntraced(function* (
   if (action === "Stop") {
     const result = yield* job.stop()
     ui.notify(`${labelOf(result)} ${stateOf(result)}.`, "info")
-  } else if (action === "Decline") yield* desk.answer(job, "declined")
+  } else if (action === "Decline") yield* controls.answer(job, "declined")
   else if (action === "Answer") {
     const line = yield* Effect.promise(() => askMasked(ui, library, title.join("\n")))
     if (line === undefined) return
     // The model may have moved on to another prompt while the person typed.
     if ((yield* requestNow) !== request) return ui.notify("The question has changed, so nothing was sent.", "warning")
-    yield* desk.answer(job, { line: line === "" ? line : Redacted.make(line) })
+    yield* controls.answer(job, { line: line === "" ? line : Redacted.make(line) })
   }
 })
 
 export const showList = (ui: Ui, library: Library): Effect.Effect<void, never, SessionAgent | TerminalManager> =>
   Effect.gen(function* () {
-    const [terminals, { desk }] = [yield* TerminalManager, yield* SessionAgent]
-    const asking = new Set((yield* desk.requests).map(({ job }) => job.id))
+    const [terminals, { controls }] = [yield* TerminalManager, yield* SessionAgent]
+    const asking = new Set((yield* controls.requests).map(({ job }) => job.id))
     const running = (yield* terminals.list()).filter(({ status }) => status === "running")
     if (running.length === 0) return ui.notify("No terminals are running.", "info")
     const ids = new Map(running.map((info) => [rowOf(info, asking.has(info.id)), info.id]))

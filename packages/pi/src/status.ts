@@ -1,7 +1,7 @@
 // Shows the person how many terminals run, in pi's footer, and what the model has asked of them, above the editor.
 import { Effect, type Scope, Stream } from "effect"
 import { TerminalManager } from "effect-custody"
-import type { Desk } from "../../agent/src/index.ts"
+import type { UserControls } from "../../agent/src/index.ts"
 import type { Ui } from "./host.ts"
 
 const key = "effect-custody"
@@ -14,15 +14,15 @@ const draw = (ui: Ui, count: number, requests: ReadonlyArray<string>): void => {
 /** Keeps both up to date until the scope closes, and then clears them. */
 export const showStatus = Effect.fnUntraced(function* (
   ui: Ui,
-  desk: Desk,
+  controls: UserControls,
 ): Effect.fn.Return<void, never, TerminalManager | Scope.Scope> {
   const terminals = yield* TerminalManager
-  const state = Effect.map(desk.requests, (requests) => ({
+  const state = Effect.map(controls.requests, (requests) => ({
     count: terminals.snapshot().filter(({ status }) => status === "running").length,
     requests: requests.map(({ job, message }) => `Answer ${job.id} with /terminals: ${message}`),
   }))
   yield* Effect.addFinalizer(() => Effect.sync(() => draw(ui, 0, [])))
-  yield* Stream.merge(terminals.events, desk.changes).pipe(
+  yield* Stream.merge(terminals.events, controls.changes).pipe(
     Stream.mapEffect(() => state),
     Stream.changes,
     Stream.runForEach(({ count, requests }) => Effect.sync(() => draw(ui, count, requests))),

@@ -3,7 +3,7 @@ import { Capture, type InvalidOptions, type Scenario } from "effect-custody"
 import { type Input, type Launch, Permission, Session } from "../host.ts"
 import { nothingTyped, onTerminal, read, show } from "../typing.ts"
 import { brief, stateOf } from "../wording.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { between, define, field, keys } from "./tool.ts"
 
 const defaultTimeout = 10_000
@@ -107,7 +107,7 @@ export const ptyCapture = define({
     timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
   }),
   handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }) {
-    const [{ approving, settings }, permission, { id: owner }] = [yield* Workbench, yield* Permission, yield* Session]
+    const [{ approving, settings }, permission, { id: owner }] = [yield* ToolContext, yield* Permission, yield* Session]
     const launch = yield* permission.command({ command, workdir, timeout })
     const input = { ...inputOf(steps), cwd: launch.cwd, program: brief(command), terminal: undefined, trusted: false }
     if (input.shown !== "") yield* permission.input(input)

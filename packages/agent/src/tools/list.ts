@@ -2,7 +2,7 @@ import { Duration, Effect, Schema } from "effect"
 import type { TerminalInfo } from "effect-custody"
 import { Session } from "../host.ts"
 import { brief, labelOf, stateOf } from "../wording.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { define, field, isWithinReach } from "./tool.ts"
 
 const portsOf = ({ ports = [] }: TerminalInfo): string => (ports.length === 0 ? "" : `port ${ports.join(" ")}`)
@@ -39,13 +39,13 @@ export const terminalList = define({
   description: "List your and your subagents' terminals, with their ports.",
   input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${few} that ended`) }),
   handle: Effect.fnUntraced(function* ({ all }) {
-    const [{ terminals, places, settings }, { id }] = [yield* Workbench, yield* Session]
+    const [{ terminals, positions, settings }, { id }] = [yield* ToolContext, yield* Session]
     const everyones = yield* terminals.list()
     const listed = yield* Effect.filter(everyones, isWithinReach)
     const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -few)
     const rows = listed
       .filter((info) => !old.includes(info))
-      .map((info) => rowOf(info, places.unread(info, id), info.owner === id))
+      .map((info) => rowOf(info, positions.unread(info, id), info.owner === id))
     const others = everyones.filter(
       (info) => settings.keepsApart !== true && info.status === "running" && !listed.includes(info),
     )

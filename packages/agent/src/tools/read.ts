@@ -1,6 +1,6 @@
 import { Effect, Schema } from "effect"
 import { Session } from "../host.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { lookBack } from "./lookBack.ts"
 import { report, reportOn, screenOf } from "./report.ts"
 import { between, define, field, find, Id } from "./tool.ts"
@@ -23,10 +23,10 @@ export const terminalRead = define({
   handle: Effect.fnUntraced(function* ({ id, search, context = 2, tail, screen, ...range }) {
     const job = yield* find(id)
     const info = yield* job.info
-    const { places, settings } = yield* Workbench
-    const place = places.visit(info, (yield* Session).id)
+    const { positions, settings } = yield* ToolContext
+    const position = positions.visit(info, (yield* Session).id)
     const now = screen === true ? yield* job.screen : undefined
-    if (now?.alternate === true) place.rows = now.lines
+    if (now?.alternate === true) position.rows = now.lines
     const sought = search === undefined ? undefined : { text: search, context }
     const parts = [
       ...((sought ?? range.fromLine ?? range.toLine) === undefined
@@ -37,7 +37,7 @@ export const terminalRead = define({
     ]
     if (parts.length > 0) return yield* reportOn(job, { info, body: parts.join("\n") })
     const reply = yield* report(job)
-    place.sought = place.shown
+    position.sought = position.shown
     return reply
   }),
 })

@@ -4,9 +4,9 @@ import { Effect } from "effect"
 import type { Job, JobInfo, Screen } from "effect-custody"
 import { type Failure, Session } from "../host.ts"
 import { takeNotice } from "../notices.ts"
-import type { Place } from "../Places.ts"
+import type { ReadPosition } from "../ReadPositions.ts"
 import { aftermathOf, labelOf, stateOf } from "../wording.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import type { Reply } from "./tool.ts"
 
 /** A look at a terminal. */
@@ -41,12 +41,12 @@ export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray
   return changed.join("\n").length < text.length ? [`Rows that changed (${where}):`, ...changed].join("\n") : all
 }
 
-const newIn = Effect.fnUntraced(function* (job: Job, place: Place): Effect.fn.Return<Sight, Failure> {
-  const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: place.shown, timeout: 0 })
-  if (cursor <= place.shown) return { info, body: "No new output.", truncated: false }
-  const [screen, before] = [info.pty ? yield* job.screen : undefined, place.rows]
-  place.shown = Math.max(place.shown, cursor)
-  place.rows = screen?.alternate === true ? screen.lines : undefined
+const newIn = Effect.fnUntraced(function* (job: Job, position: ReadPosition): Effect.fn.Return<Sight, Failure> {
+  const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: position.shown, timeout: 0 })
+  if (cursor <= position.shown) return { info, body: "No new output.", truncated: false }
+  const [screen, before] = [info.pty ? yield* job.screen : undefined, position.rows]
+  position.shown = Math.max(position.shown, cursor)
+  position.rows = screen?.alternate === true ? screen.lines : undefined
   if (screen?.alternate === true) return { info, body: screenOf(screen, before), truncated: false }
   if (output.trim() === "") return { info, body: "No new output.", truncated: false }
 
@@ -67,18 +67,18 @@ const reminderOf = Effect.fnUntraced(function* (job: Job, cursor: number): Effec
 })
 
 /** What the session has not been shown yet, which counts as shown from now on. */
-export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | Workbench> {
-  const place = (yield* Workbench).places.visit(yield* job.info, (yield* Session).id)
-  const { earlier } = place
-  const sight = yield* newIn(job, place)
-  place.earlier = 0
+export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | ToolContext> {
+  const position = (yield* ToolContext).positions.visit(yield* job.info, (yield* Session).id)
+  const { earlier } = position
+  const sight = yield* newIn(job, position)
+  position.earlier = 0
   // A full screen that has just been shown needs no reminder.
-  if (earlier === 0 || place.rows !== undefined) return sight
+  if (earlier === 0 || position.rows !== undefined) return sight
   return { ...sight, body: `${yield* reminderOf(job, earlier)}\n${sight.body}` }
 })
 
 /** How the model will hear of an ending. */
-export const promiseOf = ({ settings }: Workbench["Service"]): string =>
+export const promiseOf = ({ settings }: ToolContext["Service"]): string =>
   settings.wakes ? "You will be notified when it ends." : "Its ending will be noted in a later result."
 
 /** The state of a terminal, a remark, and then the sight of it. */
@@ -86,18 +86,18 @@ export const reportOn = Effect.fnUntraced(function* (
   job: Job,
   { info, body, ...cut }: Sight,
   remark: string = "",
-): Effect.fn.Return<Reply, never, Workbench> {
+): Effect.fn.Return<Reply, never, ToolContext> {
   const isNews = info.status !== "running" && (yield* takeNotice(info.id))
   const aftermath = isNews ? aftermathOf(yield* job.wait) : []
   const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...aftermath].filter(Boolean).join(" ")
   return { text: `${state}\n${body}`, job: info, ...cut }
 })
 
-export const report = (job: Job, remark?: string): Effect.Effect<Reply, Failure, Session | Workbench> =>
+export const report = (job: Job, remark?: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
   Effect.flatMap(unseen(job), (sight) => reportOn(job, sight, remark))
 
 /** Reports what comes at once. The model did not ask to see it, so a wait for text in it still succeeds. */
-export const glimpse = (job: Job, advice: string): Effect.Effect<Reply, Failure, Session | Workbench> =>
+export const glimpse = (job: Job, advice: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
   Effect.flatMap(job.waitFor({ quiet: "250 millis", timeout: "1 second" }), ({ info }) =>
     report(job, info.status === "running" ? advice : ""),
   )

@@ -4,7 +4,7 @@ import type { Job, Result } from "effect-custody"
 import { type Failure, Permission, type Requested } from "../host.ts"
 import { ToolError } from "../ToolError.ts"
 import { aftermathOf } from "../wording.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { promiseOf, unseen } from "./report.ts"
 import { startForeground, startTerminal } from "./start.ts"
 import { between, define, field, type Needs, type Reply, showProgress, type Tool } from "./tool.ts"
@@ -43,11 +43,11 @@ const completed = (result: Result, timeoutMs: number): Reply => {
 const backgrounded = Effect.fnUntraced(function* (
   job: Job,
   ...more: ReadonlyArray<string>
-): Effect.fn.Return<Reply, never, Workbench> {
-  const workbench = yield* Workbench
-  const promise = workbench.settings.wakes
+): Effect.fn.Return<Reply, never, ToolContext> {
+  const context = yield* ToolContext
+  const promise = context.settings.wakes
     ? "You will be notified when it ends, so do not poll: do other work, or end your response."
-    : promiseOf(workbench)
+    : promiseOf(context)
   const advice = `${promise} This id works with terminal_wait, terminal_read and terminal_stop.`
   // Should it have ended just now, its notice says so.
   const info = { ...(yield* job.info), status: "running" } as const
@@ -56,7 +56,7 @@ const backgrounded = Effect.fnUntraced(function* (
 })
 
 const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Return<Reply, Failure, Needs> {
-  const { settings, desk } = yield* Workbench
+  const { settings, controls } = yield* ToolContext
   const launch = yield* (yield* Permission).command(requested)
   if (requested.background === true) return yield* backgrounded(yield* startTerminal(launch, { stdin: "" }))
 
@@ -73,7 +73,7 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
       Effect.sleep(stops && timeout <= patience ? Infinity : patience),
       `It was still running after ${patience} ms.`,
     ),
-    desk
+    controls
       .untilMoved(job, true)
       .pipe(Effect.andThen(Effect.ignore(job.setTimeout(undefined))), Effect.as("The user moved it there.")),
   ])

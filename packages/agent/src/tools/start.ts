@@ -1,9 +1,9 @@
 import { Effect, type Scope } from "effect"
 import type { CommandOptions, Job, StartError } from "effect-custody"
 import { type Launch, Session } from "../host.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 
-type Starting = Effect.fn.Return<Job, StartError, Session | Workbench | Scope.Scope>
+type Starting = Effect.fn.Return<Job, StartError, Session | ToolContext | Scope.Scope>
 
 const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, owner: string): CommandOptions => ({
   cwd,
@@ -18,7 +18,7 @@ const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, ow
 
 /** Starts a command that ends with the call. */
 export const startForeground = Effect.fnUntraced(function* (launch: Launch): Starting {
-  const [{ shell }, { id }] = [yield* Workbench, yield* Session]
+  const [{ shell }, { id }] = [yield* ToolContext, yield* Session]
   const { relay } = launch
   const onOutput: CommandOptions["onOutput"] = relay && (({ data }) => Effect.sync(() => relay(data)))
   return yield* shell.start(launch.command, { ...optionsOf(launch, id), stdin: "", onOutput })
@@ -29,7 +29,7 @@ export const startTerminal = Effect.fnUntraced(function* (
   launch: Launch,
   extra: Pick<CommandOptions, "name" | "pty" | "stdin">,
 ): Starting {
-  const [{ terminals }, { id, key }] = [yield* Workbench, yield* Session]
+  const [{ terminals }, { id, key }] = [yield* ToolContext, yield* Session]
   const job = yield* terminals.start(launch.command, { ...optionsOf(launch, id), ...extra, key })
   yield* job.detachOnSuccess
   return job

@@ -1,6 +1,6 @@
 import { Effect, Schema } from "effect"
 import { Permission } from "../host.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { conditions, gather, lift, wait } from "./conditions.ts"
 import { glimpse, promiseOf, report } from "./report.ts"
 import { startTerminal } from "./start.ts"
@@ -23,7 +23,7 @@ export const terminalStart = define({
   handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }) {
     const launch = yield* (yield* Permission).command({ command, workdir, background: true })
     const job = yield* startTerminal(launch, { name, pty: pty === true && { cols: 120, rows: 40 } })
-    const advice = `${promiseOf(yield* Workbench)} To wait for text, a port or a prompt, use terminal_wait.`
+    const advice = `${promiseOf(yield* ToolContext)} To wait for text, a port or a prompt, use terminal_wait.`
     return yield* wait === undefined ? glimpse(job, advice) : waitAndReport(job, wait)
   }),
 })

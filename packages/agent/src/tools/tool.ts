@@ -4,7 +4,7 @@ import type { Job, JobInfo } from "effect-custody"
 import { type Failure, type Permission, Progress, Session, type Waking } from "../host.ts"
 import { spellKey } from "../spelling.ts"
 import { ToolError } from "../ToolError.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 
 /** What a call tells the model. */
 export interface Reply {
@@ -18,7 +18,7 @@ export interface Reply {
 }
 
 /** The scope is the call's: it closes with success only if the call succeeds. */
-export type Needs = Session | Permission | Progress | Waking | Workbench | Scope.Scope
+export type Needs = Session | Permission | Progress | Waking | ToolContext | Scope.Scope
 
 export interface Tool<Input> {
   readonly name: string
@@ -59,8 +59,8 @@ export const isWithinReach = ({ owner }: JobInfo): Effect.Effect<boolean, never,
   )
 
 /** Any other session's terminal is as unknown as one that never was. */
-export const find = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Job, ToolError, Session | Workbench> {
-  const [{ terminals }, session] = [yield* Workbench, yield* Session]
+export const find = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Job, ToolError, Session | ToolContext> {
+  const [{ terminals }, session] = [yield* ToolContext, yield* Session]
   const named = terminals.snapshot().filter((info) => info.id === id || info.name === id)
   const reached = yield* Effect.filter(named, isWithinReach)
   const owner = reached.some(({ owner }) => owner === session.id) ? session.id : (reached.at(-1)?.owner ?? session.id)

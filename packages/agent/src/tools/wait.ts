@@ -2,9 +2,9 @@
 import { Effect, FiberMap } from "effect"
 import type { Job, Waited, WaitOptions } from "effect-custody"
 import { type Failure, Session, Waking } from "../host.ts"
-import type { Place } from "../Places.ts"
+import type { ReadPosition } from "../ReadPositions.ts"
 import { labelOf, lastOutput, wordOn } from "../wording.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { type Conditions, defaultTimeout } from "./conditions.ts"
 import { report } from "./report.ts"
 import { type Needs, type Reply, showProgress } from "./tool.ts"
@@ -40,7 +40,7 @@ const optionsOf = ({ text, port, url, prompt, quiet, timeout }: Conditions, curs
 
 /** It has no timeout unless one is given. The terminal's ending has a notice of its own. */
 const watch = Effect.fnUntraced(
-  function* (job: Job, wanted: Conditions, cursor: number, place: Place) {
+  function* (job: Job, wanted: Conditions, cursor: number, position: ReadPosition) {
     const [wake, { id: session }] = [yield* Waking, yield* Session]
     const tell = Effect.fnUntraced(function* (remark: string) {
       const [info, { text: tail }] = [yield* job.info, yield* job.tail(20)]
@@ -51,7 +51,7 @@ const watch = Effect.fnUntraced(
     yield* Effect.matchEffect(job.waitFor(optionsOf(wanted, cursor)), {
       onFailure: ({ message }) => tell(`The wait failed. ${message}`),
       onSuccess: (waited) => {
-        place.sought = Math.max(place.sought, waited.matchCursor ?? 0)
+        position.sought = Math.max(position.sought, waited.matchCursor ?? 0)
         return waited.info.status === "running"
           ? tell(remarkOn(waited, { ...wanted, ...(waited.match !== undefined && { text: [waited.match] }) }))
           : Effect.void
@@ -67,9 +67,9 @@ export const waitAndReport = Effect.fnUntraced(function* (
   wanted: Conditions & { readonly from?: "now" },
   since: number = 0,
 ): Effect.fn.Return<Reply, Failure, Needs> {
-  const [{ places, desk, watches, settings }, session] = [yield* Workbench, yield* Session]
-  const place = places.visit(yield* job.info, session.id)
-  const cursor = wanted.from === "now" ? since : place.sought
+  const [{ positions, controls, watches, settings }, session] = [yield* ToolContext, yield* Session]
+  const position = positions.visit(yield* job.info, session.id)
+  const cursor = wanted.from === "now" ? since : position.sought
   const timeout =
     wanted.background === true ? 0 : Math.min(wanted.timeout ?? defaultTimeout, settings.longestCall ?? Infinity)
   const key = `${session.id} ${job.id}`
@@ -77,12 +77,12 @@ export const waitAndReport = Effect.fnUntraced(function* (
   yield* showProgress(job)
   const waited = yield* Effect.raceFirst(
     job.waitFor(optionsOf({ ...wanted, timeout }, cursor)),
-    Effect.as(desk.untilMoved(job, false), undefined),
+    Effect.as(controls.untilMoved(job, false), undefined),
   )
   if (waited === undefined || (wanted.background === true && waited.reason === "timeout")) {
     // A call's timeout was for the call. Once the person has freed the session, it would only wake it for nothing.
     const { timeout: _, ...untimed } = wanted
-    const watching = watch(job, waited === undefined ? untimed : wanted, cursor, place)
+    const watching = watch(job, waited === undefined ? untimed : wanted, cursor, position)
     yield* FiberMap.run(watches, key, watching)
     const who = waited === undefined ? "The user moved this wait to" : "The wait goes on in"
     const how = settings.wakes ? "you will be notified once" : "a later result will note a match. Nothing wakes you"
@@ -92,6 +92,6 @@ export const waitAndReport = Effect.fnUntraced(function* (
   const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""
   const reply = yield* report(job, remarkOn(waited, { ...wanted, timeout }) + age)
   // What followed a match may be the very text that the next wait is for.
-  place.sought = waited.matchCursor ?? place.shown
+  position.sought = waited.matchCursor ?? position.shown
   return reply
 }, Effect.scoped)

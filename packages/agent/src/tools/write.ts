@@ -5,7 +5,7 @@ import { type Failure, Permission, Session } from "../host.ts"
 import { ToolError } from "../ToolError.ts"
 import { type Keystrokes, onTerminal, read, show } from "../typing.ts"
 import { brief } from "../wording.ts"
-import { Workbench } from "../Workbench.ts"
+import { ToolContext } from "../ToolContext.ts"
 import { gather, wait } from "./conditions.ts"
 import { glimpse, report } from "./report.ts"
 import { define, field, find, Id, keys, type Needs, type Reply } from "./tool.ts"
@@ -35,8 +35,12 @@ const directoryOf = ({ pid, cwd }: JobInfo): string | undefined =>
 const refuse = (message: string): ToolError => new ToolError({ message: `Nothing was sent. ${message}` })
 
 const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Effect.fn.Return<void, Failure, Needs> {
-  const [{ places, desk }, permission, info] = [yield* Workbench, yield* Permission, yield* job.info]
-  const [keyboard, place] = [places.keyboardOf(info), places.visit(info, (yield* Session).id)]
+  const [{ positions, keyboards, controls }, permission, info] = [
+    yield* ToolContext,
+    yield* Permission,
+    yield* job.info,
+  ]
+  const [keyboard, position] = [keyboards.of(info), positions.visit(info, (yield* Session).id)]
   yield* Effect.gen(function* () {
     const before = keyboard.typed
     const { lines, certain, after } = read(before, keystrokes, info.pty)
@@ -47,15 +51,15 @@ const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Eff
       cwd: directoryOf(info),
       program: brief(info.command),
       terminal: info.id,
-      trusted: place.trusted,
+      trusted: position.trusted,
     })
-    place.trusted = trusted
+    position.trusted = trusted
     if (keyboard.typed !== before) return yield* refuse("The user typed there meanwhile. Read it, and try again.")
     // The person would otherwise answer some other prompt than the one that they were shown.
-    yield* desk.withdraw(info.id)
+    yield* controls.withdraw(info.id)
     // If the write is cut short, any part of it may have arrived.
     const unsure = (keyboard.typed = { ...before, certain: false })
-    place.sought = (yield* job.info).cursor
+    position.sought = (yield* job.info).cursor
     yield* Effect.timeoutOrElse(send(job, info.pty, keystrokes), {
       duration: "10 seconds",
       orElse: () => new ToolError({ message: `${info.id} is not reading its input. Part of it may have arrived.` }),
@@ -65,14 +69,14 @@ const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Eff
 })
 
 const handOver = Effect.fnUntraced(function* (job: Job, message: string): Effect.fn.Return<Reply, Failure, Needs> {
-  const [{ places, desk, settings }, { id: session }] = [yield* Workbench, yield* Session]
+  const [{ keyboards, controls, settings }, { id: session }] = [yield* ToolContext, yield* Session]
   if (!settings.asks) return yield* refuse("The user has no way to type into a terminal here.")
-  if (places.keyboardOf(yield* job.info).typed.line !== "") {
+  if (keyboards.of(yield* job.info).typed.line !== "") {
     return yield* refuse("The user's answer would join the line that you left unfinished. End that line first.")
   }
-  yield* desk.ask({ job, session, message: brief(message) })
+  yield* controls.ask({ job, session, message: brief(message) })
   // Had it ended just before, nothing would take the request away.
-  if ((yield* job.info).status !== "running") return yield* Effect.andThen(desk.withdraw(job.id), report(job))
+  if ((yield* job.info).status !== "running") return yield* Effect.andThen(controls.withdraw(job.id), report(job))
   return yield* report(job, "The user is asked, and you will be notified when they have answered. Tell them, and wait.")
 })
 

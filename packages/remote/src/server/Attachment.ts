@@ -5,7 +5,7 @@ import type { InvalidOptions, TerminalSize } from "effect-custody"
 import { Pulse, Window } from "#far"
 import type { Wire } from "../wire/Wire.ts"
 import { logOf } from "./logs.ts"
-import { type Found, Seats } from "./Seats.ts"
+import { type Found, SharedTerminal } from "./SharedTerminal.ts"
 
 /** With this many bytes typed that the job has not taken, more are dropped. */
 const mostWaiting = 16 * 2 ** 20
@@ -20,7 +20,7 @@ export class Attachment {
   private waitingBytes = 0
   private readonly changed = new Pulse()
   private refuse: (why: string) => void = () => {}
-  private shown: { readonly window: Window; readonly seats: Seats } | undefined
+  private shown: { readonly window: Window; readonly terminal: SharedTerminal } | undefined
   private readonly wire: Wire
 
   constructor(wire: Wire) {
@@ -40,12 +40,12 @@ export class Attachment {
 
   /** Lasts until the job's output has ended. Its elements say why keys were dropped. */
   open(found: Found, size: TerminalSize, readOnly: boolean): Stream.Stream<string, InvalidOptions> {
-    const [window, seats] = [new Window(size), Seats.of(found)]
+    const [window, terminal] = [new Window(size), SharedTerminal.of(found)]
     const { screen, feed } = found.live.output
-    this.shown = { window, seats }
+    this.shown = { window, terminal }
     const serve = Effect.gen({ self: this }, function* () {
-      if (!readOnly && screen) yield* Effect.acquireRelease(seats.lead(window), () => seats.leave(window))
-      yield* Effect.forkScoped(this.forwardKeys((keys) => (readOnly ? Effect.void : seats.type(keys, window))))
+      if (!readOnly && screen) yield* Effect.acquireRelease(terminal.lead(window), () => terminal.leave(window))
+      yield* Effect.forkScoped(this.forwardKeys((keys) => (readOnly ? Effect.void : terminal.type(keys, window))))
       const output =
         screen?.showIn(window, () => feed.secrets) ??
         logOf(found.live, { asText: true, follow: true, lines: lastLines })
@@ -62,9 +62,9 @@ export class Attachment {
 
   resize(size: TerminalSize): Effect.Effect<void> {
     if (this.shown === undefined) return Effect.void
-    const { window, seats } = this.shown
+    const { window, terminal } = this.shown
     window.size = size
-    return Effect.map(seats.has(window) ? seats.lead(window) : Effect.void, () => window.onResize())
+    return Effect.map(terminal.has(window) ? terminal.lead(window) : Effect.void, () => window.onResize())
   }
 
   private forwardKeys(send: (keys: Uint8Array) => Effect.Effect<void, { message: string }>): Effect.Effect<never> {

@@ -10,14 +10,14 @@ import { type OwnerHello, type Welcome, welcome } from "../wire/handshake.ts"
 import { makePeer, type NoAnswer, type Peer } from "../wire/Peer.ts"
 import type { Wire } from "../wire/Wire.ts"
 import { callbacksFor, sendingFrames } from "./callingBack.ts"
-import { Holdings } from "./Holdings.ts"
+import { ClientHandles } from "./ClientHandles.ts"
 import type { Log, Membership } from "./Session.ts"
 
 const handlers = (
   { session: { backend }, leave }: Membership,
   { approved = [], isApprovalFixed }: OwnerHello,
   client: Peer<Callbacks>,
-  held: Holdings,
+  held: ClientHandles,
 ): RpcGroup.HandlersFrom<OwnerCalls> => {
   const hold = (job: number, ref: JobRef) => {
     held.jobs.set(job, ref)
@@ -118,7 +118,7 @@ export const serveOwner = Effect.fnUntraced(function* (
   far?: Welcome["far"],
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const { backend, runtime, logs, context } = membership.session
-  const held = new Holdings()
+  const held = new ClientHandles()
   const client = yield* makePeer(wire, Callbacks)
   // A client that can come back must then find the notice of an ending that it was waiting for when it was cut off.
   const isThere =

@@ -8,7 +8,7 @@ import { makePeer } from "../wire/Peer.ts"
 import type { Wire } from "../wire/Wire.ts"
 import { Attachment } from "./Attachment.ts"
 import { logOf } from "./logs.ts"
-import type { Found } from "./Seats.ts"
+import type { Found } from "./SharedTerminal.ts"
 import type { Session } from "./Session.ts"
 
 export type Shown = Pick<Session, "name" | "backend" | "runtime">

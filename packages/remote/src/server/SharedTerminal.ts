@@ -12,9 +12,9 @@ export interface Found {
 
 const lostFocus = Buffer.from("\x1b[O")
 
-const ofJobs = new WeakMap<Live, Seats>()
+const ofJobs = new WeakMap<Live, SharedTerminal>()
 
-export class Seats {
+export class SharedTerminal {
   /** The one that decides the size is last. */
   private windows: ReadonlyArray<Window> = []
   /** The size that the job had before a viewer changed it, and the one that a viewer gave it last. */
@@ -29,10 +29,10 @@ export class Seats {
     this.typist = new Typist(found.entry, found.live)
   }
 
-  static of(found: Found): Seats {
-    const seats = ofJobs.get(found.live) ?? new Seats(found)
-    ofJobs.set(found.live, seats)
-    return seats
+  static of(found: Found): SharedTerminal {
+    const terminal = ofJobs.get(found.live) ?? new SharedTerminal(found)
+    ofJobs.set(found.live, terminal)
+    return terminal
   }
 
   has(window: Window): boolean {

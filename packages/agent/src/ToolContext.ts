@@ -1,7 +1,8 @@
 import { Context, type Effect, type FiberMap } from "effect"
 import type { InvalidOptions, PtyCapture, Shell, TerminalManager } from "effect-custody"
-import type { Desk, Attention } from "./Desk.ts"
-import type { Places } from "./Places.ts"
+import type { UserControls, Attention } from "./UserControls.ts"
+import type { Keyboards } from "./Keyboards.ts"
+import type { ReadPositions } from "./ReadPositions.ts"
 
 /** What the person has chosen for the tools, and what their host can do. */
 export interface Settings {
@@ -13,7 +14,7 @@ export interface Settings {
   readonly longestCall?: number | undefined
   /** Whether the host can wake a session. If not, what `Waking` would have said comes with the session's next reply. */
   readonly wakes: boolean
-  /** Whether the person has a way to answer a terminal, through the `Desk`. */
+  /** Whether the person has a way to answer a terminal, through the `UserControls`. */
   readonly asks: boolean
   /** Whether sessions may be different people's, so that a list gives no hint of the others' terminals. */
   readonly keepsApart?: boolean
@@ -22,17 +23,18 @@ export interface Settings {
 }
 
 /** What all the calls of one `Agent` share. */
-export class Workbench extends Context.Service<
-  Workbench,
+export class ToolContext extends Context.Service<
+  ToolContext,
   {
     readonly settings: Settings
     readonly shell: Shell["Service"]
     readonly terminals: TerminalManager["Service"]
     /** A `PtyCapture` for executables that have passed `Permission`. */
     readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
-    readonly places: Places
-    readonly desk: Desk & Attention
+    readonly positions: ReadPositions
+    readonly keyboards: Keyboards
+    readonly controls: UserControls & Attention
     /** The waits that were left in the background: one for each session and terminal. */
     readonly watches: FiberMap.FiberMap<string>
   }
->()("effect-custody/agent/Workbench") {}
+>()("effect-custody/agent/ToolContext") {}

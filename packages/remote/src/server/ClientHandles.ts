@@ -3,7 +3,7 @@ import { Deferred, Effect, Exit, Scope } from "effect"
 import type { JobRef } from "#far"
 import type { AnyExit } from "../wire/closing.ts"
 
-export class Holdings {
+export class ClientHandles {
   readonly jobs = new Map<number, JobRef>()
   private readonly scopes = new Map<number, { readonly scope: Scope.Closeable; closed?: Deferred.Deferred<void> }>()
   /** The parent of those scopes, which stand for the scopes of the client's callers. */

@@ -2,7 +2,8 @@
 import { Deferred, Effect, Redacted, Stream, SubscriptionRef } from "effect"
 import type { ControlError, Job } from "effect-custody"
 import { Session, Waking } from "./host.ts"
-import type { Places } from "./Places.ts"
+import type { Keyboards } from "./Keyboards.ts"
+import type { ReadPositions } from "./ReadPositions.ts"
 import { ToolError } from "./ToolError.ts"
 import { labelOf, wordOn } from "./wording.ts"
 
@@ -25,7 +26,7 @@ export interface Request {
 export type Answer = { readonly line: string | Redacted.Redacted<string> } | "done" | "declined"
 
 /** The person's side. No rule is asked: these are for the person's own client alone. */
-export interface Desk {
+export interface UserControls {
   readonly waiting: Effect.Effect<ReadonlyArray<Waiting>>
   /** Lets the session's calls return, and gives their number. Their commands and their waits go on. */
   readonly moveToBackground: (session: string) => Effect.Effect<number>
@@ -52,9 +53,10 @@ interface State {
   readonly requests: ReadonlyArray<Request>
 }
 
-export const makeDesk = Effect.fnUntraced(function* (
-  places: Places,
-): Effect.fn.Return<Desk & Attention, never, Waking> {
+export const makeUserControls = Effect.fnUntraced(function* (
+  positions: ReadPositions,
+  keyboards: Keyboards,
+): Effect.fn.Return<UserControls & Attention, never, Waking> {
   const wake = yield* Waking
   const state = yield* SubscriptionRef.make<State>({ waiting: [], requests: [] })
   const change = (part: (state: State) => Partial<State>): Effect.Effect<void> =>
@@ -66,7 +68,7 @@ export const makeDesk = Effect.fnUntraced(function* (
 
   const answer = Effect.fnUntraced(function* (job: Job, given: Answer) {
     const info = yield* job.info
-    const keyboard = places.keyboardOf(info)
+    const keyboard = keyboards.of(info)
     const request = (yield* requests).find((open) => open.job.id === job.id)
     if (request === undefined) return yield* new ToolError({ message: `Nothing is asked of you in ${job.id} now.` })
     yield* withdraw(job.id)
@@ -76,7 +78,7 @@ export const makeDesk = Effect.fnUntraced(function* (
         Effect.tapError(() => (info.status === "running" ? ask(request) : Effect.void)),
       )
       keyboard.typed = { ...keyboard.typed, line: "" }
-      places.visit(info, request.session).sought = info.cursor
+      positions.visit(info, request.session).sought = info.cursor
     }
     const [outcome, advice] =
       given === "declined" ? ["declined to answer", "It is as you left it."] : ["answered", "See terminal_wait."]
@@ -102,7 +104,7 @@ export const makeDesk = Effect.fnUntraced(function* (
     }),
     type: Effect.fnUntraced(function* (job, input) {
       // The model's next line could finish one that the person has begun.
-      const keyboard = places.keyboardOf(yield* job.info)
+      const keyboard = keyboards.of(yield* job.info)
       keyboard.typed = { ...keyboard.typed, certain: false }
       yield* job.write(input)
     }),
