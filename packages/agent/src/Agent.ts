@@ -10,29 +10,32 @@ import { ReadPositions } from "./ReadPositions.ts"
 import type { Reply, Tool } from "./tools/tool.ts"
 import { type Settings, ToolContext } from "./ToolContext.ts"
 
-/** The tools at work for the sessions of one project. */
+/** Runs the tools for all sessions of one project. */
 export interface Agent {
-  /** What a call starts is the call's until it succeeds, and then the session's. */
+  /** Runs one tool call. The jobs that it starts are stopped if it fails, and pass to the session if it succeeds. */
   readonly call: <Input>(
     tool: Tool<Input>,
     input: Input,
   ) => Effect.Effect<Reply, Failure, Session | Permission | Progress>
-  /** Stops and forgets the terminals of a session that is no more. */
+  /** Stops and forgets the terminals of a session that has ended or was deleted. */
   readonly endSession: (session: string) => Effect.Effect<void>
   readonly controls: UserControls
 }
 
-/** It wakes sessions if it is given `Waking`. When the scope closes, running calls fail, and each session is told what becomes of its terminals. */
+/**
+ * Makes an agent, which wakes sessions if the context has `Waking`. When the scope closes, running calls fail, and each
+ * session is told what becomes of its terminals.
+ */
 export const makeAgent = Effect.fnUntraced(function* (
   settings: Omit<Settings, "wakes">,
 ): Effect.fn.Return<Agent, never, Jobs | Shell | TerminalManager | Scope.Scope> {
   const waking = Option.getOrUndefined(yield* Effect.serviceOption(Waking))
   const [jobs, terminals] = [yield* Effect.context<Jobs>(), yield* TerminalManager]
   const keepsTerminals = (settings.keepForMs ?? 0) > 0
-  // The cursors of a snapshot would be those of the last event.
+  // This uses `list`, because a remote `snapshot` has each cursor only as it was at the job's last event.
   const inherited = keepsTerminals ? yield* Jobs.use(({ list }) => list()) : []
   const [positions, keyboards] = [new ReadPositions(inherited), new Keyboards(inherited)]
-  /** What could not be said for want of a way to wake a session. */
+  /** In a host that cannot wake a session: the messages that wait to be added to each session's next reply. */
   const mail = new Map<string, ReadonlyArray<string>>()
   const keep = ({ session, text }: Message): Effect.Effect<unknown> =>
     Effect.sync(() => mail.set(session, [...(mail.get(session) ?? []), text]))

@@ -8,7 +8,9 @@ export interface Calls {
   readonly run: <A, R>(
     body: Effect.Effect<A, Failure, R>,
   ) => Effect.Effect<A, Failure, Exclude<R, Scope.Scope> | Session>
-  /** Waits until the session has no call running, and so until all that its calls have to say has been said. */
+  /**
+   * Waits until the session has no call running. By then, any ending that a call was going to report has been reported.
+   */
   readonly settled: (session: string) => Effect.Effect<void>
 }
 

@@ -12,13 +12,16 @@ export interface Settings {
   readonly onTimeout: "stop" | "background"
   /** For a host that gives up on a call: after this many ms a wait ends, and a command goes on as a terminal. */
   readonly longestCall?: number | undefined
-  /** Whether the host can wake a session. If not, what `Waking` would have said comes with the session's next reply. */
+  /** Whether the host can wake a session. If not, notices are added to the session's next reply. */
   readonly wakes: boolean
   /** Whether the person has a way to answer a terminal, through the `UserControls`. */
   readonly asks: boolean
   /** Whether sessions may be different people's, so that a list gives no hint of the others' terminals. */
   readonly keepsApart?: boolean
-  /** How long terminals outlive the agent, in the daemon. If they do, those that it finds there are an earlier agent's. */
+  /**
+   * How long terminals stay in the daemon after the agent has gone. Above 0, the agent takes over those that it finds
+   * at its start.
+   */
   readonly keepForMs?: number
 }
 

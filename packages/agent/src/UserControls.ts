@@ -1,4 +1,5 @@
-// Where the person meets the model's terminals: what calls are waiting on, and what the model has asked of them.
+// What the person can see and do in the host's interface: move a waiting call to the background, answer a prompt that
+// the model has handed over, and type into a terminal.
 import { Deferred, Effect, Redacted, Stream, SubscriptionRef } from "effect"
 import type { ControlError, Job } from "effect-custody"
 import { Session, Waking } from "./host.ts"
@@ -11,7 +12,7 @@ import { labelOf, wordOn } from "./wording.ts"
 export interface Waiting {
   readonly job: Job
   readonly session: string
-  /** True of a `shell` command, which is no terminal yet. */
+  /** True for a `shell` command, which becomes a terminal only if it is moved to the background. */
   readonly foreground: boolean
 }
 
@@ -25,7 +26,7 @@ export interface Request {
 /** A line is typed with Enter after it. A `Redacted` one is masked in all later output. */
 export type Answer = { readonly line: string | Redacted.Redacted<string> } | "done" | "declined"
 
-/** The person's side. No rule is asked: these are for the person's own client alone. */
+/** What the host's interface calls. No permission rule is checked, so only the person's own client may reach these. */
 export interface UserControls {
   readonly waiting: Effect.Effect<ReadonlyArray<Waiting>>
   /** Lets the session's calls return, and gives their number. Their commands and their waits go on. */
@@ -39,7 +40,7 @@ export interface UserControls {
   readonly changes: Stream.Stream<void>
 }
 
-/** The tools' side. */
+/** What the tools call, to show the person that a call is waiting or that a prompt needs an answer. */
 export interface Attention {
   /** Lists the call as waiting while this runs. It ends if the person moves the call to the background. */
   readonly untilMoved: (job: Job, foreground: boolean) => Effect.Effect<void, never, Session>

@@ -1,7 +1,7 @@
 // Keeps a reply within the bytes that a result may have.
 import type { Reply } from "./tools/tool.ts"
 
-/** For the state, and for a heading. */
+/** The bytes that a reply may have beyond `outputBytes`, for the terminal's state and a heading. */
 const slack = 1024
 
 /** Cuts a reply that has no bound of its own to its head and its tail. */

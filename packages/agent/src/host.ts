@@ -1,4 +1,5 @@
-// What a host supplies to the tools. The first three are provided for each call, and `Waking` once, by a host that can.
+// What a host supplies to the tools. It provides `Session`, `Permission` and `Progress` for each call. A host that can
+// wake a session also provides `Waking`, once.
 import { Context, type Effect } from "effect"
 
 /** A failure whose message the model reads. What a host's own service fails with is passed on untouched. */
@@ -11,9 +12,9 @@ export class Session extends Context.Service<
   Session,
   {
     readonly id: string
-    /** In a host that may repeat a call: the same for the repeat, and for no other call. */
+    /** Set by a host that may repeat a call. A repeat has the same key, and so gets the same terminal. */
     readonly key?: string
-    /** Whether another session is one of this session's subagents, at any depth. */
+    /** Whether another session is one of this session's subagents, at any depth. A host without subagents omits it. */
     readonly oversees?: (other: string) => Effect.Effect<boolean>
   }
 >()("effect-custody/agent/Session") {}
@@ -37,7 +38,9 @@ export interface Launch {
   readonly secrets?: ReadonlyArray<string>
   /** In milliseconds; 0 is none. */
   readonly timeout: number
-  /** For a host that words a `shell` result itself: it gets all the output, and no note tells of the exit. */
+  /**
+   * Set by a host that words a `shell` result itself. It gets all the output, and the reply leaves out the exit status.
+   */
   readonly relay?: (output: Uint8Array) => void
 }
 
@@ -59,14 +62,14 @@ export interface Input {
   readonly trusted: boolean
 }
 
-/** Input may be sent. */
+/** The host's answer when it allows some input. */
 export interface Allowed {
   /** False if the host could not make out a line, so that what follows it is in doubt too. */
   readonly understood: boolean
   readonly trusted: boolean
 }
 
-/** The one way from a tool to a process: nothing is started or typed that has not passed here. */
+/** The host's permission check. The tools start no command and type nothing before it has allowed that. */
 export class Permission extends Context.Service<
   Permission,
   {
@@ -81,7 +84,7 @@ export class Progress extends Context.Service<
   (progress: { readonly terminal: string; readonly output: string }) => Effect.Effect<void>
 >()("effect-custody/agent/Progress") {}
 
-/** Word for a session, outside any call. */
+/** A message that reaches a session outside any tool call. */
 export interface Message {
   readonly session: string
   /** For the model. */

@@ -12,7 +12,7 @@ import {
 export interface Hosting {
   /** What `custody ps` calls the host. */
   readonly name: string
-  /** A host takes over only the terminals that a host of its name has left for an equal list. */
+  /** Identifies the project. A host takes over only terminals that were left under the same `name` and `project`. */
   readonly project: ReadonlyArray<string>
   /** If several hosts have left terminals there, it takes those of the one that had this hint. */
   readonly hint: string
@@ -22,7 +22,7 @@ export interface Hosting {
   readonly showJobs: boolean
 }
 
-/** What has come of a host's wishes. */
+/** How the jobs are really hosted, which can fall short of what `Hosting` asked for. */
 export class Hosted extends Context.Service<
   Hosted,
   {

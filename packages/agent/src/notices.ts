@@ -6,7 +6,9 @@ import { Waking } from "./host.ts"
 import { brief, farewellOf, keptFarewellOf, labelOf, noticeOf, stateOf, wordOn } from "./wording.ts"
 import { ToolContext } from "./ToolContext.ts"
 
-/** The model has its own place among the notices, so an ending that another plugin waits for still reaches it. */
+/**
+ * The model is a subscriber of its own, so it still gets the notice of an ending that another plugin has waited for.
+ */
 const model = { subscriber: "model" }
 
 /** Says whether the model has yet to hear of this terminal's ending, and counts it as told from now on. */
@@ -45,7 +47,10 @@ export const announceEndings = (calls: Calls): Effect.Effect<void, never, ToolCo
     )
   })
 
-/** The same for the endings so far. Those of terminals that are still a call's are left to that call. */
+/**
+ * Announces the session's endings so far. A terminal that is not yet detached is skipped, since the call that started
+ * it reports it.
+ */
 export const announceSoFar = Effect.fnUntraced(function* (
   session: string,
 ): Effect.fn.Return<void, never, ToolContext | Waking> {
@@ -67,7 +72,7 @@ export const endSession = Effect.fnUntraced(
   Effect.ignore({ log: "Warn" }),
 )
 
-/** Tells of a terminal that went with the daemon. Its notice went too, so `announce` would find none. */
+/** Tells of a terminal that was lost with the link to the daemon. Its notice was lost too, so `announce` skips it. */
 export const announceLoss = (info: JobInfo): Effect.Effect<void, never, ToolContext | Waking> =>
   Effect.gen(function* () {
     const [{ positions }, wake] = [yield* ToolContext, yield* Waking]
@@ -77,7 +82,10 @@ export const announceLoss = (info: JobInfo): Effect.Effect<void, never, ToolCont
     yield* wake({ session, text, description: `${brief(info.command)} ${stateOf(info)}`, resume: true })
   }).pipe(Effect.ignore({ log: "Warn" }))
 
-/** Leaves word, for its next turn, with each session that has terminals at an unloading: it was promised a notice. */
+/**
+ * When the agent closes, tells each session what becomes of its running terminals, because the notice that it was
+ * promised will not come. The message waits for the session's next turn.
+ */
 export const sayFarewell: Effect.Effect<void, never, ToolContext | Waking> = Effect.gen(function* () {
   const [{ terminals, positions, settings }, wake] = [yield* ToolContext, yield* Waking]
   const { keepForMs = 0 } = settings

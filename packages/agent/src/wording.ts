@@ -21,7 +21,7 @@ const listOf = (processes: Result["survivors"]): string => {
   return named.join(", ") + (processes.length > named.length ? ` and ${processes.length - named.length} more` : "")
 }
 
-/** What became of the processes that an ended job left, a sentence to a fate. */
+/** What became of the processes that an ended job left, with one sentence for each outcome. */
 export const aftermathOf = ({ leftovers, survivors }: Pick<Result, "leftovers" | "survivors">): Array<string> => {
   const having = (wanted: string): Result["leftovers"] => leftovers.filter(({ action }) => action === wanted)
   const adoptedAs = having("adopt")[0]?.jobId
@@ -49,7 +49,10 @@ const quote = (text: string): ReadonlyArray<string> =>
     .split(/\r\n|[\n\v\f\r\x1c-\x1e\x85\u2028\u2029]/)
     .map((line) => `| ${escape(line)}`)
 
-/** A message to a session. It arrives in the user's voice, so all that a process chose is quoted, under a heading. */
+/**
+ * Formats a message to a session. The model reads it as if the user wrote it, so any text from a process is quoted
+ * under a heading.
+ */
 export const wordOn = ({ id }: JobInfo, sentence: string, quoted: Readonly<Record<string, string>> = {}): string => {
   const parts = Object.entries(quoted).flatMap(([heading, text]) =>
     text.trim() === "" ? [] : [`${heading}:`, ...quote(text)],

@@ -63,7 +63,7 @@ export class Jobs extends Context.Service<Jobs, JobTable>()("effect-custody/Jobs
 const notOurs = "it was not made by Jobs.layer, so it cannot run jobs. For a test, use makeFakeEngine().layer()"
 
 /**
- * The services' layers have no error type, so a `Jobs` of another make is a defect.
+ * The services' layers have no error type, so a `Jobs` that this package did not make is a defect.
  * @internal
  */
 export const internals: Effect.Effect<Client, never, Jobs> = Jobs.use(({ internals }) =>

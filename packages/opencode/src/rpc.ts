@@ -111,7 +111,10 @@ export const CustodyRpc = {
     changed: {
       schema: Schema.Struct({ change: Schema.Literals(["Started", "Detached", "Ended", "Removed"]), info: JobInfo }),
     },
-    /** A call has begun or ceased to wait on a job, or a request has opened or closed. `overview` has the news. */
+    /**
+     * A call has begun or ceased to wait on a job, or a request has opened or closed. Call `overview` for the new
+     * state.
+     */
     waiting: { schema: nothing },
   },
 } as const

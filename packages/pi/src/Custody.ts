@@ -1,4 +1,4 @@
-// The services and the agent of one session of pi, and the way from pi's promises into them.
+// The services and the agent of one session of pi, behind the promises that pi's API needs.
 import { Cause, Context, Effect, Exit, identity, Layer, Logger, ManagedRuntime } from "effect"
 import type { TerminalManager } from "effect-custody"
 import * as Agent from "../../agent/src/index.ts"
@@ -51,7 +51,8 @@ export const makeCustody = (context: PiContext, settings: Settings, send: Send):
       Layer.provideMerge(Logger.layer([logger])),
     ),
   )
-  // Kept terminals would be stopped if they had to wait for the first call. That call reports a failure to start.
+  // Connects now, since the daemon would stop kept terminals before a late first call. If this fails, the first call
+  // reports it.
   if (settings.keepForMs > 0) runtime.runFork(Effect.void)
 
   const call: Custody["call"] = async (tool, given, { signal, permission, progress }) => {

@@ -9,7 +9,9 @@ const Given = Schema.Struct({
 
 export type Settings = Required<typeof Given.Type>
 
-/** Settings with a mistake are reported, and then nothing is kept or shown. The mistake may be in turning that off. */
+/**
+ * Invalid settings are reported, and then no job is kept or shown, since the person may have meant to turn those off.
+ */
 export const settingsOf = (all: object, warn: (message: string) => void): Settings =>
   Result.match(Schema.decodeUnknownResult(Given)(Object(all).effectCustody ?? {}, { onExcessProperty: "error" }), {
     onSuccess: (given) => ({ keepForMs: 0, showJobs: true, ...given }),

@@ -38,7 +38,10 @@ const eventsOf = ({ after, quiet, snapshot, text, keys, resize, signal, stop }: 
 
 const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYLD_|GCONV_PATH$)/.test(name)
 
-/** A scenario may not set the loader's variables. Here they are the session's and not the model's, so `env` does. */
+/**
+ * A scenario may not set the loader's variables, such as `LD_PRELOAD`. Here they come from the session and not from the
+ * model, so the command is run through `/usr/bin/env`, which sets them.
+ */
 const programOf = (launch: Launch): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
   const { env = {}, inheritEnv = Object.keys(process.env), command } = launch
   const [shell, ...flags] = launch.shell

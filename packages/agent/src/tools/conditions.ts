@@ -43,7 +43,10 @@ export type Conditions = typeof Conditions.Type
 
 export const wait = field(Conditions, "Then wait, as terminal_wait does; {} for the end")
 
-/** Models often put a condition beside `wait` and not in it. These are moved in, unless none is a condition. */
+/**
+ * Models often put a condition beside `wait` and not in it, so this moves the named fields in. A `timeout` or
+ * `background` by itself does not make a `wait`.
+ */
 export const gather =
   (...names: ReadonlyArray<keyof Conditions>) =>
   (input: unknown): unknown => {
@@ -53,6 +56,6 @@ export const gather =
     return { ...input, wait: { ...Struct.pick(input, strays), ...Object(input.wait) } }
   }
 
-/** The opposite slip, in the one tool that has no `wait`. */
+/** `terminal_wait` has no `wait` field, but models send one. This moves its conditions to the top level. */
 export const lift = (input: unknown): unknown =>
   Predicate.isObject(input) && Predicate.isObject(input.wait) ? { ...input.wait, ...input } : input

@@ -9,14 +9,17 @@ import { aftermathOf, labelOf, stateOf } from "../wording.ts"
 import { ToolContext } from "../ToolContext.ts"
 import type { Reply } from "./tool.ts"
 
-/** A look at a terminal. */
+/** A terminal's state at one moment, and the output to show with it. */
 export interface Sight {
   readonly info: JobInfo
   readonly body: string
   readonly truncated?: boolean
 }
 
-/** Up to `whole` characters of new output are shown. Of more, a search finds what matters for far fewer tokens. */
+/**
+ * New output of up to `whole` characters is shown in full. Longer output is cut to its `head` and `tail`, since the
+ * model can search the rest for far fewer tokens.
+ */
 const [whole, head, tail] = [8000, 1000, 3000]
 
 /** Each part is whole lines, unless one line alone is too long. */
@@ -81,7 +84,7 @@ export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<S
 export const promiseOf = ({ settings }: ToolContext["Service"]): string =>
   settings.wakes ? "You will be notified when it ends." : "Its ending will be noted in a later result."
 
-/** The state of a terminal, a remark, and then the sight of it. */
+/** Makes a reply of the terminal's state, a remark, and then its output. */
 export const reportOn = Effect.fnUntraced(function* (
   job: Job,
   { info, body, ...cut }: Sight,
@@ -96,7 +99,10 @@ export const reportOn = Effect.fnUntraced(function* (
 export const report = (job: Job, remark?: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
   Effect.flatMap(unseen(job), (sight) => reportOn(job, sight, remark))
 
-/** Reports what comes at once. The model did not ask to see it, so a wait for text in it still succeeds. */
+/**
+ * Reports the output of the next second at most. The model did not ask for it, so a later wait can still match text in
+ * it.
+ */
 export const glimpse = (job: Job, advice: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
   Effect.flatMap(job.waitFor({ quiet: "250 millis", timeout: "1 second" }), ({ info }) =>
     report(job, info.status === "running" ? advice : ""),

@@ -49,7 +49,7 @@ const backgrounded = Effect.fnUntraced(function* (
     ? "You will be notified when it ends, so do not poll: do other work, or end your response."
     : promiseOf(context)
   const advice = `${promise} This id works with terminal_wait, terminal_read and terminal_stop.`
-  // Should it have ended just now, its notice says so.
+  // The reply always says "running". If the job has ended just now, its notice tells the model.
   const info = { ...(yield* job.info), status: "running" } as const
   const text = `Command moved to the background (shell ID: ${job.id}).`
   return { text, notes: [advice, ...more], job: info, truncated: false }

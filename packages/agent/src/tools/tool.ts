@@ -13,7 +13,10 @@ export interface Reply {
   readonly notes?: ReadonlyArray<string>
   /** The job that it tells of. */
   readonly job?: JobInfo
-  /** Whether output was left out. A tool leaves it out if its text has no bound, and the `Agent` then cuts that. */
+  /**
+   * Whether output was left out. A tool that does not bound its own text omits this field, and the `Agent` then cuts
+   * the text.
+   */
   readonly truncated?: boolean
 }
 
@@ -58,7 +61,7 @@ export const isWithinReach = ({ owner }: JobInfo): Effect.Effect<boolean, never,
     owner === undefined || owner === id || oversees === undefined ? Effect.succeed(owner === id) : oversees(owner),
   )
 
-/** Any other session's terminal is as unknown as one that never was. */
+/** Finds a terminal by id or name. Another session's terminal gives the same error as one that does not exist. */
 export const find = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Job, ToolError, Session | ToolContext> {
   const [{ terminals }, session] = [yield* ToolContext, yield* Session]
   const named = terminals.snapshot().filter((info) => info.id === id || info.name === id)

@@ -38,7 +38,10 @@ const optionsOf = ({ text, port, url, prompt, quiet, timeout }: Conditions, curs
   cursor,
 })
 
-/** It has no timeout unless one is given. The terminal's ending has a notice of its own. */
+/**
+ * Waits in the background, and wakes the session with the outcome. It has no timeout unless one is given. If the
+ * terminal ends first it says nothing, since the ending has a notice of its own.
+ */
 const watch = Effect.fnUntraced(
   function* (job: Job, wanted: Conditions, cursor: number, position: ReadPosition) {
     const [wake, { id: session }] = [yield* Waking, yield* Session]
@@ -80,7 +83,8 @@ export const waitAndReport = Effect.fnUntraced(function* (
     Effect.as(controls.untilMoved(job, false), undefined),
   )
   if (waited === undefined || (wanted.background === true && waited.reason === "timeout")) {
-    // A call's timeout was for the call. Once the person has freed the session, it would only wake it for nothing.
+    // If the person moved the wait, its timeout is dropped. That only bounded the call, and would now wake the session
+    // for nothing.
     const { timeout: _, ...untimed } = wanted
     const watching = watch(job, waited === undefined ? untimed : wanted, cursor, position)
     yield* FiberMap.run(watches, key, watching)

@@ -75,7 +75,8 @@ const handOver = Effect.fnUntraced(function* (job: Job, message: string): Effect
     return yield* refuse("The user's answer would join the line that you left unfinished. End that line first.")
   }
   yield* controls.ask({ job, session, message: brief(message) })
-  // Had it ended just before, nothing would take the request away.
+  // A terminal's ending withdraws its request. If the terminal ended before the request was opened, that must be done
+  // here.
   if ((yield* job.info).status !== "running") return yield* Effect.andThen(controls.withdraw(job.id), report(job))
   return yield* report(job, "The user is asked, and you will be notified when they have answered. Tell them, and wait.")
 })

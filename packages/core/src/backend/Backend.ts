@@ -26,7 +26,9 @@ export interface JobRef {
   readonly pid: number
   /** The asker's lease, if it started the job or joined it by its key. */
   readonly lease?: number | undefined
-  /** Whose notice is taken when this reference delivers the ending. Nobody's, for an observer. */
+  /**
+   * The subscriber that needs no notice once a call with this reference has returned the ending. An observer has none.
+   */
   readonly subscriber?: string | undefined
 }
 

@@ -18,7 +18,7 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
   readonly idleTimeout?: number | undefined
   /** With `Infinity`, leftovers live until the job is stopped, and stopping them then is no cause for a warning. */
   readonly linger: number
-  /** They are stopped, unless this or a callback says otherwise. */
+  /** What becomes of leftovers. They are stopped, unless this or `Callbacks.leftovers` says otherwise. */
   readonly leftovers?: LeftoverAction | undefined
   readonly secrets: ReadonlyArray<string>
   /** Set unless the output is UTF-8 already. */
@@ -45,11 +45,14 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
 
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
 export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
-  /** In place of those two, for a caller that is far away: it takes all that has come, and gives what went wrong. */
+  /**
+   * Replaces `onOutput` and `onLine` for a caller in another process. It takes a batch of chunks, and gives the
+   * messages of any callbacks that failed.
+   */
   readonly onChunks?: ((chunks: ReadonlyArray<OutputChunk>) => Effect.Effect<ReadonlyArray<string>>) | undefined
   readonly stdin?: Exclude<CommandOptions["stdin"], { readonly file: unknown }>
   /** Waits until the caller of a streamed plan has gone. */
   readonly readerGone?: Effect.Effect<void> | undefined
-  /** Gives an action for each process, or else a word on what went wrong. */
+  /** Gives, for each process, a `LeftoverAction` or else a message that says why the policy failed. */
   readonly leftovers?: ((all: ReadonlyArray<LeftoverProcess>) => Effect.Effect<ReadonlyArray<string>>) | undefined
 }

@@ -7,7 +7,10 @@ import { escapes } from "../output/text/text.ts"
 import { unstyled } from "../output/redact/unstyled.ts"
 import { bytesOf, dataFrame, type Frame } from "../model/Capture.ts"
 
-/** What becomes of a byte: it stays, it gives way to a mask, or it lies under the mask before it. */
+/**
+ * The fate of a byte: it is kept, it is the first of a secret and is replaced by the mask, or it is a later one and is
+ * dropped.
+ */
 const [KEPT, FIRST, REST] = [0, 1, 2]
 
 /** A secret such as "RED" is found inside the masks themselves, which are left alone. */

@@ -20,7 +20,10 @@ import { finalScreen } from "./replay.ts"
 
 type OnFrame = (frame: Frame) => Effect.Effect<void>
 
-/** Waits for the first limit. Those on time do not strike a program that has ended, while its leftovers are stopped. */
+/**
+ * Waits until a limit is hit. The limits on time do not apply once the program has ended and its leftovers are being
+ * stopped.
+ */
 const firstLimit = ({ entry, live, recorder }: Stage, durationMs: number, idleMs: number): Effect.Effect<void> => {
   const strike = (limit: Limit): Effect.Effect<never> =>
     Effect.suspend(() => {
@@ -35,7 +38,10 @@ const firstLimit = ({ entry, live, recorder }: Stage, durationMs: number, idleMs
   ])
 }
 
-/** Starts delivering frames, and gives a wait for the last. Called before the job starts, so that it ends after it. */
+/**
+ * Starts passing frames to `onFrame`, and gives an effect that fails if that does. Call it before the job starts, so
+ * that its finalizer runs after the job's and waits for the last frames.
+ */
 const startDelivery = Effect.fnUntraced(function* (
   { time }: Runtime,
   recorder: Recorder,

@@ -19,7 +19,10 @@ let deadline = Infinity
 const waiting = new Map<object, Array<Step>>()
 /** The milliseconds that each owner has had. */
 const used = new WeakMap<object, number>()
-/** What the owner that was last chosen had had. Others count as having had no less, so that none can save up time. */
+/**
+ * The time that the last chosen owner had used by then. Every owner counts as having used at least this, so an idle one
+ * cannot save up time.
+ */
 let floor = 0
 
 const usedBy = (owner: object): number => Math.max(floor, used.get(owner) ?? 0)

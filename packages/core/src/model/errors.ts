@@ -95,5 +95,5 @@ export type StartError = InvalidOptions | SpawnError | Refused | Unavailable
 /** Why a job could not be written to or signalled. */
 export type ControlError = InvalidOptions | JobEnded | Refused
 
-/** The same for a command whose options were right. */
+/** Why a command did not start, once its options have been found valid. */
 export type LaunchError = SpawnError | Refused | Unavailable

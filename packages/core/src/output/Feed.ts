@@ -16,9 +16,14 @@ export interface Source {
 
 export interface Piece {
   readonly stream: StreamName
-  /** Lent, possibly empty, and cut only between characters. */
+  /**
+   * Possibly empty, and cut only between characters. Its memory is reused after the sink returns, so a sink must copy
+   * what it keeps.
+   */
   readonly bytes: Buffer
-  /** The same stream cut anywhere, for readers that must not wait for the rest of a character. Lent too. */
+  /**
+   * The same stream cut anywhere, for readers that must not wait for the rest of a character. Its memory is reused too.
+   */
   readonly exact: Buffer
   /** How many bytes the process wrote to cause this piece. */
   readonly received: number
@@ -42,7 +47,7 @@ interface Channel {
 export class Feed {
   secrets: Secrets
   private typed: TypedSecrets | undefined
-  /** Those of the last answer. Their time runs from the first output after it. */
+  /** The fragments of the last secret answer, which are masked for `echoMillis` from the first output after it. */
   private parts: { readonly secrets: Secrets; until?: number } | undefined
   private readonly channels: Array<Channel> = []
   /** Counts the sinks that there have been. */
@@ -80,8 +85,8 @@ export class Feed {
   }
 
   /**
-   * Gives the sink what is held, keeps what comes for the next sink, and takes away the brakes of the last one's readers.
-   * The start of a secret is masked if a process could still write its rest.
+   * Flushes held bytes to the sink and removes it. Later output waits for the next sink, and the old sink's readers no
+   * longer pause the job. The start of a secret is masked if a process could still write its rest.
    */
   disconnect(): void {
     for (const channel of this.channels) {
@@ -98,7 +103,10 @@ export class Feed {
     return Effect.map(typed.add(secret), () => this.use(typed.all.and(this.parts?.secrets)))
   }
 
-  /** Masks the parts of a secret while it may be echoed. For good, they would hit other text, and so betray it. */
+  /**
+   * Masks the fragments of a secret for as long as it may be echoed. If they stayed masked, they would hit other text,
+   * and so reveal the secret.
+   */
   maskParts(secret: string): Effect.Effect<void> {
     return Effect.map(Effect.orDie(Secrets.none.including(partsOf(secret))), (secrets) => {
       this.parts = { secrets }

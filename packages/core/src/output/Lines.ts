@@ -30,7 +30,10 @@ export class Lines {
     this.ceiling = ceiling
   }
 
-  /** The chunks are kept, so they must not be lent. With `isLast`, what is left of each stream is a line too. */
+  /**
+   * The chunks are kept, so the caller must not reuse their memory. With `isLast`, what is left of each stream is a
+   * line too.
+   */
   split(chunks: ReadonlyArray<OutputChunk>, isLast: boolean = false): Batch {
     const batch = { lines: [] as Array<Line>, flaws: [] as Array<Flaw> }
     for (const { stream, data } of chunks) {

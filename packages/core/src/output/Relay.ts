@@ -4,16 +4,19 @@ import { Pulse } from "../common/Pulse.ts"
 /** The bytes that a relay holds before it slows the job: as a rule, and while the job is ending. */
 type Room = readonly [usual: number, final: number]
 
-/** The second is more than the pipes of any ordinary pipeline hold, and little to catch up on after a flood. */
+/**
+ * The final room is more than the pipes of an ordinary pipeline hold, and small enough for a reader to catch up quickly
+ * after a flood.
+ */
 const usualRoom: Room = [256 * 1024, 4 * 1024 * 1024]
 
 /** Output that one reader has yet to consume. A reader that falls behind slows the job, and loses nothing. */
 export class Relay<Chunk extends { readonly data: Uint8Array }> {
-  /** Not yet consumed. */
+  /** How many bytes the reader has not yet consumed. */
   bytes = 0
   /** Whether more could still come. */
   isOpen = true
-  /** The same in chunks, where an empty one counts too. */
+  /** How many chunks the reader has not yet consumed, empty ones included. */
   pending = 0
   private backlog: Array<Chunk> = []
   private room: Room
@@ -70,7 +73,10 @@ export class Relay<Chunk extends { readonly data: Uint8Array }> {
     return Effect.forever(Effect.flatMap(arrival, () => deliver(this.backlog.splice(0))))
   }
 
-  /** Makes room for the last of the output, so that a job with only a linger or a grace left need not wait. */
+  /**
+   * Raises the limit while the job is ending, so that a slow reader does not keep it from exiting within its linger or
+   * grace.
+   */
   widen(): void {
     this.room = [this.room[1], this.room[1]]
     this.count(0)

@@ -1,4 +1,5 @@
-// A job's stdout and stderr, exact and apart: their starts, for the result and for late readers, and who reads them now.
+// A job's stdout and stderr, each kept exactly and by itself. This stores the start of each, for the result and for
+// late readers, and passes new output to the present readers.
 import { isAscii, isUtf8 } from "node:buffer"
 import type { Steps } from "../common/steps.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
@@ -13,7 +14,7 @@ type Field = `${StreamName}${"" | "Bytes" | "OmittedBytes"}` | "redacted" | "los
 export type StreamSummary = Pick<Result, Field>
 
 export interface Subscription {
-  /** What came before it. */
+  /** The output that came before the subscription. */
   readonly past: IterableIterator<OutputChunk>
   readonly relay: Relay<OutputChunk>
 }
@@ -45,7 +46,7 @@ function* replay(
 }
 
 export class Streams {
-  /** Once the job has ended, its result has the same bytes. */
+  /** The first bytes of each stream. When the job ends, the summary replaces them, since it has the same bytes. */
   private start: Record<StreamName, Head> | StreamSummary
   private readonly turns: Array<readonly [StreamName, number]> = []
   /** The start of each stream as text, and how many bytes that was made from. */

@@ -100,7 +100,8 @@ export class Process {
     return Effect.flatMap(this.awake(reader.take), (chunks) => {
       if (chunks.length > 0) return Effect.succeed(chunks.map(({ data }) => data))
       if (this.broken.has(fd)) return this.fail(method, "The process has closed it", "EPIPE", "write")
-      // No caller asked for that stop, so none would know that the end is not the process's own.
+      // If the closing layer stopped the process, the read fails. Otherwise the caller would take the cut output for
+      // the whole.
       return raw?.isCutShort ? this.fail(method, "Its layer closed, which stopped it") : Effect.succeed([])
     })
   }
@@ -126,7 +127,10 @@ export class Process {
     return this.job.live.tree.inputs.get(fd)?.end ?? Effect.void
   }
 
-  /** Stops the tree, beginning with this signal, and waits until it is gone. Without end to the grace, it only signals. */
+  /**
+   * Stops the tree, beginning with this signal, and waits until it is gone. With an infinite grace, SIGKILL never
+   * follows.
+   */
   private kill(
     signal: string = "SIGTERM",
     grace: number = this.job.entry.plan.spec.grace,

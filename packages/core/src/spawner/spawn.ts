@@ -50,7 +50,10 @@ const startStage = Effect.fnUntraced(function* (
 const merged = (running: Running, fds: ReadonlyArray<number>): Bytes =>
   fds.map((fd) => output(running, fd)).reduce((left, right) => Stream.merge(left, right))
 
-/** The last stage's ending. A failure has cut some input short, so it goes before that, and waits for nothing. */
+/**
+ * The last stage's ending. If an input stream or a sink has failed, this fails with that error at once, since the
+ * output is not whole.
+ */
 const endingOf = ({ failure, feeders, sinks }: Pipeline, last: Process): Effect.Effect<Ending, Failure> => {
   if (feeders.length + sinks.length === 0) return last.ending
   const verdict = Deferred.makeUnsafe<Ending, Failure>()

@@ -20,8 +20,8 @@ interface Judge {
 
 interface Verdict {
   /**
-   * Whether the rules had their say on every line. Not so if the host cannot parse one or finds no command in it, or if
-   * a hook rewrote it: they then judged something other than what is typed.
+   * Whether the rules judged every line as it is typed. It is false if the host cannot parse a line, finds no command
+   * in it, or has a hook that rewrote it.
    */
   readonly understood: boolean
   /** What the host would have asked about. */

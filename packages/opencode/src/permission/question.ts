@@ -11,7 +11,10 @@ interface Grounds {
   readonly directories: ReadonlyArray<string>
 }
 
-/** An answer for the terminal's life stands in for the question, but not for the rules that would have forestalled it. */
+/**
+ * For a terminal in which the person has allowed all typing: asks nothing, but still fails if a deny rule matches the
+ * input.
+ */
 export const refuseIfDenied = Effect.fnUntraced(function* (
   { permission }: Host,
   { sessionID, agent, messageID, id }: Call,
@@ -47,7 +50,8 @@ export const ask = Effect.fnUntraced(function* (
       if (question.source?.id !== id || question.effect === "deny") return
       question.effect = "ask"
       question.message = `The agent wants to type ${shown} into ${program}, which may run it as a command.`
-      // The dialog shows nothing but the resources. These join them after the rules, which might match a stray word.
+      // The dialog shows only the resources, so the description goes there. It is added after the rules have run, since
+      // a rule might match a stray word in it.
       resources.splice(0, Infinity, ...lines)
     }),
   )

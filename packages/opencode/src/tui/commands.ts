@@ -33,7 +33,10 @@ const answerFirst = ({ tui, board, answer }: Views): void => {
   else answer(request)
 }
 
-/** It gives `false`, so that the host goes on to move its own work, such as a subagent. */
+/**
+ * Moves the session's waiting calls to the background. It gives `false`, so that the host then moves its own work too,
+ * such as a subagent.
+ */
 const moveToBackground = ({ tui, board, complain }: Views): false => {
   const owner = board.session()
   const location = owner === undefined ? undefined : tui.data.session.get(owner)?.location

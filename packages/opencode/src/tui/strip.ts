@@ -1,4 +1,4 @@
-// What needs the person's eye, above the prompt: requests, failures, and running jobs that the host does not show.
+// The strip above the prompt. It shows requests, failures, and running jobs that the host's own views do not show.
 import type { Request } from "./Board.ts"
 import { bold, box, each, line, text, when } from "./elements.ts"
 import { followTail } from "./following.ts"

@@ -16,7 +16,7 @@ export class FarJob implements JobRef {
   readonly pid: number
   readonly link: Link
   readonly number: number
-  /** The starter's claim on it. */
+  /** The caller's lease, if this reference came from `start`. */
   readonly claim: Lease | undefined
   private known: JobInfo
   /** Kept, so that an ending which has been seen stays the same after the link has gone. */

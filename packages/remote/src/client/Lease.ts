@@ -1,4 +1,5 @@
-// A caller's claim on a job at the far end. A scope there stands for the caller's, and this closes it when that closes.
+// A caller's claim on a job at the far end. The server keeps a scope for each lease, and the lease closes that scope
+// when the caller's own scope closes.
 import { Effect, Exit, Scope } from "effect"
 import type { Plan } from "#far"
 import { type AnyExit, closingOf } from "../wire/closing.ts"
@@ -7,7 +8,10 @@ import { type Link, newNumber, type Rpc } from "./Link.ts"
 export class Lease {
   readonly number: number = newNumber()
   readonly plan: Plan
-  /** How the caller closed. Only a word of that crosses the wire, so bound resources get it from here. */
+  /**
+   * The `Exit` with which the lease closed. The wire carries only its kind, so bound resources get the real one from
+   * here.
+   */
   exit: AnyExit | undefined
   /** Whether closing with success has something to hand off. */
   handsOff = false
@@ -41,7 +45,10 @@ export class Lease {
     return this.owner.state._tag === "Closed" ? this.owner.state.exit : undefined
   }
 
-  /** The job has ended. Unless the lease holds leftovers or a handoff, closing it has nothing left to wait for. */
+  /**
+   * Notes that the job has ended. Unless it left adopted processes or awaits a handoff, closing the lease need not wait
+   * for the server.
+   */
   noteEnd(hasAdopted: boolean): void {
     this.isIdle = !hasAdopted
   }

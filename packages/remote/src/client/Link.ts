@@ -8,7 +8,10 @@ import { isNoAnswer, makePeer, type NoAnswer, type Peer } from "../wire/Peer.ts"
 import type { Connection } from "./daemon.ts"
 import type { Listing } from "./Listing.ts"
 
-/** What stays in this process for one job, binding or capture, and what the server calls. */
+/**
+ * The callbacks of one job, binding or capture. They cannot cross the wire, so they stay here and the server calls
+ * back.
+ */
 export interface Kept {
   readonly stdin?: Stream.Stream<Uint8Array, string> | undefined
   readonly onChunks?: ((chunks: ReadonlyArray<OutputChunk>) => Effect.Effect<ReadonlyArray<string>>) | undefined
@@ -35,7 +38,7 @@ export interface Link extends Connection {
 
 let count = 0
 
-/** For a job, a binding or a capture. */
+/** Gives the number by which both sides will refer to a new job, binding or capture. */
 export const newNumber = (): number => ++count
 
 /** Closing the scope tells the server that the client is leaving, and waits until its jobs have ended. */

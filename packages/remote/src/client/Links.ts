@@ -1,4 +1,5 @@
-// A layer's link. When one is lost, the next request that is not about one of its jobs makes another.
+// Keeps a layer connected. After a link is lost, the next request reconnects, unless it is about a job of the lost
+// link.
 import { Effect, Exit, Fiber, Scope } from "effect"
 import type { InvalidOptions, Refused, Unavailable } from "effect-custody"
 import { Pulse, serviceClosed } from "#far"
@@ -11,7 +12,7 @@ export interface Links {
   /** The one that was made last, which may be lost. */
   readonly latest: () => Link
   readonly working: Effect.Effect<Link, Unavailable | Refused>
-  /** Waits until there is a later one than this. It gives none if the layer closes first. */
+  /** Waits for the link that replaces this one. It gives `undefined` if the layer closes first. */
   readonly after: (link: Link) => Effect.Effect<Link | undefined>
 }
 
@@ -41,7 +42,10 @@ export const makeLinks = Effect.fnUntraced(function* (
     changed.fire()
     return latest
   })
-  /** All who need a link meanwhile share one attempt, which belongs to the layer. */
+  /**
+   * The running attempt to reconnect. All callers share it, and it runs in the layer's scope, so no caller's
+   * interruption ends it.
+   */
   let attempt: Fiber.Fiber<Link, Unavailable> | undefined
   const working = Effect.suspend((): Links["working"] => {
     if (latest.wire.why === undefined) return Effect.succeed(latest)

@@ -3,7 +3,7 @@ import type { Stream } from "effect"
 import type { JobEvent, JobInfo, Notice, NoticeFilter, OwnerFilter } from "effect-custody"
 import type { Events } from "#far"
 
-/** All that can be said of a job that was out of reach when it was asked about. */
+/** Marks a job as `failed` with `LinkLost`, since its real ending cannot be known. */
 export const asLost = (info: JobInfo, message: string): JobInfo => {
   const { exitCode: _code, signal: _signal, stopReason: _reason, raw: _raw, ...rest } = info
   return { ...rest, status: "failed", error: { reason: "LinkLost", message } }

@@ -28,7 +28,10 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
       onSuccess: (link): Effect.Effect<A | B, Exclude<E, NoAnswer> | E2> => link.ask((rpc) => call(rpc, link), orElse),
       onFailure: ({ message }) => orElse(message),
     })
-  /** What the far end has, after what was lost with earlier links. With no link at all, it is `orElse`. */
+  /**
+   * Lists the items that were lost with earlier links, and then those of the far end. If that cannot be reached, it
+   * gives `orElse`.
+   */
   const listOf = <A>(
     call: (rpc: Rpc) => Effect.Effect<ReadonlyArray<A>, NoAnswer>,
     lost: () => ReadonlyArray<A>,
@@ -43,7 +46,11 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
     (message: string): Effect.Effect<never, JobNotFound> =>
       Effect.fail(new JobNotFound({ id, message: `The terminal is out of reach. ${message}` }))
 
-  /** For each link in turn: the notices of what has been lost, its own, and those of what is lost with it. */
+  /**
+   * Follows each link in turn. It gives the notices of jobs that were lost earlier, then the server's notices, and,
+   * once the link is lost, those of the jobs that were lost with it. `given` keeps a lost job from being announced
+   * twice.
+   */
   const endings = (link: Link | undefined, filter: NoticeFilter, given: Set<string>): Stream.Stream<Notice> => {
     if (link === undefined) return Stream.empty
     const ofLost = Stream.suspend(() =>

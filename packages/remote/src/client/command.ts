@@ -7,7 +7,7 @@ import { greet, type OwnerHello, unavailable } from "../wire/handshake.ts"
 import { mostBytes, Wire } from "../wire/Wire.ts"
 import type { Connection } from "./daemon.ts"
 
-/** Waits until the command has exited and said all, for at most this many milliseconds of real time. */
+/** Waits until the command has exited and its output has closed, for at most this many milliseconds of real time. */
 const closed = (child: ChildProcessWithoutNullStreams, millis: number): Effect.Effect<void> =>
   Effect.callback((resume) => {
     const done = (): void => resume(Effect.sync(() => clearTimeout(timer)))
@@ -17,7 +17,10 @@ const closed = (child: ChildProcessWithoutNullStreams, millis: number): Effect.E
     else child.once("close", done)
   })
 
-/** Its input has ended, on which a server stops its jobs and leaves. A command that stays is told to go, and then killed. */
+/**
+ * Ends the command. Its stdin is closed by now, which makes a server stop its jobs and exit. If it stays, it gets
+ * SIGTERM and then SIGKILL.
+ */
 const dismiss = Effect.fnUntraced(function* (child: ChildProcessWithoutNullStreams): Effect.fn.Return<void> {
   for (const signal of ["SIGTERM", "SIGKILL"] as const) {
     yield* closed(child, 1000)

@@ -16,7 +16,7 @@ const outputLost = (message: string, { id }: FarJob): Effect.Effect<never, Outpu
     new OutputLost({ id, reason: "JobFailed", message: `The output of job ${id} is out of reach. ${message}` }),
   )
 
-/** For the reads, whose types have no room for that error. */
+/** `read`, `tail` and `search` cannot fail with `OutputLost` by their types, so for them a lost link is a defect. */
 const unreadable: OrElse<never, never> = (message, job) => Effect.orDie(outputLost(message, job))
 
 const nothing = (): Effect.Effect<void> => Effect.void

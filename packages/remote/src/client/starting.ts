@@ -30,7 +30,7 @@ const crossing = (plan: Plan): Effect.Effect<Data.Plan, Unavailable> => {
   const [timeout, idleTimeout] = [plan.timeout, plan.idleTimeout].map((millis) =>
     millis === Infinity ? undefined : millis,
   )
-  // The services make no other plan that the schema lacks.
+  // The cast is safe: any other plan that the services make fits the wire's schema.
   return Effect.succeed({ ...plan, timeout, idleTimeout } as Data.Plan)
 }
 
@@ -39,7 +39,7 @@ const pieceBytes = 2 ** 20
 const isChunk = (input: unknown): input is string | Uint8Array =>
   Predicate.isString(input) || Predicate.isUint8Array(input)
 
-/** Joins what is at hand, and cuts it to a size for one message. */
+/** Joins the chunks of stdin that are ready, and cuts them into pieces that each fit in one message. */
 const inPieces = (stdin: NonNullable<Callbacks["stdin"]>): Stream.Stream<Uint8Array, string> =>
   Stream.chunks(isChunk(stdin) ? Stream.succeed(stdin) : stdin).pipe(
     Stream.catchCause((cause) => Stream.fail(String(Cause.squash(cause)))),

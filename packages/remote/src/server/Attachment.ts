@@ -9,7 +9,7 @@ import { type Found, SharedTerminal } from "./SharedTerminal.ts"
 
 /** With this many bytes typed that the job has not taken, more are dropped. */
 const mostWaiting = 16 * 2 ** 20
-/** About what a piece of typing holds besides its bytes. */
+/** About how much memory a queued piece of input takes besides its bytes. */
 const perPiece = 256
 /** How much of its log a job on pipes shows first. */
 const lastLines = 50

@@ -11,7 +11,7 @@ interface Client {
   readonly opened: Deferred.Deferred<Session, InvalidOptions | Unavailable>
   session?: Session
   connections: number
-  /** For a client that shares its jobs with nobody: what it last said, on which connection, and when that left. */
+  /** For a client that shares its jobs with no other connection: its last `Sole`, that connection, and when it left. */
   sole?: (Sole & { readonly wire: Wire; leftAt?: number }) | undefined
   /** The latest time to which any of its connections has asked that it be kept. */
   keptUntil: number
@@ -21,7 +21,10 @@ interface Client {
   closed?: Deferred.Deferred<void>
 }
 
-/** A key is kept too, since forgetting it would let its command run again. */
+/**
+ * Whether the client has a listed job or a keyed one. Forgetting a keyed job would let a repeated start run its command
+ * again.
+ */
 const hasWhatToKeep = ({ session }: Client): boolean =>
   session !== undefined &&
   (session.backend.snapshot({}).length > 0 ||
@@ -61,7 +64,8 @@ export class Clients {
       wire: Wire,
     ): Effect.fn.Return<Membership, InvalidOptions | Unavailable, Scope.Scope> {
       let key = this.keyFor(hello)
-      // A client that is too late starts afresh, but not beside its old jobs, which may still hold their ports.
+      // If the client's old session is closing, this waits for that before it opens a new one, since the old jobs may
+      // still hold their ports.
       for (let closed; (closed = this.all.get(key)?.closed); key = this.keyFor(hello)) yield* Deferred.await(closed)
       const known = this.all.get(key)
       const client = known ?? {
@@ -97,7 +101,8 @@ export class Clients {
   }
 
   private leave(key: string | symbol, client: Client, keepFor: number): Effect.Effect<void> {
-    // It is checked in the step that begins the closing, so a client cannot come back in between.
+    // The check for connections and the start of the closing are one synchronous step, so a client cannot come back in
+    // between.
     const close = Effect.suspend(() => {
       if (client.connections > 0 || client.closed !== undefined) return Effect.void
       const closed = (client.closed = Deferred.makeUnsafe())

@@ -11,14 +11,17 @@ export interface Session extends Internals {
   readonly name: string
   /** Each connection of the client is sent what the layer logs. */
   readonly logs: Set<Log>
-  /** Has the logger that does so. */
+  /** Holds the logger that writes to `logs`. */
   readonly context: Context.Context<never>
 }
 
-/** A connection's part in a session. */
+/** One connection's membership of a session. */
 export interface Membership {
   readonly session: Session
-  /** Ends it. If nothing keeps the session, that is closed too, and waited for. It may be run again. */
+  /**
+   * Ends the membership. If nothing else keeps the session, this closes it and waits for its jobs to end. It is safe to
+   * run twice.
+   */
   readonly leave: Effect.Effect<void>
 }
 

@@ -1,5 +1,5 @@
-// The viewers that are attached to one job. Their keys go through one typist, and the job has the size of whichever of
-// them has last come, typed or resized. Those who only watch have no seat.
+// A job's terminal, as shared by the viewers that are attached to it. Their keys go through one `Typist`, and the job
+// has the size of the viewer that last attached, typed or resized. Read-only viewers are not counted.
 import { Effect, Equal, Semaphore } from "effect"
 import type { Refused, TerminalSize } from "effect-custody"
 import { type Entry, type Live, resize, Typist, type Window } from "#far"
@@ -15,7 +15,7 @@ const lostFocus = Buffer.from("\x1b[O")
 const ofJobs = new WeakMap<Live, SharedTerminal>()
 
 export class SharedTerminal {
-  /** The one that decides the size is last. */
+  /** The viewers' windows. The last one decides the job's size. */
   private windows: ReadonlyArray<Window> = []
   /** The size that the job had before a viewer changed it, and the one that a viewer gave it last. */
   private sizes: { readonly own: TerminalSize; readonly given: TerminalSize } | undefined
@@ -39,7 +39,7 @@ export class SharedTerminal {
     return this.windows.includes(window)
   }
 
-  /** Gives the window a seat if it has none, and the job its size. */
+  /** Adds the window if it is new, and resizes the job to fit it. */
   lead(window: Window): Effect.Effect<void> {
     return Effect.suspend(() => {
       const isLeading = this.windows.at(-1) === window && window.fits(this.size)

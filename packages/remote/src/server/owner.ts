@@ -120,7 +120,8 @@ export const serveOwner = Effect.fnUntraced(function* (
   const { backend, runtime, logs, context } = membership.session
   const held = new ClientHandles()
   const client = yield* makePeer(wire, Callbacks)
-  // A client that can come back must then find the notice of an ending that it was waiting for when it was cut off.
+  // An ending counts as delivered only if the client still answers a ping. So a client that was cut off while it waited
+  // finds the notice when it comes back.
   const isThere =
     hello.client === undefined && hello.keepFor === 0
       ? Effect.void
@@ -132,7 +133,7 @@ export const serveOwner = Effect.fnUntraced(function* (
     .serve(OwnerCalls, handlers(membership, hello, client, held))
     .pipe(Effect.provideContext(Context.add(context, CallerIsThere, isThere)))
 
-  // These are sent there and then, so the client has them before the answer to any call that caused them.
+  // Events and logs are sent synchronously, so the client has them before the answer to any call that caused them.
   const tell = (call: Effect.Effect<void, NoAnswer>): void =>
     void Effect.runFork(
       client.ask(

@@ -33,7 +33,7 @@ const handlers = (
   used: Map<string, Found>,
   attachment: Attachment,
 ): RpcGroup.HandlersFrom<ViewerCalls> => {
-  /** Nothing here goes through the notices, so the job's owner still gets its own. */
+  /** Finds the job's entry directly, so that a viewer never takes the notice of the job's owner. */
   const find = (id: string): Effect.Effect<Found, JobNotFound> =>
     Effect.suspend(() => {
       for (const { runtime } of used.has(id) ? [] : shown()) {
@@ -66,7 +66,8 @@ export const serveViewer = Effect.fnUntraced(function* (
   const viewer = yield* makePeer(wire, NoCalls)
   const used = new Map<string, Found>()
   yield* viewer.serve(ViewerCalls, handlers(shown, used, new Attachment(wire)))
-  // A host often exits as soon as its job has ended. That job's viewers are about to leave, once they have had the rest.
+  // A host often exits as soon as its job has ended. It first gives that job's viewer time to read the last output and
+  // leave.
   yield* Effect.addFinalizer(() =>
     [...used.values()].some(({ entry }) => entry.progress.isEnded)
       ? Effect.timeoutOption(viewer.lost, lastWords)

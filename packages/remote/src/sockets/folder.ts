@@ -10,8 +10,9 @@ import { unavailable } from "../wire/handshake.ts"
 const longestFolder = 70
 
 /**
- * MCP clients drop `XDG_RUNTIME_DIR` and `TMPDIR` from their servers' environment, so without the first its usual place
- * is tried, and the second is never used. After `su` or `sudo -E`, the variable names another user's folder.
+ * MCP clients drop `XDG_RUNTIME_DIR` and `TMPDIR` from their servers' environment, and all processes must find the same
+ * folder. So `/run/user/UID` is tried too, and `TMPDIR` is never used. The owner is checked, because after `su` or
+ * `sudo -E` the variable names another user's folder.
  */
 const socketFolder = (uid: number): string => {
   const runtime = [process.env.XDG_RUNTIME_DIR ?? "", `/run/user/${uid}`].find(

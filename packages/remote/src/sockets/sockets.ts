@@ -37,7 +37,10 @@ export const removeSocket = (path: string): void => attempt(() => rmSync(path))
 export const uniqueName = (kind: string): string => `${kind}-${process.pid}-${randomBytes(4).toString("hex")}.sock`
 
 export interface Listener {
-  /** Gives the socket its public name, unless that is taken. So a public name is never seen before it listens. */
+  /**
+   * Links the listening socket to its public name, and gives false if that is taken. So a client never finds a name on
+   * which nothing listens yet.
+   */
   readonly publishAs: (name: string) => boolean
   /** Whether this path leads to it. */
   readonly isAt: (path: string) => boolean

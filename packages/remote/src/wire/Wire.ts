@@ -23,7 +23,10 @@ export interface Ends {
   readonly output: Writable
   readonly receives: number
   readonly sends: number
-  /** Stops reading from a peer that does not read its answers. That would also hide its heartbeats. */
+  /**
+   * Stops reading from a peer that does not read its answers. Its heartbeats then go unread too, so a timed wire must
+   * not set this.
+   */
   readonly throttles?: boolean
 }
 
@@ -51,7 +54,8 @@ export class Wire {
     input.on("data", (piece: Buffer) => this.receive(piece))
     input.on("end", hungUp).on("close", hungUp)
     input.on("error", (error) => this.close(`broke the connection (${errnoOf(error)})`))
-    // A failed write says less than what can still be read, and the end of the input follows it.
+    // A failed write does not close the wire. The peer's last messages may say why it has gone, and the end of the
+    // input follows them.
     output.on("error", () => input.resume()).on("drain", () => input.resume())
     output.write(`effect-custody protocol ${protocolVersion}\n`)
   }

@@ -1,5 +1,6 @@
-// The calls of the protocol. An owner's are the backend's methods, a viewer's are the few that the CLI needs, and the
-// server calls an owner back for what has stayed in its process.
+// The calls of the protocol. An owner is a client that starts jobs, and its calls are the backend's methods. A viewer
+// is the CLI, which needs only a few. `Callbacks` go from the server to an owner, whose functions cannot cross the
+// wire.
 import { Schema } from "effect"
 import { Array as List, Boolean as Flag, Int, Literals, optional, String as Text, Struct, Union } from "effect/Schema"
 import { Rpc, RpcGroup } from "effect/rpc"

@@ -136,7 +136,7 @@ export const splitLines = ({ stream, text }: Line): ReadonlyArray<Line> =>
 
 export const Read = Struct({ ...Far.Read.fields, data: Bytes })
 
-/** A result's bytes are no `Buffer`, here as in a local one. */
+/** A local result has plain `Uint8Array`s, so these are copied out of the wire's `Buffer`. */
 const ResultBytes = Bytes.pipe(
   Schema.decode({
     decode: SchemaGetter.transform(({ buffer, byteOffset, length }) =>

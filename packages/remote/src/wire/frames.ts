@@ -3,13 +3,15 @@ import { Predicate, Schema, SchemaGetter } from "effect"
 
 export const headerBytes = 8
 
-/** Has no message, and only shows that its sender lives. */
+/** An empty frame, which only shows that its sender is alive. */
 export const heartbeat: Buffer = Buffer.alloc(headerBytes)
 
 /** The bulk of the frame that is being encoded. */
 let bulk = { parts: [] as Array<Uint8Array>, length: 0 }
 
-/** Bytes that `JSON.stringify` sets aside, leaving their place in the bulk. */
+/**
+ * Bytes that travel after the JSON. `JSON.stringify` adds them to the bulk, and writes their offsets in their place.
+ */
 class Aside {
   readonly bytes: Uint8Array
 

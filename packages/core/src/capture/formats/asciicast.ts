@@ -101,7 +101,7 @@ const frameOf = (
   )
 }
 
-/** Some events are no frames. */
+/** Not every line holds a frame, so a file may have more lines than the ceiling on frames. */
 const mostLines = 2 * ceilings.frames
 
 /** Gives `undefined` if the first line is not an asciicast's header. */

@@ -109,7 +109,10 @@ function* parse(scanner: JSONScanner, fail: (problem: SyntaxProblem) => never): 
   return { root, repeat }
 }
 
-/** Its main build hides its imports from esbuild, and its ES build loads only in a bundle. */
+/**
+ * esbuild cannot see the imports of jsonc-parser's main build, and its ES build loads only in a bundle, so both are
+ * tried.
+ */
 const importJsonc = Effect.promise(() =>
   import("jsonc-parser").catch(
     async () => (await import("jsonc-parser/lib/esm/main.js")) as unknown as typeof import("jsonc-parser"),

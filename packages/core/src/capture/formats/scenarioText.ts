@@ -6,7 +6,7 @@ import { placeIn } from "./lines.ts"
 import { ceilings } from "../../model/Capture.ts"
 import { invalidAt, type Path, readScenario, type Scenario } from "../../model/Scenario.ts"
 
-/** As far as the path leads. */
+/** The node at this path, or else the deepest one on the way that exists. */
 const nodeAt = (node: Node, [first, ...rest]: Path): Node => {
   const child = first === undefined ? undefined : node.children?.get(first)
   return child === undefined ? node : nodeAt(child, rest)

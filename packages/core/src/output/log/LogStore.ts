@@ -29,7 +29,10 @@ interface EndedLog {
   readonly remove: () => void
 }
 
-/** However small, more logs of ended jobs than this would cost every host memory, and time when it starts. */
+/**
+ * The most logs of ended jobs to keep, however small they are. Each costs every host some memory, and time when it
+ * starts.
+ */
 const mostEnded = 10_000
 
 export const makeLogStore = Effect.fnUntraced(function* (

@@ -58,8 +58,8 @@ export interface OldLog {
 const batch = 200
 
 /**
- * The logs whose writers are gone, oldest first. A working one's logs are its own business, and a file of any other
- * name is never touched.
+ * The logs whose writers are gone, oldest first. A living writer cleans up its own logs, and a file of any other name
+ * is never touched.
  */
 export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<ReadonlyArray<OldLog>> {
   const found: Array<OldLog> = []

@@ -23,7 +23,10 @@ export class Redactor {
     this.secrets = secrets
   }
 
-  /** Gives what is now safe to show. It is lent, until the next call or until the chunk changes. */
+  /**
+   * Gives what is now safe to show. The result is valid only until the next call, or until the caller changes the
+   * chunk.
+   */
   push(chunk: Buffer): Buffer {
     if (this.secrets.isEmpty) return chunk
     const bytes = this.held.length === 0 ? chunk : this.afterHeld(chunk)

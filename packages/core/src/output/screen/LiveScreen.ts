@@ -19,7 +19,10 @@ const betweenFrames = "25 millis"
 export class LiveScreen {
   private lastSize: Size
   private emulator: Emulator | undefined
-  /** Once the job has ended, bytes that draw its screen take the emulator's place. A look makes an emulator of them. */
+  /**
+   * Once the job has ended, the emulator is replaced by the bytes that draw its screen. A later read replays them into
+   * a new one.
+   */
   private remains: Buffer | undefined
   private revived: WeakRef<Emulator> | undefined
   /** Whether the job's starter has not yet had the chance to attach. */
@@ -151,7 +154,10 @@ export class LiveScreen {
     )
   }
 
-  /** Emulates what is due at its start, and no more, so that it ends even while the job floods. It needs the turn. */
+  /**
+   * Emulates what is due at its start, and no more, so that it ends even while the job floods. The caller must hold
+   * `turn`.
+   */
   private readonly emulateDue: Effect.Effect<Emulator> = Effect.gen({ self: this }, function* () {
     let parts = this.backlog.dueParts
     const answer = (text: string): void => (this.offer === undefined ? this.send(text) : this.offer.answer(text))

@@ -7,7 +7,10 @@ const tokens = new RegExp(`${escapes.source}|[^\\0-\\x1f\\x7f-\\x9f]+|\\r+\\n|\\
 const controlSequence = /^\x1b\[(\??)([\d;]{0,64})([@-~])$/
 const link = /^\x1b\]8;[^;]*;([^\0-\x1f\x7f-\x9f]{0,2048})(?:\x07|\x1b\\)$/
 
-/** The work that each written character pays for, and how much of it can be saved up. See `Sheet.cost`. */
+/**
+ * Each character of output earns `allowance` units of work, of which at most `mostSaved` can be saved up. See
+ * `Sheet.cost`.
+ */
 const [allowance, mostSaved] = [128, 1_000_000]
 
 export class Pen {
