@@ -11,12 +11,15 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-24.04
-    timeout-minutes: 30
+    timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
           node-version: 20
+      # The tests of other systems fetch zig and the bash of MSYS with micromamba, and an arm64 kernel from Debian.
+      - uses: mamba-org/setup-micromamba@v2
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq debian-archive-keyring
       # Ubuntu denies user namespaces to ordinary users, and the tests with bubblewrap and unshare need them.
       - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run
