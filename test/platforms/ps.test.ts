@@ -42,7 +42,10 @@ it.for([
   { ps: "without -p", no: [bare] },
   { ps: "refused", no: [stray, bare, orphan] },
 ])("with ps $ps, the doctor's answers are right", async ({ ps, no }, context) => {
-  const answers = denied(await onMac(context, ps, [cli, "doctor", "--json"]))
+  const report = await onMac(context, ps, [cli, "doctor", "--json"])
+  // macOS has no real-time signals, so that probe could only say no.
+  expect(report).not.toContain("real-time")
+  const answers = denied(report)
   expect(answers.filter((answer) => [stray, bare, job, orphan].some((claim) => answer.endsWith(claim)))).toEqual(no)
 })
 

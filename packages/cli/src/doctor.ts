@@ -37,7 +37,12 @@ const examine = Effect.fnUntraced(function* (choice: Choice) {
     ({ claim, holds }) =>
       Effect.match(Effect.scoped(holds(engine)), {
         onSuccess: (holds) => ({ claim, holds }),
-        onFailure: ({ _tag, message }) => ({ claim, holds: false, error: message, unknown: _tag !== "Unavailable" }),
+        onFailure: ({ _tag, message }) => ({
+          claim,
+          holds: false,
+          error: message,
+          unknown: _tag !== "Unavailable" && _tag !== "Refuted",
+        }),
       }),
     { concurrency: 2 },
   )

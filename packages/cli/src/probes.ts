@@ -1,15 +1,22 @@
 // Live checks of what an engine guarantees on this machine. Each can come out either way, and leaves no process behind.
 import { type ChildProcess, spawn } from "node:child_process"
-import { Effect, type Scope } from "effect"
+import { Data, Effect, type Scope } from "effect"
 import { Shell, type StartError, type StopFailed } from "effect-custody"
 import { Inconclusive, script, spawning, witnesses } from "./witness.ts"
+
+/** A probe's answer is no, and it knows why. */
+class Refuted extends Data.TaggedError("Refuted")<{ readonly message: string }> {}
 
 export interface Probe {
   readonly claim: string
   readonly holds: (
     engine: string,
-  ) => Effect.Effect<boolean, StartError | StopFailed | Inconclusive, Shell | Scope.Scope>
+  ) => Effect.Effect<boolean, StartError | StopFailed | Inconclusive | Refuted, Shell | Scope.Scope>
 }
+
+/** Windows may have no bash, and a probe of something else must not depend on one. */
+const bashOr = (forBash: string, code: string): string | ReturnType<typeof script> =>
+  process.platform === "win32" ? script(code) : forBash
 
 /** Code that leaves a process in a session of its own, prints its pid and exits. */
 const abandoning = (code: string, environment: string): string =>
@@ -56,7 +63,8 @@ const diesWithHost = (withOrphan: boolean): Probe["holds"] =>
 
 const tellsInput: Probe["holds"] = Effect.fnUntraced(function* () {
   const shell = yield* Shell
-  const reader = yield* shell.start("read line", { timeout: "1 minute" })
+  const read = bashOr("read line", 'process.getBuiltinModule("fs").readSync(0, Buffer.alloc(1))')
+  const reader = yield* shell.start(read, { timeout: "1 minute" })
   const sleeper = yield* shell.start(script("setTimeout(() => {}, 60000)"), { timeout: "1 minute" })
   if ((yield* reader.waitFor({ input: true, timeout: "15 seconds" })).reason !== "input") return false
   return (yield* sleeper.waitFor({ input: true, timeout: "300 millis" })).reason === "timeout"
@@ -72,8 +80,21 @@ const tellsPorts: Probe["holds"] = Effect.fnUntraced(function* () {
   return match === `port ${port}.`
 })
 
+const givesTerminal: Probe["holds"] = () => {
+  const check = bashOr("test -t 1 && echo yes", 'if (process.stdout.isTTY) console.log("yes")')
+  return Shell.use((shell) => Effect.map(shell.run(check, { pty: true }), ({ text }) => text.trim() === "yes"))
+}
+
+const findsBash: Probe["holds"] = () =>
+  Shell.use((shell) => Effect.map(shell.run("echo $((6 * 7))"), ({ stdout }) => stdout === "42\n")).pipe(
+    Effect.mapError((error) =>
+      error._tag === "SpawnError" && error.reason === "NotFound" ? new Refuted({ message: error.message }) : error,
+    ),
+  )
+
+const onLinux: ReadonlyArray<Probe> = [{ claim: "reports death by a real-time signal", holds: tellsRealTimeSignal }]
+
 const onPosix: ReadonlyArray<Probe> = [
-  { claim: "reports death by a real-time signal", holds: tellsRealTimeSignal },
   {
     claim: "lets a job write to /dev/stderr",
     holds: () => Shell.use((shell) => Effect.map(shell.run("echo x >/dev/stderr"), ({ stderr }) => stderr === "x\n")),
@@ -90,10 +111,7 @@ const onWindows: ReadonlyArray<Probe> = [
         Effect.map(shell.run(hog, { maxMemory: 150e6 }), ({ stopReason }) => stopReason === "limit"),
       ),
   },
-  {
-    claim: "finds a bash to run scripts with",
-    holds: () => Shell.use((shell) => Effect.map(shell.run("echo $((6 * 7))"), ({ stdout }) => stdout === "42\n")),
-  },
+  { claim: "finds a bash to run scripts with", holds: findsBash },
 ]
 
 export const probes: ReadonlyArray<Probe> = [
@@ -101,14 +119,9 @@ export const probes: ReadonlyArray<Probe> = [
   { claim: "finds one that also clears its environment", holds: findsStray("{}") },
   { claim: "stops jobs when the host is killed", holds: diesWithHost(false) },
   { claim: "then also stops a process that has left its session and its parent", holds: diesWithHost(true) },
+  ...(process.platform === "linux" ? onLinux : []),
   ...(process.platform === "win32" ? onWindows : onPosix),
-  {
-    claim: "gives a job a terminal",
-    holds: () =>
-      Shell.use((shell) =>
-        Effect.map(shell.run("test -t 1 && echo yes", { pty: true }), ({ text }) => text.trim() === "yes"),
-      ),
-  },
+  { claim: "gives a job a terminal", holds: givesTerminal },
   { claim: "tells when a job wants input", holds: tellsInput },
   { claim: "tells on which ports a job listens", holds: tellsPorts },
 ]
