@@ -1,10 +1,11 @@
 // What the packed package holds once the helpers have been cross-compiled.
 import { execFile } from "node:child_process"
-import { readFileSync } from "node:fs"
+import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, it } from "vitest"
 import { root } from "../support/machine.ts"
+import { installed } from "./support.ts"
 
 const programHeaders = (elf) =>
   Array.from({ length: elf.readUInt16LE(56) }, (_, index) =>
@@ -22,15 +23,16 @@ it.for([
   expect(programHeaders(elf)).not.toContain(interpreter)
 })
 
-it("a build for `npm pack` keeps the helpers and names them, and each is packed with a licence", async () => {
-  const run = (program, args, env = {}) =>
-    promisify(execFile)(program, args, { cwd: root, env: { ...process.env, ...env }, maxBuffer: 1 << 26 })
+it("a build for `npm pack` keeps the helpers and names them", async () => {
   // The whole build would replace `dist` under the other tests.
-  const { stderr } = await run(process.execPath, ["packages/supervisor/build.ts"], { npm_command: "pack", CC: "" })
-  expect(stderr).toContain("This package holds helpers for Linux x64, Linux arm64")
-  const { stdout } = await run("npm", ["pack", "--dry-run", "--json", "--ignore-scripts"])
-  const helpers = ["x64", "arm64"].map((arch) => `dist/supervisor/custody-supervisor-${arch}`)
-  expect(JSON.parse(stdout)[0].files.map(({ path }) => path)).toEqual(
-    expect.arrayContaining(helpers.flatMap((file) => [file, `${file}.LICENSE`])),
+  const env = { ...process.env, npm_command: "pack", CC: "" }
+  const { stderr } = await promisify(execFile)(process.execPath, ["packages/supervisor/build.ts"], { cwd: root, env })
+  expect(stderr).toContain("This package holds helpers for Linux x64, Linux arm64, Windows x64.")
+})
+
+it("the installed package has each helper with a licence", () => {
+  const helpers = ["arm64", "x64", "x64.exe"].map((end) => `custody-supervisor-${end}`)
+  expect(readdirSync(join(installed, "dist/supervisor")).toSorted()).toEqual(
+    helpers.flatMap((file) => [file, `${file}.LICENSE`]),
   )
 })

@@ -31,6 +31,7 @@ it.for(suites)("under Wine: %s", { timeout: 900_000 }, async (suite, context) =>
     [join(kit, `${String(suite)}.mjs`), process.env.WINDOWS_TESTS ?? ""],
     context.signal,
   )
+  if (process.env.WINDOWS_TESTS && /^0 of 0 passed$/m.test(output)) context.skip("none of its tests has such a name")
   console.log(output)
   expect(output).toMatch(/\b([1-9]\d*) of \1 passed$/m)
   expect(status).toBe(0)

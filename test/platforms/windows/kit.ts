@@ -39,6 +39,14 @@ export const makeKit = async (folder) => {
   cpSync(join(root, "LICENSE"), join(folder, "msys/tmp/LICENSE"))
   await Promise.all([
     bundle('import "./fixtures/host.ts"', join(folder, "host.mjs")),
+    build({
+      entryPoints: [join(here, "fixtures/app.ts")],
+      outfile: join(folder, "app.cjs"),
+      bundle: true,
+      platform: "node",
+      alias: { "effect-custody": join(root, "dist/core/src/index.js") },
+      logLevel: "error",
+    }),
     ...suites.map((name) =>
       bundle(
         `import "./machine.ts"; import "./suites/${name}.ts"; import { runAll } from "./runner.ts"; await runAll()`,

@@ -1,4 +1,5 @@
 // What a suite imports as vitest, once it has been bundled for Windows. Vitest's own `expect` works without its runner.
+import { inspect } from "node:util"
 import { Effect } from "effect"
 export { expect } from "vitest"
 
@@ -34,7 +35,7 @@ export const runAll = async () => {
     } catch (error) {
       failed++
       const values = "actual" in Object(error) ? JSON.stringify({ actual: error.actual, expected: error.expected }) : ""
-      console.log(`FAILED ${name}: ${error?.stack ?? error}\n${values.slice(0, 4000)}`)
+      console.log(`FAILED ${name}: ${error?.stack ?? inspect(error)}\n${values.slice(0, 4000)}`)
     }
     clearTimeout(timer)
   }

@@ -1,6 +1,9 @@
 // How a command is found, and what it is given.
+import { once } from "node:events"
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
+import { text } from "node:stream/consumers"
+import { Worker } from "node:worker_threads"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
@@ -75,6 +78,21 @@ describe.each(["supervisor", "node"])("%s", (engine) => {
     expect(lines.filter((line) => /^(custody_|path=)/i.test(line))).toEqual(["CUSTODY_kept=new", `path=${env.path}`])
   })
 
+  test("bash is refused a file to append to, which it could not write, and can append by itself", function* ({
+    shell,
+    folder: cwd,
+  }) {
+    writeFileSync(join(cwd, "log"), "old\n")
+    const log = { file: "log", append: true }
+    for (const options of [{ stdout: log }, { stderr: log }]) {
+      const error = yield* Effect.flip(shell.run("echo lost; echo lost >&2; true", { cwd, ...options }))
+      expect(error).toMatchObject({ reason: "BadFile", message: expect.stringMatching(/MSYS.*>>/) })
+    }
+    yield* shell.run("echo script >>log", { cwd })
+    yield* shell.run(act`out program`, { cwd, stdout: log })
+    expect(readFileSync(join(cwd, "log"), "utf8")).toBe("old\nscript\nprogram")
+  })
+
   test("a failed start names its cause", function* ({ shell, folder }) {
     writeFileSync(join(folder, "script.sh"), "#!/bin/sh\n")
     for (const [argv, options, reason] of [
@@ -82,6 +100,7 @@ describe.each(["supervisor", "node"])("%s", (engine) => {
       [["./script.sh"], {}, "NotExecutable"],
       [["true"], { cwd: join(folder, "none") }, "BadCwd"],
       [["true", "x".repeat(40_000)], {}, "TooLarge"],
+      [["bash", "x".repeat(9000)], {}, "TooLarge"],
       [["true"], { stdin: { file: "none" } }, "BadFile"],
       [["true"], { pty: true }, "Pty"],
       [["true"], { uid: 0 }, "User"],
@@ -124,6 +143,34 @@ test("the bash of WSL is passed over for Git's, and with no other the error name
   placeBash(join(folder, "Git/bin"))
   yield* withHostEnv({ PATH: system })
   expect(yield* shell.string("echo hi")).toBe("hi")
+})
+
+it("a worker thread finds bash, although the names of its variables keep their case", async () => {
+  const env = { Path: process.env.PATH, SYSTEMROOT: process.env.SystemRoot }
+  const worker = new Worker(join(kit, "app.cjs"), { env, stdout: true })
+  const [output] = await Promise.all([text(worker.stdout), once(worker, "exit")])
+  expect(output).toBe("supervisor 42\n")
+})
+
+test("in a pipeline, only a bash that would write to the appended file is refused", function* ({ shell, folder }) {
+  const options = { cwd: folder, stdout: { file: "log", append: true } }
+  const first = pipeline("echo abc", act`upper`)
+  for (const run of [
+    shell.run(pipeline(act`out abc`, "echo last"), options),
+    shell.run(first, { ...options, stderr: "merge" }),
+  ])
+    expect((yield* Effect.flip(run)).reason).toBe("BadFile")
+  yield* shell.run(first, options)
+  expect(readFileSync(join(folder, "log"), "utf8")).toBe("ABC\n")
+})
+
+test("a working directory that is too long for Windows is named as the cause", function* ({ shell, folder }) {
+  const cwd = join(folder, ...Array(6).fill("d".repeat(50)))
+  mkdirSync(cwd, { recursive: true })
+  expect(yield* Effect.flip(shell.run(["true"], { cwd }))).toMatchObject({
+    reason: "BadCwd",
+    message: expect.stringContaining("258 characters"),
+  })
 })
 
 test("PowerShell gets its own flags, and its script as one argument", function* ({ shell, folder }) {

@@ -1,10 +1,11 @@
 // How jobs end, what they leave, and what they use.
 import { spawn, spawnSync } from "node:child_process"
-import { cpSync, readFileSync, statSync, writeFileSync } from "node:fs"
+import { cpSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Duration, Effect } from "effect"
 import { TerminalManager } from "effect-custody"
+import * as Remote from "effect-custody/remote"
 import { makeNodeEngine } from "../../../../packages/core/src/engine/node/index.ts"
 import { pipes, runCase } from "../../../conformance/engine/harness.ts"
 import { engines } from "../../../support/engines.ts"
@@ -12,7 +13,7 @@ import { servicesWith } from "../../../probes/support.ts"
 import { alive, scratch, until } from "../../../support/machine.ts"
 import { processes } from "../../../support/processes.ts"
 import { withServices } from "../../../support/services.ts"
-import { act, isWine, kit, testOn } from "../machine.ts"
+import { act, isWine, kit, system, testOn } from "../machine.ts"
 
 const test = testOn("supervisor")
 const mebibyte = 1 << 20
@@ -157,6 +158,35 @@ it.live("without the helper, the leader ends even if taskkill fails, and the job
   })
 })
 
+test("a wait for anyone's port works, and one for the job's own is refused", function* ({ shell }) {
+  const listen =
+    'const s = require("net").createServer().listen(0, "127.0.0.1", () => console.log(s.address().port + "."))'
+  const job = yield* shell.start([process.execPath, "-e", listen], { timeout: "2 minutes" })
+  const port = Number.parseInt((yield* job.waitFor({ text: /\d+\./ })).match)
+  expect(yield* job.waitFor({ port, portOwner: "anyone" })).toMatchObject({ reason: "port", port })
+  expect(yield* Effect.flip(job.waitFor({ port }))).toMatchObject({ _tag: "Unavailable" })
+})
+
+it.live("the daemon is Unavailable", () =>
+  Effect.map(Effect.flip(Effect.provide(Effect.void, Remote.layer({ daemon: true }))), (error) =>
+    expect(error).toMatchObject({ _tag: "Unavailable", message: expect.stringContaining("POSIX") }),
+  ),
+)
+
+it.live("a bundle keeps one copy of the helper in the user's folder, and replaces it if it is damaged", () =>
+  Effect.map(scratch, (folder) => {
+    cpSync(join(kit, "app.cjs"), join(folder, "app.cjs"))
+    const env = { ...process.env, LOCALAPPDATA: folder }
+    const runApp = () => spawnSync(process.execPath, [join(folder, "app.cjs")], { env, encoding: "utf8" }).stdout
+    const home = join(folder, "effect-custody")
+    const copies = () => readdirSync(home, { recursive: true }).filter((name) => name.includes("supervisor"))
+    expect(runApp()).toBe("supervisor 42\n")
+    const [copy] = copies()
+    writeFileSync(join(home, copy), "damaged")
+    expect([runApp(), copies()]).toEqual(["supervisor 42\n", [copy]])
+  }),
+)
+
 const custody = (args, { from = kit, ...options } = {}) =>
   spawnSync(process.execPath, [join(from, "dist/cli/custody.js"), ...args], { encoding: "utf8", ...options })
 
@@ -171,11 +201,15 @@ const verdicts = ({ status, stdout }) => {
   return { engine, why, holds: guarantees.map(({ holds, unknown }) => (unknown ? "unknown" : holds)) }
 }
 
-it("custody doctor finds that the supervisor holds all but terminals, input and ports", () => {
-  expect(verdicts(custody(["doctor", "--json"]))).toMatchObject({
+it("with no bash, custody doctor says so, and finds that the supervisor holds all but terminals, input and ports", () => {
+  // Windows sets ProgramFiles anew for each process, from ProgramW6432.
+  const nowhere = { PATH: system, ProgramFiles: kit, ProgramW6432: kit, LOCALAPPDATA: kit }
+  const report = custody(["doctor", "--json"], { env: nowhere })
+  expect(verdicts(report)).toMatchObject({
     engine: "supervisor",
-    holds: [true, true, true, true, true, true, false, false, false],
+    holds: [true, true, true, true, true, false, false, false, false],
   })
+  expect(report.stdout).toContain("Install Git for Windows")
 })
 
 it.live("with a helper that does not run, jobs fall back with a warning, and doctor refutes the same claims", () =>

@@ -31,10 +31,18 @@ const errnos: Readonly<Record<number, string>> = {
 }
 const needsElevation = 740
 
-const creationError = (spec: Spec, error: number): SpawnError =>
-  error === needsElevation
-    ? cannotStart(spec, "NotExecutable", "EACCES", "it must be run as an administrator")
-    : spawnError(spec, errnos[error] ?? `error ${error}`)
+/** MAX_PATH, less a final backslash and a NUL. It holds for a new process even where long paths are switched on. */
+const longestCwd = 258
+
+const creationError = (spec: Spec, error: number): SpawnError => {
+  if (error === needsElevation)
+    return cannotStart(spec, "NotExecutable", "EACCES", "it must be run as an administrator")
+  if (errnos[error] === undefined && spec.cwd.length > longestCwd) {
+    const cause = `Windows starts no process in a working directory of over ${longestCwd} characters`
+    return cannotStart(spec, "BadCwd", "ENAMETOOLONG", cause)
+  }
+  return spawnError(spec, errnos[error] ?? `error ${error}`)
+}
 
 /** The milliseconds between two samples of a job's memory, or 0 for none. */
 const samplePause = ({ maxMemory, measure }: Spec): number =>

@@ -3,7 +3,8 @@ import { win32 } from "node:path"
 import { Effect } from "effect"
 import { getVariable } from "../../common/variables.ts"
 import { SpawnError } from "../../model/errors.ts"
-import type { Spec } from "../Engine.ts"
+import type { FileFd, Spec } from "../Engine.ts"
+import { badFile, standardDescriptor } from "../files/openFile.ts"
 import { cannotStart, cwdError, defaultPath } from "../locate.ts"
 import { findProgram, isFile, isMsys, isPath, systemProgram } from "./find.ts"
 import { forBatch, forMsys, forProgram } from "./quoting.ts"
@@ -80,12 +81,37 @@ const notFound = (spec: Spec): SpawnError => {
     : cannotStart(spec, "NotFound", "ENOENT", `${file} does not exist`)
 }
 
+/** A file that this stage is given to append to. Only the last stage of a pipeline has stdout, unless stderr is merged. */
+const appendedFile = ({ io, argv, pipeTo = [] }: Spec): FileFd | undefined => {
+  if (io._tag !== "Pipes") return undefined
+  const hasStdout = (pipeTo.at(-1) ?? argv) === argv || io.fds[2] === "stdout"
+  return io.fds
+    .flatMap((kind, fd) => (typeof kind === "object" && kind._tag === "File" && (fd !== 1 || hasStdout) ? [kind] : []))
+    .find(({ mode, path }) => mode === "append" && standardDescriptor(path) === undefined)
+}
+
+/**
+ * A handle that appends lacks the right to write anywhere else, so MSYS takes it for read-only and the output is lost.
+ * With that right it would not append, and two jobs would write over each other.
+ */
+const appendError = (spec: Spec, program: string): SpawnError | undefined => {
+  const file = appendedFile(spec)
+  if (file === undefined || !isMsys(program)) return undefined
+  return badFile(
+    spec,
+    file,
+    "EBADF",
+    "a program of MSYS cannot append to a file that it is given, so use >> in a script",
+  )
+}
+
 /** Checks the working directory, finds the program, and quotes its arguments. */
 export const locateOnWindows = (spec: Spec): Effect.Effect<WindowsCommand, SpawnError> =>
   Effect.suspend(() => {
     const path = getVariable(spec.env, "PATH") ?? defaultPath()
     const file =
       cwdError(spec) ?? findProgram(spec.argv[0], spec.cwd, path, getVariable(spec.env, "PATHEXT") || undefined)
-    const found = typeof file === "string" ? commandFor(spec, file) : (file ?? notFound(spec))
+    const found =
+      typeof file === "string" ? (appendError(spec, file) ?? commandFor(spec, file)) : (file ?? notFound(spec))
     return found instanceof SpawnError ? Effect.fail(found) : Effect.succeed(found)
   })

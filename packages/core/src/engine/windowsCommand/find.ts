@@ -5,9 +5,13 @@ import { attempt } from "../../common/attempt.ts"
 
 const runnable = /\.(?:com|exe|bat|cmd)$/i
 
+/** In a worker thread, `process.env` tells `Path` from `PATH`. */
+const variable = (env: NodeJS.ProcessEnv, name: string): string | undefined =>
+  env[name] ?? Object.entries(env).find(([key]) => key.toUpperCase() === name.toUpperCase())?.[1]
+
 /** A program that comes with Windows, by its full path. */
 export const systemProgram = (name: string): string =>
-  win32.join(process.env.SystemRoot ?? "C:\\Windows", "System32", name)
+  win32.join(variable(process.env, "SystemRoot") ?? "C:\\Windows", "System32", name)
 
 /** It does not follow links, because an alias of an app from the Store is one that cannot be followed. */
 export const isFile = (path: string): boolean =>
@@ -43,15 +47,16 @@ export const isMsys = (file: string): boolean => {
  * Git's bash, or else one of MSYS or Cygwin on the PATH. The `bash.exe` of Windows itself is passed over, since it starts
  * WSL, which is another system with other files.
  */
-export const findBash = ({ PATH = "", ProgramFiles, LOCALAPPDATA }: NodeJS.ProcessEnv): string | undefined => {
-  const folders = foldersOf(PATH).filter((folder) => win32.isAbsolute(folder))
+export const findBash = (env: NodeJS.ProcessEnv): string | undefined => {
+  const [path = "", programs, local] = ["PATH", "ProgramFiles", "LOCALAPPDATA"].map((name) => variable(env, name))
+  const folders = foldersOf(path).filter((folder) => win32.isAbsolute(folder))
   const withGit = folders.filter((folder) => isFile(win32.join(folder, "git.exe")))
   // Only the one in Git's `bin` puts `cat`, `grep` and the rest on the PATH.
   const places = [
     ...withGit.flatMap((folder) => [`${folder}\\..\\bin`, `${folder}\\..\\..\\bin`]),
     ...folders,
-    ...(ProgramFiles ? [`${ProgramFiles}\\Git\\bin`] : []),
-    ...(LOCALAPPDATA ? [`${LOCALAPPDATA}\\Programs\\Git\\bin`] : []),
+    ...(programs ? [`${programs}\\Git\\bin`] : []),
+    ...(local ? [`${local}\\Programs\\Git\\bin`] : []),
   ]
   return places.map((folder) => win32.join(folder, "bash.exe")).find((file) => isFile(file) && isMsys(file))
 }
