@@ -21,7 +21,7 @@ for (const file of globSync(join(packages, "../dist/{core,remote,testing}/**/*.j
   writeFileSync(file, importByModule(readFileSync(file, "utf8")))
 
 // The CLI goes last: its bundle's age is how the set-up script tells that a whole build has run.
-for (const name of ["supervisor", "pi", "platform", "cli"]) {
+for (const name of ["core", "supervisor", "pi", "platform", "cli"]) {
   const script = join(packages, name, "build.ts")
   if (existsSync(script)) node(script)
 }

@@ -5,9 +5,9 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
 import { heading, interleave, median, table, targets } from "../measure.ts"
+import { root } from "../programs.ts"
 import { check } from "../subjects.ts"
 
-const root = join(import.meta.dirname, "../../../..")
 const sdk = join(root, "test/host/mcp")
 if (!existsSync(join(sdk, "node_modules"))) execFileSync("npm", ["ci", "--loglevel=error"], { cwd: sdk })
 

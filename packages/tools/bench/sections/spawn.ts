@@ -10,6 +10,7 @@ import { execa } from "execa"
 import { x } from "tinyexec"
 import { compile } from "../../../supervisor/compile.ts"
 import { figure, heading, interleave, median, scratch, table, targets, timed } from "../measure.ts"
+import { flagsFor, oldestNode, runNode } from "../programs.ts"
 import { check, effectNode, open, type Subject } from "../subjects.ts"
 
 const loopFile = join(scratch(), "spawn-loop")
@@ -20,8 +21,8 @@ const loop = spawn(loopFile)
 const [supervisor, node] = [await open("supervisor"), await open("node")]
 const spawner = await effectNode.runPromise(ChildProcessSpawner.ChildProcessSpawner)
 
-const runTrue = ({ shell, run }: Subject): Promise<number> =>
-  timed(async () => check((await run(shell.run(["/bin/true"]))).status === "exited", "/bin/true to exit"))
+const echo = ({ shell, run }: Subject): Promise<number> =>
+  timed(async () => check((await run(shell.run(["/bin/echo", "hi"]))).stdout === "hi\n", "hi"))
 
 const [ours, portable] = ["`supervisor` engine", "`node` engine"]
 
@@ -31,12 +32,12 @@ const contenders: Readonly<Record<string, () => Promise<number>>> = {
     loop.stdin.write("\n")
     return Number(String(await once(loop.stdout, "data")))
   },
-  [ours]: () => runTrue(supervisor),
-  [portable]: () => runTrue(node),
-  child_process: () => timed(() => promisify(execFile)("/bin/true")),
-  tinyexec: () => timed(() => x("/bin/true")),
-  execa: () => timed(() => execa("/bin/true")),
-  "Effect's spawner": () => timed(() => Effect.runPromise(spawner.string(ChildProcess.make("/bin/true", [])))),
+  [ours]: () => echo(supervisor),
+  [portable]: () => echo(node),
+  child_process: () => timed(() => promisify(execFile)("/bin/echo", ["hi"])),
+  tinyexec: () => timed(() => x("/bin/echo", ["hi"])),
+  execa: () => timed(() => execa("/bin/echo", ["hi"])),
+  "Effect's spawner": () => timed(() => Effect.runPromise(spawner.string(ChildProcess.make("/bin/echo", ["hi"])))),
 }
 
 /** The longest that the event loop took to come round during the work. */
@@ -112,10 +113,11 @@ const buffers = medians(
 )
 loop.stdin.end()
 await Promise.all([supervisor.close(), node.close()])
+const onNode20 = Number(runNode(oldestNode(), ...flagsFor("inTurns"), scratch()))
 
 heading(
   "Spawning",
-  "Median milliseconds from call to result of `/bin/true`. In brackets, the longest stall of the event loop.",
+  "Median milliseconds from call to result of `/bin/echo hi`. In brackets, the longest stall of the event loop.",
 )
 const hosts = [small, crowded, heap, buffers]
 table(
@@ -126,8 +128,10 @@ table(
   ]),
 )
 targets(
-  ["`supervisor` against child_process", small(ours) / small("child_process"), "at most", 0.6, "x"],
-  ["the same with 1 GiB of Buffers", buffers(ours) / buffers("child_process"), "at most", 0.1, "x"],
+  ["`supervisor` against child_process", small(ours) / small("child_process"), "at most", 0.4, "x"],
+  ["`supervisor` against the C loop", small(ours) / small("C `posix_spawn` loop"), "at most", 1.5, "x"],
+  ["`supervisor` against child_process on Node 20", onNode20, "at most", 0.55, "x"],
+  ["`supervisor` against child_process with 1 GiB of Buffers", buffers(ours) / buffers("child_process"), "at most", 0.04, "x"],
   ["`node` against execa", small(portable) / small("execa"), "at most", 1, "x"],
   ["`supervisor` among 1,000 processes, against idle", crowded(ours) / small(ours), "at most", 1.2, "x"],
   ["`node` among 1,000 processes, against idle", crowded(portable) / small(portable), "at most", 1.2, "x"],
