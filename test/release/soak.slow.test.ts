@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process"
 import { join } from "node:path"
 import { expect, it } from "vitest"
-import { faultWeights } from "../../packages/tools/soak/faults.ts"
+import { applies, faultWeights } from "../../packages/tools/soak/faults.ts"
 import { engines, jobsPerRound } from "../../packages/tools/soak/Report.ts"
 import { sandboxObstacle } from "../../packages/tools/soak/sandbox.ts"
 import { lacking, need, root } from "../support/machine.ts"
@@ -30,13 +30,15 @@ for (const engine of engines) {
       expect(exitCode, stdout + stderr).toBe(0)
       const rows = [
         `jobs | ${jobs} |`,
-        ...faults
-          .filter((fault) => fault !== "none" && (engine === "supervisor" || fault !== "killed keeper"))
-          .map((fault) => `fault: ${fault} | 1 |`),
-        "felt: StopFailed",
+        ...faults.filter((fault) => fault !== "none" && applies(fault, engine)).map((fault) => `fault: ${fault} | 1 |`),
+        engine === "daemon" ? "felt: a lost job with killed daemon" : "felt: StopFailed",
         "felt: a diagnostic with full disk",
         "did: capture",
         "did: resize",
+        "did: stream",
+        "did: pipeline",
+        "did: hostile escapes",
+        "ending: stopped limit",
       ]
       for (const row of rows) expect(stdout).toContain(`| ${row}`)
     },

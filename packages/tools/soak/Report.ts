@@ -1,6 +1,7 @@
 // What the launcher tells a host, and what the host tells it after each round. Both travel as JSON.
 
-export const engines = ["supervisor", "node"] as const
+/** `daemon` is the supervisor engine in the user's daemon, through `Remote.layer`. */
+export const engines = ["supervisor", "node", "daemon"] as const
 export type EngineName = (typeof engines)[number]
 
 export const jobsPerRound = 50

@@ -8,14 +8,15 @@ import type { EngineName, Memory } from "./Report.ts"
 import { disk, temporaryFolder } from "./sandbox.ts"
 import { logDir, totalLogBytes } from "./services.ts"
 
-/** What an open engine keeps between jobs: one of each of these processes, each with one socket to the host. */
+/** What an open engine keeps between jobs: one of each of these processes, each with at most one socket to the host. */
 export const kept: Readonly<Record<EngineName, ReadonlyArray<string>>> = {
   node: ["custody-watchdog"],
   supervisor: ["custody-helper", "custody-keeper"],
+  daemon: ["custody-daemon", "custody-helper", "custody-keeper"],
 }
 
 /** More than any of those needs when idle. */
-const mostHelperDescriptors = 12
+const mostHelperDescriptors = 16
 
 /** A child of the `node` engine gets /dev/null in the place of each terminal that the host has open. */
 const isResource = (target: string): boolean => target !== "/dev/null"
@@ -34,7 +35,7 @@ export const watchMachine = (): ((helpers: ReadonlyArray<string>) => ReadonlyArr
     const all = processes()
     const names = all.map(({ name, zombie }) => (zombie ? `${name} (a zombie)` : name))
     const hoarders = all.filter(({ pid }) => descriptors(pid).filter(isResource).length > mostHelperDescriptors)
-    const files = [...beyond(readdirSync(disk), ["logs", "tmp"]), ...readdirSync(temporaryFolder)]
+    const files = [...beyond(readdirSync(disk), ["logs", "run", "tmp"]), ...readdirSync(temporaryFolder)]
     return [
       ...beyond(names, helpers).map((name) => `a process is left: ${name}`),
       ...beyond(ownDescriptors(), [...before, ...helpers.map(() => "socket")]).map((one) => `${one} is left open`),

@@ -1,8 +1,10 @@
 // The faults. Each strikes in the middle of a round, and lasts for as long as its scope.
 import assert from "node:assert/strict"
 import { spawn } from "node:child_process"
+import { subscribe } from "node:diagnostics_channel"
 import { once } from "node:events"
 import { closeSync, constants, openSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import type { Socket } from "node:net"
 import { join } from "node:path"
 import { Effect, type Scope } from "effect"
 import { afterKill, errnoOf } from "#internal"
@@ -24,9 +26,21 @@ export const faultWeights = {
   "killed helper or watchdog": 12,
   "killed keeper": 10,
   "killed host": 1,
+  "suspended host": 1,
+  "cut connection": 10,
+  "killed daemon": 2,
 }
 
 export type Fault = keyof typeof faultWeights
+
+/** The daemon has no simulated signals, and descriptors of its own. */
+const spared: Readonly<Record<EngineName, ReadonlyArray<Fault>>> = {
+  supervisor: ["cut connection", "killed daemon"],
+  node: ["cut connection", "killed daemon", "killed keeper"],
+  daemon: ["failed signals", "no descriptors"],
+}
+
+export const applies = (fault: Fault, engine: EngineName): boolean => !spared[engine].includes(fault)
 
 /** Gives whether it found something to strike. */
 type Strike = (engine: EngineName) => Effect.Effect<boolean, never, Scope.Scope>
@@ -68,6 +82,20 @@ const exhaust = Effect.fnUntraced(function* (path: string, bound: number, spare:
 const blockLoop: Strike = () =>
   Effect.sync(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, afterKill + 100) === "timed-out")
 
+/** A shell stops this process, and continues it after as long. */
+const suspendHost: Strike = () =>
+  Effect.promise(async () => {
+    const script = `kill -s STOP ${process.pid} && sleep ${(afterKill + 100) / 1000} && kill -s CONT ${process.pid}`
+    const [exitCode] = await once(spawn("sh", ["-c", script], { stdio: "ignore" }), "exit")
+    return exitCode === 0
+  })
+
+/** The socket that this process opened last. In a client of the daemon, that is its link. */
+let connection: Socket | undefined
+subscribe("net.client.socket", (message) => (connection = Object(message).socket))
+
+const cutConnection: Strike = () => Effect.sync(() => connection?.destroyed === false && connection.destroy().destroyed)
+
 const killNamed = (names: ReadonlyArray<string>, most: number): Effect.Effect<boolean> =>
   Effect.sync(() => {
     const targets = processes().filter(({ name, zombie }) => names.includes(name) && !zombie)
@@ -101,4 +129,7 @@ export const strikes: Readonly<Record<Fault, Strike>> = {
   "killed helper or watchdog": () => killNamed(["custody-helper", "custody-watchdog"], 1),
   "killed keeper": () => killNamed(["custody-keeper"], 3),
   "killed host": killHost,
+  "suspended host": suspendHost,
+  "cut connection": cutConnection,
+  "killed daemon": () => killNamed(["custody-daemon"], 1),
 }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
 import { Effect } from "effect"
-import { type Capture, type Result, TerminalManager } from "effect-custody"
+import { type Capture, type CommandFailed, type Result, TerminalManager } from "effect-custody"
 import type { Fault } from "./faults.ts"
 import { isAlive, kill } from "./machine.ts"
 import { checkBytes, checkLog, checkResult, cutShort, type Fate, naturalEnding, outputOf, summaryOf } from "./model.ts"
@@ -30,6 +30,16 @@ const lostEnding = "failed SupervisionLost"
 const isLost = ({ fault }: Round, ending: string, diagnostics: ReadonlyArray<string>): boolean =>
   fault === "killed keeper" && (ending === lostEnding || diagnostics.length > 0)
 
+/** Whether the round's fault may take a job out of this host's reach. */
+export const losesLink = (fault: Fault): boolean => fault === "cut connection" || fault === "killed daemon"
+
+/** A story whose job is lost with its link ends with this. */
+export class LinkLost extends Error {}
+
+const unlessLinkLost = (ending: string): void => {
+  if (ending === "failed LinkLost") throw new LinkLost()
+}
+
 const countEnding = (round: Round, ending: string, output: string): void => {
   round.count(`ending: ${ending.replace(/ \d+$/, "")}`)
   round.count("bytes compared", Buffer.byteLength(output))
@@ -43,6 +53,7 @@ const settle = Effect.fnUntraced(function* (round: Round, { pid, action, jobId }
     kill(pid)
   } else if (jobId !== undefined) {
     const adopted = yield* TerminalManager.use((terminals) => terminals.stop(jobId))
+    unlessLinkLost(summaryOf(adopted))
     if (round.fault !== "killed keeper")
       assert.equal(summaryOf(adopted), "stopped requested", "the adopted job's ending")
   }
@@ -59,17 +70,20 @@ export const judge = Effect.fnUntraced(function* (
   const { fault } = round
   const { diagnostics, logPath } = result
   const ending = summaryOf(result)
+  unlessLinkLost(ending)
   for (const leftover of result.leftovers) yield* settle(round, leftover)
   const endings = [lostEnding, ...fates.map((fate) => fate.ending)]
   checkResult(result, isLost(round, ending, diagnostics) ? endings.map((one) => cutShort(story, one)) : fates)
   for (const { action } of story.closing === "race" ? [] : result.leftovers) assert.equal(action, story.leftovers)
   for (const diagnostic of diagnostics) {
     assert(
-      excusedDiagnostics[fault]?.test(diagnostic) || (story.opening === "cut" && tooEarly.test(diagnostic)),
+      excusedDiagnostics[fault]?.test(diagnostic) ||
+        (story.opening === "cut" && tooEarly.test(diagnostic)) ||
+        (story.closing === "hog" && diagnostic.includes("maxMemory")),
       diagnostic,
     )
   }
-  if (diagnostics.length > 0) round.count(`felt: a diagnostic with ${fault}`)
+  if (diagnostics.some((one) => excusedDiagnostics[fault]?.test(one))) round.count(`felt: a diagnostic with ${fault}`)
 
   // The log of an ended job is opened anew for each read. Where that fails, the reader is told of the gap.
   const readable = fault !== "deleted log folder" && fault !== "no descriptors"
@@ -80,15 +94,29 @@ export const judge = Effect.fnUntraced(function* (
   countEnding(round, ending, result.stdout + result.stderr)
 })
 
+/** `failure` is how the stream failed, after it had given these bytes. */
+export const checkStream = (story: Story, round: Round, text: string, failure: CommandFailed | undefined): void => {
+  const ending = failure === undefined ? "exited 0" : summaryOf(failure.result)
+  const { stdout } = outputOf(story, true)
+  unlessLinkLost(ending)
+  if (isLost(round, ending, failure?.result.diagnostics ?? [])) checkBytes("the stream", text, "", stdout)
+  else {
+    assert.equal(ending, naturalEnding(story))
+    checkBytes("the stream", text, stdout)
+  }
+  countEnding(round, ending, text)
+}
+
 export const checkCapture = (story: Story, round: Round, capture: Capture): void => {
   const ending = summaryOf(capture)
   const output = capture.frames.map((frame) => (frame.type === "output" ? frame.data : "")).join("")
   const { stdout } = outputOf(story, true)
+  unlessLinkLost(ending)
   if (isLost(round, ending, capture.warnings)) checkBytes("the frames", output, "", stdout)
   else {
     assert.equal(ending, naturalEnding(story), capture.warnings.join(" "))
     checkBytes("the frames", output, stdout)
-    assert.match(capture.screen.text, /bye\s*$/)
+    assert.match(capture.screen.text, story.escapes === "" ? /bye\s*$/ : /bye/)
   }
   countEnding(round, ending, output)
 }

@@ -5,7 +5,7 @@ import { Result } from "effect"
 export interface Process {
   readonly pid: number
   readonly zombie: boolean
-  /** `custody-helper`, `custody-keeper`, `custody-watchdog`, or else its arguments. */
+  /** `custody-daemon`, `custody-helper`, `custody-keeper`, `custody-watchdog`, or else its arguments. */
   readonly name: string
 }
 
@@ -15,7 +15,7 @@ const processAt = (pid: number): ReadonlyArray<Process> => {
   const [, comm, state] = /\((.*)\) (.)/s.exec(orEmpty(() => readFileSync(`/proc/${pid}/stat`, "utf8"))) ?? []
   if (state === undefined) return []
   const command = orEmpty(() => readFileSync(`/proc/${pid}/cmdline`, "utf8")).replaceAll("\0", " ")
-  const name = /custody-(?:helper|keeper|watchdog)/.exec(`${comm} ${command}`)?.[0] ?? `${comm}: ${command}`
+  const name = /custody-(?:daemon|helper|keeper|watchdog)/.exec(`${comm} ${command}`)?.[0] ?? `${comm}: ${command}`
   return [{ pid, zombie: state === "Z", name }]
 }
 

@@ -37,8 +37,8 @@ const total = wholeNumber("jobs", jobs, 1)
 const obstacle = sandboxObstacle()
 if (obstacle !== undefined) refuse(`The soak needs Linux, util-linux and user namespaces: ${obstacle}`)
 
-/** The faster engine gets more of the jobs, so that both finish at about the same time. */
-const percentages = { supervisor: 60, node: 40 }
+/** A faster engine gets more of the jobs, so that all finish at about the same time. */
+const percentages = { supervisor: 45, node: 30, daemon: 25 }
 
 const tallies = chosen.map((engine) => {
   const share = chosen.length === 1 ? total : (total * percentages[engine]) / 100
@@ -50,7 +50,7 @@ const seconds = (): number => Math.round((performance.now() - began) / 1000)
 
 const showProgress = (): void => {
   const parts = tallies.map((tally) => `${tally.count("jobs")} on ${tally.orders.engine}`)
-  process.stderr.write(`${seconds()} s: ${parts.join(" and ")}, of ${total} jobs${process.stderr.isTTY ? "\r" : "\n"}`)
+  process.stderr.write(`${seconds()} s: ${parts.join(", ")}, of ${total} jobs${process.stderr.isTTY ? "\r" : "\n"}`)
 }
 
 /** Starts with the flags that replay it. */

@@ -18,6 +18,7 @@ export interface Output {
 export const outputOf = (story: Story, quits: boolean): Output => {
   const echo = (line: string): ReadonlyArray<string> => (story.pty ? [line] : [])
   const lines = [
+    ...(story.escapes === "" ? [] : [story.escapes]),
     ...Array.from({ length: story.lines }, (_, index) => `${index + 1}`),
     ...(story.secret ? ["using [REDACTED]"] : []),
     ...echo(`!${story.tag}`),
@@ -59,6 +60,7 @@ export const fatesOf = (story: Story): ReadonlyArray<Fate> => {
   const [idle, whole] = [outputOf(story, false), outputOf(story, true)]
   const leftovers = story.kin === "none" ? 0 : 1
   const stopped = (reason: string): Fate => ({ ending: `stopped ${reason}`, least: idle, most: idle, leftovers: 0 })
+  const hogging = { ...idle, stdout: idle.stdout + (story.pty ? "hog\r\n" : "") }
   const natural = { ending: naturalEnding(story), least: whole, most: whole }
   return {
     quit: [{ ...natural, leftovers }],
@@ -66,6 +68,7 @@ export const fatesOf = (story: Story): ReadonlyArray<Fate> => {
     stop: [stopped("requested")],
     timeout: [stopped("timeout")],
     abandon: [stopped("interrupted")],
+    hog: [{ ...stopped("limit"), most: hogging }],
     signal: [{ ending: "signaled SIGKILL", least: idle, most: idle, leftovers }],
     race: [natural, { ending: "stopped requested", least: idle, most: whole }],
   }[story.closing]

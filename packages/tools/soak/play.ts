@@ -1,39 +1,61 @@
 // Plays one story through the public API, and holds what happens against the model.
 import assert from "node:assert/strict"
-import { Deferred, Effect, Exit, Fiber, Scope, Stream } from "effect"
+import { Cause, Deferred, Effect, Exit, Fiber, Scope, Stream } from "effect"
 import {
+  type Command,
   type CommandOptions,
   type Job,
+  pipeline,
   PtyCapture,
   type Result,
   type Services,
   Shell,
   TerminalManager,
 } from "effect-custody"
-import { checkCapture, judge, type Round } from "./judge.ts"
-import { cutShort, exchangeOf, fatesOf, summaryOf } from "./model.ts"
+import { checkCapture, checkStream, judge, LinkLost, losesLink, type Round } from "./judge.ts"
+import { checkBytes, cutShort, exchangeOf, fatesOf, summaryOf } from "./model.ts"
 import { refusing } from "./services.ts"
-import { scriptOf, secret, type Story } from "./story.ts"
+import { maxMemory, scriptOf, secret, type Story } from "./story.ts"
 
 type Play<A = void> = Effect.Effect<A, Error, Services | Scope.Scope>
 
-const commandOf = (story: Story): ReadonlyArray<string> => ["/bin/sh", "-c", scriptOf(story)]
+const commandOf = (story: Story): Command => {
+  const argv = ["/bin/sh", "-c", scriptOf(story)]
+  return story.piped ? pipeline(argv, ["cat"]) : argv
+}
 
 const optionsOf = (story: Story): CommandOptions => ({
   owner: story.tag,
   pty: story.pty,
   leftovers: story.leftovers,
   secrets: story.secret ? [secret] : [],
+  stopOrder: story.stopOrder,
+  maxMemory: story.closing === "hog" ? maxMemory : undefined,
 })
 
 const start = (story: Story): Play<Job> => TerminalManager.use(({ start }) => start(commandOf(story), optionsOf(story)))
 
 const pause = (millis: number): Effect.Effect<void> => (millis === 0 ? Effect.yieldNow : Effect.sleep(millis))
 
+const withInput = (story: Story): CommandOptions => ({
+  ...optionsOf(story),
+  stdin: story.steps.map((step) => `${exchangeOf(step).line}\n`).join(""),
+})
+
 const run = Effect.fnUntraced(function* (story: Story, round: Round) {
-  const stdin = story.steps.map((step) => `${exchangeOf(step).line}\n`).join("")
-  const result = yield* Shell.use(({ run }) => run(commandOf(story), { ...optionsOf(story), stdin }))
+  const result = yield* Shell.use(({ run }) => run(commandOf(story), withInput(story)))
   yield* judge(story, round, result, fatesOf(story))
+})
+
+/** Its reader is slow, so that a long output holds the job up. */
+const stream = Effect.fnUntraced(function* (story: Story, round: Round) {
+  const chunks: Array<Uint8Array> = []
+  const failure = yield* (yield* Shell).stream(commandOf(story), withInput(story)).pipe(
+    Stream.runForEach((chunk) => Effect.map(pause(story.delay % 3), () => chunks.push(chunk))),
+    Effect.as(undefined),
+    Effect.catchTag("CommandFailed", Effect.succeed),
+  )
+  checkStream(story, round, Buffer.concat(chunks).toString(), failure)
 })
 
 const capture = Effect.fnUntraced(function* (story: Story, round: Round) {
@@ -119,6 +141,7 @@ const close = (story: Story, job: Job, caller: Scope.Closeable): Effect.Effect<u
     signal: job.signal("SIGKILL", { to: "leader" }),
     timeout: job.setTimeout(1 + (story.delay % 4)),
     abandon: Scope.close(caller, Exit.void),
+    hog: job.write("hog\n"),
   })[story.closing]
 
 const attend = Effect.fnUntraced(function* (story: Story, round: Round) {
@@ -126,6 +149,7 @@ const attend = Effect.fnUntraced(function* (story: Story, round: Round) {
   const job = yield* open(story, round, caller)
   if (job === undefined) return
   const reader = yield* Effect.forkScoped(Stream.runCollect(job.output))
+  const exact = yield* Effect.forkScoped(Stream.runCollect(job.stdout))
   const binding = yield* Effect.map(job.bind(countedReleases), ({ value }) => value)
 
   // A job that has lost its keeper takes no input. Whether it had the right to end is for the judge to say.
@@ -138,7 +162,10 @@ const attend = Effect.fnUntraced(function* (story: Story, round: Round) {
   const result: Result = yield* job.wait
   const followed = Buffer.concat(yield* Fiber.join(reader)).toString()
   yield* judge(story, round, result, fatesOf(story), followed)
-  assert.equal(yield* job.stop(), result, "a stop after the end gave another result")
+  checkBytes("job.stdout", Buffer.concat(yield* Fiber.join(exact)).toString(), result.stdout)
+  const again = yield* job.stop()
+  if (summaryOf(again) === "failed LinkLost") throw new LinkLost()
+  assert.deepEqual(again, result, "a stop after the end gave another result")
   assert.equal(summaryOf(yield* job.info), summaryOf(result), "its info has another ending")
   assert.equal(binding.releases, 1, "the count of its binding's releases")
 })
@@ -153,11 +180,28 @@ const isExcused = (story: Story, { fault }: Round, error: Error): boolean =>
   Reflect.get(error, "reason") === "Exhausted" &&
   (fault === "no descriptors" || (fault === "no terminals" && story.pty))
 
+/** Whether the story was ended by what the manual allows for a lost link or a killed keeper. */
+const isCutOff = ({ fault }: Round, cause: Cause.Cause<Error>): boolean => {
+  const error = Cause.squash(cause)
+  const { _tag, reason } = Object(error)
+  if (fault === "killed keeper") return _tag === "OutputLost" && reason === "JobFailed"
+  const lost = error instanceof LinkLost || reason === "LinkLost" || /^(OutputLost|JobNotFound|StopFailed)$/.test(_tag)
+  return losesLink(fault) && lost
+}
+
+const players: Partial<Record<Story["opening"], (story: Story, round: Round) => Play>> = { run, stream, capture }
+
 /** Fails or dies if the product departs from the model. */
 export const play = (story: Story, round: Round): Effect.Effect<void, Error, Services> => {
-  const played: Play = (story.opening === "run" ? run : story.opening === "capture" ? capture : attend)(story, round)
+  const played: Play = (players[story.opening] ?? attend)(story, round)
   round.count(`did: ${story.opening} on ${story.pty ? "a PTY" : "pipes"}`)
+  if (story.piped) round.count("did: pipeline")
+  if (story.escapes !== "") round.count("did: hostile escapes")
   return Effect.scoped(played).pipe(
+    Effect.catchCauseIf(
+      (cause) => isCutOff(round, cause),
+      () => Effect.sync(() => round.count(`felt: a lost job with ${round.fault}`)),
+    ),
     Effect.catchIf(
       (error) => isExcused(story, round, error),
       () => {

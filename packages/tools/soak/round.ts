@@ -1,11 +1,11 @@
 // One round: some stories at once, and one fault in their midst. It depends on nothing but the seed and its number.
 import { Cause, Deferred, Effect, Random } from "effect"
 import type { Services } from "effect-custody"
-import { type Fault, faultWeights, strikes } from "./faults.ts"
-import type { Round } from "./judge.ts"
+import { applies, type Fault, faultWeights, strikes } from "./faults.ts"
+import { losesLink, type Round } from "./judge.ts"
 import { play } from "./play.ts"
 import { jobsPerRound, type Orders, type Report } from "./Report.ts"
-import { below, drawStory, type Story, weighted } from "./story.ts"
+import { below, drawStory, releasingNothing, type Story, weighted } from "./story.ts"
 
 const concurrency = 12
 /** A fault lasts while this many stories begin. */
@@ -20,7 +20,8 @@ const drawFault = (number: number): Effect.Effect<Fault> => {
 
 export const playRound = Effect.fnUntraced(
   function* ({ engine }: Orders, number: number): Effect.fn.Return<Report, never, Services> {
-    const fault = yield* drawFault(number)
+    const drawn = yield* drawFault(number)
+    const fault = applies(drawn, engine) ? drawn : "none"
     const tags = Array.from({ length: jobsPerRound }, (_, index) => `${number}.${index}`)
     const stories = yield* Effect.forEach(tags, (tag) => drawStory(tag, fault === "failed signals"))
     const strikesAt = concurrency + (yield* below(jobsPerRound - faultSpan - concurrency))
@@ -38,7 +39,9 @@ export const playRound = Effect.fnUntraced(
     const playOne = Effect.fnUntraced(function* (story: Story, index: number) {
       if (index === strikesAt) yield* Deferred.succeed(due, undefined)
       if (index === strikesAt + faultSpan) yield* Deferred.succeed(over, undefined)
-      yield* Effect.catchCause(Effect.timeout(play(story, round), patience), (cause) =>
+      // What a lost job has released is nobody's, and this host would never learn its pid.
+      const played = play(losesLink(fault) ? releasingNothing(story) : story, round)
+      yield* Effect.catchCause(Effect.timeout(played, patience), (cause) =>
         Effect.sync(() => violations.push(`with ${fault}, ${Cause.pretty(cause)}\n  ${JSON.stringify(story)}`)),
       )
       round.count("jobs")

@@ -8,6 +8,7 @@ export const bounds = { descriptors: 512, terminals: 64, diskBytes: 32 * 1024 * 
 /** A small disk, in place of a folder that every Linux has, and seen by nobody else. */
 export const disk = "/dev/shm"
 export const temporaryFolder = join(disk, "tmp")
+const runtimeFolder = join(disk, "run")
 
 const unshare = ["--user", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
@@ -15,8 +16,8 @@ const unshare = ["--user", "--map-root-user", "--mount", "--pid", "--fork", "--k
 const init = `
 mount -t tmpfs -o size=${bounds.diskBytes} soak ${disk} &&
 mount -t devpts -o newinstance,ptmxmode=666,max=${bounds.terminals} soak /dev/pts &&
-mkdir ${temporaryFolder} &&
-TMPDIR=${temporaryFolder} prlimit --nofile=${bounds.descriptors} -- "$@"
+mkdir ${temporaryFolder} ${runtimeFolder} &&
+XDG_RUNTIME_DIR=${runtimeFolder} TMPDIR=${temporaryFolder} prlimit --nofile=${bounds.descriptors} -- "$@"
 exit`
 
 const sandboxed = (argv: ReadonlyArray<string>): Array<string> => [...unshare, "sh", "-c", init, "soak-init", ...argv]

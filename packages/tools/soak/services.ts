@@ -2,6 +2,7 @@
 import { join } from "node:path"
 import { Effect, Layer, Logger } from "effect"
 import { type InvalidOptions, layer, type Services, type Unavailable } from "effect-custody"
+import * as Remote from "effect-custody/remote"
 import { type Engine, Machine, makeNodeEngine, realMachine, type Tree } from "#internal"
 import type { EngineName } from "./Report.ts"
 import { disk } from "./sandbox.ts"
@@ -35,8 +36,11 @@ const makeEngine: Machine["makeEngine"] = (choice) =>
         start: (spec) => Effect.map(start(spec), withRefusals),
       }))
 
-export const services = (engine: EngineName, folder: string): Layer.Layer<Services, InvalidOptions | Unavailable> =>
-  layer({ engine, logDir: folder, limits: { totalLogBytes }, grace: 30, linger: 1, approved: ["/bin/sh"] }).pipe(
-    Layer.provide(Layer.succeed(Machine, { ...realMachine, makeEngine })),
-    Layer.provideMerge(Logger.layer([])),
-  )
+export const services = (engine: EngineName, folder: string): Layer.Layer<Services, InvalidOptions | Unavailable> => {
+  const options = { logDir: folder, limits: { totalLogBytes }, grace: 30, linger: 1, approved: ["/bin/sh"] }
+  const made =
+    engine === "daemon"
+      ? Remote.layer({ ...options, engine: "supervisor", daemon: true })
+      : Layer.provide(layer({ ...options, engine }), Layer.succeed(Machine, { ...realMachine, makeEngine }))
+  return Layer.provideMerge(made, Logger.layer([]))
+}
