@@ -99,8 +99,9 @@ stop() {
     [ "$since" ] && [ "$since" -le "$2" ] || since=$2
     shift 2
     tokens="$tokens $token"
-    # The first fact names the leader, if that has not exited.
-    leader=$(echo "$1" | sed -nE 's/^(session)?([0-9]+)$/\2/p')
+    # The first fact names the leader, if that has not exited. Nothing here forks, since there may be thousands of jobs.
+    leader=${"${1#session}"}
+    case $leader in *[!0-9]*) leader= ;; esac
     [ "$leader" ] && case " $*" in
       *" -$leader"_*) ;;
       *" -"* | " $leader"*) targets="$targets $leader" ;;
