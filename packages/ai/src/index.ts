@@ -63,7 +63,7 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
   const context = yield* Effect.context<R>()
   const agent = yield* Agent.makeAgent({
     outputBytes: 24 * 1024,
-    longestCall: Duration.toMillis(longestCall),
+    longestCall: Duration.toMillis(longestCall) || undefined,
     onTimeout: "stop",
     asks: false,
     keepsApart: true,

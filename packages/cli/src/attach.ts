@@ -28,6 +28,9 @@ const flags = {
 /** The terminal keeps its title on a stack. */
 const [saveTitle, restoreTitle] = ["\x1b[22;0t", "\x1b[23;0t"]
 
+/** The job's screen hides the line that names the leave key, so the person first gets this long to read it. */
+const hintShownFor = "700 millis"
+
 const write = (text: string): void => void (text === "" || process.stdout.write(text))
 
 /** Gives "ended" if the job has, and "left" if the person has. On pipes, the person's terminal edits each line first. */
@@ -51,8 +54,7 @@ const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboar
       process.stdin.setRawMode(true)
       // Node's raw mode still turns each newline into two characters, which would move the cursor where it should stay.
       spawnSync("stty", ["-opost"], { stdio: ["inherit", "ignore", "ignore"] })
-      // What is on the screen goes into the scrollback, before the job's screen takes its place.
-      write(saveTitle + "\n".repeat(hostSize().rows - 1))
+      write(saveTitle)
     }),
     () =>
       Effect.sync(() => {
@@ -60,6 +62,9 @@ const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboar
         process.stdin.setRawMode(false)
       }),
   )
+  yield* Effect.sleep(hintShownFor)
+  // What is on the screen goes into the scrollback, before the job's screen takes its place.
+  write("\n".repeat(hostSize().rows - 1))
   const resize = Effect.suspend(() => host.ask((rpc) => rpc.resize({ size: hostSize() }), hostLost))
   // Node's own listener, which is the older, has read the new size by the time that this one runs.
   const resizing = Stream.runForEach(signals(["SIGWINCH"]), () => Effect.ignore(resize))

@@ -5,7 +5,10 @@ import { Flag } from "effect/cli"
 export const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
   Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
 
-export const json = Flag.Boolean("json").pipe(Flag.withDescription("Print the result as JSON"), Flag.withDefault(false))
+export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
+  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))
+
+export const json = toggle("json", "Print the result as JSON")
 
 export const engine = Flag.Literals("engine", ["auto", "node", "supervisor"]).pipe(
   Flag.withDescription("What runs the processes (default: auto)"),
@@ -72,6 +75,3 @@ export const signal = (name: string, description: string): Flag.Flag<NodeJS.Sign
     Flag.filterMap(parseSignal, () => "a signal such as INT, SIGHUP or 15"),
     maybe,
   )
-
-export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
-  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))

@@ -1,6 +1,6 @@
 // Text from jobs and hosts, made unable to steer the reader's terminal or to reorder what stands beside it.
 
-const steering = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu
+export const steering = /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu
 
 const codeOf = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`
 

@@ -5,7 +5,7 @@ import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "e
 import { Argument, Command, Flag } from "effect/cli"
 import { type Job, layer, type OutputChunk, Result, Shell, type StartError, type StopFailed } from "effect-custody"
 import { complain, exitWith, warn } from "./exit.ts"
-import { duration, engine, json, maybe, signal, size, text } from "./flags.ts"
+import { duration, engine, json, maybe, signal, size, text, toggle } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
 import { catchSuspension, isInBackground } from "./jobControl.ts"
 
@@ -16,16 +16,13 @@ const flags = {
     Argument.variadic(),
   ),
   json,
-  pty: Flag.Boolean("pty").pipe(Flag.withDescription("Run on a new terminal"), Flag.withDefault(false)),
+  pty: toggle("pty", "Run on a new terminal"),
   timeout: duration("timeout", "Stop it after this long: 30, 500ms, 2m. 0 means never"),
   idleTimeout: duration("idle-timeout", "Stop it after this long without output"),
   grace: duration("grace", "The time between the stop signal and SIGKILL (default: 2s)"),
   stopSignal: signal("stop-signal", "What a stop begins with, such as INT or SIGINT (default: TERM)"),
   maxMemory: size("max-memory", "Stop it if all of its processes together hold more than this: 512M, 2G"),
-  usage: Flag.Boolean("usage").pipe(
-    Flag.withDescription("Print its CPU time and peak memory on stderr"),
-    Flag.withDefault(false),
-  ),
+  usage: toggle("usage", "Print its CPU time and peak memory on stderr"),
   leftovers: Flag.Literals("leftovers", ["stop", "release"]).pipe(
     Flag.withDescription("What becomes of processes that outlive it (default: stop)"),
     maybe,

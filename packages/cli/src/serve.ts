@@ -3,22 +3,20 @@ import { Effect, Stream } from "effect"
 import { Command, Flag } from "effect/cli"
 import { runDaemon, serveStreams } from "../../remote/src/cli.ts"
 import { complain } from "./exit.ts"
-import { text } from "./flags.ts"
+import { text, toggle } from "./flags.ts"
 import { signals } from "./hostStreams.ts"
 
-const mode = (name: string, description: string): Flag.Flag<boolean> =>
-  Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))
-
 const flags = {
-  stdio: mode("stdio", "Serve one client on stdin and stdout, as at the far end of ssh"),
-  daemon: mode("daemon", "Be the user's daemon. A client starts it when there is none"),
+  stdio: toggle("stdio", "Serve one client on stdin and stdout, as at the far end of ssh"),
+  // Only a client starts the daemon, so this flag is private.
+  daemon: Flag.withHidden(toggle("daemon", "Be the user's daemon")),
   approve: text("approve", "PATH", "With --stdio: an executable that may be captured. Repeatable").pipe(
     Flag.atLeast(0),
   ),
 }
 
 const handler = Effect.fnUntraced(function* ({ stdio, daemon, approve }: Command.Command.Config.Infer<typeof flags>) {
-  if (stdio === daemon) return yield* complain("Give --stdio or --daemon.", 2)
+  if (stdio === daemon) return yield* complain("Give --stdio. The daemon starts by itself.", 2)
   if (daemon && approve.length > 0) return yield* complain("The daemon takes each client's own approved list.", 2)
   if (stdio && process.stdin.isTTY) return yield* complain("A terminal would change the bytes. Use ssh -T.", 2)
   const approved = approve.map((path) => resolve(path))

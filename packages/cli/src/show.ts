@@ -4,6 +4,7 @@ import { Capture, type CaptureFileError } from "effect-custody"
 import { complain, warn } from "./exit.ts"
 import { maybe } from "./flags.ts"
 import { print } from "./hostStreams.ts"
+import { steering } from "./plainly.ts"
 
 /** As in scenarios and frames, a bare number is milliseconds. */
 const parseTime = (text: string): Option.Option<number> => {
@@ -23,7 +24,7 @@ const flags = {
 }
 
 /** A warning holds the text of a program or of a file's author, which must not steer the reader's terminal. */
-export const warnPlainly = (warning: string): Effect.Effect<void> => warn(warning.replace(/\p{Cc}/gu, " "))
+export const warnPlainly = (warning: string): Effect.Effect<void> => warn(warning.replace(steering, " "))
 
 /** Loads a recording, and prints its warnings. */
 export const open = (file: string): Effect.Effect<Capture, CaptureFileError> =>

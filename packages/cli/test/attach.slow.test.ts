@@ -117,12 +117,14 @@ test("ends when its terminal hangs up", function* ({ terminals, context }) {
   yield* hasSize(job, 100, 30)
 })
 
-test("a read-only viewer sends nothing", function* ({ terminals }) {
+test("a read-only viewer sends nothing, and leaves at its leave key or Ctrl+C", function* ({ terminals }) {
   const job = yield* terminals.start("echo up; cat", { pty: true })
-  const { viewer } = yield* attach(terminals, ["--read-only", "--leave-key", "ctrl+q", job.id])
-  yield* sees(viewer, "up")
-  yield* viewer.write(`ignored\r\x03${leave}\x11`)
-  yield* sees(viewer, "status 0")
+  for (const key of ["\x11", "\x03"]) {
+    const { viewer } = yield* attach(terminals, ["--read-only", "--leave-key", "ctrl+q", job.id])
+    yield* sees(viewer, "up")
+    yield* viewer.write(`ignored\r${leave}${key}`)
+    yield* sees(viewer, "status 0")
+  }
   yield* job.write("owner\r")
   yield* prints(job, "owner\nowner")
   expect((yield* job.read()).text).toBe("up\nowner\nowner\n")

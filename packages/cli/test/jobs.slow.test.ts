@@ -150,7 +150,7 @@ test("they reach the daemon's jobs", function* ({ shell, terminals, folder }) {
     yield* viewer.write("typed\r")
     yield* prints(job, "typed\ntyped")
     const row = JSON.parse((yield* shell.run(custody("ps", "--json"))).stdout).find(({ id }) => id === job.id)
-    expect(row.host).toContain("app")
+    expect(row.host).toBe("app via daemon")
     expect((yield* shell.run(custody("stop", "far"))).exitCode).toBe(0)
     expect((yield* job.wait).status).toBe("stopped")
     expect((yield* viewer.wait).exitCode).toBe(0)

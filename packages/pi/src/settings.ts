@@ -16,7 +16,9 @@ export const settingsOf = (all: object, warn: (message: string) => void): Settin
   Result.match(Schema.decodeUnknownResult(Given)(Object(all).effectCustody ?? {}, { onExcessProperty: "error" }), {
     onSuccess: (given) => ({ keepForMs: 0, showJobs: true, ...given }),
     onFailure: ({ message }) => {
-      warn(`effect-custody: effectCustody in pi's settings is invalid, so no jobs are kept or shown. ${message}`)
+      warn(
+        `effect-custody: effectCustody in pi's settings is invalid, so no jobs are kept or shown. It takes keepForMs and showJobs. ${message}`,
+      )
       return { keepForMs: 0, showJobs: false }
     },
   })

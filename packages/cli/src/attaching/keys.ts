@@ -1,10 +1,13 @@
 // Sends what the person types to a job, without waiting for one key to arrive before the next.
 import { Effect } from "effect"
 import type { Host } from "../../../remote/src/cli.ts"
-import type { LeaveKey } from "./leaveKey.ts"
+import { type LeaveKey, parseLeaveKey } from "./leaveKey.ts"
 
 /** How long the keys before the leave key may take to reach a job that is not reading. */
 const lastKeysWithin = "3 seconds"
+
+/** A viewer who only watches can also leave with this. */
+const controlC = parseLeaveKey("ctrl+c")
 
 export interface Keyboard {
   readonly readOnly: boolean
@@ -25,7 +28,7 @@ export const forwardKeys = Effect.fnUntraced(function* (
       resume(Effect.void)
     }
     const onKeys = (keys: Buffer): void => {
-      const end = leaveKey?.indexIn(keys) ?? -1
+      const end = Math.max(leaveKey?.indexIn(keys) ?? -1, readOnly ? (controlC?.indexIn(keys) ?? -1) : -1)
       if (!readOnly) wire.sendBytes(end < 0 ? keys : keys.subarray(0, end))
       if (end >= 0) leave()
     }

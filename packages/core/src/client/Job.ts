@@ -57,7 +57,7 @@ export interface Job {
 
   /** Sends input, and waits until the system has taken it. A `Redacted` input is masked in all later output. */
   readonly write: (input: string | Uint8Array | Redacted.Redacted<string>) => Effect.Effect<void, ControlError>
-  /** Types a secret and Enter. For a while its parts are masked too, which a prompt that redraws at each key shows. */
+  /** Types a secret and Enter. For five seconds its fragments are masked too, for a prompt that redraws at each key. */
   readonly answer: (secret: Redacted.Redacted<string>) => Effect.Effect<void, ControlError>
   /** Sends text as a terminal sends a paste: bracketed, if the program has asked for that. */
   readonly paste: (text: string) => Effect.Effect<void, ControlError>

@@ -52,7 +52,7 @@ export const wrapped = (
 const withoutUndefined = <A extends object>(options: A): Partial<A> =>
   Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<A>
 
-/** The function stays here. The backend gets its answers, and a word on each that is no action. */
+/** The policy runs in the caller's process. The backend gets each answer as a string, or the error if the policy threw. */
 const asking =
   (policy: LeftoverPolicy): Callbacks["leftovers"] =>
   (all) =>

@@ -81,7 +81,10 @@ export class Clients {
       const leave = yield* Effect.cached(Effect.uninterruptible(this.leave(key, client, hello.keepFor)))
       yield* Effect.addFinalizer(() => leave)
       if (known === undefined) {
-        yield* Deferred.into(Scope.provide(openSession(hello.client ?? "unnamed", hello), client.scope), client.opened)
+        yield* Deferred.into(
+          Scope.provide(openSession(`${hello.client ?? "unnamed"} via daemon`, hello), client.scope),
+          client.opened,
+        )
       }
       client.session = yield* Deferred.await(client.opened)
       return { session: client.session, leave }

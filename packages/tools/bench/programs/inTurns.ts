@@ -24,5 +24,7 @@ for (let done = 0; done < warmUp + measured; done += 20) {
 }
 await runtime.dispose()
 
-const [ours = NaN, theirs = NaN] = contenders.map(({ times }) => times.slice(warmUp).sort((a, b) => a - b)[measured / 2])
+const [ours = NaN, theirs = NaN] = contenders.map(
+  ({ times }) => times.slice(warmUp).sort((a, b) => a - b)[measured / 2],
+)
 console.log(String(ours / theirs))

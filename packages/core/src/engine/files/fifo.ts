@@ -1,4 +1,5 @@
-// Opening a FIFO waits for its other side. No thread of the host's could be called back from that, so `sh` waits.
+// Opening a FIFO blocks until its other side is opened. A blocked thread of the host cannot be cancelled, so an `sh`
+// process does the waiting.
 import { Duplex } from "node:stream"
 import { Effect, type Scope } from "effect"
 import { errnoOf } from "../../common/errno.ts"

@@ -35,7 +35,7 @@ export const pipeFrom = (
       yield* link.until(() => link.greeted)
       const [keeper, fd] = yield* link.ask(frame(Command.pipe, [1]))
       const pipe = yield* holdPipe(() => (fd === undefined ? undefined : openEnds(`/proc/${keeper}/fd/${fd}`)))
-      // Only a keeper that answers now is sure to have had that pid all along.
+      // The keeper must still answer, or else its pid could have been reused while we opened its descriptors.
       yield* link.ask(frame(Command.pipe, [0]))
       return link.idle ? pipe : undefined
     }),

@@ -57,8 +57,8 @@ export class Input {
   }
 
   /**
-   * Sends the data whole, or refuses it. `prepare` runs first, in the write's turn. `admit` has the last word, in the same
-   * step as the sending.
+   * Sends the data whole, or refuses it. `prepare` runs when it is this write's turn. `admit` runs in the same step as
+   * the sending, and can still refuse it.
    */
   write(
     data: string | Uint8Array,

@@ -18,7 +18,7 @@ const isRedirected = ({ plan: { spec } }: Entry, { raw }: Live, name: StreamName
   return raw !== undefined || (kind !== "output" && kind !== "stdout")
 }
 
-/** Why this reader must not take the end of the job's output for the end of what the job had to say, if it must not. */
+/** The error for this reader, if the job ended in a way that may have cut its output short. */
 const flawInEnding = (
   entry: Entry,
   result: Result,

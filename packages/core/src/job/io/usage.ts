@@ -11,7 +11,7 @@ const withDuration = <A extends MemberUsage>({ cpu, ...rest }: A): Omit<A, "cpu"
   ...(cpu !== undefined && { cpu: Duration.millis(cpu) }),
 })
 
-/** After the end its tree may be another job's, which has adopted it, so the result has the last word. */
+/** An ended job gives the usage in its result, since its tree may now belong to the job that adopted its leftovers. */
 export const usage = ({ progress }: Entry, { tree }: Live): Effect.Effect<Usage> =>
   progress.isEnded
     ? Effect.map(progress.result, ({ usage }) => ({ ...usage, memory: 0 }))

@@ -9,7 +9,7 @@ export const serviceClosed = (): Refused =>
 export const callerClosed = (): Refused =>
   new Refused({ reason: "CallerClosed", message: "The caller's scope is closing or closed, so it cannot own a job." })
 
-/** Hands a job off, now or when its caller succeeds. Whoever has no lease of its own speaks for all of the callers. */
+/** Hands a job off, now or when its caller succeeds. Without a `leaseId`, that applies to every caller's lease. */
 export const detach = (
   { service, registry }: Runtime,
   entry: Entry,

@@ -8,7 +8,7 @@ import type { Entry } from "../Entry.ts"
 /** Whoever gives no name. No other can have this one, since a name is never empty. */
 export const defaultSubscriber = ""
 
-/** Runs before an ending counts as delivered. For a caller that is far away, it is interrupted if that has gone. */
+/** Runs before an ending counts as delivered. A server sets it to a ping, which is interrupted if the client has gone. */
 export const CallerIsThere = Context.Reference<Effect.Effect<void>>("effect-custody/CallerIsThere", {
   defaultValue: () => Effect.void,
 })
