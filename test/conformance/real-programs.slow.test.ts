@@ -153,6 +153,7 @@ const envIn = (folder) => ({
   PS1: "$ ",
   npm_config_update_notifier: "false",
   npm_config_audit: "false",
+  npm_config_loglevel: "notice",
 })
 
 for (const [name, program] of Object.entries(cases)) {

@@ -302,7 +302,11 @@ describe.runIf(linux)("the engine", () => {
   it.live("is left out of a build that has no compiler", () =>
     Effect.sync(() => {
       const build = join(import.meta.dirname, "../build.ts")
-      const { status, stderr } = spawnSync(process.execPath, [build], { env: { PATH: "/nowhere" }, encoding: "utf8" })
+      // Without CC, a build keeps the helper that is already there and tries no compiler.
+      const { status, stderr } = spawnSync(process.execPath, [build], {
+        env: { PATH: "/nowhere", CC: "cc" },
+        encoding: "utf8",
+      })
       expect(status).toBe(0)
       expect(stderr).toContain("The supervisor was not built")
     }),
