@@ -9,6 +9,7 @@ import { Effect, Stream } from "effect"
 import { ChildProcess, ChildProcessSpawner } from "effect/process"
 import { pipeline, sh } from "effect-custody"
 import * as Spawner from "effect-custody/spawner"
+import { alive } from "../../../support/machine.ts"
 import { act, kit, place, printed, shim, system, testOn, withHostEnv } from "../machine.ts"
 
 const placeBash = (folder) => {
@@ -211,7 +212,7 @@ test("a stage that Windows cannot start is named, and no other stage has run", f
 it.live("Effect's spawner runs cmd.exe, joins two commands, and sets a variable in any case", () =>
   Effect.gen(function* () {
     const spawner = yield* ChildProcessSpawner.ChildProcessSpawner
-    expect(yield* spawner.string(ChildProcess.make("echo", ['"a  b"'], { shell: true }))).toBe('"a  b"\r\n')
+    expect(yield* spawner.string(ChildProcess.make('echo "a  b"', [], { shell: true }))).toBe('"a  b"\r\n')
     const piped = ChildProcess.pipeTo(ChildProcess.make("act", ["out", "abc"]), ChildProcess.make("act", ["upper"]))
     expect(yield* spawner.string(piped)).toBe("ABC")
     const env = { pAtH: join(kit, "bin") }
@@ -222,5 +223,9 @@ it.live("Effect's spawner runs cmd.exe, joins two commands, and sets a variable 
 
 test("a job with the host's own streams is contained too", function* ({ shell }) {
   const result = yield* shell.run(act`stray ${"sleep 30"} exit 4`, { stdio: "inherit" })
-  expect(result).toMatchObject({ engine: "supervisor", exitCode: 4, leftovers: [{ command: "sleep 30" }] })
+  expect(result).toMatchObject({ engine: "supervisor", exitCode: 4 })
+  // A host without a console has none to share, and for the window of a new one Wine may start its desktop.
+  const leftovers = result.leftovers.filter(({ command }) => !command.endsWith("explorer.exe' /desktop"))
+  expect(leftovers).toMatchObject([{ command: "sleep 30", action: "stop" }])
+  expect(alive(leftovers[0].pid)).toBe(false)
 })
