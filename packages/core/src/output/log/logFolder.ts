@@ -2,17 +2,19 @@
 import { lstatSync, mkdirSync, type Stats } from "node:fs"
 import { lstat, mkdir, readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../../common/attempt.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { isAtWork, writerNames } from "./writers.ts"
 
-export const defaultLogFolder = (): string => join(tmpdir(), `effect-custody-${process.getuid?.() ?? "logs"}`)
+const defaultName = (): string => `effect-custody-${process.getuid?.() ?? "logs"}`
+
+export const defaultLogFolder = (): string => join(tmpdir(), defaultName())
 
 /** Anyone can make a name in the temporary folder: before we do, or after a cleaner has removed ours. */
 const isOurs = (folder: string, stats: Stats | undefined): boolean =>
-  folder !== defaultLogFolder() || (stats?.isDirectory() === true && stats.uid === (process.getuid?.() ?? 0))
+  basename(folder) !== defaultName() || (stats?.isDirectory() === true && stats.uid === (process.getuid?.() ?? 0))
 
 const notOurs = (folder: string): string => `${folder} is a link, or another user's`
 
@@ -25,6 +27,8 @@ export const isStillOurs = (folder: string): boolean =>
 
 /** Makes the folder again if it has been removed. Throws the reason why it cannot be used. */
 export const restoreFolder = (folder: string): void => {
+  const stats = attempt(() => lstatSync(folder))
+  if (stats?.isDirectory() === true && isOurs(folder, stats)) return
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   if (!isStillOurs(folder)) throw notOurs(folder)
 }
