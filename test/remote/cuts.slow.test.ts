@@ -55,6 +55,8 @@ const programs = {
   }),
 }
 
+const isRunning = ({ status }) => status === "running"
+
 describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through %s", (transport) => {
   for (const [name, program] of Object.entries(programs)) {
     it.live(
@@ -72,7 +74,11 @@ describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through
             writeFileSync(runs, "")
             const exit = yield* cutting[transport](count, note).pipe(
               Effect.flatMap((options) => connect({ ...options, env: { STORY: folder } })),
-              Effect.flatMap((client) => program(client, script)),
+              Effect.flatMap((client) =>
+                Effect.onExit(program(client, script), () =>
+                  Effect.sync(() => expect(client.terminals.snapshot().filter(isRunning)).toEqual([])),
+                ),
+              ),
               Effect.scoped,
               Effect.exit,
             )

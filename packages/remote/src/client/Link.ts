@@ -49,8 +49,17 @@ export const makeLink = Effect.fnUntraced(function* (
   const { name, wire, welcome } = connection
   const kept = new Map<number, Kept>()
   const lost = Deferred.makeUnsafe<void>()
+  let isNoted = false
   const sentence = (why: string): string => (why === "was left" ? "The service has closed." : `${name} ${why}.`)
   listing.replace(welcome.listed)
+
+  /** Lists this link's jobs as lost. It does so only once, since the list may later be another link's. */
+  const noteLoss = (): void => {
+    if (wire.why === undefined || isNoted) return
+    isNoted = true
+    listing.lose(sentence(wire.why))
+    Deferred.doneUnsafe(lost, Exit.void)
+  }
 
   const server = yield* makePeer(wire, OwnerCalls)
   const handlers: RpcGroup.HandlersFrom<Callbacks> = {
@@ -69,8 +78,7 @@ export const makeLink = Effect.fnUntraced(function* (
   const afterLoss = yield* Effect.cached(
     Effect.suspend(() => {
       wire.close("was left")
-      listing.lose(sentence(wire.why ?? ""))
-      Deferred.doneUnsafe(lost, Exit.void)
+      noteLoss()
       const releases = [...kept.values()].flatMap(({ release }) => release?.("interruption") ?? [])
       return Effect.map(Effect.all(releases, { concurrency: "unbounded" }), () => kept.clear())
     }).pipe(Effect.uninterruptible),
@@ -87,7 +95,9 @@ export const makeLink = Effect.fnUntraced(function* (
   )
 
   const fork = Effect.runForkWith(yield* Effect.context<never>())
-  const ask: Link["ask"] = (call, orElse) => server.ask(call, (why) => orElse(sentence(why)))
+  // A caller that hears of the loss must not find its job still running in the list.
+  const ask: Link["ask"] = (call, orElse) =>
+    server.ask(call, (why) => Effect.andThen(Effect.sync(noteLoss), () => orElse(sentence(why))))
   return {
     ...connection,
     kept,
