@@ -41,6 +41,8 @@ export class Meter {
   private readonly began = performance.now()
   private span = 0
   private last: ReadonlyArray<Stat> = []
+  /** The members whose memory `memory` is. A sample that fails leaves it, so that the next one measures again. */
+  private measured: ReadonlyArray<Stat> = []
   /** The time of the members that were reaped outside the tree, as last seen. */
   private departedCpu = 0
   private cpu = 0
@@ -99,7 +101,7 @@ export class Meter {
 
   private async takeSample(): Promise<boolean> {
     const { stats, reaped } = await this.list()
-    const before = this.last
+    const before = this.measured
     this.countCpu(stats, reaped)
     if (this.source.over()) this.close()
     if (stats.length > 0) this.span = performance.now() - this.began
@@ -111,6 +113,7 @@ export class Meter {
     // Shares shift while members fork and exit, so a sum that passes the limit must do so twice.
     if (memory > this.limit && stats.length > 1) memory = Math.min(memory, await memoryOf((await this.list()).stats))
     this.memory = memory
+    this.measured = stats
     this.peak = Math.max(this.peak, memory)
     if (memory > this.limit) Deferred.doneUnsafe(this.passed, Effect.succeed(memory))
     // Every tree changes from nothing to something, which is no sign that it is busy.
