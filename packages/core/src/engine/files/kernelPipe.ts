@@ -1,7 +1,7 @@
 // A pipe whose two ends the host holds, until each has been handed to a child.
 import { closeSync, constants, openSync } from "node:fs"
 import { Effect, type Scope } from "effect"
-import { attempt } from "../../common/attempt.ts"
+import { errnoOf } from "../../common/errno.ts"
 import type { KernelPipe, PipeEnd } from "../Engine.ts"
 
 interface HeldEnd extends PipeEnd {
@@ -30,15 +30,18 @@ const pipeEnd = (fd: number): HeldEnd => {
   }
 }
 
-/** Makes a pipe of two open descriptors, which the scope closes. `open` gives `undefined` if it has none. */
+/**
+ * Makes a pipe of two open descriptors, which the scope closes. `open` gives `undefined` if it has none. If it
+ * throws, this fails with the errno.
+ */
 export const holdPipe = (
   open: () => readonly [read: number, write: number] | undefined,
-): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> =>
+): Effect.Effect<HeldPipe | undefined, string, Scope.Scope> =>
   Effect.acquireRelease(
-    Effect.sync(() => {
-      const ends = attempt(open)
-      return ends && { read: pipeEnd(ends[0]), write: pipeEnd(ends[1]) }
-    }),
+    Effect.map(
+      Effect.try({ try: open, catch: errnoOf }),
+      (ends) => ends && { read: pipeEnd(ends[0]), write: pipeEnd(ends[1]) },
+    ),
     (pipe) => Effect.sync(() => [pipe?.read, pipe?.write].forEach((end) => end?.close())),
   )
 

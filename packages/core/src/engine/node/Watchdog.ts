@@ -57,7 +57,8 @@ export class Watchdog {
 
   /** Gives one pipe that the scope closes, if the watchdog can make it. */
   pipe(unblocked?: "read" | "write"): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> {
-    return this.whenStocked(() => holdPipe(() => this.take([firstSpare], (pid) => openSpare(pid, unblocked))))
+    const open = holdPipe(() => this.take([firstSpare], (pid) => openSpare(pid, unblocked)))
+    return this.whenStocked(() => Effect.orElseSucceed(open, () => undefined))
   }
 
   /** Ends the watchdog. If jobs are still held, as when their scopes outlive the engine's, it stops them first. */

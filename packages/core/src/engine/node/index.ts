@@ -91,6 +91,6 @@ export const makeNodeEngine = Effect.fnUntraced(function* (
     name: "node",
     lacks: os === "win32" ? lacksOnWindows : undefined,
     start,
-    pipe: Effect.suspend(() => makePipe()),
+    pipe: Effect.suspend(() => Effect.orElseSucceed(makePipe(), () => undefined)),
   }
 })

@@ -1,10 +1,12 @@
 // A pipeline's stages are spawned one by one, each with a family of its own, and then presented as one.
-import { type Array as Arr, Effect, type Scope } from "effect"
+import { type Array as Arr, Effect, Predicate, type Scope } from "effect"
 import { linkProc } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
-import type { Unavailable } from "../../model/errors.ts"
+import { isShortage } from "../../common/headroom.ts"
+import type { SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Descriptor, Pipes, Spec } from "../Engine.ts"
 import type { HeldPipe } from "../files/kernelPipe.ts"
+import { spawnError } from "../locate.ts"
 import { noPipeline } from "../stages.ts"
 import type { Child, Sink, Source } from "./Child.ts"
 import { pipeSink, pipeSource } from "./descriptors.ts"
@@ -24,12 +26,12 @@ export const plumb = Effect.fnUntraced(function* (
   spec: Spec,
   io: Pipes,
   makePipe: MakePipe,
-): Effect.fn.Return<Plumbing, Unavailable, Scope.Scope> {
-  const need = (unblocked?: "read" | "write"): Effect.Effect<HeldPipe, Unavailable, Scope.Scope> =>
-    Effect.flatMap(makePipe(unblocked), (pipe) =>
-      pipe === undefined
-        ? Effect.fail(noPipeline("without kernel pipes, and none could be made"))
-        : Effect.succeed(pipe),
+): Effect.fn.Return<Plumbing, SpawnError | Unavailable, Scope.Scope> {
+  const failure = (cause: string): SpawnError | Unavailable =>
+    isShortage(cause) ? spawnError(spec, cause) : noPipeline(`without kernel pipes, and none could be made (${cause})`)
+  const need = (unblocked?: "read" | "write"): Effect.Effect<HeldPipe, SpawnError | Unavailable, Scope.Scope> =>
+    Effect.filterOrFail(Effect.mapError(makePipe(unblocked), failure), Predicate.isNotUndefined, () =>
+      noPipeline("without kernel pipes, and none could be made"),
     )
   const outer = new Map<number, HeldPipe>()
   for (const [fd, kind] of io.fds.entries()) {

@@ -34,7 +34,8 @@ export const pipeFrom = (
     Effect.fnUntraced(function* (link) {
       yield* link.until(() => link.greeted)
       const [keeper, fd] = yield* link.ask(frame(Command.pipe, [1]))
-      const pipe = yield* holdPipe(() => (fd === undefined ? undefined : openEnds(`/proc/${keeper}/fd/${fd}`)))
+      const open = holdPipe(() => (fd === undefined ? undefined : openEnds(`/proc/${keeper}/fd/${fd}`)))
+      const pipe = yield* Effect.orElseSucceed(open, () => undefined)
       // The keeper must still answer, or else its pid could have been reused while we opened its descriptors.
       yield* link.ask(frame(Command.pipe, [0]))
       return link.idle ? pipe : undefined
