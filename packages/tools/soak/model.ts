@@ -34,8 +34,9 @@ export const outputOf = (story: Story, quits: boolean): Output => {
 export const summaryOf = ({ status, exitCode, signal, stopReason, error }: Ending): string =>
   [status, exitCode, signal, stopReason, error?.reason].filter((part) => part !== undefined).join(" ")
 
-export const naturalEnding = ({ finale }: Story): string =>
-  finale === "SIGUSR1" ? "signaled SIGUSR1" : `exited ${finale}`
+/** In a stage before the last, 141 means a broken pipe, which is no failure. */
+export const naturalEnding = ({ finale, piped }: Story): string =>
+  finale === "SIGUSR1" ? "signaled SIGUSR1" : `exited ${piped && finale === 141 ? 0 : finale}`
 
 /** One way in which a story may end. The output is at least `least`, and at most `most`. */
 export interface Fate {

@@ -185,7 +185,8 @@ const isCutOff = ({ fault }: Round, cause: Cause.Cause<Error>): boolean => {
   const error = Cause.squash(cause)
   const { _tag, reason } = Object(error)
   if (fault === "killed keeper") return _tag === "OutputLost" && reason === "JobFailed"
-  const lost = error instanceof LinkLost || reason === "LinkLost" || /^(OutputLost|JobNotFound|StopFailed)$/.test(_tag)
+  const lost =
+    error instanceof LinkLost || reason === "LinkLost" || /^(OutputLost|JobEnded|JobNotFound|StopFailed)$/.test(_tag)
   return losesLink(fault) && lost
 }
 
