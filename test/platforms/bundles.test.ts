@@ -8,6 +8,7 @@ import { root, tool } from "../support/machine.ts"
 import { installed, newFolder, project, wholeAnswer } from "./support.ts"
 
 const app = join(project, "app.js")
+const helper = `dist/supervisor/custody-supervisor-${process.arch}`
 
 const withEsbuild = (format, name) => async (folder) => {
   const outfile = join(folder, name)
@@ -29,6 +30,17 @@ it.for(Object.keys(bundlers))("a bundle by %s keeps the supervisor, and leaves n
   const [folder, TMPDIR] = [newFolder(), newFolder()]
   expect(JSON.parse(await run(folder, await bundlers[name](folder), { TMPDIR }))).toEqual(wholeAnswer)
   expect(readdirSync(TMPDIR, { recursive: true }).filter((file) => file.includes("supervisor"))).toEqual([])
+})
+
+it("a bundle runs its own copy, and no helper that it finds in a folder above it", async () => {
+  const above = newFolder()
+  writeFileSync(join(above, "package.json"), '{ "name": "effect-custody" }')
+  mkdirSync(dirname(join(above, helper)), { recursive: true })
+  writeFileSync(join(above, helper), `#!/bin/sh\n: >"$0.ran"\n`, { mode: 0o755 })
+  const folder = join(above, "app")
+  const output = await run(folder, await bundlers["esbuild, as ESM"](folder))
+  expect(readdirSync(dirname(join(above, helper)))).toHaveLength(1)
+  expect(JSON.parse(output)).toEqual(wholeAnswer)
 })
 
 it("a bundle of the package for Effect 3 keeps it too", async () => {
@@ -54,8 +66,6 @@ const reinstall = (path) => {
   cpSync(app, join(folder, "app.mjs"))
   return { copy, runApp: (env) => run(folder, [process.execPath, "app.mjs"], env) }
 }
-
-const helper = `dist/supervisor/custody-supervisor-${process.arch}`
 
 const warnedOnce = (output, cause) => {
   expect(output.match(/Jobs now run on the weaker "node" engine.*/g)).toEqual([expect.stringMatching(cause)])

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto"
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
-import { basename, dirname, join } from "node:path"
+import { basename, dirname, join, sep } from "node:path"
 import { inflateRawSync } from "node:zlib"
 import { attempt } from "../common/attempt.ts"
 import { embedded } from "./embedded.ts"
@@ -26,9 +26,13 @@ const isOurPackage = (folder: string): boolean =>
     attempt(() => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).name),
   )
 
-/** Only our own package is trusted: a `dist` folder further up may be anybody's. */
+/** Only the package that this code is part of is trusted: a folder above an app's bundle may be anybody's. */
+const holdsThisCode = (folder: string): boolean =>
+  ["dist", "packages/core/src"].some((part) => ownFile().startsWith(join(folder, part, sep)))
+
 const inPackage = (folder: string): string | undefined => {
-  if (isOurPackage(folder)) return [unpacked(join(folder, binaryPath))].find((file) => existsSync(file))
+  if (holdsThisCode(folder) && isOurPackage(folder))
+    return [unpacked(join(folder, binaryPath))].find((file) => existsSync(file))
   return dirname(folder) === folder ? undefined : inPackage(dirname(folder))
 }
 
