@@ -1,6 +1,5 @@
 // The least that running a command can cost. For each line of input it runs `/bin/echo hi`, reads its output, and prints
 // the milliseconds.
-#define _GNU_SOURCE
 #include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
