@@ -1,6 +1,7 @@
 // The echo of one key through `custody attach`, beside that through tmux.
 import { execFileSync, spawn as spawnProcess } from "node:child_process"
 import { once } from "node:events"
+import { connect, createServer } from "node:net"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { Effect, Layer } from "effect"
@@ -19,6 +20,28 @@ const beHost = Effect.gen(function* () {
   console.log("ready")
   yield* Effect.promise(() => once(process.stdin.resume(), "end"))
 })
+
+/** Two Node processes that only copy bytes, one at the program's terminal and one at the person's. */
+const beBareHost = async (socket: string): Promise<void> => {
+  const [file = "", ...args] = program
+  const server = createServer((viewer) => {
+    const terminal = spawn(file, args, {})
+    terminal.onData((data) => viewer.write(data))
+    viewer.on("data", (keys) => terminal.write(keys)).on("close", () => terminal.kill())
+  }).listen(socket, () => console.log("ready"))
+  await once(process.stdin.resume(), "end")
+  server.close()
+}
+
+const beBareViewer = (socket: string): void => {
+  process.stdin.setRawMode(true).pipe(connect(socket)).pipe(process.stdout)
+}
+
+const startHost = async (...args: ReadonlyArray<string>): Promise<() => Promise<unknown>> => {
+  const host = spawnProcess(process.execPath, [import.meta.filename, ...args], { stdio: ["pipe", "pipe", "inherit"] })
+  await once(host.stdout, "data")
+  return () => (host.stdin.end(), once(host, "exit"))
+}
 
 /** Starts a command on a terminal. `echo` gives the milliseconds from a key to its appearing there. */
 const onTerminal = async ([file = "", ...args]: ReadonlyArray<string>) => {
@@ -43,22 +66,27 @@ const onTerminal = async ([file = "", ...args]: ReadonlyArray<string>) => {
 
 const measure = async (): Promise<void> => {
   const folder = (process.env.XDG_RUNTIME_DIR = scratch())
-  const host = spawnProcess(process.execPath, [import.meta.filename, "host"], { stdio: ["pipe", "pipe", "inherit"] })
-  await once(host.stdout, "data")
+  const bare = join(folder, "bare")
+  const stops = [await startHost("host"), await startHost("bare-host", bare)]
   const tmux = ["-S", join(folder, "tmux"), "-f", "/dev/null"]
-  const [direct, viaTmux, viaAttach] = await Promise.all([
+  const [direct, viaTmux, viaBare, viaAttach] = await Promise.all([
     onTerminal(program),
     onTerminal(["tmux", ...tmux, "new-session", ...program]),
+    onTerminal([process.execPath, import.meta.filename, "bare-viewer", bare]),
     onTerminal([process.execPath, join(import.meta.dirname, "../../../../dist/cli/custody.js"), "attach", "echo"]),
   ])
-  const contenders = { "the program alone": direct.echo, tmux: viaTmux.echo, "`custody attach`": viaAttach.echo }
+  const contenders = {
+    "the program alone": direct.echo,
+    tmux: viaTmux.echo,
+    "two bare Node relays": viaBare.echo,
+    "`custody attach`": viaAttach.echo,
+  }
   const times = await interleave(warmUp + rounds, contenders)
   execFileSync("tmux", [...tmux, "kill-server"])
-  for (const { close } of [direct, viaAttach]) close()
-  host.stdin.end()
-  await once(host, "exit")
+  for (const { close } of [direct, viaBare, viaAttach]) close()
+  for (const stop of stops) await stop()
 
-  const names = ["the program alone", "tmux", "`custody attach`"] as const
+  const names = ["the program alone", "tmux", "two bare Node relays", "`custody attach`"] as const
   const warm = (name: (typeof names)[number]): ReadonlyArray<number> => times(name).slice(warmUp)
   heading(
     "Attaching",
@@ -82,7 +110,10 @@ const measure = async (): Promise<void> => {
   ])
 }
 
-if (process.argv[2] === "host") {
+const [, , role, socket = ""] = process.argv
+if (role === "host") {
   const services = Layer.provideMerge(Remote.serve, layer({ logDir: scratch() }))
   await Effect.runPromise(Effect.provide(Effect.scoped(beHost), services))
-} else await measure()
+} else if (role === "bare-host") await beBareHost(socket)
+else if (role === "bare-viewer") beBareViewer(socket)
+else await measure()

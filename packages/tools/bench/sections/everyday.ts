@@ -71,7 +71,8 @@ const idleWithLimits = async ({ shell, run }: Subject): Promise<number> => {
   const scope = Scope.makeUnsafe()
   await run(Scope.provide(Effect.replicateEffect(shell.start(["sleep", "120"], { maxMemory: 2 ** 30 }), 200), scope))
   await sleep(10_000)
-  const share = await coreShare(10_000)
+  // Each of 200 idle jobs comes to be sampled once in 24 seconds, so a shorter window would hit or miss the wave.
+  const share = await coreShare(24_000)
   await run(Scope.close(scope, Exit.void))
   return share
 }

@@ -2,7 +2,7 @@
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, ManagedRuntime } from "effect"
-import { Capture, layer, PtyCapture, Scenario } from "effect-custody"
+import { Capture, layer, PtyCapture, Scenario, Shell } from "effect-custody"
 import { cellsOf, type Load, loadHead, loadOf } from "../load.ts"
 import { heading, scratch, table, targets } from "../measure.ts"
 import { check, textFile } from "../subjects.ts"
@@ -28,6 +28,11 @@ const event = (code: string, data: string): string => `${JSON.stringify([0, code
 const newlines = (megabytes: number): string => header(80) + event("o", "\n".repeat(50_000)).repeat(megabytes * 10)
 const names = Array.from({ length: 500_000 }, (_, index) => `"V${index}":""`)
 
+// The helper is started now. Forking it would take longer once this script has built its inputs of 100 MB.
+const executable = "/bin/cat"
+const runtime = ManagedRuntime.make(layer({ logDir: scratch(), approved: [executable] }))
+await runtime.runPromise(Shell.use((shell) => shell.run(["/bin/true"])))
+
 await reading("A first, small file", newlines(1), show)
 const few = await reading("10 MB of newlines as output", newlines(10), show)
 const many = await reading("100 MB of newlines as output", newlines(100), show)
@@ -43,8 +48,6 @@ await reading(
   Scenario.load(file),
 )
 
-const executable = "/bin/cat"
-const runtime = ManagedRuntime.make(layer({ logDir: scratch(), approved: [executable] }))
 const capturing = async (mebibytes: number, secrets: ReadonlyArray<string>): Promise<Load> => {
   const limits = { durationMs: 300_000, frames: 1_000_000, bytes: 128 * 2 ** 20 }
   const scenario = { executable, args: [textFile(mebibytes)], secrets, limits }
