@@ -15,7 +15,10 @@ await Promise.all([
   bundle(main, join(dist, "lean.js"), withoutMcp, withoutRemote),
 ])
 
+// Compiling a bundle is a fifth of a start. The cache lies in the package, not in the shared temporary folder, so
+// whoever could plant code in it could as well change the bundle. Where it cannot be written, Node goes without.
 const launcher = `#!/usr/bin/env node
+process.getBuiltinModule?.("node:module").enableCompileCache?.(import.meta.dirname + "/cache")
 const end = process.argv.indexOf("--")
 const has = (word) => process.argv.slice(2, end < 0 ? undefined : end).some((arg) => word.test(arg))
 const [mcp, remote] = [has(/^mcp$/), has(/^(serve|ps|logs|attach|stop)$/)]

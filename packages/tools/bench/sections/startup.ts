@@ -14,7 +14,6 @@ const effectModules = new Set(
 
 const withExeca = 'import { execa } from "execa"; await execa("/bin/echo", ["hi"])'
 const cli = [join(root, "dist/cli/custody.js"), "run", "--log-dir", scratch(), "--", "/bin/true"]
-const caching = `import { enableCompileCache } from "node:module"; enableCompileCache(${JSON.stringify(scratch())})`
 
 const programs = {
   "Bare Node": ["-e", "0"],
@@ -25,7 +24,6 @@ const programs = {
   ),
   "`effect/Effect` and the library": [...flagsFor("once"), scratch()],
   "`custody run`": cli,
-  "`custody run`, with Node's compile cache": ["--import", `data:text/javascript,${caching}`, ...cli],
 }
 
 const timer = (args: ReadonlyArray<string>) => (): Promise<number> =>
