@@ -49,11 +49,17 @@ export interface Fate {
 
 const nothing: Output = { stdout: "", stderr: "" }
 
+/** All that a job writes that is told to take memory. Only a terminal shows that line. */
+const hoggingOf = (story: Story): Output => {
+  const idle = outputOf(story, false)
+  return { ...idle, stdout: idle.stdout + (story.pty ? "hog\r\n" : "") }
+}
+
 /** The fate of a job that is ended at an unknown point of its story. */
 export const cutShort = (story: Story, ending: string): Fate => ({
   ending,
   least: nothing,
-  most: outputOf(story, true),
+  most: story.closing === "hog" ? hoggingOf(story) : outputOf(story, true),
 })
 
 /** The fates of a story that is played to its closing. Only a race has more than one. */
@@ -61,7 +67,6 @@ export const fatesOf = (story: Story): ReadonlyArray<Fate> => {
   const [idle, whole] = [outputOf(story, false), outputOf(story, true)]
   const leftovers = story.kin === "none" ? 0 : 1
   const stopped = (reason: string): Fate => ({ ending: `stopped ${reason}`, least: idle, most: idle, leftovers: 0 })
-  const hogging = { ...idle, stdout: idle.stdout + (story.pty ? "hog\r\n" : "") }
   const natural = { ending: naturalEnding(story), least: whole, most: whole }
   return {
     quit: [{ ...natural, leftovers }],
@@ -69,7 +74,7 @@ export const fatesOf = (story: Story): ReadonlyArray<Fate> => {
     stop: [stopped("requested")],
     timeout: [stopped("timeout")],
     abandon: [stopped("interrupted")],
-    hog: [{ ...stopped("limit"), most: hogging }],
+    hog: [{ ...stopped("limit"), most: hoggingOf(story) }],
     signal: [{ ending: "signaled SIGKILL", least: idle, most: idle, leftovers }],
     race: [natural, { ending: "stopped requested", least: idle, most: whole }],
   }[story.closing]
