@@ -76,4 +76,4 @@ jobs:
         with:
           name: windows-kit
           path: kit
-      - run: node kit/${{ matrix.suite }}.mjs
+      - run: node kit/dist/${{ matrix.suite }}.mjs

@@ -36,7 +36,7 @@ cd /app/node_modules/effect-custody
 {
   uname -m
   node dist/cli/custody.js run --json -c true | grep '"engine"'
-  ${slices.map(({ engine, topics, only }) => `ENGINE=${engine} ONLY='${only}' node cases.js '${topics.join("' '")}'`).join("\n  ")}
+  ${slices.map(({ engine, topics, only }) => `ENGINE=${engine} ONLY='${only}' node dist/cases.js '${topics.join("' '")}'`).join("\n  ")}
 } 2>&1 | cat
 busybox poweroff -f
 `
@@ -60,7 +60,7 @@ it("on arm64 the package uses the supervisor, and both engines keep their promis
   // helper and node-pty that were installed.
   await build({
     entryPoints: [join(root, "test/conformance/engine/runCases.ts")],
-    outfile: join(folder, "own/app/node_modules/effect-custody/cases.js"),
+    outfile: join(folder, "own/app/node_modules/effect-custody/dist/cases.js"),
     bundle: true,
     platform: "node",
     format: "esm",

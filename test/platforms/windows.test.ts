@@ -28,7 +28,7 @@ it.for(suites)("under Wine: %s", { timeout: 900_000 }, async (suite, context) =>
   await (prepared ??= prepare())
   const { status, output } = await runNode(
     folder,
-    [join(kit, `${String(suite)}.mjs`), process.env.WINDOWS_TESTS ?? ""],
+    [join(kit, `dist/${String(suite)}.mjs`), process.env.WINDOWS_TESTS ?? ""],
     context.signal,
   )
   if (process.env.WINDOWS_TESTS && /^0 of 0 passed$/m.test(output)) context.skip("none of its tests has such a name")

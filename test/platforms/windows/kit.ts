@@ -38,7 +38,7 @@ export const makeKit = async (folder) => {
   // MSYS warns of a missing /tmp.
   cpSync(join(root, "LICENSE"), join(folder, "msys/tmp/LICENSE"))
   await Promise.all([
-    bundle('import "./fixtures/host.ts"', join(folder, "host.mjs")),
+    bundle('import "./fixtures/host.ts"', join(folder, "dist/host.mjs")),
     build({
       entryPoints: [join(here, "fixtures/app.ts")],
       outfile: join(folder, "app.cjs"),
@@ -50,7 +50,7 @@ export const makeKit = async (folder) => {
     ...suites.map((name) =>
       bundle(
         `import "./machine.ts"; import "./suites/${name}.ts"; import { runAll } from "./runner.ts"; await runAll()`,
-        join(folder, `${name}.mjs`),
+        join(folder, `dist/${name}.mjs`),
       ),
     ),
   ])

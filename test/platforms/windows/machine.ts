@@ -6,8 +6,8 @@ import { Effect } from "effect"
 import { processes } from "../../support/processes.ts"
 import { servicesOn, withServices } from "../../support/services.ts"
 
-/** Suites are bundled, so this is the kit's folder. */
-export const kit = import.meta.dirname
+/** Suites are bundled into the kit's `dist`. */
+export const kit = join(import.meta.dirname, "..")
 
 export const system = join(process.env.SystemRoot, "System32")
 

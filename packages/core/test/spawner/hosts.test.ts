@@ -28,7 +28,7 @@ beforeAll(async () => {
     external: ["node-pty", "@xterm/*"],
     absWorkingDir: join(root, "test/tools"),
     alias: { effect: "effect-oldest" },
-    define: { "import.meta.url": JSON.stringify(pathToFileURL(entry)) },
+    define: { "import.meta.url": JSON.stringify(pathToFileURL(join(root, "packages/core/src/index.ts"))) },
   })
   expect(warnings).toEqual([])
 })

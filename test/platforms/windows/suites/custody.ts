@@ -101,7 +101,7 @@ it.live("a killed host takes what it holds with it, and what it released writes 
   Effect.gen(function* () {
     const cwd = yield* scratch
     const argv = act`stray ${"sleep 50"} note held spawn ${"act await go beat"} note daemon`
-    const host = spawn(process.execPath, [join(kit, "host.mjs"), "supervisor", "release", ...argv], { cwd })
+    const host = spawn(process.execPath, [join(kit, "dist/host.mjs"), "supervisor", "release", ...argv], { cwd })
     yield* Effect.addFinalizer(() => Effect.sync(() => host.kill()))
     let said = ""
     host.stdout.on("data", (text) => (said += text))

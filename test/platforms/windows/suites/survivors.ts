@@ -26,7 +26,7 @@ const ended = (name, argv) => {
 }
 
 const hostKilled = (name, argv) => {
-  const host = spawn(process.execPath, [join(kit, "host.mjs"), name, "run", ...argv], { stdio: "ignore" })
+  const host = spawn(process.execPath, [join(kit, "dist/host.mjs"), name, "run", ...argv], { stdio: "ignore" })
   return () => (host.kill("SIGKILL"), once(host, "exit"))
 }
 
