@@ -87,7 +87,13 @@ const cut = Effect.fnUntraced(function* (story: Story, round: Round) {
   if (!Exit.hasInterrupts(exit)) yield* exit
 
   const [info] = terminals.snapshot({ owner: story.tag })
-  assert(info?.detached ? replied : Exit.isFailure(exit), "only a handler that succeeds hands off, and it always does")
+  if (info?.error?.reason === "LinkLost") throw new LinkLost()
+  // Over a link, a job can lose its keeper before `detachOnSuccess` arrives. Its record is then handed over at once.
+  const wasOver = round.fault === "killed keeper" && info?.status !== "running"
+  assert(
+    info?.detached ? replied || wasOver : Exit.isFailure(exit),
+    `only a handler that succeeds hands off, and it always does: ${JSON.stringify({ replied, info })}`,
+  )
   if (info?.detached) return yield* terminals.get(info.id)
   assert.notEqual(info?.status, "running", "it outlived its interrupted caller")
   if (info?.pid === undefined) round.count("ending: interrupted before its start")
