@@ -132,6 +132,16 @@ print("timeout" if signal.sigwaitinfo([15]).si_pid == os.getppid() else "us", si
       })
     }
 
+    test("a shell that lets a hang-up pass gets another", function* ({ shell, folder }) {
+      const job = yield* shell.start(["bash", "--norc", "-i"], { pty: true, env: { HOME: folder }, grace })
+      yield* job.write(
+        "trap 'echo missed $((6 * 7)); trap - HUP' HUP; echo $((3 * 3))9; for i in {1..1200}; do read -t .05; done\r",
+      )
+      yield* job.waitFor({ text: "99" })
+      const { raw, text } = yield* job.stop({ grace: "20 seconds" })
+      expect([raw.signal, text.includes("missed 42")]).toEqual(["SIGHUP", true])
+    })
+
     test("usage covers orphans, in the result and while the job runs", function* ({ shell }) {
       const hog = `const kept = Buffer.alloc(100e6, 1); while (process.cpuUsage().user < 300e3);
         setTimeout(() => console.log("up", kept.length), 1100); setTimeout(() => {}, 60e3)`

@@ -1,6 +1,6 @@
 // Who gets a stop's first signal, and when. A program should get the chance that its own operator would give it: one
 // signal, while its helpers are still alive.
-import { Effect, Schedule } from "effect"
+import { Clock, Effect, Schedule } from "effect"
 import type { Reaction, Target, Tree } from "../../engine/Engine.ts"
 import type { StopOrder } from "../../model/stopping.ts"
 
@@ -48,24 +48,25 @@ const dueMembers = (
   return members.filter((member) => !signalled.has(member.pid) && isDue(member)).map(({ pid }) => pid)
 }
 
+/** A SIGHUP that reaches bash just before its prompt is not acted on until the next key or SIGHUP. */
+const hangUpAgainAfter = 500
+
 /** Hanging up on a shell also hangs up on its commands, so it waits until they have gone, or nearly the whole grace. */
 const hangUpOnShells = (
   list: Effect.Effect<ReadonlyArray<Reaction>>,
   { send, graceUsed }: Asking,
 ): Effect.Effect<unknown> => {
-  const hungUp = new Set<number>()
-  const once = Effect.flatMap(list, (members) => {
-    const parents = new Set(graceUsed() < 0.9 ? members.map(({ ppid }) => ppid) : [])
-    const due = members.filter(
-      ({ pid, isInteractiveShell }) => isInteractiveShell && !parents.has(pid) && !hungUp.has(pid),
-    )
-    for (const { pid } of due) hungUp.add(pid)
-    return due.length === 0
-      ? Effect.void
-      : send(
-          "SIGHUP",
-          due.map(({ pid }) => pid),
-        )
+  const hungUpAt = new Map<number, number>()
+  const once = Effect.flatMap(Effect.zip(list, Clock.currentTimeMillis), ([members, now]) => {
+    const parents = new Set(members.map(({ ppid }) => ppid))
+    const isDue = (pid: number): boolean => {
+      const last = hungUpAt.get(pid)
+      if (last === undefined) return !parents.has(pid) || graceUsed() >= 0.9
+      return !parents.has(pid) && now - last >= hangUpAgainAfter
+    }
+    const due = members.filter(({ pid, isInteractiveShell }) => isInteractiveShell && isDue(pid)).map(({ pid }) => pid)
+    for (const pid of due) hungUpAt.set(pid, now)
+    return due.length === 0 ? Effect.void : send("SIGHUP", due)
   })
   return Effect.repeat(once, soon)
 }
