@@ -37,10 +37,6 @@ const longestCwd = 258
 const creationError = (spec: Spec, error: number): SpawnError => {
   if (error === needsElevation)
     return cannotStart(spec, "NotExecutable", "EACCES", "it must be run as an administrator")
-  if (errnos[error] === undefined && spec.cwd.length > longestCwd) {
-    const cause = `Windows starts no process in a working directory of over ${longestCwd} characters`
-    return cannotStart(spec, "BadCwd", "ENAMETOOLONG", cause)
-  }
   return spawnError(spec, errnos[error] ?? `error ${error}`)
 }
 
@@ -104,6 +100,11 @@ const engineFrom = (binary: string): Engine => ({
     const refusal = refusalOf(windowsLacks, spec)
     if (refusal !== undefined) return yield* refusal
     const stages = yield* locateStages(spec, false)
+    // The system is not asked, since under Wine the attempt can crash the helper.
+    if (spec.cwd.length > longestCwd) {
+      const cause = `Windows starts no process in a working directory of over ${longestCwd} characters`
+      return yield* cannotStart(spec, "BadCwd", "ENAMETOOLONG", cause)
+    }
     return yield* withHandover(spec, (handover) => {
       const { io } = handover.spec
       return io._tag === "Pipes" ? startOn(binary, handover, io, stages) : Effect.die("A terminal was not refused.")
