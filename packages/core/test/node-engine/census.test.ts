@@ -25,3 +25,25 @@ it("keeps a process whose parent dies while that parent's marker is read", async
   await census.update()
   expect(lineage.living()).toEqual([child])
 })
+
+// `ps` shows the past: the leader that it lists can have been reaped by the time that the listing is read.
+it.for([
+  { listed: "the leader", leadersParent: process.pid, found: true },
+  { listed: "a stranger with the leader's pid", leadersParent: 2 ** 29, found: false },
+])("when the leader exits during a listing, the child of $listed is a member: $found", async (row) => {
+  const [leader, child] = [entry(2 ** 30, row.leadersParent), entry(2 ** 30 + 1, 2 ** 30)]
+  const listing = new Map([leader, child].map((one) => [one.pid, one]))
+  const unseen = [child]
+  const census = makeCensus({
+    now: () => 0,
+    skipToNow: () => {},
+    refresh: async () => lineage.noteExit(),
+    get: (pid) => listing.get(pid),
+    newcomers: () => unseen.splice(0),
+    tokens: async (pids) => new Map(pids.map((pid) => [pid, []])),
+    argv: () => [],
+  })
+  const lineage = census.admit({ token: "token", since: 0, leader: leader.pid, ownSession: true })
+  await census.update()
+  expect(lineage.living()).toEqual(row.found ? [child] : [])
+})

@@ -19,6 +19,8 @@ export class Lineage implements Founding {
   readonly released = new Map<number, Entry>()
   /** Until the leader is reaped, the kernel keeps its pid from everyone else. */
   leaderExited = false
+  /** When that was, by `performance.now()`. */
+  exitedAt = Infinity
   /** How many members have been found dead. */
   deaths = 0
   /** Nothing that is held lives, so whatever appears from now on descends from a released process. */
@@ -44,8 +46,9 @@ export class Lineage implements Founding {
 
   noteExit(): void {
     this.leaderExited = true
+    this.exitedAt = performance.now()
     this.deaths++
-    if (this.ownSession) this.sessionSeen = performance.now()
+    if (this.ownSession) this.sessionSeen = this.exitedAt
   }
 
   /** The members that live now, the leader first. */
@@ -56,10 +59,15 @@ export class Lineage implements Founding {
     return leader?.ppid === process.pid && !this.released.has(this.leader) ? [leader, ...others] : others
   }
 
+  /** The set for the leader's children. */
+  get leadersSet(): Map<number, Entry> {
+    return this.released.has(this.leader) ? this.released : this.held
+  }
+
   /** The set that holds this very process, if it lives. */
   setOf(pid: number): Map<number, Entry> | undefined {
+    if (pid === this.leader && !this.leaderExited) return this.leadersSet
     const set = this.released.has(pid) ? this.released : this.held
-    if (pid === this.leader && !this.leaderExited) return set
     return set.has(pid) && set.get(pid)?.start === this.table.get(pid)?.start ? set : undefined
   }
 

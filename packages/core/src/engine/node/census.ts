@@ -26,6 +26,8 @@ export const makeCensus = (table: ProcessTable): Census => {
   const byMember = new Map<number, Lineage>()
   const undecided = new Map<number, { readonly entry: Entry; readonly found: number }>()
   let reapers: ReadonlySet<number> | undefined
+  /** When the table was last asked to look. */
+  let lookedAt = 0
 
   /** An orphan goes to pid 1 or to a subreaper, and a subreaper outside the job is one of the host's ancestors. */
   const findReapers = (): ReadonlySet<number> => {
@@ -36,7 +38,12 @@ export const makeCensus = (table: ProcessTable): Census => {
 
   const isOrphan = ({ ppid }: Entry): boolean => (reapers ??= findReapers()).has(ppid) || table.get(ppid) === undefined
 
-  const isLeader = (pid: number): boolean => byLeader.get(pid)?.leaderExited === false
+  /** `ps` shows the past, so a leader that has exited since the look began can still be listed, above its children. */
+  const ledBy = (pid: number): Lineage | undefined => {
+    const lineage = byLeader.get(pid)
+    if (lineage === undefined || !lineage.leaderExited) return lineage
+    return lineage.exitedAt >= lookedAt && table.get(pid)?.ppid === process.pid ? lineage : undefined
+  }
 
   const unlist = (pid: number, lineage: Lineage): void => {
     if (byMember.get(pid) === lineage) byMember.delete(pid)
@@ -50,7 +57,9 @@ export const makeCensus = (table: ProcessTable): Census => {
   }
 
   const assignByKin = (entry: Entry): boolean => {
-    const parents = isLeader(entry.ppid) ? byLeader.get(entry.ppid) : byMember.get(entry.ppid)
+    const leaders = ledBy(entry.ppid)
+    if (leaders !== undefined) return assign(entry, leaders, leaders.leadersSet)
+    const parents = byMember.get(entry.ppid)
     const set = parents?.setOf(entry.ppid)
     if (parents !== undefined && set !== undefined) return assign(entry, parents, set)
     const sessions = byLeader.get(entry.session)
@@ -76,12 +85,13 @@ export const makeCensus = (table: ProcessTable): Census => {
 
   /** Gives whether an orphan is worth waiting for. */
   const examine = async (): Promise<boolean> => {
+    lookedAt = performance.now()
     await table.refresh()
     const [oldest] = byToken.values()
     if (oldest === undefined) return false
     const found = performance.now()
     for (const [pid, { entry }] of undecided) if (table.get(pid)?.start !== entry.start) undecided.delete(pid)
-    for (const entry of table.newcomers((pid) => isLeader(pid) || newLeaders.has(pid))) {
+    for (const entry of table.newcomers((pid) => ledBy(pid) !== undefined || newLeaders.has(pid))) {
       if (entry.start >= oldest.since) undecided.set(entry.pid, { entry, found })
     }
     newLeaders.clear()
