@@ -6,10 +6,11 @@ import { Effect } from "effect"
 import { SpawnError } from "../model/errors.ts"
 import type { Spec } from "./Engine.ts"
 import { errnoOf } from "../common/errno.ts"
+import { getVariable } from "../common/variables.ts"
 
 /** Where a job without a PATH looks for programs. On Windows, Node gives such a job the host's PATH. */
 export const defaultPath = (): string =>
-  process.platform === "win32" ? (process.env.PATH ?? "") : "/usr/local/bin:/usr/bin:/bin"
+  process.platform === "win32" ? (getVariable(process.env, "PATH") ?? "") : "/usr/local/bin:/usr/bin:/bin"
 
 type Finding = "usable" | "missing" | "wrong kind" | "forbidden"
 

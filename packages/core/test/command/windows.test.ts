@@ -1,6 +1,7 @@
 // The command lines of Windows, as text. `test/platforms/windows` gives them to real programs.
-import { expect, it } from "vitest"
+import { expect, it, vi } from "vitest"
 import { random } from "../../../../test/support/random.ts"
+import { defaultPath } from "../../src/engine/locate.ts"
 import { commandFor } from "../../src/engine/windowsCommand/commandLine.ts"
 import { foldersOf } from "../../src/engine/windowsCommand/find.ts"
 import { forBatch, forProgram, wordsOf } from "../../src/engine/windowsCommand/quoting.ts"
@@ -41,4 +42,11 @@ it("a batch file is refused what cmd.exe would change", () => {
 
 it("a PATH may quote its folders, and an empty entry is none", () => {
   expect(foldersOf(';C:\\a;;"C:\\b;c";""')).toEqual(["C:\\a", "C:\\b;c"])
+})
+
+it("a job without a PATH gets the host's, also from a worker thread's variables, which keep their case", () => {
+  vi.stubGlobal("process", { platform: "win32", env: { Path: "C:\\a" } })
+  const path = defaultPath()
+  vi.unstubAllGlobals()
+  expect(path).toBe("C:\\a")
 })

@@ -2,16 +2,13 @@
 import { existsSync, lstatSync } from "node:fs"
 import { win32 } from "node:path"
 import { attempt } from "../../common/attempt.ts"
+import { getVariable } from "../../common/variables.ts"
 
 const runnable = /\.(?:com|exe|bat|cmd)$/i
 
-/** In a worker thread, `process.env` tells `Path` from `PATH`. */
-const variable = (env: NodeJS.ProcessEnv, name: string): string | undefined =>
-  env[name] ?? Object.entries(env).find(([key]) => key.toUpperCase() === name.toUpperCase())?.[1]
-
 /** A program that comes with Windows, by its full path. */
 export const systemProgram = (name: string): string =>
-  win32.join(variable(process.env, "SystemRoot") ?? "C:\\Windows", "System32", name)
+  win32.join(getVariable(process.env, "SystemRoot") ?? "C:\\Windows", "System32", name)
 
 /** It does not follow links, because an alias of an app from the Store is one that cannot be followed. */
 export const isFile = (path: string): boolean =>
@@ -48,7 +45,7 @@ export const isMsys = (file: string): boolean => {
  * WSL, which is another system with other files.
  */
 export const findBash = (env: NodeJS.ProcessEnv): string | undefined => {
-  const [path = "", programs, local] = ["PATH", "ProgramFiles", "LOCALAPPDATA"].map((name) => variable(env, name))
+  const [path = "", programs, local] = ["PATH", "ProgramFiles", "LOCALAPPDATA"].map((name) => getVariable(env, name))
   const folders = foldersOf(path).filter((folder) => win32.isAbsolute(folder))
   const withGit = folders.filter((folder) => isFile(win32.join(folder, "git.exe")))
   // Only the one in Git's `bin` puts `cat`, `grep` and the rest on the PATH.
