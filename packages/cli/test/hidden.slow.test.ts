@@ -58,6 +58,13 @@ test("a key that answered an earlier question is no part of the secret", functio
   yield* isMasked(session, "hunter2")
 })
 
+test("a long secret that is typed key by key is masked", function* ({ terminals }) {
+  const secret = Array.from({ length: 60 }, (_, index) => `k${index}`).join("")
+  const session = yield* begin(terminals, rawPrompt("Code > ", `"*"`), "Code", { pty: { cols: 80, rows: 24 } })
+  yield* typeSlowly(session, `${secret}\r`)
+  yield* isMasked(session, secret)
+})
+
 test("each hidden line of a paste is masked", function* ({ terminals }) {
   const session = yield* begin(terminals, `stty -echo; echo Key; read a; read b; echo "got $b."`, "Key")
   yield* session.viewer.write("first line\rhunter2\r")

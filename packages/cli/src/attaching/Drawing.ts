@@ -2,6 +2,7 @@
 //
 // A query must not reach the person's terminal, because the job's own emulator has answered it. No list of queries
 // could be complete, so this lists what may pass. That also bounds what has to be undone.
+import { StringDecoder } from "node:string_decoder"
 import { blankTerminal } from "../../../remote/src/cli.ts"
 
 /** The modes of cursor keys, wrapping, the cursor, the mouse, the focus, pasting and synchronised drawing. */
@@ -28,14 +29,14 @@ const finished = /^\x1b(?:\[.*[@-~]|[\]PX^_].*\x1b\\|\].*\x07|[ -/]+[0-~]|[^[\]P
 const longestSequence = 4096
 
 export class Drawing {
-  private readonly decoder = new TextDecoder("utf-8", { ignoreBOM: true })
+  private readonly decoder = new StringDecoder()
   /** The start of a sequence whose rest is still to come. */
   private held = ""
   private readonly modesOn = new Set<number>()
   private hasSetTabs = false
 
   filter(bytes: Uint8Array): string {
-    const text = this.held + this.decoder.decode(bytes, { stream: true })
+    const text = this.held + this.decoder.write(bytes)
     this.held = ""
     return text.replace(special, (sequence, at: number) => {
       if (sequence[0] !== "\x1b") return ""

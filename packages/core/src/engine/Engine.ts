@@ -220,6 +220,8 @@ export interface Inlet {
    * if nobody can read them any more, at the latest when the scope closes.
    */
   readonly write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.Effect<boolean>
+  /** The same for one chunk, without the fiber that would slow a key's echo. An engine need not have it. */
+  readonly writeNow?: (chunk: Uint8Array, done: (taken: boolean) => void) => void
   /** Closes a pipe after what is queued, without waiting. Does nothing on a terminal, where end of input is a key. */
   readonly end: Effect.Effect<void>
 }

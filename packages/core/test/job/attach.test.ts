@@ -123,3 +123,10 @@ fakeTest("a snapshot masks a secret that was drawn, wrapped, hidden or shown bef
   yield* viewer.write(Buffer.from("\x1b[?1049l"))
   expect(viewer.screen().text).toBe("[REDACTED]     é\n\n0123456789012[REDACT\nED]")
 })
+
+fakeTest("a little output is rendered at the size that it was written for", function* (services) {
+  const { job, program } = yield* started(services, "\x1b[99Cx")
+  yield* job.resize({ cols: 40, rows: 5 })
+  program.exit(0)
+  expect((yield* job.wait).text).toBe(`${" ".repeat(19)}x`)
+})

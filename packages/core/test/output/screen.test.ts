@@ -89,6 +89,7 @@ it.live("a job that outruns the emulator is held back, and an interrupted look l
     const { screen, brake, look } = yield* running({ cols: 20, rows: 2 })
     const lines = Array.from({ length: 30_000 }, (_, line) => `\x1b[K${line}\r\n`)
     screen.append(Buffer.from(lines.join("")))
+    screen.wake()
     expect(brake.isOn).toBe(true)
     const looking = yield* Effect.forkChild(look, { startImmediately: true })
     yield* Fiber.interrupt(looking)
@@ -101,6 +102,7 @@ it.live("an ended screen shrinks to its text, and looks the same", () =>
   Effect.gen(function* () {
     const { screen, end, look } = yield* running(huge)
     screen.append(Buffer.from(`\x1b]0;title\x07${"\x1b[32mline\r\n".repeat(1100)}$ `))
+    screen.wake()
     const before = yield* look
     expect(screen.heldBytes).toBeGreaterThan(12_000_000)
     yield* end
@@ -116,6 +118,7 @@ it.live("output that an ended job's emulator has not got to is kept, not emulate
     const { screen, end, look } = yield* running(huge)
     yield* look
     screen.append(Buffer.from("\x1b[2J".repeat(50_000)))
+    screen.wake()
     yield* end
     yield* until(() => screen.heldBytes < 250_000)
     expect(screen.heldBytes).toBeGreaterThan(150_000)

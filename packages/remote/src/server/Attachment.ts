@@ -1,7 +1,7 @@
 // One viewer's `attach`. Its keys and the job's screen cross as bare bytes, since a call for each would cost several times
 // as much as all the rest of an echo.
 import { type Cause, Effect, Queue, type Scope, Stream } from "effect"
-import type { InvalidOptions, TerminalSize } from "effect-custody"
+import type { InvalidOptions, Refused, TerminalSize } from "effect-custody"
 import { Pulse, Window } from "#far"
 import type { Wire } from "../wire/Wire.ts"
 import { logOf } from "./logs.ts"
@@ -25,12 +25,7 @@ export class Attachment {
 
   constructor(wire: Wire) {
     this.wire = wire
-    wire.onBytes = (keys) => {
-      if (this.waitingBytes > mostWaiting) return this.refuse("The job is not reading its input.")
-      this.waitingBytes += keys.length + perPiece
-      this.keys.push(Buffer.from(keys))
-      this.changed.fire()
-    }
+    wire.onBytes = (keys) => this.receive(keys)
   }
 
   /** Waits until the job has taken, or refused, all keys so far. */
@@ -46,8 +41,9 @@ export class Attachment {
     const serve = Effect.gen({ self: this }, function* () {
       if (!readOnly && screen) yield* Effect.acquireRelease(terminal.lead(window), () => terminal.leave(window))
       yield* Effect.forkScoped(this.forwardKeys((keys) => (readOnly ? Effect.void : terminal.type(keys, window))))
+      const showNow = (bytes: Uint8Array): boolean => !this.wire.isBehind && (this.wire.sendBytes(bytes), true)
       const output =
-        screen?.showIn(window, () => feed.secrets) ??
+        screen?.showIn(window, () => feed.secrets, showNow) ??
         logOf(found.live, { asText: true, follow: true, lines: lastLines })
       yield* Stream.runForEach(output, (bytes) => (this.wire.sendBytes(bytes) ? Effect.void : this.wire.drained))
     })
@@ -67,16 +63,30 @@ export class Attachment {
     return Effect.map(terminal.has(window) ? terminal.lead(window) : Effect.void, () => window.onResize())
   }
 
-  private forwardKeys(send: (keys: Uint8Array) => Effect.Effect<void, { message: string }>): Effect.Effect<never> {
+  private receive(keys: Uint8Array): void {
+    const { shown, waitingBytes } = this
+    if (waitingBytes > mostWaiting) return this.refuse("The job is not reading its input.")
+    this.waitingBytes += keys.length + perPiece
+    if (waitingBytes === 0 && shown?.terminal.typeNow(keys, shown.window, (why) => this.settle(keys, why))) return
+    this.keys.push(Buffer.from(keys))
+    this.changed.fire()
+  }
+
+  private settle(keys: Uint8Array, refusal?: Refused): void {
+    if (refusal !== undefined) this.refuse(refusal.message)
+    this.waitingBytes -= keys.length + perPiece
+    this.changed.fire()
+  }
+
+  private forwardKeys(send: (keys: Uint8Array) => Effect.Effect<void, Refused>): Effect.Effect<never> {
     const next = Effect.flatMap(
       this.changed.until(() => this.keys.length > 0),
       () => {
         const keys = this.keys.shift() ?? Buffer.alloc(0)
-        const done = (): void => {
-          this.waitingBytes -= keys.length + perPiece
-          this.changed.fire()
-        }
-        return Effect.match(send(keys), { onSuccess: done, onFailure: ({ message }) => (this.refuse(message), done()) })
+        return Effect.match(send(keys), {
+          onSuccess: () => this.settle(keys),
+          onFailure: (refusal) => this.settle(keys, refusal),
+        })
       },
     )
     return Effect.forever(next, { disableYield: true })

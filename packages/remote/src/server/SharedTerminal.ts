@@ -21,6 +21,8 @@ export class SharedTerminal {
   private sizes: { readonly own: TerminalSize; readonly given: TerminalSize } | undefined
   private readonly sizing = Semaphore.makeUnsafe(1)
   private readonly typing = Semaphore.makeUnsafe(1)
+  /** Whether the typist is at work, as when it holds an Enter back. */
+  private isTyping = false
   private readonly typist: Typist
   private readonly found: Found
 
@@ -42,8 +44,7 @@ export class SharedTerminal {
   /** Adds the window if it is new, and resizes the job to fit it. */
   lead(window: Window): Effect.Effect<void> {
     return Effect.suspend(() => {
-      const isLeading = this.windows.at(-1) === window && window.fits(this.size)
-      if (isLeading) return Effect.void
+      if (this.isLeading(window)) return Effect.void
       this.windows = [...this.windows.filter((other) => other !== window), window]
       return this.fit
     })
@@ -57,8 +58,22 @@ export class SharedTerminal {
   }
 
   type(keys: Uint8Array, window: Window): Effect.Effect<void, Refused> {
-    const typed = this.typing.withPermit(Effect.suspend(() => this.typist.type(keys)))
+    const typing = Effect.suspend(() => {
+      this.isTyping = true
+      return this.typist.type(keys)
+    })
+    const done = Effect.sync(() => (this.isTyping = false))
+    const typed = this.typing.withPermit(Effect.ensuring(typing, done))
     return this.has(window) && !lostFocus.equals(keys) ? Effect.andThen(this.lead(window), typed) : typed
+  }
+
+  /** Sends the keys in this very step, if nothing has to come before them. Gives whether it has. */
+  typeNow(keys: Uint8Array, window: Window, done: (refusal: Refused | undefined) => void): boolean {
+    return !this.isTyping && this.isLeading(window) && this.typist.typeNow(keys, done)
+  }
+
+  private isLeading(window: Window): boolean {
+    return this.windows.at(-1) === window && window.fits(this.size)
   }
 
   private get size(): TerminalSize {

@@ -84,6 +84,10 @@ export class Wire {
     return this.why !== undefined || this.ends.output.write(bareFrame(bytes))
   }
 
+  get isBehind(): boolean {
+    return this.ends.output.writableNeedDrain
+  }
+
   get drained(): Effect.Effect<void> {
     return Effect.callback((resume) => {
       const { output } = this.ends

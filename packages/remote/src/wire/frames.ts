@@ -48,8 +48,10 @@ export const encodeFrame = (message: unknown): ReadonlyArray<Uint8Array> => {
 
 /** A frame of bulk without a text. */
 export const bareFrame = (bytes: Uint8Array): Buffer => {
-  const frame = Buffer.concat([heartbeat, bytes])
+  const frame = Buffer.allocUnsafe(headerBytes + bytes.length)
+  frame.writeUInt32BE(0, 0)
   frame.writeUInt32BE(bytes.length, 4)
+  frame.set(bytes, headerBytes)
   return frame
 }
 

@@ -4,7 +4,7 @@ import { once } from "node:events"
 import { connect, createServer } from "node:net"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { Effect, Layer } from "effect"
+import { Effect, Layer, Struct } from "effect"
 import { spawn } from "node-pty"
 import { layer, TerminalManager } from "effect-custody"
 import * as Remote from "effect-custody/remote"
@@ -86,7 +86,7 @@ const measure = async (): Promise<void> => {
   for (const { close } of [direct, viaBare, viaAttach]) close()
   for (const stop of stops) await stop()
 
-  const names = ["the program alone", "tmux", "two bare Node relays", "`custody attach`"] as const
+  const names = Struct.keys(contenders)
   const warm = (name: (typeof names)[number]): ReadonlyArray<number> => times(name).slice(warmUp)
   heading(
     "Attaching",

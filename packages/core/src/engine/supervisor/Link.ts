@@ -70,9 +70,9 @@ export class Link {
   /** Sends one command, whose parts must not change until it has been answered. */
   send(...parts: ReadonlyArray<Uint8Array>): void {
     if (!this.open) return
-    this.socket.cork()
+    if (parts.length > 1) this.socket.cork()
     for (const part of parts) this.socket.write(part)
-    this.socket.uncork()
+    if (parts.length > 1) this.socket.uncork()
   }
 
   /** Sends a command and waits for its reply, which is empty if the link ends first. */

@@ -43,12 +43,15 @@ export class RelayedInlet implements Inlet {
   }
 
   readonly write: Inlet["write"] = (...given) =>
-    Effect.callback<boolean>((resume) => {
-      const done = (taken: boolean): void => resume(Effect.succeed(taken))
-      const chunks = given.filter(({ length }) => length > 0)
-      if (this.state !== "open" || chunks.length === 0) return done(this.state === "open")
-      if (this.queue.push({ chunks, done }) === 1) this.sendNext()
-    })
+    Effect.callback<boolean>((resume) => this.enqueue(given, (taken) => resume(Effect.succeed(taken))))
+
+  writeNow(chunk: Uint8Array, done: Write["done"]): void {
+    const isOneFrame = chunk.length > 0 && chunk.length <= maxChunk
+    if (this.state !== "open" || this.busy || !isOneFrame) return this.enqueue([chunk], done)
+    // Copying a key into its frame costs less than writing the two apart.
+    this.queue.push({ chunks: [], done })
+    this.send(frame(Command.input, [], chunk))
+  }
 
   /** Takes the keeper's answer. Gives `false` if none was due. */
   written(taken: boolean): boolean {
@@ -70,6 +73,12 @@ export class RelayedInlet implements Inlet {
   close(): void {
     this.state = "closed"
     for (const { done } of this.queue.splice(0)) done(false)
+  }
+
+  private enqueue(given: ReadonlyArray<Uint8Array>, done: Write["done"]): void {
+    const chunks = given.filter(({ length }) => length > 0)
+    if (this.state !== "open" || chunks.length === 0) return done(this.state === "open")
+    if (this.queue.push({ chunks, done }) === 1) this.sendNext()
   }
 
   private sendNext(): void {

@@ -45,6 +45,8 @@ export class Input {
   private readonly touch: () => void
   /** The writers in order of arrival. The first has the turn, or gets it once there is room. */
   private readonly line = new Set<Deferred.Deferred<void>>()
+  /** Whether keys from `writeNow` are ahead of all those. */
+  private keysHaveTurn = false
   private queued = 0
   private closed: boolean
   /** How much has been typed of a line that the terminal has not yet sent on. */
@@ -84,6 +86,28 @@ export class Input {
       Effect.filterOrFail(sent, (taken) => taken, inputClosed),
       this.touch,
     )
+  }
+
+  /**
+   * Sends a few keys in this very step, if no write is ahead of them and they need no look at the terminal. Gives whether
+   * it has. They keep the turn until `done` is called, which may be at once.
+   */
+  writeNow(keys: Uint8Array, done: (refusal: Refused | undefined) => void): boolean {
+    const inlet = this.tree.inputs.get(0)
+    const isIdle = this.line.size === 0 && this.queued === 0 && !this.keysHaveTurn
+    if (inlet?.writeNow === undefined || this.closed || !isIdle) return false
+    const { column, longest } = measure(keys, this.column)
+    if (longest > shortLine) return false
+    this.column = column
+    this.keysHaveTurn = true
+    inlet.writeNow(keys, (taken) => {
+      this.keysHaveTurn = false
+      this.touch()
+      this.callNext()
+      done(taken ? undefined : inputClosed())
+    })
+    this.touch()
+    return true
   }
 
   /** On a terminal the first end-of-file key only sends an unfinished line, so that takes a second. */
@@ -138,7 +162,7 @@ export class Input {
 
   private callNext(): void {
     const [first] = this.line
-    if (first !== undefined && this.queued < mostQueued) Deferred.doneUnsafe(first, Exit.void)
+    if (first !== undefined && !this.keysHaveTurn && this.queued < mostQueued) Deferred.doneUnsafe(first, Exit.void)
   }
 
   private countLines(bytes: Uint8Array, terminal: Terminal): Effect.Effect<void, Refused> {

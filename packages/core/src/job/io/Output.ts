@@ -35,6 +35,8 @@ export class Output implements Readable {
   readonly relay: Relay<OutputChunk> | undefined
   /** Fires on output, and when it is complete. */
   readonly changed = new Pulse()
+  /** Is lent each piece of output, before any fiber learns of it. */
+  onOutput: ((bytes: Buffer) => void) | undefined
   complete = false
   bytes = 0
   /** When the job last wrote, and when it last wrote, was written to or was resized. */
@@ -84,6 +86,10 @@ export class Output implements Readable {
     }, this)
   }
 
+  prepareResize(): void {
+    this.transcript?.prepareResize()
+  }
+
   touch(): void {
     this.lastActivityAt = this.timers.time.now()
   }
@@ -101,6 +107,8 @@ export class Output implements Readable {
   private append(piece: Piece): void {
     if (this.complete) return
     const { stream, bytes, received } = piece
+    // A person who waits for an echo gets it first. Fibers are woken only once the log has it too.
+    if (bytes.length > 0) this.screen?.append(bytes)
     this.bytes += received
     if (received > 0) {
       this.lastOutputAt = this.lastActivityAt = this.timers.time.now()
@@ -109,7 +117,8 @@ export class Output implements Readable {
     if (bytes.length > 0) {
       this.transcript?.append(bytes)
       this.log.append(bytes)
-      this.screen?.append(bytes)
+      this.onOutput?.(bytes)
+      this.screen?.wake()
     }
     const relayed = this.isBinary ? piece.exact : bytes
     if (relayed.length > 0) this.relay?.append({ stream, data: new Uint8Array(relayed) })

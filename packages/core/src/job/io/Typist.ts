@@ -56,18 +56,23 @@ const hiddenOn = (emulator: Emulator, readings: ReadonlyArray<string>): Readonly
   return [...starred, ...(asks && !newest.includes("\t") ? [newest] : [])]
 }
 
-/** It is for one caller at a time, who stops waiting for it when the job ends. */
+/** A job has at most one. It is for one caller at a time, who stops waiting for it when the job ends. */
 export class Typist {
   private readonly line = new TypedLine()
-  /** The end of the job's log when the last key of a line was sent, and when it was last looked at. */
+  /** The end of the job's log when the last key of a line was sent. */
   private sentAt = 0
-  private seenUpTo = 0
+  /** The newest of the output that `line` has not been given. */
+  private fresh: string
   private readonly entry: Entry
   private readonly live: Live
 
   constructor(entry: Entry, live: Live) {
     this.entry = entry
     this.live = live
+    this.fresh = live.output.log.newest(0, freshBytes)
+    live.output.onOutput = (bytes) => {
+      this.fresh = (this.fresh + bytes.toString("utf8", bytes.length - freshBytes)).slice(-freshBytes)
+    }
   }
 
   type(bytes: Uint8Array): Effect.Effect<void, Refused> {
@@ -76,12 +81,19 @@ export class Typist {
     return bytes.some(endsLine) ? this.typeLines(bytes, terminal) : this.typeInLine(bytes)
   }
 
+  /** Sends keys within a line as `Input.writeNow` does. */
+  typeNow(bytes: Uint8Array, done: (refusal: Refused | undefined) => void): boolean {
+    const { input, output } = this.live
+    if (bytes.some(endsLine) || !input.writeNow(bytes, done)) return false
+    input.lastCursor = output.log.size
+    this.noteKeys(bytes)
+    return true
+  }
+
   private typeInLine(bytes: Uint8Array): Effect.Effect<void, Refused> {
     return Effect.suspend(() => {
       if (bytes.length === 0) return Effect.void
-      this.noteOutput()
-      this.line.typed(bytes)
-      this.sentAt = this.live.output.log.size
+      this.noteKeys(bytes)
       return send(this.live, bytes)
     })
   }
@@ -107,16 +119,15 @@ export class Typist {
     })
   }
 
+  private noteKeys(bytes: Uint8Array): void {
+    this.noteOutput()
+    this.line.typed(bytes)
+    this.sentAt = this.live.output.log.size
+  }
+
   private noteOutput(): void {
-    const { log } = this.live.output
-    let fresh = ""
-    for (let cursor = Math.max(this.seenUpTo, log.size - freshBytes); cursor < log.size;) {
-      const { dropped, bytes } = log.slice(cursor, freshBytes)
-      fresh += bytes.toString()
-      cursor += dropped + bytes.length
-    }
-    this.seenUpTo = log.size
-    this.line.printed(fresh)
+    this.line.printed(this.fresh)
+    this.fresh = ""
   }
 
   /** In raw mode a program does its own echoing, so only its screen tells. */

@@ -65,6 +65,7 @@ export const resize = Effect.fnUntraced(function* (
   yield* withEmulator(live, ({ terminal }) =>
     Effect.uninterruptible(
       Effect.suspend(() => {
+        live.output.prepareResize()
         terminal.resize(size.cols, size.rows)
         live.output.screen?.redrawWindows()
         live.output.touch()

@@ -32,14 +32,8 @@ const still = 200
 const freshBytes = 8192
 
 const freshText = ({ output: { log }, input }: Live): string => {
-  const parts: Array<Buffer> = []
-  for (let cursor = Math.max(input.lastCursor, log.size - freshBytes); cursor < log.size;) {
-    const { dropped, bytes } = log.slice(cursor, freshBytes)
-    parts.push(Buffer.from(bytes))
-    cursor += dropped + bytes.length
-  }
   const renderer = new Renderer(undefined, true)
-  renderer.write(Buffer.concat(parts).toString())
+  renderer.write(log.newest(input.lastCursor, freshBytes))
   return renderer.text
 }
 

@@ -91,6 +91,17 @@ export class Log {
     return { dropped: Math.max(0, this.size - cursor), bytes: Buffer.alloc(0) }
   }
 
+  /** What is kept of its last `limit` bytes, from the cursor on. */
+  newest(cursor: number, limit: number): string {
+    const parts: Array<Buffer> = []
+    for (let from = Math.max(cursor, this.size - limit); from < this.size;) {
+      const { dropped, bytes } = this.slice(from, limit)
+      parts.push(bytes)
+      from += dropped + bytes.length
+    }
+    return Buffer.concat(parts).toString()
+  }
+
   /** Gives back disk while the job runs: the oldest of the tail, or else the end of the head, or else all. */
   shed(): void {
     // Its parts share a file by now. Once it is closed, it can be deleted as a whole.

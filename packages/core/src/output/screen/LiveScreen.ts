@@ -52,9 +52,13 @@ export class LiveScreen {
     return this.remains?.length ?? (this.emulator?.heldBytes() ?? 0) + this.backlog.heldBytes
   }
 
+  /** No fiber runs in this step. Call `wake` afterwards. */
   append(bytes: Buffer): void {
     this.backlog.append(bytes, this.viewers.offer(bytes), this.size.rows)
     if (this.backlog.isFull) this.setBehind(true)
+  }
+
+  wake(): void {
     // An echo need not wait for the emulator.
     this.viewers.wake()
     this.due.fire()
@@ -99,9 +103,10 @@ export class LiveScreen {
 
   /**
    * The same for a window of any size, whose terminal must not be shown the queries: the emulator goes on answering them.
-   * Output only means the same at the screen's size, so a window of another size gets paintings in its place.
+   * Output only means the same at the screen's size, so a window of another size gets paintings in its place. While the
+   * stream's reader waits, output is first offered to `showNow`, and is left out of the stream if that takes it.
    */
-  showIn(window: Window, secrets: () => Secrets): Stream.Stream<Uint8Array> {
+  showIn(window: Window, secrets: () => Secrets, showNow: (bytes: Uint8Array) => boolean): Stream.Stream<Uint8Array> {
     const join = Effect.acquireRelease(
       Effect.sync(() => {
         const viewer = this.viewers.join(false)
@@ -110,8 +115,14 @@ export class LiveScreen {
       }),
       (viewer) => Effect.sync(() => this.viewers.leave(viewer)),
     )
+    const news = (viewer: Viewer): Effect.Effect<void> =>
+      Effect.suspend(() => {
+        if (!window.isPainted) viewer.showNow = showNow
+        return this.viewers.untilNews(viewer)
+      })
     const next = (viewer: Viewer): Effect.Effect<Uint8Array, Cause.Done> =>
-      Effect.flatMap(this.viewers.untilNews(viewer), () => {
+      Effect.flatMap(news(viewer), () => {
+        viewer.showNow = undefined
         if (viewer.isFollowing && !viewer.hasUnread) return Cause.done()
         if (viewer.isFollowing && !window.isPainted) return Effect.succeed(viewer.read())
         const follow = (): void => {
@@ -138,6 +149,7 @@ export class LiveScreen {
     follow()
     const early = this.backlog.takeAll()
     if (early.length > 0) this.append(early)
+    this.wake()
     return Effect.succeed(Buffer.from(blankTerminal))
   }
 

@@ -9,6 +9,8 @@ import type { Excerpt } from "./text.ts"
 
 /** With more than this many bytes still to render, the job is held up. */
 const mostDue = 128 * 1024
+/** On a terminal this many bytes wait for more, since rendering each key's echo by itself would slow the echo. */
+const fewKeys = 64
 
 /** Whether a chunk begins like a part of a progress display. */
 const redraws = (bytes: Buffer): boolean => {
@@ -48,8 +50,13 @@ export class Transcript {
     if (!isRedraw) this.headRoom -= bytes.length
     this.queueRecent()
     this.queue(Buffer.from(bytes))
-    this.schedule()
+    if (this.display.size === undefined || this.dueBytes > fewKeys) this.schedule()
     if (this.dueBytes > mostDue) this.setBehind(true)
+  }
+
+  /** The few bytes that wait for more were written for the size that the terminal has had so far. */
+  prepareResize(): void {
+    if (this.dueBytes <= fewKeys) while (this.due.length > 0) this.renderSlice()
   }
 
   /** Renders all that has been appended. */
