@@ -21,7 +21,7 @@ const prepare = async () => {
 }
 
 it.for(suites)("under Wine: %s", { timeout: 900_000 }, async (suite, context) => {
-  for (const program of ["wine", "unshare", "busybox"]) need(context, program)
+  for (const program of ["wine", "unshare", "setarch", "busybox"]) need(context, program)
   if (spawnSync("unshare", [...sandbox, "true"]).status !== 0) lacking(context, "user namespaces are not allowed")
   if (!existsSync(join(import.meta.dirname, ".tools/windows/msys")))
     lacking(context, "the bash of MSYS needs micromamba")

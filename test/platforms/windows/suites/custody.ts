@@ -61,7 +61,9 @@ test("SIGINT is Ctrl+C, which a program may handle", function* ({ shell }) {
 
 it("Ctrl+C is not pressed on a console that holds a process which is no member", () =>
   runCase(engines.at(-1).make, function* ({ start }) {
-    const job = yield* start(act`spawn ${"sleep 30"} line`)
+    const job = yield* start(act`spawn ${"sleep 30 out up"} line`)
+    // A child is in the job before it has joined the console.
+    yield* job.sees(/up/)
     const [released] = yield* job.sleepers()
     yield* killLater(released)
     yield* job.tree.release([released])
