@@ -74,6 +74,26 @@ test(
   },
 )
 
+let stalled = false
+test(
+  "gives the killed their second, however long the killing took",
+  function* ({ start }) {
+    const job = yield* start(["sleep", "30"])
+    const logged = []
+    yield* Effect.provide(job.close, Logger.layer([Logger.make(({ message }) => logged.push(...message))]))
+    assert.deepEqual([logged, alive(job.tree.pid)], [[], false])
+  },
+  {
+    // A tree that forks starves its host, and what is killed then needs a turn of the scheduler to die.
+    kill: (pid, signal) => {
+      if (stalled) return
+      stalled = true
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1100)
+      setTimeout(() => process.kill(pid, signal), 100)
+    },
+  },
+)
+
 test(
   "closes in bounded time around a survivor, and logs it",
   function* ({ start }) {

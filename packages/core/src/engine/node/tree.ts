@@ -50,19 +50,17 @@ export const makeTree = (
   )
   const meter = canMeasure(platform.os) ? new Meter(spec, { pids, over: () => emptied || closed }) : undefined
 
+  // On a loaded machine one listing, or the killing, can outlast `killTime`. So that time begins once the tree has been
+  // killed, and only a listing that began after it can name survivors.
   const killAll = Effect.gen(function* () {
-    let signalled = false
-    for (const end = performance.now() + killTime; ; yield* poller.pause(true)) {
+    for (let end = Infinity; ; yield* poller.pause(true)) {
+      const late = performance.now() > end
       const reaped = leaders.every((one) => released.has(one.child.pid) || Deferred.isDoneUnsafe(one.exit))
       const left = yield* pids
-      if (reaped && left.length === 0) return
-      // On a loaded machine the first listing can outlast the deadline, which must not spare the tree.
-      if (performance.now() > end && signalled) {
-        if (left.length > 0) yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
-        return
-      }
+      if (left.length === 0 && (reaped || late)) return
       if (left.length > 0) yield* Effect.promise(() => family.signal("SIGKILL", "tree"))
-      signalled = true
+      if (late) return yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
+      end = Math.min(end, performance.now() + killTime)
     }
   })
 
