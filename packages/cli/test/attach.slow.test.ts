@@ -149,11 +149,13 @@ test("a query is answered once, and a flood goes on, beside viewers that read, w
       ),
     () => Effect.sync(() => process.kill(stalled, "SIGCONT")),
   )
+  const input = () => (existsSync(join(folder, "input")) ? readFileSync(join(folder, "input"), "latin1") : "")
+  const answers = "\x1b[0n\x1b[?1;2c\x1b]11;rgb:0000/0000/0000\x1b\\\x1b[?0u"
+  // Viewers can be ahead of the job's emulator, so a key could overtake its answers.
+  yield* until(() => input().length >= 2 * answers.length)
   // A viewer's own answers would come before what is typed into it next.
   for (const { viewer } of all) yield* Effect.andThen(sees(viewer, "asked"), viewer.write("."))
-  const input = () => readFileSync(join(folder, "input"), "latin1")
-  yield* until(() => existsSync(join(folder, "input")) && input().split(".").length === 4)
-  const answers = "\x1b[0n\x1b[?1;2c\x1b]11;rgb:0000/0000/0000\x1b\\\x1b[?0u"
+  yield* until(() => input().split(".").length === 4)
   expect(input()).toBe(`${answers}${answers}...`)
 })
 
