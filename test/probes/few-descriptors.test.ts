@@ -23,3 +23,7 @@ for (const { name } of engines) {
     return expectHost("blindEnding.ts", name, '{"actions":["stop"],"diagnostics":[]}')
   })
 }
+
+it.live("a spawn leaves no socket open when the only spare descriptors are below a terminal's", () =>
+  expectHost("lowDescriptors.ts", "node", "EMFILE,ran"),
+)

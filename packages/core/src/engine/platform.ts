@@ -29,7 +29,7 @@ const run: Platform["run"] = (program, args) =>
   new Promise((resolve, reject) => {
     const env = process.platform === "win32" ? process.env : toolEnv()
     const options = { env, timeout: 5000, killSignal: "SIGKILL", maxBuffer: 64 << 20, windowsHide: true } as const
-    needRoomToSpawn(3)
+    needRoomToSpawn(["pipe", "pipe", "pipe"])
     execFile(program, args, options, (error, stdout) => {
       if (error === null) resolve({ exitCode: 0, stdout })
       else if (typeof error.code === "number") resolve({ exitCode: error.code, stdout })

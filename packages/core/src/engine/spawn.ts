@@ -24,7 +24,7 @@ export const spawnClean = (
 ): ChildProcess => {
   const covered = new Set(Array.from(inheritable, (descriptor) => descriptor() ?? -1))
   const spawnWith = (stdio: ReadonlyArray<Stdio>): ChildProcess => {
-    needRoomToSpawn(stdio.filter((one) => one === "pipe").length)
+    needRoomToSpawn(stdio)
     return spawn(file, args, { ...options, stdio: [...stdio] })
   }
   if (process.platform === "linux" && options.stdio[0] === "ignore") covered.add(0)

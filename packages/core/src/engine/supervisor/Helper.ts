@@ -4,6 +4,7 @@ import { Predicate } from "effect"
 import { errnoOf } from "../../common/errno.ts"
 import { needRoomToSpawn } from "../../common/headroom.ts"
 import { inheritedMarker } from "../marker.ts"
+import type { Stdio } from "../spawn.ts"
 import { withExecutable } from "../binary.ts"
 import { version } from "./commands.ts"
 
@@ -75,15 +76,16 @@ const supervise = (child: ChildProcess): Helper => {
  * With `lending` it gets the host's standard descriptors, for its jobs.
  */
 export const launchHelper = (binary: string, lending: boolean): Helper => {
+  const stdio: Array<Stdio> = ["pipe", "pipe", "ignore", ...(lending ? [0, 1, 2] : [])]
   try {
-    needRoomToSpawn(2)
+    needRoomToSpawn(stdio)
     return withExecutable(binary, (file) =>
       supervise(
         spawn(file, lending ? [addressLength, "lend"] : [addressLength], {
           cwd: "/",
           env: inheritedMarker(),
           detached: true,
-          stdio: ["pipe", "pipe", "ignore", ...(lending ? [0, 1, 2] : [])],
+          stdio,
         }),
       ),
     )
