@@ -39,7 +39,8 @@ test("gives a child every kind of descriptor, also beyond the pipes in stock", f
   assert.deepEqual([readFileSync(file, "utf8"), ...[4, 6, 13].map(job.text)], ["1\n2\n", "inout\n", "six\n", "last\n"])
 })
 
-const targets = []
+// A set, since a member that is slow to die is sent SIGKILL again.
+const targets = new Set()
 test(
   "keeps a child in the host's group, and never signals that group",
   function* ({ start }) {
@@ -50,9 +51,9 @@ test(
     yield* job.tree.signal("SIGTERM", "group")
     assert.deepEqual([yield* job.tree.exit, yield* job.sleepers()], [signaled("SIGTERM"), [sleeper]])
     yield* job.close
-    assert.deepEqual([targets, alive(sleeper)], [[job.tree.pid, sleeper], false])
+    assert.deepEqual([[...targets], alive(sleeper)], [[job.tree.pid, sleeper], false])
   },
-  { kill: (pid, signal) => targets.push(pid) && pid > 0 && process.kill(pid, signal) },
+  { kill: (pid, signal) => targets.add(pid) && pid > 0 && process.kill(pid, signal) },
 )
 
 let refusals = 2
