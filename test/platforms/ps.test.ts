@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { run } from "../release/consumer.ts"
 import { need } from "../support/machine.ts"
-import { cli, denied, newFolder, project } from "./support.ts"
+import { cli, deniedOfOrphans, newFolder, orphanClaims, project } from "./support.ts"
 
 /** Each is the body of a script that stands in for `ps`, with the real one as $ps. */
 const standIns = {
@@ -31,12 +31,7 @@ const onMac = (context, ps, args) => {
   })
 }
 
-const [stray, bare, job, orphan] = [
-  "finds a process that leaves its session and its parent",
-  "finds one that also clears its environment",
-  "stops jobs when the host is killed",
-  "then also stops a process that has left its session and its parent",
-]
+const { stray, bare, orphan } = orphanClaims
 
 it.for([
   { ps: "without -p", no: [bare] },
@@ -45,8 +40,7 @@ it.for([
   const report = await onMac(context, ps, [cli, "doctor", "--json"])
   // macOS has no real-time signals, so that probe could only say no.
   expect(report).not.toContain("real-time")
-  const answers = denied(report)
-  expect(answers.filter((answer) => [stray, bare, job, orphan].some((claim) => answer.endsWith(claim)))).toEqual(no)
+  expect(deniedOfOrphans(report)).toEqual(no)
 })
 
 describe.for(["refused", "silent"])("with ps %s", (ps) => {

@@ -36,6 +36,18 @@ export const passed = (topics, only = "") =>
     .map((name) => `ok ${name}\n`)
     .join("")
 
+/** What `custody doctor` claims about orphans. */
+export const orphanClaims = {
+  stray: "finds a process that leaves its session and its parent",
+  bare: "finds one that also clears its environment",
+  job: "stops jobs when the host is killed",
+  orphan: "then also stops a process that has left its session and its parent",
+}
+
 /** The claims of `custody doctor --json` that it did not answer with yes. */
 export const denied = (report) =>
   JSON.parse(report).guarantees.flatMap(({ claim, holds, unknown }) => (holds ? [] : unknown ? `? ${claim}` : claim))
+
+/** Those of them that are about orphans. */
+export const deniedOfOrphans = (report) =>
+  denied(report).filter((answer) => Object.values(orphanClaims).some((claim) => answer.endsWith(claim)))

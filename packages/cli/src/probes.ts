@@ -2,7 +2,8 @@
 import { type ChildProcess, spawn } from "node:child_process"
 import { Data, Effect, type Scope } from "effect"
 import { Shell, type StartError, type StopFailed } from "effect-custody"
-import { Inconclusive, script, spawning, witnesses } from "./witness.ts"
+import { runUnwatched, startListener } from "./listener.ts"
+import { type Inconclusive, script, spawning, witnesses } from "./witness.ts"
 
 /** A probe's answer is no, and it knows why. */
 class Refuted extends Data.TaggedError("Refuted")<{ readonly message: string }> {}
@@ -25,11 +26,11 @@ const abandoning = (code: string, environment: string): string =>
 
 const findsStray = (environment: string): Probe["holds"] =>
   Effect.fnUntraced(function* () {
-    const [shell, { code, alive }] = [yield* Shell, yield* witnesses]
-    // An engine may happen to look before the parent has gone, so one success proves little.
+    const { code, alive } = yield* witnesses
+    // A `ps` that the engine had already started may still see the parent, so one success is not enough.
     for (let tries = 0; tries < 3; tries++) {
-      const { stdout, leftovers } = yield* shell.run(script(abandoning(code, environment)), { linger: 0 })
-      if (!leftovers.some(({ pid }) => pid === Number(stdout))) return yield* Effect.as(alive(1), false)
+      const { stdout, leftovers } = yield* runUnwatched(abandoning(code, environment))
+      if (!leftovers.some(({ pid }) => stdout.endsWith(`\n${pid}`))) return yield* Effect.as(alive(1), false)
     }
     return true
   })
@@ -53,6 +54,8 @@ const tellsRealTimeSignal: Probe["holds"] = Effect.fnUntraced(function* (engine)
 
 const diesWithHost = (withOrphan: boolean): Probe["holds"] =>
   Effect.fnUntraced(function* (engine) {
+    // The other host may happen to see the orphan below its parent, which would show nothing about those it misses.
+    if (withOrphan && !(yield* findsStray("process.env")(engine))) return false
     const { code, alive, end } = yield* witnesses
     const first = withOrphan ? spawning("spawnSync", abandoning(code, "process.env"), '{ stdio: "ignore" }') : ""
     const host = yield* startHost(engine, script(`${first}; ${code}`))
@@ -71,13 +74,8 @@ const tellsInput: Probe["holds"] = Effect.fnUntraced(function* () {
 })
 
 const tellsPorts: Probe["holds"] = Effect.fnUntraced(function* () {
-  const listen = `const server = process.getBuiltinModule("net").createServer();
-    server.listen(0, "127.0.0.1", () => console.log("port " + server.address().port + "."))`
-  const job = yield* Shell.use((shell) => shell.start(script(listen), { timeout: "1 minute" }))
-  const { match } = yield* job.waitFor({ text: /port \d+\./, timeout: "30 seconds" })
-  if (match === undefined) return yield* new Inconclusive({ message: "the probe's server did not start" })
-  const { port } = yield* job.waitFor({ port: "any", timeout: "15 seconds" })
-  return match === `port ${port}.`
+  const { job, port } = yield* startListener("")
+  return (yield* job.waitFor({ port: "any", timeout: "15 seconds" })).port === port
 })
 
 const givesTerminal: Probe["holds"] = () => {
