@@ -102,6 +102,6 @@ it("the tools' definitions are no larger than in the first release", async () =>
   expect(own).toHaveLength(7)
   // Some providers refuse a schema with anything else at the top.
   const keywords = new Set(own.flatMap(({ parameters }) => Object.keys(parameters)))
-  expect(keywords).toEqual(new Set(["type", "properties", "required", "additionalProperties"]))
-  expect(Buffer.byteLength(JSON.stringify(own))).toBeLessThanOrEqual(6600)
+  expect(keywords).toEqual(new Set(["type", "properties", "required"]))
+  expect(Buffer.byteLength(JSON.stringify(own))).toBeLessThanOrEqual(6300)
 })

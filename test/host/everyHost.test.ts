@@ -1,5 +1,5 @@
 // The same errands, with the same results, through each host that the tools are adapted to.
-import { readFileSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { alive } from "../support/machine.ts"
@@ -52,6 +52,23 @@ describe.each(hosts)("in %s", (_, open) => {
     expect(await call("shell", { command: "sleep 60 &" })).toMatch(/Still running, now as terminal job-/)
     expect(await call("terminal_wait", { id: "web", port: 70_000 })).toMatch(/port[^]*65535|65535[^]*port/)
     expect(await call("terminal_read", { id: "nothing" })).toContain("See terminal_list.")
+  })
+
+  it("a field that a tool does not have is refused and not dropped, unless it is a client's own", async () => {
+    const { directory, call } = await open()
+    const command = "touch ran"
+    for (const [tool, input, refusal] of [
+      ["shell", { command, cwd: "sub" }, /Unknown field \\?"cwd\\?"\. Use: command, (workdir, )?timeout/],
+      ["pty_capture", { command, cwd: "sub" }, /Unknown field \\?"cwd\\?"\. Use: command, workdir/],
+      ["pty_capture", { command, steps: [{ type: "y" }] }, /Unknown field \\?"steps.0.type/],
+      ["terminal_start", { command, wait: { pattern: "x" } }, /Unknown field \\?"wait.pattern/],
+    ]) {
+      expect(await call(tool, input)).toMatch(refusal)
+    }
+    expect(existsSync(join(directory, "ran"))).toBe(false)
+    const own = { wait_for_previous: true, _meta: {}, description: "Greets" }
+    expect((await call("shell", { command: "echo hi", ...own })).trim()).toBe("hi")
+    expect(await call("terminal_list", own)).toContain("No terminals.")
   })
 
   it("a cancelled command ends whole, and a killed host leaves nothing", async () => {

@@ -1,28 +1,52 @@
 // A tool's input, as a model is told of it and as it sends it.
-import { Effect, identity, type JsonSchema, Schema, Struct } from "effect"
+import { Effect, identity, type JsonSchema, Predicate, Schema, Struct } from "effect"
 import { ToolError } from "./ToolError.ts"
 import type { Tool } from "./tools/tool.ts"
 import type { Settings } from "./ToolContext.ts"
 
-/** It is a plain object at the top, since some providers refuse anything else there. */
-export const jsonSchemaOf = <Input>(
-  { input, mend }: Tool<Input>,
+/**
+ * It is a plain object at the top, since some providers refuse anything else there. It forbids no field at any depth,
+ * because a host may drop the fields that a schema forbids, before the tool could understand or refuse them.
+ */
+export const jsonSchemaOf = (
+  { input }: Pick<Tool<unknown>, "input">,
   { asks }: Pick<Settings, "asks">,
 ): JsonSchema.JsonSchema => {
-  const whole = Schema.toJsonSchemaDocument(input, { onExcessProperty: "error" }).schema
-  const schema: JsonSchema.JsonSchema = asks
-    ? whole
-    : { ...whole, properties: Struct.omit(Object(whole.properties), ["ask"]) }
-  // A host may drop the fields that a schema forbids, before the tool could mend them.
-  return mend === undefined ? schema : Struct.omit(schema, ["additionalProperties"])
+  const whole: JsonSchema.JsonSchema = JSON.parse(
+    JSON.stringify(Schema.toJsonSchemaDocument(input).schema),
+    (key, value) => (key === "additionalProperties" ? undefined : value),
+  )
+  return asks ? whole : { ...whole, properties: Struct.omit(Object(whole.properties), ["ask"]) }
 }
 
-/** Unknown fields are left out. The error says what to mend. */
-export const decodeInput = <Input>(
-  { name, input, mend = identity }: Tool<Input>,
-  given: unknown,
-): Effect.Effect<Input, ToolError> =>
-  Effect.mapError(Schema.decodeUnknownEffect(input)(mend(given ?? {}), { errors: "all" }), ({ message }) => {
-    const issues = message.slice(0, 2000).toWellFormed()
-    return new ToolError({ message: `Invalid arguments for ${name}. Mend them, and call it again.\n${issues}` })
+/** These fields ask nothing of a tool: a client adds them for itself, or a model says in them why it calls. */
+const harmless = /^(?:_.*|wait_for_previous|description|explanation|justification)$/
+
+/** Gives a sentence for each field of the value, at any depth, that its JSON Schema does not have. */
+export const unknownFields = (schema: JsonSchema.JsonSchema, value: unknown, path: string = ""): Array<string> => {
+  const { items, properties } = schema
+  if (Array.isArray(value))
+    return value.flatMap((item, index) => unknownFields(Object(items), item, `${path}${index}.`))
+  if (!Predicate.isObject(value) || !Predicate.isObject(properties)) return []
+  return Object.entries(value).flatMap(([name, field]) => {
+    if (Object.hasOwn(properties, name)) return unknownFields(Object(properties[name]), field, `${path}${name}.`)
+    if (Predicate.isNullish(field) || harmless.test(name)) return []
+    return [`Unknown field ${JSON.stringify(path + name)}. Use: ${Object.keys(properties).join(", ")}.`]
   })
+}
+
+export const invalidArguments = (tool: string, issues: ReadonlyArray<string>): ToolError => {
+  const listed = issues.join("\n").slice(0, 2000).toWellFormed()
+  return new ToolError({ message: `Invalid arguments for ${tool}. Mend them, and call it again.\n${listed}` })
+}
+
+/** An unknown field is refused, since the call would otherwise do something else than the model has asked for. */
+export const decodeInput = <Input>(tool: Tool<Input>, given: unknown): Effect.Effect<Input, ToolError> => {
+  const { name, input, mend = identity } = tool
+  const mended = mend(given ?? {})
+  const unknown = unknownFields(jsonSchemaOf(tool, { asks: true }), mended)
+  if (unknown.length > 0) return Effect.fail(invalidArguments(name, unknown))
+  return Effect.mapError(Schema.decodeUnknownEffect(input)(mended, { errors: "all" }), ({ message }) =>
+    invalidArguments(name, [message]),
+  )
+}

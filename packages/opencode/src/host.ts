@@ -49,7 +49,7 @@ export interface ShellInput {
 export interface ToolEditor {
   readonly add: <Input>(tool: Tool<Input> & { readonly options: { codemode: boolean; permission: string } }) => void
   readonly get: (name: "shell") => Tool<ShellInput> | undefined
-  readonly update: (name: "shell", update: (tool: { execute: Execute<ShellInput> }) => void) => void
+  readonly update: (name: "shell", update: (tool: { input: unknown; execute: Execute<ShellInput> }) => void) => void
 }
 
 /** What the host is about to spawn. Hooks edit it in place, and so does the permission check. */

@@ -1,5 +1,5 @@
 // Adapts the agent's tools to the host: their services from its calls, and its results from their replies.
-import { Context, Effect, type Scope } from "effect"
+import { Context, Effect, Predicate, Schema, type Scope } from "effect"
 import * as Agent from "../../agent/src/index.ts"
 import type { Call, Execute, Host, ToolResult } from "./host.ts"
 import { launchOf } from "./launch.ts"
@@ -28,6 +28,29 @@ const shellResultOf = ({ text: output, notes = [], job, truncated }: Agent.Reply
     ...(job?.stopReason === "timeout" && { timeout: true }),
   }
   return { content, output: { ...metadata, output }, metadata }
+}
+
+const standardSchema = <Outcome>(jsonSchema: object, validate: (value: unknown) => Outcome) => ({
+  "~standard": { version: 1, vendor: "effect-custody", validate, jsonSchema: { input: () => jsonSchema } },
+})
+
+/**
+ * The host drops the fields that a tool's schema forbids, so a command with a `cwd` would run in the wrong folder. This
+ * schema lets them in, and then refuses them. Another plugin's kind of schema is left as it is.
+ */
+const refusingUnknownFields = (input: unknown): unknown => {
+  if (!Schema.isSchema(input) || !Predicate.hasProperty(input, "fields")) return input
+  const struct = input as Schema.Struct<{}>
+  const known = Agent.jsonSchemaOf({ input: struct }, { asks: true })
+  const { validate } = Schema.toStandardSchemaV1(struct.annotate({}))["~standard"]
+  // It is still a Struct, for a later plugin that builds on its fields.
+  return Object.assign(
+    struct.annotate({}),
+    standardSchema(known, (value) => {
+      const issues = Agent.unknownFields(known, value).map((message) => ({ message }))
+      return issues.length > 0 ? { issues } : validate(value)
+    }),
+  )
 }
 
 /** Takes `shell` into custody, and adds the other tools. Where the user has removed `shell`, there are none. */
@@ -60,6 +83,7 @@ export const registerTools = (
         agent.call(tool, input).pipe(Effect.provide(servicesOf(call)), Effect.map(shape))
 
     tools.update("shell", (tool) => {
+      tool.input = refusingUnknownFields(tool.input)
       const inCustody = executing(Agent.shell, shellResultOf)
       // Another plugin's `shell` may be a sandbox, and must not be bypassed.
       tool.execute = (input, call) =>
@@ -70,10 +94,7 @@ export const registerTools = (
     for (const tool of Agent.terminalTools) {
       const { name, description } = tool
       // The tool decodes its own input, so that it can mend it first.
-      const jsonSchema = { input: () => Agent.jsonSchemaOf(tool, { asks: true }) }
-      const input = {
-        "~standard": { version: 1, vendor: "effect-custody", validate: (value: unknown) => ({ value }), jsonSchema },
-      } as const
+      const input = standardSchema(Agent.jsonSchemaOf(tool, { asks: true }), (value) => ({ value }))
       const execute: Execute<unknown> = (given, call) =>
         Effect.flatMap(Agent.decodeInput(tool, given), (decoded) => executing(tool, resultOf)(decoded, call))
       tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })

@@ -24,6 +24,12 @@ const exitCodeOf = ({ exitCode, signal }: Partial<JobInfo> = {}): number | null 
 
 export const bashInCustody = (custody: Custody, { bash, launchOf }: Launcher): Tool<BashInput> => ({
   ...bash(),
+  // pi would ignore a field such as `cwd`, and run the command in the wrong folder.
+  prepareArguments: (input) => {
+    const unknown = Agent.unknownFields({ ...bash().parameters }, input)
+    if (unknown.length > 0) throw Agent.invalidArguments("bash", unknown)
+    return input
+  },
   execute: async (id, input, signal, onUpdate, context) => {
     const notes: Array<string> = []
     const exec: Exec = async (command, cwd, { onData, timeout, env }) => {

@@ -52,6 +52,8 @@ export interface Tool<Input> {
   readonly description: string
   /** A JSON Schema, which pi checks the input against. */
   readonly parameters: object
+  /** Gets the input as the model sent it, before that check. The model gets the message of what it throws. */
+  readonly prepareArguments?: (input: unknown) => unknown
   readonly annotations?: { readonly readOnlyHint: boolean }
   /** Whether registering the tool also turns it on. */
   readonly defaultActive?: boolean

@@ -10,7 +10,8 @@ const Milliseconds = between(0, 86_400_000)
 const LocalUrl = Schema.String.check(
   Schema.makeFilter(
     (url) =>
-      (URL.canParse(url) && /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?])$/.test(new URL(url).hostname)) ||
+      (URL.canParse(url) &&
+        /^https?:\/\/(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?])(:\d+)?$/.test(new URL(url).origin)) ||
       "Expected an http URL on localhost",
   ),
 )
@@ -29,7 +30,7 @@ const plain = {
 export const conditions = {
   text: field(plain.text, "New output holds this literal text, or any of a list"),
   port: field(plain.port, "It listens on this port; 0 for any"),
-  url: field(plain.url, "A GET of this localhost URL succeeds"),
+  url: field(plain.url, "A GET of this localhost URL, on a port of its own, succeeds"),
   prompt: field(plain.prompt, "It asks for input"),
   quiet: field(plain.quiet, "It is silent for this many ms"),
   timeout: field(plain.timeout, `Give up after this many ms (default ${defaultTimeout}); it keeps running`),
@@ -43,19 +44,33 @@ export type Conditions = typeof Conditions.Type
 
 export const wait = field(Conditions, "Then wait, as terminal_wait does; {} for the end")
 
+/** Moves fields from one object to another. One that has another value there stays behind, to be refused. */
+const move = (names: ReadonlyArray<string>, from: object, to: object): readonly [from: object, to: object] => {
+  const moved = names.filter((name) => !(name in to) || Object(to)[name] === Object(from)[name]) as Array<never>
+  return [Struct.omit(from, moved), { ...to, ...Struct.pick(from, moved) }]
+}
+
 /**
- * Models often put a condition beside `wait` and not in it, so this moves the named fields in. A `timeout` or
- * `background` by itself does not make a `wait`.
+ * Models often put a condition beside `wait` and not in it, so this moves the named fields in. A `timeout` by itself
+ * does not make a `wait`, since the model may mean the command's. A terminal is in the background anyway, and these
+ * waits always start from now, so a field that says only that is understood.
  */
 export const gather =
   (...names: ReadonlyArray<keyof Conditions>) =>
   (input: unknown): unknown => {
     if (!Predicate.isObject(input) || !Predicate.isObject(input.wait ?? {})) return input
     const strays = names.filter((name) => name in input)
-    if (input.wait === undefined && strays.every((name) => name === "timeout" || name === "background")) return input
-    return { ...input, wait: { ...Struct.pick(input, strays), ...Object(input.wait) } }
+    if (input.wait === undefined && strays.every((name) => name === "timeout" || name === "background")) {
+      return input.background === true ? Struct.omit(input, ["background"]) : input
+    }
+    const given = Object(input.wait)
+    const [rest, wait] = move(strays, input, given.from === "now" ? Struct.omit(given, ["from"]) : given)
+    return { ...rest, wait }
   }
 
 /** `terminal_wait` has no `wait` field, but models send one. This moves its conditions to the top level. */
-export const lift = (input: unknown): unknown =>
-  Predicate.isObject(input) && Predicate.isObject(input.wait) ? { ...input.wait, ...input } : input
+export const lift = (input: unknown): unknown => {
+  if (!Predicate.isObject(input) || !Predicate.isObject(input.wait)) return input
+  const [wait, rest] = move(Object.keys(input.wait), input.wait, input)
+  return { ...rest, wait: Object.keys(wait).length === 0 ? undefined : wait }
+}
