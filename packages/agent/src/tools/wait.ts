@@ -1,6 +1,6 @@
 // Waiting on a terminal: in the call, or in the background to wake the session.
 import { Effect, FiberMap } from "effect"
-import type { Job, Waited, WaitOptions } from "effect-custody"
+import type { Job, Waited } from "effect-custody"
 import { type Failure, Session, Waking } from "../host.ts"
 import type { ReadPosition } from "../ReadPositions.ts"
 import { labelOf, lastOutput, wordOn } from "../wording.ts"
@@ -9,7 +9,13 @@ import { type Conditions, defaultTimeout } from "./conditions.ts"
 import { report } from "./report.ts"
 import { type Needs, type Reply, showProgress } from "./tool.ts"
 
-const remarkOn = ({ reason, match, port, info }: Waited, { text, timeout = defaultTimeout }: Conditions): string => {
+const notItsPort =
+  "The URL was not requested, since this terminal does not listen on its port. For another's port, such as a container's, run curl. "
+
+const remarkOn = (
+  { reason, match, port, info }: Waited,
+  { text, url, timeout = defaultTimeout }: Conditions,
+): string => {
   switch (reason) {
     case "text":
       return typeof text === "string" ? "The text appeared." : `The text ${JSON.stringify(match)} appeared.`
@@ -24,19 +30,34 @@ const remarkOn = ({ reason, match, port, info }: Waited, { text, timeout = defau
     case "ended":
       return text === undefined ? "" : "The text did not appear."
     case "timeout":
-      return info.status === "running" ? `Gave up waiting after ${timeout} ms. Wait again, or use terminal_stop.` : ""
+      if (info.status !== "running") return ""
+      return `Gave up waiting after ${timeout} ms. ${url !== undefined && port === undefined ? notItsPort : ""}Wait again, or use terminal_stop.`
   }
 }
 
-const optionsOf = ({ text, port, url, prompt, quiet, timeout }: Conditions, cursor: number): WaitOptions => ({
-  text,
-  port: port === 0 ? "any" : port,
-  url,
-  prompt,
-  quiet,
-  timeout,
-  cursor,
-})
+/**
+ * The host sends a URL's requests itself, outside any sandbox and without permission, so it sends none until the
+ * terminal listens on that URL's port. After a timeout, `port` is set if the terminal did.
+ */
+const waitFor = (job: Job, wanted: Conditions, cursor: number): Effect.Effect<Waited, Failure> => {
+  const { text, port, url, prompt, quiet, timeout } = wanted
+  const others = job.waitFor({ text, port: port === 0 ? "any" : port, prompt, quiet, timeout, cursor })
+  if (url === undefined) return others
+  const address = new URL(url)
+  let own: Pick<Waited, "port"> = {}
+  const answered = Effect.gen(function* () {
+    const { port } = yield* job.waitFor({ port: Number(address.port || (address.protocol === "https:" ? 443 : 80)) })
+    if (port === undefined) return yield* Effect.never
+    own = { port }
+    const waited = yield* job.waitFor({ url, cursor })
+    // The other wait reports an ending, since it also knows whether a text came first.
+    return waited.reason === "url" ? waited : yield* Effect.never
+  })
+  return Effect.raceFirst(
+    Effect.map(others, (waited) => ({ ...own, ...waited })),
+    answered,
+  )
+}
 
 /**
  * Waits in the background, and wakes the session with the outcome. It has no timeout unless one is given. If the
@@ -51,7 +72,7 @@ const watch = Effect.fnUntraced(
       const text = wordOn(info, description, { [lastOutput]: tail.slice(-2000).toWellFormed() })
       yield* wake({ session, text, description, resume: true })
     })
-    yield* Effect.matchEffect(job.waitFor(optionsOf(wanted, cursor)), {
+    yield* Effect.matchEffect(waitFor(job, wanted, cursor), {
       onFailure: ({ message }) => tell(`The wait failed. ${message}`),
       onSuccess: (waited) => {
         position.sought = Math.max(position.sought, waited.matchCursor ?? 0)
@@ -76,10 +97,14 @@ export const waitAndReport = Effect.fnUntraced(function* (
   const timeout =
     wanted.background === true ? 0 : Math.min(wanted.timeout ?? defaultTimeout, settings.longestCall ?? Infinity)
   const key = `${session.id} ${job.id}`
+  const replacing = Effect.map(FiberMap.has(watches, key), (has) =>
+    has ? " This replaces your earlier wait in the background." : "",
+  )
+  let replaced = wanted.background === true ? yield* replacing : ""
   if (wanted.background === true) yield* FiberMap.remove(watches, key)
   yield* showProgress(job)
   const waited = yield* Effect.raceFirst(
-    job.waitFor(optionsOf({ ...wanted, timeout }, cursor)),
+    waitFor(job, { ...wanted, timeout }, cursor),
     Effect.as(controls.untilMoved(job, false), undefined),
   )
   if (waited === undefined || (wanted.background === true && waited.reason === "timeout")) {
@@ -87,14 +112,15 @@ export const waitAndReport = Effect.fnUntraced(function* (
     // for nothing.
     const { timeout: _, ...untimed } = wanted
     const watching = watch(job, waited === undefined ? untimed : wanted, cursor, position)
+    replaced ||= yield* replacing
     yield* FiberMap.run(watches, key, watching)
     const who = waited === undefined ? "The user moved this wait to" : "The wait goes on in"
     const how = settings.wakes ? "you will be notified once" : "a later result will note a match. Nothing wakes you"
-    return yield* report(job, `${who} the background, and ${how}.`)
+    return yield* report(job, `${who} the background, and ${how}.${replaced}`)
   }
   const isOld = waited.matchCursor !== undefined && waited.matchCursor <= since
   const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""
-  const reply = yield* report(job, remarkOn(waited, { ...wanted, timeout }) + age)
+  const reply = yield* report(job, remarkOn(waited, { ...wanted, timeout }) + age + replaced)
   // What followed a match may be the very text that the next wait is for.
   position.sought = waited.matchCursor ?? position.shown
   return reply
