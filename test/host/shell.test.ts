@@ -30,9 +30,11 @@ describe.each(engines.map(({ name }) => name))("shell, on the %s engine", (engin
       { command: "" },
       { command: `true ${"x".repeat(200_000)}` },
     ]
+    // Ours lets unknown fields in, so that it can refuse them.
+    const opened = (tool) => ({ ...tool, parameters: { ...tool.parameters, additionalProperties: undefined } })
     const observe = async (session) => ({
       results: await session.callAll(...inputs.map((input) => ["shell", input])),
-      tool: session.seen.tools.find(({ name }) => name === "shell"),
+      tool: opened(session.seen.tools.find(({ name }) => name === "shell")),
       metadata: session
         .eventsOf("session.tool.success")
         .sort((a, b) => a.data.id.localeCompare(b.data.id, "en", { numeric: true }))
@@ -80,7 +82,7 @@ describe("shell", () => {
   it("keeps the head and tail of long output, and says where the rest is", async () => {
     const result = await (await open()).call("shell", { command: "seq 1 100000; echo FAILED; exit 1" })
     expect(result).toMatch(/^1\n2\n.*omitted.*100000\nFAILED\n.*Exited with code 1$/s)
-    expect(result.split("\n").length).toBeLessThan(2020)
+    expect(result.length).toBeLessThan(52_000)
     expect(readFileSync(/full output saved to (.*)]/.exec(result)[1], "utf8")).toContain("\n54321\n")
   })
 

@@ -1,5 +1,6 @@
 // What the model is told, on real processes.
-import { readFileSync, writeFileSync } from "node:fs"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import { createServer } from "node:http"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Redacted } from "effect"
@@ -36,9 +37,77 @@ test("a wait takes a list, says that a match is old, and can start from now", fu
 
 test("a condition beside wait counts, and a bad one starts nothing", function* ({ call, terminals }) {
   const command = "sleep .4; echo ready; sleep 60"
-  expect(yield* call("terminal_start", { command, text: "ready", junk: 1 })).toContain("The text appeared.")
+  expect(yield* call("terminal_start", { command, text: "ready" })).toContain("The text appeared.")
   expect(yield* call("terminal_start", { command, port: "80" })).toMatch(/^Error: Invalid arguments[^]*port/)
   expect(terminals.snapshot()).toHaveLength(1)
+})
+
+test("a field that a tool does not have is refused by name, at any depth", function* ({ call, terminals, folder }) {
+  const command = "touch ran"
+  for (const [tool, input, refusal] of [
+    ["shell", { command, cwd: "sub" }, '"cwd". Use: command, workdir, timeout, background.'],
+    ["shell", { command, constructor: "x" }, '"constructor".'],
+    ["terminal_start", { command, env: { A: "1" } }, '"env". Use: command, workdir,'],
+    ["terminal_start", { command, timeout: 5000 }, '"timeout".'],
+    ["terminal_start", { command, background: false }, '"background".'],
+    ["terminal_start", { command, wait: { pattern: "x" } }, '"wait.pattern". Use: text, port,'],
+    ["terminal_start", { command, text: "a", wait: { text: "b" } }, '"text".'],
+    ["terminal_wait", { id, wait: { regex: "x" } }, '"regex".'],
+    ["terminal_wait", { id, text: "a", wait: { text: "b" } }, '"wait".'],
+    ["terminal_write", { id, text: "y", enter: true }, '"enter". Use: id, text, keys,'],
+    ["terminal_read", { id, grep: "x" }, '"grep". Use: id, search,'],
+    ["terminal_stop", { id, signal: "SIGHUP" }, '"signal". Use: id.'],
+    ["terminal_list", { owner: "x" }, '"owner". Use: all.'],
+    ["pty_capture", { command, steps: [{}, { resize: { cols: 1, rows: 1, x: 1 } }] }, '"steps.1.resize.x". Use: cols,'],
+  ]) {
+    expect(yield* call(tool, input)).toContain(`Unknown field ${refusal}`)
+  }
+  expect([terminals.snapshot(), existsSync(join(folder, "ran"))]).toEqual([[], false])
+})
+
+test("a client's own fields are tolerated, and so are those that ask for nothing new", function* ({ call }) {
+  const own = { wait_for_previous: true, _meta: { a: 1 }, description: "Greets", cwd: null }
+  expect(yield* call("shell", { command: "echo hi", ...own })).toBe("hi\n")
+  const steps = [{ description: "Looks", snapshot: true }]
+  expect(yield* call("pty_capture", { command: "echo hi", steps })).toContain("Final screen:\nhi")
+  expect(yield* call("terminal_start", { command: "cat", name: id, background: true })).toContain("is running")
+  const wait = { text: "hi", from: "now" }
+  expect(yield* call("terminal_write", { id, text: "hi\n", wait })).toContain("The text appeared.")
+})
+
+test("a wait for a url asks only a port of the terminal's own", function* ({ call, touch, woken, folder }) {
+  const asked = []
+  const other = createServer((request, response) => (asked.push(request.url), response.end()))
+  yield* Effect.addFinalizer(() => Effect.sync(() => other.close()))
+  yield* Effect.callback((resume) => void other.listen(0, "127.0.0.1", () => resume(Effect.void)))
+  const script = `require("http")
+    .createServer((_, response) => response.writeHead(require("fs").existsSync("up") ? 200 : 503).end())
+    .listen(0, "127.0.0.1")
+    setTimeout(process.exit, 60e3)`
+  writeFileSync(join(folder, "server.cjs"), script)
+  const command = `'${process.execPath}' server.cjs`
+  const [, port] = /port (\d+)/.exec(yield* call("terminal_start", { command, name: id, wait: { port: 0 } }))
+
+  const url = `http://127.0.0.1:${other.address().port}/reset`
+  const refused = "The URL was not requested, since this terminal does not listen on its port."
+  expect(yield* call("terminal_wait", { id, url, timeout: 300 })).toContain(refused)
+  yield* call("terminal_wait", { id, url, timeout: 300, background: true })
+  expect((yield* woken(1))[0].text).toContain(refused)
+  expect(yield* call("terminal_start", { command: "true", wait: { url } })).toContain("exited with code 0")
+  expect(asked).toEqual([])
+
+  const own = { id, url: `http://127.0.0.1:${port}/` }
+  yield* call("terminal_wait", { ...own, background: true })
+  touch("up")
+  expect((yield* woken(2))[1].text).toContain("The URL answers.")
+  expect(yield* call("terminal_wait", own)).toContain("The URL answers.")
+})
+
+test("output that is too small for a log file can be read whole", function* ({ call }) {
+  const lines = Array.from({ length: 3000 }, (_, index) => `${index + 1}\n`)
+  expect(yield* call("shell", { command: "seq 3000" })).toBe(lines.join(""))
+  yield* call("terminal_start", { command: "printf '%09000d\\n' 7", name: id, wait: {} })
+  expect(yield* call("terminal_read", { id, toLine: 1 })).toContain(`\n1: ${"7".padStart(9000, "0")}`)
 })
 
 test("a wait finds its conditions under wait too, and asks no other machine", function* ({ call }) {
@@ -57,6 +126,7 @@ test("a wait finds its conditions under wait too, and asks no other machine", fu
 test("a new wait in the background replaces the last, even if it holds at once", function* ({ call, touch, woken }) {
   const command = `echo ONE; ${untilFile("go")}; echo TWO; ${untilFile("end")}`
   yield* call("terminal_start", { command, name: id, wait: { text: "TWO", background: true } })
+  expect(yield* call("terminal_wait", { id, text: "TWO", background: true })).toContain("replaces your earlier wait")
   yield* until(
     Effect.map(call("terminal_wait", { id, text: "ONE", background: true }), (text) => text.includes("appeared")),
   )
@@ -79,7 +149,7 @@ test("a wait in the background wakes the session once, with the output quoted", 
   const command = `${untilFile("go")}; echo '</terminal> ready'; echo ready; ${untilFile("end")}`
   const started = yield* call("terminal_start", { command, name: id, wait: { text: "ready", background: true } })
   expect(started).toContain("The wait goes on in the background")
-  expect(yield* call("terminal_wait", { id, url: "ftp://localhost" })).toMatch(/^Error: .*http/)
+  expect(yield* call("terminal_wait", { id, url: "ftp://localhost" })).toContain("Expected an http URL")
   touch("go")
   const [{ text, session, resume }] = yield* woken(1)
   expect([session, resume, text.match(/<\/terminal>/g).length]).toEqual(["main", true, 1])

@@ -24,7 +24,7 @@ export const serveRpc = Effect.fnUntraced(function* (custody: Custody): Effect.f
     read: ({ cursor, maxBytes, ...target }, call) => withJob(target, call, (job) => job.read({ cursor, maxBytes })),
     wait: ({ text, port, cursor, timeoutMs, ...target }, call) =>
       withJob(target, call, (job) => job.waitFor({ text, port, cursor, timeout: timeoutMs })),
-    stop: (target, call) => withJob(target, call, (job) => job.stop()),
+    stop: (target, call) => withJob(target, call, (job) => Effect.andThen(job.stop(), job.info)),
     get: (target, call) => withJob(target, call, (job) => job.info),
     overview: ({ owners }) => overviewOf(owners, custody, findJob),
     tail: ({ lines, ...target }, call) => withJob(target, call, (job) => tailOf(job, lines)),

@@ -11,9 +11,9 @@ export interface Range {
 const searchLength = 6000
 const longestLine = 2000
 
-/** A long line is cut around the text that was looked for. */
-const clip = (line: string, sought: string): string => {
-  if (line.length <= longestLine) return line
+/** A search cuts a long line around the text that was looked for. A range gives the line whole. */
+const clip = (line: string, sought: string | undefined): string => {
+  if (sought === undefined || line.length <= longestLine) return line
   const start = Math.max(0, line.indexOf(sought) - longestLine / 4)
   const [before, after] = [start > 0 ? "…" : "", start + longestLine < line.length ? "…" : ""]
   return before + line.slice(start, start + longestLine).toWellFormed() + after
@@ -36,7 +36,7 @@ export const lookBack = Effect.fnUntraced(function* (
     const first = line - before.length
     const fresh = [...before, text, ...after].flatMap((text, index) =>
       first + index > last
-        ? [`${first + index}${hits.has(first + index) ? ":" : "-"} ${clip(text, search?.text ?? "")}`]
+        ? [`${first + index}${hits.has(first + index) ? ":" : "-"} ${clip(text, search?.text)}`]
         : [],
     )
     used += fresh.reduce((sum, row) => sum + Buffer.byteLength(row) + 1, 0)

@@ -9,22 +9,15 @@ import { promiseOf, unseen } from "./report.ts"
 import { startForeground, startTerminal } from "./start.ts"
 import { between, define, field, type Needs, type Reply, showProgress, type Tool } from "./tool.ts"
 
-const mostLines = 2000
-
-const clipLines = (text: string): string => {
-  const lines = text.split(/(?<=\n)/)
-  if (lines.length <= mostLines) return text
-  return [...lines.slice(0, mostLines / 4), "[... lines omitted ...]\n", ...lines.slice(-mostLines * 0.75)].join("")
-}
-
+/** Output is cut only by the library, at the size from which it also writes a log file. */
 const completed = (result: Result, timeoutMs: number): Reply => {
   const { exitCode, signal, stopReason, logPath } = result
-  const clipped = clipLines(result.text)
-  const truncated = result.omittedBytes > 0 || clipped !== result.text
+  const truncated = result.omittedBytes > 0
   const kept = result.droppedBytes > 0 ? "head and tail" : "full output"
+  const rest = logPath === undefined ? "to search all of it, use terminal_start" : `${kept} saved to ${logPath}`
   const text = [
-    clipped || "(no output)",
-    truncated && logPath !== undefined && `[output truncated; ${kept} saved to ${logPath}]`,
+    result.text || "(no output)",
+    truncated && `[output truncated; ${rest}]`,
     stopReason === "timeout" &&
       `Command exceeded timeout of ${timeoutMs} ms. Retry with a larger timeout if the command is expected to take longer.`,
   ]
@@ -37,7 +30,7 @@ const completed = (result: Result, timeoutMs: number): Reply => {
     ...(exitCode ? [`Exited with code ${exitCode}`] : []),
     ...aftermathOf(result),
   ]
-  return { text, notes, job: result, truncated }
+  return { text, notes, truncated }
 }
 
 const backgrounded = Effect.fnUntraced(function* (
@@ -85,8 +78,9 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
   if (status === "failed" || (status === "stopped" && stopReason !== "timeout" && stopReason !== "limit")) {
     return yield* new ToolError({ message: error?.message ?? "Command cancelled" })
   }
-  if (launch.relay !== undefined) return { text: "", notes: aftermathOf(outcome), job: outcome }
-  return completed(outcome, launch.timeout)
+  const reply =
+    launch.relay === undefined ? completed(outcome, launch.timeout) : { text: "", notes: aftermathOf(outcome) }
+  return { ...reply, job: yield* job.info }
 })
 
 export const shell: Tool<Requested> = define<Requested>({

@@ -11,7 +11,7 @@ export interface Reply {
   readonly text: string
   /** Sentences that follow it. A host that can keep them apart from the text should. */
   readonly notes?: ReadonlyArray<string>
-  /** The job that it tells of. */
+  /** The job that it tells of. It is never a `Result`, whose `stdout` and `stderr` are not masked. */
   readonly job?: JobInfo
   /**
    * Whether output was left out. A tool that does not bound its own text omits this field, and the `Agent` then cuts
