@@ -3,6 +3,7 @@ import { chmodSync, mkdirSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { alive, untilFile } from "../support/machine.ts"
+import { clients } from "./mcp/clients.ts"
 import { openMcp } from "./support/drivers/mcp.ts"
 import { scratchProject } from "./support/drivers/project.ts"
 import { custody, ownHost } from "./support/Host.ts"
@@ -12,6 +13,11 @@ import { openTui } from "./support/Tui.ts"
 import { allGone, eventually, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const long = 200_000
+
+const inSession = (name, pi) => {
+  pi.args = [...pi.args.filter((arg) => arg !== "--no-session"), "--session-id", name]
+  return pi
+}
 
 /** Each gives a host that can `leave` and `come` back, and all that its model has been `told` since it came. */
 const openers = {
@@ -60,7 +66,7 @@ const openers = {
   },
 
   "a SIGKILL of pi": async (keepForMs) => {
-    const pi = await Pi.open({ settings: { effectCustody: { keepForMs } } })
+    const pi = await inSession("resumed", await Pi.prepare({ settings: { effectCustody: { keepForMs } } })).start()
     return {
       directory: pi.directory,
       runtime: pi.env.XDG_RUNTIME_DIR,
@@ -147,7 +153,18 @@ describe("custody mcp", () => {
     const [directory, runtime] = [scratchProject(), scratchRuntimeFolder()]
     const flags = ["--cwd", directory, "--keep-for", `${long}ms`]
     const open = (...more) => openMcp(undefined, [...flags, ...more], { XDG_RUNTIME_DIR: runtime, TMPDIR: directory })
-    return { runtime, open }
+    /** The server's parent is a shell of its own, as if another agent had started it. */
+    const openApart = (...more) => {
+      const { connect, revision } = clients[1]
+      const apart = (server) => ({
+        ...server,
+        command: "sh",
+        args: ["-c", '"$@"; :', "sh", server.command, ...server.args],
+      })
+      const client = { revision, connect: (server) => connect(apart(server), revision) }
+      return openMcp(client, [...flags, ...more], { XDG_RUNTIME_DIR: runtime, TMPDIR: directory })
+    }
+    return { runtime, open, openApart }
   }
   const start = ({ call }, name) => call("terminal_start", { command: "sleep 200", name })
   const namesIn = async ({ call }) => (await call("terminal_list")).match(/(?<=\()\w+(?=\) is running)/g) ?? []
@@ -162,6 +179,24 @@ describe("custody mcp", () => {
     await second.kill()
     expect(await namesIn(await open("--", "env"))).toEqual([])
     expect([await namesIn(await open()), await namesIn(first)]).toEqual([["two"], ["one"]])
+  })
+
+  it("takes no terminals that another agent has left", async () => {
+    const { open, openApart } = project()
+    const first = await open()
+    await start(first, "one")
+    await first.kill()
+    expect(await namesIn(await openApart())).toEqual([])
+    expect(await namesIn(await open())).toEqual(["one"])
+  })
+
+  it("claims the terminals that another agent has left under the same name", async () => {
+    const { open, openApart } = project()
+    const first = await open("--keep-as", "work")
+    await start(first, "one")
+    await first.kill()
+    expect([await namesIn(await open()), await namesIn(await open("--keep-as", "play"))]).toEqual([[], []])
+    expect(await namesIn(await openApart("--keep-as", "work"))).toEqual(["one"])
   })
 
   it("tells of terminals that die with the daemon, and goes on", async () => {
@@ -182,7 +217,7 @@ describe("custody mcp", () => {
 describe("pi", () => {
   const settings = { effectCustody: { keepForMs: long } }
 
-  it("keeps terminals through a reload and a new session, and the session that had them gets them back", async () => {
+  it("keeps terminals through a reload, and gives none to a new session", async () => {
     const extensions = [join(import.meta.dirname, "fixtures/pi/commands.js"), extension]
     const pi = await Pi.open({ settings, extensions })
     await pi.call("terminal_start", { command: "sleep 200", name: "mine" })
@@ -190,16 +225,22 @@ describe("pi", () => {
     expect(await pi.call("terminal_list")).toContain("(mine) is running")
     expect(pi.notices).toEqual([expect.stringContaining("(mine) was left running")])
     await pi.request("new_session")
-    expect(await pi.call("terminal_list")).toContain("(mine) is running")
+    expect(await pi.call("terminal_list")).toBe("No terminals. Start one with terminal_start.")
     expect([pi.shown("notify"), pi.eventsOf("extension_error")]).toEqual([[], []])
+  })
+
+  it("claims the terminals that another session has left under the same name", async () => {
+    const pi = await Pi.open({ settings: { effectCustody: { keepForMs: long, keepAs: "work" } } })
+    await pi.call("terminal_start", { command: "sleep 200", name: "ours" })
+    await pi.request("new_session")
+    expect(await pi.call("terminal_list")).toContain("(ours) is running")
   })
 
   it("gives each of two sessions its own terminals, whichever left last", async () => {
     const [one, two] = [await Pi.prepare({ settings }), await Pi.prepare({ settings })]
     Object.assign(two, { directory: one.directory, env: { ...two.env, XDG_RUNTIME_DIR: one.env.XDG_RUNTIME_DIR } })
     for (const [name, pi] of Object.entries({ one, two })) {
-      pi.args = [...pi.args.filter((arg) => arg !== "--no-session"), "--session-id", name]
-      await pi.start()
+      await inSession(name, pi).start()
       await pi.call("terminal_start", { command: "sleep 200", name, workdir: one.directory })
     }
     await one.kill("SIGKILL")
@@ -210,19 +251,22 @@ describe("pi", () => {
     expect(await two.call("terminal_stop", { id: "two" })).toContain("was stopped")
   })
 
-  it.for([{}, { keepForMs: long }])("works with %j when there can be no socket, and warns once", async (given) => {
-    const pi = await Pi.prepare({ settings: { effectCustody: given } })
-    const sockets = join(pi.env.XDG_RUNTIME_DIR, "effect-custody")
-    mkdirSync(sockets)
-    chmodSync(sockets, 0o755)
-    await pi.start()
-    expect(await pi.call("bash", { command: "echo works" })).toBe("works\n")
-    await pi.call("terminal_start", { command: stubbornTree("pids") })
-    expect(pi.shown("notify").map(({ message }) => message)).toEqual([expect.stringContaining("other users")])
-    const pids = await pidsIn(pi.path("pids"), 3)
-    await pi.kill("SIGKILL")
-    await allGone(pids)
-  })
+  it.for([{ showJobs: true }, { keepForMs: long }])(
+    "works with %j when there can be no socket, and warns once",
+    async (given) => {
+      const pi = await Pi.prepare({ settings: { effectCustody: given } })
+      const sockets = join(pi.env.XDG_RUNTIME_DIR, "effect-custody")
+      mkdirSync(sockets)
+      chmodSync(sockets, 0o755)
+      await pi.start()
+      expect(await pi.call("bash", { command: "echo works" })).toBe("works\n")
+      await pi.call("terminal_start", { command: stubbornTree("pids") })
+      expect(pi.shown("notify").map(({ message }) => message)).toEqual([expect.stringContaining("other users")])
+      const pids = await pidsIn(pi.path("pids"), 3)
+      await pi.kill("SIGKILL")
+      await allGone(pids)
+    },
+  )
 
   it("names a mistake in its settings, and works", async () => {
     const pi = await Pi.open({ settings: { effectCustody: { keepFor: 1000 } } })
@@ -254,6 +298,18 @@ describe("OpenCode", () => {
     await tui.press("Ctrl+]")
     await session.call("terminal_start", { name: "later", command: "sleep 200" })
     await tui.shows("2 shells")
+  })
+
+  it("gives a kept terminal to no other session", async () => {
+    const host = await ownHost({})
+    const directory = host.addProject("app", { plugins: plugins() })
+    const session = await host.session([], directory)
+    await session.call("terminal_start", { name: "mine", command: "timeout 200 cat" })
+    host.addProject("app", { plugins: plugins({ leftovers: "stop" }) })
+    await eventually(async () => (await session.turn(), session.notices.length > 0), "the reload")
+    const other = await host.session([], directory)
+    expect(await other.call("terminal_write", { id: "mine", text: "x\n" })).toContain("has no terminal")
+    expect(await session.call("terminal_list")).toContain("(mine) is running")
   })
 
   it("ends the terminals of a session that was deleted while the plugin was away", async () => {

@@ -118,6 +118,7 @@ describe("on bare pipes", () => {
     [["--secret-env", "UNSET_FOR_THIS_TEST"], "not set"],
     [["--max-memory", "lots"], "a size such as"],
     [["--keep-for", "8d"], "7 days at most"],
+    [["--keep-as", "work"], "needs --keep-for"],
   ])("%j is refused on stderr", async (args, cause) => {
     const { output, exited } = start(args)
     expect([(await exited)[0], output]).toEqual([2, { stdout: "", stderr: expect.stringContaining(cause) }])

@@ -20,8 +20,8 @@ const inPi = async (effectCustody) => {
 }
 
 const hosts = [
-  { name: "custody mcp", shown: () => openMcp(), hidden: () => openMcp(undefined, ["--no-show-jobs"]) },
-  { name: "pi", shown: () => inPi(), hidden: () => inPi({ showJobs: false }) },
+  { name: "custody mcp", shown: () => openMcp(undefined, ["--show-jobs"]), hidden: () => openMcp() },
+  { name: "pi", shown: () => inPi({ showJobs: true }), hidden: () => inPi() },
   { name: "opencode", shown: () => inOpenCode({ showJobs: true }), hidden: () => inOpenCode() },
 ]
 
@@ -39,7 +39,7 @@ describe.each(hosts)("$name", ({ name, shown, hidden }) => {
     expect(await call("terminal_list")).toContain("(web) was stopped")
   })
 
-  it("makes no socket if its jobs are not to be shown", async () => {
+  it("makes no socket unless it is asked to", async () => {
     const { runtime, call } = await hidden()
     expect(await call("terminal_start", start)).toContain("is running")
     expect(readdirSync(runtime)).not.toContain("effect-custody")

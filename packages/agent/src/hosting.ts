@@ -12,8 +12,8 @@ import {
 export interface Hosting {
   /** What `custody ps` calls the host. */
   readonly name: string
-  /** Identifies the project. A host takes over only terminals that were left under the same `name` and `project`. */
-  readonly project: ReadonlyArray<string>
+  /** Says whose terminals they are. A host takes over only those that were left under the same `name` and `claim`. */
+  readonly claim: ReadonlyArray<string | number>
   /** If several hosts have left terminals there, it takes those of the one that had this hint. */
   readonly hint: string
   /** How long terminals outlive the host. With 0 they run in the host, and end with it. */
@@ -55,8 +55,8 @@ const inHost = (options: LayerOptions, { name, showJobs }: Hosting): HostedLayer
   return Layer.provideMerge(Layer.effect(Hosted, hosted), layer(options))
 }
 
-const inDaemon = (options: LayerOptions, { name, project, hint, keepForMs }: Hosting): HostedLayer => {
-  const sole = { project: JSON.stringify([name, ...project]), hint }
+const inDaemon = (options: LayerOptions, { name, claim, hint, keepForMs }: Hosting): HostedLayer => {
+  const sole = { project: JSON.stringify([name, ...claim]), hint }
   return Layer.merge(
     Layer.unwrap(
       Effect.map(remote, ({ soleLayer }) => soleLayer({ ...options, client: name, keepFor: keepForMs }, sole)),

@@ -17,10 +17,13 @@ const flags = {
     "longest-call",
     "After this long a command goes on as a terminal (default: 50s). 0 means never",
   ),
-  keepFor: duration("keep-for", "Keep terminals for this long after the server has gone, for the next one to find"),
+  keepFor: duration("keep-for", "Keep terminals for this long after the server has gone, for its client's next server"),
+  keepAs: maybe(
+    text("keep-as", "NAME", "Keep terminals under this name, and claim those that any client has left under it"),
+  ),
   showJobs: Flag.Boolean("show-jobs").pipe(
-    Flag.withDescription("Let custody ps, logs, attach and stop reach the jobs. Turn it off with --no-show-jobs"),
-    Flag.withDefault(true),
+    Flag.withDescription("Let custody ps, logs, attach and stop reach the jobs, as any process of yours then can"),
+    Flag.withDefault(false),
   ),
   logDir: maybe(text("log-dir", "FOLDER", "Where logs go")),
   engine,
@@ -34,7 +37,7 @@ const flags = {
 const outputBytes = 24 * 1024
 
 const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer<typeof flags>) {
-  const { wrapper, secretEnv, maxMemory, logDir, engine, showJobs } = options
+  const { wrapper, secretEnv, maxMemory, logDir, engine, keepAs, showJobs } = options
   const directory = resolve(options.cwd)
   if (statSync(directory, { throwIfNoEntry: false })?.isDirectory() !== true) {
     return yield* complain(`--cwd names ${directory}, which is not a folder.`, 2)
@@ -43,10 +46,11 @@ const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer
   if (unset !== undefined) return yield* complain(`--secret-env names ${unset}, which is not set.`, 2)
   const keepForMs = Duration.toMillis(options.keepFor ?? Duration.zero)
   if (keepForMs > longestKeepMs) return yield* complain("--keep-for can be 7 days at most.", 2)
+  if (keepAs !== undefined && keepForMs === 0) return yield* complain("--keep-as needs --keep-for.", 2)
 
   const longestCall = Duration.toMillis(options.longestCall ?? Duration.seconds(50)) || undefined
-  // A server with a sandbox must not take over a shell that runs outside it.
-  const project = [directory, ...wrapper]
+  // The client is the parent process. A server with a sandbox must not take over a shell that runs outside it.
+  const claim = [directory, keepAs ?? process.ppid, ...wrapper]
   const services = hostedLayer(
     {
       engine,
@@ -57,7 +61,7 @@ const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer
       wrap: wrapper.length === 0 ? undefined : (argv) => [...wrapper, ...argv],
       limits: { textBytes: outputBytes, streamBytes: 256 },
     },
-    { name: "custody mcp", project, hint: String(process.ppid), keepForMs, showJobs },
+    { name: "custody mcp", claim, hint: String(process.ppid), keepForMs, showJobs },
   )
   // The end of stdin interrupts the server's fiber, as a signal and a closed stdout do. Its jobs get their grace.
   const exit = yield* serveMcp({ version: manifest.version, directory, outputBytes, longestCall }).pipe(

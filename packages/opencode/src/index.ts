@@ -26,7 +26,8 @@ const load = Effect.fnUntraced(function* (host: Host) {
   if (host.location.workspaceID !== undefined) return
 
   const { directory } = host.location
-  const hosting = { ...options, name: "opencode", project: [directory], hint: String(process.pid) }
+  // Each terminal belongs to a session, and only that session reaches it, in whichever process it goes on.
+  const hosting = { ...options, name: "opencode", claim: [directory], hint: String(process.pid) }
   const services = yield* Layer.build(hostedLayer(layerOptions(options, directory), hosting))
   const { keepForMs, show } = Context.get(services, Hosted)
   yield* show

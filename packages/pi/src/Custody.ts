@@ -33,8 +33,8 @@ export const makeCustody = (context: PiContext, settings: Settings, send: Send):
   // Only pi's own terminal interface can hide what the person types.
   const asks = mode === "tui"
   const hint = sessionManager.getSessionId()
-  // Kept terminals pass to whichever session comes next, so they all have one owner.
-  const session = settings.keepForMs > 0 ? "pi" : hint
+  // Kept terminals go back only to their owner. With `keepAs`, that is any session that has the same name.
+  const session = settings.keepAs ?? hint
   const agent = Agent.Hosted.use(({ keepForMs }) =>
     Agent.makeAgent({ outputBytes, onTimeout: "stop", asks, keepForMs }),
   ).pipe(
@@ -47,7 +47,7 @@ export const makeCustody = (context: PiContext, settings: Settings, send: Send):
   const options = { leftovers: "adopt", limits: { textBytes: outputBytes, streamBytes: 256 } } as const
   const runtime = ManagedRuntime.make(
     Layer.effect(SessionAgent, agent).pipe(
-      Layer.provideMerge(Agent.hostedLayer(options, { ...settings, name: "pi", project: [cwd], hint })),
+      Layer.provideMerge(Agent.hostedLayer(options, { ...settings, name: "pi", claim: [cwd, session], hint })),
       Layer.provideMerge(Logger.layer([logger])),
     ),
   )

@@ -4,21 +4,22 @@ import { between, longestKeepMs } from "../../agent/src/index.ts"
 
 const Given = Schema.Struct({
   keepForMs: Schema.optionalKey(between(0, longestKeepMs)),
+  keepAs: Schema.optionalKey(Schema.NonEmptyString),
   showJobs: Schema.optionalKey(Schema.Boolean),
 })
 
-export type Settings = Required<typeof Given.Type>
+const defaults = { keepForMs: 0, showJobs: false }
 
-/**
- * Invalid settings are reported, and then no job is kept or shown, since the person may have meant to turn those off.
- */
+export type Settings = typeof Given.Type & typeof defaults
+
+/** Invalid settings are reported, and then none of them is used. */
 export const settingsOf = (all: object, warn: (message: string) => void): Settings =>
   Result.match(Schema.decodeUnknownResult(Given)(Object(all).effectCustody ?? {}, { onExcessProperty: "error" }), {
-    onSuccess: (given) => ({ keepForMs: 0, showJobs: true, ...given }),
+    onSuccess: (given) => ({ ...defaults, ...given }),
     onFailure: ({ message }) => {
       warn(
-        `effect-custody: effectCustody in pi's settings is invalid, so no jobs are kept or shown. It takes keepForMs and showJobs. ${message}`,
+        `effect-custody: effectCustody in pi's settings is invalid, so no jobs are kept or shown. It takes keepForMs, keepAs and showJobs. ${message}`,
       )
-      return { keepForMs: 0, showJobs: false }
+      return defaults
     },
   })
