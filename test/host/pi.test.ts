@@ -1,6 +1,6 @@
 // What is particular to pi. The errands that every host runs are in `everyHost.test.ts`.
 import { execFile } from "node:child_process"
-import { existsSync, globSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, globSync, readFileSync, symlinkSync, writeFileSync, mkdirSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { Effect } from "effect"
@@ -99,13 +99,27 @@ describe("the terminal tools", () => {
     expect(await pi.call("pty_capture", input)).toContain(`prefixed model\n${pi.home}/tmp`)
   })
 
+  it("show their folder to a guard", async () => {
+    const pi = await Pi.open({ extensions: [fixture("guard"), custody] })
+    const workdir = pi.path("it's forbidden")
+    mkdirSync(workdir)
+    for (const tool of ["terminal_start", "pty_capture"]) {
+      expect(await pi.call(tool, { command: "pwd", workdir })).toContain("The guard says no.")
+    }
+    const missing = await pi.call("terminal_start", { command: "touch ran", workdir: "missing", wait: {} })
+    expect(missing).toMatch(/exited with code 1[^]*missing: No such file/)
+    expect(existsSync(pi.path("ran"))).toBe(false)
+    mkdirSync(pi.path("it's $allowed"))
+    const input = { command: "true & pwd", workdir: "it's $allowed", wait: {} }
+    expect(await pi.call("terminal_start", input)).toContain(pi.path("it's $allowed"))
+  })
+
   it("answer bad input with an error that says what to mend", async () => {
     const pi = await Pi.open()
     const cases = [
       ["terminal_start", {}, /command: missing/],
       ["terminal_write", { id: "x", keys: ["Hyper+Nothing"] }, /Expected a key such as Enter/],
       ["terminal_read", { id: "nobody" }, /no terminal "nobody". See terminal_list/],
-      ["terminal_start", { command: "true", workdir: "missing" }, /missing/],
       ["bash", { command: "true", timeout: 0 }, /Invalid timeout: give more than 0/],
     ]
     for (const [tool, input, message] of cases) expect(await pi.call(tool, input)).toMatch(message)

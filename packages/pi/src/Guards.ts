@@ -55,12 +55,12 @@ export class Guards {
   /** The `Permission` of one call of a terminal tool. */
   permission(caller: string, context: ToolContext): Permission["Service"] {
     return {
-      command: ({ command, workdir = "", timeout = 0 }) =>
-        Effect.map(this.#rehearse(caller, context, command), ({ launch }) => ({
-          ...launch,
-          cwd: resolve(launch.cwd, workdir),
-          timeout,
-        })),
+      command: ({ command, workdir = "", timeout = 0 }) => {
+        // `bash` has no field for a folder, so the command itself goes there, where a guard can see that.
+        const folder = resolve(context.cwd, workdir)
+        const cd = folder === context.cwd ? "" : `cd '${folder.replaceAll("'", "'\\''")}' || exit\n`
+        return Effect.map(this.#rehearse(caller, context, cd + command), ({ launch }) => ({ ...launch, timeout }))
+      },
       input: (input) => this.#allowInput(caller, context, input),
     }
   }
