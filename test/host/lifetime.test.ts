@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs"
 import { expect, it } from "vitest"
 import { engines } from "../support/engines.ts"
 import { alive } from "../support/machine.ts"
@@ -26,6 +27,18 @@ it("SIGTERM stops everything before the host exits", async () => {
   const pids = (await occupy(host)).flatMap(({ pids }) => pids)
   await host.kill("SIGTERM")
   expect(pids.filter(alive)).toEqual([])
+})
+
+it("by default an unloading waits for a handler that needs three seconds, and still has time to kill", async () => {
+  const host = await ownHost({ plugins: [custody({ graceMs: undefined })] })
+  const session = await host.session()
+  await session.call("terminal_start", { command: stubbornTree("pids") })
+  const command = "trap 'sleep 3; touch saved; exit' TERM; echo up; sleep 60 & wait"
+  await session.call("terminal_start", { command, wait: { text: "up" } })
+  const pids = await pidsIn(session.path("pids"), 3)
+  await host.kill("SIGTERM")
+  expect(pids.filter(alive)).toEqual([])
+  expect(existsSync(session.path("saved"))).toBe(true)
 })
 
 it.each(["SIGHUP", "SIGKILL"])("%s, which runs no finalizer, leaves nothing", async (signal) => {

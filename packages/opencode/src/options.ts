@@ -9,7 +9,7 @@ const Options = Schema.Struct({
   leftovers: orElse(Schema.Literals(["adopt", "stop"]), "adopt"),
   releaseSharedDaemons: orElse(Schema.Boolean, false),
   // The host gives its plugins 10 seconds in all to unload, and a stop can take a second more than its grace.
-  graceMs: orElse(between(0, 5000), 2000),
+  graceMs: orElse(between(0, 5000), 5000),
   typing: orElse(Schema.Literals(["check", "ask", "strict"]), "check"),
   onTimeout: orElse(Schema.Literals(["stop", "background"]), "stop"),
   maxMemory: Schema.optionalKey(between(16 * 1024 * 1024, Number.MAX_SAFE_INTEGER)),

@@ -4,7 +4,7 @@ import { decodeOptions } from "../src/options.ts"
 
 it.effect("every option has a default", () =>
   Effect.map(decodeOptions(undefined), (options) =>
-    expect(options).toMatchObject({ engine: "auto", leftovers: "adopt", typing: "check", graceMs: 2000 }),
+    expect(options).toMatchObject({ engine: "auto", leftovers: "adopt", typing: "check", graceMs: 5000 }),
   ),
 )
 
