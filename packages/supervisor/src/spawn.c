@@ -1,9 +1,11 @@
 #include "spawn.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -16,6 +18,7 @@
 #define OOM_SCORE "/proc/self/oom_score_adj"
 #define OOM_RAISE 500
 #define OOM_MAX 1000
+#define STAGE_PREFIX "__CUSTODY_" // followed by the number of the one stage that gets this variable
 
 // Where the plain calls take 16-bit ids, these take whole ones.
 #ifndef SYS_setuid32
@@ -51,6 +54,20 @@ static bool change_user(const struct start *start) {
          (start->uid == SAME_ID || syscall(SYS_setuid32, start->uid) == 0);
 }
 
+// Moves the variables of other stages to the front, and gives the rest.
+static char **environment_of(const struct start *start, const struct stage *stage) {
+  const size_t length = sizeof STAGE_PREFIX - 1;
+  char **own = start->envp;
+  for (char **at = own; *at; at++) {
+    char *variable = *at;
+    if (strncmp(variable, STAGE_PREFIX, length) != 0 || !isdigit((unsigned char)variable[length])) continue;
+    if (atoi(variable + length) == stage - start->stages) continue;
+    *at = *own;
+    *own++ = variable;
+  }
+  return own;
+}
+
 // Runs in the keeper's memory while the keeper is suspended. Returns only on failure.
 static void become_stage(const struct start *start, const struct stage *stage, const int ends[3]) {
   sigset_t none;
@@ -66,7 +83,7 @@ static void become_stage(const struct start *start, const struct stage *stage, c
   link_send_word(FORKED, getpid());
   link_flush();
   sigprocmask(SIG_SETMASK, &none, NULL);
-  execve(stage->path, stage->argv, start->envp);
+  execve(stage->path, stage->argv, environment_of(start, stage));
 }
 
 // Not posix_spawn, which cannot take a terminal, and in glibc leaves two signals ignored.

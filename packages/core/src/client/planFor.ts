@@ -16,7 +16,7 @@ import { type Command, stagesOf } from "../command/pipeline.ts"
 import { InvalidOptions, type LaunchError, type StartError } from "../model/errors.ts"
 import type { Secrets } from "../output/redact/Secrets.ts"
 import type { Callbacks, Plan } from "../backend/Plan.ts"
-import { conflictIn, ioFor, isRedirected } from "./descriptors.ts"
+import { conflictIn, ioFor } from "./descriptors.ts"
 
 /** What a layer sets for every command. */
 export interface Defaults {
@@ -73,9 +73,6 @@ const defaultLog = {
   lines: "memory",
 } as const
 
-const isWatched = (gives: Use["gives"], { stdout, onLine, onOutput, idleTimeout }: CommandOptions): boolean =>
-  !isRedirected(stdout) && (gives === "job" || gives === "lines" || (onLine ?? onOutput ?? idleTimeout) !== undefined)
-
 const validOptions = validator("options", CommandOptions)
 
 export const planFor = Effect.fnUntraced(function* (
@@ -96,7 +93,7 @@ export const planFor = Effect.fnUntraced(function* (
   if (conflict !== undefined) return yield* conflict
   const stages = stagesOf(command)
   const invocations = yield* Effect.forEach(stages, (stage, index) =>
-    Effect.mapError(invocationOf(stage, options.shell), (error) =>
+    Effect.mapError(invocationOf(stage, options.shell, index), (error) =>
       stages.length === 1 || error._tag === "SpawnError"
         ? error
         : new InvalidOptions({ field: error.field, message: `Stage ${index + 1}: ${error.message}` }),
@@ -116,9 +113,9 @@ export const planFor = Effect.fnUntraced(function* (
     env: { ...defaults.options.env, ...given.env },
     inheritEnv: options.inheritEnv,
     preferLocal: options.preferLocal,
-    isWatched: stages.length === 1 && isWatched(gives, options),
     unattended: options.unattended ?? !(inherit || (pty && attended)),
   })
+  for (const invocation of invocations) Object.assign(env, invocation.env)
   const [argv, ...pipeTo] = yield* Effect.forEach(invocations, ({ argv }) =>
     Effect.flatMap(wrapped(argv, cwd, given.wrap, secrets), (inner) =>
       wrapped(inner, cwd, defaults.options.wrap, secrets),
@@ -141,7 +138,7 @@ export const planFor = Effect.fnUntraced(function* (
     secrets: secrets.values,
     command: shown.join(" | "),
     stages: shown,
-    identity: key && hash("sha256", JSON.stringify([invocations.map(({ argv }) => argv), cwd, pty])),
+    identity: key && hash("sha256", JSON.stringify([invocations.map(({ argv, env }) => [argv, env]), cwd, pty])),
     spec: { argv, pipeTo, cwd, env, io, grace: graceOf(options), stopSignal, maxMemory, uid, gid, measure: true },
     stopOrder: options.stopOrder,
     timeout: millisIfAny(options.timeout),

@@ -1,17 +1,23 @@
 // From a command to the arguments that run it.
 import { Effect } from "effect"
 import { longest } from "../engine/windowsCommand/commandLine.ts"
+import { stageVariable } from "../engine/stages.ts"
 import type { InvalidOptions, SpawnError } from "../model/errors.ts"
 import type { CommandDefaults } from "../model/options.ts"
 import type { Stage } from "./pipeline.ts"
-import { compile, isScript, variableName } from "./sh/sh.ts"
+import { compile, isScript, type Value, variableName } from "./sh/sh.ts"
 import { isPosixShell, shellPrefix } from "./shells.ts"
 import { invalid, isSystemString, isTooLong, longestString } from "../model/validate.ts"
 
 export type Argv = readonly [string, ...Array<string>]
 
-export interface Invocation {
+interface Call {
   readonly argv: Argv
+  /** Variables that carry secrets to the shell, since every user of the machine can read a process's arguments. */
+  readonly env?: Readonly<Record<string, string>>
+}
+
+export interface Invocation extends Call {
   /** Those that the command itself holds. */
   readonly secrets: ReadonlyArray<string>
   /** The command as a person would write it. */
@@ -35,64 +41,72 @@ export const checkArgv = (field: string, argv: unknown): Effect.Effect<Argv, Inv
   return Effect.fail(invalid(`${field}.${index}`, problem))
 }
 
-/** The length, in code points, of a piece that is sure to fit in one argument. */
-const pieceLength = (): number => (process.platform === "win32" ? longest.wordForMsys / 2 : longestString / 4 - 1)
+/** The length, in code points, of a piece that is sure to fit in one argument, or in a variable with its name. */
+const pieceLength = (): number => (process.platform === "win32" ? longest.wordForMsys / 2 : longestString / 4 - 16)
 
 const needsSplitting = (text: string): boolean =>
   process.platform === "win32" ? text.length > longest.wordForMsys : isTooLong(text)
 
-/** Pieces that each fit in one argument. */
-const split = (text: string): ReadonlyArray<string> =>
-  needsSplitting(text) ? (text.match(new RegExp(`[^]{1,${pieceLength()}}`, "gu")) ?? []) : [text]
+const piecesOf = (text: string): ReadonlyArray<string> => text.match(new RegExp(`[^]{1,${pieceLength()}}`, "gu")) ?? []
 
-/** Script that joins `length` of its arguments, after the first `skipped`. */
-const joined = (skipped: number, length: number): string =>
-  Array.from({ length }, (_, index) => `\${${skipped + index + 1}}`).join("")
+/** A value that is lost on its way must not pass for an empty one. */
+const refusal =
+  'echo "The secrets of this sh template did not reach its shell. Let the wrapper pass on the variables __CUSTODY_*." >&2; exit 126'
 
-/** A script that first moves these values from its arguments into variables. It stays on line 1, for error messages. */
-const withValues = (script: string, values: ReadonlyArray<string>): readonly [string, ReadonlyArray<string>] => {
-  const args: Array<string> = []
-  const assignments = values.map((value, index) => {
-    const pieces = split(value)
-    args.push(...pieces)
-    return `${variableName(index)}=${joined(args.length - pieces.length, pieces.length)}; `
-  })
-  return [values.length === 0 ? script : `${assignments.join("")}set --; ${script}`, args]
-}
-
-const argvAfter = (
+/** The script first moves its values into variables that it does not export. That stays on line 1, for error messages. */
+const callAfter = (
   prefix: ReadonlyArray<string>,
   script: string,
-  values: ReadonlyArray<string>,
-): Effect.Effect<Argv, InvalidOptions> => {
+  values: ReadonlyArray<Value>,
+  stage: number,
+): Effect.Effect<Call, InvalidOptions> => {
   const name = prefix.find(isPosixShell)
-  let [text, args] = withValues(script, values)
-  if (name === undefined ? isTooLong(text) : needsSplitting(text)) {
-    const pieces = split(values.length === 0 ? `set --; ${text}` : text)
-    text = `eval "${joined(args.length, pieces.length)}"`
-    args = [...args, ...pieces]
+  const args: Array<string> = []
+  const env: Record<string, string> = {}
+  const names: Array<string> = []
+  // Each of these two passes a text to the shell, and gives the script that expands to it.
+  const inArguments = (text: string): string =>
+    (needsSplitting(text) ? piecesOf(text) : [text]).map((piece) => `\${${args.push(piece)}}`).join("")
+  const inVariables = (text: string): string =>
+    piecesOf(text).reduce((expansions, piece) => {
+      const variable = stageVariable(stage, names.length)
+      names.push(variable)
+      env[variable] = piece
+      return `${expansions}\${${variable}}`
+    }, "")
+
+  // On Windows all stages share one environment, and only a process's own user can read its arguments.
+  const assignments = values.map(
+    ({ text, isSecret }, index) =>
+      `${variableName(index)}=${(isSecret && process.platform !== "win32" ? inVariables : inArguments)(text)}; `,
+  )
+  if (names.length > 0) {
+    const marks = names.map((variable) => `\${${variable}:+x}`).join("")
+    assignments.unshift(`[ "${marks}" = ${"x".repeat(names.length)} ] || { ${refusal}; }; `)
+    assignments.push(`unset ${names.join(" ")}; `)
   }
-  if (args.length === 0) return checkArgv("shell", [...prefix, text])
+  let text = values.length === 0 ? script : `${assignments.join("")}set --; ${script}`
+  if (name === undefined ? isTooLong(text) : needsSplitting(text)) {
+    text = `eval "${inArguments(values.length === 0 ? `set --; ${text}` : text)}"`
+  }
+  if (args.length + values.length === 0) return Effect.map(checkArgv("shell", [...prefix, text]), (argv) => ({ argv }))
   return name === undefined
     ? Effect.fail(invalid("shell", "sh values and scripts over 128 KiB need a POSIX shell, such as bash"))
-    : checkArgv("shell", [...prefix, text, name, ...args])
+    : Effect.map(checkArgv("shell", [...prefix, text, name, ...args]), (argv) => ({ argv, env }))
 }
 
-const scriptArgv = (
-  script: string,
-  values: ReadonlyArray<string>,
-  shell: CommandDefaults["shell"],
-): Effect.Effect<Argv, InvalidOptions | SpawnError> =>
-  Effect.flatMap(shellPrefix(shell), (prefix) => argvAfter(prefix, script, values))
-
+/** `stage` is the command's place in its pipeline, counted from 0. */
 export const invocationOf = (
   command: Stage,
   shell: CommandDefaults["shell"],
+  stage: number,
 ): Effect.Effect<Invocation, InvalidOptions | SpawnError> => {
+  const callOf = (script: string, values: ReadonlyArray<Value>): Effect.Effect<Call, InvalidOptions | SpawnError> =>
+    Effect.flatMap(shellPrefix(shell), (prefix) => callAfter(prefix, script, values, stage))
   if (isScript(command)) {
     return Effect.flatMap(compile(command), ({ text, values, secrets, display }) =>
-      Effect.map(scriptArgv(text, values, shell), (argv) => ({
-        argv,
+      Effect.map(callOf(text, values), (call) => ({
+        ...call,
         secrets,
         display: (redact) => redact(display((value) => quote(redact(value)))),
       })),
@@ -110,8 +124,8 @@ export const invocationOf = (
       invalid("command", "expected a script without a NUL character, a list of arguments or an sh value"),
     )
   }
-  return Effect.map(scriptArgv(command, [], shell), (argv) => ({
-    argv,
+  return Effect.map(callOf(command, []), (call) => ({
+    ...call,
     secrets: [],
     display: (redact) => redact(command),
   }))

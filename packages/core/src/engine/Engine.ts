@@ -39,7 +39,10 @@ export interface Spec {
   readonly pipeTo?: ReadonlyArray<Argv> | undefined
   /** Absolute. */
   readonly cwd: string
-  /** The whole environment. An engine may add its marker, and nothing else. */
+  /**
+   * The whole environment. An engine may add its marker, and nothing else. Except on Windows, a variable whose name comes
+   * from `stageVariable` goes to that stage alone.
+   */
   readonly env: Readonly<Record<string, string>>
   readonly io: Pipes | Pty
   /** Milliseconds between `stopSignal` and SIGKILL when the host has died. */

@@ -1,16 +1,16 @@
 // Checks all that can be checked of a spec, before any stage starts or any file is touched.
 import { closeSync, openSync, readSync } from "node:fs"
 import { resolve } from "node:path"
-import { Array as Arr, Effect } from "effect"
+import { Array as Arr, Effect, Record } from "effect"
 import { attempt } from "../common/attempt.ts"
 import { readProc } from "../common/procfs.ts"
 import { type SpawnError, Unavailable } from "../model/errors.ts"
-import type { LeaderExit, Spec, StageExit, TreeExit } from "./Engine.ts"
+import type { Argv, LeaderExit, Spec, StageExit, TreeExit } from "./Engine.ts"
 import { cannotStart, changesUser, locate, spawnError, which } from "./locate.ts"
 import { locateOnWindows } from "./windowsCommand/commandLine.ts"
 
 export interface Stage {
-  /** The job's spec, with this stage's `argv`. */
+  /** The job's spec, with this stage's `argv` and `env`. */
   readonly spec: Spec
   /** The absolute path of its program. */
   readonly file: string
@@ -22,6 +22,15 @@ export type Stages = Arr.NonEmptyReadonlyArray<Stage>
 
 /** Whether the spec has more than one stage. */
 export const isPipeline = ({ pipeTo = [] }: Spec): boolean => pipeTo.length > 0
+
+/** Names a variable that only one stage gets. packages/supervisor/src/spawn.c reads such names too. */
+export const stageVariable = (stage: number, index: number): string => `__CUSTODY_${stage}_${index}`
+
+const specOfStage = (spec: Spec, argv: Argv, stage: number): Spec => {
+  const isForStage = (name: string): boolean => Number(/^__CUSTODY_(\d+)/.exec(name)?.[1] ?? stage) === stage
+  const isShared = !isPipeline(spec) || Object.keys(spec.env).every(isForStage)
+  return { ...spec, argv, env: isShared ? spec.env : Record.filter(spec.env, (_, name) => isForStage(name)) }
+}
 
 /** The error for a pipeline that cannot be had. */
 export const noPipeline = (cause: string): Unavailable =>
@@ -79,8 +88,8 @@ export const locateStages = Effect.fnUntraced(function* (
     if (spec.io._tag === "Pty") return yield* noPipeline("on a terminal")
     if (spec.io.fds.length > 3 || spec.io.fds.includes("duplex")) return yield* noPipeline("with extra descriptors")
   }
-  const stages: Arr.NonEmptyArray<Stage> = [yield* locateStage(spec)]
-  for (const argv of spec.pipeTo ?? []) stages.push(yield* locateStage({ ...spec, argv }))
+  const stages: Arr.NonEmptyArray<Stage> = [yield* locateStage(specOfStage(spec, spec.argv, 0))]
+  for (const argv of spec.pipeTo ?? []) stages.push(yield* locateStage(specOfStage(spec, argv, stages.length)))
   for (const stage of inspect ? stages : []) {
     const code = execError(stage)
     if (code !== undefined) return yield* spawnError(stage.spec, code)

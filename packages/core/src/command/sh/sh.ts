@@ -23,8 +23,8 @@ export interface Script {
 export const isScript = (input: unknown): input is Script => Predicate.hasProperty(input, TypeId)
 
 /**
- * A shell script whose interpolations stay text. They reach the shell as arguments, never as part of the script, and
- * are refused in the few places where a shell evaluates text, such as arithmetic and `eval`.
+ * A shell script whose interpolations stay text. They never become part of the script, and are refused in the few places
+ * where a shell evaluates text, such as arithmetic and `eval`. A `Redacted` is also kept out of the shell's arguments.
  *
  * @example
  * ```ts
@@ -39,10 +39,16 @@ export const sh = (pieces: TemplateStringsArray, ...values: ReadonlyArray<Script
   }),
 })
 
+export interface Value {
+  readonly text: string
+  /** Whether it is a `Redacted`, or was joined from a list that holds one. */
+  readonly isSecret: boolean
+}
+
 export interface Compiled {
   /** Refers to the values by `variableName`. */
   readonly text: string
-  readonly values: ReadonlyArray<string>
+  readonly values: ReadonlyArray<Value>
   readonly secrets: ReadonlyArray<string>
   /** For people: the script with its values in place. `quote` shows those that stand bare. */
   readonly display: (quote: (value: string) => string) => string
@@ -84,7 +90,7 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
   const places = placements(template)
   if (places.length !== holes.length) return yield* invalid("command", "a script cannot hold a NUL character")
   const hazards = places.map(hazardOf)
-  const values: Array<string> = []
+  const values: Array<Value> = []
   const secrets: Array<string> = []
   const indexes: Array<Array<number>> = []
 
@@ -104,7 +110,9 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
     if (hazard !== undefined && !(hazard.takesNumbers && texts.length > 0 && texts.every(isWholeNumber))) {
       return yield* refuse(`stands in ${hazard.place}, where it would not stay text`)
     }
-    indexes.push((takesWords(places[position]) ? texts : [texts.join(" ")]).map((text) => values.push(text) - 1))
+    const members = texts.map((text, index): Value => ({ text, isSecret: Redacted.isRedacted(words[index]) }))
+    const whole: Value = { text: texts.join(" "), isSecret: members.some(({ isSecret }) => isSecret) }
+    indexes.push((takesWords(places[position]) ? members : [whole]).map((value) => values.push(value) - 1))
   }
   const fill = (word: (index: number, inside: Construct | undefined) => string): string =>
     template.split(hole).reduce((text, piece, position) => {
@@ -115,6 +123,6 @@ export const compile = Effect.fnUntraced(function* (script: Script): Effect.fn.R
     text: fill((index, inside) => reference(variableName(index), inside)),
     values,
     secrets,
-    display: (quote) => fill((index, inside) => (isBare(inside) ? quote : String)(values[index] ?? "")),
+    display: (quote) => fill((index, inside) => (isBare(inside) ? quote : String)(values[index]?.text ?? "")),
   }
 })
