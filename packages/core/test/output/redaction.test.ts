@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
+import { need } from "../../../../test/support/machine.ts"
 import { random } from "../../../../test/support/random.ts"
 import { Redactor } from "../../src/output/redact/Redactor.ts"
 import { mask, Secrets } from "../../src/output/redact/Secrets.ts"
@@ -169,4 +170,60 @@ it.each([
     _tag: "InvalidOptions",
     message: expect.stringContaining(problem),
   })
+})
+
+/** What a script prints of the secret in `$K`, which must not depend on how that is cut into chunks. */
+const shownBy = (script, K, env = {}) => {
+  const { stdout } = spawnSync("bash", ["--norc", "-c", `exec 2>&1; ${script}`], {
+    env: { PATH: process.env.PATH, K, ...env },
+  })
+  const secrets = Secrets.none.with([K])
+  const shown = secrets.redact(stdout.toString())
+  expect(inChunks(secrets, stdout, () => 1).text).toBe(shown)
+  return shown
+}
+
+it.each(["first-made-up-line\nsecond-made-up-line", "ab1\r\n\n  cd2\n"])("masks %j with other blanks", (value) => {
+  expect(shownBy("echo $K", value).trim()).toBe(mask)
+  expect(shownBy(`echo "$K" | sed 's/^/    /'`, value).trim()).toBe(mask)
+  expect(shownBy(`echo "$K" | tr '\\n' '\\t'`, value).trim()).toBe(mask)
+  expect(shownBy('printf %q "$K"', value)).toBe(`$'${mask}'`)
+})
+
+it("masks a secret's long lines by themselves, and leaves its short lines and its headings alone", () => {
+  const value = '{\n  "credentials": {\n    "key": "made-up-value"\n  }\n}'
+  expect(shownBy(`echo "$K" | sed 's/^/>/'`, value)).toBe(`>{\n>  "credentials": {\n>    ${mask}\n>  }\n>}\n`)
+})
+
+it("masks JSON however it is laid out", (context) => {
+  need(context, "jq")
+  const document = { id: 7, pin: "a b", more: [{}, ["made-up-value"]] }
+  for (const value of [JSON.stringify(document), JSON.stringify(document, undefined, 4)]) {
+    for (const flag of ["-c", "", "--tab"]) expect(shownBy(`echo "$K" | jq ${flag} .`, value)).toBe(`${mask}\n`)
+  }
+})
+
+it("finds a secret whatever runs of blanks part its words, and wherever it lies", () => {
+  const { below, list, pick } = random(3)
+  const blanks = () => pick(" \t\r\n") + list(5, () => pick("   \t\n")).join("")
+  const word = () => pick("abcdef") + list(9, () => pick("abcdef")).join("")
+  for (let run = 0; run < 120; run++) {
+    const words = [word(), word(), ...list(run % 30 === 0 ? 900 : 6, word)]
+    const before = ".".repeat(below(70))
+    const text = `${before}${words.join(" ").replaceAll(" ", blanks)}.`
+    const secrets = Secrets.none.with([words.join("\n")])
+    expect(secrets.redact(text)).toBe(`${before}${mask}.`)
+    expect(inChunks(secrets, Buffer.from(text), () => 1 + below(40)).text).toBe(`${before}${mask}.`)
+  }
+})
+
+it("masks a short secret as a shell, a URL or a header spells it", () => {
+  const value = "a'@ $1"
+  expect(shownBy('set -x; : "$K"', value)).toBe(`+ : '${mask}'\n`)
+  expect(shownBy('set -x; : "$K"', "pä'1", { LC_ALL: "C" })).not.toContain("303")
+  expect(shownBy('printf %q "$K"', "pä'1", { LC_ALL: "C" })).toBe(`$'${mask}'`)
+  const { password } = Object.assign(new URL("https://user@example.invalid"), { password: value })
+  for (const form of [password, encodeURIComponent(value), base64(value), `a'"'"'@ $1`]) {
+    expect(Secrets.none.with([value]).redact(form)).toBe(mask)
+  }
 })

@@ -1,7 +1,7 @@
 // An index of the forms of secrets. Adding one costs only its own length, however many there are already.
 import type { Steps } from "../../common/steps.ts"
-import { secretForms } from "./secretForms.ts"
-import { overlap, Trie } from "./Trie.ts"
+import { type Layout, secretForms } from "./secretForms.ts"
+import { overlap, Trie, widestMatch } from "./Trie.ts"
 
 export type Span = readonly [start: number, end: number]
 
@@ -46,7 +46,7 @@ const candidateFrom = (bytes: Buffer, start: number, positions: Int32Array, last
 export class Patterns {
   /** The most bytes that one match can span, with its line breaks. */
   longest = 0
-  private readonly byPhase = new Map<number | undefined, Trie>()
+  private readonly byLayout = new Map<Layout, Trie>()
   private readonly tries: Array<Trie> = []
   private readonly unindexed: Array<Buffer> = []
   private readonly positions = newPositions()
@@ -56,14 +56,16 @@ export class Patterns {
     for (const form of secretForms(secret)) {
       yield
       if (form === undefined) continue
-      const { text, phase } = form
+      const { text, layout } = form
       const bytes = Buffer.from(text)
       const lastStart = Math.max(0, bytes.length - longestPattern)
       for (let next = 0, start = -1; start < lastStart; next += longestPattern - overlap) {
         start = Math.min(next, lastStart)
-        const pattern = bytes.toString("latin1", start, start + longestPattern)
-        const trie = this.trieFor(phase === undefined ? undefined : (phase + start) % 4)
-        if (trie.add(pattern, start === 0)) this.index(pattern, phase !== undefined)
+        // A match begins with a word, since the blanks before it could be any.
+        const from = layout === "words" && bytes[start] === 0x20 ? start + 1 : start
+        const pattern = bytes.toString("latin1", from, from + longestPattern)
+        const trie = this.trieFor(typeof layout === "number" ? (layout + start) % 4 : layout)
+        if (trie.add(pattern, start === 0)) this.index(pattern, layout)
         yield
       }
     }
@@ -83,9 +85,13 @@ export class Patterns {
 
   /** Where the longest ending that could still grow into a secret starts; the length if there is none. */
   unfinishedFrom(bytes: Buffer): number {
-    let start = Math.max(0, bytes.length - this.longest + 1)
-    while (start < bytes.length && this.match(bytes, start, true) < Infinity) start++
-    return start
+    const { length } = bytes
+    for (let start = Math.max(0, length - this.longest + 1); start < length; start++) {
+      const mayBegin =
+        start === length - 1 || (this.positions[pairOf(bytes[start] ?? 0, bytes[start + 1] ?? 0)] ?? 0) & 0b10
+      if (mayBegin && this.match(bytes, start, true) === Infinity) return start
+    }
+    return length
   }
 
   /** Notes a match that starts here, and gives the next start to try. */
@@ -105,27 +111,39 @@ export class Patterns {
     return end
   }
 
-  private trieFor(phase: number | undefined): Trie {
-    const known = this.byPhase.get(phase)
+  private trieFor(layout: Layout): Trie {
+    const known = this.byLayout.get(layout)
     if (known !== undefined) return known
-    const trie = new Trie(phase)
-    this.byPhase.set(phase, trie)
+    const trie = new Trie(layout)
+    this.byLayout.set(layout, trie)
     this.tries.push(trie)
     return trie
   }
 
-  private index(pattern: string, breakable: boolean): void {
+  private index(pattern: string, layout: Layout): void {
     const { length } = pattern
-    this.longest = Math.max(this.longest, length + (breakable ? 2 * Math.ceil(length / 64) : 0))
-    if (length < shortestIndexed && this.unindexed.length < mostUnindexed) {
+    this.longest = Math.max(this.longest, widestMatch(length, layout))
+    // Also a pattern that is searched by itself has its first pair noted, for `unfinishedFrom`.
+    this.allow(pattern, 1, 0b10)
+    if (length < shortestIndexed && layout !== "words" && this.unindexed.length < mostUnindexed) {
       this.unindexed.push(Buffer.from(pattern, "latin1"))
       return
     }
     this.window = Math.min(this.window, length)
+    const gap = layout === "words" ? pattern.indexOf(" ") : -1
     for (let end = 1; end < this.window; end++) {
-      const pair = pairOf(pattern.charCodeAt(end - 1), pattern.charCodeAt(end))
-      // A line break before the pair moves it on by one or two.
-      this.positions[pair] = (this.positions[pair] ?? 0) | ((breakable ? 0b111 : 1) << end)
+      // A line break before the pair moves it on by one or two, and a run of blanks by any number.
+      const shifts = typeof layout === "number" ? 0b111 : gap >= 0 && end > gap ? -1 : 1
+      this.allow(pattern, end, shifts << end)
+      if (gap >= 0) this.allow(pattern.slice(end - 1, end + 1).replace(" ", "\t"), 1, shifts << end)
     }
+    for (const blanks of gap < 0 || gap >= this.window ? [] : ["  ", " \t", "\t ", "\t\t"])
+      this.allow(blanks, 1, -2 << gap)
+  }
+
+  /** Notes the positions at which the pair of characters that ends at this index can end. */
+  private allow(text: string, end: number, positions: number): void {
+    const pair = pairOf(text.charCodeAt(end - 1), text.charCodeAt(end))
+    this.positions[pair] = (this.positions[pair] ?? 0) | positions
   }
 }

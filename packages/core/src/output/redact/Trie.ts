@@ -1,4 +1,5 @@
 // Patterns that share their beginnings, so that the cost of a match does not grow with their number.
+import type { Layout } from "./secretForms.ts"
 
 interface Node {
   /** The bytes that lead here from its parent, one to a character. */
@@ -16,15 +17,20 @@ export const overlap = 32
 /** PEM files and `base64` break their lines at 64 and 76 characters. */
 const narrowestLine = 64
 
-const [LF, CR] = [0x0a, 0x0d]
+const [TAB, LF, CR, SPACE] = [0x09, 0x0a, 0x0d, 0x20]
+
+const isBlank = (byte: number | undefined): boolean => byte === SPACE || byte === LF || byte === CR || byte === TAB
+
+/** The most bytes of output that a pattern of this length can match. It bounds what is held back. */
+export const widestMatch = (length: number, layout: Layout): number =>
+  layout === undefined ? length : layout === "words" ? 2 * length + 128 : length + 2 * Math.ceil(length / narrowestLine)
 
 export class Trie {
   private readonly root: Node = { edge: "", children: undefined, ends: false, begins: false }
-  private readonly phase: number | undefined
+  private readonly layout: Layout
 
-  /** With a phase, as a `Form` has it, the patterns also match when they are broken into lines. */
-  constructor(phase: number | undefined) {
-    this.phase = phase
+  constructor(layout: Layout) {
+    this.layout = layout
   }
 
   /** The pattern has one byte to a character. Says whether it is new. */
@@ -56,14 +62,18 @@ export class Trie {
    * in the middle of a secret.
    */
   match(bytes: Buffer, start: number, orUnfinished: boolean): number {
-    const { phase } = this
+    const { layout } = this
     let node = this.root.children?.get(bytes[start] ?? 0)
     if (node === undefined) return 0
     let [end, inEdge, matched, nextBreak] = [0, 0, 0, 0]
     for (let at = start; at < bytes.length; at++) {
-      const byte = bytes[at] ?? 0
-      if (phase !== undefined && (byte === LF || byte === CR)) {
-        if ((phase + matched) % 4 !== 0 || matched < nextBreak) return end
+      let byte = bytes[at] ?? 0
+      if (layout === "words" && isBlank(byte)) {
+        if (at - start >= widestMatch(matched, layout)) return end
+        if (isBlank(bytes[at - 1])) continue
+        byte = SPACE
+      } else if (typeof layout === "number" && (byte === LF || byte === CR)) {
+        if ((layout + matched) % 4 !== 0 || matched < nextBreak) return end
         if (byte === LF) nextBreak = matched + narrowestLine
         else if ((bytes[at + 1] ?? LF) !== LF) return end
         continue
@@ -86,6 +96,6 @@ export class Trie {
   /** A look at the end of an edge spares a walk along it from every byte of a secret that repeats itself. */
   private cannotEnd({ edge }: Node, bytes: Buffer, at: number): boolean {
     const last = bytes[at + edge.length - 1]
-    return last === undefined || (this.phase === undefined && last !== edge.charCodeAt(edge.length - 1))
+    return last === undefined || (this.layout === undefined && last !== edge.charCodeAt(edge.length - 1))
   }
 }
