@@ -33,6 +33,7 @@ it.each([
   ["abcd\r\x1b[P\x1b[C\x1b[2@\x1b[2C\x1b[X", "b   d"],
   ["one\ntwo\n\x1b[2A\x1b[Lzero\x1b[2E\x1b[M", "zero\none\n"],
   ["a\x1b7\nb\x1b8c", "ac\nb"],
+  ["eho x\r\x1b[C\x1b[4hc中\x1b[4lH", "ec中Ho x"],
   ["-\x1b[4b", "-----"],
   ["error\n\x1b[H\x1b[2J\x1b[3Jnext", "error\nnext"],
   ["error\n\x1b[H\x1b[Jnext", "error\nnext"],

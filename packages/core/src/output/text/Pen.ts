@@ -1,5 +1,5 @@
 // Carries out text, control characters and escape sequences on a sheet.
-import { hiddenAddress, nextTabStop } from "./columns.ts"
+import { fit, hiddenAddress, nextTabStop } from "./columns.ts"
 import { characterCost, type Sheet } from "./Sheet.ts"
 import { escapes } from "./text.ts"
 
@@ -21,6 +21,7 @@ export class Pen {
   private saved: readonly [x: number, y: number] | undefined
   /** Whether the last sequence sent the cursor to the top left corner. */
   private wentHome = false
+  private inserts = false
   private address = ""
   private lastText = ""
   private affordable = mostSaved
@@ -45,6 +46,7 @@ export class Pen {
       const isTooCostly = sheet.cost > this.affordable
       if (code >= 0x20 && (code < 0x7f || code > 0x9f)) {
         if (isTooCostly && sheet.x < sheet.row.width) sheet.startLine()
+        if (this.inserts) sheet.blank(sheet.x, sheet.x, fit(token, sheet.size.cols).column)
         sheet.print((this.lastText = token))
       } else if (token.endsWith("\n")) this.lineFeed(token !== "\n")
       else if (token.endsWith("m")) continue
@@ -90,6 +92,7 @@ export class Pen {
     } else if (token === "\x1bc") {
       sheet.useAlternate(false)
       sheet.autoWrap = true
+      this.inserts = false
       sheet.moveTo(0, 0)
       this.clear()
     } else {
@@ -156,6 +159,10 @@ export class Pen {
         return sheet.blank(x, x + count, 0)
       case "@":
         return sheet.blank(x, x, count)
+      case "h":
+      case "l":
+        if (first === 4) this.inserts = final === "h"
+        return
       case "L":
       case "M":
         return sheet.scroll(y, final === "M" ? count : -count, false)
