@@ -95,12 +95,17 @@ EOF`
     { env: { C: "layer" } },
   )
 
-  test("inherited pagers, editors and credential prompts do not hang a run", function* ({ shell, folder, context }) {
+  test("inherited pagers and editors, and prompts on the terminal, do not hang a run", function* ({
+    shell,
+    folder,
+    context,
+  }) {
     need(context, "git")
     const hangs = join(folder, "hangs")
     writeFileSync(hangs, "#!/bin/sh\necho hung >&2; exec sleep 60\n", { mode: 0o755 })
-    const helpers = ["PAGER", "GIT_PAGER", "EDITOR", "VISUAL", "GIT_EDITOR", "GIT_ASKPASS", "SSH_ASKPASS"]
-    yield* withHostEnv({ ...Object.fromEntries(helpers.map((name) => [name, hangs])), HOME: folder })
+    const helpers = ["PAGER", "GIT_PAGER", "EDITOR", "VISUAL", "GIT_EDITOR"]
+    const noAskpass = { GIT_ASKPASS: undefined, SSH_ASKPASS: undefined }
+    yield* withHostEnv({ ...Object.fromEntries(helpers.map((name) => [name, hangs])), ...noAskpass, HOME: folder })
     mkdirSync(join(folder, "repo"))
     const script = `git init -q; git config user.name Test; git config user.email test@example.invalid
       git commit -q --allow-empty -m first; git log --format=%s; git commit -q --allow-empty; echo "commit: $?"

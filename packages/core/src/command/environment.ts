@@ -8,7 +8,12 @@ import { type CommandDefaults, reveal } from "../model/options.ts"
 import { invalid, isTooLong } from "../model/validate.ts"
 import { gitEditors } from "./gitEditors.ts"
 
-/** These override inherited values, since it is the user's own pager and editor that would hang. */
+/**
+ * These override inherited values, since it is the user's own pager and editor that would hang. None may change a job's
+ * data or take away its credentials. That rules out `PYTHONUNBUFFERED`, with which Python drops the rest of a write that
+ * a signal interrupts, `PIP_NO_INPUT`, with which pip skips the keyring, and all that turns off an askpass program or a
+ * credential manager's sign-in.
+ */
 const unattended: Readonly<Record<string, string>> = {
   PAGER: "cat",
   GIT_PAGER: "cat",
@@ -21,13 +26,9 @@ const unattended: Readonly<Record<string, string>> = {
   EDITOR: "false",
   VISUAL: "false",
   ...gitEditors,
-  GIT_ASKPASS: "",
   GIT_TERMINAL_PROMPT: "0",
-  GCM_INTERACTIVE: "never",
   GH_PROMPT_DISABLED: "1",
-  SSH_ASKPASS_REQUIRE: "never",
   DEBIAN_FRONTEND: "noninteractive",
-  PIP_NO_INPUT: "1",
 }
 
 /** These describe the host's terminal, not the job's, and would make a program use what only that terminal has. */
@@ -42,8 +43,6 @@ const localFolders = (folder: string): ReadonlyArray<string> => [
 export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inheritEnv" | "unattended" | "preferLocal"> {
   readonly cwd: string
   readonly pty: boolean
-  /** Whether somebody acts on stdout as it comes. */
-  readonly isWatched?: boolean
   /** What there is to inherit, if not this process's own. */
   readonly far?: { readonly env: Readonly<Record<string, string>>; readonly cwd: string } | undefined
 }
@@ -55,12 +54,7 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   const set = (name: string, value: string | undefined): void => setVariable(env, name, value)
   for (const name of inheritEnv === true ? Object.keys(inherited) : inheritEnv || []) set(name, inherited[name])
   if (env.PWD !== undefined && request.cwd !== (far?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
-  if (request.unattended === true) {
-    for (const name in unattended) set(name, unattended[name])
-    // On a pipe, Python holds its output back until it has 8 KiB. Unbuffered, it is slower, and drops the rest of a
-    // write that a signal interrupts, so only a job that is watched pays that price.
-    if (request.isWatched === true) env.PYTHONUNBUFFERED = "1"
-  }
+  if (request.unattended === true) for (const name in unattended) set(name, unattended[name])
   if (request.pty) {
     for (const name of Object.keys(env)) if (ofHostTerminal.test(name)) delete env[name]
     env.TERM = "xterm-256color"

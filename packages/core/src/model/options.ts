@@ -71,7 +71,7 @@ const defaultFields = {
     "true, false or a list of names",
     (input) => Predicate.isBoolean(input) || isStrings(input),
   ),
-  /** Turns off pagers, editors and credential prompts. On by default, except for a PTY that can be typed into. */
+  /** Turns off pagers, editors and terminal prompts. On by default, except for a PTY that can be typed into. */
   unattended: Schema.Boolean,
   /** Puts `node_modules/.bin`, of the working directory and of each folder above it, first on the PATH. */
   preferLocal: Schema.Boolean,
