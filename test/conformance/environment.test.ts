@@ -1,12 +1,13 @@
 // What real programs make of the environment that a job is given.
-import { mkdirSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, writeFileSync } from "node:fs"
+import { createServer } from "node:http"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Stream } from "effect"
-import { pipeline } from "effect-custody"
 import { vi } from "vitest"
-import { need } from "../support/machine.ts"
+import { need, until } from "../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
+import { serving } from "../support/serving.ts"
 import { needsNearHost } from "../support/transports.ts"
 
 const test = (name, body) =>
@@ -15,11 +16,61 @@ const test = (name, body) =>
     return withServices(servicesOn(), body, { context })
   })
 
-test("Python's lines come as they are printed", function* ({ shell, context }) {
+test("a wait for a program that buffers says so, and a PTY cures it", function* ({ shell, folder, context }) {
   need(context, "python3")
-  vi.stubEnv("PYTHONUNBUFFERED", undefined)
-  const job = yield* shell.start(["python3", "-m", "http.server", "-b", "127.0.0.1", "0"], { timeout: "50 seconds" })
-  expect((yield* job.waitFor({ text: "Serving HTTP" })).reason).toBe("text")
+  const python = ["python3", "-c", "import time; print('ready'); open('printed', 'w').close(); time.sleep(60)"]
+  const options = { cwd: folder, inheritEnv: ["PATH", "HOME"] }
+  const job = yield* shell.start(python, options)
+  yield* until(() => existsSync(join(folder, "printed")))
+  const advice = /buffer.*pty/
+  const { message, waited } = yield* Effect.flip(job.expect({ text: "ready", timeout: 10 }))
+  expect([message, waited.hint]).toEqual([expect.stringMatching(advice), expect.stringMatching(advice)])
+  const cured = yield* shell.start(python, { ...options, pty: true })
+  yield* cured.expect({ text: "ready" })
+  expect(yield* cured.waitFor({ text: "never", timeout: 10 })).not.toHaveProperty("hint")
+})
+
+test("a job that has written is suspected of buffering only by a wait for its text", function* ({ shell }) {
+  const job = yield* shell.start("echo warning >&2; sleep 60")
+  yield* job.expect({ text: "warning" })
+  expect((yield* job.waitFor({ text: "ready", timeout: 10 })).hint).toContain("buffer")
+  expect(yield* job.waitFor({ text: "ready", timeout: 0 })).not.toHaveProperty("hint")
+  expect(yield* job.waitFor({ timeout: 10 })).not.toHaveProperty("hint")
+})
+
+test("git gets its credentials from an inherited askpass program", function* ({ shell, folder, context }) {
+  need(context, "git")
+  needsNearHost(context)
+  const refs = `${"1".repeat(40)}\trefs/heads/main`
+  const { port } = yield* serving(
+    createServer(({ headers, url }, response) =>
+      headers.authorization === `Basic ${btoa("made-up:made-up")}`
+        ? response.end(url.includes("info/refs") ? `${refs}\n` : "ref: refs/heads/none\n")
+        : response.writeHead(401, { "www-authenticate": 'Basic realm="test"' }).end(),
+    ),
+  )
+  writeFileSync(join(folder, "askpass"), "#!/bin/sh\necho made-up\n", { mode: 0o755 })
+  for (const name of ["GIT_ASKPASS", "SSH_ASKPASS"]) {
+    vi.stubEnv(name, join(folder, "askpass"))
+    const options = { cwd: folder, inheritEnv: ["PATH", name], env: { GIT_CONFIG_NOSYSTEM: "1" } }
+    expect(yield* shell.string(["git", "ls-remote", `http://127.0.0.1:${port}/repo`], options)).toBe(refs)
+  }
+})
+
+test("ssh gets a key's passphrase from an inherited askpass program", function* ({ shell, folder, context }) {
+  need(context, "ssh-keygen")
+  needsNearHost(context)
+  writeFileSync(join(folder, "askpass"), "#!/bin/sh\necho made-up\n", { mode: 0o755 })
+  vi.stubEnv("SSH_ASKPASS", join(folder, "askpass"))
+  vi.stubEnv("SSH_ASKPASS_REQUIRE", "force")
+  const script = "ssh-keygen -q -t ed25519 -a 1 -N made-up -f key; ssh-keygen -y -f key"
+  expect(yield* shell.string(script, { cwd: folder })).toMatch(/^ssh-ed25519 /)
+})
+
+test("no job gets a variable that changes its data or turns off a source of credentials", function* ({ shell }) {
+  const names = yield* Stream.mkString(shell.lines(["env"], { inheritEnv: ["PATH"] }))
+  expect(names).toContain("GIT_TERMINAL_PROMPT=0")
+  expect(names).not.toMatch(/PYTHONUNBUFFERED|ASKPASS|GCM_INTERACTIVE|PIP_NO_INPUT/)
 })
 
 test("git's editors are those that a command names, and otherwise never pretend", function* ({
@@ -96,37 +147,11 @@ test("a script runs up to the system's limit, and over it the error states that"
 })
 
 onEachEngine((test) => {
-  test("Python is unbuffered only where its output is watched", function* ({ shell }) {
-    const script = "echo ${PYTHONUNBUFFERED-buffered}"
-    const bare = { inheritEnv: ["PATH"] }
-    const run = (options) => Effect.map(shell.run(script, { ...bare, ...options }), ({ stdout }) => stdout.trim())
-    const started = (command, options = {}) =>
-      Effect.flatMap(shell.start(command, { ...bare, ...options }), (job) =>
-        Effect.map(job.wait, ({ stdout }) => stdout.trim()),
-      )
-    const unwatched = [
-      run({}),
-      shell.string(script, bare),
-      Effect.map(Stream.mkString(Stream.decodeText(shell.stream(script, bare))), (text) => text.trim()),
-      started(pipeline(script, "cat")),
-      started(script, { env: { PYTHONUNBUFFERED: undefined } }),
-    ]
-    const watched = [
-      started(script),
-      Stream.mkString(shell.lines(script, bare)),
-      ...[{ onLine: () => Effect.void }, { onOutput: () => Effect.void }, { idleTimeout: "1 minute" }].map(run),
-    ]
-    expect(yield* Effect.all([Effect.all(unwatched), Effect.all(watched)])).toEqual([
-      Array(5).fill("buffered"),
-      Array(5).fill("1"),
-    ])
-  })
-
   test("a signal does not cut short what Python prints to a full pipe", function* ({ shell, folder: cwd, context }) {
     need(context, "python3")
     // The signal comes once the first byte has been read, and so in the middle of the write.
     const python = `import os, signal; signal.signal(14, lambda *_: 0); print(os.getpid(), flush=True); print('x' * 1000000)`
     const script = `python3 -c "${python}" | { read pid; read -n 1; kill -ALRM $pid; wc -c; }`
-    expect(Number(yield* shell.string(script, { cwd, inheritEnv: ["PATH"] }))).toBe(1_000_000)
+    expect(Number(yield* Stream.mkString(shell.lines(script, { cwd, inheritEnv: ["PATH"] })))).toBe(1_000_000)
   })
 })

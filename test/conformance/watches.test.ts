@@ -104,15 +104,63 @@ test("a url is ready at a status below 400, without following it or reading its 
   })
   const { port, open } = yield* serving(server)
   const job = yield* terminals.start(["sleep", "60"])
-  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/health?x=1` })).reason).toBe("url")
+  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/health?x=1`, portOwner: "anyone" })).reason).toBe("url")
   expect(asked).toEqual(statuses.map(() => "GET /health?x=1"))
   yield* until(() => open.size === 0)
+})
+
+/** Serves HTTP on the port once it gets a line. */
+const webServer = (port) => [
+  process.execPath,
+  "-e",
+  `setTimeout(process.exit, 60000)
+  process.stdin.once("data", () => require("http").createServer((_, response) => response.end()).listen(${port}, "127.0.0.1"))`,
+]
+
+const untilDiagnosed = (job) => until(Effect.map(job.info, ({ diagnostics }) => diagnostics.length > 0))
+
+test("a url is not ready while an older server holds its port", function* ({ terminals, context }) {
+  context.skip(process.platform !== "linux", "only Linux tells which servers are older")
+  const { port } = yield* serving(createHttpServer((_, response) => response.end()))
+  const job = yield* terminals.start(webServer(port))
+  const url = `http://localhost:${port}/`
+  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/`, portOwner: "anyone" })).reason).toBe("url")
+  const failing = yield* Effect.forkChild(Effect.flip(job.expect({ url })))
+  yield* Effect.raceFirst(untilDiagnosed(job), Fiber.join(failing))
+  yield* job.write("\n")
+  expect(yield* Fiber.join(failing)).toMatchObject({
+    reason: "ended",
+    message: expect.stringMatching(/held by a server that was there before[^]*EADDRINUSE/),
+  })
+})
+
+test("a url is ready once the job has taken the port of an older server", function* ({ terminals, context }) {
+  context.skip(process.platform !== "linux", "only Linux tells which servers are older")
+  const older = createHttpServer()
+  const { port } = yield* serving(older)
+  const job = yield* terminals.start(webServer(port))
+  const waiting = yield* Effect.forkChild(job.waitFor({ url: `http://127.0.0.1:${port}/` }))
+  yield* untilDiagnosed(job)
+  older.close()
+  yield* job.write("\n")
+  expect((yield* Fiber.join(waiting)).reason).toBe("url")
+})
+
+test("a url is ready on a newer server outside the job, as a container's is", function* ({ terminals }) {
+  const job = yield* terminals.start("echo up; exec sleep 60")
+  yield* job.expect({ text: "up" })
+  const { port } = yield* serving(createHttpServer((_, response) => response.end()))
+  expect(yield* job.waitFor({ url: `http://127.0.0.1:${port}/` })).toMatchObject({
+    reason: "url",
+    info: { diagnostics: [] },
+  })
 })
 
 test("a wait for a url that is given up closes its request, and one that cannot succeed says why", function* ({
   terminals,
 }) {
-  const job = yield* terminals.start(["sleep", "60"])
+  const job = yield* terminals.start("echo up; exec sleep 60")
+  yield* job.expect({ text: "up" })
   const silent = yield* serving(createHttpServer())
   const waiting = yield* Effect.forkChild(job.waitFor({ url: `http://127.0.0.1:${silent.port}` }))
   yield* until(() => silent.open.size > 0)

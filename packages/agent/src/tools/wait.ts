@@ -13,7 +13,7 @@ const notItsPort =
   "The URL was not requested, since this terminal does not listen on its port. For another's port, such as a container's, run curl. "
 
 const remarkOn = (
-  { reason, match, port, info }: Waited,
+  { reason, match, port, hint, info }: Waited,
   { text, url, timeout = defaultTimeout }: Conditions,
 ): string => {
   switch (reason) {
@@ -31,7 +31,13 @@ const remarkOn = (
       return text === undefined ? "" : "The text did not appear."
     case "timeout":
       if (info.status !== "running") return ""
-      return `Gave up waiting after ${timeout} ms. ${url !== undefined && port === undefined ? notItsPort : ""}Wait again, or use terminal_stop.`
+      return [
+        `Gave up waiting after ${timeout} ms. ${url !== undefined && port === undefined ? notItsPort : ""}Wait again, or use terminal_stop.`,
+        ...info.diagnostics,
+        hint,
+      ]
+        .filter(Boolean)
+        .join(" ")
   }
 }
 

@@ -19,8 +19,8 @@ const conditionsOf = ({ text, screen, port, url, quiet, input, prompt }: WaitOpt
 export const waitsOf = (backend: Backend, job: JobRef): Pick<Job, "waitFor" | "expect"> => {
   const waitFor: Job["waitFor"] = Effect.fnUntraced(function* (options) {
     const { quiet, timeout, url, ...rest } = yield* validOptions(options)
-    if (rest.portOwner === "anyone" && typeof rest.port !== "number") {
-      return yield* Is.invalid("port", 'portOwner: "anyone" needs the number of a port')
+    if (rest.portOwner === "anyone" && (rest.port === "any" || (rest.port ?? url) === undefined)) {
+      return yield* Is.invalid("port", 'portOwner: "anyone" needs the number of a port, or a url')
     }
     return yield* backend.waitFor(job, {
       ...rest,
@@ -32,7 +32,7 @@ export const waitsOf = (backend: Backend, job: JobRef): Pick<Job, "waitFor" | "e
 
   const expect: Job["expect"] = Effect.fnUntraced(function* (options) {
     const waited = yield* waitFor(options)
-    const { reason, info } = waited
+    const { reason, info, hint } = waited
     const conditions = conditionsOf(options)
     // With no condition, the end is what was expected.
     if (reason !== "timeout" && (reason !== "ended" || conditions.length === 0)) return waited
@@ -42,7 +42,8 @@ export const waitsOf = (backend: Backend, job: JobRef): Pick<Job, "waitFor" | "e
       text.trim() === ""
         ? "It showed nothing."
         : `${info.pty ? "Its screen" : "Its last output"}:\n${text.slice(-8000).trimEnd()}`
-    const message = `Waited in vain for ${conditions.join(" or ") || "the end"} from "${info.command.slice(0, 200)}". ${what}. ${shown}`
+    const causes = [...info.diagnostics, ...(hint === undefined ? [] : [hint])].map((cause) => `${cause} `).join("")
+    const message = `Waited in vain for ${conditions.join(" or ") || "the end"} from "${info.command.slice(0, 200)}". ${what}. ${causes}${shown}`
     return yield* new WaitFailed({ reason, waited, message: message.toWellFormed() })
   })
 

@@ -21,7 +21,7 @@ export const WaitOptions = Is.optionsOf({
   screen: Patterns,
   /** A TCP port on which one of the job's own processes listens, or `"any"` for the first. */
   port: Is.expecting<number | "any">('a port from 1 to 65535, or "any"', (port) => port === "any" || isPort(port)),
-  /** With `"anyone"`, the port counts once it takes connections on loopback, whoever listens. For containers. */
+  /** With `"anyone"`, a `port` or a `url` counts whoever listens, even a server that is older than the job. */
   portOwner: Schema.Literals(["job", "anyone"]),
   /** This long without output, input or a resize. */
   quiet: Is.FiniteDuration,
@@ -29,7 +29,7 @@ export const WaitOptions = Is.optionsOf({
   input: Schema.Boolean,
   /** The job has asked for something since its last input, and waits for it. The reason is `"input"`. */
   prompt: Schema.Boolean,
-  /** An HTTP GET of this address gives a status below 400. */
+  /** An HTTP GET of this address gives a status below 400. On Linux, a local server that is older than the job does not count. */
   url: Is.expecting<string | URL>(
     "an http or https URL",
     (input) =>
@@ -62,6 +62,8 @@ export const Waited = Schema.Struct({
   matchCursor: Schema.optionalKey(Schema.Int),
   /** With the reason `"port"`. */
   port: Schema.optionalKey(Schema.Int),
+  /** With the reason `"timeout"`: a likely cause and its cure, if the job has been silent on pipes. */
+  hint: Schema.optionalKey(Schema.String),
   info: JobInfo,
 })
 

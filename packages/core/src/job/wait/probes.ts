@@ -1,8 +1,10 @@
 // Waits that connect: to a port of anyone's, and to a URL. Each connection is closed before its answer is used.
 import { connect } from "node:net"
+import { networkInterfaces } from "node:os"
 import { Effect } from "effect"
 import { errnoOf } from "../../common/errno.ts"
-import type { Entry } from "../Entry.ts"
+import { stillListens } from "../../engine/inspect/index.ts"
+import type { Entry, Live } from "../Entry.ts"
 import { pollPort } from "./poll.ts"
 import { reportOnce } from "./ports.ts"
 
@@ -57,10 +59,49 @@ const statusOf = Effect.fnUntraced(function* (url: URL): Effect.fn.Return<number
 /** A request that gets no answer is given up after this many milliseconds, and the next gets twice as long. */
 const firstPatience = 5000
 
-export const answering = (entry: Entry, address: string): Effect.Effect<unknown> => {
+/** Whether the name leads to this machine. A name that cannot be looked up is left to the request, which says so. */
+const isLocal = (hostname: string): Effect.Effect<boolean> =>
+  Effect.tryPromise(async () => {
+    const { address } = await (await import("node:dns/promises")).lookup(hostname.replace(/^\[|]$/g, ""))
+    const isOwn = (): boolean =>
+      Object.values(networkInterfaces())
+        .flat()
+        .some((own) => own?.address === address)
+    return /^(?:127\.|0\.0\.0\.0$|::1?$)/.test(address) || isOwn()
+  }).pipe(Effect.orElseSucceed(() => false))
+
+/** Whether a request would go to a server that listened before the job started. Its answer says nothing of the job. */
+const reachesOlderServer = Effect.fnUntraced(function* (
+  { olderListeners }: Entry,
+  { tree }: Live,
+  hostname: string,
+  port: number,
+): Effect.fn.Return<boolean> {
+  if (olderListeners === undefined) return false
+  const older = [...(yield* Effect.promise(() => olderListeners))].flatMap(([socket, held]) =>
+    held === port ? [socket] : [],
+  )
+  if (older.length === 0 || !(yield* stillListens(older))) return false
+  // The job can listen on the same port at another address.
+  return (
+    !(yield* Effect.orElseSucceed(tree.ports, (): ReadonlyArray<number> => [])).includes(port) &&
+    (yield* isLocal(hostname))
+  )
+})
+
+export const answering = (entry: Entry, live: Live, address: string, fromAnyone: boolean): Effect.Effect<unknown> => {
   const url = new URL(address)
+  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80))
   let patience = firstPatience
   const ask = Effect.gen(function* () {
+    if (!fromAnyone && (yield* reachesOlderServer(entry, live, url.hostname, port))) {
+      reportOnce(
+        entry,
+        `Port ${port} is held by a server that was there before the job started, so a url on it does not count. ` +
+          'Stop that server, or if it is the right one, wait with portOwner: "anyone".',
+      )
+      return undefined
+    }
     const status = yield* Effect.timeoutOrElse(statusOf(url), { duration: patience, orElse: () => Effect.undefined })
     if (status === undefined) patience *= 2
     if (typeof status === "string" && /CERT|SSL|TLS|VERIFY|EPROTO|ENOTFOUND|HPE_/.test(status)) {
@@ -68,5 +109,5 @@ export const answering = (entry: Entry, address: string): Effect.Effect<unknown>
     }
     return (typeof status === "number" && status < 400) || undefined
   })
-  return pollPort(entry, Number(url.port || (url.protocol === "https:" ? 443 : 80)), ask)
+  return pollPort(entry, port, ask)
 }

@@ -60,6 +60,16 @@ const keepLooking = Effect.fnUntraced(function* (
   }
 })
 
+const buffering =
+  "It has been silent, and many programs buffer their output on a pipe. Start it with pty, or make it flush, as python -u does."
+
+/** Whether the job has written nothing at all, or nothing in the second half of a wait for its text. */
+const mayBeBuffering = ({ plan, layer }: Entry, { output }: Live, { text, timeout = 0 }: WaitRequest): boolean => {
+  const { io } = plan.spec
+  if (timeout === 0 || io._tag === "Pty" || io.fds[1] !== "output") return false
+  return output.bytes === 0 || (text !== undefined && layer.time.now() - output.lastOutputAt >= timeout / 2)
+}
+
 export const waitFor = Effect.fnUntraced(function* (
   entry: Entry,
   live: Live,
@@ -84,5 +94,6 @@ export const waitFor = Effect.fnUntraced(function* (
   for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding
 
   const { text, omittedBytes, cursor } = yield* excerptFrom(live.output, options.cursor, entry.layer.limits.textBytes)
-  return { ...finding, output: text, omittedBytes, cursor, info: entry.info }
+  const hasHint = finding.reason === "timeout" && !entry.progress.isLeaderGone && mayBeBuffering(entry, live, request)
+  return { ...finding, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
 })

@@ -19,7 +19,7 @@ export const watchesFor = (entry: Entry, live: Live, request: WaitRequest): Arra
     const listening = portOwner === "anyone" && port !== "any" ? anyonesPort(entry, port) : ownPort(entry, live, port)
     watches.push(Effect.map(listening, (port) => ({ reason: "port", port })))
   }
-  if (url !== undefined) watches.push(Effect.as(answering(entry, url), { reason: "url" }))
+  if (url !== undefined) watches.push(Effect.as(answering(entry, live, url, portOwner === "anyone"), { reason: "url" }))
   if (request.quiet !== undefined) watches.push(Effect.as(quiet(layer.time, live, request.quiet), { reason: "quiet" }))
   if (input === true) watches.push(Effect.as(wantsInput(live), { reason: "input" }))
   if (prompt === true) watches.push(Effect.as(prompted(layer.time, live), { reason: "input" }))
