@@ -45,22 +45,26 @@ test("a condition beside wait counts, and a bad one starts nothing", function* (
 test("a field that a tool does not have is refused by name, at any depth", function* ({ call, terminals, folder }) {
   const command = "touch ran"
   for (const [tool, input, refusal] of [
-    ["shell", { command, cwd: "sub" }, '"cwd". Use: command, workdir, timeout, background.'],
-    ["shell", { command, constructor: "x" }, '"constructor".'],
-    ["terminal_start", { command, env: { A: "1" } }, '"env". Use: command, workdir,'],
-    ["terminal_start", { command, timeout: 5000 }, '"timeout".'],
-    ["terminal_start", { command, background: false }, '"background".'],
-    ["terminal_start", { command, wait: { pattern: "x" } }, '"wait.pattern". Use: text, port,'],
-    ["terminal_start", { command, text: "a", wait: { text: "b" } }, '"text".'],
-    ["terminal_wait", { id, wait: { regex: "x" } }, '"regex".'],
-    ["terminal_wait", { id, text: "a", wait: { text: "b" } }, '"wait".'],
-    ["terminal_write", { id, text: "y", enter: true }, '"enter". Use: id, text, keys,'],
-    ["terminal_read", { id, grep: "x" }, '"grep". Use: id, search,'],
-    ["terminal_stop", { id, signal: "SIGHUP" }, '"signal". Use: id.'],
-    ["terminal_list", { owner: "x" }, '"owner". Use: all.'],
-    ["pty_capture", { command, steps: [{}, { resize: { cols: 1, rows: 1, x: 1 } }] }, '"steps.1.resize.x". Use: cols,'],
+    ["shell", { command, cwd: "sub" }, 'Unknown field "cwd". Use: command, workdir, timeout, background.'],
+    ["shell", { command, constructor: "x" }, 'Unknown field "constructor".'],
+    ["terminal_start", { command, env: { A: "1" } }, 'Unknown field "env". Use: command, workdir,'],
+    ["terminal_start", { command, timeout: 5000 }, 'Unknown field "timeout".'],
+    ["terminal_start", { command, background: false }, 'Unknown field "background".'],
+    ["terminal_start", { command, wait: { pattern: "x" } }, 'Unknown field "wait.pattern". Use: text, port,'],
+    ["terminal_start", { command, text: "a", wait: { text: "b" } }, 'Unknown field "text".'],
+    ["terminal_wait", { id, wait: { regex: "x" } }, 'Unknown field "regex".'],
+    ["terminal_wait", { id, text: "a", wait: { text: "b" } }, 'Unknown field "wait".'],
+    ["terminal_write", { id, text: "y", enter: true }, 'Unknown field "enter". Use: id, text, keys,'],
+    ["terminal_read", { id, grep: "x" }, 'Unknown field "grep". Use: id, search,'],
+    ["terminal_stop", { id, signal: "SIGHUP" }, 'Unknown field "signal". Use: id.'],
+    ["terminal_list", { owner: "x" }, 'Unknown field "owner". Use: all.'],
+    [
+      "pty_capture",
+      { command, steps: [{}, { resize: { cols: 1, rows: 1, x: 1 } }] },
+      'Unknown field "steps.1.resize.x". Use: cols,',
+    ],
   ]) {
-    expect(yield* call(tool, input)).toContain(`Unknown field ${refusal}`)
+    expect(yield* call(tool, input)).toContain(refusal)
   }
   expect([terminals.snapshot(), existsSync(join(folder, "ran"))]).toEqual([[], false])
 })
