@@ -14,7 +14,7 @@ type Generic = { of: string; args: Array<Shape> }
 /** The name of an optional field ends in `?`. A call's parameters are fields, named by their positions. */
 type Members = { fields: Record<string, Shape>; calls?: Array<{ takes: Members; gives: Shape }> }
 
-/** Every promise, by keys such as `effect-custody type Job` and `command run`. */
+/** The whole API, by keys such as `effect-custody type Job` and `command run`. */
 export type Surface = Record<string, Shape>
 
 const byText = (a, b) => (JSON.stringify(a) < JSON.stringify(b) ? -1 : 1)

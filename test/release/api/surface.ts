@@ -1,4 +1,4 @@
-// All that a built checkout promises: its exports, its commands' flags and its plugin's tools.
+// The public API of a built checkout: its exports, its commands' flags and its plugin's tools.
 import { execFileSync } from "node:child_process"
 import { join } from "node:path"
 import { Effect, Stream } from "effect"
