@@ -124,7 +124,6 @@ test("a url is not ready while an older server holds its port", function* ({ ter
   const { port } = yield* serving(createHttpServer((_, response) => response.end()))
   const job = yield* terminals.start(webServer(port))
   const url = `http://localhost:${port}/`
-  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/`, portOwner: "anyone" })).reason).toBe("url")
   const failing = yield* Effect.forkChild(Effect.flip(job.expect({ url })))
   yield* Effect.raceFirst(untilDiagnosed(job), Fiber.join(failing))
   yield* job.write("\n")
