@@ -2,6 +2,7 @@ import { Effect, Result, type Scope } from "effect"
 import type { Unavailable } from "../model/errors.ts"
 import type { EngineChoice } from "../model/options.ts"
 import type { Engine } from "./Engine.ts"
+import { withOwnGroup } from "./ownGroup.ts"
 import { makeNodeEngine } from "./node/index.ts"
 import { makeSupervisorEngine, supervisorSupports } from "./supervisor/index.ts"
 import { makeWindowsEngine } from "./windows/index.ts"
@@ -21,7 +22,7 @@ const withoutHelper = (node: Engine, error: Unavailable): Engine => {
 }
 
 /** Whatever the choice, what the supervisor cannot do runs on the node engine. */
-export const selectEngine = Effect.fnUntraced(function* (
+const chooseEngine = Effect.fnUntraced(function* (
   choice: EngineChoice,
 ): Effect.fn.Return<Engine, Unavailable, Scope.Scope> {
   const node = yield* makeNodeEngine()
@@ -46,3 +47,7 @@ export const selectEngine = Effect.fnUntraced(function* (
       ),
   }
 })
+
+/** The engine that runs a layer's jobs. */
+export const selectEngine = (choice: EngineChoice): Effect.Effect<Engine, Unavailable, Scope.Scope> =>
+  Effect.map(chooseEngine(choice), withOwnGroup)
