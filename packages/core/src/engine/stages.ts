@@ -1,11 +1,14 @@
 // Checks all that can be checked of a spec, before any stage starts or any file is touched.
+import { spawnSync } from "node:child_process"
 import { closeSync, openSync, readSync } from "node:fs"
 import { resolve } from "node:path"
 import { Array as Arr, Effect, Record } from "effect"
 import { attempt } from "../common/attempt.ts"
+import { errnoOf } from "../common/errno.ts"
 import { readProc } from "../common/procfs.ts"
 import { type SpawnError, Unavailable } from "../model/errors.ts"
 import type { Argv, LeaderExit, Spec, StageExit, TreeExit } from "./Engine.ts"
+import { handsOver } from "./files/handover.ts"
 import { cannotStart, changesUser, locate, spawnError, which } from "./locate.ts"
 import { locateOnWindows } from "./windowsCommand/commandLine.ts"
 
@@ -56,6 +59,21 @@ const execError = ({ spec, file }: Stage): string | undefined => {
   return attempt(() => headOf(resolve(spec.cwd, interpreter))) === undefined ? "ENOENT" : "EACCES"
 }
 
+/** Bytes of arguments and environment that every system takes. */
+const alwaysFits = 128 * 1024
+/** Bytes that an engine's marker and a script's interpreter may add. */
+const addedLater = 1024
+
+/** The limit depends on the system and on the size of the stack, so `sh` is tried with blanks of the same sizes. */
+const isTooLarge = ({ spec: { argv, env }, file }: Stage): boolean => {
+  const strings = [file, ...argv, ...Object.entries(env).map((pair) => pair.join("="))]
+  const sizes = [addedLater, ...strings.map((text) => Buffer.byteLength(text))]
+  // Each string also takes a NUL and a pointer.
+  if (sizes.reduce((sum, size) => sum + size + 9, 0) < alwaysFits) return false
+  const blanks = sizes.map((size) => " ".repeat(size))
+  return errnoOf(spawnSync("/bin/sh", ["-c", ":", ...blanks], { env: {}, stdio: "ignore" }).error) === "E2BIG"
+}
+
 const capability = { gid: 0x40, uid: 0x80 }
 
 const mayBecome = (kind: "uid" | "gid", id: number | undefined): boolean => {
@@ -91,7 +109,7 @@ export const locateStages = Effect.fnUntraced(function* (
   const stages: Arr.NonEmptyArray<Stage> = [yield* locateStage(specOfStage(spec, spec.argv, 0))]
   for (const argv of spec.pipeTo ?? []) stages.push(yield* locateStage(specOfStage(spec, argv, stages.length)))
   for (const stage of inspect ? stages : []) {
-    const code = execError(stage)
+    const code = execError(stage) ?? ((isPipeline(spec) || handsOver(spec)) && isTooLarge(stage) ? "E2BIG" : undefined)
     if (code !== undefined) return yield* spawnError(stage.spec, code)
   }
   const refusal = userError(spec)
