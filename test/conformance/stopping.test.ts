@@ -7,7 +7,7 @@ import { alive, need } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
 
 const node = (code) => [process.execPath, "-e", `${code}; setTimeout(() => {}, 60e3)`]
-/** A stop that needs none of its grace is over long before this. One that waited for half of it would fail the test. */
+/** A stop that needs none of its grace is over long before this. One that waited for most of it would fail the test. */
 const grace = "1 hour"
 
 const stopWhenUp = Effect.fnUntraced(function* (shell, command, options = {}, stop = {}) {
@@ -74,7 +74,7 @@ print("timeout" if signal.sigwaitinfo([15]).si_pid == os.getppid() else "us", si
       expect((yield* stopWhenUp(shell, script)).stdout).toBe("up\nparent\nchild\n")
     })
 
-    test("a handler that waits for its child gets the rest of the grace after half of it", function* ({ shell }) {
+    test("a handler that waits for its child gets the last fifth of the grace", function* ({ shell }) {
       const script = `trap 'wait; exit 7' TERM; (echo up; exec sleep 60) & wait`
       expect((yield* stopWhenUp(shell, script, { grace: "2 seconds" })).raw).toEqual({ exitCode: 7 })
     })

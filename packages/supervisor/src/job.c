@@ -189,6 +189,7 @@ static int signal_member(struct process *member, int signal, bool group_signalle
 void job_signal(int signal, enum target target, struct bytes pids) {
   // Listed first, so that what a handler starts in answer to the signal does not get it too.
   struct members members = current_members();
+  if (signal != SIGCONT) tree_hold_inputs(members);
   // A signal to a group also reaches a child that is being forked at that moment. The number is provably the job's
   // for as long as the leader is not reaped.
   bool by_group = (target == TO_GROUP || target == TO_TREE) && !tree_has_released();
@@ -210,6 +211,7 @@ void job_signal(int signal, enum target target, struct bytes pids) {
     refusals = grow(refusals, count, sizeof *refusals);
     refusals[count++] = (struct refusal){member->pid, error};
   }
+  tree_release_inputs();
 
   link_begin(REPLY, 1 + 2 * count);
   link_word(leader_took_it);

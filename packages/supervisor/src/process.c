@@ -61,6 +61,12 @@ int process_signal(int folder, pid_t pid, int signal) {
   return kill(pid, signal) == 0 ? 0 : errno;
 }
 
+int process_open_input(int folder) {
+  char name[5];
+  if (readlinkat(folder, "fd/0", name, sizeof name) != sizeof name || memcmp(name, "pipe:", sizeof name) != 0) return -1;
+  return openat(folder, "fd/0", O_RDWR | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
 static void thread_children(int tasks, const char *thread, void (*visit)(pid_t, void *), void *context) {
   char path[300];
   snprintf(path, sizeof path, "%s/children", thread);

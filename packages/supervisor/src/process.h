@@ -24,5 +24,8 @@ int process_reopen(struct process *process);
 // Gives 0 or an errno.
 int process_signal(int folder, pid_t pid, int signal);
 
+// Opens the pipe that is its standard input, for reading and writing. Gives -1 if that is no pipe.
+int process_open_input(int folder);
+
 // Calls `visit` with the pid of each child of each thread.
 void process_children(int folder, void (*visit)(pid_t child, void *context), void *context);

@@ -127,7 +127,29 @@ static struct members collect(struct walk walk) {
 
 struct members tree_members(void) { return collect((struct walk){.lethal = false}); }
 
+static int *held_inputs;
+static size_t held_count;
+
+void tree_hold_inputs(struct members members) {
+  // Half of our descriptors stay free, since each signal needs one.
+  long most = sysconf(_SC_OPEN_MAX) / 2;
+  for (size_t i = 0; i < members.count && (long)held_count < most; i++) {
+    int folder = process_reopen(&members.items[i]);
+    int input = process_open_input(folder);
+    close_fd(&folder);
+    if (input < 0) continue;
+    held_inputs = grow(held_inputs, held_count, sizeof *held_inputs);
+    held_inputs[held_count++] = input;
+  }
+}
+
+void tree_release_inputs(void) {
+  while (held_count > 0) close(held_inputs[--held_count]);
+}
+
 bool tree_kill(bool (*spared)(pid_t)) {
+  tree_hold_inputs(collect((struct walk){.lethal = false, .spared = spared}));
   struct members members = collect((struct walk){.lethal = true, .spared = spared});
+  tree_release_inputs();
   return members.count == 0 && members.settled;
 }

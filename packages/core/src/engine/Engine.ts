@@ -135,7 +135,10 @@ export interface Tree {
   readonly overLimit: Effect.Effect<number>
   /** Waits until every leader has exited and no member is left. */
   readonly emptied: Effect.Effect<void>
-  /** Signals each targeted process once, and only while it is provably a member. */
+  /**
+   * Signals each targeted process once, and only while it is provably a member. On Linux no target sees its standard
+   * input end, through the death of another, before it has the signal itself.
+   */
   readonly signal: (signal: NodeJS.Signals, target: Target) => Effect.Effect<Delivery>
   /** Delivers all that members have written so far, even to paused outlets. Bounded, however much they still write. */
   readonly drain: Effect.Effect<void>
@@ -195,6 +198,13 @@ export interface Reaction {
   readonly isInteractiveShell: boolean
   /** GNU `timeout`, which passes a signal to its command and then again to its whole group. */
   readonly passesItTwice?: boolean | undefined
+  /** The path of the program that it runs. */
+  readonly program?: string | undefined
+  /** While it sleeps, how often it has left the CPU. If two listings agree on this, no handler has run in between. */
+  readonly switches?: string | undefined
+  /** The names of its standard input and output, where those are pipes. */
+  readonly inputPipe?: string | undefined
+  readonly outputPipe?: string | undefined
 }
 
 export interface Member {

@@ -3,8 +3,9 @@ import { attempt } from "../common/attempt.ts"
 import { isOwnProc, linkProc, readProc } from "../common/procfs.ts"
 import { signalNumber } from "../common/signals.ts"
 import type { Member, Reaction } from "./Engine.ts"
+import { pipeOf } from "./files/holdInputs.ts"
 
-interface Status {
+interface Status extends Pick<Reaction, "program" | "switches"> {
   readonly isShell: boolean
   readonly isTimeout: boolean
   readonly catches: (signal: NodeJS.Signals) => boolean
@@ -23,6 +24,8 @@ const statusOf = (pid: number): Status => {
   const program = (text && attempt(() => linkProc(`${pid}/exe`))) || ""
   const name = program.replace(/.*\/| \(deleted\)$/g, "")
   return {
+    program,
+    switches: /^State:\s*S/m.test(text) ? text.match(/ctxt_switches:.*/g)?.join() : undefined,
     isShell: shells.test(name),
     isTimeout: /^(?:g|gnu)?timeout$/.test(name),
     catches: has("SigCgt"),
@@ -58,6 +61,10 @@ export const reactionsOf = (
       isForeground: parent?.isShell === true && parent.catches(signal) && !isBackground(own, pid, parent, ppid),
       isInteractiveShell: own.isShell && own.ignores("SIGTSTP") && own.ignores("SIGTTOU"),
       passesItTwice: own.isTimeout && own.catches(signal) && members.some((child) => child.ppid === pid),
+      program: own.program,
+      switches: own.switches,
+      inputPipe: pipeOf(pid, 0),
+      outputPipe: pipeOf(pid, 1),
     }
   })
 }

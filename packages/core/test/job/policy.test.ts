@@ -252,8 +252,8 @@ fakeTest(
   },
 )
 
-fakeTest("a parent that handles the signal has it to itself for half of the grace", function* ({ shell, processes }) {
-  const job = yield* shell.start(["a"], { stopSignal: "SIGINT" })
+fakeTest("a parent that handles the signal has it to itself for most of the grace", function* ({ shell, processes }) {
+  const job = yield* shell.start(["a"], { stopSignal: "SIGINT", grace: 1250 })
   const [parent, child] = [processes[0], processes[0].fork(["b"])]
   parent.handlesSignals = true
   for (const process of [parent, child]) process.onSignal = () => "ignore"
@@ -266,7 +266,7 @@ fakeTest("a parent that handles the signal has it to itself for half of the grac
   expect([parent.signals, child.signals]).toEqual([["SIGINT", "SIGCONT"], ["SIGCONT"]])
   yield* TestClock.adjust(40)
   expect([parent.signals.length, child.signals, cleanup.signals]).toEqual([2, ["SIGCONT", "SIGINT"], []])
-  expect((yield* after(970, Fiber.join(stop))).raw).toEqual({ signal: "SIGKILL" })
+  expect((yield* after(220, Fiber.join(stop))).raw).toEqual({ signal: "SIGKILL" })
   expect(child.signals).toEqual(["SIGCONT", "SIGINT", "SIGKILL"])
 })
 

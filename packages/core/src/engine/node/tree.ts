@@ -1,6 +1,7 @@
 // Joins a child and its family into a tree, and ends it.
 import { Array as Arr, Deferred, Effect } from "effect"
-import type { Spec, Tree } from "../Engine.ts"
+import type { Delivery, Spec, Target, Tree } from "../Engine.ts"
+import { HeldInputs } from "../files/holdInputs.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { treeExit } from "../stages.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
@@ -50,6 +51,12 @@ export const makeTree = (
   )
   const meter = canMeasure(platform.os) ? new Meter(spec, { pids, over: () => emptied || closed }) : undefined
 
+  const signal = async (name: NodeJS.Signals, target: Target): Promise<Delivery> => {
+    const inputs = new HeldInputs()
+    if (platform.os === "linux" && name !== "SIGCONT") for (const { pid } of await family.members()) inputs.hold(pid)
+    return family.signal(name, target).finally(() => inputs.release())
+  }
+
   // On a loaded machine one listing, or the killing, can outlast `killTime`. So that time begins once the tree has been
   // killed, and only a listing that began after it can name survivors.
   const killAll = Effect.gen(function* () {
@@ -58,7 +65,7 @@ export const makeTree = (
       const reaped = leaders.every((one) => released.has(one.child.pid) || Deferred.isDoneUnsafe(one.exit))
       const left = yield* pids
       if (left.length === 0 && (reaped || late)) return
-      if (left.length > 0) yield* Effect.promise(() => family.signal("SIGKILL", "tree"))
+      if (left.length > 0) yield* Effect.promise(() => signal("SIGKILL", "tree"))
       if (late) return yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
       end = Math.min(end, performance.now() + killTime)
     }
@@ -123,7 +130,7 @@ export const makeTree = (
       while ((yield* members).length > 0) yield* poller.pause(held)
       emptied = true
     }),
-    signal: (name, target) => Effect.promise(() => family.signal(name, target).finally(poller.hurry)),
+    signal: (name, target) => Effect.promise(() => signal(name, target).finally(poller.hurry)),
     drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(child.outputs.values(), (one) => one.drain())))),
     release: (targets) => Effect.promise(() => release(targets)),
     setHeld: (value) => Effect.promise(() => setHeld(value)),

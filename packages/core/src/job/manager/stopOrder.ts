@@ -1,7 +1,8 @@
 // Who gets a stop's first signal, and when. A program should get the chance that its own operator would give it: one
 // signal, while its helpers are still alive.
-import { Clock, Effect, Schedule } from "effect"
+import { Clock, Effect, Schedule, type Scope, Semaphore } from "effect"
 import type { Reaction, Target, Tree } from "../../engine/Engine.ts"
+import { HeldInputs } from "../../engine/files/holdInputs.ts"
 import type { StopOrder } from "../../model/stopping.ts"
 
 export interface Asking {
@@ -19,33 +20,79 @@ export interface Asking {
 /** Nothing announces the death of a process other than a leader, so it is looked for at growing pauses. */
 const soon = Schedule.min([Schedule.exponential(2), Schedule.spaced(20)])
 
+/** The part of the grace for which a parent that handles the signal has its descendants to itself. */
+const parentsShare = 0.8
+/** Milliseconds after a member's death in which a signal that its parent passed on may still arrive or take effect. */
+const settleTime = 250
+
+type Listing = ReadonlyMap<number, Reaction>
+
+const byPid = (members: ReadonlyArray<Reaction>): Listing => new Map(members.map((member) => [member.pid, member]))
+
+interface Turn {
+  /** The tree as the stop found it. A handler may be gone once it has run, and an orphan no longer names its parent. */
+  readonly first: Listing
+  readonly living: Listing
+  readonly signalled: ReadonlySet<number>
+  /** The parents' share of the grace is over. */
+  readonly isLate: boolean
+  /** No member has died for `settleTime`. */
+  readonly isSettled: boolean
+}
+
+/** A program that listens only once drops its handler when the signal comes, and a second one would kill it. */
+const hasUsedHandler = (member: Reaction, first: Listing): boolean => {
+  const before = first.get(member.pid)
+  return before?.handles === true && !member.handles && member.program === before.program
+}
+
+/** Whether it has a handler and has run since the stop began, so that another member may have signalled it. */
+const mayHaveHadSignal = ({ pid, switches }: Reaction, first: Listing): boolean => {
+  const before = first.get(pid)
+  return before?.handles === true && (switches === undefined || switches !== before.switches)
+}
+
 /**
- * The members whose turn has come. `first` is the tree as the stop found it, since a handler may be gone once it has run.
- * A process that was born since is part of its parent's cleanup, and is left alone for as long as that parent lives.
+ * Whether the member's turn has come. It waits for each ancestor that handles the signal, since that one may pass the
+ * signal on. A process that was born during the stop is part of a cleanup, and is left alone while its parent lives.
  */
-const dueMembers = (
-  members: ReadonlyArray<Reaction>,
-  first: ReadonlyMap<number, Reaction>,
-  signalled: ReadonlySet<number>,
-  isLate: boolean,
-): ReadonlyArray<number> => {
-  const living = new Map(members.map((member) => [member.pid, member]))
-  const isDue = (member: Reaction): boolean => {
-    const isNew = !first.has(member.pid)
-    // The bound is for a listing that reused pids have made circular.
-    for (
-      let [child, depth] = [member, 0], parent;
-      (parent = living.get(child.ppid)) && depth++ < living.size;
-      child = parent
-    ) {
-      const { handles, isInteractiveShell, passesItTwice } = first.get(parent.pid) ?? parent
-      if (isInteractiveShell || passesItTwice) continue
-      if (isNew && signalled.has(parent.pid)) return false
-      if (handles && !isLate && !(first.get(child.pid) ?? child).isForeground) return false
+const isDue = (member: Reaction, { first, living, signalled, isLate, isSettled }: Turn): boolean => {
+  const isNew = !first.has(member.pid)
+  const mayHaveHadIt = mayHaveHadSignal(member, first)
+  let child = first.get(member.pid) ?? member
+  let isOrphan = false
+  // The bound is for a listing that reused pids have made circular.
+  for (let depth = first.size + living.size; depth > 0; depth--) {
+    const parent = first.get(child.ppid) ?? living.get(child.ppid)
+    if (parent === undefined) break
+    const lives = living.has(parent.pid)
+    isOrphan ||= !lives
+    if (!parent.isInteractiveShell && !parent.passesItTwice) {
+      if (isNew && !isOrphan && (signalled.has(parent.pid) || (parent.handles && first.has(parent.pid)))) return false
+      if (parent.handles && !child.isForeground && !isLate) {
+        if (!isOrphan || (lives && mayHaveHadIt)) return false
+        if (!isSettled && (lives || mayHaveHadIt)) return false
+      }
     }
-    return true
+    child = parent
   }
-  return members.filter((member) => !signalled.has(member.pid) && isDue(member)).map(({ pid }) => pid)
+  return true
+}
+
+/**
+ * Holds the input of each member that must wait, if one that is due writes it. A pipe from a member's own parent is left
+ * alone, since closing it is how a handler tells its helper to finish.
+ */
+const holdInputs = (
+  held: HeldInputs,
+  waiting: ReadonlyArray<Reaction>,
+  due: ReadonlyArray<Reaction>,
+  first: Listing,
+): void => {
+  const written = new Set(due.map(({ outputPipe }) => outputPipe))
+  for (const { pid, ppid, inputPipe } of waiting) {
+    if (inputPipe !== undefined && written.has(inputPipe) && first.get(ppid)?.outputPipe !== inputPipe) held.hold(pid)
+  }
 }
 
 /** A SIGHUP that reaches bash just before its prompt is not acted on until the next key or SIGHUP. */
@@ -59,12 +106,12 @@ const hangUpOnShells = (
   const hungUpAt = new Map<number, number>()
   const once = Effect.flatMap(Effect.zip(list, Clock.currentTimeMillis), ([members, now]) => {
     const parents = new Set(members.map(({ ppid }) => ppid))
-    const isDue = (pid: number): boolean => {
+    const isTime = (pid: number): boolean => {
       const last = hungUpAt.get(pid)
       if (last === undefined) return !parents.has(pid) || graceUsed() >= 0.9
       return !parents.has(pid) && now - last >= hangUpAgainAfter
     }
-    const due = members.filter(({ pid, isInteractiveShell }) => isInteractiveShell && isDue(pid)).map(({ pid }) => pid)
+    const due = members.filter(({ pid, isInteractiveShell }) => isInteractiveShell && isTime(pid)).map(({ pid }) => pid)
     for (const pid of due) hungUpAt.set(pid, now)
     return due.length === 0 ? Effect.void : send("SIGHUP", due)
   })
@@ -75,35 +122,53 @@ const hangUpOnShells = (
 export const askToEnd = Effect.fnUntraced(function* (
   tree: Tree,
   asking: Asking,
-): Effect.fn.Return<Effect.Effect<unknown>> {
+): Effect.fn.Return<Effect.Effect<unknown>, never, Scope.Scope> {
   const { signal, order, everyone, send, passOver, graceUsed } = asking
   const list = Effect.map(tree.reactions(signal), (all) =>
     all.filter(({ pid }) => everyone === "tree" || everyone.includes(pid)),
   )
   const members = order === "together" && tree.terminal === undefined ? [] : yield* list
-  const first = new Map(members.map((member) => [member.pid, member]))
+  const first = byPid(members)
   const signalled = new Set<number>()
-  const due = dueMembers(members, first, signalled, false)
   const rest = members.some(({ isInteractiveShell }) => isInteractiveShell) ? [hangUpOnShells(list, asking)] : []
+  const held = new HeldInputs()
+  const release = Effect.sync(() => held.release())
+  yield* Effect.addFinalizer(() => release)
 
   // A wrapper that would pass the signal on twice is not sent it. Its command is, and the wrapper ends with that.
   const isWrapper = (pid: number): boolean => first.get(pid)?.passesItTwice === true
-  const sendTo = (pids: ReadonlyArray<number>): Effect.Effect<void> => {
+  let lastDeath = { at: 0, left: first.size }
+  const takeTurn = Effect.fnUntraced(function* (now: ReadonlyArray<Reaction>) {
+    const time = yield* Clock.currentTimeMillis
+    const left = now.filter(({ pid }) => first.has(pid)).length
+    if (left < lastDeath.left) lastDeath = { at: time, left }
+    const isSettled = time - lastDeath.at >= settleTime
+    const turn: Turn = { first, living: byPid(now), signalled, isLate: graceUsed() >= parentsShare, isSettled }
+    const untold = now.filter((member) => !signalled.has(member.pid) && !hasUsedHandler(member, first))
+    const due = untold.filter((member) => isDue(member, turn))
+    const pids = due.map(({ pid }) => pid)
     for (const pid of pids) signalled.add(pid)
+    const waiting = untold.filter(({ pid }) => first.has(pid) && !signalled.has(pid))
+    holdInputs(held, waiting, due, first)
     const [wrappers, others] = [pids.filter(isWrapper), pids.filter((pid) => !isWrapper(pid))]
-    return Effect.andThen(
-      wrappers.length === 0 ? Effect.void : passOver(wrappers),
-      others.length === 0 ? Effect.void : send(signal, others),
-    )
-  }
+    if (wrappers.length > 0) yield* passOver(wrappers)
+    if (others.length > 0) yield* send(signal, others)
+    held.release(waiting.map(({ inputPipe }) => inputPipe))
+  })
+
+  const firstTurn: Turn = { first, living: first, signalled, isLate: false, isSettled: false }
   if (order === "leader") {
+    const descendants = members.filter(({ ppid }) => first.has(ppid))
+    const roots = members.filter(({ ppid }) => !first.has(ppid))
+    holdInputs(held, descendants, roots, first)
     yield* send(signal, "leader")
-    rest.push(Effect.flatMap(tree.exit, () => send(signal, everyone)))
-  } else if (order === "together" || (due.length === members.length && !due.some(isWrapper))) {
+    rest.push(Effect.flatMap(tree.exit, () => Effect.andThen(send(signal, everyone), release)))
+  } else if (order === "together" || members.every((member) => isDue(member, firstTurn) && !isWrapper(member.pid))) {
     yield* send(signal, everyone)
   } else {
-    yield* sendTo(due)
-    const nextTurn = Effect.flatMap(list, (now) => sendTo(dueMembers(now, first, signalled, graceUsed() >= 0.5)))
+    yield* takeTurn(members)
+    // Turns must not overlap, or one could release a pipe whose reader the other has yet to signal.
+    const nextTurn = Semaphore.makeUnsafe(1).withPermit(Effect.flatMap(list, takeTurn))
     rest.push(Effect.repeat(nextTurn, soon), Effect.andThen(tree.exit, nextTurn))
   }
   return Effect.all(rest, { concurrency: "unbounded" })

@@ -1,4 +1,4 @@
-import { Effect, Option, Schedule } from "effect"
+import { Effect, Option, Schedule, type Scope } from "effect"
 import type { Delivery, Member, Target, Tree } from "../../engine/Engine.ts"
 import type { Entry } from "../Entry.ts"
 import { askToEnd } from "./stopOrder.ts"
@@ -25,7 +25,7 @@ export const stopTree = Effect.fnUntraced(function* (
   { plan, progress, requests, layer: { time }, report }: Entry,
   tree: Tree,
   { only, onDelivery }: Stop,
-): Effect.fn.Return<ReadonlyArray<Member>> {
+): Effect.fn.Return<ReadonlyArray<Member>, never, Scope.Scope> {
   const reported = new Set<string>()
   const everyone = only ?? "tree"
   const send = (signal: NodeJS.Signals, target: Target = everyone): Effect.Effect<void> =>
@@ -59,4 +59,4 @@ export const stopTree = Effect.fnUntraced(function* (
   const keepKilling = Effect.schedule(send("SIGKILL"), Schedule.spaced(killEvery))
   const killed = yield* Effect.timeoutOption(Effect.raceFirst(gone, keepKilling), afterKill)
   return Option.isSome(killed) ? [] : yield* remaining
-})
+}, Effect.scoped)
