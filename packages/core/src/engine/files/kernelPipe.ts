@@ -12,6 +12,8 @@ interface HeldEnd extends PipeEnd {
 export interface HeldPipe extends KernelPipe {
   readonly read: HeldEnd
   readonly write: HeldEnd
+  /** Whoever takes the writing end must call this once that is closed. */
+  readonly onClosed?: (() => void) | undefined
 }
 
 const pipeEnd = (fd: number): HeldEnd => {

@@ -1,12 +1,22 @@
 // Keeps the watchdog running and informed. It is started with the first job, and again whenever it has been killed.
 import type { ChildProcess } from "node:child_process"
+import { closeSync, constants, openSync, writeSync } from "node:fs"
 import { Duplex } from "node:stream"
 import { Effect, type Scope, Semaphore } from "effect"
 import type { Descriptor } from "../Engine.ts"
+import { attempt } from "../../common/attempt.ts"
 import { errnoOf } from "../../common/errno.ts"
 import type { Report } from "./Family.ts"
 import { type HeldPipe, holdPipe } from "../files/kernelPipe.ts"
-import { firstSpare, openPipes, openSpare, type RealPipes, spareDescriptors, sparesFor } from "./realPipes.ts"
+import {
+  firstSpare,
+  lastSpare,
+  openPipes,
+  openSpare,
+  type RealPipes,
+  spareDescriptors,
+  sparesFor,
+} from "./realPipes.ts"
 import { endScript, spawnScript } from "../spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
 
@@ -52,13 +62,30 @@ export class Watchdog {
   withPipes<A, E, R>(
     use: (open: (fds: ReadonlyArray<Descriptor>) => RealPipes) => Effect.Effect<A, E, R>,
   ): Effect.Effect<A, E, R> {
-    return this.whenStocked(() => use((fds) => this.take(sparesFor(fds), (pid) => openPipes(pid, fds)) ?? new Map()))
+    const open = (fds: ReadonlyArray<Descriptor>): RealPipes | undefined =>
+      this.take(sparesFor(fds), (pid, keepInput) => {
+        const pipes = openPipes(pid, fds)
+        const input = fds[0] === "input" ? pipes.get(0) : undefined
+        return input === undefined ? pipes : new Map(pipes).set(0, { ...input, onClosed: keepInput() })
+      })
+    return this.whenStocked(() => use((fds) => open(fds) ?? new Map()))
   }
 
-  /** Gives one pipe that the scope closes, if the watchdog can make it. */
+  /** Gives one pipe that the scope closes, if the watchdog can make it. One that the host writes is a job's input. */
   pipe(unblocked?: "read" | "write"): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> {
-    const open = holdPipe(() => this.take([firstSpare], (pid) => openSpare(pid, unblocked)))
-    return this.whenStocked(() => Effect.orElseSucceed(open, () => undefined))
+    let onClosed: (() => void) | undefined
+    const open = holdPipe(() =>
+      this.take([firstSpare], (pid, keepInput) => {
+        const ends = openSpare(pid, unblocked)
+        if (ends !== undefined && unblocked === "write") onClosed = keepInput()
+        return ends
+      }),
+    )
+    const held = Effect.acquireRelease(
+      Effect.map(open, (pipe) => pipe && { ...pipe, onClosed }),
+      (pipe) => Effect.sync(() => pipe?.write.descriptor() === undefined || onClosed?.()),
+    )
+    return this.whenStocked(() => Effect.orElseSucceed(held, () => undefined))
   }
 
   /** Ends the watchdog. If jobs are still held, as when their scopes outlive the engine's, it stops them first. */
@@ -100,12 +127,31 @@ export class Watchdog {
     return this.turn.withPermit(Effect.flatMap(stock, use))
   }
 
-  private take<A>(spares: ReadonlyArray<number>, open: (holder: number) => A): A | undefined {
-    if (!this.stocked || this.child?.pid === undefined) return undefined
-    const opened = open(this.child.pid)
+  /**
+   * `keepInput` has the first spare held open beyond the host's death, and gives what lets it close. It needs the last
+   * spare to say that through.
+   */
+  private take<A>(
+    spares: ReadonlyArray<number>,
+    open: (holder: number, keepInput: () => (() => void) | undefined) => A,
+  ): A | undefined {
+    const holder = this.child?.pid
+    if (!this.stocked || holder === undefined) return undefined
+    const used = [...spares]
+    const opened = open(holder, () => {
+      const path = `/proc/${holder}/fd/${lastSpare}`
+      const fd = used.includes(lastSpare) ? undefined : attempt(() => openSync(path, constants.O_RDWR))
+      if (fd === undefined) return undefined
+      used.push(lastSpare)
+      this.send("keep")
+      return () => {
+        attempt(() => writeSync(fd, "\n"))
+        closeSync(fd)
+      }
+    })
     // The next ones are made while this job starts, and in their place, which closes the watchdog's ends of these.
     this.stocked = false
-    this.send(`pipes ${spares.join(" ")}`)
+    this.send(`pipes ${used.join(" ")}`)
     return opened
   }
 

@@ -139,10 +139,13 @@ export const pipeSource = (fd: number, onHangup: () => void): Source => {
 }
 
 /** Takes over the writing end of a pipe. */
-export const pipeSink = (fd: number): Sink =>
+export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink =>
   bun === undefined
-    ? streamSink(new Socket({ fd, readable: false }))
+    ? streamSink(new Socket({ fd, readable: false }).on("close", onClosed))
     : pollingSink(
         () => fd,
-        () => closeSync(fd),
+        () => {
+          closeSync(fd)
+          onClosed()
+        },
       )

@@ -1,12 +1,14 @@
 // A leader on pipes.
 import type { ChildProcess } from "node:child_process"
 import { closeSync } from "node:fs"
+import { Socket } from "node:net"
 import { Duplex, Readable, Writable } from "node:stream"
 import { Effect } from "effect"
 import type { Pipes } from "../Engine.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { linkProc, readStat } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
+import { bun } from "./bun.ts"
 import type { Launch, Sink, Source } from "./Child.ts"
 import { pipeSink, pipeSource } from "./descriptors.ts"
 import { leaderExit } from "./leaderExit.ts"
@@ -19,18 +21,34 @@ import { streamSink, streamSource } from "./streams.ts"
 const shareable = ({ fds }: Pipes, pipes: RealPipes): Stdio | undefined =>
   fds[1] === "ignore" || typeof fds[1] === "number" ? fds[1] : pipes.get(1)?.child
 
+/**
+ * Node reports death by a signal that it has no name for as exit code 0. But a dying process closes its descriptors
+ * before Node reaps it, and for that moment /proc has the truth. A leader with no output pipe whose end would tell the
+ * host to look is given a socket for that, under a number that programs are unlikely to use.
+ */
+const deathNotice = 23
+
+const needsDeathNotice = ({ fds }: Pipes, os: NodeJS.Platform): boolean =>
+  os === "linux" &&
+  bun === undefined &&
+  process.versions.deno === undefined &&
+  fds.length <= deathNotice &&
+  !fds.includes("output")
+
 const spawnLeader = (
   { file, spec, commandLine }: Stage,
   io: Pipes,
   pipes: RealPipes,
-  windows: boolean,
+  os: NodeJS.Platform,
 ): ChildProcess => {
+  const windows = os === "win32"
   const [argv0, ...args] = spec.argv
   const shared = shareable(io, pipes)
   const stdio = io.fds.map((kind, fd): Stdio => {
     if (kind === "stdout") return shared ?? (windows ? "pipe" : "ignore")
     return kind === "ignore" || typeof kind === "number" ? kind : (pipes.get(fd)?.child ?? "pipe")
   })
+  if (needsDeathNotice(io, os)) stdio.push(...Array<Stdio>(deathNotice - stdio.length).fill("ignore"), "pipe")
   // On Windows "detached" would mean a console of its own, and would let the leader outlive the host.
   const options = {
     cwd: spec.cwd,
@@ -69,7 +87,7 @@ const endsOf = (
     // A child that has finished writing may still want to read.
     if (kind === "duplex" && stream instanceof Duplex) stream.allowHalfOpen = true
     if (kind === "input" || kind === "duplex") {
-      if (pipe !== undefined) inputs.set(fd, pipeSink(pipe))
+      if (pipe !== undefined) inputs.set(fd, pipeSink(pipe, pipes.get(fd)?.onClosed))
       else if (stream instanceof Writable) inputs.set(fd, streamSink(stream))
     }
     if (kind === "output" || kind === "duplex") {
@@ -92,11 +110,13 @@ export const pipeLaunch =
     for (const pipe of pipes.values()) giveToUser(pipe.child, spec)
     let child: ChildProcess | undefined
     try {
-      child = spawnLeader({ ...stage, spec: { ...spec, env } }, io, pipes, os === "win32")
+      child = spawnLeader({ ...stage, spec: { ...spec, env } }, io, pipes, os)
     } finally {
       for (const pipe of pipes.values()) {
         closeSync(pipe.child)
-        if (child?.pid === undefined) closeSync(pipe.host)
+        if (child?.pid !== undefined) continue
+        closeSync(pipe.host)
+        pipe.onClosed?.()
       }
     }
     const leader = child
@@ -109,13 +129,13 @@ export const pipeLaunch =
       )
     }
     const { pid } = leader
-    // Node reports death by a signal that it has no name for as exit code 0. A leader that was its pipe's last writer
-    // closes it before Node reaps it, and for that moment /proc has the truth.
     let fatalSignal = 0
     const onHangup = (): void => {
       if (leader.exitCode === null && leader.signalCode === null)
         fatalSignal ||= attempt(() => readStat(pid))?.fatalSignal ?? 0
     }
+    const notice = needsDeathNotice(io, os) ? leader.stdio.at(deathNotice) : undefined
+    if (notice instanceof Socket) notice.on("end", onHangup).on("error", onHangup).resume().unref()
     leader.on("error", (error) => events.report(error.message))
     leader.on("exit", (exitCode, signal) => events.onExit(leaderExit(exitCode, signal ?? (exitCode ? 0 : fatalSignal))))
     const { inputs, outputs } = endsOf(leader, io, pipes, onHangup)
@@ -131,6 +151,9 @@ export const pipeLaunch =
         leader[ref ? "ref" : "unref"]()
         for (const end of ends) end.setRef(ref)
       },
-      close: () => ends.forEach((end) => end.close()),
+      close: () => {
+        notice?.destroy()
+        for (const end of ends) end.close()
+      },
     }
   }

@@ -61,8 +61,8 @@ export const plumb = Effect.fnUntraced(function* (
       const input = outer.has(0)
         ? attempt(() => linkProc(`self/fd/${outer.get(0)?.read.descriptor()}`))
         : children[0].input
-      for (const [fd, { read, write }] of outer) {
-        if (io.fds[fd] === "input") inputs.set(fd, pipeSink(write.take()))
+      for (const [fd, { read, write, onClosed }] of outer) {
+        if (io.fds[fd] === "input") inputs.set(fd, pipeSink(write.take(), onClosed))
         else
           outputs.set(
             fd,
@@ -86,7 +86,8 @@ export const plumb = Effect.fnUntraced(function* (
 export const joinFamilies = (families: ReadonlyArray<Family>): Family => ({
   members: async () => (await Promise.all(families.map((one) => one.members()))).flat(),
   signal: async (signal, target) => {
-    const deliveries = await Promise.all(families.map((one) => one.signal(signal, target)))
+    // The last stage comes first, for systems on which the pipes cannot be held: a reader must not outlive its input.
+    const deliveries = await Promise.all(families.toReversed().map((one) => one.signal(signal, target)))
     return { leader: deliveries.some(({ leader }) => leader), failures: deliveries.flatMap(({ failures }) => failures) }
   },
   release: async (pids, keep) => void (await Promise.all(families.map((one) => one.release(pids, keep)))),

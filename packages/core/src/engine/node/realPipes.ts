@@ -11,6 +11,8 @@ interface RealPipe {
   /** Non-blocking. */
   readonly host: number
   readonly child: number
+  /** For the standard input: to be called once the host has closed its end. */
+  readonly onClosed?: (() => void) | undefined
 }
 
 /** By the child's descriptor. */
@@ -20,6 +22,7 @@ export type RealPipes = ReadonlyMap<number, RealPipe>
 export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
 
 export const firstSpare = 3
+export const lastSpare = 9
 
 /** Opens both ends of the holder's first pipe, if it has one. */
 export const openSpare = (holder: number, unblocked?: "read" | "write"): readonly [number, number] | undefined => {

@@ -1,19 +1,38 @@
 // The watchdog's program. It is `sh` because that is small and always there, and because `process.execPath` may be an
 // application. While the host lives it only takes notes. When its input ends, it stops every job that it has a note of.
 // `pipes FD...` asks for a fresh pipe in each of those descriptors, and is answered with an empty line.
+// `keep` asks for a process that holds the first of those pipes open, until a line comes through the last.
 //
 // A note is `hold TOKEN GRACE:SIGNAL SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a
 // leading minus sign, processes to spare. Whatever descends from a process shares its fate.
-import { spareDescriptors } from "./realPipes.ts"
+import { firstSpare, lastSpare, spareDescriptors } from "./realPipes.ts"
+
+const closeSpares = spareDescriptors.map((fd) => `${fd}<&-`).join(" ")
 
 // Each `table` prints PID,PARENT,SESSION,START for every living process, with START on the clock of the host's table.
 // Each `marked` prints the pids that carry one of $tokens. It need not look beyond the given ones.
+// Each `send` sends the signal that it is given to $pids.
 const procTools = String.raw`
 read -r self _ </proc/self/stat
 table() {
   [ "$self" = $$ ] || return
   grep -asH ') ' /proc/[0-9]*/stat |
-    sed -nE 's|^/proc/([0-9]+)/stat:.*\) [^ZX] ([0-9]+) [0-9]+ ([0-9]+)( [^ ]+){15} ([0-9]+) .*|\1,\2,\3,\5|p'
+    sed -nE 's|^/proc/([0-9]+)/stat:.*\) [^ZX] ([0-9]+) [0-9]+ ([0-9]+)( [^ ]+){15} ([0-9]+) .*|\1,\2,\3,\5|p' |
+    sort -t, -k4,4n -k1,1n
+}
+# Holds the pipe that each process reads until all have the signal, so that none takes half of its input for the whole.
+# The shell saves descriptor 9 for each call that redirects it, which is the one way in which it can hold many.
+send() {
+  sent=$1 inputs=0
+  set --
+  for pid in $pids; do [ -p /proc/$pid/fd/0 ] && [ $((inputs += 1)) -le 200 ] && set -- "$@" $pid; done
+  send_holding "$@"
+}
+send_holding() {
+  [ $# = 0 ] && { kill -"$sent" $pids; return 0; }
+  input=/proc/$1/fd/0
+  shift
+  { send_holding "$@"; } 9<>$input || send_holding "$@"
 }
 marked() {
   # The grep of some busybox builds stops at a NUL. Each file then needs a tr of its own, which is slower.
@@ -39,7 +58,8 @@ table() {
 }
 marked() {
   ps axeww -o pid= -o args= | grep -F -e "$tokens" | sed -E 's/^ *([0-9]+).*/\1/'
-}`
+}
+send() { kill -"$1" $pids; }`
 
 const main = String.raw`
 # Sets $pids to the processes in $rows that the given facts lead to, and that this look has not yet claimed. Sets $proven
@@ -112,7 +132,7 @@ stop() {
     done
   done
   tokens=$(printf '%s\n' $tokens) spared=$(echo "$spared" | tr -d -)
-  look && { kill -"$signal" $pids; kill -CONT $pids; }
+  look && { send "$signal"; kill -CONT $pids; }
   sleep "$period" &
   timer=$!
   # An orphan in the middle of an exec shows no marker, so one empty look proves nothing.
@@ -120,7 +140,7 @@ stop() {
   kill -0 $timer && kill -s KILL $timer
   for _ in 1 2 3 4 5 6 7 8 9 10; do
     look || break
-    kill -KILL $pids
+    send KILL
   done
   wait
 }
@@ -135,21 +155,33 @@ read -r _ <&$fd"
   done
 }
 
+# If the host dies while it feeds a job, the job must not see the end of its input. So this process is a second writer,
+# and if the host does not dismiss it, it stays for as long as the watchdog, which stops the job.
+keep_input() {
+  {
+    exec ${closeSpares}
+    read -r _ || while [ -e /proc/$$/fd/0 ]; do sleep 0.05 >&2; done
+  } <&${lastSpare} >/proc/self/fd/${firstSpare} &
+}
+
 exec <&3 >&3 3<&-
 trap '' HUP INT QUIT TERM PIPE
 while read -r verb token note; do
   case $verb in
     hold) eval "job_$token=\$note" ;;
     drop) unset "job_$token" ;;
+    # A fork that fails would end the shell but for "command". Listing its jobs makes it forget those that have ended.
+    keep) command eval keep_input; jobs >/dev/null ;;
     pipes) make_pipes $token $note; echo ;;
   esac
 done
-exec ${spareDescriptors.map((fd) => `${fd}<&-`).join(" ")} >/dev/null
+exec ${closeSpares} >/dev/null
 jobs=$(set | sed -nE 's/^job_([0-9a-f]+)=.*/\1/p')
 for manner in $(for token in $jobs; do eval "set -- \$job_$token"; echo "$1"; done | sort -u); do
   stop "$manner" &
+  stops="$stops $!"
 done
-wait`
+[ -z "$stops" ] || wait $stops`
 
 /** The script for this kind of system. */
 export const watchdogScript = (os: NodeJS.Platform): string => (os === "linux" ? procTools : psTools) + main

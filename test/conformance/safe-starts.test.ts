@@ -1,0 +1,45 @@
+// A start that is refused destroys nothing, a job gets no rights unasked, and its death is told as it was.
+import { readFileSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
+import { describe, expect } from "@effect/vitest"
+import { Effect } from "effect"
+import { pipeline } from "effect-custody"
+import { onEachEngine } from "../support/services.ts"
+import { transport } from "../support/transports.ts"
+
+describe.runIf(process.platform === "linux")("on Linux", () =>
+  onEachEngine((test) => {
+    test("a command that is too large keeps the old file, and a large one still runs", function* ({ shell, folder }) {
+      const file = join(folder, "old")
+      const words = Array(66).fill("x".repeat(100_000))
+      const env = Object.fromEntries(words.map((word, index) => [`V${index}`, word]))
+      for (const { command, ...options } of [
+        { command: ["true", ...words] },
+        { command: ["true"], env },
+        { command: pipeline(["true"], ["true", ...words]) },
+      ]) {
+        writeFileSync(file, "precious")
+        const { reason } = yield* Effect.flip(shell.run(command, { ...options, stdout: { file } }))
+        expect([reason, readFileSync(file, "utf8")]).toEqual(["TooLarge", "precious"])
+      }
+      yield* shell.run(["printf", "%s", ...words.slice(0, 3)], { stdout: { file } })
+      expect(readFileSync(file).length).toBe(300_000)
+    })
+
+    test("death by a real-time signal is told without a pipe to the host", function* ({ shell, folder }) {
+      const killed = { status: "signaled", signal: "SIGRTMIN" }
+      const file = { file: join(folder, "out") }
+      if (!transport) expect(yield* shell.run("kill -34 $$", { stdio: "inherit" })).toMatchObject(killed)
+      expect(yield* shell.run("kill -34 $$", { stdout: file, stderr: file })).toMatchObject(killed)
+      expect((yield* shell.run(pipeline("kill -34 $$", ["cat"]))).stages[0].signal).toBe("SIGRTMIN")
+    })
+
+    test("a uid alone brings that user's group, or else the group of nobody", function* ({ shell, context }) {
+      context.skip(process.getuid() !== 0, "only root may become another user")
+      const groups = (options) => shell.string(["id", "-G"], { cwd: "/", ...options })
+      expect(yield* groups({ uid: 1 })).toBe(yield* shell.string(["id", "-g", "1"]))
+      for (const uid of [65534, 54321]) expect(yield* groups({ uid })).toBe("65534")
+      expect(yield* groups({ uid: 65534, gid: 0 })).toBe("0")
+    })
+  }),
+)
