@@ -6,7 +6,8 @@ import type { Settings } from "./ToolContext.ts"
 
 /**
  * It is a plain object at the top, since some providers refuse anything else there. It forbids no field at any depth,
- * because a host may drop the fields that a schema forbids, before the tool could understand or refuse them.
+ * because a host may drop the fields that a schema forbids, before the tool could understand or refuse them. A bound
+ * that only says that an integer is safe is left out too.
  */
 export const jsonSchemaOf = (
   { input }: Pick<Tool<unknown>, "input">,
@@ -14,7 +15,7 @@ export const jsonSchemaOf = (
 ): JsonSchema.JsonSchema => {
   const whole: JsonSchema.JsonSchema = JSON.parse(
     JSON.stringify(Schema.toJsonSchemaDocument(input).schema),
-    (key, value) => (key === "additionalProperties" ? undefined : value),
+    (key, value) => (key === "additionalProperties" || value === Number.MAX_SAFE_INTEGER ? undefined : value),
   )
   return asks ? whole : { ...whole, properties: Struct.omit(Object(whole.properties), ["ask"]) }
 }

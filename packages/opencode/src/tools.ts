@@ -43,14 +43,12 @@ const refusingUnknownFields = (input: unknown): unknown => {
   const struct = input as Schema.Struct<{}>
   const known = Agent.jsonSchemaOf({ input: struct }, { asks: true })
   const { validate } = Schema.toStandardSchemaV1(struct.annotate({}))["~standard"]
-  // It is still a Struct, for a later plugin that builds on its fields.
-  return Object.assign(
-    struct.annotate({}),
-    standardSchema(known, (value) => {
-      const issues = Agent.unknownFields(known, value).map((message) => ({ message }))
-      return issues.length > 0 ? { issues } : validate(value)
-    }),
-  )
+  const check = (value: unknown): unknown => {
+    const issues = Agent.unknownFields(known, value).map((message) => ({ message }))
+    return issues.length > 0 ? { issues } : validate(value)
+  }
+  // A later plugin can still build on its fields.
+  return { ...standardSchema(known, check), fields: struct.fields }
 }
 
 /** Takes `shell` into custody, and adds the other tools. Where the user has removed `shell`, there are none. */
