@@ -152,7 +152,7 @@ onEachEngine((declare) => {
   test("descendants end with the program, and with a limit", function* () {
     const children = `trap '' HUP TERM; sleep 30 & echo pid $!; sleep 30 & echo pid $!`
     const left = yield* capture(sh(children))
-    expect(left.warnings).toHaveLength(2)
+    expect(left.warnings.map((warning) => /behind|SIGKILL/.exec(warning)[0])).toEqual(["behind", "behind", "SIGKILL"])
     const events = [{ after: { text: "ready" }, input: "x".repeat(200) }]
     const limited = yield* capture(sh(`${children}; echo ready; wait`, { events, limits: { bytes: 100 } }))
     expect(limited).toMatchObject({ limit: "bytes", unreached: [0] })

@@ -98,7 +98,12 @@ onEachEngine((test, engine) => {
     const script = `printf %s \${T:0:6}; sleep .2; echo \${T:6}; printf $T | base64 >&2; exit 1 # ${secret}`
     const seen = yield* Effect.gen(function* () {
       const failed = yield* Effect.flip(shell.string(script, options))
-      expect(failed.result).toMatchObject({ stdout: "[REDACTED]\n", stderr: "[REDACTED]\n", redacted: 2 })
+      expect(failed.result.stdout).toBe(`${secret}\n`)
+      expect(JSON.parse(JSON.stringify(failed.result))).toMatchObject({
+        stdout: "[REDACTED]\n",
+        stderr: "[REDACTED]\n",
+        redacted: 2,
+      })
       const job = yield* shell.start(script, { ...options, pty: true })
       const result = yield* job.wait
       const missing = yield* Effect.flip(shell.run([`/no/${secret}`], options))
@@ -119,7 +124,7 @@ onEachEngine((test, engine) => {
     const job = yield* shell.start("printf 'Type: ma'; read; echo de-up-value", { secrets: ["made-up-value"] })
     expect((yield* job.waitFor({ text: "Type: ma" })).reason).toBe("text")
     yield* job.write("\n")
-    expect((yield* job.wait).stdout).toBe("Type: ma[REDACTED]\n")
+    expect((yield* job.wait).text).toBe("Type: ma[REDACTED]\n")
   })
 
   test(

@@ -36,14 +36,15 @@ onEachEngine((test) => {
     expect(yield* shell.string("printf 'hello super'; sleep 60 >/dev/null 2>&1 &", options)).toBe("hello super")
 
     const finishing = "for n in $(seq 3000); do [ -e go ] && break; sleep .01; done; echo secretvalue end"
-    const { stdout, leftovers } = yield* shell.run(`printf 'hello super'; (${finishing}) &`, options)
+    const { stdout, text, leftovers } = yield* shell.run(`printf 'hello super'; (${finishing}) &`, options)
     yield* shell.run("touch go", { cwd })
     const rest = yield* (yield* terminals.get(leftovers[0].jobId)).wait
-    expect([stdout, rest.stdout]).toEqual(["hello [REDACTED]", "[REDACTED] end\n"])
+    expect([stdout, rest.stdout]).toEqual(["hello super", "secretvalue end\n"])
+    expect([text, rest.text]).toEqual(["hello [REDACTED]", "[REDACTED] end\n"])
   })
 
   test("a stream fails if a leftover that could still write to it is stopped", function* ({ shell }) {
-    const late = "exec > >(sleep 60; cat); echo a"
+    const late = "(sleep 60; echo b) & echo a"
     expect(yield* Effect.flip(Stream.runDrain(shell.lines(late)))).toMatchObject({
       _tag: "OutputLost",
       reason: "CutOff",
@@ -51,7 +52,10 @@ onEachEngine((test) => {
     expect((yield* Effect.flip(Stream.runDrain(shell.stream(`${late}; exit 3`)))).reason).toBe("ExitCode")
     expect((yield* shell.run("wc -l", { stdin: (yield* shell.start(late)).stdout })).stopReason).toBe("input")
     expect(yield* Stream.runCollect(shell.lines("sleep 60 >/dev/null & echo a"))).toEqual(["a"])
-    expect(yield* shell.string("sleep 60 & echo a")).toBe("a")
+    expect(yield* shell.string("sleep 60 >/dev/null & echo a")).toBe("a")
+    expect(yield* Effect.flip(shell.string(late))).toMatchObject({ _tag: "CommandFailed", reason: "CutOff" })
+    expect((yield* Effect.flip(Stream.runDrain((yield* shell.start(late)).stdout))).reason).toBe("CutOff")
+    expect(yield* shell.run(late)).toMatchObject({ exitCode: 0, stdout: "a\n", cutOff: ["stdout", "stderr"] })
   })
 
   test("a slow reader does not use up the linger", function* ({ shell }) {

@@ -67,12 +67,12 @@ onEachEngine((test) => {
     expect((yield* job.wait).bytes).toBe(12_000_000)
   })
 
-  test("stdout parses although the job logs to stderr, and all three streams are redacted", function* ({ shell }) {
+  test("stdout parses although the job logs to stderr, and all three streams are exact", function* ({ shell }) {
     const script = `read; for n in 1 2 3; do printf '{"n":'; echo "log $T" >&2; echo "\\"$T\\"}"; done`
     const job = yield* shell.start(script, { env: { T: Redacted.make("made-up-token") } })
     const reads = [text(job.stdout), text(job.stderr), Stream.runCollect(job.lines)]
     const [out, err, lines] = yield* Effect.all([...reads, job.write("\n")], { concurrency: 4 })
-    expect([out, err]).toEqual(['{"n":"[REDACTED]"}\n'.repeat(3), "log [REDACTED]\n".repeat(3)])
+    expect([out, err]).toEqual(['{"n":"made-up-token"}\n'.repeat(3), "log made-up-token\n".repeat(3)])
     expect(lines.filter(({ stream }) => stream === "stdout").map(({ text }) => JSON.parse(text).n)).toHaveLength(3)
     expect([yield* text(job.stdout), yield* Stream.runCollect(job.lines)]).toEqual([out, lines])
   })

@@ -92,7 +92,9 @@ onEachEngine((test) => {
       })
       yield* job.waitFor({ text: "> " })
       yield* Effect.all([job.write(": 123456 "), job.write(Redacted.make(secret)), job.write("; exit\r")])
-      expect((yield* job.wait).stdout).not.toMatch(/A1b2|G7h8/)
+      expect(JSON.stringify([yield* job.wait, Buffer.from((yield* job.read()).data).toString()])).not.toMatch(
+        /A1b2|G7h8/,
+      )
     }
   })
 

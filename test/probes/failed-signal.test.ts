@@ -42,7 +42,10 @@ it.live("a stop that cannot be delivered says so, and does not turn a later exit
     yield* job.waitFor({ text: "up" })
     expect(yield* Effect.flip(job.stop())).toMatchObject({ _tag: "StopFailed", id: job.id, survivors: [job.pid] })
     expect(yield* terminals.list()).toMatchObject([{ id: job.id, status: "running", detached: true }])
-    expect(logged).toEqual([expect.stringMatching(/^Error: Job .* could not be stopped/)])
+    expect(logged).toEqual([
+      expect.stringMatching(/^Warn: .*SIGKILL/),
+      expect.stringMatching(/^Error: Job .* could not be stopped/),
+    ])
 
     yield* job.write("\n")
     expect(yield* job.wait).toMatchObject({ status: "exited", exitCode: 7, stdout: "up\nlater\n" })

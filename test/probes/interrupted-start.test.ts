@@ -18,8 +18,7 @@ const observe = (engine, holdAt) => {
       return holdAt === "readiness" ? yield* hold : tree
     }),
   )
-  const machine = { makeEngine, ...(holdAt === "the log's open" && { prepareFolder: () => hold }) }
-  return { seen, held, services: servicesWith(machine, { engine, limits: { startDeadline: Infinity } }) }
+  return { seen, held, services: servicesWith({ makeEngine }, { engine, limits: { startDeadline: Infinity } }) }
 }
 
 /** Records each fiber that the service forks. The first is the job's manager. */
@@ -32,27 +31,25 @@ const managersOf = (jobs) => {
 }
 
 describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
-  for (const holdAt of ["readiness", "the log's open"]) {
-    it.live(`a caller interrupted while ${holdAt} is pending leaves nothing`, () => {
-      const { seen, held, services } = observe(engine, holdAt)
-      return withServices(services, function* ({ shell, jobs }) {
-        const managers = managersOf(jobs)
-        // The scope stays open, so only the interruption can be what cleans up.
-        const caller = yield* Effect.forkChild(shell.start(["sleep", "60"]))
-        yield* Deferred.await(held)
-        // A start that never had to wait has woken this fiber from inside the fork of its manager.
-        yield* Effect.yieldNow
-        expect(alive(seen.pid)).toBe(true)
-        expect(managers[0].pollUnsafe()).toBeUndefined()
+  it.live("a caller interrupted while readiness is pending leaves nothing", () => {
+    const { seen, held, services } = observe(engine, "readiness")
+    return withServices(services, function* ({ shell, jobs }) {
+      const managers = managersOf(jobs)
+      // The scope stays open, so only the interruption can be what cleans up.
+      const caller = yield* Effect.forkChild(shell.start(["sleep", "60"]))
+      yield* Deferred.await(held)
+      // A start that never had to wait has woken this fiber from inside the fork of its manager.
+      yield* Effect.yieldNow
+      expect(alive(seen.pid)).toBe(true)
+      expect(managers[0].pollUnsafe()).toBeUndefined()
 
-        yield* Fiber.interrupt(caller)
-        expect(managers[0].pollUnsafe(), "the manager has ended").toEqual(Exit.void)
-        expect(seen.finalized, "the finalizers have run").toBe(true)
-        expect(alive(seen.pid), "the process is gone").toBe(false)
-        expect(yield* jobs.list()).toMatchObject([{ status: "stopped", stopReason: "interrupted" }])
-      })
+      yield* Fiber.interrupt(caller)
+      expect(managers[0].pollUnsafe(), "the manager has ended").toEqual(Exit.void)
+      expect(seen.finalized, "the finalizers have run").toBe(true)
+      expect(alive(seen.pid), "the process is gone").toBe(false)
+      expect(yield* jobs.list()).toMatchObject([{ status: "stopped", stopReason: "interrupted" }])
     })
-  }
+  })
 
   it.live("the same interruption after detach leaves it running, and stop then works", () => {
     const { seen, services } = observe(engine, "nothing")

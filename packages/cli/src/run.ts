@@ -19,7 +19,7 @@ const flags = {
   pty: toggle("pty", "Run on a new terminal"),
   timeout: duration("timeout", "Stop it after this long: 30, 500ms, 2m. 0 means never"),
   idleTimeout: duration("idle-timeout", "Stop it after this long without output"),
-  grace: duration("grace", "The time between the stop signal and SIGKILL (default: 2s)"),
+  grace: duration("grace", "The time between the stop signal and SIGKILL (default: 5s)"),
   stopSignal: signal("stop-signal", "What a stop begins with, such as INT or SIGINT (default: TERM)"),
   maxMemory: size("max-memory", "Stop it if all of its processes together hold more than this: 512M, 2G"),
   usage: toggle("usage", "Print its CPU time and peak memory on stderr"),
@@ -31,7 +31,7 @@ const flags = {
   env: text("env", "NAME=VALUE", "Set a variable, or with a bare NAME unset it. Repeatable").pipe(Flag.atLeast(0)),
   secretEnv: text("secret-env", "NAME", "Mask this variable's value in all output. Repeatable").pipe(Flag.atLeast(0)),
   encoding: maybe(text("encoding", "NAME", "The output's encoding, if it is not UTF-8")),
-  logDir: maybe(text("log-dir", "FOLDER", "Where the log goes")),
+  logDir: maybe(text("log-dir", "FOLDER", "Keep the log as a file in this folder")),
   engine,
 }
 
@@ -111,7 +111,7 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
       return Effect.asVoid(Deferred.succeed(received, "SIGPIPE"))
     })
 
-  const { pty, cwd, grace, leftovers, encoding, stopSignal, maxMemory } = options
+  const { pty, cwd, grace, leftovers = "stop", encoding, stopSignal, maxMemory } = options
   const forwardsInput = pty || process.platform === "win32" || isInBackground()
   const suspendWithHost = !forwardsInput && isatty(0) ? yield* catchSuspension : undefined
   const job = yield* shell.start(options.script ?? options.argv, {
@@ -127,6 +127,8 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
     pty: pty && hostSize(),
     unattended: !(pty && process.stdin.isTTY),
     stdin: forwardsInput ? hostInput : sameInput(),
+    // A log that spills would be gone by the time that anybody could read it.
+    log: options.logDir !== undefined,
     onOutput: options.json ? undefined : write,
   })
   if (suspendWithHost !== undefined) yield* Effect.forkScoped(suspendWithHost(job))

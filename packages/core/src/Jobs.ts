@@ -1,6 +1,6 @@
 import { Context, Effect, Layer, type Scope } from "effect"
 import { localBackend } from "./backend/local.ts"
-import { secretsIn } from "./client/planFor.ts"
+import { defaultsOf } from "./client/planFor.ts"
 import type { Client } from "./client/start.ts"
 import { resolveFromHost } from "./command/environment.ts"
 import { makeRuntime, type Runtime } from "./job/Runtime.ts"
@@ -9,8 +9,7 @@ import { OwnerFilter } from "./model/listing.ts"
 import { LayerOptions } from "./model/options.ts"
 import type { JobInfo } from "./model/Result.ts"
 import * as Is from "./model/validate.ts"
-import { defaultLogFolder } from "./output/log/logFolder.ts"
-import { Secrets } from "./output/redact/Secrets.ts"
+import { Machine } from "./job/Machine.ts"
 
 /**
  * The spawners work on descriptors, and so need the local runtime itself.
@@ -42,13 +41,13 @@ export const jobTable = (internals: Client | Internals): JobTable => ({
 const make = Effect.fnUntraced(function* (
   given: LayerOptions,
 ): Effect.fn.Return<JobTable, InvalidOptions | Unavailable, Scope.Scope> {
-  const { engine, limits, logDir = defaultLogFolder(), approved, ...options } = yield* validOptions(given)
+  const { engine, limits, logDir = (yield* Machine).defaultLogFolder(), approved } = yield* validOptions(given)
   const logFolder = yield* Effect.mapError(resolveFromHost(logDir), () =>
     Is.invalid("logDir", "it is relative, and the host's working directory no longer exists"),
   )
-  const secrets = yield* Secrets.none.including(secretsIn(options))
-  const runtime = yield* makeRuntime({ engine, limits, approved }, logFolder, secrets)
-  return jobTable({ backend: localBackend(runtime), defaults: { options, secrets }, runtime })
+  const defaults = yield* defaultsOf(given)
+  const runtime = yield* makeRuntime({ engine, limits, approved }, logFolder, defaults.secrets)
+  return jobTable({ backend: localBackend(runtime), defaults, runtime })
 })
 
 /** The one table of jobs, which `Shell`, `TerminalManager` and `PtyCapture` share. Closing its layer stops every job. */
@@ -69,6 +68,16 @@ const notOurs = "it was not made by Jobs.layer, so it cannot run jobs. For a tes
 export const internals: Effect.Effect<Client, never, Jobs> = Jobs.use(({ internals }) =>
   internals === undefined ? Effect.die(Is.invalid("Jobs", notOurs)) : Effect.succeed(internals),
 )
+
+/**
+ * A layer that only passes calls on to the `Jobs` that it is given. Effect builds a layer once for all of its uses, so
+ * without `fresh`, one that is given a second `Jobs` would still use the first.
+ * @internal
+ */
+export const onJobs = <I, S>(
+  service: Context.Key<I, S>,
+  make: Effect.Effect<S, never, Jobs>,
+): Layer.Layer<I, never, Jobs> => Layer.fresh(Layer.effect(service, make))
 
 const notLocal = "its jobs run in another process, and a spawner needs their descriptors. Give the spawner a Jobs.layer"
 

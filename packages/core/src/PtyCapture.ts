@@ -1,7 +1,8 @@
-import { Context, Effect, Layer, Queue, Stream } from "effect"
+import { Context, Effect, type Layer, Queue, Stream } from "effect"
 import { planCapture } from "./client/planCapture.ts"
 import { annotateSpan, type Client } from "./client/start.ts"
-import { internals, type Jobs } from "./Jobs.ts"
+import { awaited } from "./common/awaited.ts"
+import { internals, type Jobs, onJobs } from "./Jobs.ts"
 import type { Capture, Frame } from "./model/Capture.ts"
 import type { InvalidOptions, StartError, StopFailed } from "./model/errors.ts"
 import { ApprovedPaths } from "./model/options.ts"
@@ -12,7 +13,7 @@ const CaptureOptions = Is.optionsOf({
   /** A tag to list the capture's job by. */
   owner: Is.Label,
   /** Gets each frame as it comes. An interruption waits, for up to a second, until it has had them all. */
-  onFrame: Is.callback<(frame: Frame) => Effect.Effect<void>>(),
+  onFrame: Is.callback<(frame: Frame) => Effect.Effect<void> | PromiseLike<void> | void>(),
 })
 
 /** What the caller decides about a capture, and a scenario cannot. */
@@ -32,7 +33,9 @@ const make = (client: Client, approved?: ReadonlyArray<string>): PtyCapture["Ser
   const capture = Effect.fn("PtyCapture.capture")(function* (scenario: Scenario, options: CaptureOptions = {}) {
     const { owner, onFrame = () => Effect.void } = yield* validOptions(options)
     const request = yield* planCapture(client, approved, yield* readScenario(scenario), owner)
-    const { capture, info } = yield* client.backend.capture(request, onFrame)
+    const { capture, info } = yield* client.backend.capture(request, (frame) =>
+      Effect.asVoid(Effect.orDie(awaited(onFrame, frame))),
+    )
     return yield* Effect.as(annotateSpan(info), capture)
   }, Effect.scoped)
 
@@ -70,7 +73,7 @@ export class PtyCapture extends Context.Service<
     ) => Stream.Stream<Frame | End, StartError | StopFailed>
   }
 >()("effect-custody/PtyCapture") {
-  static readonly layer: Layer.Layer<PtyCapture, never, Jobs> = Layer.effect(
+  static readonly layer: Layer.Layer<PtyCapture, never, Jobs> = onJobs(
     PtyCapture,
     Effect.map(internals, (client) => make(client)),
   )

@@ -1,10 +1,10 @@
-import { Context, Effect, Exit, Layer, type Scope, Stream } from "effect"
+import { Context, Effect, Exit, type Layer, type Scope, Stream } from "effect"
 import { isRedirected } from "./client/descriptors.ts"
 import type { Job } from "./client/Job.ts"
 import type { JobRef } from "./backend/Backend.ts"
 import { annotateSpan, start, startCommand } from "./client/start.ts"
 import type { Command } from "./command/pipeline.ts"
-import { internals, type Jobs } from "./Jobs.ts"
+import { internals, type Jobs, onJobs } from "./Jobs.ts"
 import { type CommandFailed, commandFailure } from "./model/CommandFailed.ts"
 import type { InvalidOptions, OutputLost, StartError, StopFailed } from "./model/errors.ts"
 import type { CommandOptions } from "./model/options.ts"
@@ -47,7 +47,7 @@ export class Shell extends Context.Service<
     readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
   }
 >()("effect-custody/Shell") {
-  static readonly layer: Layer.Layer<Shell, never, Jobs> = Layer.effect(
+  static readonly layer: Layer.Layer<Shell, never, Jobs> = onJobs(
     Shell,
     Effect.map(internals, (client) => {
       const { backend } = client
@@ -56,14 +56,30 @@ export class Shell extends Context.Service<
           Exit.isSuccess(exit) ? annotateSpan(exit.value) : Effect.flatMap(backend.info(job), annotateSpan),
         )
 
+      /** Starts a command whose stdout is the caller's data. `verdict` fails unless that is a whole success. */
+      const forStdout = Effect.fnUntraced(function* (
+        gives: "string" | "lines" | "stream",
+        command: Command,
+        options: CommandOptions | undefined,
+      ) {
+        yield* needStdout(gives, options)
+        let callbackFailure: string | undefined
+        const onFailure = (message: string): void => void (callbackFailure ??= message)
+        const job = yield* startCommand(client, { kind: "shell", gives }, command, options, onFailure)
+        const verdict = Effect.flatMap(
+          outcome(job),
+          (result): Effect.Effect<Result, CommandFailed> =>
+            commandFailure(result, { isStreamed: gives !== "string", callbackFailure }) ?? Effect.succeed(result),
+        )
+        return { job, verdict }
+      })
+
       const streamed = <A>(
         method: "lines" | "stream",
         read: (job: JobRef) => Stream.Stream<A, OutputLost>,
       ): ((command: Command, options?: CommandOptions) => Stream.Stream<A, StreamError>) => {
         const open = Effect.fnUntraced(function* (command: Command, options: CommandOptions | undefined) {
-          yield* needStdout(method, options)
-          const job = yield* startCommand(client, { kind: "shell", gives: method }, command, options)
-          const verdict = Effect.flatMap(outcome(job), (result) => commandFailure(result, true) ?? Effect.void)
+          const { job, verdict } = yield* forStdout(method, command, options)
           // A stop that fails ends no stream, so it is watched for beside the reading.
           const failedStop = Effect.andThen(backend.outcome(job), Effect.never)
           return Stream.concat(Stream.interruptWhen(read(job), failedStop), Stream.fromEffectDrain(verdict))
@@ -76,11 +92,8 @@ export class Shell extends Context.Service<
           return yield* outcome(yield* startCommand(client, { kind: "shell", gives: "result" }, command, options))
         }, Effect.scoped),
         string: Effect.fn("Shell.string")(function* (command, options) {
-          yield* needStdout("string", options)
-          const job = yield* startCommand(client, { kind: "shell", gives: "string" }, command, options)
-          const result = yield* outcome(job)
-          const failure = commandFailure(result)
-          if (failure !== undefined) return yield* failure
+          const { job, verdict } = yield* forStdout("string", command, options)
+          const result = yield* verdict
           yield* backend.discardLog(job)
           return result.stdout.replace(result.pty || process.platform === "win32" ? /\r?\n$/ : /\n$/, "")
         }, Effect.scoped),

@@ -1,9 +1,9 @@
-import { Context, Effect, Layer, type Scope, Stream } from "effect"
+import { Context, Effect, type Layer, type Scope, Stream } from "effect"
 import { makeJob, stopRequest } from "./client/handle.ts"
 import type { Job } from "./client/Job.ts"
 import { type Client, start } from "./client/start.ts"
 import type { Command } from "./command/pipeline.ts"
-import { internals, type Jobs } from "./Jobs.ts"
+import { internals, type Jobs, onJobs } from "./Jobs.ts"
 import type { StopOptions } from "./model/controls.ts"
 import type { InvalidOptions, JobNotFound, Refused, StartError, StopFailed } from "./model/errors.ts"
 import { type JobEvent, type Notice, NoticeFilter, OwnerFilter, type TerminalInfo } from "./model/listing.ts"
@@ -102,7 +102,7 @@ const make = (client: Client): Terminals => {
  * ```
  */
 export class TerminalManager extends Context.Service<TerminalManager, Terminals>()("effect-custody/TerminalManager") {
-  static readonly layer: Layer.Layer<TerminalManager, never, Jobs> = Layer.effect(
+  static readonly layer: Layer.Layer<TerminalManager, never, Jobs> = onJobs(
     TerminalManager,
     Effect.map(internals, make),
   )

@@ -2,7 +2,7 @@
 // private name, and no promise to users.
 export type { Backend, JobRef } from "./backend/Backend.ts"
 export type { Callbacks, Plan } from "./backend/Plan.ts"
-export { secretsIn } from "./client/planFor.ts"
+export { defaultsOf } from "./client/planFor.ts"
 export { resolveFromHost } from "./command/environment.ts"
 export { defaultShell } from "./command/shells.ts"
 export { attempt } from "./common/attempt.ts"
@@ -24,7 +24,8 @@ export { JobEvent, Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "./mod
 export { Click, Scroll } from "./model/mouse.ts"
 export { LayerOptions, LeftoverAction, pathOf, TerminalSize } from "./model/options.ts"
 export { Read, ReadOptions, Search, SearchOptions } from "./model/reading.ts"
-export { StopReason } from "./model/Result.ts"
+export { guardResult, isGuarded, shownOf, unguarded } from "./model/guarded.ts"
+export { isResult, ResultFields, StopReason } from "./model/Result.ts"
 export { readScenario } from "./model/Scenario.ts"
 export { Screen } from "./model/Screen.ts"
 export { Signal, StopOrder } from "./model/stopping.ts"

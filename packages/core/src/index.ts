@@ -6,7 +6,7 @@ export { TerminalManager } from "./TerminalManager.ts"
 
 export { Capture, CaptureFileError, type Frame, Scenario } from "./capture/index.ts"
 export type { Binding, Job } from "./client/Job.ts"
-export { releaseSharedDaemons } from "./client/sharedDaemons.ts"
+export { releaseSharedDaemons } from "./model/sharedDaemons.ts"
 export { type Command, type Pipeline, pipeline } from "./command/pipeline.ts"
 export { type Script, type ScriptValue, sh } from "./command/sh/sh.ts"
 export { CommandFailed } from "./model/CommandFailed.ts"

@@ -13,10 +13,12 @@ import { finalizer, run } from "./tasks.ts"
 export interface Options {
   /** `"auto"`, the default, is the supervisor on Linux and `"node"` elsewhere. */
   readonly engine?: "auto" | "node" | "supervisor" | undefined
-  /** The time between a stop's first signal and SIGKILL: 2 seconds. */
+  /** The time between a stop's first signal and SIGKILL: 5 seconds. */
   readonly grace?: Duration.DurationInput | undefined
-  /** How long a command's streams wait, after its exit, for a background child that holds their pipes: 200 ms. */
+  /** How long a command's streams wait, after its exit, for a background child that holds their pipes. By default they wait until it closes them. */
   readonly linger?: Duration.DurationInput | undefined
+  /** With `"stop"`, daemons end with their command's scope too. */
+  readonly leftovers?: "auto" | "stop" | undefined
 }
 
 /** What is no duration becomes NaN, which the core refuses by name. */

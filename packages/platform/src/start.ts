@@ -78,7 +78,9 @@ const startAll = (
   command: Command.Command,
 ): Effect.Effect<CommandExecutor.Process, PlatformError, Scope.Scope> =>
   Effect.gen(function* () {
-    const lease = yield* Effect.acquireRelease(Effect.sync(service.lease), ({ close }) => finalizer(close))
+    const lease = yield* Effect.acquireRelease(Effect.sync(service.lease), ({ close }, exit) =>
+      finalizer(close(Exit.isSuccess(exit))),
+    )
     const [first, ...rest] = Command.flatten(command)
     let process = yield* startStage(lease, first, first.stdin, rest.length === 0)
     for (const [index, stage] of rest.entries()) {

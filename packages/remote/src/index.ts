@@ -24,6 +24,6 @@ export const layer = (options: Options): Layer.Layer<Services, InvalidOptions | 
  * Shows this process's jobs to `custody ps`, `logs`, `attach` and `stop`, and starts nothing for them. Over `layer` it
  * does nothing, since those jobs are shown where they run.
  */
-export const serve: Layer.Layer<never, Unavailable, Jobs> = Layer.effectDiscard(
-  Effect.suspend(() => serveAs(programName())),
+export const serve: Layer.Layer<never, Unavailable, Jobs> = Layer.fresh(
+  Layer.effectDiscard(Effect.suspend(() => serveAs(programName()))),
 )

@@ -2,7 +2,7 @@
 import { expect, it } from "@effect/vitest"
 import { Deferred, Effect, Fiber, Queue, Stream } from "effect"
 import { until } from "../../../test/support/machine.ts"
-import { RelayedInlet } from "../../core/src/engine/supervisor/RelayedInlet.ts"
+import { KeeperInlet } from "../../core/src/engine/supervisor/KeeperInlet.ts"
 import { Input } from "../../core/src/job/io/Input.ts"
 import { Secrets } from "../../core/src/output/redact/Secrets.ts"
 import { LiveScreen } from "../../core/src/output/screen/LiveScreen.ts"
@@ -15,10 +15,12 @@ const fork = (effect) => Effect.forkChild(effect, { startImmediately: true })
 /** A job with one viewer. The test plays its keeper: `sent` is what that was given, and `inlet.written` its answer. */
 const attached = Effect.fnUntraced(function* (echoes = Effect.succeed(true)) {
   const [sent, answers] = [[], []]
-  const inlet = new RelayedInlet((...parts) => sent.push(Buffer.concat(parts).toString("utf8", 8)), "terminal")
+  const inlet = new KeeperInlet((command) => sent.push(command.toString("utf8", 8)), "terminal")
   const tree = { inputs: new Map([[0, inlet]]), terminal: { echoes, canonical: Effect.succeed(true) } }
   const input = new Input(tree, () => {})
-  const terminal = SharedTerminal.of({ live: { tree, input, output: { size, log: { size: 0, newest: () => "" } } } })
+  const terminal = SharedTerminal.of({
+    live: { tree, input, output: { size, cursor: 0, log: { size: 0, newest: () => "" } } },
+  })
   const window = new Window(size)
   yield* terminal.lead(window)
   const typeNow = (keys, from = window) => terminal.typeNow(Buffer.from(keys), from, (why) => answers.push(why?.reason))

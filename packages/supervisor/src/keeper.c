@@ -56,7 +56,7 @@ static void fault(const char *reason) {
 
 // A keeper takes another job only when nothing at all is left of the last.
 static bool start_job(const struct start *start) {
-  if (job_has_children() || tree_has_released() || !streams_ended()) return false;
+  if (job_has_children() || tree_has_released() || streams_relaying()) return false;
   streams_close();
   grace_ms = start->grace_ms;
   stop_signal = start->stop_signal;
@@ -88,6 +88,13 @@ static bool obey(const struct command *command) {
     return streams_end_input();
   case FLOW:
     streams_set_flow(command->fd, command->on);
+    break;
+  case TAKE:
+    streams_leave_to_host(command->fd);
+    link_begin(REPLY, 0);
+    break;
+  case WIDEN:
+    streams_widen(command->fd);
     break;
   case RESIZE:
     streams_resize(command->size);
@@ -178,6 +185,7 @@ void keeper_run(int connection, int deaths, int retirements, const char *token) 
   lent_close();
   streams_abandon();
   if (held && !killed && !job_emptied()) stop_job();
+  streams_end_input();
   if (!job_has_children()) return;
 
   pid_t self = getpid();

@@ -1,7 +1,6 @@
 #include "link.h"
 
 #include <endian.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 
@@ -74,19 +73,6 @@ void link_send(enum event_type type, const void *payload, size_t length) {
   link_word(type);
   link_word(length);
   append(payload, length);
-}
-
-void link_forward(enum event_type type, int pipe, size_t length) {
-  link_word(type);
-  link_word(length);
-  link_flush();
-  ssize_t count;
-  while (length > 0 && (count = splice(pipe, NULL, link_fd, NULL, length, 0)) > 0) length -= count;
-  while (length > 0 && (count = read(pipe, outbox, length < sizeof outbox ? length : sizeof outbox)) > 0) {
-    send_all(outbox, count);
-    length -= count;
-  }
-  if (length > 0) link_close(); // The job has read its own output, and the event cannot be finished.
 }
 
 void link_close(void) {

@@ -20,8 +20,5 @@ void link_word(uint32_t word);
 void link_send_word(enum event_type type, uint32_t word);
 void link_flush(void);
 
-// Sends bytes that are waiting in a pipe, without copying them where the kernel can. It does not wait for a flush.
-void link_forward(enum event_type type, int pipe, size_t length);
-
 // Flushes and closes. What is sent afterwards is thrown away. The host sees the end when the helper closes its copy.
 void link_close(void);

@@ -83,7 +83,7 @@ static bool take_start(struct bytes *from, struct start *start) {
 }
 
 bool header_valid(uint32_t type, uint32_t length) {
-  return type >= START && type <= PIPE && length <= (type == INPUT ? MAX_CHUNK : MAX_PAYLOAD);
+  return type >= START && type <= WIDEN && length <= (type == INPUT ? MAX_CHUNK : MAX_PAYLOAD);
 }
 
 bool decode_command(uint32_t type, struct bytes payload, struct command *command) {
@@ -96,6 +96,9 @@ bool decode_command(uint32_t type, struct bytes payload, struct command *command
     return rest->length > 0 && rest->length <= MAX_CHUNK;
   case FLOW:
     return take_word(rest, 2, &command->fd) && command->fd > 0 && take_word(rest, 1, &command->on) && !rest->length;
+  case TAKE:
+  case WIDEN:
+    return take_word(rest, 2, &command->fd) && !rest->length;
   case RESIZE:
     return take_size(rest, &command->size) && !rest->length;
   case SIGNAL:

@@ -8,7 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 2
+#define PROTOCOL_VERSION 3
 #define WORD 4
 #define HEADER_SIZE (2 * WORD)
 #define MAX_PAYLOAD (8 << 20) // more than the kernel lets arguments and environment take
@@ -22,7 +22,7 @@ enum command_type {
   INPUT,
   END_INPUT,
   FLOW,
-  // Each of the rest gets one REPLY, in order.
+  // Each from here to TAKE gets one REPLY, in order.
   RESIZE,
   CANONICAL,
   MEMBERS,
@@ -32,6 +32,8 @@ enum command_type {
   HOLD,
   CLOSE,
   PIPE,
+  TAKE,
+  WIDEN,
 };
 
 enum event_type {
@@ -48,6 +50,7 @@ enum event_type {
   REPLY,
   FAULT,
   USED,
+  PIPE_MADE,
 };
 
 // OPENED and APPENDED name a file that exists. HOST_0 to HOST_2 are the host's own descriptors.
@@ -85,7 +88,7 @@ struct command {
   uint32_t type;
   struct start start;      // START
   struct size size;        // RESIZE
-  uint32_t fd;             // FLOW
+  uint32_t fd;             // FLOW, TAKE, WIDEN
   uint32_t on;             // FLOW, HOLD, PIPE
   uint32_t signal, target; // SIGNAL
   struct bytes rest;       // the data of INPUT; the pids of SIGNAL and RELEASE

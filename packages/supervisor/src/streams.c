@@ -11,17 +11,18 @@
 #include "link.h"
 #include "util.h"
 
-#define DEFAULT_PIPE_SIZE (64 << 10)
 #define BURST 1024
 #define GATHER_MS 3
 
 // By the leader's descriptor numbers. With a terminal, ours[0] and ours[1] are copies of `terminal`, which stays open
 // to the end of the job because closing it would hang up on whoever is left.
 static int ours[3] = {-1, -1, -1}, theirs[3] = {-1, -1, -1}, terminal = -1;
-static bool paused[3];
+static bool paused[3], left_to_host[3];
 
 static uint8_t input_buffer[MAX_CHUNK];
 static struct bytes unwritten;
+
+static void read_all(void) { paused[1] = paused[2] = left_to_host[1] = left_to_host[2] = false; }
 
 static int copy_of(int fd) { return fcntl(fd, F_DUPFD_CLOEXEC, 0); }
 
@@ -67,7 +68,14 @@ static bool open_stream(const struct start *start, int fd) {
   theirs[fd] = ends[fd == 0 ? 0 : 1];
   ours[fd] = ends[fd == 0 ? 1 : 0];
   streams_give_to_user(start, theirs[fd]);
-  return fcntl(ours[fd], F_SETFL, O_NONBLOCK) == 0;
+  struct stat pipe;
+  if (fcntl(ours[fd], F_SETFL, O_NONBLOCK) != 0 || fstat(ours[fd], &pipe) != 0) return false;
+  link_begin(PIPE_MADE, 4);
+  link_word(fd);
+  link_word(getpid());
+  link_word(ours[fd]);
+  link_word(pipe.st_ino);
+  return true;
 }
 
 int streams_open(const struct start *start, int leader_ends[3]) {
@@ -76,7 +84,7 @@ int streams_open(const struct start *start, int leader_ends[3]) {
                                      : open_stream(start, 0) && open_stream(start, 1) && open_stream(start, 2);
   if (opened && terminal >= 0) streams_give_to_user(start, theirs[0]);
   memcpy(leader_ends, theirs, sizeof theirs);
-  paused[1] = paused[2] = false;
+  read_all();
   return opened ? 0 : errno;
 }
 
@@ -104,10 +112,11 @@ void streams_close(void) {
 
 bool streams_ended(void) { return ours[1] < 0 && ours[2] < 0; }
 
-// With a larger pipe, a fast writer waits less often. Only those get one, since pipes count against each user's quota.
-static void widen(int pipe) {
-  if (fcntl(pipe, F_GETPIPE_SZ) < MAX_CHUNK) fcntl(pipe, F_SETPIPE_SZ, MAX_CHUNK);
-}
+bool streams_relaying(void) { return (ours[1] >= 0 && !left_to_host[1]) || (ours[2] >= 0 && !left_to_host[2]); }
+
+void streams_leave_to_host(int fd) { left_to_host[fd] = true; }
+
+void streams_widen(int fd) { fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK); }
 
 static void write_input(void) {
   ssize_t count = write(ours[0], unwritten.at, unwritten.length);
@@ -122,7 +131,6 @@ static void write_input(void) {
 
 bool streams_write(struct bytes chunk) {
   if (unwritten.length > 0) return false;
-  if (terminal < 0 && chunk.length > DEFAULT_PIPE_SIZE) widen(ours[0]);
   unwritten = (struct bytes){memcpy(input_buffer, chunk.at, chunk.length), chunk.length};
   write_input();
   return true;
@@ -145,13 +153,7 @@ static bool more_is_coming(int fd, size_t length, int64_t began) {
 // Relays up to one chunk. Gives false if it found no more to read.
 static bool relay(int fd) {
   static uint8_t chunk[MAX_CHUNK];
-  if (ours[fd] < 0) return false;
-  int waiting;
-  if (terminal < 0 && ioctl(ours[fd], FIONREAD, &waiting) == 0 && waiting >= DEFAULT_PIPE_SIZE / 2) {
-    widen(ours[fd]);
-    link_forward(fd == 1 ? STDOUT : STDERR, ours[fd], waiting < MAX_CHUNK ? waiting : MAX_CHUNK);
-    return waiting >= MAX_CHUNK;
-  }
+  if (ours[fd] < 0 || left_to_host[fd]) return false;
 
   size_t length = 0;
   ssize_t count = 0;
@@ -188,7 +190,8 @@ void streams_drain(void) {
 
 void streams_watch(struct pollfd watched[3]) {
   watched[0] = (struct pollfd){.fd = unwritten.length > 0 ? ours[0] : -1, .events = POLLOUT};
-  for (int fd = 1; fd < 3; fd++) watched[fd] = (struct pollfd){.fd = paused[fd] ? -1 : ours[fd], .events = POLLIN};
+  for (int fd = 1; fd < 3; fd++)
+    watched[fd] = (struct pollfd){.fd = paused[fd] || left_to_host[fd] ? -1 : ours[fd], .events = POLLIN};
 }
 
 void streams_serve(const struct pollfd watched[3]) {
@@ -203,8 +206,8 @@ void streams_serve(const struct pollfd watched[3]) {
 void streams_set_flow(int fd, bool flowing) { paused[fd] = !flowing; }
 
 void streams_abandon(void) {
-  close_input();
-  paused[1] = paused[2] = false;
+  unwritten.length = 0;
+  read_all();
 }
 
 void streams_resize(struct size size) {

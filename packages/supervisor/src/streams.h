@@ -1,4 +1,5 @@
-// The keeper's ends of a job's pipes or terminal, and the relay between them and the host.
+// The keeper's ends of a job's pipes or terminal, and the relay between them and the host. The host opens a busy
+// pipe for itself, through /proc. The keeper then only keeps its end open, for the time after the host's death.
 #pragma once
 
 #include <poll.h>
@@ -18,6 +19,7 @@ void streams_leader_exited(void);
 
 void streams_close(void);
 bool streams_ended(void);
+bool streams_relaying(void); // some output has not ended, and is not left to the host
 
 // Says what to wait for on descriptors 0 to 2, and acts on what came.
 void streams_watch(struct pollfd watched[3]);
@@ -28,11 +30,13 @@ bool streams_write(struct bytes chunk);
 bool streams_end_input(void);
 
 void streams_set_flow(int fd, bool flowing);
+void streams_leave_to_host(int fd);
+void streams_widen(int fd);
 
 // Relays all that has been written so far, paused or not.
 void streams_drain(void);
 
-// With the host gone, input ends, and output is read so that no writer blocks or dies.
+// With the host gone, output is read so that no writer blocks or dies. Input stays open, since it may not be whole.
 void streams_abandon(void);
 
 void streams_resize(struct size size);

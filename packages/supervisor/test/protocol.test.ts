@@ -35,6 +35,10 @@ describe("the decoder of events", () => {
       frame(13, [seconds, 2000, size]),
       { _tag: "Used", cpu: seconds * 1000 + 2, largest: size * 1024 },
     ],
+    (keeper = word(), inode = word()) => [
+      frame(14, [1, keeper, 7, inode]),
+      { _tag: "Piped", fd: 1, keeper, descriptor: 7, inode },
+    ],
     () => [frame(10, [1]), { _tag: "Emptied", hasReleased: true }],
     (words = list(40, word)) => [frame(11, words), { _tag: "Reply", words }],
   ]
@@ -81,7 +85,7 @@ describe("the decoder of events", () => {
   })
 
   it("refuses an oversized event from its header alone", () => {
-    for (let type = 0; type < 15; type++) {
+    for (let type = 0; type < 17; type++) {
       expect(decode(Buffer.from(Uint32Array.of(type, (8 << 20) + 4).buffer), 8)).toMatchObject([{ _tag: "Fault" }])
     }
   })
@@ -146,6 +150,7 @@ describe.runIf(linux)("the decoder of commands", () => {
     (released = pids()) => [frame(Command.release, released), described(10, { rest: hex(released) })],
     (on = below(2)) => [frame(Command.hold, [on]), described(11, { on })],
     (on = below(2)) => [frame(Command.pipe, [on]), described(13, { on })],
+    (type = Command[pick(["take", "widen"])], fd = below(3)) => [frame(type, [fd]), described(type, { fd })],
     (type = Command[pick(["endInput", "canonical", "members", "drain", "close"])]) => [frame(type), described(type)],
   ]
 
@@ -175,7 +180,7 @@ describe.runIf(linux)("the decoder of commands", () => {
       const exact = valid.map(([encoded]) => encoded).filter((encoded) => encoded[0] !== Command.input)
       const longer = exact.map((encoded) => reframe(encoded, (payload) => Buffer.from([...payload, 0])))
       const shorter = exact.filter(({ length }) => length > 8).map((one) => reframe(one, (all) => all.subarray(0, -1)))
-      expect(new Set(decode([...longer, ...shorter, frame(0), frame(14)]))).toEqual(new Set(["refused"]))
+      expect(new Set(decode([...longer, ...shorter, frame(0), frame(16)]))).toEqual(new Set(["refused"]))
 
       const damaged = Array.from({ length: 10_000 }, () => reframe(pick(valid)[0], damage))
       expect(decode(damaged)).toHaveLength(damaged.length)

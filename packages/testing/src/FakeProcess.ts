@@ -22,6 +22,13 @@ export interface FakeProcess {
   onSignal: (signal: string) => SignalResponse
   /** Whether a stop takes it to have a handler, and so holds the signal back from its children. False by default. */
   handlesSignals: boolean
+  /**
+   * What it is taken for if it outlives its leader. By default it is in the job's session, holds the job's output, and is
+   * not at work on that output. A daemon has `ownSession` without `holdsOutput`.
+   */
+  ownSession: boolean
+  holdsOutput: boolean
+  isFinishing: boolean
   /** What `waitFor` is told. */
   ports: ReadonlyArray<number>
   wantsInput: boolean

@@ -101,6 +101,7 @@ export class FakeTree {
     }
     const inlet = {
       write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.sync(() => write(chunks)),
+      writeNow: (chunk: Uint8Array, done: (taken: boolean) => void) => done(write([chunk])),
       end: Effect.sync(() => this.closeInput(0)),
     }
     const resize = (size: Size): Effect.Effect<void> => Effect.sync(() => void (shared.size = size))
@@ -121,6 +122,17 @@ export class FakeTree {
           argv,
           cpu,
           memory,
+        })),
+      ),
+      traits: Effect.sync(() =>
+        [...this.members.values()].map(({ process: { pid, argv, ownSession, holdsOutput, isFinishing }, ppid }) => ({
+          pid,
+          ppid,
+          argv,
+          isOrphan: !this.members.has(ppid) && !this.stages.some((leader) => leader.pid === pid),
+          hasOwnSession: ownSession,
+          holdsOutput,
+          isFinishing,
         })),
       ),
       reactions: () =>
@@ -253,6 +265,9 @@ export class FakeTree {
         measure()
       },
       handlesSignals: false,
+      ownSession: false,
+      holdsOutput: true,
+      isFinishing: false,
       ports: [],
       wantsInput: false,
       write: (data, stream) => {

@@ -69,14 +69,16 @@ export const makeFakeEngine = ({ onStart, program }: FakeScript = {}): FakeEngin
     return fake.tree
   })
 
-  const machine = Layer.succeed(Machine, {
-    makeEngine: () => Effect.succeed({ name: "fake", start }),
-    prepareFolder: () => Effect.void,
-    realTime: false,
-  })
+  const machine = Layer.effect(
+    Machine,
+    Effect.map(temporaryFolder, (folder) => ({
+      makeEngine: () => Effect.succeed({ name: "fake", start }),
+      defaultLogFolder: () => folder,
+      realTime: false,
+    })),
+  )
   return {
     processes,
-    layer: (options) =>
-      Layer.unwrap(Effect.map(temporaryFolder, (logDir) => Layer.provide(layer({ logDir, ...options }), machine))),
+    layer: (options) => Layer.provide(layer(options), Layer.fresh(machine)),
   }
 }

@@ -18,9 +18,9 @@ export interface Subject {
   readonly close: () => Promise<void>
 }
 
-/** The services on one engine, with the defaults but for the place of the logs and no logger. */
+/** The services on one engine, with the defaults and no logger. */
 export const open = async (engine: EngineName, make: typeof layer = layer): Promise<Subject> => {
-  const services = make({ engine, logDir: scratch() })
+  const services = make({ engine })
   const runtime = ManagedRuntime.make(Layer.provideMerge(services, Logger.layer([])))
   return {
     shell: await runtime.runPromise(Shell),

@@ -1,4 +1,4 @@
-import type { Effect } from "effect"
+import type { Effect, Stream } from "effect"
 import type { Spec } from "../engine/Engine.ts"
 import type { CommandOptions, LeftoverAction, LeftoverProcess } from "../model/options.ts"
 import type { OutputChunk } from "../model/reading.ts"
@@ -16,26 +16,30 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
   readonly spec: Spec
   readonly timeout?: number | undefined
   readonly idleTimeout?: number | undefined
-  /** With `Infinity`, leftovers live until the job is stopped, and stopping them then is no cause for a warning. */
   readonly linger: number
-  /** What becomes of leftovers. They are stopped, unless this or `Callbacks.leftovers` says otherwise. */
-  readonly leftovers?: LeftoverAction | undefined
+  /** What becomes of leftovers. Without it, `Callbacks.leftovers` decides, or else they are stopped. */
+  readonly leftovers?: "auto" | LeftoverAction | undefined
   readonly secrets: ReadonlyArray<string>
   /** Set unless the output is UTF-8 already. */
   readonly transcode?: string | undefined
   readonly withBytes?: boolean | undefined
-  /** A log is a file, unless it is kept in memory. The caller may discard one that is temporary. */
-  readonly log?: "memory" | "temporary" | undefined
-  /** Whether the caller takes the result's stdout for the whole, and so cannot join a job that sends it elsewhere. */
+  /** The cap on each stream of the result, in place of the layer's. */
+  readonly maxBuffer?: number | undefined
+  /**
+   * Where the log is: in memory, in memory until it spills to a file that goes with the layer, or in a file that is
+   * kept. The caller may discard one that is temporary.
+   */
+  readonly log: "memory" | "spill" | "kept" | "temporary"
+  /** Whether the caller takes the result's stdout as its data, so that nothing needs all of it for display. */
   readonly needsStdout?: boolean | undefined
   /** Whether the caller will read stdout as a stream, which must then be kept for it from the first byte. */
   readonly streamed?: boolean | undefined
   /** Whether the caller gets a `Job`, which it may use after its scope has closed. */
   readonly givesJob?: boolean | undefined
-  /** For the spawners, whose callers read the descriptors themselves. Such output is neither logged nor redacted. */
+  /** For the spawners, whose callers read the descriptors themselves. Such output is neither logged nor masked, and leftovers live until the caller's scope closes. */
   readonly raw?: {
-    /** How long output is still read after the leader's exit. */
-    readonly linger: number
+    /** Whether output is read only for `linger` after the leader's exit, and not until its last writer has gone. */
+    readonly endsAfterLinger: boolean
     /** Whether an exit code other than 0 stops the rest of the tree. */
     readonly stopOnFailure: boolean
     /** The kernel pipe to a pipeline's next stage, as `/proc` names it. */
@@ -50,7 +54,9 @@ export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
    * messages of any callbacks that failed.
    */
   readonly onChunks?: ((chunks: ReadonlyArray<OutputChunk>) => Effect.Effect<ReadonlyArray<string>>) | undefined
-  readonly stdin?: Exclude<CommandOptions["stdin"], { readonly file: unknown }>
+  /** Is told when `onOutput` or `onLine` has failed. */
+  readonly onFailure?: ((message: string) => void) | undefined
+  readonly stdin?: "empty" | Stream.Stream<Uint8Array, unknown> | undefined
   /** Waits until the caller of a streamed plan has gone. */
   readonly readerGone?: Effect.Effect<void> | undefined
   /** Gives, for each process, a `LeftoverAction` or else a message that says why the policy failed. */

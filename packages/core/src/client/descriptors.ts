@@ -6,6 +6,9 @@ import { invalid } from "../model/validate.ts"
 
 const notWithInherit = ["pty", "stdin", "stdout", "idleTimeout", "onOutput", "onLine"] as const
 
+/** Other libraries take these words for `stdin`, and mean no text by them. */
+const modes = ["ignore", "inherit", "pipe", "overlapped"]
+
 export const isRedirected = (option: CommandOptions["stdout" | "stderr"]): boolean =>
   option === "ignore" || typeof option === "object"
 
@@ -14,6 +17,12 @@ export const conflictIn = (
   given: CommandOptions,
   { pty = false, stdio }: CommandOptions,
 ): InvalidOptions | undefined => {
+  if (typeof given.stdin === "string" && modes.includes(given.stdin)) {
+    const cures =
+      'For no input, give "". For the host\'s own, give { file: "/dev/stdin" }, or stdio: "inherit". ' +
+      "To send this very word, give its bytes, as in Buffer.from(word)"
+    return invalid("stdin", `"${given.stdin}" could mean a mode or the text to send. ${cures}`)
+  }
   if (stdio === "inherit") {
     const field = notWithInherit.find((field) => given[field] !== undefined && given[field] !== false)
     return field && invalid(field, 'it cannot be combined with stdio: "inherit"')

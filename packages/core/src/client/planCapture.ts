@@ -47,7 +47,11 @@ export const planCapture = Effect.fnUntraced(function* (
   )
   const inherited = Object.entries(available).filter(([name]) => inheritEnv.includes(name))
   const { plan } = yield* planFor(
-    { options: { wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid }, secrets },
+    {
+      options: { wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid, leftovers: "stop" },
+      secrets,
+      keepsLogs: defaults.keepsLogs,
+    },
     { kind: "capture", gives: "job" },
     [executable, ...args],
     { cwd, owner, pty: { cols, rows }, inheritEnv: false, env: { ...Object.fromEntries(inherited), ...scenario.env } },

@@ -1,12 +1,11 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
-import { hash } from "node:crypto"
-import { Context, Effect, Redacted, Result, Stream } from "effect"
+import { Effect, Redacted, Result } from "effect"
 import { type Argv, checkArgv, invocationOf } from "../command/Command.ts"
 import { environmentFor, type EnvironmentRequest, resolveFromHost } from "../command/environment.ts"
 import {
   type CommandDefaults,
   CommandOptions,
-  isInputFile,
+  type LayerOptions,
   type LeftoverPolicy,
   pathOf,
   reveal,
@@ -14,25 +13,35 @@ import {
 import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
 import { type Command, stagesOf } from "../command/pipeline.ts"
 import { InvalidOptions, type LaunchError, type StartError } from "../model/errors.ts"
-import type { Secrets } from "../output/redact/Secrets.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
 import type { Callbacks, Plan } from "../backend/Plan.ts"
 import { conflictIn, ioFor } from "./descriptors.ts"
+import { identityOf } from "./identity.ts"
+import { bytesFor } from "./stdin.ts"
 
 /** What a layer sets for every command. */
 export interface Defaults {
   readonly options: CommandDefaults
   readonly secrets: Secrets
+  /** Whether the layer has a `logDir`. */
+  readonly keepsLogs?: boolean | undefined
   /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
   readonly far?: Effect.Effect<EnvironmentRequest["far"], LaunchError> | undefined
 }
 
-/** True while a Stream runs as a job's `stdin`, where a job's output within it must not leave anything out. */
-export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
-
-export const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>
+const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>
   [...secrets, ...Object.values(env).filter((value) => Redacted.isRedacted(value))].map(reveal)
 
-export const graceOf = ({ grace = "2 seconds" }: CommandDefaults): number => toMillis(grace)
+export const defaultsOf = (layer: LayerOptions): Effect.Effect<Defaults, InvalidOptions> => {
+  const { engine: _, approved: __, limits, logDir, ...options } = layer
+  return Effect.map(Secrets.none.including(secretsIn(options)), (secrets) => ({
+    options: { ...options, maxBuffer: options.maxBuffer ?? limits?.streamBytes },
+    secrets,
+    keepsLogs: logDir !== undefined,
+  }))
+}
+
+export const graceOf = ({ grace = "5 seconds" }: CommandDefaults): number => toMillis(grace)
 
 export const lingerOf = ({ linger = "200 millis" }: CommandDefaults): number => toMillis(linger)
 
@@ -65,13 +74,13 @@ export interface Use {
 }
 
 /** What is asked for as a string or a stream is often a token or bulk data, and its caller has all of it. */
-const defaultLog = {
-  job: undefined,
-  result: undefined,
-  string: "temporary",
-  stream: "memory",
-  lines: "memory",
-} as const
+const logOf = (gives: Use["gives"], { keepsLogs }: Defaults, { log }: CommandOptions): Plan["log"] => {
+  if (log !== undefined) return log ? "kept" : "memory"
+  if (gives === "job" || gives === "result") return keepsLogs ? "kept" : "spill"
+  return gives === "string" && keepsLogs ? "temporary" : "memory"
+}
+
+const stringBytes = 128 * 1024 * 1024
 
 const validOptions = validator("options", CommandOptions)
 
@@ -123,13 +132,10 @@ export const planFor = Effect.fnUntraced(function* (
   )
   if (argv === undefined) return yield* invalid("command", "a pipeline needs at least one stage")
   const shown = invocations.map(({ display }) => display((text) => secrets.redact(text)))
-  const { name, owner, key, onOutput, onLine, leftovers, encoding = "bytes", stopSignal, maxMemory, uid, gid } = options
-
-  const stdin = Stream.isStream(options.stdin)
-    ? Stream.provideService(options.stdin, IsInput, true)
-    : isInputFile(options.stdin)
-      ? undefined
-      : options.stdin
+  const { name, owner, key, onOutput, onLine, leftovers = "auto", encoding = "bytes" } = options
+  const { stopSignal, maxMemory, uid, gid } = options
+  const spec = { argv, pipeTo, cwd, env, io, grace: graceOf(options), stopSignal, maxMemory, uid, gid, measure: true }
+  const chosen = { ...options, env: { ...defaults.options.env, ...given.env } }
   const plan: Plan = {
     kind,
     name,
@@ -138,15 +144,16 @@ export const planFor = Effect.fnUntraced(function* (
     secrets: secrets.values,
     command: shown.join(" | "),
     stages: shown,
-    identity: key && hash("sha256", JSON.stringify([invocations.map(({ argv, env }) => [argv, env]), cwd, pty])),
-    spec: { argv, pipeTo, cwd, env, io, grace: graceOf(options), stopSignal, maxMemory, uid, gid, measure: true },
+    identity: key && identityOf(invocations, spec, chosen, secrets.values),
+    spec,
     stopOrder: options.stopOrder,
     timeout: millisIfAny(options.timeout),
     idleTimeout: inherit ? undefined : millisIfAny(options.idleTimeout),
     linger: lingerOf(options),
     leftovers: typeof leftovers === "string" ? leftovers : undefined,
     transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
-    log: options.log === undefined ? defaultLog[gives] : options.log ? undefined : "memory",
+    maxBuffer: options.maxBuffer ?? (gives === "string" ? stringBytes : undefined),
+    log: logOf(gives, defaults, options),
     needsStdout: gives === "string",
     streamed: gives === "stream" || gives === "lines",
     givesJob: attended,
@@ -154,6 +161,11 @@ export const planFor = Effect.fnUntraced(function* (
   }
   return {
     plan,
-    callbacks: { stdin, onOutput, onLine, leftovers: typeof leftovers === "function" ? asking(leftovers) : undefined },
+    callbacks: {
+      stdin: bytesFor(options.stdin),
+      onOutput,
+      onLine,
+      leftovers: typeof leftovers === "function" ? asking(leftovers) : undefined,
+    },
   }
 })

@@ -4,6 +4,7 @@ import type { Command } from "../command/pipeline.ts"
 import type { StartError } from "../model/errors.ts"
 import type { CommandOptions } from "../model/options.ts"
 import type { JobInfo } from "../model/Result.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
 import { makeJob } from "./handle.ts"
 import type { Job } from "./Job.ts"
 import { type Defaults, planFor, type Use } from "./planFor.ts"
@@ -31,8 +32,11 @@ export const startCommand = (
   use: Use,
   command: Command,
   options: CommandOptions | undefined,
+  onCallbackFailure?: (message: string) => void,
 ): Effect.Effect<JobRef, StartError, Scope.Scope> =>
-  Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks }) => {
+  Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks: planned }) => {
+    const onFailure = (message: string): void => onCallbackFailure?.(Secrets.of(plan.secrets).redact(message))
+    const callbacks = { ...planned, onFailure }
     if (!plan.streamed) return backend.start(plan, callbacks)
     const gone = Deferred.makeUnsafe<void>()
     return Effect.andThen(

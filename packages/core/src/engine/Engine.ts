@@ -127,6 +127,8 @@ export interface Tree {
   readonly members: Effect.Effect<ReadonlyArray<Member>>
   /** As `members`, with what each uses. It costs more. */
   readonly processes: Effect.Effect<ReadonlyArray<Member & MemberUsage>>
+  /** As `members`, with what tells the kinds of leftovers apart. It costs more. */
+  readonly traits: Effect.Effect<ReadonlyArray<Member & Traits>>
   /** As `members`, with what each would do about this signal. Where that cannot be told, none handles it. */
   readonly reactions: (signal: NodeJS.Signals) => Effect.Effect<ReadonlyArray<Reaction>>
   /** Measures now. Once the tree has emptied it gives the final figures, without waiting for anything. */
@@ -187,6 +189,17 @@ export interface Usage extends MemberUsage {
   readonly peakMemory?: number
 }
 
+export interface Traits {
+  /** Its parent has gone. No leader is one. */
+  readonly isOrphan: boolean
+  /** It has left the job's session. */
+  readonly hasOwnSession: boolean
+  /** Whether it has one of the tree's outputs open. It is `undefined` where that cannot be told. */
+  readonly holdsOutput: boolean | undefined
+  /** Its input is a pipe from the job whose writers have gone, so it has only so much left to do. */
+  readonly isFinishing: boolean
+}
+
 export interface Reaction {
   readonly pid: number
   readonly ppid: number
@@ -233,8 +246,8 @@ export interface Inlet {
    * if nobody can read them any more, at the latest when the scope closes.
    */
   readonly write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.Effect<boolean>
-  /** The same for one chunk, without the fiber that would slow a key's echo. An engine need not have it. */
-  readonly writeNow?: (chunk: Uint8Array, done: (taken: boolean) => void) => void
+  /** The same for one chunk, without a fiber. It may call `done` at once. */
+  readonly writeNow: (chunk: Uint8Array, done: (taken: boolean) => void) => void
   /** Closes a pipe after what is queued, without waiting. Does nothing on a terminal, where end of input is a key. */
   readonly end: Effect.Effect<void>
 }

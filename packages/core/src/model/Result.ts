@@ -1,4 +1,5 @@
-import { Schema } from "effect"
+import { Predicate, Schema, SchemaGetter } from "effect"
+import { displayed, isGuarded, restored } from "./guarded.ts"
 import { LeftoverAction } from "./options.ts"
 
 const optional = Schema.optionalKey
@@ -72,10 +73,9 @@ export type JobInfo = typeof JobInfo.Type
 
 const processFields = { pid: Schema.Int, command: Schema.String }
 
-/** All that is known of an ended job. Its encoded form is plain JSON. */
-export const Result = Schema.Struct({
+export const ResultFields = Schema.Struct({
   ...JobInfo.fields,
-  /** Exact up to its cap, apart from redaction. A terminal's output is all here. */
+  /** Exact, secrets included. Reading it throws `OutputLost` if it passed `maxBuffer`. A terminal's output is all here. */
   stdout: Schema.String,
   stderr: Schema.String,
   /** For people and models: both streams, without escapes or redraws, cut to a head and a tail. */
@@ -102,6 +102,8 @@ export const Result = Schema.Struct({
       jobId: optional(Schema.String),
     }),
   ),
+  /** The streams that a leftover still had open when it was ended, and which may therefore lack their end. */
+  cutOff: optional(Schema.Array(Schema.Literals(["stdout", "stderr"]))),
   /** Of a pipeline: how each stage ended, as the system reported it. */
   stages: optional(
     Schema.Array(Schema.Struct({ ...processFields, exitCode: optional(Schema.Int), signal: optional(Schema.String) })),
@@ -113,4 +115,17 @@ export const Result = Schema.Struct({
 })
 
 /** All that is known of an ended job. */
-export type Result = typeof Result.Type
+export type Result = typeof ResultFields.Type
+
+const hasFields = Schema.is(ResultFields)
+
+export const isResult = (input: unknown): input is Result =>
+  Predicate.isObject(input) && (isGuarded(input) || hasFields(input))
+
+/** All that is known of an ended job. Its encoded form is plain JSON for display, in which secrets are masked. */
+export const Result: Schema.Codec<Result, typeof ResultFields.Encoded> = ResultFields.pipe(
+  Schema.decodeTo(Schema.declare(isResult, { expected: "a Result" }), {
+    decode: SchemaGetter.transform(restored),
+    encode: SchemaGetter.transform(displayed),
+  }),
+)

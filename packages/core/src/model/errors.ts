@@ -82,10 +82,10 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
   message: Schema.String,
 }) {}
 
-/** A stream of a job's output cannot be given whole. */
+/** A job's output cannot be given whole. A stream fails with it, and reading a capped `Result.stdout` throws it. */
 export class OutputLost extends Schema.TaggedError<OutputLost>()("OutputLost", {
   id: Schema.String,
-  reason: Schema.Literals(["TooLate", "Redirected", "JobFailed", "CutOff", "LineTooLong", "NotText"]),
+  reason: Schema.Literals(["TooLate", "Redirected", "JobFailed", "CutOff", "LineTooLong", "NotText", "Truncated"]),
   message: Schema.String,
 }) {}
 

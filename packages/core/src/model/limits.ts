@@ -3,13 +3,16 @@ import * as Is from "./validate.ts"
 
 const [KiB, MiB] = [1024, 1024 * 1024]
 
+/** No string can be longer than the most that this allows. */
+export const StreamBytes = Is.wholeNumber(256, constants.MAX_STRING_LENGTH)
+
 const fields = {
   /** How long a start may take, once it has its turn: 10 seconds. */
   startDeadline: Is.AnyDuration,
   /** A result's `text`: 50 KiB. */
   textBytes: Is.wholeNumber(256, 16 * MiB),
-  /** A result's `stdout`, and its `stderr`: 16 MiB each. No string can be longer than the most that this allows. */
-  streamBytes: Is.wholeNumber(256, constants.MAX_STRING_LENGTH),
+  /** The `maxBuffer` of commands that set none. */
+  streamBytes: StreamBytes,
   /** One line of `lines` and `onLine`: 16 MiB. */
   lineBytes: Is.wholeNumber(4, 256 * MiB),
   /** One job's log: 64 MiB. */

@@ -3,12 +3,12 @@ import { isAbsolute } from "node:path"
 import { fileURLToPath } from "node:url"
 import { type Effect, Predicate, Redacted, Schema, Stream } from "effect"
 import { attempt } from "../common/attempt.ts"
-import { LimitOptions } from "./limits.ts"
+import { LimitOptions, StreamBytes } from "./limits.ts"
 import type { Line, OutputChunk } from "./reading.ts"
 import { Signal, StopOrder } from "./stopping.ts"
 import * as Is from "./validate.ts"
 
-/** A value to mask in all output. */
+/** A value to mask in all that is displayed. */
 export type Secret = string | Redacted.Redacted<string>
 
 export const reveal = (secret: Secret): string => (Redacted.isRedacted(secret) ? Redacted.value(secret) : secret)
@@ -97,16 +97,16 @@ const defaultFields = {
   stopSignal: Signal,
   /** Who gets that signal when. With `"parents"`, the default, a parent that handles it gets it before its children. */
   stopOrder: StopOrder,
-  /** The time between that signal and SIGKILL: 2 seconds by default. */
+  /** The time between that signal and SIGKILL: 5 seconds by default. */
   grace: Is.FiniteDuration,
   /** How long processes that outlive the leader get to finish by themselves: 200 ms by default. */
   linger: Is.FiniteDuration,
-  /** What becomes of them after that: `"stop"` by default. */
-  leftovers: Is.expecting<LeftoverAction | LeftoverPolicy>(
-    '"stop", "adopt", "release" or a function',
-    (input) => isLeftoverAction(input) || Predicate.isFunction(input),
+  /** What becomes of them after that. With `"auto"`, the default, a daemon is adopted or released, and the rest is stopped. */
+  leftovers: Is.expecting<"auto" | LeftoverAction | LeftoverPolicy>(
+    '"auto", "stop", "adopt", "release" or a function',
+    (input) => input === "auto" || isLeftoverAction(input) || Predicate.isFunction(input),
   ),
-  /** Masked in all output. A command's secrets add to the layer's. */
+  /** Masked in all that is displayed, but not in data, such as `stdout`. A command's secrets add to the layer's. */
   secrets: Schema.Array(
     Is.expecting<Secret>("a string, or a Redacted one", (input) => Predicate.isString(revealed(input))),
   ),
@@ -115,7 +115,12 @@ const defaultFields = {
     '"bytes", or an encoding that TextDecoder knows, such as "utf-8" or "gbk"',
     (input) => input === "bytes" || (Predicate.isString(input) && attempt(() => new TextDecoder(input)) !== undefined),
   ),
-  /** With `false` nothing is written to disk, and reads and waits see only the first and the newest output, 1 MiB in all. */
+  /** The cap on a result's `stdout`, and on its `stderr`, in bytes: 16 MiB each, or 128 MiB for `string`. */
+  maxBuffer: StreamBytes,
+  /**
+   * With `true` the log is a file, which is kept. With `false` nothing is written to disk, and reads and waits see only
+   * the first and the newest output, 1 MiB in all. By default only a large log is a file, until the layer closes.
+   */
   log: Schema.Boolean,
   /** Rewrites the arguments just before they run, for sandboxes. The layer's goes around the command's. */
   wrap: Is.callback<(argv: ReadonlyArray<string>, context: { readonly cwd: string }) => ReadonlyArray<string>>(),
@@ -123,6 +128,9 @@ const defaultFields = {
 
 /** The options of a command that a layer can also set for all commands. */
 export type CommandDefaults = Is.Options<typeof defaultFields>
+
+/** What a callback may give. An Effect or a promise is waited for. */
+type Outcome = Effect.Effect<unknown, unknown> | PromiseLike<unknown> | void | number | boolean
 
 const commandFields = {
   /** All of the input, which is then closed. If a Stream fails, the job is stopped with the reason `"input"`. */
@@ -135,10 +143,10 @@ const commandFields = {
   stdout: Schema.Union([Schema.Literals(["pipe", "ignore"]), OutputFile]),
   /** With `"inherit"` the child uses the host's own terminal, and its output is neither logged nor redacted. */
   stdio: Schema.Literals(["pipe", "inherit"]),
-  /** Gets all output as it comes, whatever the caps. While it is busy, the job waits. */
-  onOutput: Is.callback<(chunk: OutputChunk) => Effect.Effect<void>>(),
+  /** Gets all output, masked, as it comes, whatever the caps. While it is busy, the job waits. */
+  onOutput: Is.callback<(chunk: OutputChunk) => Outcome>(),
   /** The same for each line. It also gets what a job writes while it is being stopped. */
-  onLine: Is.callback<(line: Line) => Effect.Effect<void>>(),
+  onLine: Is.callback<(line: Line) => Outcome>(),
   /** A name to find the job by, unique among its owner's running jobs. */
   name: Is.Label,
   /** A tag to list and stop jobs by, such as a session's id. */
@@ -160,7 +168,7 @@ const layerFields = {
   /** Which engine runs the jobs. `"auto"` is the supervisor where its helper runs, and `"node"` elsewhere. */
   engine: Schema.Literals(["auto", "node", "supervisor"]),
   limits: LimitOptions,
-  /** Where logs go. By default a private folder in the system's temporary one. */
+  /** Keeps every job's log as a file in this folder. */
   logDir: Is.Label,
   /** The absolute paths of the executables that `PtyCapture` may run. None by default. */
   approved: ApprovedPaths,

@@ -4,14 +4,14 @@ import * as Is from "./validate.ts"
 
 export const OutputChunk = Schema.Struct({ stream: Schema.Literals(["stdout", "stderr"]), data: Schema.Uint8Array })
 
-/** Redacted output. It never ends in the middle of a valid character. */
+/** Masked output. It never ends in the middle of a valid character. */
 export type OutputChunk = typeof OutputChunk.Type
 
 export type StreamName = OutputChunk["stream"]
 
 export const Line = Schema.Struct({ stream: OutputChunk.fields.stream, text: Schema.String })
 
-/** A line of redacted output, without its LF or CRLF. */
+/** A line of output, without its LF or CRLF. */
 export type Line = typeof Line.Type
 
 export const Cursor = Is.wholeNumber(0)

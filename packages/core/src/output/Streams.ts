@@ -4,14 +4,12 @@ import { isAscii, isUtf8 } from "node:buffer"
 import type { Steps } from "../common/steps.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
-import { Head } from "./buffers.ts"
-import type { Piece } from "./Feed.ts"
+import { Head, noBytes } from "./buffers.ts"
+import type { Data } from "./Feed.ts"
 import { Relay } from "./Relay.ts"
 import { wholeCharacters } from "./text/boundaries.ts"
 
-type Field = `${StreamName}${"" | "Bytes" | "OmittedBytes"}` | "redacted" | "lossy"
-
-export type StreamSummary = Pick<Result, Field>
+export type StreamSummary = Pick<Result, `${StreamName}${"" | "Bytes" | "OmittedBytes"}` | "lossy">
 
 export interface Subscription {
   /** The output that came before the subscription. */
@@ -46,14 +44,15 @@ function* replay(
 }
 
 export class Streams {
-  /** The first bytes of each stream. When the job ends, the summary replaces them, since it has the same bytes. */
-  private start: Record<StreamName, Head> | StreamSummary
+  /** The first bytes of each stream. When the job ends, a whole one is given up, since the summary has the same bytes. */
+  private readonly start: Record<StreamName, Head | undefined>
+  private final: StreamSummary | undefined
   private readonly turns: Array<readonly [StreamName, number]> = []
   /** The start of each stream as text, and how many bytes that was made from. */
   private readonly decoded = { stdout: { text: "", length: 0 }, stderr: { text: "", length: 0 } }
   private last: StreamName | undefined
-  private readonly readers = new Map<Relay<OutputChunk>, ReadonlyArray<StreamName>>()
-  private redacted = 0
+  /** It is replaced, and never changed, since a reader may run inside `append` and subscribe another. */
+  private readers: ReadonlyArray<{ readonly relay: Relay<OutputChunk>; readonly names: ReadonlyArray<StreamName> }> = []
   private lossy = false
   private isEnding = false
   /** How much memory the summary takes. */
@@ -63,65 +62,66 @@ export class Streams {
     this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
   }
 
-  append({ stream, exact: bytes, masks, lossy }: Piece): void {
+  append({ stream, bytes, lossy }: Data): void {
     const { start, last = stream } = this
-    this.redacted += masks
     this.lossy ||= lossy
-    if (bytes.length === 0 || "redacted" in start) return
-    if (last !== stream && this.turns.length < mostTurns) this.turns.push([last, start[last].bytes.length])
+    if (bytes.length === 0 || this.final !== undefined) return
+    if (last !== stream && this.turns.length < mostTurns) this.turns.push([last, this.bytesOf(last).length])
     this.last = stream
-    start[stream].append(bytes)
-    // A reader may run, and subscribe another, inside `append`. The new one has these bytes in its past.
-    for (const [relay, names] of Array.from(this.readers)) {
+    start[stream]?.append(bytes)
+    for (const { relay, names } of this.readers) {
       if (names.includes(stream)) relay.append({ stream, data: new Uint8Array(bytes) })
     }
   }
 
+  /** What is kept of a stream. */
+  bytesOf(name: StreamName): Buffer {
+    const [head, bytes] = [this.start[name], this.final?.[`${name}Bytes`]]
+    if (head !== undefined) return kept(head)
+    return bytes === undefined ? Buffer.from(this.final?.[name] ?? "") : Buffer.from(bytes.buffer, 0, bytes.length)
+  }
+
   /** Gives `undefined` if the first bytes of one of these streams are no longer all there. */
   subscribe(names: ReadonlyArray<StreamName>, brake: (behind: boolean) => void): Subscription | undefined {
-    const { start } = this
-    const isEnded = "redacted" in start
-    if (names.some((name) => (isEnded ? start[`${name}OmittedBytes`] : start[name].omitted) > 0)) return undefined
-    const bytesOf = (name: StreamName): Uint8Array =>
-      isEnded ? (start[`${name}Bytes`] ?? Buffer.from(start[name])) : start[name].bytes
+    if (names.some((name) => this.isCapped(name))) return undefined
     const relay = new Relay<OutputChunk>(brake)
-    if (isEnded) relay.end()
-    else this.readers.set(relay, names)
+    if (this.final === undefined) this.readers = [...this.readers, { relay, names }]
+    else relay.end()
     if (this.isEnding) relay.widen()
-    return { relay, past: replay(Object.fromEntries(names.map((name) => [name, bytesOf(name)])), [...this.turns]) }
+    const past = replay(Object.fromEntries(names.map((name) => [name, this.bytesOf(name)])), [...this.turns])
+    return { relay, past }
   }
 
   unsubscribe({ relay }: Subscription): void {
-    this.readers.delete(relay)
+    this.readers = this.readers.filter((reader) => reader.relay !== relay)
     relay.end()
   }
 
   widen(): void {
     this.isEnding = true
-    for (const relay of this.readers.keys()) relay.widen()
+    for (const { relay } of this.readers) relay.widen()
   }
 
-  /** Whether a reader is slowing the job. */
-  get isHeldUp(): boolean {
-    return [...this.readers.keys()].some(({ isBehind }) => isBehind)
+  hasReader(name: StreamName): boolean {
+    return this.readers.some(({ names }) => names.includes(name))
   }
 
-  get hasReaders(): boolean {
-    return this.readers.size > 0
+  isCapped(name: StreamName): boolean {
+    return (this.start[name]?.omitted ?? 0) > 0
   }
 
   /** Readers keep what they have yet to take. */
   end(): void {
-    for (const relay of this.readers.keys()) relay.end()
-    this.readers.clear()
+    for (const { relay } of this.readers) relay.end()
+    this.readers = []
   }
 
   /** Does most of the work of `summary` ahead, if the streams are long. */
   *decode(): Steps<void> {
     for (const name of ["stdout", "stderr"] as const) {
-      const decoded = this.decoded[name]
-      while (!("redacted" in this.start) && this.start[name].bytes.length > decoded.length + decodedAtOnce) {
-        const part = this.start[name].bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
+      const [decoded, bytes] = [this.decoded[name], this.isCapped(name) ? noBytes : this.bytesOf(name)]
+      while (bytes.length > decoded.length + decodedAtOnce) {
+        const part = bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
         const length = wholeCharacters(part)
         decoded.text += part.toString("utf8", 0, length)
         decoded.length += length
@@ -130,23 +130,31 @@ export class Streams {
     }
   }
 
-  /** Takes no more output, and gives up the buffers for the result's strings. */
+  /** Takes no more output. A stream that passed its cap is empty here, since nobody may read it as data. */
   summary(withBytes: boolean): StreamSummary {
-    if ("redacted" in this.start) return this.start
-    const { stdout, stderr } = this.start
-    const [out, err] = [kept(stdout), kept(stderr)]
-    const invalid = !isUtf8(out) || !isUtf8(err)
-    // A string that is not ASCII can take two bytes for each of its source's.
-    for (const bytes of [out, err])
-      this.heldBytes += bytes.length * ((isAscii(bytes) ? 1 : 2) + Number(withBytes || invalid))
-    return (this.start = {
-      stdout: this.decoded.stdout.text + out.toString("utf8", this.decoded.stdout.length),
-      stderr: this.decoded.stderr.text + err.toString("utf8", this.decoded.stderr.length),
-      stdoutOmittedBytes: stdout.omitted + stdout.bytes.length - out.length,
-      stderrOmittedBytes: stderr.omitted + stderr.bytes.length - err.length,
-      ...((withBytes || invalid) && { stdoutBytes: new Uint8Array(out), stderrBytes: new Uint8Array(err) }),
-      redacted: this.redacted,
-      lossy: this.lossy || invalid,
+    if (this.final !== undefined) return this.final
+    const isValid = isUtf8(this.bytesOf("stdout")) && isUtf8(this.bytesOf("stderr"))
+    const close = (name: StreamName): { text: string; omitted: number; bytes: Uint8Array | undefined } => {
+      const [head, bytes, decoded] = [this.start[name], this.bytesOf(name), this.decoded[name]]
+      if (head !== undefined && head.omitted > 0) {
+        this.heldBytes += bytes.length
+        return { text: "", omitted: head.omitted + head.bytes.length - bytes.length, bytes: undefined }
+      }
+      const copy = withBytes || !isValid ? new Uint8Array(bytes) : undefined
+      // A string that is not ASCII can take two bytes for each of its source's.
+      this.heldBytes += bytes.length * (isAscii(bytes) ? 1 : 2) + (copy?.length ?? 0)
+      this.start[name] = undefined
+      return { text: decoded.text + bytes.toString("utf8", decoded.length), omitted: 0, bytes: copy }
+    }
+    const [out, err] = [close("stdout"), close("stderr")]
+    return (this.final = {
+      stdout: out.text,
+      stderr: err.text,
+      stdoutOmittedBytes: out.omitted,
+      stderrOmittedBytes: err.omitted,
+      ...(out.bytes && { stdoutBytes: out.bytes }),
+      ...(err.bytes && { stderrBytes: err.bytes }),
+      lossy: this.lossy || !isValid,
     })
   }
 }

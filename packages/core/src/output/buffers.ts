@@ -2,6 +2,12 @@
 
 export const noBytes: Buffer = Buffer.alloc(0)
 
+/** Passing a chunk on costs more than copying a small one, and less than copying a large one. */
+export const joinedIfSmall = (chunks: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Array> => {
+  const size = chunks.reduce((sum, { length }) => sum + length, 0)
+  return chunks.length > 1 && size < chunks.length * 16 * 1024 ? [Buffer.concat(chunks)] : chunks
+}
+
 /** Keeps the first `capacity` bytes. */
 export class Head {
   private buffer: Buffer = noBytes
@@ -61,6 +67,15 @@ export class Tail {
   /** Forgets its bytes, and keeps their memory for later ones. */
   clear(): void {
     this.written = 0
+  }
+
+  get length(): number {
+    return Math.min(this.written, this.capacity)
+  }
+
+  /** How many more bytes fit before the oldest are lost. */
+  get room(): number {
+    return this.capacity - this.length
   }
 
   get omitted(): number {

@@ -6,6 +6,7 @@ import { detach } from "../job/ownership/detach.ts"
 import type { Started } from "../job/ownership/start.ts"
 import type { Internals } from "../Jobs.ts"
 import { type Failure, systemFailure } from "./failures.ts"
+import { joinedIfSmall } from "../output/buffers.ts"
 import { launch } from "./launch.ts"
 import type { Request } from "./Request.ts"
 
@@ -17,12 +18,6 @@ const keepingHostAlive = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E
     () => effect,
     (timer) => Effect.sync(() => clearInterval(timer)),
   )
-
-/** Passing a chunk on costs more than copying a small one, and less than copying a large one. */
-const joinedIfSmall = (chunks: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Array> => {
-  const size = chunks.reduce((sum, { length }) => sum + length, 0)
-  return chunks.length > 1 && size < chunks.length * 16 * 1024 ? [Buffer.concat(chunks)] : chunks
-}
 
 export class Process {
   readonly pid: number
@@ -53,7 +48,7 @@ export class Process {
     return Effect.forEach(stages.toReversed(), kill, { concurrency: "unbounded", discard: true })
   }
 
-  /** Begins, for all stages at once, the stops that their scope is about to wait for one by one. */
+  /** Begins, for all stages that still run, the stops that their scope is about to wait for one by one. */
   static abandonAll(stages: ReadonlyArray<Process>): Effect.Effect<void> {
     return Effect.forEach(stages.toReversed(), (stage) => stage.abandon, { discard: true })
   }
@@ -157,7 +152,7 @@ export class Process {
     return Effect.sync(() => {
       // The service has the job from the first `unref` on, and is asked like any other owner.
       const reason = entry.scope.owner === "service" ? "requested" : "interrupted"
-      if (!entry.requests.isUnrefd) void entry.stop({ reason })
+      if (!entry.requests.isUnrefd && !this.hasExited) void entry.stop({ reason })
     })
   }
 

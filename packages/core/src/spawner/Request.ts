@@ -117,8 +117,13 @@ export const planOf = Effect.fnUntraced(function* (
     },
     secrets: secrets.values,
     stopOrder: "together",
-    // On Effect's interfaces, a background child lives until the scope closes.
-    linger: Infinity,
-    raw: { linger: lingerOf(options), stopOnFailure: request.stopOnFailure, pipeToNext: request.pipeToNext },
+    linger: lingerOf(options),
+    leftovers: options.leftovers === "stop" ? "stop" : "auto",
+    log: "memory",
+    raw: {
+      endsAfterLinger: options.linger !== undefined,
+      stopOnFailure: request.stopOnFailure,
+      pipeToNext: request.pipeToNext,
+    },
   }
 })

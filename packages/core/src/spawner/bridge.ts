@@ -36,7 +36,8 @@ export interface Lease {
   readonly kill: (signal: string | undefined) => Task<void>
   /** Begins the stop that `close` waits for. */
   readonly abandon: Task<void>
-  readonly close: Task<void>
+  /** Only a scope that has succeeded leaves the daemons running that its command has started. */
+  readonly close: (hasSucceeded: boolean) => Task<void>
 }
 
 /** One table of jobs. */
@@ -79,7 +80,8 @@ const leaseOn = (jobs: Internals): Lease => {
     start: (request, feedsNext) => task(start(request, feedsNext)),
     kill: (signal) => task(Effect.suspend(() => Process.killAll(stages, signal))),
     abandon: task(Effect.suspend(() => Process.abandonAll(stages))),
-    close: task(Effect.suspend(() => Scope.close(scope, Exit.void))),
+    close: (hasSucceeded) =>
+      task(Effect.suspend(() => Scope.close(scope, hasSucceeded ? Exit.void : Exit.interrupt()))),
   }
 }
 

@@ -2,12 +2,15 @@
 import { Effect, Layer } from "effect"
 import { ChildProcessSpawner as Spawner } from "effect/process"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
-import { Jobs, localInternals } from "../Jobs.ts"
+import { Jobs, localInternals, onJobs } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { spawn } from "./spawn.ts"
 
 /** The options of a layer that bear on its spawner. `grace` stands in for a missing `forceKillAfter`. */
-export type SpawnerOptions = Pick<LayerOptions, "engine" | "grace" | "linger" | "wrap" | "limits">
+export type SpawnerOptions = Pick<LayerOptions, "engine" | "grace" | "linger" | "wrap" | "limits"> & {
+  /** With `"stop"`, daemons end with their command's scope too. */
+  readonly leftovers?: "auto" | "stop" | undefined
+}
 
 const make = Effect.map(localInternals, (jobs) => Spawner.make((command) => spawn(jobs, command)))
 
@@ -19,7 +22,7 @@ const make = Effect.map(localInternals, (jobs) => Spawner.make((command) => spaw
  * Layer.provideMerge(Spawner.layerFromJobs, Custody.layer())
  * ```
  */
-export const layerFromJobs: Layer.Layer<Spawner.ChildProcessSpawner, never, Jobs> = Layer.effect(
+export const layerFromJobs: Layer.Layer<Spawner.ChildProcessSpawner, never, Jobs> = onJobs(
   Spawner.ChildProcessSpawner,
   make,
 )
@@ -28,7 +31,7 @@ export const layerFromJobs: Layer.Layer<Spawner.ChildProcessSpawner, never, Jobs
 export const layerWith = (
   options: SpawnerOptions,
 ): Layer.Layer<Spawner.ChildProcessSpawner, InvalidOptions | Unavailable> =>
-  Layer.provide(Layer.fresh(layerFromJobs), Jobs.layer(options))
+  Layer.provide(layerFromJobs, Jobs.layer(options))
 
 /**
  * Effect's `ChildProcessSpawner`, where a command's whole tree ends with its scope, with this layer and with the host.

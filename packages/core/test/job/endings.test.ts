@@ -31,12 +31,12 @@ const faults = {
 
 for (const [name, plant] of Object.entries(faults)) {
   fakeTest(`a job ends, with a diagnostic, although ${name} fails`, function* ({ terminals, processes }) {
-    const job = yield* terminals.start(["a"])
+    const job = yield* terminals.start(["a"], { log: true })
     processes[0].write("output")
     const waiting = yield* Effect.forkChild(job.wait, { startImmediately: true })
     plant()
     expect((yield* job.stop()).status).toBe("stopped")
-    const { stdout, stdoutOmittedBytes } = yield* Fiber.join(waiting)
+    const { stdout, stdoutOmittedBytes } = JSON.parse(JSON.stringify(yield* Fiber.join(waiting)))
     expect(stdout.length + stdoutOmittedBytes).toBe(6)
     expect(yield* terminals.list()).toMatchObject([
       { status: "stopped", diagnostics: [expect.stringContaining("EIO")] },
@@ -80,7 +80,7 @@ fakeTest("a callback that cannot be interrupted does not hold up its caller's sc
       Effect.scoped,
       Effect.forkChild({ startImmediately: true }),
     )
-  yield* Effect.andThen(TestClock.adjust("5 seconds"), Fiber.join(caller))
+  yield* Effect.andThen(TestClock.adjust("8 seconds"), Fiber.join(caller))
   expect(services.logged).toEqual([expect.stringContaining("slow to release")])
   yield* Deferred.succeed(never, undefined)
 })

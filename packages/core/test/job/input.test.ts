@@ -33,8 +33,8 @@ fakeTest(
       process.write(`${secrets.join(" ")} of-the-layer`)
       process.exit(0)
     }
-    expect((yield* job.wait).stdout).toBe("[REDACTED] ".repeat(201).trim())
-    expect((yield* other.wait).stdout).toBe(`${secrets.join(" ")} [REDACTED]`)
+    expect((yield* job.wait).text).toBe("[REDACTED] ".repeat(201).trim())
+    expect((yield* other.wait).text).toBe(`${secrets.join(" ")} [REDACTED]`)
   },
   { secrets: ["of-the-layer"] },
 )

@@ -119,7 +119,7 @@ it.effect("closing the service stops all jobs in parallel, pending ones too, and
       "ServiceClosed",
       "ServiceClosed",
     ])
-    yield* TestClock.adjust("3 seconds")
+    yield* TestClock.adjust("6 seconds")
     yield* Fiber.join(closing)
     expect(yield* Effect.forEach(jobs, (job) => job.wait)).toMatchObject([
       { status: "stopped", stopReason: "shutdown" },

@@ -38,9 +38,13 @@ fakeTest("a stop is TERM and CONT, then KILL after the grace", function* ({ shel
   const child = processes[0].fork(["stubborn"])
   child.onSignal = () => "ignore"
   const stop = yield* fork(job.stop())
-  yield* TestClock.adjust(1999)
+  yield* TestClock.adjust(4999)
   expect([child.signals, yield* statusOf(job)]).toEqual([["SIGTERM", "SIGCONT"], "running"])
-  expect(yield* after(1, Fiber.join(stop))).toMatchObject({ raw: { signal: "SIGTERM" }, survivors: [] })
+  expect(yield* after(1, Fiber.join(stop))).toMatchObject({
+    raw: { signal: "SIGTERM" },
+    survivors: [],
+    diagnostics: [expect.stringContaining("SIGKILL was sent")],
+  })
   expect(child.signals).toEqual(["SIGTERM", "SIGCONT", "SIGKILL"])
 })
 
@@ -53,7 +57,10 @@ fakeTest(
     const stop = yield* fork(job.stop({ grace: 500 }))
     const result = yield* after(1500, Fiber.join(stop))
     expect(result).toMatchObject({ status: "stopped", survivors: [{ pid: child.pid, command: "sudo 'a b'" }] })
-    expect([result.diagnostics.length, logged]).toEqual([3, [expect.stringMatching(/^Error: .*sudo/)]])
+    expect([result.diagnostics.length, logged]).toEqual([
+      4,
+      [expect.stringMatching(/^Warn: .*SIGKILL/), expect.stringMatching(/^Error: .*sudo/)],
+    ])
   },
 )
 
@@ -113,9 +120,9 @@ fakeTest("a secret stays masked when it spans an adoption", function* ({ shell, 
   const child = processes[0].fork(["b"])
   child.write("is made-up")
   processes[0].exit(0)
-  const { stdout, leftovers } = yield* after(200, job.wait)
+  const { text, leftovers } = yield* after(200, job.wait)
   child.write("-value!")
-  expect([stdout, (yield* terminals.stop(leftovers[0].jobId)).stdout]).toEqual(["is [REDACTED]", "[REDACTED]!"])
+  expect([text, (yield* terminals.stop(leftovers[0].jobId)).text]).toEqual(["is [REDACTED]", "[REDACTED]!"])
 })
 
 fakeTest("text is matched across chunks and escapes, from a cursor", function* ({ shell, processes }) {
@@ -181,7 +188,7 @@ fakeTest("one release that fails or is slow does not skip the others", function*
     yield* job.bind(Effect.addFinalizer(() => release))
   }
   yield* job.stop()
-  yield* TestClock.adjust("3 seconds")
+  yield* TestClock.adjust("6 seconds")
   expect([released, logged]).toEqual([1, [expect.stringContaining("broken"), expect.stringContaining("slow")]])
   yield* Deferred.succeed(slow, undefined)
 })

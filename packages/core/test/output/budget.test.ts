@@ -86,5 +86,5 @@ fakeTest("a long secret is encoded whole, wherever its slices end", function* ({
   const job = yield* shell.start(["x"], { env: { SECRET: Redacted.make(secret) } })
   processes[0].write(`1 ${encodeURIComponent(secret)} 2 ${secret.replace("\r", "")} 3`)
   processes[0].exit(0)
-  expect((yield* job.wait).stdout).toBe("1 [REDACTED] 2 [REDACTED] 3")
+  expect((yield* job.wait).text).toBe("1 [REDACTED] 2 [REDACTED] 3")
 })

@@ -4,7 +4,7 @@ import { expect, it, vi } from "@effect/vitest"
 import { Effect } from "effect"
 import { scratch } from "../../../../test/support/machine.ts"
 import { limitsFrom } from "../../src/model/limits.ts"
-import { defaultLogFolder, prepareFolder } from "../../src/output/log/logFolder.ts"
+import { defaultLogFolder } from "../../src/output/log/logFolder.ts"
 import { makeLogStore } from "../../src/output/log/LogStore.ts"
 
 it.live("a link in place of the default folder is neither written nor deleted through", () =>
@@ -15,10 +15,9 @@ it.live("a link in place of the default folder is neither written nor deleted th
       () => Effect.sync(() => vi.unstubAllEnvs()),
     )
     const [folder, elsewhere, reports] = [defaultLogFolder(), join(temporary, "elsewhere"), new Array<string>()]
-    const store = yield* makeLogStore(folder, limitsFrom(), prepareFolder)
-    yield* store.prepare
+    const store = yield* makeLogStore(folder, limitsFrom())
     const logOf = (id) => {
-      const log = store.open(id, (message) => reports.push(message))
+      const log = store.open(id, (message) => reports.push(message), 0)
       log.append(Buffer.from(id))
       log.close()
       return log

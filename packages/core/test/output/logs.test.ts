@@ -84,7 +84,7 @@ fakeTest(
 )
 
 fakeTest("a full disk is a diagnostic, and the newest output is kept", function* ({ shell, processes }) {
-  const job = yield* shell.start(["x"])
+  const job = yield* shell.start(["x"], { log: true })
   processes[0].write("first\n")
   vi.mocked(fs.writeSync).mockImplementationOnce(() => {
     throw Object.assign(new Error("full"), { code: "ENOSPC" })
@@ -144,7 +144,7 @@ fakeTest(
     yield* Effect.andThen(TestClock.adjust("8 days"), run)
     expect(fs.readdirSync(dirname(paths[0]))).toHaveLength(1)
   },
-  { limits: { totalLogBytes: 3500 }, script: { program: writes } },
+  { log: true, limits: { totalLogBytes: 3500 }, script: { program: writes } },
 )
 
 it.live("even a host that lives for one command expires the old logs of dead hosts, and nothing else", () =>

@@ -10,9 +10,9 @@ const summaryOf = (chunks, limits) => {
   const [transcript, streams] = [new Transcript(onPipes, limits.textBytes, () => {}), new Streams(limits.streamBytes)]
   for (const bytes of chunks) {
     transcript.append(bytes)
-    streams.append({ stream: "stdout", bytes, exact: bytes, received: 0, masks: 0, lossy: false })
+    streams.append({ stream: "stdout", bytes, received: 0, lossy: false })
   }
-  return { ...transcript.summary(), ...streams.summary(false) }
+  return { ...transcript.summary(), ...streams.summary(false), stdout: streams.bytesOf("stdout").toString() }
 }
 
 it("gives bounded, well-formed text without controls for any bytes", () => {

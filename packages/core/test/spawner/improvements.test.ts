@@ -75,7 +75,7 @@ onEachEngine((test) => {
   )
 
   test(
-    "a background child that holds the pipes causes no hang, however much it writes",
+    "with linger, a background child that holds the pipes causes no hang, however much it writes",
     function* () {
       expect(yield* finish(sh("sleep 600 & echo done"))).toEqual(["done\n", "", 0])
       expect(yield* stdoutOf(ChildProcess.pipeTo(sh("sleep 600 & echo done"), sh("cat")))).toBe("done\n")
@@ -130,10 +130,14 @@ onEachEngine((test) => {
       `"${process.execPath}" -e 'process.stdout.write(Buffer.alloc(150000)); fs.writeFileSync("up", "")' & until [ -e up ]; do sleep .01; done`,
     ],
   ]) {
-    test(`a slow stage gets all from a background child that ${how} on the full pipe, and then the end`, function* (cwd) {
-      const first = sh(`sleep 60 & ${script}`, { cwd })
-      expect(Number(yield* stdoutOf(ChildProcess.pipeTo(first, sh("sleep 1.5; wc -c"))))).toBe(150_000)
-    })
+    test(
+      `a slow stage gets all from a background child that ${how} on the full pipe, and then the end`,
+      function* (cwd) {
+        const first = sh(`sleep 60 & ${script}`, { cwd })
+        expect(Number(yield* stdoutOf(ChildProcess.pipeTo(first, sh("sleep 1.5; wc -c"))))).toBe(150_000)
+      },
+      { linger: 200 },
+    )
   }
 
   test("pipes are real, so /dev/stderr opens", function* () {

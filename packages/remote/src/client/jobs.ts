@@ -28,8 +28,9 @@ const remoteJobs = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Jobs["Service"], InvalidOptions | Unavailable, Scope.Scope> {
   const [{ command, client, keepFor = 0, linkTimeout = "20 seconds" }, layer] = yield* checkOptions(given)
   if (process.platform === "win32") return yield* notOnWindows()
-  const { engine, limits: givenLimits, logDir, approved, ...options } = layer
-  const secrets = yield* Far.Secrets.none.including(Far.secretsIn(options))
+  const { engine, limits: givenLimits, logDir, approved } = layer
+  const defaults = yield* Far.defaultsOf(layer)
+  const { options, secrets } = defaults
   const limits = Far.limitsFrom(givenLimits)
   const ownLogDir = Effect.mapError(Far.resolveFromHost(logDir ?? Far.defaultLogFolder()), ({ message }) =>
     Is.invalid("logDir", message),
@@ -54,13 +55,13 @@ const remoteJobs = Effect.fnUntraced(function* (
   )
   const backend = remoteBackend(links, listing, limits.lineBytes)
   const { far } = links.latest().welcome
-  if (far === undefined) return Far.jobTable({ backend, defaults: { options, secrets } })
+  if (far === undefined) return Far.jobTable({ backend, defaults })
   const there = { cwd: resolve(far.cwd, Far.pathOf(options.cwd)), shell: options.shell ?? far.shell }
   return Far.jobTable({
     backend: { ...backend, approve: (executable, list = approved) => backend.approve(executable, list) },
     defaults: {
+      ...defaults,
       options: { ...options, ...there },
-      secrets,
       far: Effect.map(links.working, ({ welcome }) => welcome.far),
     },
   })
@@ -68,6 +69,6 @@ const remoteJobs = Effect.fnUntraced(function* (
 
 export const remoteLayer = (options: Options, sole?: Sole): Layer.Layer<Services, InvalidOptions | Unavailable> =>
   Layer.provideMerge(
-    Layer.fresh(Layer.mergeAll(Shell.layer, TerminalManager.layer, PtyCapture.layer)),
+    Layer.mergeAll(Shell.layer, TerminalManager.layer, PtyCapture.layer),
     Layer.effect(Jobs, remoteJobs(options, sole)),
   )

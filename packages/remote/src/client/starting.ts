@@ -36,23 +36,20 @@ const crossing = (plan: Plan): Effect.Effect<Data.Plan, Unavailable> => {
 
 const pieceBytes = 2 ** 20
 
-const isChunk = (input: unknown): input is string | Uint8Array =>
-  Predicate.isString(input) || Predicate.isUint8Array(input)
-
 /** Joins the chunks of stdin that are ready, and cuts them into pieces that each fit in one message. */
-const inPieces = (stdin: NonNullable<Callbacks["stdin"]>): Stream.Stream<Uint8Array, string> =>
-  Stream.chunks(isChunk(stdin) ? Stream.succeed(stdin) : stdin).pipe(
+const inPieces = (stdin: Stream.Stream<Uint8Array, unknown>): Stream.Stream<Uint8Array, string> =>
+  Stream.chunks(stdin).pipe(
     Stream.catchCause((cause) => Stream.fail(String(Cause.squash(cause)))),
     Stream.flatMap((chunks) => {
-      if (!chunks.every(isChunk)) return Stream.fail("it gave something other than a string or bytes")
-      const bytes = Buffer.concat(chunks.map((chunk) => (Predicate.isString(chunk) ? Buffer.from(chunk) : chunk)))
+      const bytes = Buffer.concat(chunks)
       const starts = Array.from({ length: Math.ceil(bytes.length / pieceBytes) }, (_, index) => index * pieceBytes)
       return Stream.rechunk(Stream.fromArray(starts.map((at) => bytes.subarray(at, at + pieceBytes))), 1)
     }),
   )
 
 const keptOf = (callbacks: Callbacks, lineBytes: number): Kept | undefined => {
-  const { stdin, onOutput, onLine, leftovers } = callbacks
+  const { onOutput, onLine, leftovers } = callbacks
+  const stdin = callbacks.stdin === "empty" ? undefined : callbacks.stdin
   if (!stdin && (onOutput ?? onLine ?? leftovers) === undefined) return undefined
   const problems: Array<string> = []
   const deliver = callingBack(lineBytes, (problem) => problems.push(problem), callbacks)
@@ -91,7 +88,7 @@ export const starting = (links: Links, lineBytes: number): Pick<Backend, "start"
     leasing(links, given, (link, lease, plan) => {
       const [job, kept] = [lease.number, keptOf(callbacks, lineBytes)]
       if (kept !== undefined) link.kept.set(job, kept)
-      const stdin = callbacks.stdin === undefined ? undefined : callbacks.stdin === "" ? "empty" : "stream"
+      const stdin = callbacks.stdin === undefined ? undefined : callbacks.stdin === "empty" ? "empty" : "stream"
       const wants = { wantsOutput: kept?.onChunks !== undefined, decidesLeftovers: kept?.leftovers !== undefined }
       return Effect.map(
         link.ask((rpc) => rpc.start({ job, plan, stdin, ...wants }), unknownFate),

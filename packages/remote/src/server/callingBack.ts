@@ -26,7 +26,7 @@ export const callbacksFor = Effect.fnUntraced(function* (
   const gone = Deferred.makeUnsafe<void>()
   if (plan.streamed) yield* Effect.addFinalizer(() => Deferred.succeed(gone, undefined))
   return {
-    stdin: stdin && (stdin === "empty" ? "" : stdinFrom(client, job)),
+    stdin: stdin === "stream" ? stdinFrom(client, job) : stdin,
     readerGone: plan.streamed ? Deferred.await(gone) : undefined,
     onChunks: wantsOutput
       ? (chunks) =>

@@ -5,7 +5,7 @@ import { attempt, errnoOf } from "#far"
 import { bareFrame, decodeFrame, encodeFrame, frameLength, headerBytes, heartbeat, isBare } from "./frames.ts"
 
 /** It changes with any change to the messages. Each side begins with a line that gives its own. */
-const protocolVersion = 1
+const protocolVersion = 2
 
 const greeting = /^effect-custody protocol (\d+)$/
 const longestGreeting = 200

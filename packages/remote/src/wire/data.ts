@@ -11,7 +11,7 @@ import {
   Struct,
   TaggedStruct,
 } from "effect/Schema"
-import { type Line, Result as PublicResult } from "effect-custody"
+import { type Line } from "effect-custody"
 import * as Far from "#far"
 import { asItIs, Bytes } from "./frames.ts"
 
@@ -71,11 +71,12 @@ const PlanFields = Struct({
   timeout: optional(Millis),
   idleTimeout: optional(Millis),
   linger: Millis,
-  leftovers: optional(Far.LeftoverAction),
+  leftovers: optional(Schema.Union([Far.LeftoverAction, Schema.Literal("auto")])),
   secrets: List(Text),
   transcode: optional(Text),
   withBytes: optional(Flag),
-  log: optional(Literals(["memory", "temporary"])),
+  maxBuffer: optional(Int),
+  log: Literals(["memory", "spill", "kept", "temporary"]),
   needsStdout: optional(Flag),
   streamed: optional(Flag),
   givesJob: optional(Flag),
@@ -146,11 +147,30 @@ const ResultBytes = Bytes.pipe(
   }),
 )
 
+const bytes = { stdoutBytes: optionalKey(ResultBytes), stderrBytes: optionalKey(ResultBytes) }
+
+const Shown = Struct({ stdout: optionalKey(Text), stderr: optionalKey(Text), ...bytes })
+
+/**
+ * The exact result, which only a job's owner gets. Only the far end knows every secret, so it also sends the fields that
+ * differ when the result is displayed.
+ */
 export const Result = Struct({
-  ...PublicResult.fields,
-  stdoutBytes: optionalKey(ResultBytes),
-  stderrBytes: optionalKey(ResultBytes),
-})
+  ...Far.ResultFields.fields,
+  ...bytes,
+  shown: optionalKey(Struct({ stdout: Shown, stderr: Shown })),
+}).pipe(
+  Schema.decodeTo(Schema.declare(Far.isResult), {
+    decode: SchemaGetter.transform(({ shown, ...plain }) =>
+      shown === undefined ? plain : Far.guardResult(plain, (stream) => shown[stream]),
+    ),
+    encode: SchemaGetter.transform((result) => {
+      if (!Far.isGuarded(result)) return result
+      const shown = { stdout: Far.shownOf(result, "stdout"), stderr: Far.shownOf(result, "stderr") }
+      return { ...Far.unguarded(result), shown }
+    }),
+  }),
+)
 
 /** How a scope closed. The value or the error stays on its own side. */
 export const Closing = Literals(["success", "failure", "interruption"])

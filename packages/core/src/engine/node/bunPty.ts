@@ -98,7 +98,7 @@ export const bunPtyLaunch =
     return {
       pid: leader.pid,
       started: Effect.void,
-      inputs: new Map([[0, { write: input.write, end: Effect.void }]]),
+      inputs: new Map([[0, { ...input, end: Effect.void }]]),
       outputs: new Map([[1, { ...output, drain }]]),
       terminal: {
         resize: (size) => Effect.sync(() => void (ended || terminal.resize(size.cols, size.rows))),

@@ -2,6 +2,7 @@
 import { closeSync, readSync, writeSync } from "node:fs"
 import { type OnReadOpts, Socket } from "node:net"
 import { Readable, Writable } from "node:stream"
+import { attempt } from "../../common/attempt.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { bun } from "./bun.ts"
 import type { Sink, Source } from "./Child.ts"
@@ -138,14 +139,27 @@ export const pipeSource = (fd: number, onHangup: () => void): Source => {
   }
 }
 
+/** The kernel takes this much whole or not at all. */
+const atomicBytes = 4096
+
 /** Takes over the writing end of a pipe. */
-export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink =>
-  bun === undefined
-    ? streamSink(new Socket({ fd, readable: false }).on("close", onClosed))
-    : pollingSink(
-        () => fd,
-        () => {
-          closeSync(fd)
-          onClosed()
-        },
-      )
+export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink => {
+  if (bun !== undefined) {
+    return pollingSink(
+      () => fd,
+      () => {
+        closeSync(fd)
+        onClosed()
+      },
+    )
+  }
+  const socket = new Socket({ fd, readable: false }).on("close", onClosed)
+  const sink = streamSink(socket)
+  // A line that waits for its answer goes past the stream, which would cost more than the write itself.
+  const writeNow: Sink["writeNow"] = (bytes, done) => {
+    const isNext = bytes.length <= atomicBytes && socket.writable && socket.writableLength === 0
+    if (isNext && attempt(() => writeSync(fd, bytes)) !== undefined) done(true)
+    else sink.writeNow(bytes, done)
+  }
+  return { ...sink, writeNow }
+}

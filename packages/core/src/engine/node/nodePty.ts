@@ -111,7 +111,7 @@ export const nodePtyLaunch =
     return {
       pid,
       started: os === "linux" && isOwnProc() ? awaitExec(pid, Deferred.await(exit), output) : Effect.void,
-      inputs: new Map([[0, { write: input.write, end: Effect.void }]]),
+      inputs: new Map([[0, { ...input, end: Effect.void }]]),
       outputs: new Map([[1, output]]),
       terminal: {
         resize: (size) =>

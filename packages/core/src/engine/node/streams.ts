@@ -100,24 +100,33 @@ const takeTurns = (stream: Writable): void => {
   }
 }
 
+/** Makes an inlet's `write` from its `writeNow`. */
+export const inOrder =
+  (writeNow: Sink["writeNow"]): Sink["write"] =>
+  (...chunks) =>
+    Effect.callback<boolean>((resume) => {
+      for (const chunk of chunks.slice(0, -1)) writeNow(chunk, () => {})
+      writeNow(chunks.at(-1) ?? new Uint8Array(), (taken) => resume(Effect.succeed(taken)))
+    })
+
 /** An inlet for a stream. */
 export const streamSink = (stream: Writable): Sink => {
   const waiting = new Set<(taken: boolean) => void>()
   const refuseAll = (): void => waiting.forEach((settle) => settle(false))
   stream.on("error", refuseAll).on("close", refuseAll)
+  const writeNow: Sink["writeNow"] = (bytes, done) => {
+    if (!stream.writable) return done(false)
+    const settle = (taken: boolean): void => {
+      if (waiting.delete(settle)) done(taken)
+    }
+    waiting.add(settle)
+    takeTurns(stream)
+    // A write that is cut short by the stream's destruction is reported without an error.
+    stream.write(bytes, (error) => settle(!error && !stream.destroyed))
+  }
   return {
-    write: (...chunks) =>
-      Effect.callback<boolean>((resume) => {
-        if (!stream.writable) return resume(Effect.succeed(false))
-        const settle = (taken: boolean): void => {
-          if (waiting.delete(settle)) resume(Effect.succeed(taken))
-        }
-        waiting.add(settle)
-        takeTurns(stream)
-        // A write that is cut short by the stream's destruction is reported without an error.
-        for (const bytes of chunks.slice(0, -1)) stream.write(bytes)
-        stream.write(chunks.at(-1) ?? "", (error) => settle(!error && !stream.destroyed))
-      }),
+    write: inOrder(writeNow),
+    writeNow,
     end: Effect.sync(() => {
       if (stream.writable) stream.end()
     }),

@@ -5,6 +5,9 @@ import { HeldInputs } from "../files/holdInputs.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { treeExit } from "../stages.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
+import { type Landmarks, withTraits } from "../inspect/traits.ts"
+import { attempt } from "../../common/attempt.ts"
+import { linkProc } from "../../common/procfs.ts"
 import { reactionsOf } from "../reactions.ts"
 import type { Child } from "./Child.ts"
 import type { Diagnostics } from "./diagnostics.ts"
@@ -109,6 +112,17 @@ export const makeTree = (
     if (value && released.size === 0) await drains.standDown()
   }
 
+  /** Both ends of a pipe have one name, which those of a socket do not. */
+  const landmarks = (): Landmarks => ({
+    leaders: leaders.map((one) => one.child.pid),
+    input: child.input,
+    outputs: [...child.outputs.values()].flatMap((output) => {
+      const fd = output.descriptor()
+      if (child.terminal !== undefined || fd === undefined) return child.terminal === undefined ? [] : [child.input]
+      return [attempt(() => linkProc(`self/fd/${fd}`)?.match(/^pipe:.*/)?.[0])]
+    }),
+  })
+
   const tree: Tree = {
     pid: child.pid,
     engine: "node",
@@ -122,6 +136,10 @@ export const makeTree = (
       return found
     }),
     processes: meter === undefined ? members : Effect.map(members, (found) => found.map(withUsage)),
+    traits: Effect.flatMap(members, (found) => {
+      shown = found.map(({ pid }) => pid)
+      return withTraits(found, landmarks(), platform)
+    }),
     usage: meter?.usage ?? Effect.succeed({}),
     overLimit: meter?.overLimit ?? Effect.never,
     reactions: (signal) => Effect.map(members, (found) => reactionsOf(found, signal)),

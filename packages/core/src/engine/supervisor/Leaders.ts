@@ -27,6 +27,10 @@ export class Leaders {
     return this.known[0]?.pid ?? 0
   }
 
+  get pids(): ReadonlyArray<number> {
+    return this.known.map(({ pid }) => pid)
+  }
+
   get allStarted(): boolean {
     return this.started === this.count
   }

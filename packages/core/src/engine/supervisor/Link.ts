@@ -67,19 +67,15 @@ export class Link {
     this.updateRef()
   }
 
-  /** Sends one command, whose parts must not change until it has been answered. */
-  send(...parts: ReadonlyArray<Uint8Array>): void {
-    if (!this.open) return
-    if (parts.length > 1) this.socket.cork()
-    for (const part of parts) this.socket.write(part)
-    if (parts.length > 1) this.socket.uncork()
+  send(command: Buffer): void {
+    if (this.open) this.socket.write(command)
   }
 
   /** Sends a command and waits for its reply, which is empty if the link ends first. */
   ask(command: Buffer): Effect.Effect<ReadonlyArray<number>> {
     return Effect.suspend(() => {
       let reply: ReadonlyArray<number> | undefined
-      if (this.open) this.request(command, (words) => (reply = words))
+      this.request(command, (words) => (reply = words))
       return Effect.map(
         this.until(() => reply !== undefined),
         () => reply ?? [],
@@ -108,7 +104,9 @@ export class Link {
     this.close()
   }
 
-  private request(command: Buffer, onReply: (words: ReadonlyArray<number>) => void): void {
+  /** `onReply` is called in the order of the events, and not at all if the link ends first. */
+  request(command: Buffer, onReply: (words: ReadonlyArray<number>) => void): void {
+    if (!this.open) return
     this.awaitingReply.push(onReply)
     this.updateRef()
     this.send(command)

@@ -7,8 +7,8 @@ import type { Event } from "./events.ts"
 import { Leaders } from "./Leaders.ts"
 import type { Link, Listener } from "./Link.ts"
 import type { Reaped } from "../usage/Meter.ts"
-import { RelayedInlet } from "./RelayedInlet.ts"
-import { RelayedOutlet } from "./RelayedOutlet.ts"
+import { KeeperInlet } from "./KeeperInlet.ts"
+import { KeeperOutlet } from "./KeeperOutlet.ts"
 
 /** They follow one another in this order, except that `failed` takes the place of `running` and all after it. */
 type Phase = "new" | "requested" | "forked" | "failed" | "running" | "exited" | "emptied"
@@ -23,8 +23,8 @@ export class Session implements Listener {
   failure: string | undefined
   /** Whether its scope has begun to close. */
   closed = false
-  readonly inlet: RelayedInlet | undefined
-  readonly outlets = new Map<number, RelayedOutlet>()
+  readonly inlet: KeeperInlet | undefined
+  readonly outlets = new Map<number, KeeperOutlet>()
 
   /** Gone once it has ended or passed to the next job, which makes every later operation a no-op. */
   private link: Link | undefined
@@ -39,11 +39,12 @@ export class Session implements Listener {
     this.link = link
     link.listener = this
     link.keepHostAlive(true)
-    const send: Link["send"] = (...parts) => this.link?.send(...parts)
+    const send: Link["send"] = (command) => this.link?.send(command)
+    const request: Link["request"] = (command, onReply) => this.link?.request(command, onReply)
     const fds: ReadonlyArray<Descriptor> = io._tag === "Pty" ? ["input", "output"] : io.fds
-    if (fds[0] === "input") this.inlet = new RelayedInlet(send, io._tag === "Pty" ? "terminal" : "pipe")
+    if (fds[0] === "input") this.inlet = new KeeperInlet(send, io._tag === "Pty" ? "terminal" : "pipe")
     for (const fd of [1, 2]) {
-      if (fds[fd] === "output") this.outlets.set(fd, new RelayedOutlet((on) => send(frame(Command.flow, [fd, +on]))))
+      if (fds[fd] === "output") this.outlets.set(fd, new KeeperOutlet(fd, { send, request }, () => this.updateRef()))
     }
   }
 
@@ -67,7 +68,7 @@ export class Session implements Listener {
   /** Gives an empty reply, at no cost, when nothing is left to ask about. */
   ask(command: () => Buffer, about: "members" | "output" = "members"): Effect.Effect<ReadonlyArray<number>> {
     return Effect.suspend(() => {
-      const gone = about === "members" ? this.phase === "emptied" : this.outputEnded
+      const gone = about === "members" ? this.phase === "emptied" : !this.isRelaying
       return gone || this.link === undefined ? Effect.succeed([]) : this.link.ask(command())
     })
   }
@@ -82,6 +83,7 @@ export class Session implements Listener {
   setHeld(held: boolean): Effect.Effect<unknown> {
     return this.ask(() => {
       this.held = held
+      for (const end of [this.inlet, ...this.outlets.values()]) end?.setRef(held)
       this.updateRef()
       return frame(Command.hold, [+held])
     })
@@ -97,7 +99,7 @@ export class Session implements Listener {
     return Effect.suspend(() => {
       this.closed = true
       const link = this.link
-      if (link === undefined) return Effect.void
+      if (link === undefined) return Effect.sync(() => this.endOutlets(true))
       const spotless = this.phase === "failed" || (this.finished && !this.hasReleased && !this.inlet?.busy)
       if (spotless && link.idle && reuse(link)) {
         this.link = link.listener = undefined
@@ -123,6 +125,12 @@ export class Session implements Listener {
         this.input = event.input
         if (this.leaders.allStarted) this.phase = "running"
         return true
+      case "Piped": {
+        const end = event.fd === 0 ? this.inlet : this.outlets.get(event.fd)
+        if (this.phase !== "requested" || end === undefined) return false
+        end.pipe.address = event
+        return true
+      }
       case "Failed":
         if (!this.advance("requested", "failed") && !this.advance("forked", "failed")) return false
         this.failure = errnoName(event.errno)
@@ -130,10 +138,9 @@ export class Session implements Listener {
       case "Output":
       case "Ended": {
         const outlet = this.outlets.get(event.fd)
-        if (!this.leaders.allStarted || outlet === undefined || outlet.ended) return false
-        if (event._tag === "Output") outlet.push(event.bytes)
+        if (!this.leaders.allStarted || !outlet?.isRelayed) return false
+        if (event._tag === "Output") outlet.relay(event.bytes)
         else outlet.end()
-        if (outlet.ended) this.updateRef()
         return true
       }
       case "Written":
@@ -161,7 +168,7 @@ export class Session implements Listener {
     if (this.phase !== "failed" && !letGo) this.leaders.kill()
     if (!this.closed && !this.finished) this.reportLoss(`Supervision was lost: ${reason}.`)
     this.inlet?.close()
-    for (const outlet of this.outlets.values()) outlet.end()
+    this.endOutlets(this.closed)
   }
 
   /** Known from `forked` on. */
@@ -190,6 +197,16 @@ export class Session implements Listener {
     } else {
       this.lost = { _tag: "Lost", message }
     }
+  }
+
+  /** A pipe that the host reads itself does not end with the link. */
+  private endOutlets(all: boolean): void {
+    for (const outlet of this.outlets.values()) if (all || outlet.isRelayed) outlet.end()
+  }
+
+  private get isRelaying(): boolean {
+    for (const outlet of this.outlets.values()) if (outlet.isRelayed) return true
+    return false
   }
 
   private get outputEnded(): boolean {

@@ -4,14 +4,14 @@
 import { signalNumber } from "../../common/signals.ts"
 import type { Descriptor, Spec, Target } from "../Engine.ts"
 
-export const version = 2
+export const version = 3
 export const wordSize = 4
 export const headerSize = 2 * wordSize
 export const maxPayload = 8 << 20
 /** The most input or output in one frame. */
 export const maxChunk = 256 << 10
 
-/** The types of commands. Each from `resize` on gets one reply, in order. */
+/** The types of commands. Each from `resize` to `take` gets one reply, in order. */
 export const Command = {
   start: 1,
   input: 2,
@@ -26,6 +26,8 @@ export const Command = {
   hold: 11,
   close: 12,
   pipe: 13,
+  take: 14,
+  widen: 15,
 } as const
 
 /** A frame whose payload is these words and then these bytes. */
@@ -38,16 +40,6 @@ export const frame = (type: number, words: ReadonlyArray<number> = [], tail: Uin
   if (typeof tail === "string") bytes.write(tail, tailOffset)
   else bytes.set(tail, tailOffset)
   return bytes
-}
-
-/** Some input, as a header and the parts of a payload, since joining them would copy it. */
-export const inputFrame = (parts: ReadonlyArray<Uint8Array>): ReadonlyArray<Uint8Array> => {
-  const header = frame(Command.input)
-  header.writeUInt32LE(
-    parts.reduce((sum, { length }) => sum + length, 0),
-    wordSize,
-  )
-  return [header, ...parts]
 }
 
 const clamp = (value: number, max: number): number => Math.min(Math.max(Math.ceil(value) || 0, 0), max)

@@ -1,12 +1,22 @@
 // What a keeper says to the host. A job can tamper with its keeper, so none of it is taken on trust.
 import { headerSize, maxChunk, maxPayload, wordSize } from "./commands.ts"
 
+/** Where a keeper holds its end of one of a job's pipes. */
+export interface PipeAddress {
+  readonly keeper: number
+  readonly descriptor: number
+  /** Its low word. */
+  readonly inode: number
+}
+
 export type Event =
   | { readonly _tag: "Hello"; readonly token: string }
   /** The leader exists, and is about to run the program. */
   | { readonly _tag: "Forked"; readonly pid: number }
   /** `born` is the low word of the leader's start time; `input` the inode of its pipe or the device of its terminal. */
   | { readonly _tag: "Started"; readonly born: number; readonly input: number }
+  /** A pipe has been made for this descriptor of the job's. */
+  | ({ readonly _tag: "Piped"; readonly fd: number } & PipeAddress)
   | { readonly _tag: "Failed"; readonly errno: number }
   /** The bytes are lent. One frame may arrive as several of these. */
   | { readonly _tag: "Output"; readonly fd: number; readonly bytes: Buffer }
@@ -75,6 +85,7 @@ const layouts: Readonly<Record<number, Layout>> = {
     cpu: seconds * 1000 + micros / 1000,
     largest: kibibytes * 1024,
   })),
+  14: words(4, (fd, keeper, descriptor, inode) => ({ _tag: "Piped", fd, keeper, descriptor, inode })),
 }
 
 /** Makes a function that takes a connection's bytes, cut anywhere, and emits its events. It never throws by itself. */

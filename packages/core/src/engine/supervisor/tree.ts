@@ -5,6 +5,7 @@ import { errnoName } from "../../common/errno.ts"
 import { signalNumber } from "../../common/signals.ts"
 import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
+import { type Landmarks, withTraits } from "../inspect/traits.ts"
 import { ptsPath, readArgv } from "../../common/procfs.ts"
 import { reactionsOf } from "../reactions.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
@@ -25,8 +26,8 @@ const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => (
   failures: pairs(refusals).map(([pid, errno]) => ({ pid, code: errnoName(errno) })),
 })
 
-/** The leader's input, as `/proc/PID/fd` spells it. */
-const inputName = (io: Spec["io"], id: number): string => (io._tag === "Pty" ? ptsPath(id) : `pipe:[${id}]`)
+/** A terminal or a pipe of the job's, as `/proc/PID/fd` spells it. */
+const procName = (io: Spec["io"], id: number): string => (io._tag === "Pty" ? ptsPath(id) : `pipe:[${id}]`)
 
 /** A terminal that has closed gives no reply, and counts as having every mode. */
 const hasMode = (session: Session, bit: number): Effect.Effect<boolean> =>
@@ -50,6 +51,12 @@ export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; r
   )
   const pids = Effect.map(listed, (members) => members.map(([pid]) => pid))
   const meter = new Meter(spec, { pids, over: () => session.over, reaped: () => session.reaped })
+  const outlets = [...session.outlets.values()]
+  const landmarks = (): Landmarks => ({
+    leaders: session.leaders.pids,
+    input: procName(io, session.input),
+    outputs: outlets.map(({ pipe }) => procName(io, pipe.address?.inode ?? session.input)),
+  })
   const tree: Tree = {
     pid: session.pid,
     engine: "supervisor",
@@ -62,6 +69,7 @@ export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; r
     ),
     members: Effect.map(listed, (members) => members.map(toMember)),
     processes: Effect.map(listed, (members) => members.map(toMember).map(withUsage)),
+    traits: Effect.flatMap(listed, (members) => withTraits(members.map(toMember), landmarks())),
     // Once supervision is lost, the keeper's account is incomplete.
     usage: Effect.map(meter.usage, (usage) => (session.over && !session.leaderExited ? {} : usage)),
     reactions: (signal) =>
@@ -82,14 +90,14 @@ export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; r
         toDelivery,
       )
     },
-    drain: Effect.map(
+    drain: Effect.andThen(
       session.ask(() => frame(Command.drain), "output"),
-      () => session.outlets.forEach((outlet) => outlet.flush(true)),
+      Effect.forEach(outlets, (outlet) => outlet.drain, { discard: true }),
     ),
     release: (released) => Effect.asVoid(session.release(pidWords(released))),
     setHeld: (held) => Effect.asVoid(session.setHeld(held)),
     ports: Effect.flatMap(pids, (found) => listeningPorts(found)),
-    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, inputName(io, session.input))),
+    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, procName(io, session.input))),
     onDiagnostic: (listener) => session.onDiagnostic(listener),
   }
   return { tree, meter }

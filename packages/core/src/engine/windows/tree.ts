@@ -3,6 +3,7 @@ import { Array as Arr, Deferred, Effect } from "effect"
 import type { Delivery, LeaderExit, Member, Spec, Target, Tree, Usage } from "../Engine.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { makeDiagnostics } from "../node/diagnostics.ts"
+import { withoutTraits } from "../inspect/traits.ts"
 import { makePoller } from "../node/poller.ts"
 import { treeExit } from "../stages.ts"
 import { wordsOf } from "../windowsCommand/quoting.ts"
@@ -113,6 +114,7 @@ export const makeTree = (
     exit,
     members: Effect.map(processes, (found) => found.map(({ pid, ppid, argv }) => ({ pid, ppid, argv }))),
     processes,
+    traits: Effect.map(processes, withoutTraits),
     reactions: () =>
       Effect.map(list(false), (found) =>
         found.map(({ pid, ppid }) => ({ pid, ppid, handles: false, isForeground: false, isInteractiveShell: false })),

@@ -1,5 +1,5 @@
 // A job's input: one queue for all writers, and the rules of a terminal's line editing.
-import { Deferred, Effect, Exit, Fiber } from "effect"
+import { Deferred, Effect, Exit } from "effect"
 import type { Terminal, Tree } from "../../engine/Engine.ts"
 import { Refused } from "../../model/errors.ts"
 
@@ -49,6 +49,8 @@ export class Input {
   private keysHaveTurn = false
   private queued = 0
   private closed: boolean
+  /** What tells each write that the kernel has yet to take how it went. */
+  private readonly pending = new Set<(taken: boolean) => void>()
   /** How much has been typed of a line that the terminal has not yet sent on. */
   private column = 0
 
@@ -65,27 +67,26 @@ export class Input {
   write(
     data: string | Uint8Array,
     admit: () => boolean = () => true,
-    prepare: Effect.Effect<void, Refused> = Effect.void,
+    prepare?: Effect.Effect<void, Refused>,
   ): Effect.Effect<void, Refused> {
-    const { terminal, inputs } = this.tree
-    const enqueue = Effect.gen({ self: this }, function* () {
-      yield* prepare
+    return Effect.suspend(() => {
+      const { terminal } = this.tree
+      const isFree = terminal === undefined && this.line.size === 0 && this.hasRoom
       const bytes = typeof data === "string" ? Buffer.from(data) : data
-      if (terminal !== undefined) yield* this.countLines(bytes, terminal)
-      this.touch()
-      const inlet = inputs.get(0)
-      if (inlet === undefined || this.closed || !admit()) return yield* inputClosed()
-      return yield* this.counting(bytes.length + perWrite, inlet.write(bytes))
+      if (isFree && prepare === undefined) return this.enqueue(bytes, admit)
+      const checked = Effect.andThen(prepare ?? Effect.void, () =>
+        terminal === undefined ? Effect.void : this.countLines(bytes, terminal),
+      )
+      const enqueued = Effect.map(checked, () => this.enqueue(bytes, admit))
+      // A terminal's mode can change while it takes one write, so the next is checked only after that.
+      return terminal === undefined ? Effect.flatten(this.inTurn(enqueued)) : this.inTurn(Effect.flatten(enqueued))
     })
-    // A terminal's mode can change while it takes one write, so the next is checked only after that.
-    const sent =
-      terminal === undefined
-        ? Effect.flatMap(this.inTurn(enqueue), Fiber.join)
-        : this.inTurn(Effect.flatMap(enqueue, Fiber.join))
-    return Effect.map(
-      Effect.filterOrFail(sent, (taken) => taken, inputClosed),
-      this.touch,
-    )
+  }
+
+  /** Refuses every write, also those that wait. Leftovers can hold the input open, and never read it, long after the job. */
+  close(): void {
+    this.closed = true
+    for (const settle of Array.from(this.pending)) settle(false)
   }
 
   /**
@@ -93,16 +94,14 @@ export class Input {
    * it has. They keep the turn until `done` is called, which may be at once.
    */
   writeNow(keys: Uint8Array, done: (refusal: Refused | undefined) => void): boolean {
-    const inlet = this.tree.inputs.get(0)
     const isIdle = this.line.size === 0 && this.queued === 0 && !this.keysHaveTurn
-    if (inlet?.writeNow === undefined || this.closed || !isIdle) return false
+    if (this.closed || !isIdle) return false
     const { column, longest } = measure(keys, this.column)
     if (longest > shortLine) return false
     this.column = column
     this.keysHaveTurn = true
-    inlet.writeNow(keys, (taken) => {
+    this.send(keys, (taken) => {
       this.keysHaveTurn = false
-      this.touch()
       this.callNext()
       done(taken ? undefined : inputClosed())
     })
@@ -126,18 +125,30 @@ export class Input {
     })
   }
 
-  /** The engine keeps a write whose caller has gone, so a fiber of its own counts it until the kernel has taken it. */
-  private counting(size: number, write: Effect.Effect<boolean>): Effect.Effect<Fiber.Fiber<boolean>> {
-    const counted = Effect.suspend(() => {
-      this.queued += size
-      return Effect.tap(write, () =>
-        Effect.sync(() => {
-          this.queued -= size
-          this.callNext()
-        }),
-      )
-    })
-    return Effect.forkDetach(counted, { startImmediately: true })
+  private get hasRoom(): boolean {
+    return !this.keysHaveTurn && this.queued < mostQueued
+  }
+
+  /** Queues the bytes in this step, and gives the wait for the kernel. The write goes on if that wait is interrupted. */
+  private enqueue(bytes: Uint8Array, admit: () => boolean): Effect.Effect<void, Refused> {
+    this.touch()
+    if (this.closed || !admit()) return Effect.fail(inputClosed())
+    const sent = Deferred.makeUnsafe<void, Refused>()
+    this.send(bytes, (taken) => Deferred.doneUnsafe(sent, taken ? Exit.void : Exit.fail(inputClosed())))
+    return Deferred.await(sent)
+  }
+
+  private send(bytes: Uint8Array, done: (taken: boolean) => void): void {
+    const settle = (taken: boolean): void => {
+      if (!this.pending.delete(settle)) return
+      this.queued -= bytes.length + perWrite
+      this.touch()
+      this.callNext()
+      done(taken)
+    }
+    this.pending.add(settle)
+    this.queued += bytes.length + perWrite
+    this.tree.inputs.get(0)?.writeNow(bytes, settle)
   }
 
   private inTurn<A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> {
@@ -162,7 +173,7 @@ export class Input {
 
   private callNext(): void {
     const [first] = this.line
-    if (first !== undefined && !this.keysHaveTurn && this.queued < mostQueued) Deferred.doneUnsafe(first, Exit.void)
+    if (first !== undefined && this.hasRoom) Deferred.doneUnsafe(first, Exit.void)
   }
 
   private countLines(bytes: Uint8Array, terminal: Terminal): Effect.Effect<void, Refused> {

@@ -1,7 +1,8 @@
-// Where one job's output goes: its log, its text, its exact streams, its screen and its callbacks.
+// Where one job's output goes. Data goes to its streams, and display to its log, its text, its screen and its callbacks.
 import { Effect } from "effect"
-import type { OutputChunk } from "../../model/reading.ts"
-import type { Feed, Piece } from "../../output/Feed.ts"
+import type { OutputChunk, StreamName } from "../../model/reading.ts"
+import type { Data, Feed } from "../../output/Feed.ts"
+import type { Piece } from "../../output/redact/Masking.ts"
 import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Pulse } from "../../common/Pulse.ts"
@@ -25,11 +26,12 @@ export interface Sinks {
   readonly relay: Relay<OutputChunk> | undefined
   /** Whether the relay's chunks may end within a character. */
   readonly isBinary: boolean
+  /** Whether a program reads this stream as data, and nothing needs all of it for display. */
+  readonly isOnlyData: (stream: StreamName) => boolean
 }
 
 export class Output implements Readable {
   readonly feed: Feed
-  readonly log: Log
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
   readonly relay: Relay<OutputChunk> | undefined
@@ -39,11 +41,16 @@ export class Output implements Readable {
   onOutput: ((bytes: Buffer) => void) | undefined
   complete = false
   bytes = 0
+  /** How many secrets the display has masked. */
+  masks = 0
   /** When the job last wrote, and when it last wrote, was written to or was resized. */
   lastOutputAt: number
   lastActivityAt: number
   /** When it last wrote, on the layer's clock. */
   idleSince: number
+  private readonly isOnlyData: Sinks["isOnlyData"]
+  private hasSkipped = false
+  private readonly displayLog: Log
   private transcript: Transcript | undefined
   private readonly isBinary: boolean
   private textLength = 0
@@ -51,16 +58,38 @@ export class Output implements Readable {
 
   constructor(feed: Feed, sinks: Sinks, timers: Timers) {
     this.feed = feed
-    this.log = sinks.log
+    this.displayLog = sinks.log
     this.streams = sinks.streams
     this.screen = sinks.screen
     this.relay = sinks.relay
     this.isBinary = sinks.isBinary
+    this.isOnlyData = sinks.isOnlyData
     this.transcript = new Transcript(this, sinks.textBytes, feed.makeBrake())
     this.timers = timers
     this.lastOutputAt = this.lastActivityAt = timers.time.now()
     this.idleSince = timers.layerTime.now()
-    feed.connect((piece) => this.append(piece))
+    feed.connect({
+      onData: (data) => this.onData(data),
+      isOnlyData: sinks.isOnlyData,
+      show: (piece) => this.show(piece),
+      skip: (bytes) => this.skip(bytes),
+    })
+  }
+
+  /** Whoever reads the log is looking, so it first gets the output that has waited for that. */
+  get log(): Log {
+    if (!this.complete) this.feed.unseen.show()
+    return this.displayLog
+  }
+
+  /** Where the log ends. Only masks can make that differ from the count of bytes, so without secrets it need not look. */
+  get cursor(): number {
+    return this.feed.secrets.isEmpty ? this.displayLog.size + this.feed.unseen.length : this.log.size
+  }
+
+  /** False if the display has seen all of the data, with the same secrets, and found none. */
+  get mayHoldSecret(): boolean {
+    return this.masks > 0 || this.feed.masking.hasTypedSecrets || (this.hasSkipped && !this.feed.secrets.isEmpty)
   }
 
   readonly mask = (text: string): string => this.feed.secrets.redactAgain(text)
@@ -86,6 +115,12 @@ export class Output implements Readable {
     }, this)
   }
 
+  /** Shows the few bytes that were held back because they could begin a secret. */
+  letThrough(): void {
+    this.feed.letThrough()
+    this.changed.fire()
+  }
+
   prepareResize(): void {
     this.transcript?.prepareResize()
   }
@@ -104,25 +139,33 @@ export class Output implements Readable {
     return excerpt
   }
 
-  private append(piece: Piece): void {
+  private show({ stream, bytes, uncut, masks }: Piece): void {
     if (this.complete) return
-    const { stream, bytes, received } = piece
-    // A person who waits for an echo gets it first. Fibers are woken only once the log has it too.
-    if (bytes.length > 0) this.screen?.append(bytes)
-    this.bytes += received
-    if (received > 0) {
-      this.lastOutputAt = this.lastActivityAt = this.timers.time.now()
-      this.idleSince = this.timers.layerTime.now()
-    }
+    this.masks += masks
     if (bytes.length > 0) {
+      // A person who waits for an echo gets it first. Fibers are woken only once the log has it too.
+      this.screen?.append(bytes)
       this.transcript?.append(bytes)
-      this.log.append(bytes)
+      this.displayLog.append(bytes, !this.isOnlyData(stream))
       this.onOutput?.(bytes)
       this.screen?.wake()
     }
-    const relayed = this.isBinary ? piece.exact : bytes
+    const relayed = this.isBinary ? uncut : bytes
     if (relayed.length > 0) this.relay?.append({ stream, data: new Uint8Array(relayed) })
-    this.streams.append(piece)
+  }
+
+  private skip(bytes: number): void {
+    this.hasSkipped = true
+    this.transcript?.skip(bytes)
+    this.displayLog.skip(bytes)
+  }
+
+  private onData(data: Data): void {
+    if (this.complete) return
+    this.bytes += data.received
+    this.lastOutputAt = this.lastActivityAt = this.timers.time.now()
+    this.idleSince = this.timers.layerTime.now()
+    this.streams.append(data)
     this.changed.fire()
   }
 }

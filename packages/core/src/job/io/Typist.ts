@@ -113,7 +113,7 @@ export class Typist {
         secrets = (yield* terminal.canonical) ? [...line.readings, ...further] : yield* this.hiddenByProgram
       }
       line.clear()
-      for (const secret of secrets.filter(isLongEnough)) yield* live.output.feed.addSecret(secret)
+      for (const secret of secrets.filter(isLongEnough)) yield* live.output.feed.masking.addSecret(secret)
       line.typed(bytes.subarray(last + 1))
       yield* send(live, bytes.subarray(first))
     })

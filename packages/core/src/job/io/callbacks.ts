@@ -1,6 +1,7 @@
 // Passes a job's output to the `onOutput` and `onLine` of its options.
 import { Cause, Effect } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
+import { awaited } from "../../common/awaited.ts"
 import type { OutputChunk } from "../../model/reading.ts"
 import { Lines } from "../../output/Lines.ts"
 
@@ -8,19 +9,22 @@ import { Lines } from "../../output/Lines.ts"
 export const callingBack = (
   lineBytes: number,
   report: (message: string) => void,
-  { onOutput, onLine }: Callbacks,
+  { onOutput, onLine, onFailure }: Callbacks,
 ): ((chunk: OutputChunk) => Effect.Effect<void>) => {
   const splitter = new Lines(lineBytes)
-  const call = <A>(name: string, callback: (value: A) => Effect.Effect<void>, value: A): Effect.Effect<void> =>
-    Effect.catchCause(
-      Effect.suspend(() => callback(value)),
-      (cause) => Effect.sync(() => report(`${name} failed: ${String(Cause.squash(cause))}`)),
+  const call = <A>(name: string, callback: (value: A) => unknown, value: A): Effect.Effect<unknown> =>
+    Effect.catchCause(awaited(callback, value), (cause) =>
+      Effect.sync(() => {
+        const message = `${name} failed: ${String(Cause.squash(cause))}`
+        onFailure?.(message)
+        report(message)
+      }),
     )
 
   return (chunk) => {
     const isLast = chunk.data.length === 0
     const chunkGiven = onOutput === undefined || isLast ? Effect.void : call("onOutput", onOutput, chunk)
-    if (onLine === undefined) return chunkGiven
+    if (onLine === undefined) return Effect.asVoid(chunkGiven)
     // `onOutput` may keep or change its chunk, so the splitter has a copy.
     const { lines, flaws } = splitter.split([{ ...chunk, data: new Uint8Array(chunk.data) }], isLast)
     if (flaws.some(({ reason }) => reason === "LineTooLong")) {

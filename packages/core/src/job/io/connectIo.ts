@@ -2,7 +2,7 @@
 import { Effect, Queue } from "effect"
 import type { Callbacks } from "../../backend/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
-import type { OutputChunk } from "../../model/reading.ts"
+import type { OutputChunk, StreamName } from "../../model/reading.ts"
 import { Feed } from "../../output/Feed.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Relay } from "../../output/Relay.ts"
@@ -52,18 +52,19 @@ export const connectIo = Effect.fnUntraced(function* (
 
   // A command that is run for its stream has that reader from its first byte, so its result need keep only a little,
   // unless others can join it by its key.
-  const streams = new Streams(
-    plan.streamed && plan.key === undefined
-      ? Math.min(layer.limits.streamBytes, keptOfStreamed)
-      : layer.limits.streamBytes,
-  )
+  const cap = plan.maxBuffer ?? layer.limits.streamBytes
+  const streams = new Streams(plan.streamed && plan.key === undefined ? Math.min(cap, keptOfStreamed) : cap)
   const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.makeBrake())] : []
   // A keyed job can outlive its first caller, and a subscription that nobody has taken would hold it up for ever.
   const cancel = (): void => reserved.splice(0).forEach((untaken) => untaken && streams.unsubscribe(untaken))
   if (callbacks.readerGone !== undefined) tasks.push(Effect.map(callbacks.readerGone, cancel))
 
   tree.onDiagnostic(entry.report)
-  const sinks = { log, textBytes: layer.limits.textBytes, streams, screen, relay, isBinary: plan.withBytes === true }
+  const needsEveryByte = screen !== undefined || relay !== undefined || plan.log === "kept" || plan.log === "temporary"
+  const isOnlyData = (stream: StreamName): boolean =>
+    !needsEveryByte && (streams.hasReader(stream) || (stream === "stdout" && plan.needsStdout === true))
+  const { textBytes } = layer.limits
+  const sinks = { log, textBytes, streams, screen, relay, isBinary: plan.withBytes === true, isOnlyData }
   const output = new Output(feed, sinks, layer)
   const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw

@@ -12,15 +12,8 @@ export const running = ({ id, progress }: Entry): Effect.Effect<void, JobEnded> 
     progress.isLeaderGone ? Effect.fail(new JobEnded({ id, message: `Job ${id} has ended.` })) : Effect.void,
   )
 
-/** Leftovers can hold the input open, and never read it, long after the job. */
 const whileRunning = (entry: Entry, send: Effect.Effect<void, Refused>): Sent =>
-  Effect.andThen(
-    running(entry),
-    Effect.raceFirst(
-      Effect.tapError(send, () => running(entry)),
-      Effect.andThen(entry.progress.result, running(entry)),
-    ),
-  )
+  Effect.suspend(() => (entry.progress.isLeaderGone ? running(entry) : Effect.tapError(send, () => running(entry))))
 
 export const signal = Effect.fnUntraced(function* (
   entry: Entry,
@@ -44,10 +37,10 @@ export const send = (
   secret?: string,
 ): Effect.Effect<void, Refused> => {
   const admit = (): boolean => {
-    if (data.length > 0) input.lastCursor = output.log.size
+    if (data.length > 0) input.lastCursor = output.cursor
     return true
   }
-  return input.write(data, admit, secret === undefined ? undefined : output.feed.addSecret(secret))
+  return input.write(data, admit, secret === undefined ? undefined : output.feed.masking.addSecret(secret))
 }
 
 export const write = (entry: Entry, live: Live, data: string | Uint8Array, secret?: string): Sent =>
@@ -55,7 +48,7 @@ export const write = (entry: Entry, live: Live, data: string | Uint8Array, secre
 
 export const answer = (entry: Entry, live: Live, secret: string): Sent => {
   const { feed, screen } = live.output
-  const masked = Effect.andThen(feed.addSecret(secret), feed.maskParts(secret))
+  const masked = Effect.andThen(feed.masking.addSecret(secret), feed.masking.maskParts(secret))
   return whileRunning(entry, Effect.andThen(masked, send(live, secret + (screen === undefined ? "\n" : "\r"))))
 }
 

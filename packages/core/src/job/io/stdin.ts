@@ -1,7 +1,8 @@
 // Feeds a job the input that its options gave, and then the end of it.
-import { Cause, Effect, Predicate, Stream } from "effect"
+import { Cause, Effect, Stream } from "effect"
 import type { Entry, Live } from "../Entry.ts"
 import type { Callbacks } from "../../backend/Plan.ts"
+import { joinedIfSmall } from "../../output/buffers.ts"
 import { wantsInput } from "../wait/prompt.ts"
 import { send } from "./controls.ts"
 
@@ -19,23 +20,23 @@ const endTerminalInput = Effect.fnUntraced(function* (live: Live) {
   }
 })
 
-const isChunk = (input: unknown): input is string | Uint8Array =>
-  Predicate.isString(input) || Predicate.isUint8Array(input)
+/** Gives false once nobody reads any more, since a program need not read all of its input. */
+const feed = (live: Live, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<boolean, string> => {
+  // A terminal checks each write's lines by itself. For a pipe, one write of many small chunks is much cheaper.
+  const writes = live.tree.terminal === undefined ? joinedIfSmall(chunks) : chunks
+  return Effect.matchEffect(
+    Effect.forEach(writes, (bytes) => send(live, bytes), { discard: true }),
+    {
+      onSuccess: () => Effect.succeed(true),
+      onFailure: ({ reason, message }) => (reason === "InputClosed" ? Effect.succeed(false) : Effect.fail(message)),
+    },
+  )
+}
 
 export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Callbacks["stdin"]>): Effect.Effect<void> => {
-  const write = (chunk: string | Uint8Array): Effect.Effect<boolean, string> =>
-    send(live, chunk).pipe(
-      Effect.as(true),
-      // A program need not read all of its input.
-      Effect.catch((error) => (error.reason === "InputClosed" ? Effect.succeed(false) : Effect.fail(error.message))),
-    )
-  const writeAll: Effect.Effect<unknown, string> = isChunk(stdin)
-    ? write(stdin)
-    : Stream.runForEachWhile(Stream.mapError(stdin, String), (chunk) =>
-        isChunk(chunk) ? write(chunk) : Effect.fail("it gave something other than a string or bytes"),
-      )
-
-  return Effect.matchCauseEffect(stdin === "" ? Effect.void : entry.layer.layerTime.use(writeAll), {
+  const writeAll =
+    stdin === "empty" ? Effect.void : Stream.runForEachWhile(Stream.chunks(stdin), (chunks) => feed(live, chunks))
+  return Effect.matchCauseEffect(entry.layer.layerTime.use(writeAll), {
     onSuccess: () => Effect.ignore(live.tree.terminal === undefined ? live.input.end : endTerminalInput(live)),
     // Closing the input now would pass half of it off as the whole.
     onFailure: (cause) => {

@@ -1,6 +1,7 @@
 // A job's output as Streams. Those of stdout and stderr give all that the job wrote, or fail.
 import { Array as Arr, Cause, Effect, Option, Stream } from "effect"
 import type { StreamReader } from "../../backend/Backend.ts"
+import { cutOffCure } from "../../model/CommandFailed.ts"
 import { OutputLost } from "../../model/errors.ts"
 import type { Line, OutputChunk, StreamName } from "../../model/reading.ts"
 import { describeEnding, type Result } from "../../model/Result.ts"
@@ -29,10 +30,8 @@ const flawInEnding = (
   if (error !== undefined) return lost(entry, "JobFailed", `it failed (${error.message})`)
   if (reader === "input" && status !== "exited") return lost(entry, "CutOff", `it ${describeEnding(result)}`)
   // A command that has failed is reported to its caller as that.
-  const mustBeWhole = reader === "input" || (reader === "caller" && exitCode === 0)
-  const cut = mustBeWhole ? names.find((name) => entry.progress.cutOff.includes(name)) : undefined
-  const cure = "Wait for that process, redirect its output, or raise linger"
-  return cut && lost(entry, "CutOff", `a process that it left was stopped with its ${cut} still open. ${cure}`)
+  const cut = reader === "caller" && exitCode !== 0 ? undefined : names.find((name) => result.cutOff?.includes(name))
+  return cut && lost(entry, "CutOff", `a process that it left was ended with its ${cut} still open. ${cutOffCure}`)
 }
 
 /** The caller of `shell.stream` or `shell.lines` takes the subscription that its plan has reserved. */
@@ -48,7 +47,7 @@ export const chunks = (
       return Effect.fail(lost(entry, "Redirected", `its ${names.join(" and ")} went somewhere else`))
     }
     const subscription = (reader === "caller" && live.reserved.pop()) || streams.subscribe(names, feed.makeBrake())
-    const cure = "Read it from the start, or raise limits.streamBytes"
+    const cure = "Read it from the start, or raise maxBuffer"
     return subscription === undefined
       ? Effect.fail(lost(entry, "TooLate", `it had written more than is kept before this reader came. ${cure}`))
       : Effect.succeed(subscription)
@@ -71,7 +70,7 @@ export const chunks = (
   )
 }
 
-/** For the caller of `shell.lines`, bytes that are not text are a failure, as they are for `shell.string`. */
+/** Bytes that are not text are a failure, as they are for `shell.string`. */
 export const lines = (
   entry: Entry,
   live: Live,
@@ -85,8 +84,7 @@ export const lines = (
       LineTooLong: `a line is longer than limits.lineBytes, ${lineBytes}`,
       NotText: "it is not text. Set its encoding, or read its bytes",
     }
-    const emit = ({ lines, flaws }: Batch): Stream.Stream<Line, OutputLost> => {
-      const flaw = flaws.find(({ reason }) => reader === "caller" || reason === "LineTooLong")
+    const emit = ({ lines, flaws: [flaw] }: Batch): Stream.Stream<Line, OutputLost> => {
       if (flaw === undefined) return Stream.fromArray(lines)
       const failure = Stream.fail(lost(entry, flaw.reason, problems[flaw.reason]))
       return Stream.concat(Stream.fromArray(lines.slice(0, flaw.after)), failure)

@@ -4,7 +4,7 @@ import type { MemberUsage } from "../../engine/Engine.ts"
 import type { Result } from "../../model/Result.ts"
 import type { ProcessInfo, Usage } from "../../model/usage.ts"
 import type { Entry, Live } from "../Entry.ts"
-import { nameOf } from "../manager/leftovers.ts"
+import { nameOf } from "../manager/naming.ts"
 
 const withDuration = <A extends MemberUsage>({ cpu, ...rest }: A): Omit<A, "cpu"> & Pick<Usage, "cpu"> => ({
   ...rest,

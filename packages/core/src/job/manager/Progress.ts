@@ -1,7 +1,6 @@
 import { type Cause, Deferred, Duration, type Effect, Exit } from "effect"
 import type { StageExit, Tree } from "../../engine/Engine.ts"
 import type { LaunchError, StopFailed } from "../../model/errors.ts"
-import type { StreamName } from "../../model/reading.ts"
 import type { Result } from "../../model/Result.ts"
 import type { Subscription } from "../../output/Streams.ts"
 import type { Input } from "../io/Input.ts"
@@ -27,8 +26,6 @@ export class Progress {
   live: Live | undefined
   /** How each stage of a pipeline ended. */
   stages: ReadonlyArray<StageExit> | undefined
-  /** The streams that leftovers still had open when they were stopped. */
-  cutOff: ReadonlyArray<StreamName> = []
   readonly startedAt: number
   readonly started = Deferred.makeUnsafe<Live, LaunchError>()
   private readonly ended = Deferred.makeUnsafe<Result>()
@@ -53,10 +50,6 @@ export class Progress {
   noteStages(exit: Event & { readonly stages?: ReadonlyArray<StageExit> }): Event {
     this.stages = exit.stages
     return exitOfPipeline(exit.stages ?? []) ?? exit
-  }
-
-  noteCutOff(streams: ReadonlyArray<StreamName>): void {
-    this.cutOff = streams
   }
 
   /** Fails those who wait for the outcome. Later ones wait for the next. */

@@ -5,7 +5,6 @@ import { dirname, join, resolve } from "node:path"
 import { attempt } from "../../common/attempt.ts"
 import { errnoOf } from "../../common/errno.ts"
 import type { Entry } from "../Entry.ts"
-import type { Event } from "./lifecycle.ts"
 
 /** A disk that reports less room than this is tried, since what it reports leaves out what is kept for root. */
 const littleRoom = 1024 * 1024
@@ -25,13 +24,13 @@ const isFull = (file: string): boolean => {
   }
 }
 
-/** Gives the exit, unless it is a success that has left one of the job's files on a full disk. */
-export const unlessDiskIsFull = ({ plan, redact }: Entry, exit: Event): Event => {
+/** Fails a job that has exited with 0 and left one of its files on a full disk. Call it once its leftovers have gone. */
+export const checkDisks = ({ plan, progress, redact }: Entry): void => {
   const { io, cwd } = plan.spec
-  if (io._tag === "Pty" || exit._tag !== "Exited" || exit.exitCode !== 0) return exit
+  if (io._tag === "Pty") return
   const paths = io.fds.slice(1).flatMap((fd) => (typeof fd === "object" && fd._tag === "File" ? [fd.path] : []))
   const path = paths.find((path) => attempt(() => isFull(realpathSync(resolve(cwd, path)))))
-  if (path === undefined) return exit
+  if (path === undefined) return
   const message = redact(`It exited with code 0, but the disk of ${path} is full, so that file may be cut short.`)
-  return { _tag: "Failed", error: { reason: "DiskFull", code: "ENOSPC", message } }
+  progress.apply({ _tag: "Spoiled", error: { reason: "DiskFull", code: "ENOSPC", message } })
 }

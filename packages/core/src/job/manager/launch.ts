@@ -27,14 +27,14 @@ const redacted = (entry: Entry, error: LaunchError): LaunchError => {
   return new SpawnError({ reason: error.reason, ...(error.code !== undefined && { code: error.code }), message })
 }
 
-/** Starts the tree in the scope, and waits for the log folder. A tree that exists is always given, to be stopped in order. */
+/** Starts the tree in the scope. A tree that exists is always given, to be stopped in order. */
 export const launch = (runtime: Runtime, entry: Entry, scope: Scope.Scope): Effect.Effect<Tree, LaunchError> =>
   Effect.suspend(() => {
     let started: Tree | undefined
-    const steps = Effect.gen(function* () {
-      started = yield* Scope.provide(runtime.engine.start(entry.plan.spec), scope)
-      if (entry.plan.log !== "memory") yield* runtime.logs.prepare
-    })
+    const steps = Effect.map(
+      Scope.provide(runtime.engine.start(entry.plan.spec), scope),
+      (tree) => void (started = tree),
+    )
     const inTurn = runtime.starting.withPermit(Effect.raceFirst(deadline(runtime.limits.startDeadline), steps))
     return Effect.raceFirst(entry.requests.stopRequested, inTurn).pipe(
       Effect.flatMap(() => (started ? Effect.succeed(started) : Effect.fail(whyCutShort(runtime, entry)))),

@@ -1,37 +1,61 @@
 // What becomes of the processes that outlive a job's leader.
-import { Effect } from "effect"
+import { Effect, Exit } from "effect"
 import type { Callbacks, Plan } from "../../backend/Plan.ts"
-import { showArgv } from "../../command/Command.ts"
+import type { StreamName } from "../../model/reading.ts"
 import { isLeftoverAction, type LeftoverAction } from "../../model/options.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { Entry, Live } from "../Entry.ts"
 import type { Result } from "../../model/Result.ts"
 import { lingerUnlessHeldUp } from "../wait/linger.ts"
+import { listOf, nameOf } from "./naming.ts"
+import { type Sorted, sortedMembers, sparesShared } from "./sorting.ts"
 import { stopTree } from "./stopTree.ts"
 
 export interface Aftermath {
   readonly leftovers: Result["leftovers"]
   readonly survivors: ReadonlyArray<Member>
+  /** The streams that leftovers still had open when they were stopped. */
+  readonly cutOff?: ReadonlyArray<StreamName>
 }
 
-export const nameOf = (entry: Entry, { pid, argv }: Member): Result["survivors"][number] => ({
-  pid,
-  command: showArgv(argv, entry.redact).slice(0, 500).toWellFormed(),
+/** The milliseconds for which a leftover that is still at work on the command's output is waited for. */
+const finishingTime = 10_000
+
+/** The most milliseconds between two looks at such leftovers. */
+const longestPause = 100
+
+/** A spawner's leftovers live until its caller's scope closes. If that has succeeded, it is no stop but their turn. */
+export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): boolean =>
+  stop !== undefined && !(plan.raw !== undefined && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
+
+/** Time in which the host makes the leftovers wait does not count. */
+const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn.Return<void> {
+  const isHeldUp = Effect.sync(() => live.output.feed.paused)
+  const isAtWork = Effect.map(sortedMembers(live), (members) => members.some(({ kind }) => kind === "finishing"))
+  yield* lingerUnlessHeldUp(entry.plan.linger, isHeldUp)
+  if (!(yield* isAtWork)) return
+  for (let left = finishingTime; left > 0; left -= longestPause) {
+    yield* lingerUnlessHeldUp(longestPause, isHeldUp)
+    // What the last of them has left behind gets its own time to exit.
+    if (!(yield* isAtWork)) return yield* lingerUnlessHeldUp(entry.plan.linger, isHeldUp)
+  }
+  entry.report(`A process that the job left was still at work on its output after ${finishingTime / 1000} seconds.`)
 })
 
-export const listOf = (entry: Entry, members: ReadonlyArray<Member>): string =>
-  members
-    .slice(0, 10)
-    .map((member) => `${member.pid} (${nameOf(entry, member).command})`)
-    .join(", ") + (members.length > 10 ? ` and ${members.length - 10} more` : "")
+const byKind = (entry: Entry, { kind }: Sorted): LeftoverAction => {
+  const { leftovers = "stop" } = entry.plan
+  if (kind === "shared" && sparesShared(entry)) return "release"
+  if (isBeingStopped(entry)) return "stop"
+  if (leftovers !== "auto") return leftovers
+  return kind === "daemon" ? "adopt" : "stop"
+}
 
 const decide = Effect.fnUntraced(function* (
   entry: Entry,
-  members: ReadonlyArray<Member>,
+  members: ReadonlyArray<Sorted>,
   ask: Callbacks["leftovers"],
 ): Effect.fn.Return<ReadonlyArray<LeftoverAction>> {
-  if (entry.requests.stop !== undefined) return members.map(() => "stop")
-  if (ask === undefined) return members.map(() => entry.plan.leftovers ?? "stop")
+  if (ask === undefined || isBeingStopped(entry)) return members.map((member) => byKind(entry, member))
   // A caller in another process may be suspended, and a stop must not wait for it.
   const answers = yield* Effect.raceFirst(
     ask(members.map(({ pid, ppid, argv }) => ({ pid, ppid, argv: argv.map(entry.redact) }))),
@@ -51,22 +75,23 @@ const decide = Effect.fnUntraced(function* (
 /** `adopt` makes a job of the members, which takes over the tree, and gives its id. It may decline. */
 export const settleLeftovers = Effect.fnUntraced(function* (
   entry: Entry,
-  { tree, output: { feed, streams } }: Live,
+  live: Live,
   ask: Callbacks["leftovers"],
   adopt: (members: ReadonlyArray<Member>) => Effect.Effect<string | undefined>,
 ): Effect.fn.Return<Aftermath> {
   const { plan, requests } = entry
-  const isHeldUp = Effect.sync(() => streams.isHeldUp)
-  const linger = streams.hasReaders ? lingerUnlessHeldUp(plan.linger, isHeldUp) : Effect.sleep(plan.linger)
-  yield* Effect.raceAllFirst([tree.emptied, requests.stopRequested, linger])
-  const members = requests.isLetGo ? [] : yield* tree.members
+  const { tree, output } = live
+  const turn =
+    plan.raw === undefined ? linger(entry, live) : Effect.andThen(linger(entry, live), requests.stopRequested)
+  yield* Effect.raceAllFirst([tree.emptied, requests.changed.until(() => isBeingStopped(entry)), turn])
+  yield* tree.drain
+  const members = requests.isLetGo ? [] : yield* sortedMembers(live)
   const actions = yield* decide(entry, members, ask)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
   const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => stopTree(entry, tree, { only })
 
-  if (members.length > 0) yield* tree.drain
-  const { openStreams } = feed
+  const { openStreams } = output.feed
   if (actions.includes("release")) yield* tree.release(pidsOf("release"))
   let survivors: ReadonlyArray<Member> = []
   let jobId: string | undefined
@@ -82,16 +107,15 @@ export const settleLeftovers = Effect.fnUntraced(function* (
     return { ...nameOf(entry, member), ...(jobId === undefined ? { action: "stop" } : { action, jobId }) }
   })
   const stopped = members.filter((_, index) => leftovers[index]?.action === "stop")
-  if (stopped.length > 0) entry.progress.noteCutOff(openStreams)
-  if (stopped.length > 0 && plan.linger < Infinity) {
+  if (stopped.length > 0 && plan.raw === undefined) {
     yield* Effect.logWarning(`Job ${entry.id} left processes behind, which were stopped: ${listOf(entry, stopped)}.`)
   }
-  return { leftovers, survivors }
+  return { leftovers, survivors, cutOff: stopped.some(({ holdsOutput }) => holdsOutput) ? openStreams : [] }
 })
 
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
 export const leftoversPlan = (parent: Entry, first: Member): Plan => {
-  const { owner, spec, stopOrder, linger, secrets, transcode, withBytes, log } = parent.plan
+  const { owner, spec, stopOrder, linger, secrets, transcode, withBytes, maxBuffer, log } = parent.plan
   const size = parent.progress.live?.output.screen?.size
   const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
   const { command } = nameOf(parent, first)
@@ -105,6 +129,8 @@ export const leftoversPlan = (parent: Entry, first: Member): Plan => {
     secrets,
     transcode,
     withBytes,
+    maxBuffer,
+    givesJob: true,
     // Nobody would discard a temporary log of theirs.
     log: log === "temporary" ? "memory" : log,
   }

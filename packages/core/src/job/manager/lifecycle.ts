@@ -23,6 +23,8 @@ export type Event =
   /** The last process of a job that has no leader is gone. */
   | { readonly _tag: "Emptied" }
   | LeaderExit
+  /** The leader has exited with 0, but what the job did afterwards shows that it has failed. */
+  | { readonly _tag: "Spoiled"; readonly error: NonNullable<Ending["error"]> }
   | { readonly _tag: "Settled" }
 
 const settling = (ending: Ending): State => ({ _tag: "Settling", ending })
@@ -30,6 +32,9 @@ const settling = (ending: Ending): State => ({ _tag: "Settling", ending })
 /** An event that means nothing in a state leaves it as it is, so the first ending is the only one. */
 export const transition = (state: State, event: Event): State => {
   if (state._tag === "Ended") return state
+  if (state._tag === "Settling" && event._tag === "Spoiled" && state.ending.exitCode === 0) {
+    return settling({ status: "failed", error: event.error })
+  }
   if (state._tag === "Settling") return event._tag === "Settled" ? { _tag: "Ended", ending: state.ending } : state
   const ended = (status: "exited" | "signaled", raw?: Ending["raw"]): State =>
     state._tag === "Stopping"
@@ -55,6 +60,7 @@ export const transition = (state: State, event: Event): State => {
       return settling({ status: "failed", error: { reason: "SupervisionLost", message: event.message } })
     case "Failed":
       return settling({ status: "failed", error: event.error })
+    case "Spoiled":
     case "Settled":
       return state
   }

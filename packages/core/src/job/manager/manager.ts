@@ -11,10 +11,12 @@ import { Entry, type Live } from "../Entry.ts"
 import { connectIo } from "../io/connectIo.ts"
 import { enforceMaxMemory, finalUsage } from "../io/usage.ts"
 import type { Runtime } from "../Runtime.ts"
+import { checkDisks } from "./fullDisk.ts"
+import { listOf } from "./naming.ts"
 import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
 import { failureEvent, guarded, resultOf } from "./ending.ts"
 import { launch } from "./launch.ts"
-import { type Aftermath, leaderless, leftoversPlan, listOf, settleLeftovers } from "./leftovers.ts"
+import { type Aftermath, leaderless, leftoversPlan, settleLeftovers, isBeingStopped } from "./leftovers.ts"
 import { countEnd, countStart } from "./metrics.ts"
 import { afterKill } from "./stopTree.ts"
 import { leaderExit, supervise } from "./supervise.ts"
@@ -43,6 +45,10 @@ const awaitFibers = ({ id, plan }: Entry, fibers: ReadonlyArray<Fiber.Fiber<unkn
     Effect.logWarning(`A resource or a callback of job ${id} is slow to release.`)
   return Effect.timeoutOrElse(Effect.asVoid(Fiber.awaitAll(fibers)), { duration: plan.spec.grace + afterKill, orElse })
 }
+
+/** Whoever has a job's handle may be shown a `text` with a gap, and then needs the file that has the rest. */
+const inMemoryUpTo = ({ plan: { log, givesJob }, layer }: Entry): number =>
+  ({ memory: Infinity, spill: givesJob ? layer.limits.textBytes : 1024 * 1024, kept: 0, temporary: 0 })[log]
 
 const stagesOf = ({ plan, progress }: Entry): Pick<Result, "stages"> => {
   const stages = progress.stages?.map(({ pid, exit }, index) => ({
@@ -85,7 +91,7 @@ const manage = Effect.fnUntraced(function* (
 
   const run = Effect.gen(function* () {
     const tree = inherited?.tree ?? (yield* launch(runtime, entry, spawnScope))
-    const log = runtime.logs.open(entry.id, entry.report, plan.log === "memory")
+    const log = runtime.logs.open(entry.id, entry.report, inMemoryUpTo(entry))
     const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
     const live = (progress.live = io.live)
     const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live, plan.spec.maxMemory)]
@@ -96,8 +102,8 @@ const manage = Effect.fnUntraced(function* (
     registry.publish("Started", entry)
     Deferred.doneUnsafe(progress.started, Exit.succeed(live))
 
-    const survivors = yield* supervise(entry, live)
-    if (survivors !== undefined) aftermath = { leftovers: [], survivors }
+    const stopped = yield* supervise(entry, live)
+    if (stopped !== undefined) aftermath = stopped
     else if ((yield* tree.members).length > 0) {
       aftermath = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
         Effect.map(
@@ -106,6 +112,7 @@ const manage = Effect.fnUntraced(function* (
         ),
       )
     }
+    checkDisks(entry)
     usage = yield* finalUsage(live)
     if (!isAdopted()) {
       yield* tree.drain
@@ -127,13 +134,14 @@ const manage = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => {
     // Leftovers that have ended need no owner, and must not pile up in a scope that stays open.
     if (plan.kind === "leftovers" && scope.owner === "callers") scope.apply({ _tag: "HandedOff" })
-    const result: Result = { ...resultOf(entry, aftermath), ...stagesOf(entry), ...(usage && { usage }) }
+    const result = resultOf(entry, aftermath, { ...stagesOf(entry), ...(usage && { usage }) })
     guarded(entry, "Announcing the end", () => registry.onEnded(entry))
     releaseBindings()
     progress.announceEnd(result, failure)
     progress.live?.output.changed.fire()
     progress.live?.output.streams.end()
     progress.live?.raw?.end()
+    progress.live?.input.close()
     for (const task of tasks) task.interruptUnsafe()
     return Effect.andThen(countEnd(result), awaitFibers(entry, [...tasks, ...releases]))
   })
@@ -148,13 +156,14 @@ const manage = Effect.fnUntraced(function* (
 
 /** Makes a job of the leftovers, under the leases of the job that left them. Gives its id, unless it has to decline. */
 const adoptLeftovers = (runtime: Runtime, entry: Entry, first: Member, inherited: Inherited): string | undefined => {
-  if (entry.requests.stop !== undefined || runtime.service.lease.isClosing) return undefined
+  if (isBeingStopped(entry) || runtime.service.lease.isClosing) return undefined
   const adopter = runtime.registry.add(leftoversPlan(entry, first), runtime, entry)
   if (!(adopter instanceof Entry)) {
     entry.report(`The leftovers could not be adopted. ${adopter.message}`)
     return undefined
   }
-  if (entry.scope.owner === "service") adopter.scope.apply({ _tag: "HandedOff" })
+  // A spawner's job has no caller left by now.
+  if (entry.scope.owner !== "callers") adopter.scope.apply({ _tag: "HandedOff" })
   for (const lease of entry.scope.leases) adopter.scope.apply({ _tag: "Leased", lease, handsOff: true })
   inherited.feed.disconnect()
   startManager(runtime, adopter, {}, { ...inherited, tree: leaderless(inherited.tree, first.pid) })

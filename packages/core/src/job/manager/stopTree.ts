@@ -22,10 +22,12 @@ export const failedSignal = (signal: string, { pid, code }: Delivery["failures"]
  * It follows the stop that has been asked for, or else, for leftovers, the plan.
  */
 export const stopTree = Effect.fnUntraced(function* (
-  { plan, progress, requests, layer: { time }, report }: Entry,
+  entry: Entry,
   tree: Tree,
   { only, onDelivery }: Stop,
 ): Effect.fn.Return<ReadonlyArray<Member>, never, Scope.Scope> {
+  const { plan, progress, requests, report } = entry
+  const { time } = entry.layer
   const reported = new Set<string>()
   const everyone = only ?? "tree"
   const send = (signal: NodeJS.Signals, target: Target = everyone): Effect.Effect<void> =>
@@ -56,6 +58,12 @@ export const stopTree = Effect.fnUntraced(function* (
   const graceOver = Effect.as(time.sleepUntil(killAt, requests.changed), false)
   if (yield* Effect.raceAllFirst([Effect.as(gone, true), graceOver, Effect.andThen(rest, Effect.never)])) return []
   yield* send("SIGKILL")
+  // A grace of zero asks for SIGKILL, which is then no news.
+  if (killAt() > began) {
+    yield* entry.warn(
+      `Job ${entry.id} outlasted its grace after ${stop.signal}, so SIGKILL was sent. Raise grace if it needs longer.`,
+    )
+  }
   const keepKilling = Effect.schedule(send("SIGKILL"), Schedule.spaced(killEvery))
   const killed = yield* Effect.timeoutOption(Effect.raceFirst(gone, keepKilling), afterKill)
   return Option.isSome(killed) ? [] : yield* remaining

@@ -1,10 +1,11 @@
 // The running part of a job's life: from its start until its leader is gone.
 import { Effect, Option } from "effect"
-import type { Member, Tree, TreeExit } from "../../engine/Engine.ts"
+import type { Tree, TreeExit } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"
-import { unlessDiskIsFull } from "./fullDisk.ts"
-import { listOf } from "./leftovers.ts"
+import type { Aftermath } from "./leftovers.ts"
+import { listOf, nameOf } from "./naming.ts"
+import { releaseShared } from "./sorting.ts"
 import { afterKill, stopTree } from "./stopTree.ts"
 
 /** The event that ends a job's run. Only a real exit is one. */
@@ -12,13 +13,15 @@ export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<TreeExit | {
   entry.plan.kind === "leftovers" ? Effect.as(tree.emptied, { _tag: "Emptied" }) : tree.exit
 
 /**
- * Waits for the leader's exit, and carries out stops meanwhile. After a stop it gives the members that survived it.
+ * Waits for the leader's exit, and carries out stops meanwhile. After a stop it gives what that has left.
  * After a natural exit it gives nothing, since whatever is left has not been dealt with.
  */
 export const supervise = Effect.fnUntraced(function* (
   entry: Entry,
-  { tree, output }: Live,
-): Effect.fn.Return<ReadonlyArray<Member> | undefined> {
+  live: Live,
+): Effect.fn.Return<Aftermath | undefined> {
+  const { tree, output } = live
+  const leftovers: Array<Aftermath["leftovers"][number]> = []
   const { progress, requests } = entry
   const exit = Effect.map(leaderExit(entry, tree), (exit) => progress.noteStages(exit))
   while (true) {
@@ -26,15 +29,17 @@ export const supervise = Effect.fnUntraced(function* (
     output.relay?.widen()
     output.streams.widen()
     if (natural !== undefined || requests.stop === undefined) {
-      if (natural !== undefined) progress.apply(unlessDiskIsFull(entry, natural))
+      if (natural !== undefined) progress.apply(natural)
       return undefined
     }
     if (requests.isLetGo) {
       progress.apply({ _tag: "Lost", message: "The process was unref'd, and let go when its layer closed." })
-      return []
+      return { leftovers, survivors: [] }
     }
 
     const { reason } = requests.stop
+    for (const member of yield* releaseShared(entry, live))
+      leftovers.push({ ...nameOf(entry, member), action: "release" })
     let refused = false
     const survivors = yield* stopTree(entry, tree, {
       onDelivery: ({ leader }) => {
@@ -46,7 +51,7 @@ export const supervise = Effect.fnUntraced(function* (
     const ending = leaderSurvived ? Option.none() : yield* Effect.timeoutOption(exit, afterKill)
     if (Option.isSome(ending)) {
       progress.apply(ending.value)
-      return survivors
+      return { leftovers, survivors }
     }
 
     if (refused) progress.apply({ _tag: "StopRefused" })
@@ -55,7 +60,7 @@ export const supervise = Effect.fnUntraced(function* (
     if (entry.layer.service.lease.isClosing) {
       const message = "The service closed, and could not stop the job."
       progress.apply({ _tag: "Failed", error: { reason: "StopFailed", message } })
-      return survivors
+      return { leftovers, survivors }
     }
     requests.forgetStop()
     entry.scope.apply({ _tag: "HandedOff" })

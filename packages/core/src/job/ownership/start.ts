@@ -43,11 +43,7 @@ const admit = (runtime: Runtime, plan: Plan, callbacks: Callbacks, lease: Lease)
     }
 
     if (earlier.plan.identity !== plan.identity)
-      return Effect.fail(keyConflict(plan, earlier, "has another command or directory"))
-    const { io } = earlier.plan.spec
-    if (plan.needsStdout && io._tag === "Pipes" && io.fds[1] !== "output") {
-      return Effect.fail(keyConflict(plan, earlier, "sends its stdout somewhere else"))
-    }
+      return Effect.fail(keyConflict(plan, earlier, "has another command, folder, environment, input or output"))
     if (!earlier.progress.isEnded) earlier.scope.apply({ _tag: "Leased", lease, handsOff: false })
     if (leftovers?.progress.isEnded === false) leftovers.scope.apply({ _tag: "Leased", lease, handsOff: true })
     if (lease.jobs.size === 0) lease.drop()

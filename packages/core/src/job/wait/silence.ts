@@ -32,7 +32,7 @@ export const letPromptsThrough = (time: Timer, live: Live): Effect.Effect<never>
     .until(() => output.feed.canLetThrough)
     .pipe(
       Effect.andThen(silence(time, live, pause, () => output.lastOutputAt)),
-      Effect.map(() => output.feed.letThrough()),
+      Effect.map(() => output.letThrough()),
       Effect.forever,
     )
 }

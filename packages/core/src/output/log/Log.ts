@@ -36,13 +36,17 @@ export class Log {
   private readonly report: (message: string) => void
   private readonly cap: number
   private inMemory: boolean
+  /** It stays in memory, as one segment, until it is larger than this. */
+  private smallUpTo: number
   /** In order. The first is the head; the others make up the tail. */
   private readonly segments: Array<Segment> = []
   private joining: Steps<void> | undefined
   private closed = false
 
-  constructor(place: Place, cap: number, report: (message: string) => void, inMemory: boolean = false) {
-    this.inMemory = inMemory
+  /** With a `smallUpTo` of 0 it is a file from its first byte, and with `Infinity` it never is. */
+  constructor(place: Place, cap: number, report: (message: string) => void, smallUpTo: number = 0) {
+    this.inMemory = smallUpTo === Infinity
+    this.smallUpTo = this.inMemory ? 0 : Math.min(smallUpTo, Math.floor((cap - markerRoom) / 2))
     this.place = place
     this.cap = cap - markerRoom
     this.report = report
@@ -68,7 +72,13 @@ export class Log {
     return this.segments.reduce((missing, { length }) => missing - length, this.size)
   }
 
-  append(bytes: Buffer): void {
+  /** Without `maySpill`, a log that these bytes make large stays in memory for good. */
+  append(bytes: Buffer, maySpill: boolean = true): void {
+    if (this.size + bytes.length <= this.smallUpTo) {
+      this.size += (this.segments[0] ??= new MemorySegment(0, this.smallUpTo)).append(bytes)
+      return
+    }
+    this.outgrow(maySpill)
     for (let rest = bytes; rest.length > 0;) {
       try {
         rest = rest.subarray(this.write(rest))
@@ -78,6 +88,12 @@ export class Log {
         this.report(`The log cannot be written (${errnoOf(error)}), so only the newest output is kept, in memory.`)
       }
     }
+  }
+
+  /** Counts bytes that it will never get. */
+  skip(bytes: number): void {
+    this.outgrow(false)
+    this.size += bytes
   }
 
   /** The next bytes that are kept at or after the cursor. They are empty only at the end. */
@@ -115,7 +131,7 @@ export class Log {
 
   /** Joins the tail to the head, a part at a time, so that an ended job's log is one file. Nothing may be appended after. */
   join(): Steps<void> {
-    if (this.joining === undefined && !this.inMemory) this.storeTail()
+    if (this.joining === undefined && !this.inMemory && this.smallUpTo === 0) this.storeTail()
     return (this.joining ??= this.moveTail())
   }
 
@@ -138,6 +154,17 @@ export class Log {
     this.segments.length = 0
   }
 
+  /** Ends the time in which the log is small, and moves it to its file if it may. */
+  private outgrow(maySpill: boolean): void {
+    if (this.smallUpTo === 0) return
+    this.smallUpTo = 0
+    this.inMemory = !maySpill
+    const small = maySpill ? this.segments.pop()?.read(0, this.size) : undefined
+    if (small === undefined) return
+    this.size = 0
+    this.append(small)
+  }
+
   /** Gives the number of bytes that it has dealt with. */
   private write(bytes: Buffer): number {
     let segment = this.segments.at(-1)
@@ -145,6 +172,7 @@ export class Log {
     if (
       segment === undefined ||
       segment.length >= segment.capacity ||
+      segment.start + segment.length < this.size ||
       (this.inMemory && segment instanceof FileSegment)
     ) {
       const half = Math.floor(Math.min(this.cap, this.inMemory ? memoryCap : this.place.share()) / 2)

@@ -1,10 +1,10 @@
 // All logs of one layer together: their total size and their age.
-import { rmSync } from "node:fs"
+import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { Clock, Effect, Fiber, Result, type Scope } from "effect"
+import { Clock, Effect, Fiber, type Scope } from "effect"
 import { attempt } from "../../common/attempt.ts"
 import { Log } from "./Log.ts"
-import { isStillOurs, logName, type OldLog, oldLogs, restoreFolder } from "./logFolder.ts"
+import { ensureFolder, isStillOurs, logName, type OldLog, oldLogs } from "./logFolder.ts"
 import { Pulse } from "../../common/Pulse.ts"
 import { makeWriter } from "./writers.ts"
 
@@ -16,16 +16,18 @@ export interface LogLimits {
 }
 
 export interface LogStore {
-  /** Makes the folder ready, if it is not yet. */
-  readonly prepare: Effect.Effect<void>
-  /** While the folder is not ready, a log still works, in memory. */
-  readonly open: (id: string, report: (message: string) => void, inMemory?: boolean) => Log
+  /**
+   * With a `smallUpTo` of 0 the log is a file, which is kept. Otherwise it stays in memory up to that size, and then
+   * spills to a file that goes when the store closes.
+   */
+  readonly open: (id: string, report: (message: string) => void, smallUpTo: number) => Log
   /** Deletes an ended job's log now. */
   readonly discard: (log: Log) => void
 }
 
 interface EndedLog {
   readonly writtenAt: number
+  readonly isSpill: boolean
   readonly remove: () => void
 }
 
@@ -38,7 +40,6 @@ const mostEnded = 10_000
 export const makeLogStore = Effect.fnUntraced(function* (
   folder: string,
   limits: LogLimits,
-  prepareFolder: (folder: string) => Effect.Effect<void, string>,
 ): Effect.fn.Return<LogStore, never, Scope.Scope> {
   const clock = yield* Clock.Clock
   const writer = yield* makeWriter
@@ -47,8 +48,8 @@ export const makeLogStore = Effect.fnUntraced(function* (
   let ended = new Set<EndedLog>()
   const records = new WeakMap<Log, EndedLog>()
   let total = 0
-  /** Why the folder cannot be used. */
-  let obstacle: string | undefined = "its folder was not ready in time"
+  /** Whether a job has run, and has found the folder there. */
+  let isInUse: boolean | undefined
   const firstUse = new Pulse()
 
   const trim = (): void => {
@@ -71,34 +72,38 @@ export const makeLogStore = Effect.fnUntraced(function* (
   }
 
   // Only a path is kept of an ended log, so that a long life of short jobs costs little memory.
-  const remember = (paths: ReadonlyArray<string>, stored: number, writtenAt: number): EndedLog => ({
+  const remember = (paths: ReadonlyArray<string>, stored: number, writtenAt: number, isSpill = false): EndedLog => ({
     writtenAt,
+    isSpill,
     remove: () => {
       total -= stored
       if (isStillOurs(folder)) for (const path of paths) attempt(() => rmSync(path, { force: true }))
     },
   })
 
-  const onClose = (log: Log): void => {
+  const onClose = (log: Log, isSpill: boolean): void => {
     running.delete(log)
     if (log.stored > 0) {
-      const record = remember(log.files, log.stored, clock.currentTimeMillisUnsafe())
+      const record = remember(log.files, log.stored, clock.currentTimeMillisUnsafe(), isSpill)
       records.set(log, record)
       ended.add(record)
     }
     trim()
   }
 
-  const open: LogStore["open"] = (id, report, inMemory = false) => {
-    const startedAt = clock.currentTimeMillisUnsafe()
+  const open: LogStore["open"] = (id, report, smallUpTo) => {
+    const [startedAt, isSpill] = [clock.currentTimeMillisUnsafe(), smallUpTo > 0]
     const path = (): string => {
-      if (obstacle !== undefined) throw obstacle
-      restoreFolder(folder)
-      return join(folder, logName(startedAt, writer, id))
+      ensureFolder(folder)
+      running.add(log)
+      return join(folder, logName(startedAt, writer, id, isSpill))
     }
-    const share = (): number => limits.totalLogBytes / running.size
-    const log = new Log({ path, charge, share, onClose }, limits.logBytes, report, inMemory)
-    if (!inMemory) running.add(log)
+    const share = (): number => limits.totalLogBytes / (running.size + (running.has(log) ? 0 : 1))
+    const place = { path, charge, share, onClose: () => onClose(log, isSpill) }
+    const log: Log = new Log(place, limits.logBytes, report, smallUpTo)
+    if (!isSpill) running.add(log)
+    isInUse ??= existsSync(folder)
+    firstUse.fire()
     return log
   }
 
@@ -109,21 +114,13 @@ export const makeLogStore = Effect.fnUntraced(function* (
   }
 
   const inheriting = yield* firstUse
-    .until(() => obstacle === undefined)
+    .until(() => isInUse === true)
     .pipe(Effect.andThen(oldLogs(folder)), Effect.map(inherit), Effect.forkScoped)
-  // Otherwise hosts that live for one command, as the CLI does, would never delete anything.
-  yield* Effect.addFinalizer(() =>
-    obstacle === undefined ? Effect.timeoutOption(Fiber.await(inheriting), "1 second") : Effect.void,
-  )
-
-  const prepare = Effect.suspend(() =>
-    obstacle === undefined
-      ? Effect.void
-      : Effect.map(Effect.result(prepareFolder(folder)), (prepared) => {
-          obstacle = Result.isFailure(prepared) ? prepared.failure : undefined
-          firstUse.fire()
-        }),
-  )
+  // It waits for the old logs, or else hosts that live for one command, as the CLI does, would never delete anything.
+  yield* Effect.addFinalizer(() => {
+    for (const log of ended) if (log.isSpill) log.remove()
+    return isInUse ? Effect.timeoutOption(Fiber.await(inheriting), "1 second") : Effect.void
+  })
 
   const discard = (log: Log): void => {
     const record = records.get(log)
@@ -131,5 +128,5 @@ export const makeLogStore = Effect.fnUntraced(function* (
     log.forget()
   }
 
-  return { prepare, open, discard }
+  return { open, discard }
 })

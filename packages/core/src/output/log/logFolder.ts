@@ -1,11 +1,10 @@
 // The folder of logs, which other hosts may share: making it, naming files in it, and finding what others left.
-import { lstatSync, mkdirSync, type Stats } from "node:fs"
-import { lstat, mkdir, readdir } from "node:fs/promises"
+import { lstatSync, mkdirSync, rmSync, type Stats } from "node:fs"
+import { readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../../common/attempt.ts"
-import { errnoOf } from "../../common/errno.ts"
 import { isAtWork, writerNames } from "./writers.ts"
 
 const defaultName = (): string => `effect-custody-${process.getuid?.() ?? "logs"}`
@@ -25,32 +24,19 @@ export const isStillOurs = (folder: string): boolean =>
     attempt(() => lstatSync(folder)),
   )
 
-/** Makes the folder again if it has been removed. Throws the reason why it cannot be used. */
-export const restoreFolder = (folder: string): void => {
+/** Makes the folder, private to the user, unless it is there. Throws the reason why it cannot be used. */
+export const ensureFolder = (folder: string): void => {
   const stats = attempt(() => lstatSync(folder))
   if (stats?.isDirectory() === true && isOurs(folder, stats)) return
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   if (!isStillOurs(folder)) throw notOurs(folder)
 }
 
-/** Makes the folder, private to the user. Fails with the reason why it cannot be used. */
-export const prepareFolder = (folder: string): Effect.Effect<void, string> =>
-  Effect.tryPromise({
-    try: () => mkdir(folder, { recursive: true, mode: 0o700 }).then(() => lstat(folder)),
-    catch: errnoOf,
-  }).pipe(
-    Effect.filterOrFail(
-      (stats) => isOurs(folder, stats),
-      () => notOurs(folder),
-    ),
-    Effect.asVoid,
-  )
+/** Sorts by age, and tells who writes it. A spill is a log that lasts only as long as its writer. */
+export const logName = (now: number, writer: string, id: string, isSpill: boolean): string =>
+  `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${writer}-${id}.${isSpill ? "spill" : "log"}`
 
-/** Sorts by age, and tells who writes it. */
-export const logName = (now: number, writer: string, id: string): string =>
-  `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${writer}-${id}.log`
-
-const logNames = new RegExp(String.raw`^\d{8}T\d{6}Z-(${writerNames.source})-job-[\w-]+\.log(?:\.\d+)?$`)
+const logNames = new RegExp(String.raw`^\d{8}T\d{6}Z-(${writerNames.source})-job-[\w-]+\.(log|spill)(?:\.\d+)?$`)
 
 export interface OldLog {
   readonly path: string
@@ -62,7 +48,7 @@ export interface OldLog {
 const batch = 200
 
 /**
- * The logs whose writers are gone, oldest first. A living writer cleans up its own logs, and a file of any other name
+ * Deletes the spills whose writers are gone, and gives their logs, oldest first. A living writer cleans up its own logs, and a file of any other name
  * is never touched.
  */
 export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<ReadonlyArray<OldLog>> {
@@ -71,11 +57,12 @@ export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.R
   const names = yield* Effect.tryPromise(() => readdir(folder)).pipe(Effect.orElseSucceed((): Array<string> => []))
   for (const [index, name] of names.entries()) {
     if (index % batch === batch - 1) yield* Effect.yieldNow
-    const writer = logNames.exec(name)?.[1]
+    const [, writer, kind] = logNames.exec(name) ?? []
     if (writer === undefined) continue
     if (!atWork.has(writer)) atWork.set(writer, isAtWork(writer))
     if (atWork.get(writer) === true) continue
     const path = join(folder, name)
+    if (kind === "spill" && isStillOurs(folder)) attempt(() => rmSync(path))
     const stats = attempt(() => lstatSync(path))
     if (stats !== undefined) found.push({ path, stored: stats.size, writtenAt: stats.mtimeMs })
   }

@@ -37,6 +37,13 @@ export class Redactor {
     return safe
   }
 
+  /** Takes a chunk that is never shown, and that a secret in the next may have begun in. */
+  passOver(chunk: Buffer): void {
+    this.push(chunk)
+    this.done = Math.max(this.done, this.held.length)
+    this.masking = false
+  }
+
   get canLetThrough(): boolean {
     return this.done < this.held.length && this.holdsLittle
   }
@@ -92,4 +99,12 @@ export class Redactor {
     show(until)
     return parts.length > 1 ? Buffer.concat(parts) : (parts[0] ?? noBytes)
   }
+}
+
+/** Masks a stream that is all there, a part at a time, since finding secrets takes many times the memory of the bytes. */
+export const maskAll = (bytes: Buffer, secrets: Secrets, cutOff: boolean): Buffer => {
+  const [redactor, step] = [new Redactor(secrets), 64 * 1024]
+  const parts: Array<Buffer> = []
+  for (let at = 0; at < bytes.length; at += step) parts.push(Buffer.from(redactor.push(bytes.subarray(at, at + step))))
+  return Buffer.concat([...parts, redactor.end(cutOff)])
 }

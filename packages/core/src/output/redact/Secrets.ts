@@ -41,8 +41,9 @@ export class Secrets {
     return this.indexes.length === 0
   }
 
-  private get longest(): number {
-    return this.indexes.reduce((most, { longest }) => Math.max(most, longest), 0)
+  /** The most bytes that one match can span, with its colour codes. */
+  get reach(): number {
+    return stylePerByte * this.indexes.reduce((most, { longest }) => Math.max(most, longest), 0)
   }
 
   /** For values that are known to be within the limits. */
@@ -82,7 +83,7 @@ export class Secrets {
 
   /** Where the longest ending that could still grow into a secret starts; the length if there is none. */
   unfinishedFrom(bytes: Buffer): number {
-    const from = Math.max(0, bytes.length - this.longest * stylePerByte)
+    const from = Math.max(0, bytes.length - this.reach)
     const plain = unstyled(bytes.subarray(from))
     const coloured = plain?.offsets[this.unfinishedExact(plain.bytes)] ?? Infinity
     return Math.min(this.unfinishedExact(bytes), from + coloured)

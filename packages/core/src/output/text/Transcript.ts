@@ -54,6 +54,12 @@ export class Transcript {
     if (this.dueBytes > mostDue) this.setBehind(true)
   }
 
+  /** Counts bytes that it will never get. An excerpt has one gap, so the newest output before them falls into it. */
+  skip(bytes: number): void {
+    this.due.push(this.recent.omitted + this.recent.length + bytes)
+    this.recent.clear()
+  }
+
   /** The few bytes that wait for more were written for the size that the terminal has had so far. */
   prepareResize(): void {
     if (this.dueBytes <= fewKeys) while (this.due.length > 0) this.renderSlice()

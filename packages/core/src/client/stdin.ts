@@ -1,0 +1,38 @@
+// From the `stdin` option to the bytes that a backend feeds to the job.
+import { Context, Predicate, Stream } from "effect"
+import type { Callbacks } from "../backend/Plan.ts"
+import { type CommandOptions, isInputFile } from "../model/options.ts"
+
+/** True while a Stream runs as a job's `stdin`, where a job's output within it must not leave anything out. */
+export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
+
+const endsInHalfCharacter = /[\ud800-\udbff]$/
+
+/** Half of a surrogate pair at the end of a string waits for the other half, which would not encode by itself. */
+const encoded = (stream: Stream.Stream<unknown, unknown>): Stream.Stream<Uint8Array, unknown> =>
+  Stream.mapAccumArray(
+    stream,
+    () => "",
+    (half, chunks) => {
+      const bytes: Array<Uint8Array> = []
+      for (const chunk of chunks) {
+        if (Predicate.isString(chunk)) {
+          const text = half + chunk
+          half = endsInHalfCharacter.test(text.slice(-1)) ? text.slice(-1) : ""
+          bytes.push(Buffer.from(text.slice(0, text.length - half.length)))
+        } else if (Predicate.isUint8Array(chunk)) {
+          bytes.push(half === "" ? chunk : Buffer.concat([Buffer.from(half), chunk]))
+          half = ""
+        } else throw new TypeError("it gave something other than a string or bytes")
+      }
+      return [half, bytes]
+    },
+    { onHalt: (half) => (half === "" ? [] : [Buffer.from(half)]) },
+  )
+
+/** A file is handed to the child, and so is no concern of the backend's. */
+export const bytesFor = (stdin: CommandOptions["stdin"]): Callbacks["stdin"] => {
+  if (stdin === undefined || isInputFile(stdin)) return undefined
+  if (stdin === "") return "empty"
+  return encoded(Stream.isStream(stdin) ? Stream.provideService(stdin, IsInput, true) : Stream.succeed(stdin))
+}

@@ -1,0 +1,16 @@
+// Names a job's processes for people.
+import { showArgv } from "../../command/Command.ts"
+import type { Member } from "../../engine/Engine.ts"
+import type { Result } from "../../model/Result.ts"
+import type { Entry } from "../Entry.ts"
+
+export const nameOf = (entry: Entry, { pid, argv }: Member): Result["survivors"][number] => ({
+  pid,
+  command: showArgv(argv, entry.redact).slice(0, 500).toWellFormed(),
+})
+
+export const listOf = (entry: Entry, members: ReadonlyArray<Member>): string =>
+  members
+    .slice(0, 10)
+    .map((member) => `${member.pid} (${nameOf(entry, member).command})`)
+    .join(", ") + (members.length > 10 ? ` and ${members.length - 10} more` : "")

@@ -1,0 +1,54 @@
+// Sorts a job's processes into the kinds that the default for leftovers treats differently.
+import { Effect } from "effect"
+import type { Member, Traits } from "../../engine/Engine.ts"
+import { ancestry, hasSharedName, isJumpOfMaster } from "../../model/sharedDaemons.ts"
+import type { Entry, Live } from "../Entry.ts"
+
+/**
+ * - `shared`: the user's tools have started it unasked, and other programs may depend on it.
+ * - `daemon`: it has a session of its own, and none of the job's output.
+ * - `finishing`: it is still at work on what the command wrote.
+ */
+export type Kind = "shared" | "daemon" | "finishing" | "other"
+
+export interface Sorted extends Member {
+  readonly kind: Kind
+  readonly holdsOutput: boolean
+}
+
+/** A process shares the kind of the ancestor that it has among the members. */
+const sort = (members: ReadonlyArray<Member & Traits>, isOutputOpen: boolean): ReadonlyArray<Sorted> => {
+  const byPid = new Map(members.map((member) => [member.pid, member]))
+  const holds = ({ holdsOutput = true }: Traits): boolean => isOutputOpen && holdsOutput
+  // One that has not detached itself was asked for, as in `git gc &`. The master of an older ssh keeps its stderr.
+  const isDetached = (member: Traits): boolean =>
+    holds(member) ? member.isOrphan && member.hasOwnSession : member.isOrphan || member.hasOwnSession
+  const daemons = members.filter((member) => hasSharedName(member) && isDetached(member))
+  const shared = new Set([...daemons, ...members.filter((member) => isJumpOfMaster(member, daemons))])
+  const lines = members.map((member) => ({ member, line: ancestry(member, byPid) }))
+  const attached = new Set(lines.flatMap(({ member, line }) => (holds(member) ? line.slice(-1) : [])))
+  return lines.map(({ member, line }) => {
+    const [{ pid, ppid, argv }, root = member] = [member, line.at(-1)]
+    let kind: Kind = member.isFinishing ? "finishing" : "other"
+    if (root.hasOwnSession && !attached.has(root)) kind = "daemon"
+    if (line.some((one) => shared.has(one))) kind = "shared"
+    return { pid, ppid, argv, kind, holdsOutput: holds(member) }
+  })
+}
+
+export const sortedMembers = ({ tree, output, raw }: Live): Effect.Effect<ReadonlyArray<Sorted>> =>
+  Effect.map(tree.traits, (members) => sort(members, raw?.isOpen ?? output.feed.openStreams.length > 0))
+
+/** Whether the job's `leftovers` lets the daemons go that other programs share. */
+export const sparesShared = ({ plan }: Entry): boolean => plan.leftovers !== undefined && plan.leftovers !== "stop"
+
+/** Lets those daemons go before a stop, and gives them. */
+export const releaseShared = Effect.fnUntraced(function* (
+  entry: Entry,
+  live: Live,
+): Effect.fn.Return<ReadonlyArray<Member>> {
+  if (!sparesShared(entry) || !(yield* live.tree.members).some(hasSharedName)) return []
+  const shared = (yield* sortedMembers(live)).filter(({ kind }) => kind === "shared")
+  if (shared.length > 0) yield* live.tree.release(shared.map(({ pid }) => pid))
+  return shared
+})

@@ -1,0 +1,88 @@
+// A result holds exact data, and is also printed, logged and turned into JSON, which is display. So one whose data has a
+// secret, or is not whole, carries a second form of those fields.
+import { Equal, Inspectable, Redactable } from "effect"
+import { OutputLost } from "./errors.ts"
+import type { StreamName } from "./reading.ts"
+import type { Result } from "./Result.ts"
+
+/** A stream's fields as they are displayed, where that differs from the result's own. */
+export type Shown = Partial<Pick<Result, StreamName | `${StreamName}Bytes`>>
+
+/** It is called only when somebody looks, since masking or decoding megabytes takes time. */
+export type Show = (stream: StreamName) => Shown
+
+const ShowId = Symbol.for("effect-custody/Show")
+
+/** Its field is private, so that two results with the same data are equal. */
+class Display {
+  readonly #show: Show
+
+  constructor(show: Show) {
+    this.#show = show
+  }
+
+  of(stream: StreamName): Shown {
+    return this.#show(stream)
+  }
+}
+
+const streams = ["stdout", "stderr"] as const
+
+export const isGuarded = (result: object): result is Result & { readonly [ShowId]: Display } => ShowId in result
+
+export const isCapped = (result: Result, stream: StreamName): boolean => result[`${stream}OmittedBytes`] > 0
+
+export const shownOf = (result: Result, stream: StreamName): Shown =>
+  isGuarded(result) ? result[ShowId].of(stream) : {}
+
+/** The result as a plain object, in which a stream that is not whole is empty. */
+export const unguarded = (result: Result): Result => {
+  if (!isGuarded(result)) return result
+  const lost = streams.filter((stream) => isCapped(result, stream))
+  const isPlain = (key: string): boolean =>
+    key !== "toJSON" && !lost.some((stream) => key === stream || key === `${stream}Bytes`)
+  const fields = Object.keys(result).flatMap((key) => (isPlain(key) ? [[key, Reflect.get(result, key)]] : []))
+  return { stdout: "", stderr: "", ...Object.fromEntries(fields) }
+}
+
+/** The result as a plain object for display: masked, and with the start of a stream that is not whole. */
+export const displayed = (result: Result): Result =>
+  isGuarded(result) ? { ...unguarded(result), ...shownOf(result, "stdout"), ...shownOf(result, "stderr") } : result
+
+function display(this: Result): Result {
+  return displayed(this)
+}
+
+/** These are own properties, so that a copy made with `...` is displayed safely too. */
+const hooks = { toJSON: display, [Inspectable.NodeInspectSymbol]: display, [Redactable.symbolRedactable]: display }
+
+const refusal = (result: Result, stream: StreamName): OutputLost => {
+  const message =
+    `The ${stream} of job ${result.id} is not whole: ${result[`${stream}OmittedBytes`]} bytes were past its cap. ` +
+    "Raise maxBuffer, read it with shell.stream or shell.lines, or send it to a file. For people, use text."
+  return new OutputLost({ id: result.id, reason: "Truncated", message })
+}
+
+/** Makes a result display itself through `show`, and throw when a stream that is not whole is read. */
+export const guardResult = (plain: Result, show: Show): Result => {
+  const result = { ...plain, ...hooks, [ShowId]: new Display(show) }
+  for (const stream of streams.filter((stream) => isCapped(plain, stream))) {
+    const get = (): never => {
+      throw refusal(plain, stream)
+    }
+    Object.defineProperty(result, stream, { get, enumerable: true })
+    Object.defineProperty(result, `${stream}Bytes`, { get, enumerable: false })
+    // Effect would otherwise read every field to hash it, as it does when it joins two errors.
+    Equal.byReferenceUnsafe(result)
+  }
+  return result
+}
+
+/** The same for a result that was decoded, whose own fields are those for display. */
+export const restored = (plain: Result): Result => {
+  if (!streams.some((stream) => isCapped(plain, stream))) return plain
+  return guardResult(plain, (stream) => {
+    const bytes = plain[`${stream}Bytes`]
+    return { [stream]: plain[stream], ...(bytes && { [`${stream}Bytes`]: bytes }) }
+  })
+}

@@ -1,0 +1,65 @@
+// The output of a stream that a program reads as data, while nobody looks at the job's display.
+import type { StreamName } from "../model/reading.ts"
+import { Tail } from "./buffers.ts"
+import type { Masking } from "./redact/Masking.ts"
+
+/** How many of the newest bytes wait for somebody to look. They are enough for the tail of a result's `text`. */
+const kept = 32 * 1024
+
+/** Output is displayed in full up to this many bytes at once, and as many each second. Of a flood, most is skipped. */
+const allowance = 1024 * 1024
+
+export class Unseen {
+  private stream: StreamName | undefined
+  private newest: Tail | undefined
+  private credit = allowance
+  private creditedAt = 0
+  private readonly masking: Masking
+  private readonly skip: (bytes: number) => void
+
+  constructor(masking: Masking, skip: (bytes: number) => void) {
+    this.masking = masking
+    this.skip = skip
+  }
+
+  /** How many bytes have come since the display last got any. */
+  get length(): number {
+    return this.newest === undefined ? 0 : this.newest.omitted + this.newest.length
+  }
+
+  append(stream: StreamName, bytes: Buffer): void {
+    if (stream !== this.stream) this.show()
+    const newest = (this.newest ??= new Tail(kept + this.masking.secrets.reach))
+    if (bytes.length > newest.room && this.canAfford(newest.length + bytes.length)) {
+      this.show()
+      this.masking.push(stream, bytes)
+    } else {
+      this.stream = stream
+      newest.append(bytes)
+    }
+  }
+
+  /** Passes what waits on to the display. */
+  show(): void {
+    const { stream, newest, masking } = this
+    if (stream === undefined || newest === undefined) return
+    const { bytes, omitted } = newest
+    this.stream = undefined
+    newest.clear()
+    if (omitted === 0) return masking.push(stream, bytes)
+    masking.flush(stream, true)
+    const start = masking.resume(stream, bytes)
+    this.skip(omitted + start)
+    masking.push(stream, bytes.subarray(start))
+  }
+
+  /** Once a flood has used the allowance up, all of it must have come back, so that the display has few gaps. */
+  private canAfford(bytes: number): boolean {
+    const now = performance.now()
+    this.credit = Math.min(allowance, this.credit + ((now - this.creditedAt) * allowance) / 1000)
+    this.creditedAt = now
+    if (this.credit < (this.newest?.omitted === 0 ? bytes : allowance)) return false
+    this.credit -= bytes
+    return true
+  }
+}

@@ -1,0 +1,120 @@
+// Makes a job's output fit for display: it masks the secrets, and cuts the bytes only between characters.
+import { Effect } from "effect"
+import type { Refused } from "../../model/errors.ts"
+import type { StreamName } from "../../model/reading.ts"
+import { noBytes } from "../buffers.ts"
+import { firstCharacter, wholeCharacters } from "../text/boundaries.ts"
+import { Redactor } from "./Redactor.ts"
+import { Secrets } from "./Secrets.ts"
+import { echoMillis, partsOf, TypedSecrets } from "./TypedSecrets.ts"
+
+/** Masked output. Its memory is reused after the call that gets it, so whoever keeps it must copy it. */
+export interface Piece {
+  readonly stream: StreamName
+  /** Possibly empty, and cut only between characters. */
+  readonly bytes: Buffer
+  /** The same stream cut anywhere, for readers that must not wait for the rest of a character. */
+  readonly uncut: Buffer
+  readonly masks: number
+}
+
+interface Channel {
+  redactor: Redactor
+  /** The start of a character. Passed on at once, it could be split by the other stream. */
+  partial: Buffer
+}
+
+export class Masking {
+  secrets: Secrets
+  private typed: TypedSecrets | undefined
+  /** The fragments of the last secret answer, which are masked for `echoMillis` from the first output after it. */
+  private parts: { readonly secrets: Secrets; until?: number } | undefined
+  private everyPart = Secrets.none
+  private readonly channels: Record<StreamName, Channel>
+  private readonly show: (piece: Piece) => void
+
+  constructor(secrets: Secrets, show: (piece: Piece) => void) {
+    const channel = (): Channel => ({ redactor: new Redactor(secrets), partial: noBytes })
+    this.secrets = secrets
+    this.channels = { stdout: channel(), stderr: channel() }
+    this.show = show
+  }
+
+  /** All that has been masked at any time. */
+  get everySecret(): Secrets {
+    return this.secrets.and(this.everyPart)
+  }
+
+  get hasTypedSecrets(): boolean {
+    return this.typed !== undefined
+  }
+
+  addSecret(secret: string): Effect.Effect<void, Refused> {
+    const typed = (this.typed ??= new TypedSecrets(this.secrets))
+    return Effect.map(typed.add(secret), () => this.use(typed.all.and(this.parts?.secrets)))
+  }
+
+  /**
+   * Masks the fragments of a secret for as long as it may be echoed. If they stayed masked, they would hit other text,
+   * and so reveal the secret.
+   */
+  maskParts(secret: string): Effect.Effect<void> {
+    return Effect.map(Effect.orDie(Secrets.none.including(partsOf(secret))), (secrets) => {
+      this.parts = { secrets }
+      this.everyPart = this.everyPart.and(secrets)
+      this.use((this.typed?.all ?? this.secrets).and(secrets))
+    })
+  }
+
+  push(stream: StreamName, bytes: Buffer): void {
+    if (this.parts !== undefined && performance.now() > (this.parts.until ??= performance.now() + echoMillis)) {
+      this.parts = undefined
+      this.use(this.typed?.all ?? this.secrets)
+    }
+    this.emit(stream, (redactor) => redactor.push(bytes))
+  }
+
+  /**
+   * Goes on after bytes that were left out, once `flush` has ended what came before them. The first of these bytes could
+   * be the rest of a secret or of a character, so this gives how many of them to leave out too.
+   */
+  resume(stream: StreamName, bytes: Buffer): number {
+    const reach = Math.min(bytes.length, this.secrets.reach)
+    const unsafe = reach + firstCharacter(bytes.subarray(reach))
+    this.channels[stream].redactor = new Redactor(this.secrets)
+    this.channels[stream].redactor.passOver(bytes.subarray(0, unsafe))
+    return unsafe
+  }
+
+  get canLetThrough(): boolean {
+    return this.channels.stdout.redactor.canLetThrough || this.channels.stderr.redactor.canLetThrough
+  }
+
+  letThrough(): void {
+    for (const stream of ["stdout", "stderr"] as const) this.emit(stream, (redactor) => redactor.letThrough())
+  }
+
+  /** Passes on all that is held. With `isCutOff`, the start of a secret is masked, since its rest may have followed. */
+  flush(stream: StreamName, isCutOff: boolean): void {
+    this.emit(stream, (redactor) => redactor.end(isCutOff))
+    const { partial } = this.channels[stream]
+    this.channels[stream].partial = noBytes
+    if (partial.length > 0) this.show({ stream, bytes: partial, uncut: noBytes, masks: 0 })
+  }
+
+  private use(secrets: Secrets): void {
+    this.secrets = this.channels.stdout.redactor.secrets = this.channels.stderr.redactor.secrets = secrets
+  }
+
+  private emit(stream: StreamName, step: (redactor: Redactor) => Buffer): void {
+    const channel = this.channels[stream]
+    const { redactor, partial } = channel
+    const before = redactor.count
+    const safe = step(redactor)
+    if (safe.length === 0) return
+    const bytes = partial.length === 0 ? safe : Buffer.concat([partial, safe])
+    const whole = wholeCharacters(bytes)
+    channel.partial = whole === bytes.length ? noBytes : Buffer.from(bytes.subarray(whole))
+    this.show({ stream, bytes: bytes.subarray(0, whole), uncut: safe, masks: redactor.count - before })
+  }
+}
