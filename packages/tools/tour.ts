@@ -1,6 +1,6 @@
 // A short tour on real processes. What it says of a process, it has just asked of `ps`.
 import { spawnSync } from "node:child_process"
-import { Console, Deferred, Effect, Fiber } from "effect"
+import { Console, Deferred, Effect, Fiber, Redacted } from "effect"
 import { describeEnding, layer, PtyCapture, Shell, TerminalManager } from "effect-custody"
 
 const heading = (text: string): Effect.Effect<void> => Console.log(`\n${text}`)
@@ -60,13 +60,24 @@ const captureAProgram = Effect.gen(function* () {
   yield* say(`${capture.screen.text}\nAfter ${capture.frames.length} frames it ${describeEnding(capture)}.`)
 })
 
+const passData = Effect.gen(function* () {
+  yield* heading("5. Pass data that holds a secret from one command to another, and then print a result that holds it.")
+  const shell = yield* Shell
+  const env = { PASSWORD: Redacted.make("made-up-value") }
+  const packed = shell.stream('echo "$PASSWORD" > >(sleep 0.3; gzip)', { env })
+  const result = yield* shell.run(["gunzip"], { env, stdin: packed })
+  yield* say(`As data it is exact: ${result.stdout === "made-up-value\n"}`)
+  yield* say(`As JSON it is masked: ${JSON.stringify(result, ["exitCode", "stdout"])}`)
+})
+
 const tour = Effect.gen(function* () {
   const job = yield* Effect.gen(function* () {
     yield* interruptATree
     const job = yield* handOff
     yield* answerAPrompt
     yield* captureAProgram
-    yield* heading("5. Shut the service down, which ends the job from step 2.")
+    yield* passData
+    yield* heading("6. Shut the service down, which ends the job from step 2.")
     yield* report("Before", [job.pid])
     return job
   }).pipe(Effect.provide(layer({ approved: ["/bin/cat"] })))

@@ -22,14 +22,14 @@ it.for(engines)("a pipe of the $name engine serves every engine", ({ make }) =>
   }),
 )
 
-it("the supervisor takes files and the host's input, and no other descriptor of the host's", () => {
+it("the supervisor takes files and the host's standard descriptors, and no others", () => {
   const ios = [
     pipes(0, file("a"), "stdout"),
     pipes(0, 1, 2),
     pipes(3, "output", "output"),
     pipes(0, "output", "output", file("a")),
   ]
-  expect(ios.map((io) => supervisorSupports(spec({ io })))).toEqual([true, false, false, false])
+  expect(ios.map((io) => supervisorSupports(spec({ io })))).toEqual([true, true, false, false])
 })
 
 it("a fake pipeline feeds, signals and ends its stages", () => {

@@ -10,9 +10,9 @@ const host = `
   import { Effect } from "effect"
   import { layer, Shell } from "effect-custody"
   const [engine, disk] = process.argv.slice(1)
-  const writes = [[1000, "fits"], [1000, "/dev/full"], [100000, "too-much"]]
-  const run = ([bytes, file]) =>
-    Shell.use((shell) => shell.run("head -c " + bytes + " /dev/zero; true", { cwd: disk, stdout: { file }, log: false }))
+  const writes = [[1000, "fits"], [1000, "/dev/full"], [64000, "late", "exec > >(sleep .3; cat);"], [100000, "too-much"]]
+  const run = ([bytes, file, before = ""]) =>
+    Shell.use((shell) => shell.run(before + "head -c " + bytes + " /dev/zero; true", { cwd: disk, stdout: { file }, log: false }))
   const results = await Effect.runPromise(Effect.provide(Effect.forEach(writes, run), layer({ engine })))
   console.log(results.map(({ exitCode, error }) => exitCode ?? error.reason).join())`
 
@@ -26,7 +26,7 @@ for (const { name } of engines) {
       const mounted = ["sh", "-c", 'mount -t tmpfs -o size=64k none "$0" && exec "$@"', disk]
       const args = ["-Urm", ...mounted, process.execPath, "--input-type=module", "-e", host, name, disk]
       expect(execFileSync("unshare", args, { cwd: root, encoding: "utf8", timeout: 50_000 })).toBe(
-        "0,DiskFull,DiskFull\n",
+        "0,DiskFull,DiskFull,DiskFull\n",
       )
     })
   })

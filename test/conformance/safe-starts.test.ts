@@ -8,7 +8,7 @@ import { onEachEngine } from "../support/services.ts"
 import { transport } from "../support/transports.ts"
 
 describe.runIf(process.platform === "linux")("on Linux", () =>
-  onEachEngine((test) => {
+  onEachEngine((test, engine) => {
     test("a command that is too large keeps the old file, and a large one still runs", function* ({ shell, folder }) {
       const file = join(folder, "old")
       const words = Array(66).fill("x".repeat(100_000))
@@ -32,6 +32,13 @@ describe.runIf(process.platform === "linux")("on Linux", () =>
       if (!transport) expect(yield* shell.run("kill -34 $$", { stdio: "inherit" })).toMatchObject(killed)
       expect(yield* shell.run("kill -34 $$", { stdout: file, stderr: file })).toMatchObject(killed)
       expect((yield* shell.run(pipeline("kill -34 $$", ["cat"]))).stages[0].signal).toBe("SIGRTMIN")
+    })
+
+    test("the supervisor misses no such death with inherited stdio", function* ({ shell, context }) {
+      context.skip(engine === "node" || transport !== undefined, "Node reaps its child before the host can look")
+      const run = shell.run("sleep 60 & kill -34 $$", { stdio: "inherit", linger: 0 })
+      const results = yield* Effect.replicateEffect(run, 16, { concurrency: 8 })
+      expect(results.map(({ signal }) => signal)).toEqual(Array(16).fill("SIGRTMIN"))
     })
 
     test("a uid alone brings that user's group, or else the group of nobody", function* ({ shell, context }) {

@@ -12,7 +12,7 @@ it.live.each([process.execPath, tool("bun")])("a url is asked directly, whatever
       import { Effect } from "effect"
       import { layer, Shell } from "effect-custody"
       const waited = await Shell.use((shell) => shell.start(["sleep", "60"])).pipe(
-        Effect.flatMap((job) => job.waitFor({ url: "http://127.0.0.1:${port}", portOwner: "anyone", timeout: "10 seconds" })),
+        Effect.flatMap((job) => job.waitFor({ url: "http://127.0.0.1:${port}", timeout: "10 seconds" })),
         Effect.scoped, Effect.provide(layer({ logDir: ${JSON.stringify(folder)} })), Effect.runPromise)
       console.log(waited.reason)`
     const address = `http://127.0.0.1:${proxy.port}`

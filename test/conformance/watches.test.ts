@@ -104,7 +104,7 @@ test("a url is ready at a status below 400, without following it or reading its 
   })
   const { port, open } = yield* serving(server)
   const job = yield* terminals.start(["sleep", "60"])
-  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/health?x=1`, portOwner: "anyone" })).reason).toBe("url")
+  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/health?x=1` })).reason).toBe("url")
   expect(asked).toEqual(statuses.map(() => "GET /health?x=1"))
   yield* until(() => open.size === 0)
 })
@@ -119,8 +119,7 @@ const webServer = (port) => [
 
 const untilDiagnosed = (job) => until(Effect.map(job.info, ({ diagnostics }) => diagnostics.length > 0))
 
-test("a url is not ready while an older server holds its port", function* ({ terminals, context }) {
-  context.skip(process.platform !== "linux", "only Linux tells which servers are older")
+test("a url is not ready while an older server holds its port", function* ({ terminals }) {
   const { port } = yield* serving(createHttpServer((_, response) => response.end()))
   const job = yield* terminals.start(webServer(port))
   const url = `http://localhost:${port}/`
@@ -129,13 +128,12 @@ test("a url is not ready while an older server holds its port", function* ({ ter
   yield* job.write("\n")
   expect(yield* Fiber.join(failing)).toMatchObject({
     reason: "ended",
-    message: expect.stringMatching(/held by a server that was there before[^]*EADDRINUSE/),
+    message: expect.stringMatching(/may be an older server's[^]*EADDRINUSE/),
   })
 })
 
-test("a url is ready once the job has taken the port of an older server", function* ({ terminals, context }) {
-  context.skip(process.platform !== "linux", "only Linux tells which servers are older")
-  const older = createHttpServer()
+test("a url is ready once the job has taken the port of an older server", function* ({ terminals }) {
+  const older = createHttpServer((_, response) => response.end())
   const { port } = yield* serving(older)
   const job = yield* terminals.start(webServer(port))
   const waiting = yield* Effect.forkChild(job.waitFor({ url: `http://127.0.0.1:${port}/` }))
@@ -145,14 +143,17 @@ test("a url is ready once the job has taken the port of an older server", functi
   expect((yield* Fiber.join(waiting)).reason).toBe("url")
 })
 
-test("a url is ready on a newer server outside the job, as a container's is", function* ({ terminals }) {
-  const job = yield* terminals.start("echo up; exec sleep 60")
-  yield* job.expect({ text: "up" })
+test("a url is ready on a server outside a job that has settled, as a container's is", function* ({ terminals }) {
   const { port } = yield* serving(createHttpServer((_, response) => response.end()))
-  expect(yield* job.waitFor({ url: `http://127.0.0.1:${port}/` })).toMatchObject({
-    reason: "url",
-    info: { diagnostics: [] },
-  })
+  const job = yield* terminals.start(["sleep", "60"])
+  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/` })).reason).toBe("url")
+})
+
+test("a url is not ready on an older server while the job has moved to another port", function* ({ terminals }) {
+  const { port } = yield* serving(createHttpServer((_, response) => response.end()))
+  const job = yield* terminals.start(webServer(0), { stdin: "\n" })
+  yield* job.expect({ port: "any" })
+  expect((yield* job.waitFor({ url: `http://127.0.0.1:${port}/`, timeout: 500 })).reason).toBe("timeout")
 })
 
 test("a wait for a url that is given up closes its request, and one that cannot succeed says why", function* ({

@@ -23,7 +23,7 @@ it("core's imports point one way", () => {
     ["common/"],
     ["model/"],
     ["engine/", "output/"],
-    ["engine/inspect/"],
+    ["engine/inspect/", "engine/pipes/"],
     ["engine/node/", "engine/supervisor/"],
     ["engine/windows/"],
     ["engine/select.ts", "command/"],

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
+import { engines } from "../../../test/support/engines.ts"
 import { Result } from "effect-custody"
 import { alive, need, root, until } from "../../../test/support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../../../test/support/services.ts"
@@ -144,11 +145,12 @@ test("--pty passes keys and sizes on to the job's terminal", function* ({ termin
   expect(yield* job.wait).toMatchObject({ exitCode: 9, text: expect.stringContaining("caught") })
 })
 
-test("with inherited stdio a child has the host's terminal, and a stop spares the host", function* ({
-  terminals,
-  folder,
-}) {
-  const host = `
+for (const engine of engines.map(({ name }) => name))
+  test(`with inherited stdio on ${engine}, a child has the host's terminal, and a stop spares the host`, function* ({
+    terminals,
+    folder,
+  }) {
+    const host = `
     import { Effect } from ${JSON.stringify(import.meta.resolve("effect"))}
     import { layer, Shell } from ${JSON.stringify(join(root, "dist/core/src/index.js"))}
     await Effect.gen(function* () {
@@ -156,13 +158,17 @@ test("with inherited stdio a child has the host's terminal, and a stop spares th
       const asked = yield* shell.run("read -p 'Who? ' a </dev/tty; echo hello $a", { stdio: "inherit" })
       const stopped = yield* shell.run("sleep 60 & wait", { stdio: "inherit", timeout: 50 })
       console.log(asked.exitCode, asked.bytes, asked.engine, stopped.stopReason)
-    }).pipe(Effect.provide(layer()), Effect.runPromise)`
-  writeFileSync(join(folder, "host.mjs"), host)
-  const job = yield* terminals.start([process.execPath, "host.mjs"], { pty: true, cwd: folder })
-  yield* job.waitFor({ text: "Who? " })
-  yield* job.write("Ada\r")
-  expect(yield* job.wait).toMatchObject({ exitCode: 0, text: "Who? Ada\nhello Ada\n0 0 node timeout\n", leftovers: [] })
-})
+    }).pipe(Effect.provide(layer({ engine: "${engine}" })), Effect.runPromise)`
+    writeFileSync(join(folder, "host.mjs"), host)
+    const job = yield* terminals.start([process.execPath, "host.mjs"], { pty: true, cwd: folder })
+    yield* job.waitFor({ text: "Who? " })
+    yield* job.write("Ada\r")
+    expect(yield* job.wait).toMatchObject({
+      exitCode: 0,
+      text: `Who? Ada\nhello Ada\n0 0 ${engine} timeout\n`,
+      leftovers: [],
+    })
+  })
 
 onEachEngine((test, engine) => {
   test("Ctrl-C stops the whole tree", function* ({ terminals }) {

@@ -33,9 +33,7 @@ const make = (client: Client, approved?: ReadonlyArray<string>): PtyCapture["Ser
   const capture = Effect.fn("PtyCapture.capture")(function* (scenario: Scenario, options: CaptureOptions = {}) {
     const { owner, onFrame = () => Effect.void } = yield* validOptions(options)
     const request = yield* planCapture(client, approved, yield* readScenario(scenario), owner)
-    const { capture, info } = yield* client.backend.capture(request, (frame) =>
-      Effect.asVoid(Effect.orDie(awaited(onFrame, frame))),
-    )
+    const { capture, info } = yield* client.backend.capture(request, (frame) => Effect.asVoid(awaited(onFrame, frame)))
     return yield* Effect.as(annotateSpan(info), capture)
   }, Effect.scoped)
 

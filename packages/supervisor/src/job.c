@@ -14,7 +14,7 @@
 #include "tree.h"
 #include "util.h"
 
-// Each stage has a leader, whose pid also names the stage's session and group.
+// Each stage has a leader, whose pid also names the stage's session and group, unless those are the host's.
 static struct leader {
   pid_t pid;
   bool reaped;
@@ -125,10 +125,12 @@ void job_reap(void) {
   int status;
   pid_t pid;
   struct rusage usage;
+  bool hung_up = false;
   while ((pid = wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0) {
     if (WIFSTOPPED(status)) continue;
     count_usage(&usage);
     struct leader *leader = living_leader(pid);
+    hung_up |= !leader && WIFSIGNALED(status) && WTERMSIG(status) == SIGHUP;
     if (!leader) continue;
     leader->reaped = true;
     if (--leaders_left == 0) streams_leader_exited();
@@ -138,6 +140,7 @@ void job_reap(void) {
     link_word(leader - leaders);
   }
   has_children = pid == 0;
+  if (hung_up && !emptied && leaders_left == 0) link_begin(LEFTOVER_HUNG_UP, 0);
   if (!emptied && leaders_left == 0 && (!has_children || only_released_are_left())) {
     emptied = true;
     send_usage();
@@ -154,6 +157,7 @@ bool job_needs_polling(void) { return !emptied && leaders_left == 0 && tree_has_
 static struct members current_members(void) { return emptied ? (struct members){0} : tree_members(); }
 
 void job_list(void) {
+  job_reap(); // so that the host hears of a death before it gets a list without that member
   struct members members = current_members();
   if (!emptied) send_usage();
   link_begin(REPLY, 2 * members.count);
@@ -173,7 +177,7 @@ static bool is_leader(const struct process *member) { return living_leader(membe
 
 static bool is_targeted(const struct process *member, enum target target, struct bytes pids) {
   if (target == TO_LEADER) return is_leader(member);
-  if (target == TO_GROUP) return is_stage_group(member->group);
+  if (target == TO_GROUP) return is_leader(member) || is_stage_group(member->group);
   return target == TO_TREE || is_listed(member->pid, pids);
 }
 

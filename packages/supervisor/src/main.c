@@ -18,6 +18,7 @@
 #include "lent.h"
 #include "link.h"
 #include "setup.h"
+#include "spawn.h"
 #include "tree.h"
 #include "util.h"
 
@@ -123,12 +124,14 @@ static void retire(void) {
 }
 
 int main(int argc, char **argv) {
-  bool lending = argc == 3 && strcmp(argv[2], "lend") == 0;
+  bool joining = argc == 3 && strcmp(argv[2], "join") == 0;
+  bool lending = joining || (argc == 3 && strcmp(argv[2], "lend") == 0);
   int name_length = argc == 2 || lending ? atoi(argv[1]) : 0;
   if (name_length < 1 || name_length > MAX_NAME_LENGTH) {
-    puts("usage: custody-supervisor ADDRESS_LENGTH [lend] (effect-custody starts this by itself)");
+    puts("usage: custody-supervisor ADDRESS_LENGTH [lend|join] (effect-custody starts this by itself)");
     return 2;
   }
+  if (joining) spawn_in_hosts_group();
   helper = set_up(name_length, lending);
   while (helper.lifeline >= 0 || any_keeper_working()) {
     struct pollfd watched[] = {

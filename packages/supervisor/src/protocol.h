@@ -51,6 +51,7 @@ enum event_type {
   FAULT,
   USED,
   PIPE_MADE,
+  LEFTOVER_HUNG_UP,
 };
 
 // OPENED and APPENDED name a file that exists. HOST_0 to HOST_2 are the host's own descriptors.

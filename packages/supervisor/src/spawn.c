@@ -26,6 +26,13 @@
 #define SYS_setgid32 SYS_setgid
 #endif
 
+static pid_t hosts_group;
+
+void spawn_in_hosts_group(void) {
+  hosts_group = getpgrp();
+  setpgid(0, 0);
+}
+
 static char job_score[16];
 static int job_score_length;
 
@@ -73,7 +80,7 @@ static void become_stage(const struct start *start, const struct stage *stage, c
   sigset_t none;
   sigemptyset(&none);
   umask(start->umask);
-  if (setsid() < 0 || chdir(start->cwd) != 0) return;
+  if ((hosts_group ? setpgid(0, hosts_group) : setsid()) < 0 || chdir(start->cwd) != 0) return;
   if (start->stdio[0] == TERMINAL && ioctl(ends[0], TIOCSCTTY, 0) != 0) return;
   for (int fd = 0; fd < 3; fd++)
     if (dup2(ends[fd], fd) < 0) return;

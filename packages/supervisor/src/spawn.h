@@ -1,9 +1,12 @@
-// Runs the program of one stage, in a session of its own.
+// Runs the program of one stage, in a session of its own or in the host's group.
 #pragma once
 
 #include <sys/types.h>
 
 #include "protocol.h"
+
+// Moves this process out of the group that it shares with the host, and has every later stage join that group.
+void spawn_in_hosts_group(void);
 
 // Sends FORKED if it gets so far. Gives 0 or an errno. After a failure no process is left.
 int spawn_stage(const struct start *start, const struct stage *stage, const int ends[3], pid_t *pid);

@@ -56,7 +56,7 @@ export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
   readonly onChunks?: ((chunks: ReadonlyArray<OutputChunk>) => Effect.Effect<ReadonlyArray<string>>) | undefined
   /** Is told when `onOutput` or `onLine` has failed. */
   readonly onFailure?: ((message: string) => void) | undefined
-  readonly stdin?: "empty" | Stream.Stream<Uint8Array, unknown> | undefined
+  readonly stdin?: "empty" | Stream.Stream<Uint8Array, string> | undefined
   /** Waits until the caller of a streamed plan has gone. */
   readonly readerGone?: Effect.Effect<void> | undefined
   /** Gives, for each process, a `LeftoverAction` or else a message that says why the policy failed. */

@@ -100,9 +100,11 @@ export const planFor = Effect.fnUntraced(function* (
   }
   const conflict = conflictIn(given, options)
   if (conflict !== undefined) return yield* conflict
+  const io = ioFor(options)
+  const pty = io._tag === "Pty"
   const stages = stagesOf(command)
   const invocations = yield* Effect.forEach(stages, (stage, index) =>
-    Effect.mapError(invocationOf(stage, options.shell, index), (error) =>
+    Effect.mapError(invocationOf(stage, options.shell, index, pty), (error) =>
       stages.length === 1 || error._tag === "SpawnError"
         ? error
         : new InvalidOptions({ field: error.field, message: `Stage ${index + 1}: ${error.message}` }),
@@ -113,8 +115,6 @@ export const planFor = Effect.fnUntraced(function* (
     ...invocations.flatMap(({ secrets }) => secrets),
   ])
   const cwd = yield* resolveFromHost(pathOf(defaults.options.cwd), pathOf(given.cwd))
-  const io = ioFor(options)
-  const pty = io._tag === "Pty"
   const env = yield* environmentFor({
     cwd,
     pty,

@@ -9,7 +9,7 @@ export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { de
 const endsInHalfCharacter = /[\ud800-\udbff]$/
 
 /** Half of a surrogate pair at the end of a string waits for the other half, which would not encode by itself. */
-const encoded = (stream: Stream.Stream<unknown, unknown>): Stream.Stream<Uint8Array, unknown> =>
+const encoded = (stream: Stream.Stream<unknown, string>): Stream.Stream<Uint8Array, string> =>
   Stream.mapAccumArray(
     stream,
     () => "",
@@ -34,5 +34,6 @@ const encoded = (stream: Stream.Stream<unknown, unknown>): Stream.Stream<Uint8Ar
 export const bytesFor = (stdin: CommandOptions["stdin"]): Callbacks["stdin"] => {
   if (stdin === undefined || isInputFile(stdin)) return undefined
   if (stdin === "") return "empty"
-  return encoded(Stream.isStream(stdin) ? Stream.provideService(stdin, IsInput, true) : Stream.succeed(stdin))
+  if (!Stream.isStream(stdin)) return encoded(Stream.succeed(stdin))
+  return encoded(Stream.provideService(Stream.mapError(stdin, String), IsInput, true))
 }

@@ -95,14 +95,20 @@ const callAfter = (
     : Effect.map(checkArgv("shell", [...prefix, text, name, ...args]), (argv) => ({ argv, env }))
 }
 
+/** The end of a terminal's leader sends its group SIGHUP, which would kill the `tee` of `> >(tee log)` with its input unread. */
+const keepingReaders = (script: string): string => (/(?:^|[\s<>])>\(/.test(script) ? `trap '' HUP; ${script}` : script)
+
 /** `stage` is the command's place in its pipeline, counted from 0. */
 export const invocationOf = (
   command: Stage,
   shell: CommandDefaults["shell"],
   stage: number,
+  onTerminal: boolean,
 ): Effect.Effect<Invocation, InvalidOptions | SpawnError> => {
   const callOf = (script: string, values: ReadonlyArray<Value>): Effect.Effect<Call, InvalidOptions | SpawnError> =>
-    Effect.flatMap(shellPrefix(shell), (prefix) => callAfter(prefix, script, values, stage))
+    Effect.flatMap(shellPrefix(shell), (prefix) =>
+      callAfter(prefix, onTerminal && prefix.some(isPosixShell) ? keepingReaders(script) : script, values, stage),
+    )
   if (isScript(command)) {
     return Effect.flatMap(compile(command), ({ text, values, secrets, display }) =>
       Effect.map(callOf(text, values), (call) => ({

@@ -267,4 +267,6 @@ export interface Terminal {
   readonly canonical: Effect.Effect<boolean>
   /** Whether the kernel shows what is typed. True where it cannot be told. */
   readonly echoes: Effect.Effect<boolean>
+  /** Whether a leftover has died of the SIGHUP that the leader's exit sends. Not every engine can tell. */
+  readonly hasHungUp?: () => boolean
 }

@@ -1,7 +1,6 @@
 import { Effect } from "effect"
 import type { StopRequest } from "../backend/Backend.ts"
 import type { Plan } from "../backend/Plan.ts"
-import { type Listeners, listenersNow } from "../engine/inspect/index.ts"
 import type { StopFailed } from "../model/errors.ts"
 import type { Limits } from "../model/limits.ts"
 import type { JobInfo, Result } from "../model/Result.ts"
@@ -33,8 +32,6 @@ export class Entry {
   readonly progress: Progress
   /** What has been asked of the manager. Anyone may ask. */
   readonly requests: Requests
-  /** The servers that are older than the job, where that can be told and somebody could wait for a URL. */
-  readonly olderListeners: Promise<Listeners> | undefined
   private readonly diagnostics: Diagnostics
 
   constructor(id: string, plan: Plan, layer: Surroundings, onHandOff: (entry: Entry) => void) {
@@ -44,9 +41,6 @@ export class Entry {
     this.progress = new Progress(layer.time)
     this.requests = new Requests(plan, layer)
     this.diagnostics = new Diagnostics(layer.limits.diagnosticBytes)
-    const canBeAwaited = plan.givesJob === true && (plan.kind === "shell" || plan.kind === "terminal")
-    this.olderListeners =
-      canBeAwaited && process.platform === "linux" && layer.time !== layer.layerTime ? listenersNow() : undefined
     this.scope = new JobScope(layer.service, {
       isEnded: () => this.progress.isEnded,
       stop: (reason) => this.stop({ reason }),

@@ -30,7 +30,7 @@ const streams = ["stdout", "stderr"] as const
 
 export const isGuarded = (result: object): result is Result & { readonly [ShowId]: Display } => ShowId in result
 
-export const isCapped = (result: Result, stream: StreamName): boolean => result[`${stream}OmittedBytes`] > 0
+const isCapped = (result: Result, stream: StreamName): boolean => result[`${stream}OmittedBytes`] > 0
 
 export const shownOf = (result: Result, stream: StreamName): Shown =>
   isGuarded(result) ? result[ShowId].of(stream) : {}

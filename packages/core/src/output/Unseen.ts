@@ -47,10 +47,9 @@ export class Unseen {
     this.stream = undefined
     newest.clear()
     if (omitted === 0) return masking.push(stream, bytes)
-    masking.flush(stream, true)
-    const start = masking.resume(stream, bytes)
-    this.skip(omitted + start)
-    masking.push(stream, bytes.subarray(start))
+    const { before, after } = masking.bridge(stream, bytes)
+    this.skip(before + omitted + after)
+    masking.push(stream, bytes.subarray(after))
   }
 
   /** Once a flood has used the allowance up, all of it must have come back, so that the display has few gaps. */

@@ -1,5 +1,5 @@
 // A job as both of Effect's interfaces see it: a process with exact streams, an exit, a kill and an unref.
-import { Effect, Scope } from "effect"
+import { Deferred, Effect, Fiber, Scope } from "effect"
 import { isSignal } from "../common/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
 import { detach } from "../job/ownership/detach.ts"
@@ -44,13 +44,19 @@ export class Process {
   static killAll(stages: ReadonlyArray<Process>, signal?: string, grace?: number): Effect.Effect<void, Failure> {
     const kill = (stage: Process): Effect.Effect<void, Failure> =>
       stages.length === 1 ? stage.kill(signal, grace) : Effect.ignore(stage.kill(signal, grace))
-    // From the last, or a stage could see the end of its input before the signal, and exit as if all were well.
-    return Effect.forEach(stages.toReversed(), kill, { concurrency: "unbounded", discard: true })
+    if (stages.length === 1 || grace === Infinity) {
+      return Effect.forEach(stages.toReversed(), kill, { concurrency: "unbounded", discard: true })
+    }
+    const begin = (stage: Process): Effect.Effect<Fiber.Fiber<void, Failure>> =>
+      Effect.tap(Effect.forkChild(kill(stage), { startImmediately: true }), stage.signalled)
+    return Effect.asVoid(Effect.flatMap(Effect.forEach(stages.toReversed(), begin), Fiber.joinAll))
   }
 
   /** Begins, for all stages that still run, the stops that their scope is about to wait for one by one. */
   static abandonAll(stages: ReadonlyArray<Process>): Effect.Effect<void> {
-    return Effect.forEach(stages.toReversed(), (stage) => stage.abandon, { discard: true })
+    return Effect.forEach(stages.toReversed(), (stage) => Effect.andThen(stage.abandon, stage.signalled), {
+      discard: true,
+    })
   }
 
   /** Waits for the leader, and for nothing else. */
@@ -145,6 +151,19 @@ export class Process {
       if (survivors.length > 0)
         return yield* refuse(`Processes could not be ended: ${survivors.map(({ pid }) => pid).join(", ")}`)
     })
+  }
+
+  /**
+   * Waits until a stop that has been asked for has sent its signal. Stages are stopped from the last, and each only after
+   * this, or a stage could see the end of its input before the signal, and exit as if all were well.
+   */
+  private get signalled(): Effect.Effect<void> {
+    const { progress, requests } = this.job.entry
+    return Effect.suspend(() =>
+      requests.stop === undefined || this.hasExited
+        ? Effect.void
+        : Effect.raceFirst(Deferred.await(progress.signalled), Effect.asVoid(progress.result)),
+    )
   }
 
   private get abandon(): Effect.Effect<void> {

@@ -118,9 +118,9 @@ const startAll = Effect.fnUntraced(function* (
     stages.push((last = yield* startStage(jobs, pipeline, stage, upstream, rest[index + 1])))
   }
   // Added last, so that it runs first: the stages then stop together, and before their input is cut short.
-  if (pipeline.feeders.length > 0 || rest.length > 0) {
-    yield* Effect.addFinalizer(() => Process.abandonAll(stages.map(({ process }) => process)))
-  }
+  const isFed = (): boolean => rest.length > 0 || pipeline.feeders.some((feeder) => feeder.pollUnsafe() === undefined)
+  if (isFed())
+    yield* Effect.addFinalizer(() => (isFed() ? Process.abandonAll(stages.map(({ process }) => process)) : Effect.void))
   return handleOf(pipeline, stages)
 })
 

@@ -115,6 +115,24 @@ fakeTest(
   },
 )
 
+fakeTest(
+  "a leftover that is at work on the output gets ten seconds, and a daemon is adopted",
+  function* ({ shell, processes }) {
+    const job = yield* shell.start(["a"])
+    const worker = Object.assign(processes[0].fork(["sort"]), { isFinishing: true })
+    const daemon = Object.assign(processes[0].fork(["redis"]), { ownSession: true, holdsOutput: false })
+    processes[0].exit(0)
+    yield* TestClock.adjust(10_199)
+    expect(worker.alive).toBe(true)
+    expect(yield* after(1, job.wait)).toMatchObject({
+      leftovers: [{ action: "stop" }, { action: "adopt" }],
+      cutOff: ["stdout", "stderr"],
+      diagnostics: [expect.stringContaining("still at work")],
+    })
+    expect(daemon.alive).toBe(true)
+  },
+)
+
 fakeTest("a secret stays masked when it spans an adoption", function* ({ shell, terminals, processes }) {
   const job = yield* shell.start(["a"], { leftovers: "adopt", secrets: ["made-up-value"] })
   const child = processes[0].fork(["b"])

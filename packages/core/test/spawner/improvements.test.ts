@@ -27,6 +27,44 @@ onEachEngine((test) => {
     })
   }
 
+  test("a reader waits for a background child that holds its output, and is told once for which", function* (_, logged) {
+    expect(yield* stdoutOf(sh("(sleep .5; echo second) & echo first"))).toBe("first\nsecond\n")
+    const piped = ChildProcess.pipeTo(sh("(sleep .5; echo second) 2>&- & echo first"), sh("cat"))
+    expect(yield* stdoutOf(piped)).toBe("first\nsecond\n")
+    expect(logged).toEqual(Array(2).fill(expect.stringMatching(/stays open until.*sleep \.5/)))
+  })
+
+  test("such a reader fails if the layer closes first", function* () {
+    const handle = yield* Effect.provide(
+      Effect.tap(sh("sleep 60 & echo first"), ({ exitCode }) => exitCode),
+      layerWith({}),
+    )
+    expect(yield* failureOf(text(handle.stdout))).toBe("Unknown ChildProcess.fromReadable(stdout)")
+  })
+
+  test("a daemon outlives its command's scope, and ends with the layer", function* (cwd) {
+    const script = "setsid sh -c 'echo $$ >pid; exec sleep 60' >/dev/null 2>&1 &"
+    const daemon = Effect.andThen(
+      stdoutOf(sh(`rm -f pid; ${script} until [ -s pid ]; do sleep .01; done`, { cwd })),
+      lineIn(join(cwd, "pid")),
+    )
+    const lives = Effect.map(daemon, (pid) => [pid, alive(pid)])
+    const [pid, lived] = yield* Effect.provide(lives, layerWith({}))
+    expect([lived, alive(pid)]).toEqual([true, false])
+    expect((yield* Effect.provide(lives, layerWith({ leftovers: "stop" })))[1]).toBe(false)
+  })
+
+  test("a stop never lets a later stage take half of its input for the whole", function* (cwd) {
+    const stop = Effect.fnUntraced(function* (index) {
+      const writer = sh(`echo half; echo up >up${index}; exec sleep 60`, { cwd })
+      const handle = yield* ChildProcess.pipeTo(writer, ChildProcess.make("sort", ["-o", `sorted${index}`], { cwd }))
+      yield* lineIn(join(cwd, `up${index}`))
+      if (index % 2 === 0) yield* handle.kill()
+    }, Effect.scoped)
+    yield* Effect.forEach(Array(80).keys(), stop, { concurrency: 8 })
+    expect(yield* stdoutOf(sh("cat sorted* 2>/dev/null; true", { cwd }))).toBe("")
+  })
+
   test("kill ends the whole tree", function* (cwd) {
     const handle = yield* sh(`${escapee} wait`, { cwd })
     const pid = yield* lineIn(join(cwd, "pid"))

@@ -37,7 +37,7 @@ const crossing = (plan: Plan): Effect.Effect<Data.Plan, Unavailable> => {
 const pieceBytes = 2 ** 20
 
 /** Joins the chunks of stdin that are ready, and cuts them into pieces that each fit in one message. */
-const inPieces = (stdin: Stream.Stream<Uint8Array, unknown>): Stream.Stream<Uint8Array, string> =>
+const inPieces = (stdin: Stream.Stream<Uint8Array, string>): Stream.Stream<Uint8Array, string> =>
   Stream.chunks(stdin).pipe(
     Stream.catchCause((cause) => Stream.fail(String(Cause.squash(cause)))),
     Stream.flatMap((chunks) => {

@@ -22,20 +22,9 @@ const hostListeners = (): Promise<Listeners> =>
     return listenersAround("self")
   }))
 
-const currentListeners: Effect.Effect<Listeners> = KnownListeners.use((known) =>
-  known === undefined ? Effect.promise(hostListeners) : Effect.succeed(known),
-)
-
-/** Whether one of these sockets still listens. If that cannot be read just now, it is taken to. */
-export const stillListens = (sockets: ReadonlyArray<string>): Effect.Effect<boolean> =>
-  currentListeners.pipe(
-    Effect.map((listeners) => sockets.some((socket) => listeners.has(socket))),
-    Effect.catchDefect(() => Effect.succeed(true)),
-  )
-
 const fromProc = Effect.fnUntraced(function* (pids: ReadonlyArray<number>): Effect.fn.Return<ReadonlyArray<number>> {
   const sockets = yield* inSlices(() => socketsOf(pids))
-  return sockets.length === 0 ? [] : portsOf(sockets, yield* currentListeners)
+  return sockets.length === 0 ? [] : portsOf(sockets, (yield* KnownListeners) ?? (yield* Effect.promise(hostListeners)))
 })
 
 const fromLsof = async (pids: ReadonlyArray<number>, run: Platform["run"]): Promise<ReadonlyArray<number>> => {

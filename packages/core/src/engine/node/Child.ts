@@ -1,5 +1,6 @@
 import type { Effect } from "effect"
-import type { Inlet, LeaderExit, Outlet, Terminal } from "../Engine.ts"
+import type { Inlet, LeaderExit, Terminal } from "../Engine.ts"
+import type { Source } from "../pipes/ends.ts"
 
 /** A leader and the host's ends of its descriptors, whether they are pipes or a terminal. */
 export interface Child {
@@ -15,21 +16,6 @@ export interface Child {
   readonly setRef: (ref: boolean) => void
   /** Frees every descriptor. */
   readonly close: () => void
-}
-
-/** The host's end of one of the child's descriptors. */
-interface End {
-  readonly setRef: (ref: boolean) => void
-  readonly close: () => void
-}
-
-export interface Sink extends Inlet, End {}
-
-export interface Source extends Outlet, End {
-  /** Delivers what has been written so far, even while paused. */
-  readonly drain: () => Promise<void>
-  /** Its number, while it may have writers and if the runtime tells it. */
-  readonly descriptor: () => number | undefined
 }
 
 /** What a child tells its tree. Neither is called before the spawn has returned. */

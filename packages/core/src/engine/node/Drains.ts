@@ -1,7 +1,7 @@
 // Keeps a reader on the outputs of processes that are let go, so that they never die of a closed pipe.
 import type { ChildProcess } from "node:child_process"
 import { errnoOf } from "../../common/errno.ts"
-import type { Source } from "./Child.ts"
+import type { Source } from "../pipes/ends.ts"
 import type { Report } from "./Family.ts"
 import { endScript, spawnScript } from "../spawn.ts"
 

@@ -6,11 +6,11 @@ import { Effect } from "effect"
 import type { Size, Spec } from "../Engine.ts"
 import { linkProc, listProc, readProc } from "../../common/procfs.ts"
 import { attempt } from "../../common/attempt.ts"
-import type { Bun, SpawnOptions } from "./bun.ts"
+import type { Bun, SpawnOptions } from "../pipes/bun.ts"
 import { ownRequire } from "../ownFiles.ts"
 import type { Launch } from "./Child.ts"
 import { leaderExit } from "./leaderExit.ts"
-import { streamSink, streamSource } from "./streams.ts"
+import { streamSink, streamSource } from "../pipes/streams.ts"
 import { withErrno } from "./terminalFailure.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100

@@ -72,19 +72,22 @@ const supervise = (child: ChildProcess): Helper => {
 }
 
 /**
- * Starts a helper. It has its own session, out of reach of Ctrl-C, and never keeps the host alive.
- * With `lending` it gets the host's standard descriptors, for its jobs.
+ * With `"lend"` a helper has the host's standard descriptors, for its jobs. With `"join"` it also stays in the host's
+ * session, and puts its jobs in the host's process group, so that they have the host's terminal.
  */
-export const launchHelper = (binary: string, lending: boolean): Helper => {
-  const stdio: Array<Stdio> = ["pipe", "pipe", "ignore", ...(lending ? [0, 1, 2] : [])]
+export type HelperMode = "plain" | "lend" | "join"
+
+/** Starts a helper. It has its own process group, out of reach of Ctrl-C, and never keeps the host alive. */
+export const launchHelper = (binary: string, mode: HelperMode = "plain"): Helper => {
+  const stdio: Array<Stdio> = ["pipe", "pipe", "ignore", ...(mode === "plain" ? [] : [0, 1, 2])]
   try {
     needRoomToSpawn(stdio)
     return withExecutable(binary, (file) =>
       supervise(
-        spawn(file, lending ? [addressLength, "lend"] : [addressLength], {
+        spawn(file, mode === "plain" ? [addressLength] : [addressLength, mode], {
           cwd: "/",
           env: inheritedMarker(),
-          detached: true,
+          detached: mode !== "join",
           stdio,
         }),
       ),

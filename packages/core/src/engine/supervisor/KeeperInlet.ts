@@ -1,9 +1,9 @@
 // A job's input. The keeper takes one chunk at a time and says when the kernel has it, until the host has the pipe itself.
 import { Effect } from "effect"
 import type { Inlet } from "../Engine.ts"
-import type { Sink } from "../node/Child.ts"
-import { pipeSink } from "../node/descriptors.ts"
-import { inOrder } from "../node/streams.ts"
+import type { Sink } from "../pipes/ends.ts"
+import { pipeSink } from "../pipes/descriptors.ts"
+import { inOrder } from "../pipes/streams.ts"
 import { Command, frame, maxChunk } from "./commands.ts"
 import { KeeperPipe } from "./KeeperPipe.ts"
 import type { Link } from "./Link.ts"

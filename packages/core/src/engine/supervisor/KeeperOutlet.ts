@@ -1,8 +1,8 @@
 // One stream of a job's output. It comes through the keeper, until the host has the pipe itself.
 import { Effect } from "effect"
 import type { Outlet } from "../Engine.ts"
-import type { Source } from "../node/Child.ts"
-import { pipeSource } from "../node/descriptors.ts"
+import type { Source } from "../pipes/ends.ts"
+import { pipeSource } from "../pipes/descriptors.ts"
 import { Command, frame } from "./commands.ts"
 import { KeeperPipe } from "./KeeperPipe.ts"
 import type { Link } from "./Link.ts"

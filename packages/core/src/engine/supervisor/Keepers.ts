@@ -1,6 +1,6 @@
 // The keepers of one helper.
 import { Effect } from "effect"
-import { type Address, type Helper, launchHelper } from "./Helper.ts"
+import { type Address, type Helper, type HelperMode, launchHelper } from "./Helper.ts"
 import { Link } from "./Link.ts"
 
 /** Milliseconds that closing waits for the helper to exit. */
@@ -13,8 +13,8 @@ export class Keepers {
   /** The keeper of a job that left nothing behind. It spares the next job a connection and a fork. */
   private spare: Link | undefined
 
-  constructor(binary: string, identity: string, lending: boolean) {
-    this.helper = launchHelper(binary, lending)
+  constructor(binary: string, identity: string, mode: HelperMode) {
+    this.helper = launchHelper(binary, mode)
     this.identity = identity
   }
 

@@ -21,6 +21,7 @@ export class Session implements Listener {
   input = 0
   /** The errno name, if `failed`. */
   failure: string | undefined
+  hasHungUp = false
   /** Whether its scope has begun to close. */
   closed = false
   readonly inlet: KeeperInlet | undefined
@@ -149,6 +150,9 @@ export class Session implements Listener {
         if (this.phase !== "running" || !this.leaders.onExited(event.stage, event.exitCode, event.signal)) return false
         if (this.leaders.allExited) this.phase = "exited"
         return true
+      case "HungUp":
+        this.hasHungUp = true
+        return this.phase === "exited"
       case "Used":
         this.reaped = event
         return this.leaders.allStarted

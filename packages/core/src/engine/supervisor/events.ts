@@ -25,6 +25,8 @@ export type Event =
   | { readonly _tag: "Exited"; readonly exitCode: number; readonly signal: number; readonly stage: number }
   /** What the processes that the keeper has reaped used: milliseconds, and the most bytes of any one. */
   | { readonly _tag: "Used"; readonly cpu: number; readonly largest: number }
+  /** A process that outlived the leader has died of SIGHUP. */
+  | { readonly _tag: "HungUp" }
   | { readonly _tag: "Emptied"; readonly hasReleased: boolean }
   | { readonly _tag: "Reply"; readonly words: ReadonlyArray<number> }
   /** The keeper could not accept a command, or we could not decode an event. Nothing that follows counts. */
@@ -86,6 +88,7 @@ const layouts: Readonly<Record<number, Layout>> = {
     largest: kibibytes * 1024,
   })),
   14: words(4, (fd, keeper, descriptor, inode) => ({ _tag: "Piped", fd, keeper, descriptor, inode })),
+  15: words(0, () => ({ _tag: "HungUp" })),
 }
 
 /** Makes a function that takes a connection's bytes, cut anywhere, and emits its events. It never throws by itself. */

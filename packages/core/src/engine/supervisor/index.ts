@@ -12,23 +12,26 @@ import { binaryPath, findBinary } from "../binary.ts"
 import { headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
 import { isHostOpen, pipeFrom, reopeningsOf } from "./descriptors.ts"
 import { readHost } from "./host.ts"
+import type { HelperMode } from "./Helper.ts"
 import { Keepers } from "./Keepers.ts"
 import { Session } from "./Session.ts"
 import { makeTree } from "./tree.ts"
 
+const isStandard = (kind: Descriptor): boolean => typeof kind === "number" && kind <= 2
+
 const supports = (kind: Descriptor, fd: number): boolean => {
   if (typeof kind === "object") return fd <= 2 && (kind._tag === "File" || isHostOpen())
-  return (fd === 0 && kind === 0) || stdioModes[fd]?.includes(kind) === true
+  return (fd <= 2 && isStandard(kind)) || stdioModes[fd]?.includes(kind) === true
 }
 
-/**
- * Whether this engine can start the spec. It takes no host session and no extra descriptors, and of the host's
- * descriptors by number only 0, as the job's 0.
- */
+/** Whether this engine can start the spec. It takes no extra descriptors, and of the host's only the standard ones. */
 export const supervisorSupports = ({ io, pipeTo = [] }: Spec): boolean =>
-  io._tag === "Pty" || (io.session === "own" && pipeTo.length < maxStages && io.fds.every(supports))
+  io._tag === "Pty" || (pipeTo.length < maxStages && io.fds.every(supports))
 
-const isStandard = (kind: Descriptor): boolean => typeof kind === "number" && kind <= 2
+const modeFor = ({ io }: Spec): HelperMode => {
+  if (io._tag === "Pty") return "plain"
+  return io.session === "host" ? "join" : io.fds.some(isStandard) ? "lend" : "plain"
+}
 
 const unavailable = (cause: string): Unavailable =>
   new Unavailable({
@@ -60,21 +63,21 @@ const maxConnecting = 64
 export const makeEngineFrom = Effect.fnUntraced(function* (
   binary: string,
 ): Effect.fn.Return<Engine, never, Scope.Scope> {
-  /** By whether the helper holds the host's standard descriptors. Only jobs that ask for those go to one that does. */
-  const helpers = new Map<boolean, Keepers>()
+  /** Only a job that asks for something of the host's goes to a helper that has it. */
+  const helpers = new Map<HelperMode, Keepers>()
   let closed = false
   const connecting = Semaphore.makeUnsafe(maxConnecting)
   yield* Effect.addFinalizer(() => {
     closed = true
-    return Effect.forEach(helpers.values(), ({ close }) => close, { concurrency: 2, discard: true })
+    return Effect.forEach(helpers.values(), ({ close }) => close, { concurrency: "unbounded", discard: true })
   })
 
-  const keepersFor = (identity: string, lending: boolean): Keepers => {
-    const current = helpers.get(lending)
+  const keepersFor = (identity: string, mode: HelperMode): Keepers => {
+    const current = helpers.get(mode)
     if (current?.serves(identity)) return current
     current?.dismiss()
-    const keepers = new Keepers(binary, identity, lending)
-    helpers.set(lending, keepers)
+    const keepers = new Keepers(binary, identity, mode)
+    helpers.set(mode, keepers)
     return keepers
   }
 
@@ -86,7 +89,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     identity: string,
   ) {
     if (closed) return yield* closedEarly(spec)
-    const keepers = keepersFor(identity, spec.io._tag === "Pipes" && spec.io.fds.some(isStandard))
+    const keepers = keepersFor(identity, modeFor(spec))
     const address = yield* keepers.address
     if (typeof address === "string") return yield* failure(spec, binary, address)
 
@@ -129,7 +132,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   })
 
   const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-    if (!supervisorSupports(spec)) return yield* unavailable("the job needs inherited or extra descriptors")
+    if (!supervisorSupports(spec)) return yield* unavailable("the job needs extra descriptors")
     const stages = yield* locateStages(spec, isPipeline(spec) || handsOver(spec))
     const session = yield* withHandover(spec, (handover) => startStages(handover, stages))
     const { tree } = yield* Effect.acquireRelease(
@@ -142,7 +145,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   const pipe: Engine["pipe"] = Effect.gen(function* () {
     const host = attempt(readHost)
     if (closed || host === undefined || !isHostOpen()) return undefined
-    const keepers = keepersFor(host.identity, false)
+    const keepers = keepersFor(host.identity, "plain")
     const address = yield* keepers.address
     return typeof address === "string" ? undefined : yield* connecting.withPermit(pipeFrom(keepers, address))
   })

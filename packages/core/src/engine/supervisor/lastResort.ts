@@ -8,6 +8,7 @@ const kill = (pid: number): void => void attempt(() => process.kill(pid, "SIGKIL
 const relativesOf = (leader: Stat): ReadonlySet<number> => {
   const all = (listProc("") ?? []).flatMap((pid) => readStat(pid) ?? [])
   const found = new Set(all.filter(({ session }) => session === leader.pid).map(({ pid }) => pid))
+  found.add(leader.pid)
   for (const parent of found) for (const { pid, ppid } of all) if (ppid === parent) found.add(pid)
   return found
 }

@@ -40,6 +40,7 @@ const terminalOf = (session: Session): Terminal => ({
   resize: ({ cols, rows }) => Effect.asVoid(session.ask(() => frame(Command.resize, sizeWords(cols, rows)), "output")),
   canonical: hasMode(session, 1),
   echoes: hasMode(session, 2),
+  hasHungUp: () => session.hasHungUp,
 })
 
 /** The session must have got as far as `forked`. */

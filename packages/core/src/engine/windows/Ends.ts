@@ -3,8 +3,8 @@ import { type ChildProcess, spawn } from "node:child_process"
 import { Duplex, Readable, Writable } from "node:stream"
 import { errnoOf } from "../../common/errno.ts"
 import type { Pipes } from "../Engine.ts"
-import type { Sink, Source } from "../node/Child.ts"
-import { streamSink, streamSource } from "../node/streams.ts"
+import type { Sink, Source } from "../pipes/ends.ts"
+import { streamSink, streamSource } from "../pipes/streams.ts"
 import { helperFolder } from "./Keeper.ts"
 
 export class Ends {

@@ -52,6 +52,11 @@ export class RawOutput {
     return [...this.readers.values()].some(({ isOpen }) => isOpen)
   }
 
+  /** An output ends a moment before the exit that has closed it is reported. */
+  get seemsToExit(): boolean {
+    return [...this.readers.values()].some(({ isOpen }) => !isOpen)
+  }
+
   get hasLeaderExited(): boolean {
     return this.hasExited
   }

@@ -28,6 +28,8 @@ export class Progress {
   stages: ReadonlyArray<StageExit> | undefined
   readonly startedAt: number
   readonly started = Deferred.makeUnsafe<Live, LaunchError>()
+  /** Is done once a stop has tried to signal the leader. */
+  readonly signalled = Deferred.makeUnsafe<void>()
   private readonly ended = Deferred.makeUnsafe<Result>()
   readonly result: Effect.Effect<Result> = Deferred.await(this.ended)
   private nextOutcome = Deferred.makeUnsafe<Result, StopFailed>()

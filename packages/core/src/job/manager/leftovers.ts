@@ -26,7 +26,8 @@ const longestPause = 100
 
 /** A spawner's leftovers live until its caller's scope closes. If that has succeeded, it is no stop but their turn. */
 export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): boolean =>
-  stop !== undefined && !(plan.raw !== undefined && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
+  stop !== undefined &&
+  !(plan.raw !== undefined && scope.owner === "nobody" && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
 
 /** Time in which the host makes the leftovers wait does not count. */
 const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn.Return<void> {

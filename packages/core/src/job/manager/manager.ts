@@ -50,6 +50,10 @@ const awaitFibers = ({ id, plan }: Entry, fibers: ReadonlyArray<Fiber.Fiber<unkn
 const inMemoryUpTo = ({ plan: { log, givesJob }, layer }: Entry): number =>
   ({ memory: Infinity, spill: givesJob ? layer.limits.textBytes : 1024 * 1024, kept: 0, temporary: 0 })[log]
 
+const hungUp =
+  "The end of the command hung up on a process that it left, so whatever that had yet to write is lost. " +
+  "Make the command wait for it, or start it under nohup."
+
 const stagesOf = ({ plan, progress }: Entry): Pick<Result, "stages"> => {
   const stages = progress.stages?.map(({ pid, exit }, index) => ({
     pid,
@@ -111,6 +115,10 @@ const manage = Effect.fnUntraced(function* (
           () => first && adoptLeftovers(runtime, entry, first, { tree, spawnScope, feed: live.output.feed }),
         ),
       )
+    }
+    if (stopped === undefined && plan.kind !== "leftovers" && tree.terminal?.hasHungUp?.()) {
+      aftermath = { ...aftermath, cutOff: ["stdout"] }
+      entry.report(hungUp)
     }
     checkDisks(entry)
     usage = yield* finalUsage(live)

@@ -1,12 +1,15 @@
 // The running part of a job's life: from its start until its leader is gone.
-import { Effect, Option } from "effect"
+import { Deferred, Effect, Option } from "effect"
 import type { Tree, TreeExit } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"
-import type { Aftermath } from "./leftovers.ts"
+import { type Aftermath, isBeingStopped } from "./leftovers.ts"
 import { listOf, nameOf } from "./naming.ts"
 import { releaseShared } from "./sorting.ts"
 import { afterKill, stopTree } from "./stopTree.ts"
+
+/** The milliseconds for which a leader that has closed its output is given to exit by itself. */
+const exitTime = 200
 
 /** The event that ends a job's run. Only a real exit is one. */
 export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<TreeExit | { readonly _tag: "Emptied" }> =>
@@ -24,8 +27,12 @@ export const supervise = Effect.fnUntraced(function* (
   const leftovers: Array<Aftermath["leftovers"][number]> = []
   const { progress, requests } = entry
   const exit = Effect.map(leaderExit(entry, tree), (exit) => progress.noteStages(exit))
+  // A spawner's caller that has read to the end of an output may close its scope just before the exit is reported.
+  const stopIsDue = Effect.andThen(requests.stopRequested, () =>
+    live.raw?.seemsToExit && !isBeingStopped(entry) ? Effect.sleep(exitTime) : Effect.void,
+  )
   while (true) {
-    const natural = yield* Effect.raceFirst(exit, Effect.as(requests.stopRequested, undefined))
+    const natural = yield* Effect.raceFirst(exit, Effect.as(stopIsDue, undefined))
     output.relay?.widen()
     output.streams.widen()
     if (natural !== undefined || requests.stop === undefined) {
@@ -45,6 +52,7 @@ export const supervise = Effect.fnUntraced(function* (
       onDelivery: ({ leader }) => {
         refused = !leader
         if (leader) progress.apply({ _tag: "StopDelivered", reason })
+        Deferred.doneUnsafe(progress.signalled, Effect.void)
       },
     })
     const leaderSurvived = survivors.some(({ pid }) => pid === tree.pid || entry.plan.kind === "leftovers")

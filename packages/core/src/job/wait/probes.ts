@@ -1,11 +1,10 @@
 // Waits that connect: to a port of anyone's, and to a URL. Each connection is closed before its answer is used.
 import { connect } from "node:net"
 import { networkInterfaces } from "node:os"
-import { Effect } from "effect"
+import { Duration, Effect } from "effect"
 import { errnoOf } from "../../common/errno.ts"
-import { stillListens } from "../../engine/inspect/index.ts"
 import type { Entry, Live } from "../Entry.ts"
-import { pollPort } from "./poll.ts"
+import { isReal, pollPort } from "./poll.ts"
 import { reportOnce } from "./ports.ts"
 
 /** A proxy with nothing behind it accepts a connection and then drops it. One that lasts this many milliseconds is real. */
@@ -70,44 +69,48 @@ const isLocal = (hostname: string): Effect.Effect<boolean> =>
     return /^(?:127\.|0\.0\.0\.0$|::1?$)/.test(address) || isOwn()
   }).pipe(Effect.orElseSucceed(() => false))
 
-/** Whether a request would go to a server that listened before the job started. Its answer says nothing of the job. */
-const reachesOlderServer = Effect.fnUntraced(function* (
-  { olderListeners }: Entry,
-  { tree }: Live,
-  hostname: string,
-  port: number,
-): Effect.fn.Return<boolean> {
-  if (olderListeners === undefined) return false
-  const older = [...(yield* Effect.promise(() => olderListeners))].flatMap(([socket, held]) =>
-    held === port ? [socket] : [],
-  )
-  if (older.length === 0 || !(yield* stillListens(older))) return false
-  // The job can listen on the same port at another address.
-  return (
-    !(yield* Effect.orElseSucceed(tree.ports, (): ReadonlyArray<number> => [])).includes(port) &&
-    (yield* isLocal(hostname))
-  )
-})
+/** The milliseconds from its start in which a job is likely to find out that its port is taken. */
+const timeToFail = 5000
+
+/**
+ * Whether a server that has answered from the first request on may be an older one, whose port the job is yet to want.
+ * It is not if the job has settled without a port of its own, as one that runs a container does.
+ */
+const doubting = (entry: Entry, { tree }: Live, hostname: string, port: number): Effect.Effect<boolean> => {
+  let cpuBefore: number | undefined
+  return Effect.gen(function* () {
+    const ports = yield* Effect.orElseSucceed(tree.ports, (): ReadonlyArray<number> => [])
+    if (!isReal(entry) || ports.includes(port) || !(yield* isLocal(hostname))) return false
+    const { cpu } = yield* tree.usage
+    const isBusy = cpu !== cpuBefore
+    cpuBefore = cpu
+    return ports.length > 0 || isBusy || Duration.toMillis(entry.progress.age) < timeToFail
+  })
+}
 
 export const answering = (entry: Entry, live: Live, address: string, fromAnyone: boolean): Effect.Effect<unknown> => {
   const url = new URL(address)
   const port = Number(url.port || (url.protocol === "https:" ? 443 : 80))
   let patience = firstPatience
+  const isDoubtful = doubting(entry, live, url.hostname, port)
+  let isTrusted = fromAnyone
   const ask = Effect.gen(function* () {
-    if (!fromAnyone && (yield* reachesOlderServer(entry, live, url.hostname, port))) {
-      reportOnce(
-        entry,
-        `Port ${port} is held by a server that was there before the job started, so a url on it does not count. ` +
-          'Stop that server, or if it is the right one, wait with portOwner: "anyone".',
-      )
-      return undefined
-    }
     const status = yield* Effect.timeoutOrElse(statusOf(url), { duration: patience, orElse: () => Effect.undefined })
     if (status === undefined) patience *= 2
     if (typeof status === "string" && /CERT|SSL|TLS|VERIFY|EPROTO|ENOTFOUND|HPE_/.test(status)) {
       reportOnce(entry, `The wait for a url cannot get an answer from ${url.origin}: ${status}.`)
     }
-    return (typeof status === "number" && status < 400) || undefined
+    if (typeof status !== "number" || status >= 400) {
+      isTrusted ||= status !== undefined
+      return undefined
+    }
+    if (isTrusted || !(yield* isDoubtful)) return true
+    reportOnce(
+      entry,
+      `Port ${port} answered at once and is not the job's, so it may be an older server's. ` +
+        'Stop that server, or if it is the right one, wait with portOwner: "anyone".',
+    )
+    return undefined
   })
   return pollPort(entry, port, ask)
 }

@@ -19,7 +19,7 @@ export interface Piece {
 }
 
 interface Channel {
-  redactor: Redactor
+  readonly redactor: Redactor
   /** The start of a character. Passed on at once, it could be split by the other stream. */
   partial: Buffer
 }
@@ -75,15 +75,16 @@ export class Masking {
   }
 
   /**
-   * Goes on after bytes that were left out, once `flush` has ended what came before them. The first of these bytes could
-   * be the rest of a secret or of a character, so this gives how many of them to leave out too.
+   * Notes a gap before these bytes. A secret or a character may have been cut on either side of it, so this gives how
+   * many more bytes are left out: of those that came before the gap, and of these.
    */
-  resume(stream: StreamName, bytes: Buffer): number {
-    const reach = Math.min(bytes.length, this.secrets.reach)
-    const unsafe = reach + firstCharacter(bytes.subarray(reach))
-    this.channels[stream].redactor = new Redactor(this.secrets)
-    this.channels[stream].redactor.passOver(bytes.subarray(0, unsafe))
-    return unsafe
+  bridge(stream: StreamName, bytes: Buffer): { readonly before: number; readonly after: number } {
+    this.emit(stream, (redactor) => redactor.end(true))
+    const [before, reach] = [this.channels[stream].partial.length, Math.min(bytes.length, this.secrets.reach)]
+    const after = reach + firstCharacter(bytes.subarray(reach))
+    this.channels[stream] = { redactor: new Redactor(this.secrets), partial: noBytes }
+    this.channels[stream].redactor.passOver(bytes.subarray(0, after))
+    return { before, after }
   }
 
   get canLetThrough(): boolean {

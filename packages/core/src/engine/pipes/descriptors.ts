@@ -5,7 +5,7 @@ import { Readable, Writable } from "node:stream"
 import { attempt } from "../../common/attempt.ts"
 import { errnoOf } from "../../common/errno.ts"
 import { bun } from "./bun.ts"
-import type { Sink, Source } from "./Child.ts"
+import type { Sink, Source } from "./ends.ts"
 import { drainLimit, streamSink, streamSource } from "./streams.ts"
 
 /** Outlets only lend their bytes, so one buffer serves them all. */

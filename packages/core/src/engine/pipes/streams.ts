@@ -2,7 +2,7 @@
 import type { Readable, Stream, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
 import { Effect, Predicate } from "effect"
-import type { Sink, Source } from "./Child.ts"
+import type { Sink, Source } from "./ends.ts"
 
 /** More than the kernel holds for one pipe or socket, so a drain that has read this much has all that was there. */
 export const drainLimit = 2 << 20
