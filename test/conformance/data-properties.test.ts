@@ -22,7 +22,7 @@ const writers = [
 ]
 
 const storyOf = ({ below, list, pick }) => {
-  const letters = (count) => Array.from({ length: count }, () => pick([..."QWXZJKqwxzjk79"])).join("")
+  const letters = (count) => Array.from({ length: count }, () => pick("QWXZJKqwxzjk79")).join("")
   const secrets = [letters(12), ...list(2, () => letters(pick([9, 40, 1500])))]
   const pieces = () => pick([pick(secrets), "é中", "\n", "\x1b[1m", "plain ".repeat(below(pick([3, 300])))])
   const block = list(150, pieces).join("")
@@ -44,7 +44,7 @@ const storyOf = ({ below, list, pick }) => {
 const play = Effect.fnUntraced(function* (shell, cwd, channel, { script, options: given, pace }, shown) {
   const options = { ...given, cwd }
   const bytes = (stream) =>
-    Effect.map(Stream.runCollect(Stream.tap(stream, () => pace)), (all) => `${Buffer.concat(all)}`)
+    Effect.map(Stream.runCollect(Stream.tap(stream, () => pace)), (all) => Buffer.concat(all).toString())
   const lines = (stream) => Effect.map(Stream.runCollect(stream), (all) => `${all.join("\n")}\n`)
   const displayOf = (result) => shown.push(result, inspect(result), Schema.encodeSync(Result)(result))
   if (channel === "string") return `${yield* shell.string(script, options)}\n`
@@ -63,7 +63,13 @@ const play = Effect.fnUntraced(function* (shell, cwd, channel, { script, options
   const exit = yield* Effect.exit(read)
   displayOf(yield* job.wait)
   const { text, data } = yield* job.read()
-  shown.push(text, `${Buffer.from(data)}`, (yield* job.tail(3)).text, yield* job.search("a"), yield* bytes(job.output))
+  shown.push(
+    text,
+    Buffer.from(data).toString(),
+    (yield* job.tail(3)).text,
+    yield* job.search("a"),
+    yield* bytes(job.output),
+  )
   shown.push(yield* job.waitFor({}))
   return yield* exit
 })

@@ -28,7 +28,7 @@ onEachEngine((test, engine) => {
   test("a process that is still at work on the output is waited for", function* ({ shell, folder: cwd }) {
     expect(yield* shell.string("seq 1000 > >(sleep .5; sort -rn | tail -1)")).toBe("1")
     const result = yield* shell.run("seq 3 > >(sleep .5; gzip >s.gz)", { cwd, stderr: "ignore" })
-    expect([result.leftovers, `${gunzipSync(readFileSync(join(cwd, "s.gz")))}`]).toEqual([[], "1\n2\n3\n"])
+    expect([result.leftovers, gunzipSync(readFileSync(join(cwd, "s.gz"))).toString()]).toEqual([[], "1\n2\n3\n"])
     // Nothing but its input tells this reader from a sleep in the background.
     expect(yield* shell.string("exec > >(exec sleep .5); true")).toBe("")
   })
@@ -72,7 +72,7 @@ onEachEngine((test, engine) => {
     ["the command ends", "true", {}],
     ["the rest is adopted", "true", { leftovers: "adopt" }],
     ["the command is stopped", "echo up; sleep 60", {}],
-  ]) {
+  ] as const) {
     test(`a shared daemon is released when ${when}`, function* ({ shell, folder: cwd, context }) {
       need(context, "setsid")
       const named = "until [[ $(ps -o args= -p $(<pid)) == gpg-agent* ]]; do sleep .01; done"

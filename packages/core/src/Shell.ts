@@ -1,4 +1,4 @@
-import { Context, Effect, Exit, type Layer, type Scope, Stream } from "effect"
+import { Context, Effect, Exit, Fiber, type Layer, type Scope, Stream } from "effect"
 import { isRedirected } from "./client/descriptors.ts"
 import type { Job } from "./client/Job.ts"
 import type { JobRef } from "./backend/Backend.ts"
@@ -80,9 +80,9 @@ export class Shell extends Context.Service<
       ): ((command: Command, options?: CommandOptions) => Stream.Stream<A, StreamError>) => {
         const open = Effect.fnUntraced(function* (command: Command, options: CommandOptions | undefined) {
           const { job, verdict } = yield* forStdout(method, command, options)
-          // A stop that fails ends no stream, so it is watched for beside the reading.
-          const failedStop = Effect.andThen(backend.outcome(job), Effect.never)
-          return Stream.concat(Stream.interruptWhen(read(job), failedStop), Stream.fromEffectDrain(verdict))
+          // It is asked for at once, since a stop that fails ends the stream, and only those who wait by then hear of it.
+          const judging = yield* Effect.forkScoped(verdict, { startImmediately: true })
+          return Stream.concat(read(job), Stream.fromEffectDrain(Fiber.join(judging)))
         })
         return (command, options) => Stream.withSpan(Stream.unwrap(open(command, options)), `Shell.${method}`)
       }

@@ -1,4 +1,4 @@
-import type { Effect, Stream } from "effect"
+import { Context, type Effect, type Stream } from "effect"
 import type { Spec } from "../engine/Engine.ts"
 import type { CommandOptions, LeftoverAction, LeftoverProcess } from "../model/options.ts"
 import type { OutputChunk } from "../model/reading.ts"
@@ -46,6 +46,9 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
     readonly pipeToNext?: string | undefined
   }
 }
+
+/** A backend sets it while it runs a job's `stdin`, where a job's output within that must not leave anything out. */
+export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
 
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
 export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {

@@ -12,7 +12,7 @@ import * as Is from "../model/validate.ts"
 import { excessOf } from "../output/redact/secretLimits.ts"
 import { bind } from "./bind.ts"
 import type { Job } from "./Job.ts"
-import { IsInput } from "./stdin.ts"
+import { IsInput } from "../backend/Plan.ts"
 import { waitsOf } from "./waits.ts"
 
 const valid = {

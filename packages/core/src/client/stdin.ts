@@ -1,10 +1,7 @@
 // From the `stdin` option to the bytes that a backend feeds to the job.
-import { Context, Predicate, Stream } from "effect"
+import { Predicate, Stream } from "effect"
 import type { Callbacks } from "../backend/Plan.ts"
 import { type CommandOptions, isInputFile } from "../model/options.ts"
-
-/** True while a Stream runs as a job's `stdin`, where a job's output within it must not leave anything out. */
-export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
 
 const endsInHalfCharacter = /[\ud800-\udbff]$/
 
@@ -34,6 +31,5 @@ const encoded = (stream: Stream.Stream<unknown, string>): Stream.Stream<Uint8Arr
 export const bytesFor = (stdin: CommandOptions["stdin"]): Callbacks["stdin"] => {
   if (stdin === undefined || isInputFile(stdin)) return undefined
   if (stdin === "") return "empty"
-  if (!Stream.isStream(stdin)) return encoded(Stream.succeed(stdin))
-  return encoded(Stream.provideService(Stream.mapError(stdin, String), IsInput, true))
+  return encoded(Stream.isStream(stdin) ? Stream.mapError(stdin, String) : Stream.succeed(stdin))
 }

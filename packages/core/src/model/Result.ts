@@ -123,7 +123,7 @@ export const isResult = (input: unknown): input is Result =>
   Predicate.isObject(input) && (isGuarded(input) || hasFields(input))
 
 /** All that is known of an ended job. Its encoded form is plain JSON for display, in which secrets are masked. */
-export const Result: Schema.Codec<Result, typeof ResultFields.Encoded> = ResultFields.pipe(
+export const Result = ResultFields.pipe(
   Schema.decodeTo(Schema.declare(isResult, { expected: "a Result" }), {
     decode: SchemaGetter.transform(restored),
     encode: SchemaGetter.transform(displayed),

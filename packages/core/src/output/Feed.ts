@@ -50,9 +50,10 @@ export class Feed {
   /** What has come while there was no sink. It is `undefined` once no sink will follow. */
   private waiting: Array<readonly [Channel, Buffer]> | undefined = []
 
-  constructor(sources: ReadonlyMap<number, Source>, secrets: Secrets, encoding: string | undefined) {
+  /** `allowance` is that of `Unseen`. */
+  constructor(sources: ReadonlyMap<number, Source>, secrets: Secrets, encoding: string | undefined, allowance: number) {
     this.masking = new Masking(secrets, (piece) => this.sink?.show(piece))
-    this.unseen = new Unseen(this.masking, (bytes) => this.sink?.skip(bytes))
+    this.unseen = new Unseen(this.masking, allowance, (bytes) => this.sink?.skip(bytes))
     for (const [fd, source] of sources) {
       const decoder = encoding === undefined ? undefined : new TextDecoder(encoding)
       const channel: Channel = { stream: fd === 2 ? "stderr" : "stdout", source, decoder, isOpen: true }

@@ -6,19 +6,19 @@ import type { Masking } from "./redact/Masking.ts"
 /** How many of the newest bytes wait for somebody to look. They are enough for the tail of a result's `text`. */
 const kept = 32 * 1024
 
-/** Output is displayed in full up to this many bytes at once, and as many each second. Of a flood, most is skipped. */
-const allowance = 1024 * 1024
-
 export class Unseen {
   private stream: StreamName | undefined
   private newest: Tail | undefined
-  private credit = allowance
-  private creditedAt = 0
+  private credit = 0
+  private creditedAt = -Infinity
+  private readonly allowance: number
   private readonly masking: Masking
   private readonly skip: (bytes: number) => void
 
-  constructor(masking: Masking, skip: (bytes: number) => void) {
+  /** Output is displayed in full up to `allowance` bytes at once, and as many each second. Of a flood, most is skipped. */
+  constructor(masking: Masking, allowance: number, skip: (bytes: number) => void) {
     this.masking = masking
+    this.allowance = allowance
     this.skip = skip
   }
 
@@ -54,7 +54,7 @@ export class Unseen {
 
   /** Once a flood has used the allowance up, all of it must have come back, so that the display has few gaps. */
   private canAfford(bytes: number): boolean {
-    const now = performance.now()
+    const [now, { allowance }] = [performance.now(), this]
     this.credit = Math.min(allowance, this.credit + ((now - this.creditedAt) * allowance) / 1000)
     this.creditedAt = now
     if (this.credit < (this.newest?.omitted === 0 ? bytes : allowance)) return false

@@ -60,7 +60,9 @@ it.live("the next host removes the spills of one that has crashed, and keeps its
     yield* withServices(layer(), function* ({ shell }) {
       yield* shell.run("true")
     })
-    expect(readdirSync(logs).sort()).toEqual(kept.sort())
+    expect(readdirSync(logs).toSorted((a, b) => a.localeCompare(b))).toEqual(
+      kept.toSorted((a, b) => a.localeCompare(b)),
+    )
   }),
 )
 
@@ -82,7 +84,7 @@ fakeTest(
   function* ({ shell, processes }) {
     const { below, pick } = random(8)
     for (let run = 0; run < 12; run++) {
-      const secret = Array.from({ length: pick([12, 300, 3000]) }, () => pick([..."QWXZJK"])).join("")
+      const secret = Array.from({ length: pick([12, 300, 3000]) }, () => pick("QWXZJK")).join("")
       const job = yield* shell.start(["x"], { secrets: [secret] })
       const read = yield* reading(job)
       const flood = Buffer.from(`${secret}${"-é".repeat(below(4))}\n`.repeat(3_000_000 / secret.length))

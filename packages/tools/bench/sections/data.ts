@@ -7,7 +7,7 @@ import { join } from "node:path"
 import { Readable } from "node:stream"
 import { pipeline } from "node:stream/promises"
 import { Effect, Stream } from "effect"
-import { addedMemory, heading, interleave, median, scratch, table, targets, timed } from "../measure.ts"
+import { addedMemory, heading, inFreshProcess, interleave, median, scratch, table, targets, timed } from "../measure.ts"
 import { check, open, type Subject, textFile } from "../subjects.ts"
 
 const size = 256 * 2 ** 20
@@ -108,27 +108,44 @@ const roundTrips: Row = {
       }).pipe(Effect.scoped, run),
 }
 
-const secrets = Array.from({ length: 10 }, () => randomUUID())
 const rows = [...Object.entries(inputs).flatMap(([kind, file]) => bulkRows(kind, file)), roundTrips]
-const measured = []
-for (const { title, target, plain, ours } of rows) {
+const secrets = Array.from({ length: 10 }, () => randomUUID())
+
+const measure = async ({ title, target, plain, ours }: Row, index: number) => {
   const works = { plain, supervisor: ours(supervisor, []), secrets: ours(supervisor, secrets), node: ours(node, []) }
   const times = await interleave(
-    11,
+    15,
     Object.fromEntries(Object.entries(works).map(([name, work]) => [name, () => timed(work)])),
   )
   const ratio = (name: keyof typeof works): number => median(times(name)) / median(times("plain"))
-  const memory = [await addedMemory(plain), await addedMemory(works.supervisor)]
-  measured.push({ title, target, ratio, cells: [median(times("plain")), ratio("secrets"), ratio("node"), ...memory] })
+  const memory = ["plain", "ours"].map((who) => inFreshProcess(`${index}`, who))
+  return { title, target, ratio, cells: [median(times("plain")), ratio("secrets"), ratio("node"), ...memory] }
 }
 
-heading(
-  "Data",
-  "Our time over that of `for await` on a child's stdout, of `stream.pipeline`, and of a `data` handler. Bulk is 256 MiB.",
-)
-targets(...measured.map(({ title, target, ratio }) => [title, ratio("supervisor"), "at most", target, "x"] as const))
-table(
-  ["Work", "Node alone, ms", "With ten secrets", "On the `node` engine", "MiB that Node alone adds", "MiB that we add"],
-  ...measured.map(({ title, cells }) => [title, ...cells]),
-)
+const [only, who] = process.argv.slice(2)
+const row = rows[Number(only)]
+if (row === undefined) {
+  const measured = []
+  for (const [index, row] of rows.entries()) measured.push(await measure(row, index))
+  heading(
+    "Data",
+    "Our time over that of `for await` on a child's stdout, of `stream.pipeline` into `wc -c`, and of a `data` handler. " +
+      "Bulk is 256 MiB, and input comes 64 KiB at a time.",
+  )
+  targets(...measured.map(({ title, target, ratio }) => [title, ratio("supervisor"), "at most", target, "x"] as const))
+  table(
+    [
+      "Work",
+      "Node alone, ms",
+      "With ten secrets",
+      "On the `node` engine",
+      "MiB that Node alone adds",
+      "MiB that we add",
+    ],
+    ...measured.map(({ title, cells }) => [title, ...cells]),
+  )
+} else {
+  await supervisor.run(supervisor.shell.run(["true"]))
+  console.log(String(await addedMemory(who === "plain" ? row.plain : row.ours(supervisor, []))))
+}
 await Promise.all([supervisor.close(), node.close()])

@@ -8,8 +8,11 @@ import { bun } from "./bun.ts"
 import type { Sink, Source } from "./ends.ts"
 import { drainLimit, streamSink, streamSource } from "./streams.ts"
 
-/** Outlets only lend their bytes, so one buffer serves them all. */
-const lent = Buffer.allocUnsafeSlow(64 * 1024)
+/**
+ * Outlets only lend their bytes, so one buffer serves them all. Readers copy each chunk, and from 128 KiB the allocator
+ * would map every copy afresh.
+ */
+const lent = Buffer.allocUnsafeSlow(120 * 1024)
 
 /** Reads what is there. Gives 0 if nothing is, and `undefined` if no writer is left. */
 const readNow = (fd: number): number | undefined => {
@@ -139,9 +142,6 @@ export const pipeSource = (fd: number, onHangup: () => void): Source => {
   }
 }
 
-/** The kernel takes this much whole or not at all. */
-const atomicBytes = 4096
-
 /** Takes over the writing end of a pipe. */
 export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink => {
   if (bun !== undefined) {
@@ -155,11 +155,11 @@ export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink => {
   }
   const socket = new Socket({ fd, readable: false }).on("close", onClosed)
   const sink = streamSink(socket)
-  // A line that waits for its answer goes past the stream, which would cost more than the write itself.
+  // What the kernel takes at once goes past the stream, which would cost more than a small write itself.
   const writeNow: Sink["writeNow"] = (bytes, done) => {
-    const isNext = bytes.length <= atomicBytes && socket.writable && socket.writableLength === 0
-    if (isNext && attempt(() => writeSync(fd, bytes)) !== undefined) done(true)
-    else sink.writeNow(bytes, done)
+    const taken = socket.writable && socket.writableLength === 0 ? attempt(() => writeSync(fd, bytes)) : undefined
+    if (taken === bytes.length) done(true)
+    else sink.writeNow(bytes.subarray(taken), done)
   }
   return { ...sink, writeNow }
 }

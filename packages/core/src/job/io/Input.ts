@@ -131,10 +131,10 @@ export class Input {
 
   /** Queues the bytes in this step, and gives the wait for the kernel. The write goes on if that wait is interrupted. */
   private enqueue(bytes: Uint8Array, admit: () => boolean): Effect.Effect<void, Refused> {
-    this.touch()
     if (this.closed || !admit()) return Effect.fail(inputClosed())
     const sent = Deferred.makeUnsafe<void, Refused>()
     this.send(bytes, (taken) => Deferred.doneUnsafe(sent, taken ? Exit.void : Exit.fail(inputClosed())))
+    if (!Deferred.isDoneUnsafe(sent)) this.touch()
     return Deferred.await(sent)
   }
 

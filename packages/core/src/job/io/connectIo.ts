@@ -1,6 +1,6 @@
 // Connects a tree that has just started to its job's log, screen, callbacks and input.
 import { Effect, Queue } from "effect"
-import type { Callbacks } from "../../backend/Plan.ts"
+import type { Callbacks, Plan } from "../../backend/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
 import type { OutputChunk, StreamName } from "../../model/reading.ts"
 import { Feed } from "../../output/Feed.ts"
@@ -20,6 +20,9 @@ import { feedStdin } from "./stdin.ts"
 const unreadAnswers = 1024
 const keptOfStreamed = 256 * 1024
 
+/** How much of a stream that is read as data is still displayed. Without a handle, that serves only an error's message. */
+const allowanceOf = ({ givesJob }: Plan): number => (givesJob ? 1024 : 128) * 1024
+
 /** Also gives the tasks that must run for as long as the job does. Adopted leftovers inherit their job's feed. */
 export const connectIo = Effect.fnUntraced(function* (
   entry: Entry,
@@ -32,7 +35,7 @@ export const connectIo = Effect.fnUntraced(function* (
   const tasks: Array<Effect.Effect<unknown>> = []
   const raw = plan.raw && new RawOutput(entry, tree)
   if (raw && plan.raw) tasks.push(raw.followLeader(plan.raw))
-  const feed = inherited ?? new Feed(raw ? new Map() : tree.outputs, entry.secrets, plan.transcode)
+  const feed = inherited ?? new Feed(raw ? new Map() : tree.outputs, entry.secrets, plan.transcode, allowanceOf(plan))
 
   let screen: LiveScreen | undefined
   if (plan.spec.io._tag === "Pty") {

@@ -1,7 +1,8 @@
 // Feeds a job the input that its options gave, and then the end of it.
 import { Cause, Effect, Stream } from "effect"
 import type { Entry, Live } from "../Entry.ts"
-import type { Callbacks } from "../../backend/Plan.ts"
+import { type Callbacks, IsInput } from "../../backend/Plan.ts"
+import type { Refused } from "../../model/errors.ts"
 import { joinedIfSmall } from "../../output/buffers.ts"
 import { wantsInput } from "../wait/prompt.ts"
 import { send } from "./controls.ts"
@@ -20,23 +21,28 @@ const endTerminalInput = Effect.fnUntraced(function* (live: Live) {
   }
 })
 
-/** Gives false once nobody reads any more, since a program need not read all of its input. */
-const feed = (live: Live, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<boolean, string> => {
-  // A terminal checks each write's lines by itself. For a pipe, one write of many small chunks is much cheaper.
+/** A terminal checks each write's lines by itself. On a pipe, one write of many small chunks is much cheaper. */
+const feed = (live: Live, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Refused> => {
   const writes = live.tree.terminal === undefined ? joinedIfSmall(chunks) : chunks
-  return Effect.matchEffect(
-    Effect.forEach(writes, (bytes) => send(live, bytes), { discard: true }),
-    {
-      onSuccess: () => Effect.succeed(true),
-      onFailure: ({ reason, message }) => (reason === "InputClosed" ? Effect.succeed(false) : Effect.fail(message)),
-    },
-  )
+  const [only] = writes
+  return only && writes.length === 1
+    ? send(live, only)
+    : Effect.forEach(writes, (bytes) => send(live, bytes), { discard: true })
 }
 
 export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Callbacks["stdin"]>): Effect.Effect<void> => {
   const writeAll =
-    stdin === "empty" ? Effect.void : Stream.runForEachWhile(Stream.chunks(stdin), (chunks) => feed(live, chunks))
-  return Effect.matchCauseEffect(entry.layer.layerTime.use(writeAll), {
+    stdin === "empty"
+      ? Effect.void
+      : Stream.runForEachArray(stdin, (chunks) => feed(live, chunks)).pipe(
+          // A program need not read all of its input.
+          Effect.catchTag("Refused", ({ reason, message }) =>
+            reason === "InputClosed" ? Effect.void : Effect.fail(message),
+          ),
+          Effect.provideService(IsInput, true),
+          entry.layer.layerTime.use,
+        )
+  return Effect.matchCauseEffect(writeAll, {
     onSuccess: () => Effect.ignore(live.tree.terminal === undefined ? live.input.end : endTerminalInput(live)),
     // Closing the input now would pass half of it off as the whole.
     onFailure: (cause) => {

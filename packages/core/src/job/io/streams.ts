@@ -53,21 +53,24 @@ export const chunks = (
       : Effect.succeed(subscription)
   })
   const ending = Effect.flatMap(
-    entry.progress.result,
+    Effect.suspend(() => (entry.progress.isEnded ? entry.progress.result : Effect.undefined)),
     (result): Effect.Effect<never, OutputLost | Cause.Done> =>
-      flawInEnding(entry, result, names, reader) ?? Cause.done(),
+      (result && flawInEnding(entry, result, names, reader)) ?? Cause.done(),
   )
-  return Stream.unwrap(
-    Effect.map(
-      Effect.acquireRelease(subscribe, (subscription) => Effect.sync(() => streams.unsubscribe(subscription))),
-      ({ past, relay }) => {
-        const pull = Effect.flatMap(relay.take, (taken) =>
-          Arr.isReadonlyArrayNonEmpty(taken) ? Effect.succeed(taken) : ending,
-        )
-        return Stream.concat(Stream.fromIteratorSucceed(past, 4), Stream.fromPull(Effect.succeed(pull)))
-      },
-    ),
-  )
+  const open = Effect.gen(function* () {
+    const subscription = yield* Effect.acquireRelease(subscribe, (taken) =>
+      Effect.sync(() => streams.unsubscribe(taken)),
+    )
+    const { past, relay } = subscription
+    // The caller has no handle by which to end a job that has outlived its stop, so its stream ends instead.
+    const giveUp = Effect.catch(entry.progress.outcome, () => Effect.sync(() => streams.unsubscribe(subscription)))
+    if (reader === "caller") yield* Effect.forkScoped(giveUp, { startImmediately: true })
+    const pull = Effect.flatMap(relay.take, (taken) =>
+      Arr.isReadonlyArrayNonEmpty(taken) ? Effect.succeed(taken) : ending,
+    )
+    return Stream.concat(Stream.fromIteratorSucceed(past, 4), Stream.fromPull(Effect.succeed(pull)))
+  })
+  return Stream.unwrap(open)
 }
 
 /** Bytes that are not text are a failure, as they are for `shell.string`. */
