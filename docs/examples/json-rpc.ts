@@ -16,7 +16,7 @@ const decode = Schema.decodeEffect(Schema.fromJsonString(Schema.Struct({ id: Sch
 
 await Effect.gen(function* () {
   const shell = yield* Shell
-  const job = yield* shell.start([process.execPath, "-e", server], { log: false })
+  const job = yield* shell.start([process.execPath, "-e", server])
   const answers = new Map<number, Deferred.Deferred<string>>()
 
   const listen = Stream.runForEach(job.lines, ({ stream, text }) =>
