@@ -195,7 +195,8 @@ describe("the end of a session", () => {
     expect(pi.notices).toEqual(notices)
     expect(await pi.call("terminal_list")).toContain("No terminals.")
     expect(await pi.call("bash", { command: "sleep 60 &" })).toContain("now as terminal")
-    expect([pi.shown("notify"), pi.eventsOf("extension_error")]).toEqual([[], []])
+    expect(pi.shown("notify")).toMatchObject([{ message: expect.stringContaining("SIGKILL was sent") }])
+    expect(pi.eventsOf("extension_error")).toEqual([])
   })
 })
 

@@ -6,7 +6,7 @@ import { custody, sharedHost } from "./support/Host.ts"
 import { openTui } from "./support/Tui.ts"
 import { eventually } from "./support/waiting.ts"
 
-const host = sharedHost({ plugins: [custody()], env: { OPENCODE_LOG_LEVEL: "DEBUG" } })
+const host = sharedHost({ plugins: [custody({ logDir: "logs" })], env: { OPENCODE_LOG_LEVEL: "DEBUG" } })
 
 /** Starts a terminal and hands its prompt to the person. */
 const ask = async (session, name, command, { pty = true, message = "Please answer." } = {}) => {

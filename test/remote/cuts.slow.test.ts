@@ -55,7 +55,8 @@ const programs = {
   }),
 }
 
-const isRunning = ({ status }) => status === "running"
+/** The child is adopted as a daemon, and so runs for as long as the link does. */
+const isRunning = ({ status, kind }) => status === "running" && kind !== "leftovers"
 
 describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through %s", (transport) => {
   for (const [name, program] of Object.entries(programs)) {
@@ -86,7 +87,7 @@ describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through
             const ran = readFileSync(runs, "utf8").length
             expect(ran).toBeLessThan(2)
             if (Exit.isFailure(exit)) {
-              expect(exit.cause.reasons).toMatchObject([{ _tag: "Fail" }])
+              expect(exit.cause.reasons, Cause.pretty(exit.cause)).toMatchObject([{ _tag: "Fail" }])
               const { _tag, reason } = Cause.squash(exit.cause)
               seen.add(`${_tag} ${reason}`)
             } else {

@@ -80,18 +80,24 @@ describe.runIf(process.platform === "linux")("at the far end of a command", () =
     expect(yield* shell.string("wc -l", { stdin: Stream.map(Stream.range(1, 20_000), (n) => `${n}\n`) })).toBe("20000")
   })
 
-  test("a secret is masked before it is stored or sent", {}, function* ({ shell, folder, logDir }) {
-    const tapped = ["sh", "-c", `"$@" | tee ${folder}/sent`, "sh", ...serveCommand()]
-    const options = { env: { TOKEN: Redacted.make("made-up-token") } }
-    expect(yield* shell.string("echo $TOKEN", options)).toBe("[REDACTED]")
-    yield* withServices(Remote.layer({ command: tapped, logDir }), function* ({ shell }) {
-      yield* shell.run("echo $TOKEN", { ...options, onOutput: () => Effect.void })
-    })
-    const files = [join(folder, "sent"), ...readdirSync(logDir).map((name) => join(logDir, name))]
-    const texts = files.map((file) => readFileSync(file, "latin1"))
-    expect(texts.filter((text) => text.includes("[REDACTED]"))).toHaveLength(2)
-    expect(texts.join()).not.toContain("made-up-token")
-  })
+  test(
+    "a secret is masked before it is stored, and crosses the link only as data",
+    {},
+    function* ({ shell, folder, logDir }) {
+      const tapped = ["sh", "-c", `"$@" | tee ${folder}/sent`, "sh", ...serveCommand()]
+      const options = { env: { TOKEN: Redacted.make("made-up-token") } }
+      expect(yield* shell.string("echo $TOKEN", options)).toBe("made-up-token")
+      yield* withServices(Remote.layer({ command: tapped, logDir }), function* ({ shell }) {
+        const job = yield* shell.start("echo $TOKEN; exec sleep 60", options)
+        yield* job.waitFor({ text: "\n" })
+        yield* Stream.runHead(job.output)
+      })
+      const files = [join(folder, "sent"), ...readdirSync(logDir).map((name) => join(logDir, name))]
+      const texts = files.map((file) => readFileSync(file, "latin1"))
+      expect(texts.filter((text) => text.includes("[REDACTED]"))).toHaveLength(2)
+      expect(texts.join()).not.toContain("made-up-token")
+    },
+  )
 
   test("a scope does not close before what is bound to its job is released", {}, function* ({ shell }) {
     const order = []

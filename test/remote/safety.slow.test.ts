@@ -23,7 +23,7 @@ const test = (name, body) =>
     ),
   )
 
-const greeting = "effect-custody protocol 1\n"
+const greeting = "effect-custody protocol 2\n"
 
 const frame = (message) => {
   const text = Buffer.from(typeof message === "string" ? message : JSON.stringify(message))
@@ -39,7 +39,14 @@ const startOf = (argv, io = { _tag: "Pipes", session: "own", fds: ["ignore", "ou
   job: 1,
   wantsOutput: false,
   decidesLeftovers: false,
-  plan: { kind: "shell", command: "x", linger: 0, secrets: [], spec: { argv, cwd: "/", env: {}, grace: 0, io } },
+  plan: {
+    kind: "shell",
+    command: "x",
+    linger: 0,
+    log: "spill",
+    secrets: [],
+    spec: { argv, cwd: "/", env: {}, grace: 0, io },
+  },
 })
 
 /** A client that sends these bytes. `heard` is all that it has been sent. */
@@ -99,7 +106,7 @@ describe.runIf(process.platform === "linux")("the sockets", () => {
     const { shell, close } = yield* connect({ client: "app" })
     const job = yield* shell.start("sleep 60")
     const hello = frame({ _tag: "Owner", client: "app", keepFor: 0 })
-    const newer = yield* raw(daemonSocket(runtime), "effect-custody protocol 2\n", hello)
+    const newer = yield* raw(daemonSocket(runtime), "effect-custody protocol 3\n", hello)
     yield* until(() => newer.readableEnded)
     expect([newer.heard, (yield* job.info).status]).toEqual([greeting, "running"])
     yield* close
@@ -107,13 +114,13 @@ describe.runIf(process.platform === "linux")("the sockets", () => {
     const server = createServer((socket) =>
       socket
         .on("error", () => {})
-        .end("effect-custody protocol 2\n")
+        .end("effect-custody protocol 3\n")
         .resume(),
     )
     yield* Effect.addFinalizer(() => Effect.sync(() => server.close()))
     yield* Effect.promise(() => once(server.listen(join(runtime.sockets, "daemon-9.sock")), "listening"))
     expect((yield* Effect.flip(connect())).message).toBe(
-      "The daemon speaks version 2 of the protocol, and this side 1. Use one release on both.",
+      "The daemon speaks version 3 of the protocol, and this side 2. Use one release on both.",
     )
   })
 

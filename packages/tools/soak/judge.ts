@@ -5,7 +5,17 @@ import { Effect } from "effect"
 import { type Capture, type CommandFailed, type Result, TerminalManager } from "effect-custody"
 import type { Fault } from "./faults.ts"
 import { isAlive, kill } from "./machine.ts"
-import { checkBytes, checkLog, checkResult, cutShort, type Fate, naturalEnding, outputOf, summaryOf } from "./model.ts"
+import {
+  checkBytes,
+  checkLog,
+  checkResult,
+  cutShort,
+  type Fate,
+  masked,
+  naturalEnding,
+  outputOf,
+  summaryOf,
+} from "./model.ts"
 import type { Story } from "./story.ts"
 
 export interface Round {
@@ -24,6 +34,9 @@ const excusedDiagnostics: Partial<Record<Fault, RegExp>> = {
 
 /** A layer's first jobs can be interrupted before it has made the log folder. */
 const tooEarly = /its folder was not ready in time/
+
+/** The soak's grace is so short that even a job which obeys SIGTERM can outlast it. */
+const killed = /outlasted its grace/
 
 const lostEnding = "failed SupervisionLost"
 
@@ -78,6 +91,7 @@ export const judge = Effect.fnUntraced(function* (
   for (const diagnostic of diagnostics) {
     assert(
       excusedDiagnostics[fault]?.test(diagnostic) ||
+        killed.test(diagnostic) ||
         (story.opening === "cut" && tooEarly.test(diagnostic)) ||
         (story.closing === "hog" && diagnostic.includes("maxMemory")),
       diagnostic,
@@ -110,7 +124,7 @@ export const checkStream = (story: Story, round: Round, text: string, failure: C
 export const checkCapture = (story: Story, round: Round, capture: Capture): void => {
   const ending = summaryOf(capture)
   const output = capture.frames.map((frame) => (frame.type === "output" ? frame.data : "")).join("")
-  const { stdout } = outputOf(story, true)
+  const stdout = masked(outputOf(story, true).stdout)
   unlessLinkLost(ending)
   if (isLost(round, ending, capture.warnings)) checkBytes("the frames", output, "", stdout)
   else {

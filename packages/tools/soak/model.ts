@@ -1,7 +1,7 @@
 // The model: from a story alone, how its job must end and every byte that it must have written.
 import assert from "node:assert/strict"
 import type { Ending, Result } from "effect-custody"
-import type { Step, Story } from "./story.ts"
+import { secret, type Step, type Story } from "./story.ts"
 
 /** What is typed for a step, and what the script answers. */
 export const exchangeOf = (step: Step): { readonly line: string; readonly answer: string } =>
@@ -20,7 +20,7 @@ export const outputOf = (story: Story, quits: boolean): Output => {
   const lines = [
     ...(story.escapes === "" ? [] : [story.escapes]),
     ...Array.from({ length: story.lines }, (_, index) => `${index + 1}`),
-    ...(story.secret ? ["using [REDACTED]"] : []),
+    ...(story.secret ? [`using ${secret}`] : []),
     ...echo(`!${story.tag}`),
     `ready ${story.tag}`,
     ...story.steps.map(exchangeOf).flatMap(({ line, answer }) => [...echo(line), answer]),
@@ -29,6 +29,9 @@ export const outputOf = (story: Story, quits: boolean): Output => {
   const end = story.pty ? "\r\n" : "\n"
   return { stdout: lines.join(end) + end, stderr: story.pty ? "" : `!${story.tag}\n` }
 }
+
+/** Data, as a display shows it. */
+export const masked = (data: string): string => data.replaceAll(secret, "[REDACTED]")
 
 /** An ending in a few words, without what the system may report in either of two ways. */
 export const summaryOf = ({ status, exitCode, signal, stopReason, error }: Ending): string =>
@@ -95,7 +98,7 @@ export const checkResult = (result: Result, fates: ReadonlyArray<Fate>): void =>
   assert(fate, `it ended as "${ending}", and should as "${fates.map((one) => one.ending).join('" or "')}"`)
   checkBytes("stdout", result.stdout, fate.least.stdout, fate.most.stdout)
   checkBytes("stderr", result.stderr, fate.least.stderr, fate.most.stderr)
-  assert.equal(result.cursor, Buffer.byteLength(result.stdout + result.stderr), "the log's length")
+  assert.equal(result.cursor, Buffer.byteLength(masked(result.stdout + result.stderr)), "the log's length")
   assert.deepEqual(result.survivors, [], "it has survivors")
   if (fate.leftovers !== undefined) assert.equal(result.leftovers.length, fate.leftovers, "the count of its leftovers")
 }
@@ -103,5 +106,5 @@ export const checkResult = (result: Result, fates: ReadonlyArray<Fate>): void =>
 /** A log has both streams. The one line of stderr may stand anywhere in it. */
 export const checkLog = (what: string, log: string, { stdout, stderr }: Output): void => {
   assert(log.includes(stderr), `${what} lacks stderr`)
-  checkBytes(what, log.replace(stderr, ""), stdout)
+  checkBytes(what, log.replace(stderr, ""), masked(stdout))
 }

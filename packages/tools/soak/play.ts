@@ -155,7 +155,15 @@ const attend = Effect.fnUntraced(function* (story: Story, round: Round) {
   const job = yield* open(story, round, caller)
   if (job === undefined) return
   const reader = yield* Effect.forkScoped(Stream.runCollect(job.output))
-  const exact = yield* Effect.forkScoped(Stream.runCollect(job.stdout))
+  const chunks: Array<Uint8Array> = []
+  const exact = yield* Stream.runForEach(job.stdout, (chunk) => Effect.sync(() => chunks.push(chunk))).pipe(
+    Effect.as(false),
+    Effect.catchIf(
+      ({ reason }) => reason === "CutOff",
+      () => Effect.succeed(true),
+    ),
+    Effect.forkScoped,
+  )
   const binding = yield* Effect.map(job.bind(countedReleases), ({ value }) => value)
 
   // A job that has lost its keeper takes no input. Whether it had the right to end is for the judge to say.
@@ -168,7 +176,13 @@ const attend = Effect.fnUntraced(function* (story: Story, round: Round) {
   const result: Result = yield* job.wait
   const followed = Buffer.concat(yield* Fiber.join(reader)).toString()
   yield* judge(story, round, result, fatesOf(story), followed)
-  checkBytes("job.stdout", Buffer.concat(yield* Fiber.join(exact)).toString(), result.stdout)
+  const wasCutOff = yield* Fiber.join(exact)
+  checkBytes("job.stdout", Buffer.concat(chunks).toString(), result.stdout)
+  assert.equal(
+    wasCutOff,
+    result.cutOff?.includes("stdout") ?? false,
+    "job.stdout and the result differ on whether it was cut off",
+  )
   const again = yield* job.stop()
   if (summaryOf(again) === "failed LinkLost") throw new LinkLost()
   assert.deepEqual(again, result, "a stop after the end gave another result")

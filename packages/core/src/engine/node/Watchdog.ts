@@ -38,6 +38,7 @@ export class Watchdog {
   private pause = firstPause
   private closed = false
   private readonly turn = Semaphore.makeUnsafe(1)
+  private inputsKept = 0
   /** Whether it holds pipes that nobody has opened. */
   private stocked = false
   private onAnswer: (() => void) | undefined
@@ -143,10 +144,12 @@ export class Watchdog {
       const fd = used.includes(lastSpare) ? undefined : attempt(() => openSync(path, constants.O_RDWR))
       if (fd === undefined) return undefined
       used.push(lastSpare)
-      this.send("keep")
+      const number = ++this.inputsKept
+      this.send(`keep ${number}`)
       return () => {
         attempt(() => writeSync(fd, "\n"))
         closeSync(fd)
+        this.send(`reap ${number}`)
       }
     })
     // The next ones are made while this job starts, and in their place, which closes the watchdog's ends of these.

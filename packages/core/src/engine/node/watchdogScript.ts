@@ -1,7 +1,8 @@
 // The watchdog's program. It is `sh` because that is small and always there, and because `process.execPath` may be an
 // application. While the host lives it only takes notes. When its input ends, it stops every job that it has a note of.
 // `pipes FD...` asks for a fresh pipe in each of those descriptors, and is answered with an empty line.
-// `keep` asks for a process that holds the first of those pipes open, until a line comes through the last.
+// `keep NUMBER` asks for a process that holds the first of those pipes open, until a line comes through the last.
+// `reap NUMBER` says that this line has been sent.
 //
 // A note is `hold TOKEN GRACE:SIGNAL SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a
 // leading minus sign, processes to spare. Whatever descends from a process shares its fate.
@@ -170,8 +171,10 @@ while read -r verb token note; do
   case $verb in
     hold) eval "job_$token=\$note" ;;
     drop) unset "job_$token" ;;
-    # A fork that fails would end the shell but for "command". Listing its jobs makes it forget those that have ended.
-    keep) command eval keep_input; jobs >/dev/null ;;
+    # A fork that fails would end the shell but for "command".
+    keep) command eval keep_input && eval "kept_$token=$!" ;;
+    # The 1 is no child, and keeps "wait" from meaning all of them. Listing its jobs makes the shell forget the ended.
+    reap) eval "wait \$kept_$token 1; unset kept_$token"; jobs >/dev/null ;;
     pipes) make_pipes $token $note; echo ;;
   esac
 done
