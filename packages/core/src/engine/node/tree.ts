@@ -148,7 +148,8 @@ export const makeTree = (
       while ((yield* members).length > 0) yield* poller.pause(held)
       emptied = true
     }),
-    signal: (name, target) => Effect.promise(() => signal(name, target).finally(poller.hurry)),
+    // A signal follows a listing, and must not arrive after its sender has given up.
+    signal: (name, target) => Effect.uninterruptible(Effect.promise(() => signal(name, target).finally(poller.hurry))),
     drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(child.outputs.values(), (one) => one.drain())))),
     release: (targets) => Effect.promise(() => release(targets)),
     setHeld: (value) => Effect.promise(() => setHeld(value)),
