@@ -36,8 +36,21 @@ onEachEngine((test) => {
     const failure = yield* Effect.flip(shell.string(`${script}; exit 1`, { env }))
     expect(failure.result.stderr).toBe(`${secret}\n`)
     const shown = [result, { ...result, mine: 1 }, [result], failure, encoded].map(printed).join() + failure.message
-    expect(shown + logged.join()).not.toContain(secret)
+    // This is how Node reports an uncaught error.
+    const crash = inspect(failure, { customInspect: false, depth: 9 })
+    expect(shown + logged.join() + crash).not.toContain(secret)
+    expect(crash).not.toMatch(/Uint8Array/)
     expect(JSON.parse(JSON.stringify({ ...result, mine: 1 }))).toMatchObject({ mine: 1, stderr: "[REDACTED]\n" })
+  })
+
+  test("a job that reads another's output masks that one's secrets", function* ({ shell }) {
+    const source = shell.stream("echo token=$PASSWORD", { env })
+    const { stdout } = yield* shell.start("echo token=$PASSWORD", { env })
+    for (const stdin of [source, stdout, shell.stream("cat", { stdin: Stream.decodeText(source) })]) {
+      const { result, message } = yield* Effect.flip(shell.string("cat; exit 1", { stdin }))
+      expect([result.stdout, result.text]).toEqual([`token=${secret}\n`, "token=[REDACTED]\n"])
+      expect(message + printed(result)).not.toContain(secret)
+    }
   })
 
   test("a result without a secret in it is plain data", function* ({ shell }) {

@@ -3,7 +3,7 @@ import { readFileSync, symlinkSync } from "node:fs"
 import { join } from "node:path"
 import { gunzipSync } from "node:zlib"
 import { expect } from "@effect/vitest"
-import { Effect } from "effect"
+import { Effect, Stream } from "effect"
 import { alive, need, until } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
 
@@ -37,6 +37,21 @@ onEachEngine((test, engine) => {
     const { leftovers, diagnostics } = yield* shell.run(`sleep 60 | cat & yes ${quiet} & cat <&0 & echo done`)
     expect([new Set(leftovers.map(({ action }) => action)), diagnostics]).toEqual([new Set(["stop"]), []])
     expect(logged).toEqual([expect.stringContaining("which were stopped")])
+  })
+
+  test("a background command whose input has ended is waited for only while it is busy", function* ({ shell }) {
+    const starts = ["echo word | sleep 60", "sleep 60 <<<word", "sleep 60 <&-", "(echo word | sleep 60; true)"]
+    const idle = yield* shell.run(starts.map((start) => `${start} ${quiet} &`).join(" "))
+    expect([idle.leftovers.length, idle.diagnostics, idle.cutOff]).toEqual([5, [], undefined])
+    const busy = "timeout .6 sh -c 'while :; do :; done'; cat"
+    expect(yield* shell.string(`trap '' QUIT; echo late > >(${busy})`)).toBe("late")
+  })
+
+  test("a reader that is ended for want of the end of its input is a failure", function* ({ shell, folder: cwd }) {
+    const script = "exec > >(gzip >log.gz) 2>&1; seq 1000; sleep 60 &"
+    expect(yield* Effect.flip(shell.string(script, { cwd }))).toMatchObject({ reason: "CutOff" })
+    expect(yield* Effect.flip(Stream.runDrain(shell.stream(script, { cwd })))).toMatchObject({ reason: "CutOff" })
+    expect(yield* shell.string(`(sleep 60 | cat >log) ${quiet} &`, { cwd })).toBe("")
   })
 
   test("on a terminal, the reader of a script's output finishes", function* ({ shell, folder: cwd }) {

@@ -1,7 +1,7 @@
 // `#far`: what `effect-custody/remote` needs of core, to put a wire at the backend boundary. Like `#internal`, it is a
 // private name, and no promise to users.
 export type { Backend, JobRef } from "./backend/Backend.ts"
-export { type Callbacks, IsInput, type Plan } from "./backend/Plan.ts"
+export { type Callbacks, type Plan, ReadingJob } from "./backend/Plan.ts"
 export { defaultsOf } from "./client/planFor.ts"
 export { resolveFromHost } from "./command/environment.ts"
 export { defaultShell } from "./command/shells.ts"

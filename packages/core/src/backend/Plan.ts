@@ -47,8 +47,13 @@ export interface Plan extends Pick<CommandOptions, "name" | "owner" | "key" | "s
   }
 }
 
+/** Has a job mask these secrets too, since its input may hold them. */
+export type TellReader = (secrets: ReadonlyArray<string>) => Effect.Effect<void>
+
 /** A backend sets it while it runs a job's `stdin`, where a job's output within that must not leave anything out. */
-export const IsInput = Context.Reference<boolean>("effect-custody/IsInput", { defaultValue: () => false })
+export const ReadingJob = Context.Reference<TellReader | undefined>("effect-custody/ReadingJob", {
+  defaultValue: () => undefined,
+})
 
 /** The parts of a start that stay with the caller. The backend pulls from them or calls them, and passes only data. */
 export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
@@ -60,6 +65,8 @@ export interface Callbacks extends Pick<CommandOptions, "onOutput" | "onLine"> {
   /** Is told when `onOutput` or `onLine` has failed. */
   readonly onFailure?: ((message: string) => void) | undefined
   readonly stdin?: "empty" | Stream.Stream<Uint8Array, string> | undefined
+  /** The value of `ReadingJob` within `stdin`. */
+  readonly tellReader?: TellReader | undefined
   /** Waits until the caller of a streamed plan has gone. */
   readonly readerGone?: Effect.Effect<void> | undefined
   /** Gives, for each process, a `LeftoverAction` or else a message that says why the policy failed. */

@@ -11,8 +11,8 @@ import { Signal } from "../model/stopping.ts"
 import * as Is from "../model/validate.ts"
 import { excessOf } from "../output/redact/secretLimits.ts"
 import { bind } from "./bind.ts"
+import { feedsReader } from "./feeding.ts"
 import type { Job } from "./Job.ts"
-import { IsInput } from "../backend/Plan.ts"
 import { waitsOf } from "./waits.ts"
 
 const valid = {
@@ -41,8 +41,8 @@ export const stopRequest = (options: StopOptions = {}): Effect.Effect<StopReques
     order: stopOrder,
   }))
 
-const asReader = <A, E>(read: (reader: StreamReader) => Stream.Stream<A, E>): Stream.Stream<A, E> =>
-  Stream.unwrap(Effect.map(IsInput, (isInput) => read(isInput ? "input" : "holder")))
+const asReader = <A, E>(job: JobRef, read: (reader: StreamReader) => Stream.Stream<A, E>): Stream.Stream<A, E> =>
+  Stream.unwrap(Effect.map(feedsReader(job), (isInput) => read(isInput ? "input" : "holder")))
 
 const writeSecret = (
   backend: Backend,
@@ -92,15 +92,15 @@ export const makeJob = (backend: Backend, job: JobRef): Job => ({
   tail: (lines) => Effect.andThen(valid.lines(lines), backend.tail(job, lines)),
   search: (pattern, options = {}) =>
     Effect.andThen(Effect.all([valid.pattern(pattern), valid.search(options)]), backend.search(job, pattern, options)),
-  output: Stream.unwrap(Effect.map(IsInput, (isInput) => backend.output(job, isInput))),
+  output: Stream.unwrap(Effect.map(feedsReader(job), (isInput) => backend.output(job, isInput))),
   stdout: Stream.map(
-    asReader((reader) => backend.chunks(job, ["stdout"], reader)),
+    asReader(job, (reader) => backend.chunks(job, ["stdout"], reader)),
     ({ data }) => data,
   ),
   stderr: Stream.map(
-    asReader((reader) => backend.chunks(job, ["stderr"], reader)),
+    asReader(job, (reader) => backend.chunks(job, ["stderr"], reader)),
     ({ data }) => data,
   ),
-  lines: asReader((reader) => backend.lines(job, ["stdout", "stderr"], reader)),
+  lines: asReader(job, (reader) => backend.lines(job, ["stdout", "stderr"], reader)),
   ...waitsOf(backend, job),
 })

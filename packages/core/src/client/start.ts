@@ -5,6 +5,7 @@ import type { StartError } from "../model/errors.ts"
 import type { CommandOptions } from "../model/options.ts"
 import type { JobInfo } from "../model/Result.ts"
 import { Secrets } from "../output/redact/Secrets.ts"
+import { sharingSecrets } from "./feeding.ts"
 import { makeJob } from "./handle.ts"
 import type { Job } from "./Job.ts"
 import { type Defaults, planFor, type Use } from "./planFor.ts"
@@ -36,13 +37,14 @@ export const startCommand = (
 ): Effect.Effect<JobRef, StartError, Scope.Scope> =>
   Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks: planned }) => {
     const onFailure = (message: string): void => onCallbackFailure?.(Secrets.of(plan.secrets).redact(message))
-    const callbacks = { ...planned, onFailure }
-    if (!plan.streamed) return backend.start(plan, callbacks)
-    const gone = Deferred.makeUnsafe<void>()
-    return Effect.andThen(
-      Effect.addFinalizer(() => Deferred.succeed(gone, undefined)),
-      backend.start(plan, { ...callbacks, readerGone: Deferred.await(gone) }),
-    )
+    return sharingSecrets(backend, plan, { ...planned, onFailure }, (callbacks) => {
+      if (!plan.streamed) return backend.start(plan, callbacks)
+      const gone = Deferred.makeUnsafe<void>()
+      return Effect.andThen(
+        Effect.addFinalizer(() => Deferred.succeed(gone, undefined)),
+        backend.start(plan, { ...callbacks, readerGone: Deferred.await(gone) }),
+      )
+    })
   })
 
 /** The `start` of `Shell` and of `TerminalManager`. */

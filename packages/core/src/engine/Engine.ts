@@ -198,6 +198,12 @@ export interface Traits {
   readonly holdsOutput: boolean | undefined
   /** Its input is a pipe from the job whose writers have gone, so it has only so much left to do. */
   readonly isFinishing: boolean
+  /** Its input is a pipe from the job, whether or not that still has a writer. */
+  readonly isFed?: boolean
+  /** It ignores the keyboard's signals, as what a shell starts with `&` does. In zsh, so does the reader of `>(…)`. */
+  readonly isBackground?: boolean
+  /** The CPU time that it has used, if it is asleep. */
+  readonly sleepsAt?: number | undefined
 }
 
 export interface Reaction {

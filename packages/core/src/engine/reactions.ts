@@ -14,7 +14,7 @@ interface Status extends Pick<Reaction, "program" | "switches"> {
 
 const shells = /^(?:a|ba|da|k|mk|z|fi|tc|c)?sh$|^busybox$/
 
-const statusOf = (pid: number): Status => {
+export const statusOf = (pid: number): Status => {
   const text = attempt(() => (isOwnProc() ? readProc(`${pid}/status`) : undefined)) ?? ""
   const has = (field: string): Status["catches"] => {
     const mask = BigInt(`0x${new RegExp(`^${field}:\\s*(\\w+)`, "m").exec(text)?.[1] ?? 0}`)

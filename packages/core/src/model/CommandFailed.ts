@@ -37,7 +37,7 @@ const faultOf = (result: Result, reading: Reading): readonly [CommandFailed["rea
     return ["Truncated", `wrote ${result.stdoutOmittedBytes} bytes more than maxBuffer allows. Raise it, or use stream`]
   }
   if (result.cutOff?.includes("stdout")) {
-    return ["CutOff", `left a process that was ended with its stdout still open. ${cutOffCure}`]
+    return ["CutOff", `left a process that was ended before it had finished with its stdout. ${cutOffCure}`]
   }
   // In output that was transcoded, U+FFFD stands for the bytes that were not text.
   const { stdoutBytes, lossy, stdout } = result

@@ -102,7 +102,7 @@ export const ResultFields = Schema.Struct({
       jobId: optional(Schema.String),
     }),
   ),
-  /** The streams that a leftover still had open when it was ended, and which may therefore lack their end. */
+  /** The streams that a leftover still had open, or was still at work on, when it was ended. */
   cutOff: optional(Schema.Array(Schema.Literals(["stdout", "stderr"]))),
   /** Of a pipeline: how each stage ended, as the system reported it. */
   stages: optional(

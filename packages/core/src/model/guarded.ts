@@ -27,6 +27,7 @@ class Display {
 }
 
 const streams = ["stdout", "stderr"] as const
+const dataKeys = [...streams, "stdoutBytes", "stderrBytes"] as const
 
 export const isGuarded = (result: object): result is Result & { readonly [ShowId]: Display } => ShowId in result
 
@@ -66,6 +67,10 @@ const refusal = (result: Result, stream: StreamName): OutputLost => {
 /** Makes a result display itself through `show`, and throw when a stream that is not whole is read. */
 export const guardResult = (plain: Result, show: Show): Result => {
   const result = { ...plain, ...hooks, [ShowId]: new Display(show) }
+  // Node's report of an uncaught error uses none of the hooks, but it also calls no getter.
+  for (const key of dataKeys.filter((key) => key in plain)) {
+    Object.defineProperty(result, key, { get: () => plain[key], enumerable: true })
+  }
   for (const stream of streams.filter((stream) => isCapped(plain, stream))) {
     const get = (): never => {
       throw refusal(plain, stream)

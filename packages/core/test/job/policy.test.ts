@@ -119,14 +119,14 @@ fakeTest(
   "a leftover that is at work on the output gets ten seconds, and a daemon is adopted",
   function* ({ shell, processes }) {
     const job = yield* shell.start(["a"])
-    const worker = Object.assign(processes[0].fork(["sort"]), { isFinishing: true })
+    const worker = Object.assign(processes[0].fork(["sort"]), { isFinishing: true, holdsOutput: false })
     const daemon = Object.assign(processes[0].fork(["redis"]), { ownSession: true, holdsOutput: false })
     processes[0].exit(0)
     yield* TestClock.adjust(10_199)
     expect(worker.alive).toBe(true)
     expect(yield* after(1, job.wait)).toMatchObject({
       leftovers: [{ action: "stop" }, { action: "adopt" }],
-      cutOff: ["stdout", "stderr"],
+      cutOff: ["stdout"],
       diagnostics: [expect.stringContaining("still at work")],
     })
     expect(daemon.alive).toBe(true)

@@ -2,7 +2,7 @@
 import { resolve } from "node:path"
 import { Cause, Deferred, Effect, Exit, Predicate, type Scope, Stream } from "effect"
 import { type Frame, type OutputChunk, Refused, type Unavailable } from "effect-custody"
-import { type Backend, callerClosed, type Callbacks, callingBack, IsInput, type Plan } from "#far"
+import { type Backend, callerClosed, type Callbacks, callingBack, type Plan, ReadingJob } from "#far"
 import type * as Data from "../wire/data.ts"
 import { unavailable } from "../wire/handshake.ts"
 import { FarJob } from "./FarJob.ts"
@@ -38,7 +38,7 @@ const pieceBytes = 2 ** 20
 
 /** Joins the chunks of stdin that are ready, and cuts them into pieces that each fit in one message. */
 const inPieces = (stdin: Stream.Stream<Uint8Array, string>): Stream.Stream<Uint8Array, string> =>
-  Stream.chunks(Stream.provideService(stdin, IsInput, true)).pipe(
+  Stream.chunks(stdin).pipe(
     Stream.catchCause((cause) => Stream.fail(String(Cause.squash(cause)))),
     Stream.flatMap((chunks) => {
       const bytes = Buffer.concat(chunks)
@@ -55,7 +55,11 @@ const keptOf = (callbacks: Callbacks, lineBytes: number): Kept | undefined => {
   const deliver = callingBack(lineBytes, (problem) => problems.push(problem), callbacks)
   const onChunks = (chunks: ReadonlyArray<OutputChunk>): Effect.Effect<ReadonlyArray<string>> =>
     Effect.map(Effect.forEach(chunks, deliver, { discard: true }), () => problems.splice(0))
-  return { stdin: stdin ? inPieces(stdin) : undefined, onChunks: (onOutput ?? onLine) && onChunks, leftovers }
+  return {
+    stdin: stdin && inPieces(Stream.provideService(stdin, ReadingJob, callbacks.tellReader)),
+    onChunks: (onOutput ?? onLine) && onChunks,
+    leftovers,
+  }
 }
 
 /** Runs a call that makes a job under a new lease. If the call fails or is interrupted, that is cleaned up at once. */

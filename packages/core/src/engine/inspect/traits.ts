@@ -5,6 +5,7 @@ import { attempt } from "../../common/attempt.ts"
 import { isOwnProc, linkProc, listProc, readProc, readStat } from "../../common/procfs.ts"
 import type { Member, Traits } from "../Engine.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
+import { statusOf } from "../reactions.ts"
 
 /** A job's leaders, and its input and outputs as `/proc` spells them. An output is missing if that is not known. */
 export interface Landmarks {
@@ -33,19 +34,22 @@ const fromProc = (members: ReadonlyArray<Listed>, { leaders, input, outputs }: L
     [...descriptors].some(([pid, fds = []]) => [...fds].some(([fd, name]) => name === pipe && isForWriting(pid, fd)))
   // A shell gives a background command /dev/null to read, and the reader of `> >(…)` a pipe that the command wrote to.
   // Some programs close that pipe once they have read all of it.
-  const isFinishing = (pid: number, pipe: string | undefined): boolean =>
+  const isFed = (pid: number, pipe: string | undefined): boolean =>
     pipe === undefined ||
-    (attempt(() => statSync(`/proc/${pid}/fd/0`).isFIFO()) === true &&
-      ![input, linkProc("self/fd/0")].includes(pipe) &&
-      !hasWriter(pipe))
+    (attempt(() => statSync(`/proc/${pid}/fd/0`).isFIFO()) === true && ![input, linkProc("self/fd/0")].includes(pipe))
   return members.map((member) => {
     const [fds, stat] = [descriptors.get(member.pid), readStat(member.pid)]
     const isKnown = fds !== undefined && !outputs.includes(undefined)
+    const [pipe, { ignores, switches }] = [fds?.get(0), statusOf(member.pid)]
+    const fed = fds !== undefined && isFed(member.pid, pipe)
     return {
       ...member,
       hasOwnSession: stat !== undefined && !sessions.includes(stat.session),
       holdsOutput: isKnown ? [...fds.values()].some((name) => name !== undefined && outputs.includes(name)) : undefined,
-      isFinishing: fds !== undefined && isFinishing(member.pid, fds.get(0)),
+      isFinishing: fed && (pipe === undefined || !hasWriter(pipe)),
+      isFed: fed,
+      isBackground: ignores("SIGQUIT"),
+      sleepsAt: switches === undefined ? undefined : stat?.cpu,
     }
   })
 }

@@ -1,7 +1,7 @@
 // Feeds a job the input that its options gave, and then the end of it.
 import { Cause, Effect, Stream } from "effect"
 import type { Entry, Live } from "../Entry.ts"
-import { type Callbacks, IsInput } from "../../backend/Plan.ts"
+import { type Callbacks, ReadingJob } from "../../backend/Plan.ts"
 import type { Refused } from "../../model/errors.ts"
 import { joinedIfSmall } from "../../output/buffers.ts"
 import { wantsInput } from "../wait/prompt.ts"
@@ -30,16 +30,16 @@ const feed = (live: Live, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void
     : Effect.forEach(writes, (bytes) => send(live, bytes), { discard: true })
 }
 
-export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Callbacks["stdin"]>): Effect.Effect<void> => {
+export const feedStdin = (entry: Entry, live: Live, { stdin, tellReader }: Callbacks): Effect.Effect<void> => {
   const writeAll =
-    stdin === "empty"
+    stdin === "empty" || stdin === undefined
       ? Effect.void
       : Stream.runForEachArray(stdin, (chunks) => feed(live, chunks)).pipe(
           // A program need not read all of its input.
           Effect.catchTag("Refused", ({ reason, message }) =>
             reason === "InputClosed" ? Effect.void : Effect.fail(message),
           ),
-          Effect.provideService(IsInput, true),
+          Effect.provideService(ReadingJob, tellReader),
           entry.layer.layerTime.use,
         )
   return Effect.matchCauseEffect(writeAll, {

@@ -31,7 +31,10 @@ const flawInEnding = (
   if (reader === "input" && status !== "exited") return lost(entry, "CutOff", `it ${describeEnding(result)}`)
   // A command that has failed is reported to its caller as that.
   const cut = reader === "caller" && exitCode !== 0 ? undefined : names.find((name) => result.cutOff?.includes(name))
-  return cut && lost(entry, "CutOff", `a process that it left was ended with its ${cut} still open. ${cutOffCure}`)
+  return (
+    cut &&
+    lost(entry, "CutOff", `a process that it left was ended before it had finished with its ${cut}. ${cutOffCure}`)
+  )
 }
 
 /** The caller of `shell.stream` or `shell.lines` takes the subscription that its plan has reserved. */

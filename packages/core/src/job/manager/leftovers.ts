@@ -14,7 +14,7 @@ import { stopTree } from "./stopTree.ts"
 export interface Aftermath {
   readonly leftovers: Result["leftovers"]
   readonly survivors: ReadonlyArray<Member>
-  /** The streams that leftovers still had open when they were stopped. */
+  /** As in `Result`. */
   readonly cutOff?: ReadonlyArray<StreamName>
 }
 
@@ -29,18 +29,31 @@ export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): bool
   stop !== undefined &&
   !(plan.raw !== undefined && scope.owner === "nobody" && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
 
-/** Time in which the host makes the leftovers wait does not count. */
-const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn.Return<void> {
+/**
+ * A background command that was given a here-document looks like a reader of the output, and may be a server. So it
+ * counts only if some leftover has been busy since the last look.
+ */
+const isAtWork = (members: ReadonlyArray<Sorted>, before: ReadonlyArray<Sorted>): boolean => {
+  const earlier = new Map(before.map(({ pid, sleepsAt }) => [pid, sleepsAt]))
+  const isBusy = members.some(({ pid, sleepsAt }) => sleepsAt === undefined || sleepsAt !== earlier.get(pid))
+  return members.some(({ kind, isBackground }) => kind === "finishing" && (isBusy || !isBackground))
+}
+
+/** Gives whether a leftover was still at work in the end. Time in which the host makes them wait does not count. */
+const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn.Return<boolean> {
   const isHeldUp = Effect.sync(() => live.output.feed.paused)
-  const isAtWork = Effect.map(sortedMembers(live), (members) => members.some(({ kind }) => kind === "finishing"))
   yield* lingerUnlessHeldUp(entry.plan.linger, isHeldUp)
-  if (!(yield* isAtWork)) return
+  let members = yield* sortedMembers(live)
+  if (!isAtWork(members, [])) return false
   for (let left = finishingTime; left > 0; left -= longestPause) {
     yield* lingerUnlessHeldUp(longestPause, isHeldUp)
+    const before = members
+    members = yield* sortedMembers(live)
     // What the last of them has left behind gets its own time to exit.
-    if (!(yield* isAtWork)) return yield* lingerUnlessHeldUp(entry.plan.linger, isHeldUp)
+    if (!isAtWork(members, before)) return yield* Effect.as(lingerUnlessHeldUp(entry.plan.linger, isHeldUp), false)
   }
   entry.report(`A process that the job left was still at work on its output after ${finishingTime / 1000} seconds.`)
+  return true
 })
 
 const byKind = (entry: Entry, { kind }: Sorted): LeftoverAction => {
@@ -82,9 +95,12 @@ export const settleLeftovers = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Aftermath> {
   const { plan, requests } = entry
   const { tree, output } = live
-  const turn =
-    plan.raw === undefined ? linger(entry, live) : Effect.andThen(linger(entry, live), requests.stopRequested)
-  yield* Effect.raceAllFirst([tree.emptied, requests.changed.until(() => isBeingStopped(entry)), turn])
+  const turn = Effect.tap(linger(entry, live), plan.raw === undefined ? Effect.void : requests.stopRequested)
+  const early = Effect.raceFirst(
+    tree.emptied,
+    requests.changed.until(() => isBeingStopped(entry)),
+  )
+  const ranOut = yield* Effect.raceFirst(Effect.as(early, false), turn)
   yield* tree.drain
   const members = requests.isLetGo ? [] : yield* sortedMembers(live)
   const actions = yield* decide(entry, members, ask)
@@ -111,7 +127,12 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   if (stopped.length > 0 && plan.raw === undefined) {
     yield* Effect.logWarning(`Job ${entry.id} left processes behind, which were stopped: ${listOf(entry, stopped)}.`)
   }
-  return { leftovers, survivors, cutOff: stopped.some(({ holdsOutput }) => holdsOutput) ? openStreams : [] }
+  const cutOff = new Set(stopped.some(({ holdsOutput }) => holdsOutput) ? openStreams : [])
+  // What the command wrote to such a reader is lost, wherever the reader was to put it.
+  const isReader = ({ kind, isFed, isBackground }: Sorted): boolean =>
+    (ranOut && kind === "finishing") || (kind !== "daemon" && isFed === true && !isBackground)
+  if (stopped.some(isReader)) cutOff.add("stdout")
+  return { leftovers, survivors, cutOff: [...cutOff] }
 })
 
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */

@@ -11,7 +11,7 @@ import type { Entry, Live } from "../Entry.ts"
  */
 export type Kind = "shared" | "daemon" | "finishing" | "other"
 
-export interface Sorted extends Member {
+export interface Sorted extends Member, Pick<Traits, "isFed" | "isBackground" | "sleepsAt"> {
   readonly kind: Kind
   readonly holdsOutput: boolean
 }
@@ -28,11 +28,13 @@ const sort = (members: ReadonlyArray<Member & Traits>, isOutputOpen: boolean): R
   const lines = members.map((member) => ({ member, line: ancestry(member, byPid) }))
   const attached = new Set(lines.flatMap(({ member, line }) => (holds(member) ? line.slice(-1) : [])))
   return lines.map(({ member, line }) => {
-    const [{ pid, ppid, argv }, root = member] = [member, line.at(-1)]
+    const root = line.at(-1) ?? member
     let kind: Kind = member.isFinishing ? "finishing" : "other"
     if (root.hasOwnSession && !attached.has(root)) kind = "daemon"
     if (line.some((one) => shared.has(one))) kind = "shared"
-    return { pid, ppid, argv, kind, holdsOutput: holds(member) }
+    // In `(a | b) &`, bash leaves the signals as they were, but the subshell that waits for them reads no pipe.
+    const isBackground = member.isBackground === true || root.isFed === false
+    return { ...member, kind, isBackground, holdsOutput: holds(member) }
   })
 }
 
