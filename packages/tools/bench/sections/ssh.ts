@@ -2,13 +2,13 @@
 import { execFile } from "node:child_process"
 import { existsSync } from "node:fs"
 import { promisify } from "node:util"
-import { Context, Effect, Layer, type Scope } from "effect"
+import { Context, Effect, Layer, Logger, type Scope } from "effect"
 import { layer, Shell } from "effect-custody"
 import * as Remote from "effect-custody/remote"
 import { readProc } from "#internal"
 import { interruptedCaller, killedClient, silentLink } from "../../ssh/endings.ts"
 import { serve, type Sshd, sshdPath, startSshd } from "../../ssh/sshd.ts"
-import { heading, interleave, median, scratch, table, targets, timed } from "../measure.ts"
+import { heading, interleave, median, table, targets, timed } from "../measure.ts"
 import { check } from "../subjects.ts"
 
 check(existsSync(sshdPath), `OpenSSH's server at ${sshdPath}`)
@@ -54,7 +54,7 @@ const endings = Effect.fnUntraced(function* (sshd: Sshd, isDeaf: boolean) {
 const { open, fresh, willing, deaf } = await Effect.gen(function* () {
   const sshd = yield* startSshd
   return { ...(yield* runs(sshd)), willing: yield* endings(sshd, false), deaf: yield* endings(sshd, true) }
-}).pipe(Effect.scoped, Effect.provide(layer({ logDir: scratch() })), Effect.runPromise)
+}).pipe(Effect.scoped, Effect.provide(Layer.provideMerge(layer(), Logger.layer([]))), Effect.runPromise)
 
 heading("Over ssh", "OpenSSH on loopback. Median milliseconds to run `true` in the far end's shell.")
 table(["", "ms"], ["`shell.run` over an open link", open], ["A fresh `ssh host true`", fresh])

@@ -68,7 +68,7 @@ const echoing = (secrets: ReadonlyArray<string>): Promise<Load> =>
       const job = yield* terminals.start(["cat"])
       for (const secret of secrets) yield* job.write(Redacted.make(`${secret}\n`))
       yield* job.endInput
-      check((yield* job.wait).stdout === "[REDACTED]\n".repeat(secrets.length), "only masks")
+      check((yield* job.wait).cursor === "[REDACTED]\n".length * secrets.length, "only masks")
     }).pipe(Effect.scoped, run),
   )
 

@@ -72,12 +72,13 @@ export class Input {
     return Effect.suspend(() => {
       const { terminal } = this.tree
       const isFree = terminal === undefined && this.line.size === 0 && this.hasRoom
-      const bytes = typeof data === "string" ? Buffer.from(data) : data
-      if (isFree && prepare === undefined) return this.enqueue(bytes, admit)
-      const checked = Effect.andThen(prepare ?? Effect.void, () =>
+      // Text is encoded only in its turn, so that writes which wait hold no copy.
+      const encode = (): Uint8Array => (typeof data === "string" ? Buffer.from(data) : data)
+      if (isFree && prepare === undefined) return this.enqueue(encode(), admit)
+      const checked = Effect.tap(Effect.map(prepare ?? Effect.void, encode), (bytes) =>
         terminal === undefined ? Effect.void : this.countLines(bytes, terminal),
       )
-      const enqueued = Effect.map(checked, () => this.enqueue(bytes, admit))
+      const enqueued = Effect.map(checked, (bytes) => this.enqueue(bytes, admit))
       // A terminal's mode can change while it takes one write, so the next is checked only after that.
       return terminal === undefined ? Effect.flatten(this.inTurn(enqueued)) : this.inTurn(Effect.flatten(enqueued))
     })
