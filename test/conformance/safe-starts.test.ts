@@ -41,6 +41,11 @@ describe.runIf(process.platform === "linux")("on Linux", () =>
       expect(results.map(({ signal }) => signal)).toEqual(Array(16).fill("SIGRTMIN"))
     })
 
+    test("the end of a job in the host's group hangs up on nobody there", function* ({ shell }) {
+      const host = join(import.meta.dirname, "../probes/fixtures/orphanedGroup.ts")
+      expect(yield* shell.string([process.execPath, host, engine])).toBe("SIGKILL")
+    })
+
     test("a uid alone brings that user's group, or else the group of nobody", function* ({ shell, context }) {
       context.skip(process.getuid() !== 0, "only root may become another user")
       const groups = (options) => shell.string(["id", "-G"], { cwd: "/", ...options })

@@ -40,6 +40,7 @@ static void announce(const struct start *start, pid_t leader, int input_end) {
 // Starts the stages in order, each reading a pipe from the one before. Gives 0 or an errno.
 static int start_stages(const struct start *start, const int ends[3]) {
   int error = 0, upstream = -1;
+  spawn_begin();
   while (!error && leader_count < start->stage_count) {
     int joint[2] = {-1, -1};
     bool last = leader_count + 1 == start->stage_count;
@@ -56,6 +57,7 @@ static int start_stages(const struct start *start, const int ends[3]) {
     close_fd(&joint[1]);
     upstream = joint[0];
   }
+  spawn_end();
   close_fd(&upstream);
   return error;
 }

@@ -33,6 +33,14 @@ void spawn_in_hosts_group(void) {
   setpgid(0, 0);
 }
 
+void spawn_begin(void) {
+  if (hosts_group) setpgid(0, hosts_group);
+}
+
+void spawn_end(void) {
+  if (hosts_group) setsid();
+}
+
 static char job_score[16];
 static int job_score_length;
 

@@ -12,10 +12,13 @@ export class Keepers {
   private known: Address | string | undefined
   /** The keeper of a job that left nothing behind. It spares the next job a connection and a fork. */
   private spare: Link | undefined
+  /** A keeper whose job is in the host's session has left that session, and so cannot start another there. */
+  private readonly isReusing: boolean
 
   constructor(binary: string, identity: string, mode: HelperMode) {
     this.helper = launchHelper(binary, mode)
     this.identity = identity
+    this.isReusing = mode !== "join"
   }
 
   /** Whether a host with these credentials may start jobs here. */
@@ -38,7 +41,7 @@ export class Keepers {
 
   /** Offers a link whose job is over. Gives whether it was kept. */
   giveBack(link: Link): boolean {
-    if (this.spare !== undefined || !this.helper.usable()) return false
+    if (!this.isReusing || this.spare !== undefined || !this.helper.usable()) return false
     this.spare = link
     return true
   }
