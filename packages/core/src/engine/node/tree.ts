@@ -1,13 +1,11 @@
 // Joins a child and its family into a tree, and ends it.
 import { Array as Arr, Deferred, Effect } from "effect"
 import type { Delivery, Spec, Target, Tree } from "../Engine.ts"
-import { HeldInputs } from "../files/holdInputs.ts"
+import { HeldInputs, pipeOf } from "../files/holdInputs.ts"
 import { listeningPorts, wantsInput } from "../inspect/index.ts"
 import { treeExit } from "../stages.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
 import { type Landmarks, withTraits } from "../inspect/traits.ts"
-import { attempt } from "../../common/attempt.ts"
-import { linkProc } from "../../common/procfs.ts"
 import { reactionsOf } from "../reactions.ts"
 import type { Child } from "./Child.ts"
 import type { Diagnostics } from "./diagnostics.ts"
@@ -112,14 +110,19 @@ export const makeTree = (
     if (value && released.size === 0) await drains.standDown()
   }
 
+  const showMembers = Effect.map(members, (found) => {
+    shown = found.map(({ pid }) => pid)
+    return found
+  })
+
   /** Both ends of a pipe have one name, which those of a socket do not. */
   const landmarks = (): Landmarks => ({
     leaders: leaders.map((one) => one.child.pid),
     input: child.input,
     outputs: [...child.outputs.values()].flatMap((output) => {
+      if (child.terminal !== undefined) return [child.input]
       const fd = output.descriptor()
-      if (child.terminal !== undefined || fd === undefined) return child.terminal === undefined ? [] : [child.input]
-      return [attempt(() => linkProc(`self/fd/${fd}`)?.match(/^pipe:.*/)?.[0])]
+      return fd === undefined ? [] : [pipeOf(process.pid, fd)]
     }),
   })
 
@@ -131,15 +134,9 @@ export const makeTree = (
     outputs: child.outputs,
     terminal: child.terminal,
     exit,
-    members: Effect.map(members, (found) => {
-      shown = found.map(({ pid }) => pid)
-      return found
-    }),
+    members: showMembers,
     processes: meter === undefined ? members : Effect.map(members, (found) => found.map(withUsage)),
-    traits: Effect.flatMap(members, (found) => {
-      shown = found.map(({ pid }) => pid)
-      return withTraits(found, landmarks(), platform)
-    }),
+    traits: Effect.flatMap(showMembers, (found) => withTraits(found, landmarks(), platform)),
     usage: meter?.usage ?? Effect.succeed({}),
     overLimit: meter?.overLimit ?? Effect.never,
     reactions: (signal) => Effect.map(members, (found) => reactionsOf(found, signal)),

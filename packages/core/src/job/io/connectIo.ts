@@ -72,6 +72,7 @@ export const connectIo = Effect.fnUntraced(function* (
   const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
-  if (writable && callbacks.stdin !== undefined) tasks.push(feedStdin(entry, live, callbacks))
+  if (writable && callbacks.stdin !== undefined)
+    tasks.push(feedStdin(entry, live, callbacks.stdin, callbacks.tellReader))
   return { live, tasks }
 })

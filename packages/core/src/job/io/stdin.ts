@@ -30,9 +30,14 @@ const feed = (live: Live, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void
     : Effect.forEach(writes, (bytes) => send(live, bytes), { discard: true })
 }
 
-export const feedStdin = (entry: Entry, live: Live, { stdin, tellReader }: Callbacks): Effect.Effect<void> => {
+export const feedStdin = (
+  entry: Entry,
+  live: Live,
+  stdin: NonNullable<Callbacks["stdin"]>,
+  tellReader: Callbacks["tellReader"],
+): Effect.Effect<void> => {
   const writeAll =
-    stdin === "empty" || stdin === undefined
+    stdin === "empty"
       ? Effect.void
       : Stream.runForEachArray(stdin, (chunks) => feed(live, chunks)).pipe(
           // A program need not read all of its input.
