@@ -10,21 +10,18 @@ const project = (name: string, include: Array<string>, exclude: Array<string>, o
   test: { name, include, exclude: ["**/node_modules", ...exclude], ...options },
 })
 
-const host = ["test/host/**/*.test.ts"]
+const host = ["test/hosts/**/*.test.ts"]
 
 const platforms = ["test/platforms/**/*.test.ts"]
 
 const slow = [
-  "{packages,test}/**/*.slow.test.ts",
+  "test/**/*.slow.test.ts",
   // These build the helper with sanitizers.
   "packages/supervisor/test/{faults,protocol}.test.ts",
 ]
 
 /** These mock a module or watch one load, so each needs a process of its own. */
-const isolated = [
-  "packages/core/test/output/{loading,logs}.test.ts",
-  "packages/core/test/job/{endings,fallback}.test.ts",
-]
+const isolated = ["test/unit/output/{loading,logs}.test.ts", "test/unit/job/{endings,fallback}.test.ts"]
 
 const fromTools = createRequire(new URL("test/tools/", import.meta.url))
 
@@ -33,7 +30,7 @@ const oldestEffect: TestProjectInlineConfiguration = {
   ...project(
     "effect-4.0.6",
     [
-      "packages/core/test/{capture,command,job,output}/*.test.ts",
+      "test/unit/{capture,command,job,output}/*.test.ts",
       "test/probes/{effect-version,failed-signal,interrupted-start,stranded-prompt}.test.ts",
     ],
     slow,
@@ -63,7 +60,7 @@ export default [
   project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...platforms, ...slow, ...isolated], { isolate: false }),
   project("quick:isolated", isolated, []),
   project("slow", slow, [...host, ...platforms]),
-  project("slow:host", host, [], { globalSetup: ["test/host/install.ts"] }),
+  project("slow:host", host, [], { globalSetup: ["test/hosts/install.ts"] }),
   oldestEffect,
   // Emulation is slow, and slower still on a busy machine.
   project("platforms", platforms, [], {

@@ -4,6 +4,7 @@ import { execFileSync } from "node:child_process"
 import { cpSync, existsSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { build, type Plugin } from "esbuild"
+import { embeddable } from "../supervisor/helpers.ts"
 
 const here = import.meta.dirname
 const root = join(here, "../..")
@@ -18,15 +19,6 @@ const peers: Plugin = {
     ),
 }
 
-/** The built module holds the helpers, which its source does not. An app that bundles this package needs them. */
-const helpers: Plugin = {
-  name: "helpers",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /^\.\/embedded\.ts$/ }, () => ({
-      path: join(root, "dist/core/src/engine/embedded.js"),
-    })),
-}
-
 rmSync(dist, { recursive: true, force: true })
 
 const { metafile } = await build({
@@ -39,7 +31,8 @@ const { metafile } = await build({
   target: "node20.19",
   // Loaded only for a terminal, which a CommandExecutor never opens.
   external: ["node-pty", "@xterm/*"],
-  plugins: [peers, helpers],
+  plugins: [peers],
+  define: { EMBEDDED_HELPERS: JSON.stringify(embeddable()) },
   metafile: true,
 })
 

@@ -1,5 +1,5 @@
 // Builds this machine's helper into dist/supervisor. Failing to is no error: the `node` engine needs no helper.
-import { build, embed, type Helper, isCurrent, nameOf, published, remove } from "./helpers.ts"
+import { build, type Helper, isCurrent, nameOf, native, published, remove } from "./helpers.ts"
 
 // musl comes first because its binary is a tenth of the size, and forks faster.
 const compilers = process.env.CC ? [process.env.CC] : ["musl-gcc", "cc", "gcc", "clang"]
@@ -25,11 +25,9 @@ const report = (helpers: ReadonlyArray<Helper>): void => {
   if (missing.length > 0) console.error(`It has none for ${list(missing)}: "npm run build:helpers" builds them all.`)
 }
 
-const native: ReadonlyArray<Helper> = process.platform === "linux" ? [{ os: "linux", arch: process.arch }] : []
 const helpers = [...published, ...native]
 
 for (const helper of native) if (process.env.CC || !isCurrent(helper)) buildNative(helper)
 // What cross.ts has built is kept until its source changes. After that it might speak another protocol than the host.
 for (const helper of helpers) if (!isCurrent(helper)) remove(helper)
-embed(helpers.filter(isCurrent))
 if (["pack", "publish"].includes(process.env.npm_command ?? "")) report(helpers)

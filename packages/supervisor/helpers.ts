@@ -1,18 +1,8 @@
 // The helpers that a package can hold, and their files in dist/supervisor.
-import {
-  copyFileSync,
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  renameSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs"
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, readFileSync, rmSync, statSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { deflateRawSync } from "node:zlib"
-import { binaryPathFor } from "#internal"
+import { binaryPathFor } from "../custody/src/engine/binary.ts"
 import { compile } from "./compile.ts"
 
 export interface Helper {
@@ -27,11 +17,12 @@ export const published: ReadonlyArray<Helper> = [
   { os: "win32", arch: "x64" },
 ]
 
+/** The one that this machine's own compiler can build. */
+export const native: ReadonlyArray<Helper> = process.platform === "linux" ? [{ os: "linux", arch: process.arch }] : []
+
 export const nameOf = ({ os, arch }: Helper): string => `${os === "linux" ? "Linux" : "Windows"} ${arch}`
 
 const fileOf = ({ os, arch }: Helper): string => join(import.meta.dirname, "../..", binaryPathFor(os, arch))
-
-const embeddedModule = join(import.meta.dirname, "../../dist/core/src/engine/embedded.js")
 
 const noticeOf = (helper: Helper): string => `${fileOf(helper)}.LICENSE`
 
@@ -51,18 +42,16 @@ export const remove = (helper: Helper): void => {
   for (const file of [fileOf(helper), noticeOf(helper)]) rmSync(file, { force: true })
 }
 
-/** Writes the helpers into the built library as well, so that a bundler takes them along. */
-export const embed = (helpers: ReadonlyArray<Helper>): void => {
-  const entries = helpers.map((helper) => [
-    binaryPathFor(helper.os, helper.arch),
-    deflateRawSync(readFileSync(fileOf(helper)), { level: 9 }).toString("base64"),
-  ])
-  const draft = `${embeddedModule}.${process.pid}`
-  const comment =
-    "// The programs in dist/supervisor, deflated and in base64, for bundles. Their licences are there too."
-  writeFileSync(draft, `${comment}\nexport const embedded = ${JSON.stringify(Object.fromEntries(entries), null, 2)}\n`)
-  renameSync(draft, embeddedModule)
-}
+/** The helpers that are built, each by its path in the package, deflated and in base64. */
+export const embeddable = (): Record<string, string> =>
+  Object.fromEntries(
+    [...published, ...native]
+      .filter(isCurrent)
+      .map((helper) => [
+        binaryPathFor(helper.os, helper.arch),
+        deflateRawSync(readFileSync(fileOf(helper)), { level: 9 }).toString("base64"),
+      ]),
+  )
 
 const flags = {
   linux: ["-O2", "-static", "-s", "-fstack-protector-strong", "-Wl,--gc-sections"],

@@ -1,27 +1,53 @@
-// Builds `dist`: the libraries through tsc, then each package's own `build.ts`, if it has one.
+// Builds `dist`: the helper, the compiler's declarations, the library, and one bundle for the CLI and pi.
 import { execFileSync } from "node:child_process"
-import { existsSync, globSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { globSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { importByModule } from "./bundle.ts"
+import { build } from "rolldown"
+import { embeddable } from "../supervisor/helpers.ts"
 
-const packages = join(import.meta.dirname, "..")
+const root = join(import.meta.dirname, "../..")
+const source = join(root, "packages/custody/src")
+const dist = join(root, "dist")
 
 const node = (...args: ReadonlyArray<string>): void => {
-  execFileSync(process.execPath, args, { stdio: ["ignore", 2, 2] })
+  execFileSync(process.execPath, args, { cwd: root, stdio: ["ignore", 2, 2] })
 }
 
 // What a deleted source left behind would otherwise be shipped.
-for (const name of ["core", "remote", "testing", "agent", "ai", "opencode", "pi", "cli"])
-  rmSync(join(packages, "../dist", name), { recursive: true, force: true })
+for (const name of globSync("*", { cwd: dist, exclude: ["supervisor"] })) rmSync(join(dist, name), { recursive: true })
 
-node(join(packages, "../node_modules/typescript/bin/tsc"), "-p", join(packages, "tools/tsconfig.build.json"))
+node("packages/supervisor/build.ts")
+node("node_modules/typescript/bin/tsc", "-p", "packages/tools/tsconfig.build.json")
+node("packages/platform/build.ts")
 
-// Effect's index loads all of its modules, which would take longer than all the rest of a program's start.
-for (const file of globSync(join(packages, "../dist/{core,remote,testing}/**/*.js")))
-  writeFileSync(file, importByModule(readFileSync(file, "utf8")))
+const entries = [
+  "index",
+  "spawner/index",
+  "testing/index",
+  "remote/index",
+  "hosts/ai/index",
+  "hosts/opencode/index",
+  "hosts/opencode/rpc",
+  "hosts/opencode/tui/index",
+]
 
-// The CLI goes last: its bundle's age is how the set-up script tells that a whole build has run.
-for (const name of ["core", "supervisor", "pi", "platform", "cli"]) {
-  const script = join(packages, name, "build.ts")
-  if (existsSync(script)) node(script)
-}
+await build([
+  {
+    input: Object.fromEntries(entries.map((name) => [name, join(source, `${name}.ts`)])),
+    platform: "node",
+    external: /^(@|[\w-]+(\/|$))/,
+    transform: { define: { EMBEDDED_HELPERS: JSON.stringify(embeddable()) } },
+    output: { dir: dist, chunkFileNames: "chunks/[name]-[hash].js" },
+  },
+  // This one has Effect inside, because `npx` and `pi install` may bring another version of it, or none.
+  {
+    input: { custody: join(source, "cli/main.ts"), pi: join(source, "hosts/pi/index.ts") },
+    platform: "node",
+    external: /^(node-pty|jsonc-parser|@xterm\/|@earendil-works\/)/,
+    output: {
+      dir: join(dist, "cli"),
+      minify: { compress: true, mangle: false },
+      postBanner: "// Includes Effect, under the MIT licence: Copyright (c) 2023 Effectful Technologies Inc.",
+    },
+  },
+])

@@ -40,9 +40,9 @@ if (process.argv.includes("--tests")) {
   install(join(root, "packages/platform"))
 }
 if (process.argv.includes("--slow")) {
-  install(join(root, "test/host/tools"))
-  install(join(root, "test/host/mcp"))
-  install(join(root, "test/host/pi"))
+  install(join(root, "test/hosts/tools"))
+  install(join(root, "test/hosts/mcp"))
+  install(join(root, "test/hosts/pi"))
   install(join(root, "test/programs"))
 }
 if (process.argv.includes("--platforms")) install(join(root, "test/platforms"))

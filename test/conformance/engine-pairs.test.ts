@@ -1,8 +1,8 @@
 // What must hold between engines, and what the fake engine must have in common with the real ones.
 import { Effect } from "effect"
 import { expect, it } from "vitest"
-import { supervisorSupports } from "../../packages/core/src/engine/supervisor/index.ts"
-import { FakeTree } from "../../packages/testing/src/FakeTree.ts"
+import { supervisorSupports } from "../../packages/custody/src/engine/supervisor/index.ts"
+import { FakeTree } from "../../packages/custody/src/testing/FakeTree.ts"
 import { engines } from "../support/engines.ts"
 import { file } from "./engine/files.ts"
 import { exited, pipes, runCase, signaled } from "./engine/harness.ts"

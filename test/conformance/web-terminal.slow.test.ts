@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { makeEmulator } from "../../packages/core/src/output/screen/emulator.ts"
+import { makeEmulator } from "../../packages/custody/src/output/screen/emulator.ts"
 import { root } from "../support/machine.ts"
 import { servicesOn, withServices } from "../support/services.ts"
 

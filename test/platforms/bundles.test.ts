@@ -85,7 +85,7 @@ describe("the supervisor is never lost in silence", () => {
   it("when the package has no helper for this machine", async () => {
     const { copy, runApp } = reinstall("")
     rmSync(join(copy, helper))
-    writeFileSync(join(copy, "dist/core/src/engine/embedded.js"), "export const embedded = {}")
+    writeFileSync(join(copy, "dist/embedded.js"), "export const embedded = {}")
     warnedOnce(await runApp(), /has no dist.supervisor/)
   })
 })

@@ -1,6 +1,6 @@
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
-import { makeNodeEngine } from "../../packages/core/src/engine/node/index.ts"
+import { makeNodeEngine } from "../../packages/custody/src/engine/node/index.ts"
 import { alive } from "../support/machine.ts"
 import { onEachEngine, withServices } from "../support/services.ts"
 import { servicesWith } from "./support.ts"

@@ -1,5 +1,5 @@
 import { Effect, Layer } from "effect"
-import { realMachine, Machine } from "../../packages/core/src/job/Machine.ts"
+import { realMachine, Machine } from "../../packages/custody/src/job/Machine.ts"
 import { servicesOn } from "../support/services.ts"
 
 /** The real services, with some of what they ask of the machine replaced. */

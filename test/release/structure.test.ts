@@ -15,52 +15,45 @@ const importsIn = (folder) =>
     })),
   )
 
-const core = "packages/core/src"
+const source = "packages/custody/src"
 
-it("core's imports point one way", () => {
+it("imports point down", () => {
   // Parts on one floor may not import each other. A file belongs to the part with the longest name that fits.
   const floors = [
-    ["common/"],
     ["model/"],
-    ["engine/", "output/"],
-    ["engine/inspect/", "engine/pipes/"],
+    ["engine/"],
+    ["engine/inspect/", "engine/pipes/", "output/"],
     ["engine/node/", "engine/supervisor/"],
     ["engine/windows/"],
     ["engine/select.ts", "command/"],
-    ["backend/"],
-    ["job/", "client/"],
+    ["Job.ts"],
+    ["job/"],
     ["capture/"],
-    ["backend/local.ts"],
+    ["job/local.ts"],
     [""],
-    ["spawner/"],
+    ["spawner/", "remote/", "testing/"],
+    ["agent/"],
+    ["hosts/opencode/", "hosts/pi/", "hosts/mcp/", "hosts/ai/"],
+    ["cli/"],
   ]
   const longestFirst = floors.flat().sort((a, b) => b.length - a.length)
-  const partOf = (path) => longestFirst.find((part) => path.startsWith(`${core}/${part}`))
+  const partOf = (path) => longestFirst.find((part) => path.startsWith(`${source}/${part}`))
   const floorOf = (path) => floors.findIndex((parts) => parts.includes(partOf(path)))
   const allowed = ({ file, target }) =>
-    target.startsWith(core) && (partOf(target) === partOf(file) || floorOf(target) < floorOf(file))
-  const imports = importsIn(core).filter(({ target }) => target.startsWith("packages/"))
+    target.startsWith(source) && (partOf(target) === partOf(file) || floorOf(target) < floorOf(file))
+  const imports = importsIn(source).filter(({ target }) => target.startsWith("packages/"))
   expect(imports.length).toBeGreaterThan(100)
   expect(imports.filter((one) => !allowed(one))).toEqual([])
 })
 
-it("only the spawner imports an unstable part of Effect, and nothing in core a platform package", () => {
-  const unstable = importsIn(core).filter(({ target }) => /^(effect\/|@effect\/)/.test(target))
-  expect(new Set(unstable.map(({ file, target }) => `${dirname(file)}: ${target}`))).toEqual(
-    new Set([`${core}/spawner: effect/process`]),
-  )
+it("the source imports itself by relative paths alone", () => {
+  expect(importsIn(source).filter(({ target }) => /^(#|effect-custody)/.test(target))).toEqual([])
 })
 
-it("what is outside core imports it by name, and only the listed packages by a private one", () => {
-  const outside = importsIn("packages").filter(
-    ({ file }) => !/^packages\/core\/|\/(test|dist|node_modules)\//.test(file),
-  )
-  expect(outside.filter(({ target }) => target === "effect-custody").length).toBeGreaterThan(20)
-  expect(outside.filter(({ target }) => target.startsWith(core))).toEqual([])
-  const privately = outside.filter(({ target }) => target.startsWith("#"))
-  expect(new Set(privately.map(({ file, target }) => `${file.split("/")[1]}: ${target}`))).toEqual(
-    new Set(["platform: #bridge", "remote: #far", "supervisor: #internal", "testing: #internal", "tools: #internal"]),
-  )
+it("the services import only stable modules of Effect, and no platform package", () => {
+  const unstable = importsIn(source).filter(({ target }) => /^(effect\/|@effect\/)/.test(target))
+  const folders = new Set(unstable.map(({ file }) => file.slice(source.length).split("/")[1]))
+  expect(folders).toEqual(new Set(["spawner", "remote", "hosts", "cli"]))
 })
 
 it("every link in the docs leads to a file and a heading", () => {

@@ -1,7 +1,7 @@
 // The engines that run on this machine. `make` is an Effect that needs a scope.
-import { makeNodeEngine } from "../../packages/core/src/engine/node/index.ts"
-import { makeSupervisorEngine } from "../../packages/core/src/engine/supervisor/index.ts"
-import { makeWindowsEngine } from "../../packages/core/src/engine/windows/index.ts"
+import { makeNodeEngine } from "../../packages/custody/src/engine/node/index.ts"
+import { makeSupervisorEngine } from "../../packages/custody/src/engine/supervisor/index.ts"
+import { makeWindowsEngine } from "../../packages/custody/src/engine/windows/index.ts"
 
 export const engines = [
   { name: "node", make: makeNodeEngine() },

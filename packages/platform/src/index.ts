@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Runtime from "effect/Runtime"
-import { open } from "#bridge"
+import { open } from "../../custody/src/spawner/bridge.ts"
 import { start } from "./start.ts"
 import { finalizer, run } from "./tasks.ts"
 

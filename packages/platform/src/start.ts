@@ -11,7 +11,7 @@ import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import * as Sink from "effect/Sink"
 import * as Stream from "effect/Stream"
-import type { Child, Lease, Request, Service } from "#bridge"
+import type { Child, Lease, Request, Service } from "../../custody/src/spawner/bridge.ts"
 import { finalizer, run } from "./tasks.ts"
 
 type Bytes = Stream.Stream<Uint8Array, PlatformError>

@@ -1,7 +1,7 @@
 // The core's tasks and failures as Effect 3's.
 import { BadArgument, type PlatformError, SystemError } from "@effect/platform/Error"
 import * as Effect from "effect/Effect"
-import type { Reason, Task } from "#bridge"
+import type { Reason, Task } from "../../custody/src/spawner/bridge.ts"
 
 const toError = (reason: Reason): PlatformError => {
   const { description, cause } = reason

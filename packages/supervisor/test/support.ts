@@ -4,7 +4,7 @@ import { chmodSync, copyFileSync, readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { Effect } from "effect"
 import { root, scratch, until } from "../../../test/support/machine.ts"
-import { binaryPath } from "../../core/src/engine/binary.ts"
+import { binaryPath } from "../../custody/src/engine/binary.ts"
 
 export const linux = process.platform === "linux"
 

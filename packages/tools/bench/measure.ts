@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { listProc, readProc } from "#internal"
+import { listProc, readProc } from "../../custody/src/engine/procfs.ts"
 
 /** The value below which this fraction of the samples lies. */
 export const quantile = (samples: ReadonlyArray<number>, fraction: number): number =>

@@ -2,7 +2,7 @@
 // It prints "ready" and the leaders' pids once each job has written "up" and has had its `after` done.
 import { closeSync, openSync } from "node:fs"
 import { Effect, Exit, Scope } from "effect"
-import { makeNodeEngine } from "../../../packages/core/src/engine/node/index.ts"
+import { makeNodeEngine } from "../../../packages/custody/src/engine/node/index.ts"
 import { engines } from "../../support/engines.ts"
 
 const plan = JSON.parse(process.argv[2])

@@ -44,7 +44,7 @@ export const makeKit = async (folder) => {
       outfile: join(folder, "app.cjs"),
       bundle: true,
       platform: "node",
-      alias: { "effect-custody": join(root, "dist/core/src/index.js") },
+      alias: { "effect-custody": join(root, "dist/index.js") },
       logLevel: "error",
     }),
     ...suites.map((name) =>

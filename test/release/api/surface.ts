@@ -54,7 +54,7 @@ export const loadPlugin = Effect.fnUntraced(function* (plugin, options, director
 }, Effect.scoped)
 
 const toolsOf = async (root): Promise<Surface> => {
-  const { default: plugin } = await import(join(root, "dist/opencode/src/index.js"))
+  const { default: plugin } = await import(join(root, "dist/hosts/opencode/index.js"))
   const tools = await Effect.runPromise(loadPlugin(plugin, {}, root))
   return Object.fromEntries(
     tools.map(({ name, input }) => [`tool ${name}`, fromJsonSchema(input["~standard"].jsonSchema.input())]),

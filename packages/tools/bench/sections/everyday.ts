@@ -8,7 +8,7 @@ import { promisify } from "node:util"
 import { Effect, Exit, Layer, ManagedRuntime, Scope, Stream } from "effect"
 import { layer, pipeline, Shell } from "effect-custody"
 import { execa } from "execa"
-import { Machine, realMachine } from "#internal"
+import { Machine, realMachine } from "../../../custody/src/job/Machine.ts"
 import {
   addedMemory,
   coreShare,

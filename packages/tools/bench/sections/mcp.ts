@@ -8,7 +8,7 @@ import { heading, interleave, median, table, targets } from "../measure.ts"
 import { root } from "../programs.ts"
 import { check } from "../subjects.ts"
 
-const sdk = join(root, "test/host/mcp")
+const sdk = join(root, "test/hosts/mcp")
 if (!existsSync(join(sdk, "node_modules"))) execFileSync("npm", ["ci", "--loglevel=error"], { cwd: sdk })
 
 const hello = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "0" } }

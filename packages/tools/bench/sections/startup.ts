@@ -7,9 +7,7 @@ import { flagsFor, root, runNode } from "../programs.ts"
 const script = (code: string): ReadonlyArray<string> => ["--input-type=module", "-e", code]
 
 const effectModules = new Set(
-  globSync(join(root, "dist/core/src/*.js")).flatMap(
-    (file) => readFileSync(file, "utf8").match(/"effect\/\w+"/g) ?? [],
-  ),
+  globSync(join(root, "dist/*.js")).flatMap((file) => readFileSync(file, "utf8").match(/"effect\/\w+"/g) ?? []),
 )
 
 const withExeca = 'import { execa } from "execa"; await execa("/bin/echo", ["hi"])'

@@ -8,7 +8,7 @@ import { Effect, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { execa } from "execa"
 import { x } from "tinyexec"
-import { readProc } from "#internal"
+import { readProc } from "../../../custody/src/engine/procfs.ts"
 import { heading, scratch, table } from "../measure.ts"
 import { check, effectNode, open, type Subject } from "../subjects.ts"
 

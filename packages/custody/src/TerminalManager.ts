@@ -1,0 +1,109 @@
+import { Context, Effect, type Layer, type Scope, Stream } from "effect"
+import { makeJob, stopRequest } from "./job/handle/handle.ts"
+import type { Job } from "./Job.ts"
+import { type Client, start } from "./job/handle/start.ts"
+import type { Command } from "./command/pipeline.ts"
+import { internals, type Jobs, onJobs } from "./Jobs.ts"
+import type { StopOptions } from "./model/controls.ts"
+import type { InvalidOptions, JobNotFound, Refused, StartError, StopFailed } from "./model/errors.ts"
+import { type JobEvent, type Notice, NoticeFilter, OwnerFilter, type TerminalInfo } from "./model/listing.ts"
+import type { CommandOptions } from "./model/options.ts"
+import type { JobInfo, Result } from "./model/Result.ts"
+import { invalid, validator } from "./model/validate.ts"
+
+type StopError = JobNotFound | StopFailed | InvalidOptions
+
+interface Terminals {
+  /** Starts a terminal, on pipes or with `pty`. It belongs to the current scope until it is detached. */
+  readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
+  /** Finds a job by its id, or else the newest with this name. Waiting on it takes a notice only for its owner. */
+  readonly get: (idOrName: string, filter?: NoticeFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions>
+  /** Terminals, detached jobs and adopted leftovers, running or remembered, oldest first. */
+  readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<TerminalInfo>>
+  /** Stops one job, several at once, or all that an owner is running. An unknown id stops none of them. */
+  readonly stop: {
+    (idOrName: string, options?: StopOptions & NoticeFilter): Effect.Effect<Result, StopError>
+    (
+      many: ReadonlyArray<string> | { readonly owner: string },
+      options?: StopOptions & NoticeFilter,
+    ): Effect.Effect<ReadonlyArray<Result>, StopError>
+  }
+  /** Forgets an ended job and its notice. A running one is refused. */
+  readonly remove: (
+    idOrName: string,
+    filter?: OwnerFilter,
+  ) => Effect.Effect<void, JobNotFound | Refused | InvalidOptions>
+  /** The list as it is now, without ports, for code that cannot run an Effect. */
+  readonly snapshot: (filter?: OwnerFilter) => ReadonlyArray<JobInfo>
+  /** The state of every listed job, and then each change. It ends with the service. */
+  readonly events: Stream.Stream<JobEvent>
+  /** The notices of endings that have not been acknowledged. */
+  readonly notices: (filter?: NoticeFilter) => Effect.Effect<ReadonlyArray<Notice>>
+  /** The same, and then each new one. A notice comes again on every new subscription until it is acknowledged. */
+  readonly endings: (filter?: NoticeFilter) => Stream.Stream<Notice>
+  /** Drops the subscriber's notice of the job with this id, if there is one. Other subscribers keep theirs. */
+  readonly acknowledge: {
+    (id: string, filter: Pick<NoticeFilter, "subscriber">): Effect.Effect<void>
+    (id: string): Effect.Effect<void>
+  }
+}
+
+const validOwner = validator("filter", OwnerFilter)
+const validFilter = validator("filter", NoticeFilter)
+
+// What cannot fail for a well-typed caller has no error type, so there a bad filter is a defect.
+const sureOwner = (filter: OwnerFilter = {}): Effect.Effect<OwnerFilter> => Effect.orDie(validOwner(filter))
+const sureFilter = (filter: NoticeFilter = {}): Effect.Effect<NoticeFilter> => Effect.orDie(validFilter(filter))
+
+const make = (client: Client): Terminals => {
+  const { backend } = client
+  const stop = Effect.fn("TerminalManager.stop")(function* (
+    target: string | ReadonlyArray<string> | OwnerFilter,
+    given: StopOptions & NoticeFilter = {},
+  ) {
+    if (given === null || typeof given !== "object") return yield* invalid("options", "expected an object")
+    const { owner, subscriber, ...options } = given
+    const filter = yield* validFilter({ owner, subscriber })
+    const tag: unknown = Object(target).owner
+    const many =
+      typeof target === "string" || Array.isArray(target) ? [target].flat() : typeof tag === "string" && { owner: tag }
+    if (many === false) return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
+    const results = yield* backend.stopAll(many, filter, yield* stopRequest(options))
+    return typeof target === "string" ? results[0] : results
+  })
+
+  return {
+    start: Effect.fn("TerminalManager.start")((command, options) => start(client, "terminal", command, options)),
+    get: (idOrName, filter = {}) =>
+      Effect.map(Effect.andThen(validFilter(filter), backend.get(idOrName, filter)), (job) => makeJob(backend, job)),
+    list: (filter) => Effect.flatMap(sureOwner(filter), backend.list),
+    // The overloads tie the shape of the result to that of the target, which one signature cannot say.
+    stop: stop as Terminals["stop"],
+    remove: (idOrName, filter = {}) => Effect.andThen(validOwner(filter), backend.remove(idOrName, filter)),
+    snapshot: (filter) => backend.snapshot(Effect.runSync(sureOwner(filter))),
+    events: backend.events,
+    notices: (filter) => Effect.flatMap(sureFilter(filter), backend.notices),
+    endings: (filter) => Stream.unwrap(Effect.map(sureFilter(filter), backend.endings)),
+    // `Effect.forEach(ids, acknowledge)` passes an index here, which is no filter.
+    acknowledge: (id: string, filter?: NoticeFilter | number) =>
+      Effect.flatMap(sureFilter(typeof filter === "number" ? {} : filter), (filter) => backend.acknowledge(id, filter)),
+  }
+}
+
+/**
+ * Background terminals: dev servers, watchers, REPLs and prompts.
+ *
+ * @example
+ * ```ts
+ * const terminals = yield* TerminalManager
+ * const dev = yield* terminals.start("npm run dev", { name: "dev", pty: true })
+ * const { reason } = yield* dev.waitFor({ port: 3000, timeout: "30 seconds" })
+ * if (reason === "port") yield* dev.detach
+ * ```
+ */
+export class TerminalManager extends Context.Service<TerminalManager, Terminals>()("effect-custody/TerminalManager") {
+  static readonly layer: Layer.Layer<TerminalManager, never, Jobs> = onJobs(
+    TerminalManager,
+    Effect.map(internals, make),
+  )
+}

@@ -1,0 +1,46 @@
+import { Context, type Effect, type FiberMap } from "effect"
+import type { InvalidOptions } from "../model/errors.ts"
+import type { PtyCapture } from "../PtyCapture.ts"
+import type { Shell } from "../Shell.ts"
+import type { TerminalManager } from "../TerminalManager.ts"
+import type { UserControls, Attention } from "./UserControls.ts"
+import type { Keyboards } from "./Keyboards.ts"
+import type { ReadPositions } from "./ReadPositions.ts"
+
+/** What the person has chosen for the tools, and what their host can do. */
+export interface Settings {
+  /** The most output in one result. */
+  readonly outputBytes: number
+  /** What becomes of a `shell` command at its timeout. */
+  readonly onTimeout: "stop" | "background"
+  /** For a host that gives up on a call: after this many ms a wait ends, and a command goes on as a terminal. */
+  readonly longestCall?: number | undefined
+  /** Whether the host can wake a session. If not, notices are added to the session's next reply. */
+  readonly wakes: boolean
+  /** Whether the person has a way to answer a terminal, through the `UserControls`. */
+  readonly asks: boolean
+  /** Whether sessions may be different people's, so that a list gives no hint of the others' terminals. */
+  readonly keepsApart?: boolean
+  /**
+   * How long terminals stay in the daemon after the agent has gone. Above 0, the agent takes over those that it finds
+   * at its start.
+   */
+  readonly keepForMs?: number
+}
+
+/** What all the calls of one `Agent` share. */
+export class ToolContext extends Context.Service<
+  ToolContext,
+  {
+    readonly settings: Settings
+    readonly shell: Shell["Service"]
+    readonly terminals: TerminalManager["Service"]
+    /** A `PtyCapture` for executables that have passed `Permission`. */
+    readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
+    readonly positions: ReadPositions
+    readonly keyboards: Keyboards
+    readonly controls: UserControls & Attention
+    /** The waits that were left in the background: one for each session and terminal. */
+    readonly watches: FiberMap.FiberMap<string>
+  }
+>()("effect-custody/agent/ToolContext") {}

@@ -1,0 +1,133 @@
+import { Effect, Schema } from "effect"
+import { Capture, type Scenario } from "../../capture/index.ts"
+import type { InvalidOptions } from "../../model/errors.ts"
+import { type Input, type Launch, Permission, Session } from "../host.ts"
+import { nothingTyped, onTerminal, read, show } from "../typing.ts"
+import { brief, stateOf } from "../wording.ts"
+import { ToolContext } from "../ToolContext.ts"
+import { between, define, field, keys } from "./tool.ts"
+
+const defaultTimeout = 10_000
+
+const Size = { cols: between(1, 500), rows: between(1, 200) }
+
+const Step = Schema.Struct({
+  after: field(Schema.NonEmptyString, "First wait until the output holds this literal text"),
+  quiet: field(between(1, 60_000), "First wait for this many ms of silence"),
+  snapshot: field(Schema.Boolean, "Then show the screen, before acting"),
+  text: field(Schema.String, "Text to type; \\n is Enter"),
+  keys,
+  resize: Schema.optionalKey(Schema.Struct(Size)),
+  signal: Schema.optionalKey(Schema.Literals(["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGKILL"])),
+  stop: field(Schema.Boolean, "End the capture here"),
+})
+type Step = typeof Step.Type
+
+type Event = NonNullable<Scenario["events"]>[number]
+
+/** A scenario's event has one action, and a step may have several. They happen in the order of its fields. */
+const eventsOf = ({ after, quiet, snapshot, text, keys, resize, signal, stop }: Step, index: number): Array<Event> => [
+  ...(after === undefined ? [] : [{ after: { text: after } }]),
+  ...(quiet === undefined ? [] : [{ after: { quietMs: quiet } }]),
+  ...(snapshot === true ? [{ marker: `${index + 1}` }] : []),
+  ...(text ? [{ input: onTerminal(text) }] : []),
+  ...(keys?.length ? [{ keys }] : []),
+  ...(resize === undefined ? [] : [{ resize }]),
+  ...(signal === undefined ? [] : [{ signal }]),
+  ...(stop === true ? [{ stop }] : []),
+]
+
+const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYLD_|GCONV_PATH$)/.test(name)
+
+/**
+ * A scenario may not set the loader's variables, such as `LD_PRELOAD`. Here they come from the session and not from the
+ * model, so the command is run through `/usr/bin/env`, which sets them.
+ */
+const programOf = (launch: Launch): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
+  const { env = {}, inheritEnv = Object.keys(process.env), command } = launch
+  const [shell, ...flags] = launch.shell
+  const variables = Object.entries(env)
+  const assignments = variables.filter(isForLoader).map((variable) => variable.join("="))
+  const args = [...flags, command]
+  return {
+    ...(assignments.length === 0
+      ? { executable: shell, args }
+      : { executable: "/usr/bin/env", args: [...assignments, shell, ...args] }),
+    env: Object.fromEntries(variables.filter((variable) => !isForLoader(variable))),
+    inheritEnv,
+  }
+}
+
+/** All that the steps type, to be allowed as one before anything runs. */
+const inputOf = (steps: ReadonlyArray<Step>): Pick<Input, "shown" | "lines" | "certain"> => {
+  const lines = new Set<string>()
+  let [typed, certain, shown] = [nothingTyped, true, ""]
+  for (const step of steps) {
+    const reading = read(typed, step, true)
+    for (const line of reading.lines) lines.add(line)
+    certain &&= reading.certain
+    shown += show(nothingTyped, step)
+    // A signal, like Ctrl+C, may or may not discard an unfinished line.
+    typed =
+      step.signal !== undefined && reading.after.line !== "" ? { ...reading.after, certain: false } : reading.after
+  }
+  return { shown, lines: [...lines], certain }
+}
+
+const describe = Effect.fnUntraced(function* (
+  capture: Capture,
+  stepOfEvent: ReadonlyArray<number>,
+): Effect.fn.Return<string, InvalidOptions> {
+  const { limit, unreached, warnings, frames, screen } = capture
+  const missed = stepOfEvent[unreached[0] ?? -1]
+  const ending =
+    limit === undefined
+      ? `The program ${stateOf(capture)}.`
+      : limit === "duration"
+        ? "The program was stopped at the timeout. A step with stop ends a capture sooner."
+        : "The program was stopped for writing too much."
+  const snapshots = yield* Effect.forEach(
+    frames.filter((frame) => frame.type === "marker"),
+    ({ at, label }) => Effect.map(Capture.screenAt(capture, at), ({ text }) => `Screen at step ${label}:\n${text}`),
+  )
+  const scrolled = screen.scrollback.length > 0 ? `, below ${screen.scrollback.length} lines that scrolled off` : ""
+  return [
+    [ending, ...(missed === undefined ? [] : [`It did not get past step ${missed}.`]), ...warnings].join(" "),
+    ...snapshots,
+    `Final screen${scrolled}:\n${screen.text}`,
+  ].join("\n")
+})
+
+export const ptyCapture = define({
+  name: "pty_capture",
+  description:
+    "Run a shell command on a real terminal with scripted input, and return what the screen showed. " +
+    "For testing prompts and full-screen programs in one call. Nothing stays running.",
+  input: Schema.Struct({
+    command: Schema.String,
+    workdir: Schema.optionalKey(Schema.String),
+    size: field(Schema.Struct(Size), "80 by 24 by default"),
+    steps: field(Schema.Array(Step).check(Schema.isMaxLength(200)), "Done in order"),
+    timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
+  }),
+  handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }) {
+    const [{ approving, settings }, permission, { id: owner }] = [yield* ToolContext, yield* Permission, yield* Session]
+    const launch = yield* permission.command({ command, workdir, timeout })
+    const input = { ...inputOf(steps), cwd: launch.cwd, program: brief(command), terminal: undefined, trusted: false }
+    if (input.shown !== "") yield* permission.input(input)
+
+    const events = steps.map(eventsOf)
+    const durationMs = Math.min(launch.timeout || timeout, settings.longestCall ?? Infinity)
+    const scenario: Scenario = {
+      ...programOf(launch),
+      cwd: launch.cwd,
+      ...size,
+      secrets: launch.secrets,
+      events: events.flat(),
+      limits: { durationMs, idleMs: durationMs },
+    }
+    const capture = yield* (yield* approving([scenario.executable])).capture(scenario, { owner })
+    const stepOfEvent = events.flatMap((own, index) => own.map(() => index + 1))
+    return { text: yield* describe(capture, stepOfEvent) }
+  }),
+})

@@ -1,0 +1,111 @@
+// Telling the model what is new in a terminal. The state always comes first, and output last, so that a program
+// cannot write its own verdict.
+import { Effect } from "effect"
+import type { Job } from "../../Job.ts"
+import type { JobInfo } from "../../model/Result.ts"
+import type { Screen } from "../../model/Screen.ts"
+import { type Failure, Session } from "../host.ts"
+import { takeNotice } from "../notices.ts"
+import type { ReadPosition } from "../ReadPositions.ts"
+import { aftermathOf, labelOf, stateOf } from "../wording.ts"
+import { ToolContext } from "../ToolContext.ts"
+import type { Reply } from "./tool.ts"
+
+/** A terminal's state at one moment, and the output to show with it. */
+export interface Sight {
+  readonly info: JobInfo
+  readonly body: string
+  readonly truncated?: boolean
+}
+
+/**
+ * New output of up to `whole` characters is shown in full. Longer output is cut to its `head` and `tail`, since the
+ * model can search the rest for far fewer tokens.
+ */
+const [whole, head, tail] = [8000, 1000, 3000]
+
+/** Each part is whole lines, unless one line alone is too long. */
+const shorten = (text: string): string =>
+  [
+    text.slice(0, text.lastIndexOf("\n", head) + 1 || head).trimEnd(),
+    "[... cut ...]",
+    text.slice(-tail).replace(/^.*\n(?=\s*\S)/, ""),
+  ]
+    .join("\n")
+    .toWellFormed()
+
+/** The rows that differ from those shown last, each with its number, or else the whole screen if that is shorter. */
+export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray<string>): string => {
+  const where = `cursor at row ${cursor.row + 1}, column ${cursor.col + 1}`
+  const all = `Screen (${where}):\n${text}`
+  if (before === undefined) return all
+  const changed = Array.from({ length: Math.max(lines.length, before.length) }, (_, row) => lines[row] ?? "").flatMap(
+    (line, row) => (line === (before[row] ?? "") ? [] : [`${row + 1}: ${line}`]),
+  )
+  if (changed.length === 0) return `The screen's text is unchanged (${where}).`
+  return changed.join("\n").length < text.length ? [`Rows that changed (${where}):`, ...changed].join("\n") : all
+}
+
+const newIn = Effect.fnUntraced(function* (job: Job, position: ReadPosition): Effect.fn.Return<Sight, Failure> {
+  const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: position.shown, timeout: 0 })
+  if (cursor <= position.shown) return { info, body: "No new output.", truncated: false }
+  const [screen, before] = [info.pty ? yield* job.screen : undefined, position.rows]
+  position.shown = Math.max(position.shown, cursor)
+  position.rows = screen?.alternate === true ? screen.lines : undefined
+  if (screen?.alternate === true) return { info, body: screenOf(screen, before), truncated: false }
+  if (output.trim() === "") return { info, body: "No new output.", truncated: false }
+
+  const truncated = omittedBytes > 0 || output.length > whole
+  const log = info.logPath === undefined ? "" : `; log: ${info.logPath}`
+  const heading = truncated ? `New output (cut; terminal_read can search all of it${log}):` : "New output:"
+  return { info, body: `${heading}\n${output.length > whole ? shorten(output) : output}`, truncated }
+})
+
+/** The end of what a terminal wrote before a restart. The model may have seen all of that, or none. */
+const reminderOf = Effect.fnUntraced(function* (job: Job, cursor: number): Effect.fn.Return<string, Failure> {
+  const screen = (yield* job.info).pty ? yield* job.screen : undefined
+  if (screen?.alternate === true) return screenOf(screen)
+  const from = Math.max(0, cursor - head)
+  const { text } = yield* job.read({ cursor: from, maxBytes: Math.max(4, cursor - from) })
+  const last = text.trimEnd().split("\n").slice(-5).join("\n")
+  return `The end of its output from before a restart (terminal_read with tail or search has more):\n${last}`
+})
+
+/** What the session has not been shown yet, which counts as shown from now on. */
+export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | ToolContext> {
+  const position = (yield* ToolContext).positions.visit(yield* job.info, (yield* Session).id)
+  const { earlier } = position
+  const sight = yield* newIn(job, position)
+  position.earlier = 0
+  // A full screen that has just been shown needs no reminder.
+  if (earlier === 0 || position.rows !== undefined) return sight
+  return { ...sight, body: `${yield* reminderOf(job, earlier)}\n${sight.body}` }
+})
+
+/** How the model will hear of an ending. */
+export const promiseOf = ({ settings }: ToolContext["Service"]): string =>
+  settings.wakes ? "You will be notified when it ends." : "Its ending will be noted in a later result."
+
+/** Makes a reply of the terminal's state, a remark, and then its output. */
+export const reportOn = Effect.fnUntraced(function* (
+  job: Job,
+  { info, body, ...cut }: Sight,
+  remark: string = "",
+): Effect.fn.Return<Reply, never, ToolContext> {
+  const isNews = info.status !== "running" && (yield* takeNotice(info.id))
+  const aftermath = isNews ? aftermathOf(yield* job.wait) : []
+  const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...aftermath].filter(Boolean).join(" ")
+  return { text: `${state}\n${body}`, job: info, ...cut }
+})
+
+export const report = (job: Job, remark?: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
+  Effect.flatMap(unseen(job), (sight) => reportOn(job, sight, remark))
+
+/**
+ * Reports the output of the next second at most. The model did not ask for it, so a later wait can still match text in
+ * it.
+ */
+export const glimpse = (job: Job, advice: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
+  Effect.flatMap(job.waitFor({ quiet: "250 millis", timeout: "1 second" }), ({ info }) =>
+    report(job, info.status === "running" ? advice : ""),
+  )

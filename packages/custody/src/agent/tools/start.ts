@@ -1,0 +1,38 @@
+import { Effect, type Scope } from "effect"
+import type { CommandOptions } from "../../model/options.ts"
+import type { Job } from "../../Job.ts"
+import type { StartError } from "../../model/errors.ts"
+import { type Launch, Session } from "../host.ts"
+import { ToolContext } from "../ToolContext.ts"
+
+type Starting = Effect.fn.Return<Job, StartError, Session | ToolContext | Scope.Scope>
+
+const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, owner: string): CommandOptions => ({
+  cwd,
+  shell,
+  env,
+  inheritEnv,
+  secrets,
+  owner,
+  stderr: "merge",
+  timeout: timeout === 0 ? undefined : timeout,
+})
+
+/** Starts a command that ends with the call. */
+export const startForeground = Effect.fnUntraced(function* (launch: Launch): Starting {
+  const [{ shell }, { id }] = [yield* ToolContext, yield* Session]
+  const { relay } = launch
+  const onOutput: CommandOptions["onOutput"] = relay && (({ data }) => Effect.sync(() => relay(data)))
+  return yield* shell.start(launch.command, { ...optionsOf(launch, id), stdin: "", onOutput })
+})
+
+/** Starts a terminal, which is the call's until the call succeeds, and then the session's. */
+export const startTerminal = Effect.fnUntraced(function* (
+  launch: Launch,
+  extra: Pick<CommandOptions, "name" | "pty" | "stdin">,
+): Starting {
+  const [{ terminals }, { id, key }] = [yield* ToolContext, yield* Session]
+  const job = yield* terminals.start(launch.command, { ...optionsOf(launch, id), ...extra, key })
+  yield* job.detachOnSuccess
+  return job
+})

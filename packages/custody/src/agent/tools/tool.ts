@@ -1,0 +1,88 @@
+// What the tools have in common.
+import { Effect, identity, Schema, SchemaTransformation, type Scope } from "effect"
+import type { Job } from "../../Job.ts"
+import type { JobInfo } from "../../model/Result.ts"
+import { type Failure, type Permission, Progress, Session, type Waking } from "../host.ts"
+import { spellKey } from "../spelling.ts"
+import { ToolError } from "../ToolError.ts"
+import { ToolContext } from "../ToolContext.ts"
+
+/** What a call tells the model. */
+export interface Reply {
+  readonly text: string
+  /** Sentences that follow it. A host that can keep them apart from the text should. */
+  readonly notes?: ReadonlyArray<string>
+  /** The job that it tells of. It is never a `Result`, whose `stdout` and `stderr` are not masked. */
+  readonly job?: JobInfo
+  /**
+   * Whether output was left out. A tool that does not bound its own text omits this field, and the `Agent` then cuts
+   * the text.
+   */
+  readonly truncated?: boolean
+}
+
+/** The scope is the call's: it closes with success only if the call succeeds. */
+export type Needs = Session | Permission | Progress | Waking | ToolContext | Scope.Scope
+
+export interface Tool<Input> {
+  readonly name: string
+  readonly description: string
+  /** Whether it starts, types and stops nothing. */
+  readonly onlyReads?: boolean
+  readonly input: Schema.Decoder<Input>
+  /** Puts right a common slip in the input, before it is decoded. */
+  readonly mend?: (input: unknown) => unknown
+  readonly handle: (input: Input) => Effect.Effect<Reply, Failure, Needs>
+}
+
+export const define = <Input>(tool: Tool<Input>): Tool<Input> => tool
+
+/** An optional field with a description for the model. */
+export const field = <S extends Schema.Top>(schema: S, description: string): Schema.optionalKey<S["Rebuild"]> =>
+  Schema.optionalKey(schema.annotate({ description }))
+
+/** A whole number in a range. */
+export const between = (minimum: number, maximum: number): Schema.Int =>
+  Schema.Int.check(Schema.isBetween({ minimum, maximum }))
+
+export const Id = Schema.String.annotate({ description: "Id or name" })
+
+/** Each key is given one spelling before anything else sees it, so that what is checked is what is sent. */
+const Key = Schema.String.check(
+  Schema.makeFilter(
+    (key) => spellKey(key) !== undefined || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
+  ),
+).pipe(Schema.decode(SchemaTransformation.transform({ decode: (key) => spellKey(key) ?? key, encode: identity })))
+
+export const keys = field(Schema.Array(Key), "Pressed after the text: Enter, Tab, Escape, Up, Ctrl+C, …")
+
+/** Whether the session may see and control a job: its own, or a subagent's. */
+export const isWithinReach = ({ owner }: JobInfo): Effect.Effect<boolean, never, Session> =>
+  Session.use(({ id, oversees }) =>
+    owner === undefined || owner === id || oversees === undefined ? Effect.succeed(owner === id) : oversees(owner),
+  )
+
+/** Finds a terminal by id or name. Another session's terminal gives the same error as one that does not exist. */
+export const find = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Job, ToolError, Session | ToolContext> {
+  const [{ terminals }, session] = [yield* ToolContext, yield* Session]
+  const named = terminals.snapshot().filter((info) => info.id === id || info.name === id)
+  const reached = yield* Effect.filter(named, isWithinReach)
+  const owner = reached.some(({ owner }) => owner === session.id) ? session.id : (reached.at(-1)?.owner ?? session.id)
+  return yield* Effect.mapError(
+    terminals.get(id, { owner }),
+    () => new ToolError({ message: `This session has no terminal ${JSON.stringify(id)}. See terminal_list.` }),
+  )
+})
+
+/** Shows the end of the job's output to the person, a few times a second, until the call ends. */
+export const showProgress = (job: Job): Effect.Effect<unknown, never, Progress | Scope.Scope> =>
+  Effect.gen(function* () {
+    const show = yield* Progress
+    for (let shown = 0; ; yield* Effect.sleep("200 millis")) {
+      const { cursor } = yield* job.info
+      if (cursor === shown) continue
+      shown = cursor
+      const { text } = yield* Effect.orDie(job.read({ cursor: Math.max(0, cursor - 4096), maxBytes: 4096 }))
+      yield* show({ terminal: job.id, output: text })
+    }
+  }).pipe(Effect.forkScoped)

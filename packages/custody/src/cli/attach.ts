@@ -1,0 +1,118 @@
+import { spawnSync } from "node:child_process"
+import { constants } from "node:os"
+import { Effect, Option, Stream } from "effect"
+import { Command, Flag } from "effect/cli"
+import { describeEnding } from "../model/Result.ts"
+import type { Sighting } from "../remote/cli.ts"
+import { Drawing } from "./attaching/Drawing.ts"
+import { forwardKeys, type Keyboard } from "./attaching/keys.ts"
+import { parseLeaveKey } from "./attaching/leaveKey.ts"
+import { exitWith } from "./exit.ts"
+import { Failure, findJob, hostLost, jobId, reporting, warnOf } from "./findJob.ts"
+import { text, toggle } from "./flags.ts"
+import { hostSize, signals } from "./hostStreams.ts"
+import { plainly } from "./plainly.ts"
+
+const flags = {
+  id: jobId,
+  readOnly: toggle("read-only", "Only watch: send no keys, and leave the job its size"),
+  leaveKey: text("leave-key", "KEY", "The key that leaves the job running (default: ctrl+\\)").pipe(
+    Flag.withDefault("ctrl+\\"),
+    Flag.filterMap(
+      (text) => Option.fromUndefinedOr(parseLeaveKey(text)),
+      () => "ctrl+ and then \\, ] or a letter other than h, i, j and m",
+    ),
+  ),
+}
+
+/** The terminal keeps its title on a stack. */
+const [saveTitle, restoreTitle] = ["\x1b[22;0t", "\x1b[23;0t"]
+
+/** The job's screen hides the line that names the leave key, so the person first gets this long to read it. */
+const hintShownFor = "700 millis"
+
+const write = (text: string): void => void (text === "" || process.stdout.write(text))
+
+/** Gives "ended" if the job has, and "left" if the person has. On pipes, the person's terminal edits each line first. */
+const converse = ({ host, row: { id } }: Sighting, keyboard: Keyboard, show: (bytes: Buffer) => void) =>
+  Effect.suspend(() => {
+    const { readOnly, onRefused } = keyboard
+    host.wire.onBytes = show
+    const refusals = host.rpc.attach({ id, size: hostSize(), readOnly })
+    const attached = host.ask(() => Stream.runForEach(refusals, (why) => Effect.sync(() => onRefused(why))), hostLost)
+    return Effect.raceFirst(
+      Effect.as(attached, "ended" as const),
+      Effect.as(forwardKeys(host, keyboard), "left" as const),
+    )
+  }).pipe(Effect.ensuring(Effect.sync(() => (host.wire.onBytes = () => {}))))
+
+const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboard) {
+  const { host } = job
+  const drawing = new Drawing()
+  yield* Effect.acquireRelease(
+    Effect.sync(() => {
+      process.stdin.setRawMode(true)
+      // Node's raw mode still turns each newline into two characters, which would move the cursor where it should stay.
+      spawnSync("stty", ["-opost"], { stdio: ["inherit", "ignore", "ignore"] })
+      write(saveTitle)
+    }),
+    () =>
+      Effect.sync(() => {
+        write(drawing.restore(hostSize().cols) + restoreTitle)
+        process.stdin.setRawMode(false)
+      }),
+  )
+  yield* Effect.sleep(hintShownFor)
+  // What is on the screen goes into the scrollback, before the job's screen takes its place.
+  write("\n".repeat(hostSize().rows - 1))
+  const resize = Effect.suspend(() => host.ask((rpc) => rpc.resize({ size: hostSize() }), hostLost))
+  // Node's own listener, which is the older, has read the new size by the time that this one runs.
+  const resizing = Stream.runForEach(signals(["SIGWINCH"]), () => Effect.ignore(resize))
+  yield* Effect.forkScoped(resizing, { startImmediately: true })
+  return yield* converse(job, keyboard, (bytes) => write(drawing.filter(bytes)))
+})
+
+const handler = Effect.fnUntraced(function* ({ id, readOnly, leaveKey }: Command.Command.Config.Infer<typeof flags>) {
+  if (!process.stdin.isTTY || !process.stdout.isTTY) {
+    return yield* new Failure({ status: 2, message: "attach needs a terminal as its stdin and stdout. Try logs -f." })
+  }
+  const job = yield* findJob(id)
+  const { host, row } = job
+  if (row.status !== "running") {
+    return yield* new Failure({ status: 1, message: `${row.id} ${describeEnding(row)}. Try logs.` })
+  }
+  yield* warnOf([
+    row.pty ? `Attached to ${row.id}. ${leaveKey.name} leaves.` : `${row.id} runs on pipes. Ctrl+C or Ctrl+D leaves.`,
+  ])
+  // A terminal that has hung up fails whatever is asked of it.
+  process.stdin.on("error", () => {})
+
+  const refusals = new Set<string>()
+  const onRefused = (message: string): void => {
+    if (!row.pty) return console.error(`custody: ${plainly(message)}`)
+    // A message would spoil the job's screen, so it waits until that has gone.
+    write("\x07")
+    refusals.add(`Some keys were not sent. ${message}`)
+  }
+  const signaled = Stream.runHead(signals(["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"]))
+  const ending = yield* Effect.raceFirst(
+    Effect.map(signaled, Option.getOrThrow),
+    Effect.scoped(
+      row.pty
+        ? onTerminal(job, { readOnly, leaveKey, onRefused })
+        : converse(job, { readOnly, onRefused }, (text) => void process.stdout.write(text)),
+    ),
+  ).pipe(Effect.ensuring(Effect.suspend(() => warnOf([...refusals]))))
+
+  if (ending === "ended") {
+    const info = yield* host.ask((rpc) => rpc.wait({ id: row.id }), hostLost)
+    return yield* warnOf([`${row.id} ${describeEnding(info)}.`])
+  }
+  if (ending === "left" || (ending === "SIGINT" && !row.pty)) return yield* warnOf([`Left ${row.id} running.`])
+  yield* exitWith(128 + constants.signals[ending])
+})
+
+export const attach = Command.make("attach", flags, (options) => reporting(handler(options))).pipe(
+  Command.withDescription("Show a job's terminal in this one, and type into it. Leaving does not stop the job."),
+  Command.withShortDescription("Use the terminal of a job of another process"),
+)

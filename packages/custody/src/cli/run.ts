@@ -1,0 +1,175 @@
+import { fstatSync, statSync } from "node:fs"
+import { constants } from "node:os"
+import { isatty } from "node:tty"
+import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
+import { Argument, Command, Flag } from "effect/cli"
+import type { Job } from "../Job.ts"
+import { layer } from "../layer.ts"
+import type { OutputChunk } from "../model/reading.ts"
+import { Result } from "../model/Result.ts"
+import { Shell } from "../Shell.ts"
+import type { StartError, StopFailed } from "../model/errors.ts"
+import { complain, exitWith, warn } from "./exit.ts"
+import { duration, engine, json, maybe, signal, size, text, toggle } from "./flags.ts"
+import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
+import { catchSuspension, isInBackground } from "./jobControl.ts"
+
+const flags = {
+  script: text("command", "SCRIPT", "A script for bash").pipe(Flag.withAlias("c"), maybe),
+  argv: Argument.String("FILE ARGS").pipe(
+    Argument.withDescription("A program and its arguments, run with no shell. All that follows FILE is its own"),
+    Argument.variadic(),
+  ),
+  json,
+  pty: toggle("pty", "Run on a new terminal"),
+  timeout: duration("timeout", "Stop it after this long: 30, 500ms, 2m. 0 means never"),
+  idleTimeout: duration("idle-timeout", "Stop it after this long without output"),
+  grace: duration("grace", "The time between the stop signal and SIGKILL (default: 5s)"),
+  stopSignal: signal("stop-signal", "What a stop begins with, such as INT or SIGINT (default: TERM)"),
+  maxMemory: size("max-memory", "Stop it if all of its processes together hold more than this: 512M, 2G"),
+  usage: toggle("usage", "Print its CPU time and peak memory on stderr"),
+  leftovers: Flag.Literals("leftovers", ["stop", "release"]).pipe(
+    Flag.withDescription("What becomes of processes that outlive it (default: stop)"),
+    maybe,
+  ),
+  cwd: maybe(text("cwd", "FOLDER", "The working directory")),
+  env: text("env", "NAME=VALUE", "Set a variable, or with a bare NAME unset it. Repeatable").pipe(Flag.atLeast(0)),
+  secretEnv: text("secret-env", "NAME", "Mask this variable's value in all output. Repeatable").pipe(Flag.atLeast(0)),
+  encoding: maybe(text("encoding", "NAME", "The output's encoding, if it is not UTF-8")),
+  logDir: maybe(text("log-dir", "FOLDER", "Keep the log as a file in this folder")),
+  engine,
+}
+
+type Flags = Command.Command.Config.Infer<typeof flags>
+
+/** The statuses of `timeout(1)`. */
+const [TIMED_OUT, TROUBLE, NOT_EXECUTABLE, NOT_FOUND] = [124, 125, 126, 127]
+
+const bySignal = (signal: string): number => {
+  const [, realTime] = /^SIGRTMIN\+?(\d*)$/.exec(signal) ?? []
+  const numbers: Readonly<Record<string, number>> = constants.signals
+  return 128 + (realTime === undefined ? (numbers[signal] ?? Number(/\d*$/.exec(signal))) : 34 + Number(realTime))
+}
+
+const statusOf = ({ exitCode, signal, stopReason }: Result, received: string | undefined): number => {
+  if (stopReason === "timeout" || stopReason === "idle") return TIMED_OUT
+  // As when the kernel ends a process for want of memory.
+  if (stopReason === "limit") return bySignal("SIGKILL")
+  // A signal that came after the exit has still cut the output short.
+  if (received !== undefined && received !== "SIGPIPE") return bySignal(received)
+  const cause = signal ?? received
+  return exitCode ?? (cause === undefined ? TROUBLE : bySignal(cause))
+}
+
+const failureStatus = (error: StartError | StopFailed): number =>
+  error._tag !== "SpawnError"
+    ? TROUBLE
+    : ({ NotFound: NOT_FOUND, NotExecutable: NOT_EXECUTABLE }[String(error.reason)] ?? TROUBLE)
+
+const unlessZero = (timeout: Duration.Duration | undefined): Duration.Duration | undefined =>
+  timeout !== undefined && Duration.isZero(timeout) ? undefined : timeout
+
+const environmentFrom = ({ env, secretEnv }: Flags): Record<string, string | Redacted.Redacted | undefined> => {
+  const given = Object.fromEntries(env.map((entry) => entry.split(/=(.*)/s, 2)))
+  for (const name of secretEnv) given[name] = Redacted.make(given[name] ?? process.env[name])
+  return given
+}
+
+const asJson = (result: Result): OutputChunk => ({
+  stream: "stdout",
+  data: Buffer.from(`${JSON.stringify(Schema.encodeSync(Result)(result), null, 2)}\n`),
+})
+
+/**
+ * Programs such as rg act on what kind of file their stdin is, so the child gets the very one that we were given. Only
+ * /dev/null is opened anew, because `nohup` opens it so that it cannot be read.
+ */
+const sameInput = (): "" | { readonly file: string } => {
+  const input = fstatSync(0)
+  return input.isCharacterDevice() && input.rdev === statSync("/dev/null").rdev ? "" : { file: "/dev/stdin" }
+}
+
+const usageOf = ({ usage, duration }: Result): string => {
+  const seconds = (time: Duration.Duration): string => `${Duration.toSeconds(time).toFixed(2)} s`
+  if (usage === undefined) return `It took ${seconds(duration)}. Its CPU time and memory could not be measured.`
+  return `It took ${seconds(duration)}, with ${seconds(usage.cpu)} of CPU and at most ${(usage.peakMemory / 2 ** 20).toFixed(1)} MiB.`
+}
+
+/** The first signal stops the job. Later ones are taken too, so that the CLI outlives the stop. */
+const untilStopped = (job: Job, received: Deferred.Deferred<string>): Effect.Effect<Result, StopFailed> =>
+  Effect.raceFirst(
+    job.wait,
+    Effect.andThen(Deferred.await(received), Effect.catchTag(job.stop(), "InvalidOptions", Effect.die)),
+  )
+
+const execute = Effect.fnUntraced(function* (options: Flags) {
+  const shell = yield* Shell
+  const received = yield* Deferred.make<string>()
+  const listen = Stream.runForEach(signals(["SIGINT", "SIGTERM", "SIGHUP"]), (name) => Deferred.succeed(received, name))
+  yield* Effect.forkScoped(listen, { startImmediately: true })
+
+  // Output that cannot be written stops the job, as a closed pipe would. Any other cause is trouble of our own.
+  let lost: string | undefined
+  const write = (chunk: OutputChunk): Effect.Effect<void> =>
+    Effect.catch(show(chunk), ({ code, message }) => {
+      if (code !== "EPIPE") lost ??= `Cannot write to ${chunk.stream}: ${message}.`
+      return Effect.asVoid(Deferred.succeed(received, "SIGPIPE"))
+    })
+
+  const { pty, cwd, grace, leftovers = "stop", encoding, stopSignal, maxMemory } = options
+  const forwardsInput = pty || process.platform === "win32" || isInBackground()
+  const suspendWithHost = !forwardsInput && isatty(0) ? yield* catchSuspension : undefined
+  const job = yield* shell.start(options.script ?? options.argv, {
+    cwd,
+    grace,
+    leftovers,
+    encoding,
+    stopSignal,
+    maxMemory,
+    timeout: unlessZero(options.timeout),
+    idleTimeout: unlessZero(options.idleTimeout),
+    env: environmentFrom(options),
+    pty: pty && hostSize(),
+    unattended: !(pty && process.stdin.isTTY),
+    stdin: forwardsInput ? hostInput : sameInput(),
+    // A log that spills would be gone by the time that anybody could read it.
+    log: options.logDir !== undefined,
+    onOutput: options.json ? undefined : write,
+  })
+  if (suspendWithHost !== undefined) yield* Effect.forkScoped(suspendWithHost(job))
+  const result = yield* Effect.scoped(
+    Effect.andThen(pty && !options.json ? mirrorTerminal(job) : Effect.void, untilStopped(job, received)),
+  )
+  if (options.json) yield* write(asJson(result))
+  else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
+  if (options.usage && !options.json) yield* warn(usageOf(result))
+  if (lost !== undefined) return yield* complain(lost, TROUBLE)
+  yield* exitWith(statusOf(result, (yield* Deferred.isDone(received)) ? yield* Deferred.await(received) : undefined))
+}, Effect.scoped)
+
+export const run = Command.make("run", flags, (options) => {
+  if ((options.script === undefined) === (options.argv.length === 0)) {
+    return complain("Give either -c SCRIPT, or -- FILE ARGS.", TROUBLE)
+  }
+  const unset = options.secretEnv.find(
+    (name) => !(name in process.env) && !options.env.some((entry) => entry.startsWith(`${name}=`)),
+  )
+  if (unset !== undefined) return complain(`--secret-env names ${unset}, which is not set.`, TROUBLE)
+  return execute(options).pipe(
+    Effect.provide(layer({ engine: options.engine, logDir: options.logDir })),
+    Effect.catch((error) => {
+      const { _tag, message } = error
+      const failed = { status: "failed", error: { reason: "reason" in error ? error.reason : _tag, message } }
+      return Effect.andThen(
+        options.json ? Console.log(JSON.stringify(failed, null, 2)) : Effect.void,
+        complain(message, failureStatus(error)),
+      )
+    }),
+  )
+}).pipe(
+  Command.withDescription(
+    "Run a command, and leave nothing of it behind. Exits with its code, 128+N for signal N, 124 on a timeout, 137 over its memory, " +
+      "125 on trouble, 126 if it cannot be run, or 127 if it is not found.",
+  ),
+  Command.withShortDescription("Run a command, and leave nothing of it behind"),
+)

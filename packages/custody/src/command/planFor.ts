@@ -1,0 +1,171 @@
+// Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
+import { Effect, Redacted, Result } from "effect"
+import { type Argv, checkArgv, invocationOf } from "./Command.ts"
+import { environmentFor, type EnvironmentRequest, resolveFromHost } from "./environment.ts"
+import {
+  type CommandDefaults,
+  CommandOptions,
+  type LayerOptions,
+  type LeftoverPolicy,
+  pathOf,
+  reveal,
+} from "../model/options.ts"
+import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
+import { type Command, stagesOf } from "./pipeline.ts"
+import { InvalidOptions, type LaunchError, type StartError } from "../model/errors.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
+import type { Callbacks, Plan } from "./Plan.ts"
+import { conflictIn, ioFor } from "./descriptors.ts"
+import { identityOf } from "./identity.ts"
+import { bytesFor } from "./stdin.ts"
+
+/** What a layer sets for every command. */
+export interface Defaults {
+  readonly options: CommandDefaults
+  readonly secrets: Secrets
+  /** Whether the layer has a `logDir`. */
+  readonly keepsLogs?: boolean | undefined
+  /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
+  readonly far?: Effect.Effect<EnvironmentRequest["far"], LaunchError> | undefined
+}
+
+const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>
+  [...secrets, ...Object.values(env).filter((value) => Redacted.isRedacted(value))].map(reveal)
+
+export const defaultsOf = (layer: LayerOptions): Effect.Effect<Defaults, InvalidOptions> => {
+  const { engine: _, approved: __, limits, logDir, ...options } = layer
+  return Effect.map(Secrets.none.including(secretsIn(options)), (secrets) => ({
+    options: { ...options, maxBuffer: options.maxBuffer ?? limits?.streamBytes },
+    secrets,
+    keepsLogs: logDir !== undefined,
+  }))
+}
+
+export const graceOf = ({ grace = "5 seconds" }: CommandDefaults): number => toMillis(grace)
+
+export const lingerOf = ({ linger = "200 millis" }: CommandDefaults): number => toMillis(linger)
+
+export const wrapped = (
+  argv: Argv,
+  cwd: string,
+  wrap: CommandDefaults["wrap"],
+  secrets: Secrets,
+): Effect.Effect<Argv, InvalidOptions> =>
+  wrap === undefined
+    ? Effect.succeed(argv)
+    : Effect.try({
+        try: () => wrap(argv, { cwd }),
+        catch: (error) => invalid("wrap", `it threw ${secrets.redact(String(error))}`),
+      }).pipe(Effect.flatMap((result) => checkArgv("wrap", result)))
+
+const withoutUndefined = <A extends object>(options: A): Partial<A> =>
+  Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<A>
+
+/** The policy runs in the caller's process. The backend gets each answer as a string, or the error if the policy threw. */
+const asking =
+  (policy: LeftoverPolicy): Callbacks["leftovers"] =>
+  (all) =>
+    Effect.sync(() => all.map((process) => String(Result.merge(Result.try(() => policy(process, all))))))
+
+export interface Use {
+  readonly kind: Plan["kind"]
+  /** What the caller gets. Only with the job can it write to it. */
+  readonly gives: "job" | "result" | "string" | "stream" | "lines"
+}
+
+/** What is asked for as a string or a stream is often a token or bulk data, and its caller has all of it. */
+const logOf = (gives: Use["gives"], { keepsLogs }: Defaults, { log }: CommandOptions): Plan["log"] => {
+  if (log !== undefined) return log ? "kept" : "memory"
+  if (gives === "job" || gives === "result") return keepsLogs ? "kept" : "spill"
+  return gives === "string" && keepsLogs ? "temporary" : "memory"
+}
+
+const stringBytes = 128 * 1024 * 1024
+
+const validOptions = validator("options", CommandOptions)
+
+export const planFor = Effect.fnUntraced(function* (
+  defaults: Defaults,
+  { kind, gives }: Use,
+  command: Command,
+  given: CommandOptions = {},
+): Effect.fn.Return<{ readonly plan: Plan; readonly callbacks: Callbacks }, StartError> {
+  yield* validOptions(given)
+  const attended = gives === "job"
+  const inherit = given.stdio === "inherit"
+  const options: CommandOptions = {
+    ...defaults.options,
+    ...(!attended && !inherit && { stdin: "" }),
+    ...withoutUndefined(given),
+  }
+  const conflict = conflictIn(given, options)
+  if (conflict !== undefined) return yield* conflict
+  const io = ioFor(options)
+  const pty = io._tag === "Pty"
+  const stages = stagesOf(command)
+  const invocations = yield* Effect.forEach(stages, (stage, index) =>
+    Effect.mapError(invocationOf(stage, options.shell, index, pty), (error) =>
+      stages.length === 1 || error._tag === "SpawnError"
+        ? error
+        : new InvalidOptions({ field: error.field, message: `Stage ${index + 1}: ${error.message}` }),
+    ),
+  )
+  const secrets = yield* defaults.secrets.including([
+    ...secretsIn(given),
+    ...invocations.flatMap(({ secrets }) => secrets),
+  ])
+  const cwd = yield* resolveFromHost(pathOf(defaults.options.cwd), pathOf(given.cwd))
+  const env = yield* environmentFor({
+    cwd,
+    pty,
+    far: defaults.far && (yield* defaults.far),
+    env: { ...defaults.options.env, ...given.env },
+    inheritEnv: options.inheritEnv,
+    preferLocal: options.preferLocal,
+    unattended: options.unattended ?? !(inherit || (pty && attended)),
+  })
+  for (const invocation of invocations) Object.assign(env, invocation.env)
+  const [argv, ...pipeTo] = yield* Effect.forEach(invocations, ({ argv }) =>
+    Effect.flatMap(wrapped(argv, cwd, given.wrap, secrets), (inner) =>
+      wrapped(inner, cwd, defaults.options.wrap, secrets),
+    ),
+  )
+  if (argv === undefined) return yield* invalid("command", "a pipeline needs at least one stage")
+  const shown = invocations.map(({ display }) => display((text) => secrets.redact(text)))
+  const { name, owner, key, onOutput, onLine, leftovers = "auto", encoding = "bytes" } = options
+  const { stopSignal, maxMemory, uid, gid } = options
+  const spec = { argv, pipeTo, cwd, env, io, grace: graceOf(options), stopSignal, maxMemory, uid, gid, measure: true }
+  const chosen = { ...options, env: { ...defaults.options.env, ...given.env } }
+  const plan: Plan = {
+    kind,
+    name,
+    owner,
+    key,
+    secrets: secrets.values,
+    command: shown.join(" | "),
+    stages: shown,
+    identity: key && identityOf(invocations, spec, chosen, secrets.values),
+    spec,
+    stopOrder: options.stopOrder,
+    timeout: millisIfAny(options.timeout),
+    idleTimeout: inherit ? undefined : millisIfAny(options.idleTimeout),
+    linger: lingerOf(options),
+    leftovers: typeof leftovers === "string" ? leftovers : undefined,
+    transcode: encoding === "bytes" || new TextDecoder(encoding).encoding === "utf-8" ? undefined : encoding,
+    maxBuffer: options.maxBuffer ?? (gives === "string" ? stringBytes : undefined),
+    log: logOf(gives, defaults, options),
+    needsStdout: gives === "string",
+    streamed: gives === "stream" || gives === "lines",
+    givesJob: attended,
+    withBytes: options.encoding === "bytes",
+  }
+  return {
+    plan,
+    callbacks: {
+      stdin: bytesFor(options.stdin),
+      onOutput,
+      onLine,
+      leftovers: typeof leftovers === "function" ? asking(leftovers) : undefined,
+    },
+  }
+})

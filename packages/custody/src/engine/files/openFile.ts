@@ -1,0 +1,85 @@
+// Opens one file for a child, in a way that can be undone.
+import {
+  type BigIntStats,
+  closeSync,
+  constants,
+  fstatSync,
+  openSync,
+  realpathSync,
+  statSync,
+  unlinkSync,
+} from "node:fs"
+import { resolve } from "node:path"
+import { getSystemErrorMap } from "node:util"
+import { Effect, type Scope } from "effect"
+import { attempt } from "../../model/attempt.ts"
+import { errnoOf } from "../../model/errno.ts"
+import { isShortage } from "../headroom.ts"
+import type { SpawnError } from "../../model/errors.ts"
+import type { FileFd, Spec } from "../Engine.ts"
+import { cannotStart, spawnError } from "../locate.ts"
+import { awaitPeer } from "./fifo.ts"
+
+export interface OpenFile extends Pick<FileFd, "mode" | "path"> {
+  readonly fd: number
+  readonly stats: BigIntStats
+  /** Its real path, if it did not exist before. */
+  readonly created: string | undefined
+}
+
+const standard = ["/dev/stdin", "/dev/stdout", "/dev/stderr"]
+const byNumber = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/
+
+/** The host's standard descriptor that this path names. Opened anew it would lose its offset, or fail as a socket. */
+export const standardDescriptor = (path: string): number | undefined =>
+  [0, 1, 2].find((fd) => path === standard[fd] || byNumber.exec(path)?.[1] === `${fd}`)
+
+/** Whether two descriptions are of one file. */
+export const isSameFile = (one: BigIntStats, other: BigIntStats | undefined): boolean =>
+  one.dev === other?.dev && one.ino === other.ino
+
+/** The error for a file that cannot be used. */
+export const badFile = (
+  spec: Spec,
+  { path, mode }: Pick<FileFd, "mode" | "path">,
+  code: string,
+  why?: string,
+): SpawnError => {
+  if (isShortage(code)) return spawnError(spec, code)
+  const cause = why ?? [...getSystemErrorMap().values()].find(([name]) => name === code)?.[1] ?? code
+  const purpose = mode === "read" ? "reading" : "writing"
+  return cannotStart(spec, "BadFile", code, `${path} cannot be opened for ${purpose} (${cause})`)
+}
+
+const open = (path: string, mode: FileFd["mode"], exists: boolean): OpenFile => {
+  const { O_APPEND, O_CREAT, O_NOCTTY, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
+  const access = mode === "read" ? O_RDONLY : O_WRONLY | O_CREAT | (mode === "append" ? O_APPEND : 0)
+  const fd = openSync(path, access | O_NOCTTY | O_NONBLOCK)
+  const created = exists || mode === "read" ? undefined : attempt(() => realpathSync(path))
+  return { path, mode, fd, created, stats: fstatSync(fd, { bigint: true }) }
+}
+
+/** Removes a file that a failed start made, unless someone else has written or replaced it since. */
+export const removeIfNew = ({ created, stats }: OpenFile): void => {
+  if (created === undefined) return
+  const now = attempt(() => statSync(created, { bigint: true }))
+  if (isSameFile(stats, now) && now?.size === 0n) attempt(() => unlinkSync(created))
+}
+
+/** Opens the file until the scope closes. It truncates nothing. */
+export const openFile = Effect.fnUntraced(function* (
+  spec: Spec,
+  { mode, path: given }: FileFd,
+): Effect.fn.Return<OpenFile, SpawnError, Scope.Scope> {
+  // `resolve` would drop a final slash, and follow ".." without regard to links.
+  const path =
+    process.platform === "win32" ? resolve(spec.cwd, given) : given.startsWith("/") ? given : `${spec.cwd}/${given}`
+  const refuse = (code: string): SpawnError => badFile(spec, { path, mode }, code)
+  const before = attempt(() => statSync(path))
+  if (before?.isDirectory()) return yield* refuse("EISDIR")
+  if (before?.isFIFO() && !byNumber.test(path)) yield* Effect.mapError(awaitPeer(path, mode === "read"), refuse)
+  return yield* Effect.acquireRelease(
+    Effect.try({ try: () => open(path, mode, before !== undefined), catch: (error) => refuse(errnoOf(error)) }),
+    ({ fd }) => Effect.sync(() => attempt(() => closeSync(fd))),
+  )
+})

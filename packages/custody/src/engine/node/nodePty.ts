@@ -1,0 +1,133 @@
+// A leader on a terminal, through node-pty. Only its two native calls are used. Its JavaScript loses the tail of the
+// output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
+import { chownSync, closeSync, constants, openSync } from "node:fs"
+import { setTimeout } from "node:timers/promises"
+import { ReadStream } from "node:tty"
+import { Deferred, Effect } from "effect"
+import type { LeaderExit, Size, Spec } from "../Engine.ts"
+import { isOwnProc, readStat } from "../procfs.ts"
+import { attempt } from "../../model/attempt.ts"
+import { changesUser } from "../locate.ts"
+import type { Launch } from "./Child.ts"
+import { type DirectSource, directSource, pollingSink } from "../pipes/descriptors.ts"
+import { leaderExit } from "./leaderExit.ts"
+import type { Platform } from "../platform.ts"
+import { inheritable } from "../spawn.ts"
+import { withErrno } from "./terminalFailure.ts"
+
+interface Binding {
+  fork(
+    file: string,
+    args: ReadonlyArray<string>,
+    env: ReadonlyArray<string>,
+    cwd: string,
+    cols: number,
+    rows: number,
+    uid: number,
+    gid: number,
+    utf8: boolean,
+    helper: string,
+    onExit: (exitCode: number, signal: number) => void,
+  ): { readonly fd: number; readonly pid: number; readonly pty: string }
+  resize(fd: number, cols: number, rows: number, xPixels: number, yPixels: number): void
+}
+
+export interface NodePty {
+  readonly binding: Binding
+  /** The program through which macOS spawns. */
+  readonly helper: string
+}
+
+const errnos: Readonly<Record<string, string>> = {
+  "No such file or directory": "ENOENT",
+  "Permission denied": "EACCES",
+  "Argument list too long": "E2BIG",
+  "Operation not permitted": "EPERM",
+  "Text file busy": "ETXTBSY",
+  "Cannot allocate memory": "ENOMEM",
+}
+
+/** node-pty's child tells of a failed exec only by a line on the terminal and exit code 1. */
+const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectSource): Effect.Effect<void, string> =>
+  Effect.gen(function* () {
+    for (;;) {
+      // If /proc cannot be read, the exec is taken to have worked, and a failure shows as that exit.
+      const state = attempt(() => readStat(pid) ?? { forked: true, dead: true })
+      if (!state?.forked) return
+      if (state.dead) break
+      yield* Effect.promise(() => setTimeout(1))
+    }
+    const ending = yield* exit
+    if (ending._tag !== "Exited" || ending.exitCode !== 1) return
+    const [, cause] =
+      /^(?:execvp\(3\)|(?:chdir|set[ug]id)\(2\)) failed\.: (.*)\r\n$/.exec(output.peek().toString()) ?? []
+    if (cause !== undefined) return yield* Effect.fail(errnos[cause] ?? cause)
+  })
+
+/** Launches `file` on a new terminal. */
+export const nodePtyLaunch =
+  ({ binding, helper }: NodePty, file: string, spec: Spec, { cols, rows }: Size, { os, run }: Platform): Launch =>
+  (env, events) => {
+    const exit = Deferred.makeUnsafe<LeaderExit>()
+    const onExit = (exitCode: number, signal: number): void => {
+      const ending = leaderExit(exitCode, signal)
+      closeSlave()
+      events.onExit(ending)
+      Deferred.doneUnsafe(exit, Effect.succeed(ending))
+    }
+    // The name to look up is also argv[0], so it is kept wherever the lookup is sure to agree with ours.
+    const [name, ...args] = spec.argv
+    const program = env.PATH === undefined ? file : name
+    const pairs = Object.entries(env).map((pair) => pair.join("="))
+    // node-pty changes neither id unless it is given both.
+    const { uid = process.getuid?.() ?? -1, gid = process.getgid?.() ?? -1 } = changesUser(spec)
+      ? spec
+      : { uid: -1, gid: -1 }
+    const { fd, pid, pty } = withErrno(() =>
+      binding.fork(program, args, pairs, spec.cwd, cols, rows, uid, gid, true, helper, onExit),
+    )
+
+    if (spec.uid !== undefined) attempt(() => chownSync(pty, uid, -1))
+
+    // Without it, a leader that redirects its descriptors would end the output, and closing the master would hang it up.
+    let slave = attempt(() => openSync(pty, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK))
+    const closeSlave = (): void => {
+      if (slave !== undefined) closeSync(slave)
+      slave = undefined
+    }
+
+    let master: ReadStream | undefined
+    const output = directSource(fd, (options) => (master = new ReadStream(fd, options)))
+    const input = pollingSink(output.descriptor)
+    const whileOpen = (): number | undefined => (master?.destroyed ? undefined : fd)
+    inheritable.add(whileOpen)
+
+    const isOn = async (setting: string): Promise<boolean> => {
+      if (output.descriptor() === undefined) return true
+      const { stdout } = await run("/bin/sh", ["-c", 'exec stty -a <"$0"', pty])
+      return !stdout.split(/\s+/).includes(`-${setting}`)
+    }
+
+    return {
+      pid,
+      started: os === "linux" && isOwnProc() ? awaitExec(pid, Deferred.await(exit), output) : Effect.void,
+      inputs: new Map([[0, { ...input, end: Effect.void }]]),
+      outputs: new Map([[1, output]]),
+      terminal: {
+        resize: (size) =>
+          Effect.sync(() => {
+            if (output.descriptor() !== undefined) attempt(() => binding.resize(fd, size.cols, size.rows, 0, 0))
+          }),
+        canonical: Effect.promise(() => isOn("icanon").catch(() => true)),
+        echoes: Effect.promise(() => isOn("echo").catch(() => true)),
+      },
+      input: pty,
+      setRef: (ref) => [input, output].forEach((end) => end.setRef(ref)),
+      close: () => {
+        input.close()
+        output.close()
+        closeSlave()
+        inheritable.delete(whileOpen)
+      },
+    }
+  }

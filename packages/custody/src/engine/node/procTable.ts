@@ -1,0 +1,126 @@
+// The process table of Linux. Pids are given out in rising order, so the newcomers lie between the last pid then and the
+// last pid now, and finding them costs nothing for the processes that were there before.
+import { existsSync } from "node:fs"
+import { isOwnProc, listProc, readArgv, readProc, readStat } from "../procfs.ts"
+import { tokensIn } from "../marker.ts"
+import type { Entry, ProcessTable } from "./ProcessTable.ts"
+
+/** Where the kernel stands in giving out pids. */
+export interface Counter {
+  readonly lastPid: number
+  /** Processes and threads: made since boot, and alive now. */
+  readonly forks: number
+  readonly tasks: number
+}
+
+/** No counter comes full circle within this many milliseconds, so the costly count of forks may be that old. */
+const forksLifetime = 20
+
+const counterReader = (): (() => Counter) => {
+  let forks = 0
+  let counted = -Infinity
+  return () => {
+    const [, tasks = 0, lastPid = 0] = /\/(\d+) (\d+)/.exec(readProc("loadavg") ?? "") ?? []
+    if (performance.now() - counted > forksLifetime) {
+      forks = Number(/^processes (\d+)/m.exec(readProc("stat") ?? "")?.[1] ?? 0)
+      counted = performance.now()
+    }
+    return { lastPid: Number(lastPid), forks, tasks: Number(tasks) }
+  }
+}
+
+/**
+ * The pids given out between two readings, as a range. There is none if the counter has wrapped around, or may have
+ * come full circle, or is a sandbox's make-believe.
+ */
+export const issuedBetween = (then: Counter, now: Counter, pidMax: number): readonly [number, number] | undefined => {
+  const real = then.lastPid > 0 && then.forks > 0
+  const mayHaveLapped = now.forks - then.forks + now.tasks > pidMax / 2
+  return real && !mayHaveLapped && now.lastPid >= then.lastPid ? [then.lastPid + 1, now.lastPid] : undefined
+}
+
+/**
+ * A pid is given out a moment before it shows in /proc, so an absent one is tried again: at every look for this many
+ * milliseconds, and then after pauses that double, which keeps the tries few however often we look.
+ */
+const usualBirthTime = 50
+const longestBirthTime = 2000
+/** A process that has died since the counter was read may have forked first, so the counter is read again. */
+const maxRounds = 8
+/** Beyond this many pids, listing /proc is cheaper than trying each. */
+const maxProbes = 512
+
+const get = (pid: number): Entry | undefined => {
+  const stat = existsSync(`/proc/${pid}`) ? readStat(pid) : undefined
+  return stat === undefined || stat.dead || stat.thread ? undefined : stat
+}
+
+// An environment also reads as empty in the middle of an exec, which is just when a fresh daemon is looked at. And a
+// process that dies under our eyes may have been a member that forked first.
+const tokensOf = (pid: number): ReadonlyArray<string> | undefined => {
+  const environment = readProc(`${pid}/environ`)
+  if (environment) return tokensIn(environment)
+  const stat = readStat(pid)
+  return stat?.exiting === false && (stat.bare || environment === undefined) ? [] : undefined
+}
+
+/** Makes a table that reads `/proc`. */
+export const makeProcTable = (): ProcessTable => {
+  const readCounter = counterReader()
+  let counter: Counter = { lastPid: 0, forks: 0, tasks: 0 }
+  let pidMax: number | undefined
+  const awaited = new Map<number, { readonly issued: number; due: number }>()
+
+  /** Moves the counter on, and notes each pid that it passed. Gives whether there were any. */
+  const advance = (time: number): boolean => {
+    pidMax ??= Number(readProc("sys/kernel/pid_max") ?? 32768)
+    const now = readCounter()
+    const range = issuedBetween(counter, now, pidMax)
+    const [first, last] = range ?? [1, Infinity]
+    const pids =
+      last - first < maxProbes
+        ? Array.from({ length: last - first + 1 }, (_, index) => first + index)
+        : (listProc("") ?? []).filter((pid) => pid >= first && pid <= last)
+    for (const pid of pids) awaited.set(pid, { issued: time, due: time })
+    const moved = now.lastPid !== counter.lastPid
+    counter = now
+    return moved
+  }
+
+  const newcomers: ProcessTable["newcomers"] = (skip) => {
+    const time = performance.now()
+    const found = new Map<number, Entry>()
+    const over: Array<number> = []
+    for (let round = 0, moved = true; moved && round < maxRounds; round++) {
+      moved = advance(time) || round === 0
+      for (const [pid, wait] of awaited) {
+        if (wait.due > time) continue
+        const skipped = skip(pid)
+        const entry = skipped ? undefined : get(pid)
+        if (entry !== undefined) found.set(pid, entry)
+        if (skipped || entry !== undefined || time - wait.issued > longestBirthTime) over.push(pid)
+        const age = time - wait.issued
+        wait.due = time + (age < usualBirthTime ? 0.001 : age)
+      }
+    }
+    // Only now, so that nothing is forgotten if a read throws.
+    for (const pid of over) awaited.delete(pid)
+    return [...found.values()]
+  }
+
+  return {
+    // Both count hundredths of a second since boot.
+    now: () => Math.floor(Number.parseFloat(readProc("uptime") ?? "0") * 100) - 1,
+    skipToNow: () => {
+      counter = readCounter()
+      awaited.clear()
+    },
+    refresh: async () => {
+      if (!isOwnProc()) throw new Error("/proc is missing, or belongs to another pid namespace")
+    },
+    get,
+    newcomers,
+    tokens: async (pids) => new Map(pids.map((pid) => [pid, tokensOf(pid)])),
+    argv: readArgv,
+  }
+}

@@ -1,0 +1,71 @@
+// Node gives a child sockets for pipes. Linux cannot open a socket by name, so `echo x >/dev/stderr` fails on one, and
+// Node cannot give two descriptors the same one. Node has no pipe(2) either, so the watchdog makes the pipes, and we
+// open them through /proc.
+import { closeSync, constants, fchownSync, fstatSync, openSync, statSync } from "node:fs"
+import type { Descriptor, Spec } from "../Engine.ts"
+import { attempt } from "../../model/attempt.ts"
+import { isOwnProc } from "../procfs.ts"
+import { openEnds } from "../files/kernelPipe.ts"
+
+interface RealPipe {
+  /** Non-blocking. */
+  readonly host: number
+  readonly child: number
+  /** For the standard input: to be called once the host has closed its end. */
+  readonly onClosed?: (() => void) | undefined
+}
+
+/** By the child's descriptor. */
+export type RealPipes = ReadonlyMap<number, RealPipe>
+
+/** The descriptors in which the watchdog holds fresh pipes: all that `sh` can name. */
+export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
+
+export const firstSpare = 3
+export const lastSpare = 9
+
+/** Opens both ends of the holder's first pipe, if it has one. */
+export const openSpare = (holder: number, unblocked?: "read" | "write"): readonly [number, number] | undefined => {
+  const path = `/proc/${holder}/fd/${firstSpare}`
+  return isOwnProc() && statSync(path).isFIFO() ? openEnds(path, unblocked) : undefined
+}
+
+/** Lets the job's user open a pipe by a name such as /dev/stderr. */
+export const giveToUser = (fd: number, { uid }: Spec): void => {
+  if (uid !== undefined) attempt(() => fchownSync(fd, uid, -1))
+}
+
+const wantsPipe = (kind: Descriptor): boolean => kind === "input" || kind === "output"
+
+/** Those that a child with these descriptors uses up. */
+export const sparesFor = (fds: ReadonlyArray<Descriptor>): ReadonlyArray<number> =>
+  spareDescriptors.slice(0, fds.filter(wantsPipe).length)
+
+/** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
+export const openPipes = (holder: number, fds: ReadonlyArray<Descriptor>): RealPipes => {
+  // Deno makes no socket from a descriptor that it has opened as a file.
+  if (process.versions.deno !== undefined || !isOwnProc()) return new Map()
+  const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
+  const spares = [...spareDescriptors]
+  const opened: Array<number> = []
+  const pipes = new Map<number, RealPipe>()
+  const open = (spare: number, flags: number): number => {
+    const fd = openSync(`/proc/${holder}/fd/${spare}`, flags)
+    opened.push(fd)
+    if (!fstatSync(fd).isFIFO()) throw new Error("This sh keeps here-documents in files")
+    return fd
+  }
+  try {
+    fds.forEach((kind, fd) => {
+      const spare = wantsPipe(kind) ? spares.shift() : undefined
+      if (spare === undefined) return
+      const [host, child] = kind === "input" ? [O_WRONLY, O_RDONLY] : [O_RDONLY, O_WRONLY]
+      pipes.set(fd, { host: open(spare, host | O_NONBLOCK), child: open(spare, child) })
+    })
+    return pipes
+  } catch {
+    // Sockets still serve. If descriptors have run out, the spawn will say so.
+    for (const fd of opened) closeSync(fd)
+    return new Map()
+  }
+}

@@ -1,0 +1,119 @@
+// Reads Linux's /proc. The files are made in memory on demand, so synchronous reads are the cheap ones.
+import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs"
+import { errnoOf } from "../model/errno.ts"
+import { withReserve } from "./reserve.ts"
+
+const hidden = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"])
+
+// Any other error, such as EMFILE, says nothing about the process, and must not pass for its death.
+const unlessHidden = <A>(read: () => A): A | undefined => {
+  try {
+    return withReserve(read)
+  } catch (error) {
+    if (hidden.has(errnoOf(error))) return undefined
+    throw error
+  }
+}
+
+const scratch = Buffer.allocUnsafeSlow(16 * 1024)
+
+/** A file under `/proc`, one character a byte, or `undefined` if it is gone or not ours to read. */
+export const readProc = (path: string): string | undefined =>
+  unlessHidden(() => {
+    const fd = openSync(`/proc/${path}`, "r")
+    try {
+      let text = ""
+      for (let count; (count = readSync(fd, scratch, 0, scratch.length, null)) > 0;) {
+        text += scratch.toString("latin1", 0, count)
+      }
+      return text
+    } finally {
+      closeSync(fd)
+    }
+  })
+
+/** The numbered entries of a folder under `/proc`, or `undefined` if it is gone or not ours to read. */
+export const listProc = (path: string): ReadonlyArray<number> | undefined =>
+  unlessHidden(() => readdirSync(`/proc/${path}`).map(Number).filter(Number.isInteger))
+
+/** The target of a link under `/proc`, or `undefined` if it is gone or not ours to read. */
+export const linkProc = (path: string): string | undefined => unlessHidden(() => readlinkSync(`/proc/${path}`))
+
+let own: boolean | undefined
+
+/** Whether `/proc` is mounted, and numbers processes as we do. In a pid namespace it may be another's. */
+export const isOwnProc = (): boolean => (own ??= linkProc("self") === `${process.pid}`)
+
+/** The fields of `/proc/PID/stat` that engines use. */
+export interface Stat {
+  readonly pid: number
+  readonly name: string
+  readonly ppid: number
+  readonly group: number
+  readonly session: number
+  /** The device number of its controlling terminal, or 0. */
+  readonly terminal: number
+  /** Clock ticks from boot to its birth. */
+  readonly start: number
+  /** A zombie. A process whose first thread alone has exited is not one. */
+  readonly dead: boolean
+  /** A further thread of some process, or one of the kernel's. */
+  readonly thread: boolean
+  /** It still runs the program of the process that forked it. */
+  readonly forked: boolean
+  readonly exiting: boolean
+  /** The number of the signal of which it is dying or has died, or 0. */
+  readonly fatalSignal: number
+  /** It has finished loading its program, and was given no environment. */
+  readonly bare: boolean
+  /** Milliseconds of CPU time: its own, and that of the children that it has reaped. */
+  readonly cpu: number
+  readonly reapedCpu: number
+  readonly virtualBytes: number
+  readonly residentPages: number
+}
+
+/** Milliseconds. */
+const clockTick = 10
+const exitingFlag = 0x4
+const signaledFlag = 0x400
+const forkedFlag = 0x40
+const kernelThreadFlag = 0x200000
+
+/** The status of a process or thread, or `undefined` if there is none. */
+export const readStat = (pid: number): Stat | undefined => {
+  const text = readProc(`${pid}/stat`)
+  if (!text) return undefined
+  // The name may hold anything, brackets and spaces too. Fields are numbered as in proc_pid_stat(5).
+  const nameEnd = text.lastIndexOf(")")
+  const fields = text.slice(nameEnd + 2).split(" ")
+  const field = (number: number): number => Number(fields[number - 3])
+  return {
+    pid,
+    name: text.slice(text.indexOf("(") + 1, nameEnd),
+    ppid: field(4),
+    group: field(5),
+    session: field(6),
+    terminal: field(7),
+    start: field(22),
+    dead: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
+    thread: field(38) === -1 || (field(9) & kernelThreadFlag) !== 0,
+    forked: (field(9) & forkedFlag) !== 0,
+    exiting: (field(9) & exitingFlag) !== 0,
+    fatalSignal: field(9) & signaledFlag ? field(52) & 0x7f : 0,
+    bare: field(26) !== 0 && field(50) === field(51),
+    cpu: (field(14) + field(15)) * clockTick,
+    reapedCpu: (field(16) + field(17)) * clockTick,
+    virtualBytes: field(23),
+    residentPages: field(24),
+  }
+}
+
+/** A process's arguments, or its name alone where they cannot be read. */
+export const readArgv = (pid: number): ReadonlyArray<string> => {
+  const bytes = readProc(`${pid}/cmdline`)?.replace(/\0$/, "") || (readStat(pid)?.name ?? "")
+  return Buffer.from(bytes, "latin1").toString().split("\0")
+}
+
+/** The path of the pseudo-terminal with this device number, whose minor part is split around the major. */
+export const ptsPath = (device: number): string => `/dev/pts/${(device & 0xff) | ((device >>> 12) & 0xfff00)}`

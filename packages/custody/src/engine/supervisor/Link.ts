@@ -1,0 +1,147 @@
+// The connection to one keeper: its greeting, replies and end. It carries one job after another.
+import { connect, type Socket } from "node:net"
+import { Effect } from "effect"
+import { errnoName, errnoOf } from "../../model/errno.ts"
+import { Condition } from "../../model/Condition.ts"
+import { Command, frame, maxChunk } from "./commands.ts"
+import { type Event, makeDecoder } from "./events.ts"
+import type { Address } from "./Helper.ts"
+
+/** The job that a link carries. */
+export interface Listener {
+  /** Gives `false` if the event is out of order. */
+  readonly onEvent: (event: Event) => boolean
+  readonly onEnd: (reason: string) => void
+}
+
+/** Milliseconds that a keeper has to kill its job and hang up. */
+const closeTime = 1000
+
+// One buffer serves every link, since each read is decoded before the next is made.
+let readBuffer: Buffer | undefined
+
+export class Link {
+  listener: Listener | undefined
+  greeted = false
+  /** Why it ended: an errno name or a sentence. By then the keeper or the helper has killed the job. */
+  ended: string | undefined
+  /** Who was alive after `close`, as pairs of pid and parent, if the keeper said. */
+  survivors: ReadonlyArray<number> | undefined
+
+  private readonly socket: Socket
+  private readonly token: string
+  private readonly awaitingReply: Array<(words: ReadonlyArray<number>) => void> = []
+  private readonly changed = new Condition()
+  private violation: string | undefined
+  private closeTimer: NodeJS.Timeout | undefined
+  private keepsHostAlive = true
+
+  constructor({ path, token }: Address) {
+    this.token = token
+    const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(2 * maxChunk))
+    const decode = makeDecoder((event) => this.receive(event))
+    const callback = (length: number): boolean => {
+      decode(buffer.subarray(0, length))
+      // Only now, so that whoever learns of an exit also knows what came with it.
+      this.changed.fire()
+      return true
+    }
+    this.socket = connect({ path, onread: { buffer, callback } })
+      .on("error", (error) => this.end(errnoOf(error)))
+      .on("end", () => this.end("its keeper was killed"))
+      .on("close", () => this.end("its keeper was killed"))
+  }
+
+  /** Whether it is open, with no question unanswered. */
+  get idle(): boolean {
+    return this.greeted && this.open && this.awaitingReply.length === 0
+  }
+
+  private get open(): boolean {
+    return this.ended === undefined && this.closeTimer === undefined
+  }
+
+  /** A question or a close that is under way keeps the host alive in any case. */
+  keepHostAlive(keep: boolean): void {
+    this.keepsHostAlive = keep
+    this.updateRef()
+  }
+
+  send(command: Buffer): void {
+    if (this.open) this.socket.write(command)
+  }
+
+  /** Sends a command and waits for its reply, which is empty if the link ends first. */
+  ask(command: Buffer): Effect.Effect<ReadonlyArray<number>> {
+    return Effect.suspend(() => {
+      let reply: ReadonlyArray<number> | undefined
+      this.request(command, (words) => (reply = words))
+      return Effect.map(
+        this.until(() => reply !== undefined),
+        () => reply ?? [],
+      )
+    })
+  }
+
+  /** Waits until events have made the condition true, or the link has ended. */
+  until(condition: () => boolean): Effect.Effect<void> {
+    return this.changed.until(() => this.ended !== undefined || condition())
+  }
+
+  /** Has the keeper end its job and exit. The link ends when it has, or after a second. */
+  close(): void {
+    if (!this.open) return
+    if (!this.greeted) return this.end("it was closed")
+    this.request(frame(Command.close), (words) => (this.survivors = words))
+    // The immediate lets an answer be read that came while the host was busy.
+    this.closeTimer = setTimeout(() => setImmediate(() => this.end("its keeper did not answer")), closeTime)
+  }
+
+  /** Gives up on a keeper that broke the protocol. */
+  fault(reason: string): void {
+    this.violation ??= reason
+    if (this.greeted) this.send(frame(Command.hold, [1]))
+    this.close()
+  }
+
+  /** `onReply` is called in the order of the events, and not at all if the link ends first. */
+  request(command: Buffer, onReply: (words: ReadonlyArray<number>) => void): void {
+    if (!this.open) return
+    this.awaitingReply.push(onReply)
+    this.updateRef()
+    this.send(command)
+  }
+
+  private receive(event: Event): void {
+    if (this.violation !== undefined || this.ended !== undefined) return
+    if (event._tag === "Fault") this.fault(event.reason)
+    else if (!this.accept(event)) this.fault(`the event ${event._tag} was out of order`)
+  }
+
+  private accept(event: Event): boolean {
+    if (!this.greeted) {
+      if (event._tag === "Failed") this.end(errnoName(event.errno))
+      return (this.greeted = event._tag === "Hello" && event.token === this.token)
+    }
+    if (event._tag !== "Reply") return this.listener?.onEvent(event) ?? false
+    const onReply = this.awaitingReply.shift()
+    onReply?.(event.words)
+    this.updateRef()
+    return onReply !== undefined
+  }
+
+  private end(reason: string): void {
+    if (this.ended !== undefined) return
+    this.ended = this.violation ?? reason
+    clearTimeout(this.closeTimer)
+    this.socket.destroy()
+    this.listener?.onEnd(this.ended)
+    this.changed.fire()
+  }
+
+  private updateRef(): void {
+    if (this.ended !== undefined) return
+    if (this.keepsHostAlive || this.awaitingReply.length > 0) this.socket.ref()
+    else this.socket.unref()
+  }
+}

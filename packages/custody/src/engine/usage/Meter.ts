@@ -1,0 +1,133 @@
+// What one tree uses, from samples of its members and from what its engine knows of those that have ended.
+import { Deferred, Effect } from "effect"
+import { attempt } from "../../model/attempt.ts"
+import { readStat, type Stat } from "../procfs.ts"
+import type { Member, MemberUsage, Spec, Usage } from "../Engine.ts"
+import { memoryOf, residentOf } from "./memory.ts"
+import { keepSampling } from "./sampler.ts"
+
+/** The kernel's account of the processes that the engine has reaped, and of all that those had reaped. */
+export interface Reaped {
+  readonly cpu: number
+  /** The most bytes that any one of them held. */
+  readonly largest: number
+}
+
+export interface Source {
+  /** The living members, parents first, so that a child that is reaped meanwhile is never counted twice. */
+  readonly pids: Effect.Effect<ReadonlyArray<number>>
+  /** Whether the tree is known to have emptied. */
+  readonly over: () => boolean
+  /** As of the last listing. Without it, what ended after the last sample is unknown. */
+  readonly reaped?: () => Reaped
+}
+
+/** Final figures that rest on samples alone are given only if those span this many milliseconds. */
+const shortestSpan = 1000
+
+/** Adds a member's own figures. */
+export const withUsage = (member: Member): Member & MemberUsage => {
+  const stat = attempt(() => readStat(member.pid))
+  return stat === undefined ? member : { ...member, cpu: stat.cpu, memory: residentOf(stat) }
+}
+
+const totalCpu = (stat: Stat): number => stat.cpu + stat.reapedCpu
+
+export class Meter {
+  private readonly source: Source
+  private readonly limit: number
+  private readonly stopSampling: (() => void) | undefined
+  private readonly passed = Deferred.makeUnsafe<number>()
+  private readonly began = performance.now()
+  private span = 0
+  private last: ReadonlyArray<Stat> = []
+  /** The members whose memory `memory` is. A sample that fails leaves it, so that the next one measures again. */
+  private measured: ReadonlyArray<Stat> = []
+  /** The time of the members that were reaped outside the tree, as last seen. */
+  private departedCpu = 0
+  private cpu = 0
+  private memory = 0
+  private peak = 0
+  private queue: Promise<unknown> = Promise.resolve()
+
+  constructor({ measure, maxMemory }: Spec, source: Source) {
+    this.source = source
+    this.limit = maxMemory ?? Infinity
+    if (measure !== true && maxMemory === undefined) return
+    this.stopSampling = keepSampling({
+      sample: () => this.sample().catch(() => true),
+      headroom: () => (this.peak > this.limit ? Infinity : this.limit - this.memory),
+    })
+  }
+
+  readonly overLimit: Effect.Effect<number> = Deferred.await(this.passed)
+
+  readonly usage: Effect.Effect<Usage> = Effect.suspend(() =>
+    this.source.over()
+      ? Effect.succeed(this.figures())
+      : Effect.promise(() =>
+          this.sample().then(
+            () => this.figures(),
+            () => ({}),
+          ),
+        ),
+  )
+
+  close(): void {
+    this.stopSampling?.()
+  }
+
+  private figures(): Usage {
+    const reaped = this.source.reaped?.()
+    const memory = this.source.over() ? 0 : this.memory
+    if (reaped === undefined && memory === 0 && this.span < shortestSpan) return { memory }
+    const cpu = Math.max(this.cpu, reaped?.cpu ?? 0)
+    if (this.stopSampling === undefined) return { cpu, memory }
+    return { cpu, memory, peakMemory: Math.max(this.peak, reaped?.largest ?? 0) }
+  }
+
+  /** Samples take turns, since each builds on the one before. */
+  private sample(): Promise<boolean> {
+    const sampled = this.queue.then(() => this.takeSample())
+    this.queue = sampled.catch(() => {})
+    return sampled
+  }
+
+  /** The account is taken before the members are read, so one that is reaped in between is not in both. */
+  private async list(): Promise<{ readonly stats: ReadonlyArray<Stat>; readonly reaped: Reaped | undefined }> {
+    const pids = await Effect.runPromise(this.source.pids)
+    return { reaped: this.source.reaped?.(), stats: pids.flatMap((pid) => readStat(pid) ?? []) }
+  }
+
+  private async takeSample(): Promise<boolean> {
+    const { stats, reaped } = await this.list()
+    const before = this.measured
+    this.countCpu(stats, reaped)
+    if (this.source.over()) this.close()
+    if (stats.length > 0) this.span = performance.now() - this.began
+    const same = (stat: Stat, old: Stat | undefined): boolean =>
+      stat.pid === old?.pid && stat.residentPages === old.residentPages && totalCpu(stat) === totalCpu(old)
+    if (stats.length === before.length && stats.every((stat, index) => same(stat, before[index]))) return false
+
+    let memory = await memoryOf(stats)
+    // Shares shift while members fork and exit, so a sum that passes the limit must do so twice.
+    if (memory > this.limit && stats.length > 1) memory = Math.min(memory, await memoryOf((await this.list()).stats))
+    this.memory = memory
+    this.measured = stats
+    this.peak = Math.max(this.peak, memory)
+    if (memory > this.limit) Deferred.doneUnsafe(this.passed, Effect.succeed(memory))
+    // Every tree changes from nothing to something, which is no sign that it is busy.
+    return before.length > 0
+  }
+
+  private countCpu(stats: ReadonlyArray<Stat>, reaped: Reaped | undefined): void {
+    if (reaped === undefined) {
+      const [were, are] = [new Set(this.last.map(({ pid }) => pid)), new Set(stats.map(({ pid }) => pid))]
+      // A member whose parent was a member is taken to be in that parent's count.
+      for (const old of this.last) if (!are.has(old.pid) && !were.has(old.ppid)) this.departedCpu += totalCpu(old)
+    }
+    const living = stats.reduce((sum, stat) => sum + totalCpu(stat), 0)
+    this.cpu = Math.max(this.cpu, living + (reaped?.cpu ?? this.departedCpu))
+    this.last = stats
+  }
+}

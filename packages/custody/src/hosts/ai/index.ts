@@ -1,0 +1,107 @@
+// The agent's tools for `effect/ai`. Each layer is one conversation.
+import { randomUUID } from "node:crypto"
+import { Context, Duration, Effect, Layer, Schema } from "effect"
+import { Tool, Toolkit } from "effect/ai"
+import type { Jobs } from "../../Jobs.ts"
+import type { Shell } from "../../Shell.ts"
+import type { TerminalManager } from "../../TerminalManager.ts"
+import { Permission, Progress, Session } from "../../agent/host.ts"
+import { type Tool as AgentTool } from "../../agent/tools/tool.ts"
+import { ToolError } from "../../agent/ToolError.ts"
+import { allTools } from "../../agent/tools/all.ts"
+import { callAsText, launchIn } from "../../agent/plain.ts"
+import { jsonSchemaOf } from "../../agent/input.ts"
+import { makeAgent } from "../../agent/Agent.ts"
+
+/** What the model wants to do. */
+export type Approval =
+  | { readonly _tag: "Command"; readonly command: string; readonly cwd: string }
+  | {
+      readonly _tag: "Input"
+      /** The whole unfinished line and all that follows it, with keys as in `<Enter>`, and nothing invisible. */
+      readonly text: string
+      /** The command that would receive it. */
+      readonly program: string
+    }
+
+/** The options of one conversation. */
+export interface ConversationOptions<R = never> {
+  /** Sees each command before it starts, and each input before it is typed. On `false` the model is refused. */
+  readonly approve: (approval: Approval) => Effect.Effect<boolean, never, R>
+  /** The `owner` of its jobs. By default it is a new one. */
+  readonly owner?: string | undefined
+  /** Where commands start. By default it is the host's working directory. */
+  readonly cwd?: string | undefined
+  /** After this long a wait ends, and a command goes on as a terminal. By default it is two minutes. */
+  readonly longestCall?: Duration.Input | undefined
+}
+
+type Name = "shell" | `terminal_${"start" | "read" | "write" | "wait" | "list" | "stop"}` | "pty_capture"
+
+/** The tools by their names. A result and a failure are both text, and both go back to the model. */
+type Tools = {
+  readonly [N in Name]: Tool.Tool<
+    N,
+    {
+      readonly parameters: Schema.Unknown
+      readonly success: Schema.String
+      readonly failure: Schema.String
+      readonly failureMode: "return"
+    }
+  >
+}
+
+const toolOf = (tool: AgentTool<unknown>): Tool.Any =>
+  Tool.dynamic(tool.name, {
+    description: tool.description,
+    parameters: jsonSchemaOf(tool, { asks: false }),
+    success: Schema.String,
+    failure: Schema.String,
+    failureMode: "return",
+  })
+    .annotate(Tool.Readonly, tool.onlyReads === true)
+    // A provider's strict mode allows no optional field.
+    .annotate(Tool.Strict, false)
+
+/** `shell`, the terminal tools and `pty_capture`. */
+export const toolkit = Toolkit.make(...allTools.map(toolOf)) as unknown as Toolkit.Toolkit<Tools>
+
+const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>) {
+  const { owner = `conversation-${randomUUID()}`, cwd = ".", longestCall = "2 minutes" } = options
+  const context = yield* Effect.context<R>()
+  const agent = yield* makeAgent({
+    outputBytes: 24 * 1024,
+    longestCall: Duration.toMillis(longestCall) || undefined,
+    onTimeout: "stop",
+    asks: false,
+    keepsApart: true,
+  })
+  yield* Effect.addFinalizer(() => agent.endSession(owner))
+
+  const approved = <A>(approval: Approval, value: A): Effect.Effect<A, ToolError> =>
+    Effect.flatMap(Effect.provide(options.approve(approval), context), (allowed) =>
+      allowed ? Effect.succeed(value) : new ToolError({ message: "Permission denied. Nothing was run or typed." }),
+    )
+  const services = Context.make(Permission, {
+    command: (requested) => {
+      const launch = launchIn(cwd, requested)
+      return approved({ _tag: "Command", command: launch.command, cwd: launch.cwd }, launch)
+    },
+    input: ({ shown: text, program }) =>
+      approved({ _tag: "Input", text, program }, { understood: true, trusted: false }),
+  }).pipe(
+    Context.add(Session, { id: owner }),
+    Context.add(Progress, () => Effect.void),
+  )
+  const handlers = allTools.map((tool) => [
+    tool.name,
+    (input: unknown) => Effect.provide(callAsText(agent, tool, input), services),
+  ])
+  return Object.fromEntries(handlers) as Toolkit.HandlersFrom<Tools>
+})
+
+/** The handlers of `toolkit` for one conversation. Its terminals are hidden from others, and end with the layer. */
+export const conversation = <R = never>(
+  options: ConversationOptions<R>,
+): Layer.Layer<Tool.HandlersFor<Tools>, never, R | Jobs | Shell | TerminalManager> =>
+  Layer.fresh(toolkit.toLayer(converse(options)))

@@ -1,0 +1,110 @@
+// Makes the extensions that guard `bash` apply to the terminal tools. Each command and each typed line is rehearsed: it
+// goes through pi as a nested call of `bash`, which a guard can block or rewrite, and which runs nothing if it arrives.
+import { AsyncLocalStorage } from "node:async_hooks"
+import { resolve } from "node:path"
+import { Effect } from "effect"
+import type { Allowed, Input, Launch, Permission } from "../../agent/host.ts"
+import { ToolError } from "../../agent/ToolError.ts"
+import type { BashInput, Exec, Pi, Tool, ToolContext } from "./host.ts"
+import type { Launcher } from "./launch.ts"
+
+/** A call as it reached `bash`, after the guards. */
+interface Passed {
+  readonly input: BashInput
+  readonly launch: Launch
+}
+
+interface Rehearsal {
+  /** The id of the call that makes it. */
+  readonly caller: string
+  passed?: Passed
+}
+
+const refuse = (reason: string): ToolError => new ToolError({ message: `Nothing was run or typed. ${reason}` })
+
+const doubt =
+  "effect-custody: extensions that guard bash see each line that the model types into a terminal. " +
+  "Some input, such as editing keys or variables, can make a shell run something other than the lines that they saw."
+
+export class Guards {
+  /** The tool to register. It is the given one, except in a rehearsal. */
+  readonly bash: Tool<BashInput>
+  readonly #pi: Pi
+  readonly #rehearsals = new AsyncLocalStorage<Rehearsal>()
+  #hasWarned = false
+
+  constructor(pi: Pi, launcher: Launcher, bash: Tool<BashInput>) {
+    this.#pi = pi
+    this.bash = {
+      ...bash,
+      // Other extensions share pi's schema. A copy tells this tool from theirs.
+      parameters: { ...bash.parameters },
+      execute: async (id, input, signal, onUpdate, context) => {
+        const rehearsal = this.#rehearsals.getStore()
+        if (rehearsal === undefined || !id.startsWith(`${rehearsal.caller}/`)) {
+          return bash.execute(id, input, signal, onUpdate, context)
+        }
+        const note: Exec = async (command, cwd, { env }) => {
+          rehearsal.passed = { input, launch: launcher.launchOf(command, cwd, env) }
+          return { exitCode: 0 }
+        }
+        return launcher.bash(note).execute(id, input, signal, undefined, context)
+      },
+    }
+  }
+
+  /** The `Permission` of one call of a terminal tool. */
+  permission(caller: string, context: ToolContext): Permission["Service"] {
+    return {
+      command: ({ command, workdir = "", timeout = 0 }) => {
+        // `bash` has no field for a folder, so the command itself goes there, where a guard can see that.
+        const folder = resolve(context.cwd, workdir)
+        const cd = folder === context.cwd ? "" : `cd '${folder.replaceAll("'", "'\\''")}' || exit\n`
+        return Effect.map(this.#rehearse(caller, context, cd + command), ({ launch }) => ({ ...launch, timeout }))
+      },
+      input: (input) => this.#allowInput(caller, context, input),
+    }
+  }
+
+  /** Another extension's `bash` would really run a rehearsal, and may be a sandbox that a terminal would bypass. */
+  #needOwnBash(): Effect.Effect<void, ToolError> {
+    const current = this.#pi.getAllTools().find(({ name }) => name === "bash")
+    if (current !== undefined && current.parameters !== this.bash.parameters) {
+      return refuse(`${current.sourceInfo.path} has replaced bash, and a terminal would bypass it. Use bash.`)
+    }
+    return this.#pi.getActiveTools().includes("bash") ? Effect.void : refuse("The bash tool is turned off.")
+  }
+
+  #rehearse(caller: string, context: ToolContext, command: string): Effect.Effect<Passed, ToolError> {
+    return Effect.gen({ self: this }, function* () {
+      yield* this.#needOwnBash()
+      const rehearsal: Rehearsal = { caller }
+      const { result, isError } = yield* Effect.promise(() =>
+        this.#rehearsals.run(rehearsal, () => context.executeTool("bash", { command })),
+      )
+      if (!isError && rehearsal.passed !== undefined) return rehearsal.passed
+      return yield* refuse(result.content.map(({ text }) => text).join("\n"))
+    })
+  }
+
+  #allowInput(caller: string, context: ToolContext, input: Input): Effect.Effect<Allowed, ToolError> {
+    return Effect.gen({ self: this }, function* () {
+      yield* this.#needOwnBash()
+      const passed = yield* Effect.forEach(input.lines, (line) => this.#rehearse(caller, context, line))
+      // Keystrokes cannot be rewritten, since they may answer a prompt or continue a line.
+      const isRewritten = passed.some(({ input: { command } }, index) => command !== input.lines[index])
+      if (isRewritten && !input.trusted) {
+        const question =
+          `An extension would rewrite this as a bash command, but typed input is sent as it is:\n${input.shown}\n` +
+          `Allow this, and all such input to ${input.program}?`
+        const agreed = yield* Effect.promise((signal) => context.ui.confirm("Type unchanged?", question, { signal }))
+        if (!agreed) return yield* refuse("An extension would rewrite this input, and the user has not allowed it.")
+      }
+      if (!input.certain && !this.#hasWarned) {
+        this.#hasWarned = true
+        context.ui.notify(doubt, "info")
+      }
+      return { understood: true, trusted: input.trusted || isRewritten }
+    })
+  }
+}

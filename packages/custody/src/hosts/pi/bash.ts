@@ -1,0 +1,55 @@
+// The `bash` tool under custody. It is pi's own, which words, cuts and draws the result. Only the running is replaced.
+import { constants } from "node:os"
+import { Effect } from "effect"
+import type { JobInfo } from "../../model/Result.ts"
+import { type Launch } from "../../agent/host.ts"
+import { invalidArguments, unknownFields } from "../../agent/input.ts"
+import { shell } from "../../agent/tools/shell.ts"
+import type { Custody } from "./Custody.ts"
+import type { BashInput, Exec, Tool } from "./host.ts"
+import type { Launcher } from "./launch.ts"
+
+/** The longest timeout that pi takes, in seconds. */
+const longest = (2 ** 31 - 1) / 1000
+
+const millisOf = (seconds: number | undefined): number => {
+  if (seconds === undefined) return 0
+  if (seconds > 0 && seconds <= longest) return Math.ceil(seconds * 1000)
+  throw new Error(`Invalid timeout: give more than 0 and at most ${longest} seconds, or leave it out.`)
+}
+
+/** A death by a signal counts as a shell would count it. */
+const exitCodeOf = ({ exitCode, signal }: Partial<JobInfo> = {}): number | null => {
+  const numbers: Readonly<Record<string, number>> = { ...constants.signals }
+  return exitCode ?? (signal === undefined ? null : 128 + (numbers[signal] ?? 0))
+}
+
+export const bashInCustody = (custody: Custody, { bash, launchOf }: Launcher): Tool<BashInput> => ({
+  ...bash(),
+  // pi would ignore a field such as `cwd`, and run the command in the wrong folder.
+  prepareArguments: (input) => {
+    const unknown = unknownFields({ ...bash().parameters }, input)
+    if (unknown.length > 0) throw invalidArguments("bash", unknown)
+    return input
+  },
+  execute: async (id, input, signal, onUpdate, context) => {
+    const notes: Array<string> = []
+    const exec: Exec = async (command, cwd, { onData, timeout, env }) => {
+      const launch: Launch = {
+        ...launchOf(command, cwd, env),
+        timeout: millisOf(timeout),
+        relay: (output) => onData(Buffer.from(output)),
+      }
+      // The guards have seen this call before pi made it, and it types nothing.
+      const permission = { command: () => Effect.succeed(launch), input: () => Effect.die("bash types nothing") }
+      const reply = await custody.call(shell, { command }, { signal, permission, progress: () => Effect.void })
+      notes.push(...(reply.notes ?? []))
+      if (reply.job?.stopReason === "timeout") throw new Error(`timeout:${timeout}`)
+      return { exitCode: exitCodeOf(reply.job) }
+    }
+    const result = await bash(exec)
+      .execute(id, input, signal, onUpdate, context)
+      .catch(({ message }: Error) => Promise.reject(new Error([message, ...notes].join("\n"))))
+    return { ...result, content: [...result.content, ...notes.map((text) => ({ type: "text", text }) as const)] }
+  },
+})

@@ -1,0 +1,27 @@
+// How pi would run a command: its shell, its prefix and its environment.
+import { environmentOf } from "../../agent/environment.ts"
+import type { Launch } from "../../agent/host.ts"
+import type { BashInput, Exec, Library, Pi, Tool } from "./host.ts"
+
+export interface Launcher {
+  /** Gives pi's own `bash` tool, which runs its commands through `exec`. */
+  readonly bash: (exec?: Exec) => Tool<BashInput>
+  /** Turns what `exec` was given into a launch without a timeout. It throws if the chosen shell is missing. */
+  readonly launchOf: (command: string, cwd: string, env: NodeJS.ProcessEnv) => Launch
+}
+
+export const makeLauncher = (pi: Pi, library: Library, directory: string): Launcher => {
+  const settings = library.SettingsManager.inMemory(pi.getSettings())
+  const commandPrefix = settings.getShellCommandPrefix()
+  return {
+    bash: (exec) =>
+      library.createBashToolDefinition(directory, { commandPrefix, ...(exec && { operations: { exec } }) }),
+    launchOf: (command, cwd, env) => ({
+      command,
+      cwd,
+      timeout: 0,
+      shell: [library.getShellConfig(settings.getShellPath()).shell, "-c"],
+      ...environmentOf(Object.entries(env)),
+    }),
+  }
+}

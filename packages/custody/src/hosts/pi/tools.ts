@@ -1,0 +1,29 @@
+// Adapts the agent's terminal tools to pi.
+import { Effect } from "effect"
+import { jsonSchemaOf } from "../../agent/input.ts"
+import { terminalTools } from "../../agent/tools/all.ts"
+import type { Custody } from "./Custody.ts"
+import type { Guards } from "./Guards.ts"
+import type { Tool, ToolResult } from "./host.ts"
+
+const resultOf = (texts: ReadonlyArray<string>, terminal: string | undefined): ToolResult => ({
+  content: texts.map((text) => ({ type: "text", text })),
+  details: terminal === undefined ? {} : { terminal },
+})
+
+export const piTerminalTools = (custody: Custody, guards: Guards): ReadonlyArray<Tool<unknown>> =>
+  terminalTools.map((tool) => ({
+    name: tool.name,
+    label: tool.name,
+    description: tool.description,
+    parameters: jsonSchemaOf(tool, custody),
+    annotations: { readOnlyHint: tool.onlyReads === true },
+    execute: async (id, input, signal, onUpdate, context) => {
+      const reply = await custody.call(tool, input, {
+        signal,
+        permission: guards.permission(id, context),
+        progress: ({ terminal, output }) => Effect.sync(() => onUpdate?.(resultOf([output], terminal))),
+      })
+      return resultOf([reply.text, ...(reply.notes ?? [])], reply.job?.id)
+    },
+  }))

@@ -1,0 +1,96 @@
+import { Effect } from "effect"
+import type { StopRequest } from "./Backend.ts"
+import type { Plan } from "../command/Plan.ts"
+import type { StopFailed } from "../model/errors.ts"
+import type { Limits } from "../model/limits.ts"
+import type { JobInfo, Result } from "../model/Result.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
+import { Diagnostics } from "./Diagnostics.ts"
+import { endingOf } from "./manager/lifecycle.ts"
+import { JobState } from "./manager/JobState.ts"
+import { Requests } from "./manager/Requests.ts"
+import { JobScope } from "./ownership/JobScope.ts"
+import type { Service } from "./ownership/Lease.ts"
+import type { Timers } from "./Timer.ts"
+
+export type { Live } from "./manager/JobState.ts"
+
+/** What a job needs of its layer. */
+export interface Surroundings extends Timers {
+  readonly limits: Limits
+  readonly service: Service
+}
+
+/** One job in the registry. It has no state of its own, only parts that each guard theirs. */
+export class Entry {
+  readonly id: string
+  readonly plan: Plan
+  readonly layer: Surroundings
+  /** Who owns the job. Leases and handoff change this. */
+  readonly scope: JobScope
+  /** How far the job has got. Only its manager changes this. */
+  readonly progress: JobState
+  /** What has been asked of the manager. Anyone may ask. */
+  readonly requests: Requests
+  private readonly diagnostics: Diagnostics
+
+  constructor(id: string, plan: Plan, layer: Surroundings, onHandOff: (entry: Entry) => void) {
+    this.id = id
+    this.plan = plan
+    this.layer = layer
+    this.progress = new JobState(layer.time)
+    this.requests = new Requests(plan, layer)
+    this.diagnostics = new Diagnostics(layer.limits.diagnosticBytes)
+    this.scope = new JobScope(layer.service, {
+      isEnded: () => this.progress.isEnded,
+      stop: (reason) => this.stop({ reason }),
+      onHandOff: () => onHandOff(this),
+    })
+  }
+
+  /** Asks the manager to stop the job, there and then, and gives a wait for how that goes. */
+  stop(request: StopRequest, urgent: boolean = true): Effect.Effect<Result, StopFailed> {
+    const { outcome, isEnded } = this.progress
+    if (!isEnded) this.requests.askToStop(request, urgent)
+    return outcome
+  }
+
+  get secrets(): Secrets {
+    return this.progress.live?.output.feed.secrets ?? Secrets.of(this.plan.secrets)
+  }
+
+  readonly redact = (text: string): string => this.secrets.redact(text)
+
+  /** Records an error that did not end the job. */
+  readonly report = (message: string): void => this.diagnostics.add(this.redact(message))
+
+  warn(message: string): Effect.Effect<void> {
+    this.report(message)
+    return Effect.logWarning(this.redact(message))
+  }
+
+  get info(): JobInfo {
+    const { kind, name, owner, key, command, spec } = this.plan
+    const { live, state, startedAt, duration } = this.progress
+    const logPath = live?.output.log.path
+    return {
+      id: this.id,
+      kind,
+      ...(name !== undefined && { name: this.redact(name) }),
+      ...(owner !== undefined && { owner }),
+      ...(key !== undefined && { key: this.redact(key) }),
+      command,
+      cwd: this.redact(spec.cwd),
+      pty: spec.io._tag === "Pty",
+      ...(live && { pid: live.tree.pid, engine: live.tree.engine }),
+      detached: this.scope.owner === "service",
+      ...endingOf(state),
+      startedAt,
+      duration,
+      bytes: live?.output.bytes ?? 0,
+      cursor: live?.output.log.size ?? 0,
+      ...(logPath !== undefined && { logPath }),
+      diagnostics: this.diagnostics.all,
+    }
+  }
+}

@@ -1,0 +1,35 @@
+// The operations that read a job's log.
+import { Effect } from "effect"
+import type { InvalidOptions } from "../../model/errors.ts"
+import type { Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
+import { invalid } from "../../model/validate.ts"
+import { lastLines, readFrom } from "../../output/log/reads.ts"
+import { searchLog } from "../../output/log/search.ts"
+import { inSlices } from "../../model/steps.ts"
+import type { Live } from "../Entry.ts"
+
+const defaultReadBytes = 4 * 1024 * 1024
+
+/** A cursor past the end is another job's, and reading from it would skip output without a word. */
+export const checkCursor = ({ output: { log } }: Live, cursor: number): Effect.Effect<void, InvalidOptions> =>
+  cursor > log.size
+    ? Effect.fail(invalid("cursor", `it is past the end of the job's output, which is at ${log.size}`))
+    : Effect.void
+
+export const read = (live: Live, options: ReadOptions): Effect.Effect<Read, InvalidOptions> => {
+  const { cursor = 0, maxBytes = defaultReadBytes } = options
+  return Effect.andThen(
+    checkCursor(live, cursor),
+    inSlices(() => readFrom(live.output, cursor, maxBytes), live.output),
+  )
+}
+
+export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> =>
+  inSlices(() => lastLines(output, lines, defaultReadBytes), output)
+
+export const search = (
+  live: Live,
+  pattern: string | RegExp,
+  options: SearchOptions,
+): Effect.Effect<Search, InvalidOptions> =>
+  Effect.andThen(checkCursor(live, options.cursor ?? 0), searchLog(live.output, pattern, options))

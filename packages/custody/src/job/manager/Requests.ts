@@ -1,0 +1,73 @@
+import type { Effect } from "effect"
+import type { StopRequest } from "../Backend.ts"
+import type { Plan } from "../../command/Plan.ts"
+import { Condition } from "../../model/Condition.ts"
+import type { StopOrder } from "../../model/stopping.ts"
+import type { StopReason } from "../../model/Result.ts"
+import type { Timers } from "../Timer.ts"
+
+/** All requests to stop a job, as one. */
+export interface Stop {
+  readonly reason: StopReason
+  readonly signal: NodeJS.Signals
+  readonly order: StopOrder
+  /** When the grace is over. */
+  readonly killAt: number
+  /** Whether somebody has asked for it, and not only a deadline. */
+  readonly urgent: boolean
+}
+
+/** What has been asked of a job's manager, which is never interrupted: a stop, a timeout, or to let the job go. */
+export class Requests {
+  stop: Stop | undefined
+  /** The latest timeout, and when it strikes on the layer's clock. */
+  timeout = { millis: Infinity, at: Infinity }
+  /** Set by a spawner's `unref`. A closing service then leaves the job running. */
+  isUnrefd = false
+  readonly changed = new Condition()
+  readonly stopRequested: Effect.Effect<void> = this.changed.until(() => this.stop !== undefined)
+  private readonly plan: Plan
+  private readonly timers: Timers
+
+  constructor(plan: Plan, timers: Timers) {
+    this.plan = plan
+    this.timers = timers
+  }
+
+  /** How a stop that begins now would go. What the request leaves open, the plan decides. */
+  planned({ grace, signal, order }: Omit<StopRequest, "reason">): Omit<Stop, "reason" | "urgent"> {
+    const { spec, stopOrder = "parents" } = this.plan
+    return {
+      signal: signal ?? spec.stopSignal ?? "SIGTERM",
+      order: order ?? stopOrder,
+      killAt: this.timers.time.now() + (grace ?? spec.grace),
+    }
+  }
+
+  /** The first request stands, but for its grace, which a later one can shorten. */
+  askToStop(request: StopRequest, urgent: boolean): void {
+    const asked = { ...this.planned(request), reason: request.reason, urgent }
+    const first = this.stop ?? asked
+    this.stop = { ...first, killAt: Math.min(first.killAt, asked.killAt), urgent: first.urgent || urgent }
+    this.changed.fire()
+  }
+
+  /** Forgets a stop that has failed, so that the next one starts afresh. */
+  forgetStop(): void {
+    this.stop = undefined
+  }
+
+  setTimeout(millis: number): void {
+    this.timeout = { millis, at: this.timers.layerTime.now() + millis }
+    this.changed.fire()
+  }
+
+  setUnrefd(isUnrefd: boolean): void {
+    this.isUnrefd = isUnrefd
+  }
+
+  /** Whether the service is closing, and is to leave the job's processes alone. */
+  get isLetGo(): boolean {
+    return this.isUnrefd && this.stop?.reason === "shutdown"
+  }
+}

@@ -1,0 +1,171 @@
+// What becomes of the processes that outlive a job's leader.
+import { Effect, Exit } from "effect"
+import type { Callbacks, Plan } from "../../command/Plan.ts"
+import type { StreamName } from "../../model/reading.ts"
+import { isLeftoverAction, type LeftoverAction } from "../../model/options.ts"
+import type { Member, Tree } from "../../engine/Engine.ts"
+import type { Entry, Live } from "../Entry.ts"
+import type { Result } from "../../model/Result.ts"
+import { lingerUnlessHeldUp } from "../wait/linger.ts"
+import { listOf, nameOf } from "./naming.ts"
+import { type Sorted, sortedMembers, sparesShared } from "./sorting.ts"
+import { stopTree } from "./stopTree.ts"
+
+export interface Aftermath {
+  readonly leftovers: Result["leftovers"]
+  readonly survivors: ReadonlyArray<Member>
+  /** As in `Result`. */
+  readonly cutOff?: ReadonlyArray<StreamName>
+}
+
+/** The milliseconds for which a leftover that is still at work on the command's output is waited for. */
+const finishingTime = 10_000
+
+/** The most milliseconds between two looks at such leftovers. */
+const longestPause = 100
+
+/** A spawner's leftovers live until its caller's scope closes. If that has succeeded, it is no stop but their turn. */
+export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): boolean =>
+  stop !== undefined &&
+  !(plan.raw !== undefined && scope.owner === "nobody" && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
+
+/**
+ * A background command that was given a here-document looks like a reader of the output, and may be a server. So it
+ * counts only if some leftover has been busy since the last look.
+ */
+const isAtWork = (members: ReadonlyArray<Sorted>, before: ReadonlyArray<Sorted>): boolean => {
+  const earlier = new Map(before.map(({ pid, sleepsAt }) => [pid, sleepsAt]))
+  const isBusy = members.some(({ pid, sleepsAt }) => sleepsAt === undefined || sleepsAt !== earlier.get(pid))
+  return members.some(({ kind, isBackground }) => kind === "finishing" && (isBusy || !isBackground))
+}
+
+/** Gives whether a leftover was still at work in the end. Time in which the host makes them wait does not count. */
+const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn.Return<boolean> {
+  const isHeldUp = Effect.sync(() => live.output.feed.paused)
+  yield* lingerUnlessHeldUp(entry.plan.linger, isHeldUp)
+  let members = yield* sortedMembers(live)
+  if (!isAtWork(members, [])) return false
+  for (let left = finishingTime; left > 0; left -= longestPause) {
+    yield* lingerUnlessHeldUp(longestPause, isHeldUp)
+    const before = members
+    members = yield* sortedMembers(live)
+    // What the last of them has left behind gets its own time to exit.
+    if (!isAtWork(members, before)) return yield* Effect.as(lingerUnlessHeldUp(entry.plan.linger, isHeldUp), false)
+  }
+  entry.report(`A process that the job left was still at work on its output after ${finishingTime / 1000} seconds.`)
+  return true
+})
+
+const byKind = (entry: Entry, { kind }: Sorted): LeftoverAction => {
+  const { leftovers = "stop" } = entry.plan
+  if (kind === "shared" && sparesShared(entry)) return "release"
+  if (isBeingStopped(entry)) return "stop"
+  if (leftovers !== "auto") return leftovers
+  return kind === "daemon" ? "adopt" : "stop"
+}
+
+const decide = Effect.fnUntraced(function* (
+  entry: Entry,
+  members: ReadonlyArray<Sorted>,
+  ask: Callbacks["leftovers"],
+): Effect.fn.Return<ReadonlyArray<LeftoverAction>> {
+  if (ask === undefined || isBeingStopped(entry)) return members.map((member) => byKind(entry, member))
+  // A caller in another process may be suspended, and a stop must not wait for it.
+  const answers = yield* Effect.raceFirst(
+    ask(members.map(({ pid, ppid, argv }) => ({ pid, ppid, argv: argv.map(entry.redact) }))),
+    Effect.as(
+      entry.requests.stopRequested,
+      members.map(() => "stop"),
+    ),
+  )
+  return members.map(({ pid }, index) => {
+    const answer = answers[index]
+    if (isLeftoverAction(answer)) return answer
+    entry.report(`The leftovers function gave ${answer} for process ${pid}, which is therefore stopped.`)
+    return "stop"
+  })
+})
+
+/** `adopt` makes a job of the members, which takes over the tree, and gives its id. It may decline. */
+export const settleLeftovers = Effect.fnUntraced(function* (
+  entry: Entry,
+  live: Live,
+  ask: Callbacks["leftovers"],
+  adopt: (members: ReadonlyArray<Member>) => Effect.Effect<string | undefined>,
+): Effect.fn.Return<Aftermath> {
+  const { plan, requests } = entry
+  const { tree, output } = live
+  const turn = Effect.tap(linger(entry, live), plan.raw === undefined ? Effect.void : requests.stopRequested)
+  const early = Effect.raceFirst(
+    tree.emptied,
+    requests.changed.until(() => isBeingStopped(entry)),
+  )
+  const ranOut = yield* Effect.raceFirst(Effect.as(early, false), turn)
+  yield* tree.drain
+  const members = requests.isLetGo ? [] : yield* sortedMembers(live)
+  const actions = yield* decide(entry, members, ask)
+  const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
+  const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
+  const stop = (only?: ReadonlyArray<number>): Effect.Effect<ReadonlyArray<Member>> => stopTree(entry, tree, { only })
+
+  const { openStreams } = output.feed
+  if (actions.includes("release")) yield* tree.release(pidsOf("release"))
+  let survivors: ReadonlyArray<Member> = []
+  let jobId: string | undefined
+  if (actions.includes("adopt")) {
+    if (actions.includes("stop")) survivors = yield* stop(pidsOf("stop"))
+    jobId = yield* adopt(those("adopt"))
+  }
+  if (jobId === undefined && members.length > 0) survivors = yield* stop()
+
+  const leftovers = members.map((member, index): Result["leftovers"][number] => {
+    const action = actions[index] ?? "stop"
+    if (action !== "adopt") return { ...nameOf(entry, member), action }
+    return { ...nameOf(entry, member), ...(jobId === undefined ? { action: "stop" } : { action, jobId }) }
+  })
+  const stopped = members.filter((_, index) => leftovers[index]?.action === "stop")
+  if (stopped.length > 0 && plan.raw === undefined) {
+    yield* Effect.logWarning(`Job ${entry.id} left processes behind, which were stopped: ${listOf(entry, stopped)}.`)
+  }
+  const cutOff = new Set(stopped.some(({ holdsOutput }) => holdsOutput) ? openStreams : [])
+  // What the command wrote to such a reader is lost, wherever the reader was to put it.
+  const isReader = ({ kind, isFed, isBackground }: Sorted): boolean =>
+    (ranOut && kind === "finishing") || (kind !== "daemon" && isFed === true && !isBackground)
+  if (stopped.some(isReader)) cutOff.add("stdout")
+  return { leftovers, survivors, cutOff: [...cutOff] }
+})
+
+/** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
+export const leftoversPlan = (parent: Entry, first: Member): Plan => {
+  const { owner, spec, stopOrder, linger, secrets, transcode, withBytes, maxBuffer, log } = parent.plan
+  const size = parent.progress.live?.output.screen?.size
+  const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
+  const { command } = nameOf(parent, first)
+  return {
+    kind: "leftovers",
+    command,
+    owner,
+    spec: { ...spec, io },
+    stopOrder,
+    linger,
+    secrets,
+    transcode,
+    withBytes,
+    maxBuffer,
+    givesJob: true,
+    // Nobody would discard a temporary log of theirs.
+    log: log === "temporary" ? "memory" : log,
+  }
+}
+
+/** The same tree as a job without a leader: it ends with its last member, and a stop counts if it reaches any. */
+export const leaderless = (tree: Tree, pid: number): Tree => ({
+  ...tree,
+  pid,
+  signal: (signal, target) =>
+    Effect.gen(function* () {
+      const members = yield* tree.members
+      const { failures } = yield* tree.signal(signal, typeof target === "string" ? "tree" : target)
+      return { leader: members.length > failures.length, failures }
+    }),
+})

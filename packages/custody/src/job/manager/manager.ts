@@ -1,0 +1,182 @@
+// The one fiber that takes a job through its life, inside the job's scope. It is never interrupted: it is asked to stop,
+// and every step of a stop is bounded.
+import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "effect"
+import type { Callbacks } from "../../command/Plan.ts"
+import type { Member, Tree } from "../../engine/Engine.ts"
+import type { LaunchError } from "../../model/errors.ts"
+import type { Result } from "../../model/Result.ts"
+import { noBytes } from "../../output/buffers.ts"
+import type { Feed } from "../../output/Feed.ts"
+import { Entry, type Live } from "../Entry.ts"
+import { connectIo } from "../io/connectIo.ts"
+import { enforceMaxMemory, finalUsage } from "../io/usage.ts"
+import type { Runtime } from "../Runtime.ts"
+import { checkDisks } from "./fullDisk.ts"
+import { listOf } from "./naming.ts"
+import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
+import { failureEvent, guarded, resultOf } from "./ending.ts"
+import { launch } from "./launch.ts"
+import { type Aftermath, leaderless, leftoversPlan, settleLeftovers, isBeingStopped } from "./leftovers.ts"
+import { countEnd, countStart } from "./metrics.ts"
+import { afterKill } from "./stopTree.ts"
+import { leaderExit, supervise } from "./supervise.ts"
+
+/** What a job passes to the one that adopts its leftovers. */
+interface Inherited {
+  readonly tree: Tree
+  readonly spawnScope: Scope.Closeable
+  readonly feed: Feed
+}
+
+/** A slow `onOutput` is waited for, but once somebody asks for a stop, only briefly. */
+const flushRelay = Effect.fnUntraced(function* ({ requests, report }: Entry, { output: { relay } }: Live) {
+  // An empty chunk marks the end.
+  relay?.append({ stream: "stdout", data: noBytes })
+  if (relay === undefined || relay.pending === 0) return
+  const urged = requests.changed.until(() => requests.stop?.urgent === true)
+  yield* Effect.raceFirst(relay.flushed, Effect.andThen(urged, Effect.sleep(afterKill)))
+  if (relay.bytes > 0) report(`The stop did not wait for a slow reader, which missed the last ${relay.bytes} bytes.`)
+})
+
+/** A finalizer cannot be interrupted, so one that outlasts the bound is logged and left to finish by itself. */
+const awaitFibers = ({ id, plan }: Entry, fibers: ReadonlyArray<Fiber.Fiber<unknown>>): Effect.Effect<void> => {
+  if (fibers.every((fiber) => fiber.pollUnsafe() !== undefined)) return Effect.void
+  const orElse = (): Effect.Effect<void> =>
+    Effect.logWarning(`A resource or a callback of job ${id} is slow to release.`)
+  return Effect.timeoutOrElse(Effect.asVoid(Fiber.awaitAll(fibers)), { duration: plan.spec.grace + afterKill, orElse })
+}
+
+/** Whoever has a job's handle may be shown a `text` with a gap, and then needs the file that has the rest. */
+const inMemoryUpTo = ({ plan: { log, givesJob }, layer }: Entry): number =>
+  ({ memory: Infinity, spill: givesJob ? layer.limits.textBytes : 1024 * 1024, kept: 0, temporary: 0 })[log]
+
+const hungUp =
+  "The end of the command hung up on a process that it left, so whatever that had yet to write is lost. " +
+  "Make the command wait for it, or start it under nohup."
+
+const stagesOf = ({ plan, progress }: Entry): Pick<Result, "stages"> => {
+  const stages = progress.stages?.map(({ pid, exit }, index) => ({
+    pid,
+    command: plan.stages?.[index] ?? "",
+    ...(exit._tag === "Exited" ? { exitCode: exit.exitCode } : exit._tag === "Signaled" && { signal: exit.signal }),
+  }))
+  return stages === undefined ? {} : { stages }
+}
+
+/** When this returns, the job's scope closes: first the spawn's finalizers run, and then the ending is announced. */
+const manage = Effect.fnUntraced(function* (
+  runtime: Runtime,
+  entry: Entry,
+  callbacks: Callbacks,
+  inherited: Inherited | undefined,
+): Effect.fn.Return<void, never, Scope.Scope> {
+  const { registry, service } = runtime
+  const { progress, plan, scope } = entry
+  /** Has the engine's finalizers, which kill what is left and free the descriptors. */
+  const spawnScope = inherited?.spawnScope ?? Scope.makeUnsafe()
+  /** The fibers that are interrupted when the job ends, and the one that releases its bound resources. */
+  const [tasks, releases]: [Array<Fiber.Fiber<unknown>>, Array<Fiber.Fiber<unknown>>] = [[], []]
+  let aftermath: Aftermath = { leftovers: [], survivors: [] }
+  let usage: Result["usage"]
+  let failure: Cause.Cause<LaunchError> = Cause.empty
+  const isAdopted = (): boolean => registry.leftoversOf(entry) !== undefined
+
+  const releaseBindings = (): void => {
+    const closing = Scope.closeUnsafe(scope.bindings, scope.exit)
+    if (closing !== undefined) releases.push(service.fork(closing))
+  }
+
+  /** What is bound to the job waits for its result, but not for processes that outlive the leader, or a slow reader. */
+  const releaseEarly = Effect.fnUntraced(function* ({ tree, output }: Live) {
+    yield* leaderExit(entry, tree)
+    if (scope.bindings.state._tag === "Empty") return
+    if ((output.relay?.bytes ?? 0) > 0 || (yield* tree.members).length > 0) releaseBindings()
+  })
+
+  const run = Effect.gen(function* () {
+    const tree = inherited?.tree ?? (yield* launch(runtime, entry, spawnScope))
+    const log = runtime.logs.open(entry.id, entry.report, inMemoryUpTo(entry))
+    const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
+    const live = (progress.live = io.live)
+    const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live, plan.spec.maxMemory)]
+    const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
+    for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, ...limit, releaseEarly(live)])
+      tasks.push(service.fork(task))
+    progress.apply({ _tag: "Started" })
+    registry.publish("Started", entry)
+    Deferred.doneUnsafe(progress.started, Exit.succeed(live))
+
+    const stopped = yield* supervise(entry, live)
+    if (stopped !== undefined) aftermath = stopped
+    else if ((yield* tree.members).length > 0) {
+      aftermath = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
+        Effect.map(
+          tree.drain,
+          () => first && adoptLeftovers(runtime, entry, first, { tree, spawnScope, feed: live.output.feed }),
+        ),
+      )
+    }
+    if (stopped === undefined && plan.kind !== "leftovers" && tree.terminal?.hasHungUp?.()) {
+      aftermath = { ...aftermath, cutOff: ["stdout"] }
+      entry.report(hungUp)
+    }
+    checkDisks(entry)
+    usage = yield* finalUsage(live)
+    if (!isAdopted()) {
+      yield* tree.drain
+      const { state } = progress
+      live.output.feed.end(
+        state._tag !== "Settling" || state.ending.status !== "exited" || aftermath.leftovers.length > 0,
+      )
+    }
+    yield* flushRelay(entry, live)
+    yield* live.output.prepareEnd
+    if (aftermath.survivors.length > 0) {
+      yield* Effect.logError(
+        `Job ${entry.id} has processes that could not be ended: ${listOf(entry, aftermath.survivors)}.`,
+      )
+    }
+  })
+
+  // The job ends in one synchronous step, so that nobody sees it ended in one place and not in another.
+  yield* Effect.addFinalizer(() => {
+    // Leftovers that have ended need no owner, and must not pile up in a scope that stays open.
+    if (plan.kind === "leftovers" && scope.owner === "callers") scope.apply({ _tag: "HandedOff" })
+    const result = resultOf(entry, aftermath, { ...stagesOf(entry), ...(usage && { usage }) })
+    guarded(entry, "Announcing the end", () => registry.onEnded(entry))
+    releaseBindings()
+    progress.announceEnd(result, failure)
+    progress.live?.output.changed.fire()
+    progress.live?.output.streams.end()
+    progress.live?.raw?.end()
+    progress.live?.input.close()
+    for (const task of tasks) task.interruptUnsafe()
+    return Effect.andThen(countEnd(result), awaitFibers(entry, [...tasks, ...releases]))
+  })
+  yield* Effect.addFinalizer((exit) =>
+    Effect.catchCause(isAdopted() ? Effect.void : Scope.close(spawnScope, exit), (cause) =>
+      entry.warn(`Cleaning up after job ${entry.id} failed: ${String(Cause.squash(cause))}`),
+    ),
+  )
+  yield* countStart
+  yield* Effect.catchCause(run, (cause) => Effect.sync(() => progress.apply(failureEvent(entry, (failure = cause)))))
+})
+
+/** Makes a job of the leftovers, under the leases of the job that left them. Gives its id, unless it has to decline. */
+const adoptLeftovers = (runtime: Runtime, entry: Entry, first: Member, inherited: Inherited): string | undefined => {
+  if (isBeingStopped(entry) || runtime.service.lease.isClosing) return undefined
+  const adopter = runtime.registry.add(leftoversPlan(entry, first), runtime, entry)
+  if (!(adopter instanceof Entry)) {
+    entry.report(`The leftovers could not be adopted. ${adopter.message}`)
+    return undefined
+  }
+  // A spawner's job has no caller left by now.
+  if (entry.scope.owner !== "callers") adopter.scope.apply({ _tag: "HandedOff" })
+  for (const lease of entry.scope.leases) adopter.scope.apply({ _tag: "Leased", lease, handsOff: true })
+  inherited.feed.disconnect()
+  startManager(runtime, adopter, {}, { ...inherited, tree: leaderless(inherited.tree, first.pid) })
+  return adopter.id
+}
+
+export const startManager = (runtime: Runtime, entry: Entry, callbacks: Callbacks, inherited?: Inherited): void =>
+  entry.scope.open(manage(runtime, entry, callbacks, inherited))

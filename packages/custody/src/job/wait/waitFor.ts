@@ -1,0 +1,99 @@
+import { Clock, Effect } from "effect"
+import type { WaitRequest } from "../Backend.ts"
+import type { Waited } from "../../model/waiting.ts"
+import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
+import { excerptFrom } from "../../output/log/excerpts.ts"
+import { Scanner } from "../../output/log/Scanner.ts"
+import { redactScreen } from "../../output/redact/redactScreen.ts"
+import { firstMatch } from "../../output/text/matching.ts"
+import { inOneSlice } from "../../model/steps.ts"
+import type { Entry, Live } from "../Entry.ts"
+import { checkCursor } from "../io/reads.ts"
+import { withEmulator } from "../io/terminal.ts"
+import { watchesFor } from "./watches.ts"
+
+type Finding = Pick<Waited, "reason" | "match" | "matchCursor" | "port">
+/** Looks once at the output so far. */
+type Look = Effect.Effect<Finding | undefined, InvalidOptions | Refused>
+type Watch = Effect.Effect<Finding, Refused | Unavailable>
+type Patterns = ReadonlyArray<string | RegExp>
+
+const inLog = ({ output }: Live, patterns: Patterns, cursor: number): Look =>
+  Effect.map(
+    new Scanner(output, patterns, cursor, output.feed.makeBrake()).catchUp,
+    (found) => found && { reason: "text", ...found },
+  )
+
+const onScreen = Effect.fnUntraced(function* (
+  live: Live,
+  patterns: Patterns,
+): Effect.fn.Return<Finding | undefined, InvalidOptions | Refused> {
+  const views = yield* withEmulator(live, ({ readScreen, blanksBeforeCursor }) =>
+    Effect.map(readScreen, (screen) => {
+      const { text, lines, cursor } = redactScreen(screen, live.output.feed.secrets)
+      // A screen drops trailing blanks, so a prompt such as "$ " is looked for up to the cursor as well.
+      const padded = lines.map((line, row) => line + " ".repeat(row === cursor.row ? blanksBeforeCursor() : 0))
+      return [text, padded.join("\n")]
+    }),
+  )
+  for (const pattern of patterns) {
+    const found = yield* firstMatch(live.output, "screen", pattern, views)
+    if (found !== undefined) return { reason: "text", match: found.text }
+  }
+  return undefined
+})
+
+const looksFor = (live: Live, { text, screen, cursor }: WaitRequest & { cursor: number }): ReadonlyArray<Look> => [
+  ...(text === undefined ? [] : [inLog(live, [text].flat(), cursor)]),
+  ...(screen === undefined ? [] : [Effect.suspend(() => onScreen(live, [screen].flat()))]),
+]
+
+const keepLooking = Effect.fnUntraced(function* (
+  { output }: Live,
+  look: Look,
+): Effect.fn.Return<Finding, InvalidOptions | Refused> {
+  while (true) {
+    const { size } = output.log
+    const found = yield* look
+    if (found !== undefined) return found
+    yield* output.changed.until(() => output.log.size > size)
+  }
+})
+
+const buffering =
+  "It has been silent, and many programs buffer their output on a pipe. Start it with pty, or make it flush, as python -u does."
+
+/** Whether the job has written nothing at all, or nothing in the second half of a wait for its text. */
+const mayBeBuffering = ({ plan, layer }: Entry, { output }: Live, { text, timeout = 0 }: WaitRequest): boolean => {
+  const { io } = plan.spec
+  if (timeout === 0 || io._tag === "Pty" || io.fds[1] !== "output") return false
+  return output.bytes === 0 || (text !== undefined && layer.time.now() - output.lastOutputAt >= timeout / 2)
+}
+
+export const waitFor = Effect.fnUntraced(function* (
+  entry: Entry,
+  live: Live,
+  request: WaitRequest,
+): Effect.fn.Return<Waited, InvalidOptions | Refused | Unavailable> {
+  const options = { ...request, cursor: request.cursor === "now" ? live.output.log.size : (request.cursor ?? 0) }
+  yield* checkCursor(live, options.cursor)
+  const watches = watchesFor(entry, live, options)
+  // A job's waits begin and end by turns, since a thousand that did so at once would stall the host.
+  const turn = inOneSlice(() => {}, live.output)
+  const began = yield* Clock.monotonicTimeNanos
+  if (watches.length === 0) yield* turn
+  const left = (options.timeout ?? Infinity) - Number((yield* Clock.monotonicTimeNanos) - began) / 1e6
+  const looks = looksFor(live, options)
+  let finding = yield* Effect.raceAllFirst([
+    ...looks.map((look) => keepLooking(live, look)),
+    Effect.as(Effect.andThen(entry.progress.result, turn), { reason: "ended" }) satisfies Watch,
+    ...watches,
+    Effect.as(Effect.andThen(Effect.sleep(Math.max(0, Math.ceil(left))), turn), { reason: "timeout" }) satisfies Watch,
+  ])
+  // Text that was written in time counts, even if it had not been looked at yet.
+  for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding
+
+  const { text, omittedBytes, cursor } = yield* excerptFrom(live.output, options.cursor, entry.layer.limits.textBytes)
+  const hasHint = finding.reason === "timeout" && !entry.progress.isLeaderGone && mayBeBuffering(entry, live, request)
+  return { ...finding, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
+})

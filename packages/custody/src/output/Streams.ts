@@ -1,0 +1,160 @@
+// A job's stdout and stderr, each kept exactly and by itself. This stores the start of each, for the result and for
+// late readers, and passes new output to the present readers.
+import { isAscii, isUtf8 } from "node:buffer"
+import type { Steps } from "../model/steps.ts"
+import type { OutputChunk, StreamName } from "../model/reading.ts"
+import type { Result } from "../model/Result.ts"
+import { Head, noBytes } from "./buffers.ts"
+import type { Data } from "./Feed.ts"
+import { Relay } from "./Relay.ts"
+import { wholeCharacters } from "./text/boundaries.ts"
+
+export type StreamSummary = Pick<Result, `${StreamName}${"" | "Bytes" | "OmittedBytes"}` | "lossy">
+
+export interface Subscription {
+  /** The output that came before the subscription. */
+  readonly past: IterableIterator<OutputChunk>
+  readonly relay: Relay<OutputChunk>
+}
+
+/** After this many changes from one stream to the other, a late reader gets the rest of the past one stream at a time. */
+const mostTurns = 10_000
+const largestChunk = 64 * 1024
+const decodedAtOnce = 1024 * 1024
+
+/** A character that the cap cut in two is omitted whole. */
+const kept = (stream: Head): Buffer =>
+  stream.omitted === 0 ? stream.bytes : stream.bytes.subarray(0, wholeCharacters(stream.bytes))
+
+/** `turns` has, for each time that a stream was followed by the other, how long it was then. */
+function* replay(
+  bytes: Partial<Record<StreamName, Uint8Array>>,
+  turns: ReadonlyArray<readonly [StreamName, number]>,
+): IterableIterator<OutputChunk> {
+  const given = { stdout: 0, stderr: 0 }
+  for (const [stream, end] of [...turns, ["stdout", Infinity], ["stderr", Infinity]] as const) {
+    for (
+      let data;
+      (data = bytes[stream]?.subarray(given[stream], Math.min(end, given[stream] + largestChunk)))?.length;
+    ) {
+      given[stream] += data.length
+      yield { stream, data: new Uint8Array(data) }
+    }
+  }
+}
+
+export class Streams {
+  /** The first bytes of each stream. When the job ends, a whole one is given up, since the summary has the same bytes. */
+  private readonly start: Record<StreamName, Head | undefined>
+  private final: StreamSummary | undefined
+  private readonly turns: Array<readonly [StreamName, number]> = []
+  /** The start of each stream as text, and how many bytes that was made from. */
+  private readonly decoded = { stdout: { text: "", length: 0 }, stderr: { text: "", length: 0 } }
+  private last: StreamName | undefined
+  /** It is replaced, and never changed, since a reader may run inside `append` and subscribe another. */
+  private readers: ReadonlyArray<{ readonly relay: Relay<OutputChunk>; readonly names: ReadonlyArray<StreamName> }> = []
+  private lossy = false
+  private isEnding = false
+  /** How much memory the summary takes. */
+  heldBytes = 0
+
+  constructor(streamBytes: number) {
+    this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
+  }
+
+  append({ stream, bytes, lossy }: Data): void {
+    const { start, last = stream } = this
+    this.lossy ||= lossy
+    if (bytes.length === 0 || this.final !== undefined) return
+    if (last !== stream && this.turns.length < mostTurns) this.turns.push([last, this.bytesOf(last).length])
+    this.last = stream
+    start[stream]?.append(bytes)
+    for (const { relay, names } of this.readers) {
+      if (names.includes(stream)) relay.append({ stream, data: new Uint8Array(bytes) })
+    }
+  }
+
+  /** What is kept of a stream. */
+  bytesOf(name: StreamName): Buffer {
+    const [head, bytes] = [this.start[name], this.final?.[`${name}Bytes`]]
+    if (head !== undefined) return kept(head)
+    return bytes === undefined ? Buffer.from(this.final?.[name] ?? "") : Buffer.from(bytes.buffer, 0, bytes.length)
+  }
+
+  /** Gives `undefined` if the first bytes of one of these streams are no longer all there. */
+  subscribe(names: ReadonlyArray<StreamName>, brake: (behind: boolean) => void): Subscription | undefined {
+    if (names.some((name) => this.isCapped(name))) return undefined
+    const relay = new Relay<OutputChunk>(brake)
+    if (this.final === undefined) this.readers = [...this.readers, { relay, names }]
+    else relay.end()
+    if (this.isEnding) relay.widen()
+    const past = replay(Object.fromEntries(names.map((name) => [name, this.bytesOf(name)])), [...this.turns])
+    return { relay, past }
+  }
+
+  unsubscribe({ relay }: Subscription): void {
+    this.readers = this.readers.filter((reader) => reader.relay !== relay)
+    relay.end()
+  }
+
+  widen(): void {
+    this.isEnding = true
+    for (const { relay } of this.readers) relay.widen()
+  }
+
+  hasReader(name: StreamName): boolean {
+    return this.readers.some(({ names }) => names.includes(name))
+  }
+
+  isCapped(name: StreamName): boolean {
+    return (this.start[name]?.omitted ?? 0) > 0
+  }
+
+  /** Readers keep what they have yet to take. */
+  end(): void {
+    for (const { relay } of this.readers) relay.end()
+    this.readers = []
+  }
+
+  /** Does most of the work of `summary` ahead, if the streams are long. */
+  *decode(): Steps<void> {
+    for (const name of ["stdout", "stderr"] as const) {
+      const [decoded, bytes] = [this.decoded[name], this.isCapped(name) ? noBytes : this.bytesOf(name)]
+      while (bytes.length > decoded.length + decodedAtOnce) {
+        const part = bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
+        const length = wholeCharacters(part)
+        decoded.text += part.toString("utf8", 0, length)
+        decoded.length += length
+        yield
+      }
+    }
+  }
+
+  /** Takes no more output. A stream that passed its cap is empty here, since nobody may read it as data. */
+  summary(withBytes: boolean): StreamSummary {
+    if (this.final !== undefined) return this.final
+    const isValid = isUtf8(this.bytesOf("stdout")) && isUtf8(this.bytesOf("stderr"))
+    const close = (name: StreamName): { text: string; omitted: number; bytes: Uint8Array | undefined } => {
+      const [head, bytes, decoded] = [this.start[name], this.bytesOf(name), this.decoded[name]]
+      if (head !== undefined && head.omitted > 0) {
+        this.heldBytes += bytes.length
+        return { text: "", omitted: head.omitted + head.bytes.length - bytes.length, bytes: undefined }
+      }
+      const copy = withBytes || !isValid ? new Uint8Array(bytes) : undefined
+      // A string that is not ASCII can take two bytes for each of its source's.
+      this.heldBytes += bytes.length * (isAscii(bytes) ? 1 : 2) + (copy?.length ?? 0)
+      this.start[name] = undefined
+      return { text: decoded.text + bytes.toString("utf8", decoded.length), omitted: 0, bytes: copy }
+    }
+    const [out, err] = [close("stdout"), close("stderr")]
+    return (this.final = {
+      stdout: out.text,
+      stderr: err.text,
+      stdoutOmittedBytes: out.omitted,
+      stderrOmittedBytes: err.omitted,
+      ...(out.bytes && { stdoutBytes: out.bytes }),
+      ...(err.bytes && { stderrBytes: err.bytes }),
+      lossy: this.lossy || !isValid,
+    })
+  }
+}

@@ -1,0 +1,202 @@
+// Looks for patterns in a growing log, across chunks.
+import { Effect } from "effect"
+import type { InvalidOptions } from "../../model/errors.ts"
+import { firstCharacter } from "../text/boundaries.ts"
+import { firstMatch, matchEach } from "../text/matching.ts"
+import { inOneSlice } from "../../model/steps.ts"
+import { Renderer } from "../text/Renderer.ts"
+import { textOf } from "../text/rows.ts"
+import { withoutEscapes } from "../text/text.ts"
+import { type Readable, readSlice, step } from "./reads.ts"
+
+/** How far back a RegExp match can start. */
+const regExpReach = 16 * 1024
+/** Texts up to this length have the same reach, so that their waits can share their slices. */
+const leastReach = 256
+/** With more than this many bytes still to look at, the job is held up, so that the log does not drop them first. */
+const mostBehind = 1024 * 1024
+
+export interface Found {
+  readonly match: string
+  readonly matchCursor: number
+}
+
+/** All that is known of the output up to a cursor. It never changes, so a look can be interrupted anywhere. */
+interface Position {
+  readonly cursor: number
+  readonly renderer: Renderer
+  /** The end of the text in the order of its writing, and of the settled text, where a match could still begin. */
+  readonly written: string
+  readonly settled: string
+}
+
+/** The texts in which a pattern is looked for after some more bytes. They have yet to be masked. */
+interface Views {
+  readonly next: Position
+  readonly written: string
+  /** What is shown, and what was shown and then overwritten. They are left out while they are the same as `written`. */
+  readonly rendered: ReadonlyArray<string>
+}
+
+type Slice = readonly [from: Position, bytes: Buffer, views: Views]
+
+/** Waits that begin together begin at the same position, and take turns, so one renders each slice for all of them. */
+let lastStart: { readonly source: WeakRef<Readable>; readonly reach: number; readonly position: Position } | undefined
+/** The slices that were rendered last, each with the position before it and the size that the log had then. */
+const recent: Array<{ readonly position: Position; readonly slice: Slice; readonly size: number }> = []
+const mostRecent = 4
+
+export class Scanner {
+  private position: Position
+  private found: Found | undefined
+  private readonly source: Readable
+  private readonly patterns: ReadonlyArray<string | RegExp>
+  private readonly reach: number
+  private readonly setBehind: (behind: boolean) => void
+
+  constructor(
+    source: Readable,
+    patterns: ReadonlyArray<string | RegExp>,
+    cursor: number,
+    setBehind: (behind: boolean) => void,
+  ) {
+    this.source = source
+    this.patterns = patterns.map((pattern) => (typeof pattern === "string" ? pattern.replaceAll("\r", "") : pattern))
+    this.reach = Math.max(
+      leastReach,
+      ...patterns.map((pattern) => (typeof pattern === "string" ? pattern.length : regExpReach)),
+    )
+    const isSameStart =
+      lastStart?.source.deref() === source && lastStart.reach === this.reach && lastStart.position.cursor === cursor
+    if (lastStart === undefined || !isSameStart)
+      lastStart = { source: new WeakRef(source), reach: this.reach, position: this.startAt(cursor) }
+    this.position = lastStart.position
+    this.setBehind = setBehind
+  }
+
+  /** Looks at all that is logged by now, and gives the match that ends first, if there is one. */
+  get catchUp(): Effect.Effect<Found | undefined, InvalidOptions> {
+    return Effect.gen({ self: this }, function* () {
+      const end = this.source.log.size
+      while (this.found === undefined && this.position.cursor < end) {
+        const slice = yield* inOneSlice(() => this.nextSlice(), this.source)
+        if (slice === undefined) break
+        const finds: Array<Found> = []
+        for (const pattern of this.patterns) finds.push(...(yield* this.find(pattern, ...slice)))
+        this.found = finds.sort((a, b) => a.matchCursor - b.matchCursor)[0]
+        this.position = slice[2].next
+        this.setBehind(this.source.log.size - this.position.cursor > mostBehind)
+      }
+      return this.found
+    }).pipe(Effect.ensuring(Effect.sync(() => this.setBehind(false))))
+  }
+
+  private startAt(cursor: number): Position {
+    const renderer = new Renderer(this.source.size, cursor > 0)
+    renderer.takeOverwritten()
+    return { cursor, renderer, written: "", settled: "" }
+  }
+
+  private nextSlice(): Slice | undefined {
+    const { position, source } = this
+    const known = recent.findLast((entry) => entry.position === position)
+    // A slice that ended with the log may end in the middle of a line that is whole by now.
+    if (known !== undefined && (known.size === source.log.size || known.size > position.cursor + step))
+      return known.slice
+    const slice = this.renderSlice()
+    if (slice !== undefined && recent.push({ position, slice, size: source.log.size }) > mostRecent) recent.shift()
+    return slice
+  }
+
+  private renderSlice(): Slice | undefined {
+    const run = readSlice(this.source, this.position.cursor, step)
+    if (run.cursor === this.position.cursor) return undefined
+    const from = run.dropped > 0 ? this.startAt(run.cursor - run.bytes.length) : this.position
+    // If more follows, the slice ends with a line, so that `$` cannot match in the middle of one.
+    const end = run.cursor < this.source.log.size ? run.bytes.lastIndexOf(0x0a) + 1 : 0
+    const bytes = end > 0 ? run.bytes.subarray(0, end) : run.bytes
+    return [from, bytes, this.viewsAfter(from, bytes)]
+  }
+
+  private viewsAfter(from: Position, bytes: Buffer): Views {
+    const { log, size } = this.source
+    const [raw, renderer] = [bytes.toString(), from.renderer.copy()]
+    if (size !== undefined) renderer.resize(size)
+    renderer.write(raw)
+    const isPlain = !renderer.hasDrawn && !raw.includes("\x1b") && !raw.includes("\r")
+    const written = from.written + (isPlain ? raw : withoutEscapes(raw))
+    const added = textOf(renderer.takeSettled())
+    const settled = from.settled + added
+    const cursor = from.cursor + bytes.length
+    // While more is logged already, a RegExp keeps a whole step in view, however small the slices are.
+    const kept = this.reach === regExpReach && cursor < log.size && written.length < step
+    return {
+      next: {
+        cursor,
+        renderer,
+        written: kept ? written : this.endOf(written),
+        settled: this.endOf(added.length > this.reach ? added : settled),
+      },
+      written,
+      rendered: renderer.hasDrawn ? [renderer.takeOverwritten(), settled + renderer.text].filter(Boolean) : [],
+    }
+  }
+
+  private endOf(text: string): string {
+    if (text.length <= this.reach) return text
+    const end = text.slice(-this.reach)
+    // Starting at a line keeps `^` from matching in the middle of one.
+    return this.reach === regExpReach ? end.slice(Math.max(0, end.indexOf("\n"))) : end
+  }
+
+  /**
+   * A match in the written text and one in the rendered text, each with the cursor at which it is complete. It is a
+   * method and no closure, since V8 keeps a generator function, and all the text that it sees, until a full collection.
+   */
+  private *find(
+    pattern: string | RegExp,
+    from: Position,
+    bytes: Buffer,
+    views: Views,
+  ): Effect.fn.Return<ReadonlyArray<Found>, InvalidOptions> {
+    const finds: Array<Found> = []
+    const written = yield* firstMatch(this.source, "text", pattern, [this.source.mask(views.written)])
+    if (written !== undefined) {
+      const length = yield* fewest(bytes, (start) =>
+        inOneSlice(
+          () => this.source.mask(from.written + withoutEscapes(start.toString())).length >= written.end,
+          this.source,
+        ),
+      )
+      finds.push({ match: written.text, matchCursor: from.cursor + length })
+    }
+    const rendered =
+      views.rendered.length > 0
+        ? yield* firstMatch(this.source, "text", pattern, views.rendered.map(this.source.mask))
+        : undefined
+    if (rendered !== undefined) {
+      const length = yield* fewest(bytes, (start) =>
+        inOneSlice(() => this.viewsAfter(from, start).rendered.map(this.source.mask), this.source).pipe(
+          Effect.flatMap((texts) => matchEach(this.source, "text", pattern, texts)),
+          Effect.map((hits) => hits.some(([, start, end]) => end - start >= rendered.text.length)),
+        ),
+      )
+      finds.push({ match: rendered.text, matchCursor: from.cursor + length })
+    }
+    return finds
+  }
+}
+
+/** The length of the shortest start of the bytes, in whole characters, that is enough. It is found by bisection. */
+const fewest = Effect.fnUntraced(function* <E>(
+  bytes: Buffer,
+  isEnough: (start: Buffer) => Effect.Effect<boolean, E>,
+): Effect.fn.Return<number, E> {
+  let [low, high] = [0, bytes.length]
+  while (low < high) {
+    const middle = (low + high) >>> 1
+    if (yield* isEnough(bytes.subarray(0, middle))) high = middle
+    else low = middle + 1
+  }
+  return low + firstCharacter(bytes.subarray(low))
+})

@@ -1,0 +1,59 @@
+// A real terminal that shows a job's screen, and need not have its size.
+import { Effect } from "effect"
+import type { Secrets } from "../redact/Secrets.ts"
+import type { Size } from "../text/Sheet.ts"
+import type { Emulator } from "./emulator.ts"
+import { coreOf } from "./internals.ts"
+import { paint } from "./paint.ts"
+import { inSlices, type Steps } from "../../model/steps.ts"
+import { blankTerminal, keysAndMouse, moveTo } from "./snapshot.ts"
+
+export class Window {
+  size: Size
+  /** Whoever shows the screen in it sets this, and whoever changes `size` calls it. */
+  onResize: () => void = () => {}
+  /** What it was last painted with. `setUp` holds all whose change needs a blank terminal. */
+  private painted: { readonly setUp: string; readonly size: Size; readonly rows: ReadonlyArray<string> } | undefined
+
+  constructor(size: Size) {
+    this.size = size
+  }
+
+  /** Whether it last got a painting, which the program's output cannot continue. */
+  get isPainted(): boolean {
+    return this.painted !== undefined
+  }
+
+  fits({ cols, rows }: Size): boolean {
+    return cols === this.size.cols && rows === this.size.rows
+  }
+
+  /** Gives a snapshot if it has the screen's size. Otherwise it paints the rows that have changed. */
+  draw(emulator: Emulator, secrets: Secrets): Effect.Effect<Buffer> {
+    if (!this.fits(emulator.terminal)) {
+      return Effect.map(
+        inSlices(() => this.paint(emulator, secrets)),
+        (text) => Buffer.from(text),
+      )
+    }
+    this.painted = undefined
+    return emulator.snapshot({ secrets, withScrollback: false })
+  }
+
+  /** A smaller window shows the first columns, and the first rows that include the cursor's. */
+  private *paint({ terminal, inputModes }: Emulator, secrets: Secrets): Steps<string> {
+    const { size } = this
+    const page = terminal.buffer.active
+    const top = Math.max(0, page.cursorY + 1 - size.rows)
+    const { each } = yield* paint(page, terminal.cols, page.baseY + top, secrets, Math.min(size.cols, terminal.cols))
+    const rows = each.slice(0, size.rows)
+    const setUp = `${blankTerminal}${keysAndMouse(terminal, inputModes)}\x1b[>${inputModes.kittyFlags}u`
+    const last = this.painted?.setUp === setUp && this.painted.size === size ? this.painted.rows : undefined
+    this.painted = { setUp, size, rows }
+    const changes = Array.from({ length: size.rows }, (_, y) =>
+      (rows[y] ?? "") === (last?.[y] ?? "") ? "" : `${moveTo(y, 0)}\x1b[2K${rows[y] ?? ""}`,
+    )
+    const cursor = coreOf(terminal).coreService.isCursorHidden || page.cursorX > size.cols ? "" : "\x1b[?25h"
+    return `${last ? "" : setUp}\x1b[?25l${changes.join("")}${moveTo(page.cursorY - top, page.cursorX)}${cursor}`
+  }
+}

@@ -1,0 +1,75 @@
+// Runs a RegExp that may take long on a thread of its own, where it cannot stall the host and can be abandoned.
+import type { Worker } from "node:worker_threads"
+import { Effect, Semaphore } from "effect"
+import { errnoOf } from "../../model/errno.ts"
+
+/** Which text matched, and where in it the match starts and ends. */
+export type Hit = readonly [text: number, start: number, end: number]
+
+/** The milliseconds that one request may take. */
+const patience = 2000
+/** The milliseconds after which a thread without work ends. */
+const idleLife = 1000
+
+const program = `
+const { parentPort } = process.getBuiltinModule("node:worker_threads")
+parentPort.on("message", ({ source, flags, texts }) => {
+  parentPort.postMessage("began")
+  const pattern = new RegExp(source, flags)
+  parentPort.postMessage(texts.flatMap((text, index) => {
+    const match = pattern.exec(text)
+    return match === null ? [] : [[index, match.index, match.index + match[0].length]]
+  }))
+})`
+
+let thread: Worker | undefined
+let timer: NodeJS.Timeout | undefined
+const turn = Semaphore.makeUnsafe(1)
+
+const endThread = (): void => {
+  clearTimeout(timer)
+  void thread?.removeAllListeners("message").terminate()
+  thread?.unref()
+  thread = undefined
+}
+
+const startThread = (): Worker => {
+  const { Worker } = process.getBuiltinModule("node:worker_threads")
+  // An error that comes after its request was abandoned must not be thrown at the host.
+  return new Worker(program, { eval: true, execArgv: [], env: {} }).on("error", () => {})
+}
+
+const ask = ({ source, flags }: RegExp, texts: ReadonlyArray<string>): Effect.Effect<ReadonlyArray<Hit>, string> =>
+  Effect.flatMap(
+    Effect.try({ try: () => (thread ??= startThread()), catch: (error) => `found no thread (${errnoOf(error)})` }),
+    (worker) =>
+      Effect.callback((resume) => {
+        const giveUp = (why: string): void => {
+          worker.off("error", onError)
+          endThread()
+          resume(Effect.fail(why))
+        }
+        const onError = (error: unknown): void => giveUp(`failed (${errnoOf(error)})`)
+        // The timer may be due only because the host was busy, so an answer that is waiting is read first.
+        const onLate = (): void => {
+          timer = setTimeout(giveUp, 10, `did not finish within ${patience / 1000} seconds`)
+        }
+        const onMessage = (hits: ReadonlyArray<Hit> | "began"): void => {
+          clearTimeout(timer)
+          timer = hits === "began" ? setTimeout(onLate, patience) : setTimeout(endThread, idleLife).unref()
+          if (hits === "began") return
+          worker.off("message", onMessage).off("error", onError).unref()
+          resume(Effect.succeed(hits))
+        }
+        clearTimeout(timer)
+        worker.on("message", onMessage).on("error", onError).ref()
+        worker.postMessage({ source, flags, texts }, [])
+        return Effect.sync(() => giveUp("was interrupted"))
+      }),
+  )
+
+/** The first match in each text. It fails with the end of a sentence that says why there is no answer. */
+export const matchOnThread = (
+  pattern: RegExp,
+  texts: ReadonlyArray<string>,
+): Effect.Effect<ReadonlyArray<Hit>, string> => turn.withPermit(ask(pattern, texts))

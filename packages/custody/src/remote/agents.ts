@@ -1,0 +1,18 @@
+// All that the agents' hosts use of this package. They load it only when they need it.
+import { Effect, type Layer, type Scope } from "effect"
+import type { InvalidOptions, Unavailable } from "../model/errors.ts"
+import type { Jobs } from "../Jobs.ts"
+import type { Services } from "../layer.ts"
+import { internals, isLocal } from "../Jobs.ts"
+import { remoteLayer } from "./client/jobs.ts"
+import type { Options } from "./client/options.ts"
+import { showJobs } from "./server/host.ts"
+import type { Sole } from "./wire/handshake.ts"
+
+/** `Remote.layer` on the daemon, for a client that shares its jobs with no other connection. */
+export const soleLayer = (options: Options, sole: Sole): Layer.Layer<Services, InvalidOptions | Unavailable> =>
+  remoteLayer({ ...options, daemon: true }, sole)
+
+/** `Remote.serve`, under a given name. */
+export const serveAs = (name: string): Effect.Effect<void, Unavailable, Jobs | Scope.Scope> =>
+  Effect.flatMap(internals, (jobs) => (isLocal(jobs) ? showJobs({ ...jobs, name }) : Effect.void))

@@ -1,0 +1,45 @@
+import { Effect, Schema } from "effect"
+import type { InvalidOptions } from "../../model/errors.ts"
+import type { LayerOptions } from "../../model/options.ts"
+import * as Far from "../../far.ts"
+
+const { Is } = Far
+
+const fields = {
+  /** A command whose stdin and stdout reach `custody serve --stdio`, such as `ssh`. */
+  command: Is.expecting<ReadonlyArray<string>>(
+    "a program and its arguments",
+    (input) => Array.isArray(input) && input.every(Is.isSystemString) && Boolean(input[0]),
+  ),
+  /** Or else the user's daemon on this machine, which is started on demand. */
+  daemon: Schema.Boolean,
+  /** The name under which this program finds its detached jobs again. */
+  client: Is.Label,
+  /** How long those outlive the client: not at all by default. It needs `client`. */
+  keepFor: Is.FiniteDuration,
+  /** A link that is silent for this long is lost: 20 seconds by default. */
+  linkTimeout: Is.FiniteDuration,
+}
+
+// This does not use `Is.Options`, because the published declarations would then import `#far`, which users cannot check.
+type Own = { readonly [Name in keyof typeof fields]?: (typeof fields)[Name]["Type"] | undefined }
+
+/** Where the jobs run, and all options of a local layer. */
+export type Options = LayerOptions & Own
+
+const validOwn = Is.validator("options", Is.optionsOf(fields))
+const validLayer = Is.validator("options", Far.LayerOptions)
+
+export const checkOptions = Effect.fnUntraced(function* (
+  given: Options,
+): Effect.fn.Return<readonly [Own, LayerOptions], InvalidOptions> {
+  const { command, daemon, client, keepFor, linkTimeout, ...rest } = given ?? {}
+  const own = yield* validOwn({ command, daemon, client, keepFor, linkTimeout })
+  if ((command === undefined) === (daemon !== true)) return yield* Is.invalid("options", "give command or daemon: true")
+  if (client === undefined && Is.toMillis(keepFor ?? 0) > 0) {
+    return yield* Is.invalid("keepFor", "it needs client, the name under which to come back")
+  }
+  if (Is.toMillis(linkTimeout ?? 500) < 500)
+    return yield* Is.invalid("linkTimeout", "expected at least 500 milliseconds")
+  return [own, yield* validLayer(rest)]
+})

@@ -1,0 +1,132 @@
+// The daemon's clients. One with a name can come back to its session, which is kept for `keepFor` after it has gone.
+import { Deferred, Effect, Exit, type Fiber, Scope } from "effect"
+import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
+import { Condition } from "../../model/Condition.ts"
+import type { OwnerHello, Sole } from "../wire/handshake.ts"
+import type { Wire } from "../wire/Wire.ts"
+import { type Membership, openSession, type Session } from "./Session.ts"
+
+interface Client {
+  readonly scope: Scope.Closeable
+  readonly opened: Deferred.Deferred<Session, InvalidOptions | Unavailable>
+  session?: Session
+  connections: number
+  /** For a client that shares its jobs with no other connection: its last `Sole`, that connection, and when it left. */
+  sole?: (Sole & { readonly wire: Wire; leftAt?: number }) | undefined
+  /** The latest time to which any of its connections has asked that it be kept. */
+  keptUntil: number
+  /** The wait of `keepFor`, while the client is away. */
+  expiry?: Fiber.Fiber<void>
+  /** Set once its jobs are being stopped. */
+  closed?: Deferred.Deferred<void>
+}
+
+/**
+ * Whether the client has a listed job or a keyed one. Forgetting a keyed job would let a repeated start run its command
+ * again.
+ */
+const hasWhatToKeep = ({ session }: Client): boolean =>
+  session !== undefined &&
+  (session.backend.snapshot({}).length > 0 ||
+    session.runtime.registry.entries().some(({ plan }) => plan.key !== undefined))
+
+export class Clients {
+  /** Fires when a client has gone for good. */
+  readonly changed = new Condition()
+  private readonly all = new Map<string | symbol, Client>()
+  private readonly scope: Scope.Scope
+  private readonly unreachable = Deferred.makeUnsafe<void>()
+
+  /** Closing the scope stops every client's jobs, all at once. */
+  constructor(scope: Scope.Scope) {
+    this.scope = Scope.forkUnsafe(scope, "parallel")
+  }
+
+  get count(): number {
+    return this.all.size
+  }
+
+  get sessions(): ReadonlyArray<Session> {
+    return [...this.all.values()].flatMap(({ session }) => session ?? [])
+  }
+
+  /** No client can come back any more, so none is waited for. */
+  stopKeeping(): void {
+    Deferred.doneUnsafe(this.unreachable, Exit.void)
+  }
+
+  /** Makes the current scope a connection of the client. */
+  readonly join = Effect.fnUntraced(
+    { self: this },
+    function* (
+      this: Clients,
+      hello: OwnerHello,
+      wire: Wire,
+    ): Effect.fn.Return<Membership, InvalidOptions | Unavailable, Scope.Scope> {
+      let key = this.keyFor(hello)
+      // If the client's old session is closing, this waits for that before it opens a new one, since the old jobs may
+      // still hold their ports.
+      for (let closed; (closed = this.all.get(key)?.closed); key = this.keyFor(hello)) yield* Deferred.await(closed)
+      const known = this.all.get(key)
+      const client = known ?? {
+        scope: Scope.forkUnsafe(this.scope),
+        opened: Deferred.makeUnsafe(),
+        connections: 0,
+        keptUntil: 0,
+      }
+      this.all.set(key, client)
+      client.connections++
+      client.sole = hello.sole && { ...hello.sole, wire }
+      client.expiry?.interruptUnsafe()
+      const leave = yield* Effect.cached(Effect.uninterruptible(this.leave(key, client, hello.keepFor)))
+      yield* Effect.addFinalizer(() => leave)
+      if (known === undefined) {
+        yield* Deferred.into(
+          Scope.provide(openSession(`${hello.client ?? "unnamed"} via daemon`, hello), client.scope),
+          client.opened,
+        )
+      }
+      client.session = yield* Deferred.await(client.opened)
+      return { session: client.session, leave }
+    },
+    Effect.uninterruptible,
+  )
+
+  private keyFor({ client: name, sole }: OwnerHello): string | symbol {
+    if (sole === undefined) return name ?? Symbol()
+    // A wire that has closed counts at once, since a host may be back before its old connection has been cleared away.
+    const absent = [...this.all].flatMap(([key, { sole: other }]) =>
+      other?.project === sole.project && (other.leftAt ?? other.wire.why) !== undefined ? [{ key, ...other }] : [],
+    )
+    const now = performance.now()
+    const byLeaving = absent.toSorted((a, b) => (a.leftAt ?? now) - (b.leftAt ?? now))
+    return (byLeaving.findLast(({ hint }) => hint === sole.hint) ?? byLeaving.at(-1))?.key ?? Symbol()
+  }
+
+  private leave(key: string | symbol, client: Client, keepFor: number): Effect.Effect<void> {
+    // The check for connections and the start of the closing are one synchronous step, so a client cannot come back in
+    // between.
+    const close = Effect.suspend(() => {
+      if (client.connections > 0 || client.closed !== undefined) return Effect.void
+      const closed = (client.closed = Deferred.makeUnsafe())
+      return Effect.map(Scope.close(client.scope, Exit.void), () => {
+        this.all.delete(key)
+        Deferred.doneUnsafe(closed, Exit.void)
+        this.changed.fire()
+      })
+    })
+    return Effect.suspend(() => {
+      const now = performance.now()
+      client.keptUntil = Math.max(client.keptUntil, now + keepFor)
+      if (--client.connections > 0) return Effect.void
+      if (client.sole !== undefined) client.sole.leftAt = now
+      if (client.keptUntil <= now || !hasWhatToKeep(client)) return close
+      const waiting = Effect.raceFirst(Effect.sleep(client.keptUntil - now), Deferred.await(this.unreachable))
+      const expiry = Effect.interruptible(Effect.andThen(waiting, Effect.uninterruptible(close)))
+      return Effect.map(Effect.forkIn(expiry, this.scope), (fiber) => {
+        client.expiry = fiber
+        if (client.connections > 0) fiber.interruptUnsafe()
+      })
+    })
+  }
+}

@@ -1,0 +1,73 @@
+// The user's daemon: `custody serve --daemon`, which a client starts when it finds none.
+import { writeFileSync } from "node:fs"
+import type { Socket } from "node:net"
+import { Effect, Option, Scope } from "effect"
+import type { Unavailable } from "../../model/errors.ts"
+import { attempt } from "../../model/attempt.ts"
+import { privateFolder, restoreFolder } from "../sockets/folder.ts"
+import { becomeDaemon, daemonSocket } from "../sockets/names.ts"
+import { listen } from "../sockets/sockets.ts"
+import { Answer, awaitHello, say } from "../wire/handshake.ts"
+import { mostBytes, Wire } from "../wire/Wire.ts"
+import { Clients } from "./Clients.ts"
+import { serveOwner } from "./owner.ts"
+import { serveViewer } from "./viewer.ts"
+
+/** By this name the supervisor knows that the daemon is not a member of the job that happened to start it. */
+const daemonName = "custody-daemon"
+
+/** How many milliseconds it waits for its first client, and then for another after the last. */
+const [firstWait, laterWait] = [10_000, 1000]
+
+/** Returns when nothing has been left to serve for a moment. `onReady` is called once a daemon listens, this or another. */
+export const runDaemon = Effect.fnUntraced(function* (
+  onReady: () => void,
+): Effect.fn.Return<void, Unavailable, Scope.Scope> {
+  process.title = daemonName
+  attempt(() => writeFileSync("/proc/self/comm", daemonName))
+  // The jobs end before the connections do, so that their clients are told how.
+  const connections = yield* Scope.fork(yield* Effect.scope)
+  const clients = new Clients(yield* Effect.scope)
+  let [hasServed, isLeaving] = [false, false]
+
+  const serve = Effect.fnUntraced(function* (socket: Socket) {
+    const limits = { receives: mostBytes.fromOwner, sends: mostBytes.fromServer }
+    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true, ...limits })
+    const hello = yield* awaitHello(wire, false)
+    if (isLeaving) return
+    if (hello._tag === "Viewer") return yield* serveViewer(wire, () => clients.sessions)
+    const membership = yield* Effect.tapError(clients.join(hello, wire), (error) =>
+      Effect.sync(() => say(wire, Answer, error)),
+    )
+    hasServed = true
+    clients.changed.fire()
+    yield* serveOwner(wire, hello, membership)
+  })
+
+  const folder = yield* privateFolder
+  const listening = Scope.provide(listen(folder, serve), connections)
+  let listener = yield* listening
+  const isDaemon = yield* becomeDaemon(folder, listener)
+  onReady()
+  if (!isDaemon) return
+  // A client that comes while the jobs are being stopped finds no daemon, and starts the next.
+  yield* Effect.addFinalizer(() => Effect.sync(() => [(isLeaving = true), listener.close()]))
+
+  // A logout or a cleaner can remove the socket. If another daemon has taken its place, our clients will go to that one.
+  const stayReachable = Effect.gen(function* () {
+    do {
+      yield* Effect.sleep(1000)
+      if (listener.isAt(daemonSocket(folder)) || !restoreFolder(folder)) continue
+      listener.close()
+      listener = yield* listening
+      if (!(yield* becomeDaemon(folder, listener))) return
+    } while (!isLeaving)
+  })
+  yield* Effect.forkScoped(Effect.map(Effect.ignore(stayReachable), () => clients.stopKeeping()))
+
+  const arrival = (millis: number): Effect.Effect<boolean> =>
+    clients.changed.until(() => clients.count > 0).pipe(Effect.timeoutOption(millis), Effect.map(Option.isSome))
+  while ((yield* arrival(hasServed ? laterWait : firstWait)) || clients.count > 0) {
+    yield* clients.changed.until(() => clients.count === 0)
+  }
+})

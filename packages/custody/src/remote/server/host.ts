@@ -1,0 +1,35 @@
+// Shows a process's own jobs to the CLI.
+import type { Socket } from "node:net"
+import { basename, join } from "node:path"
+import { Effect, type Scope } from "effect"
+import type { Unavailable } from "../../model/errors.ts"
+import { privateFolder } from "../sockets/folder.ts"
+import { hostSockets } from "../sockets/names.ts"
+import { listen, removeSocket, uniqueName } from "../sockets/sockets.ts"
+import { Answer, awaitHello, say, unavailable } from "../wire/handshake.ts"
+import { mostBytes, Wire } from "../wire/Wire.ts"
+import { serveViewer, type Shown } from "./viewer.ts"
+
+/** The program and its subcommand, if it is our own CLI. */
+export const programName = (): string => {
+  const [program = "", script = program, command = ""] = process.argv
+  const name = basename(script).replace(/\.[cm]?[jt]s$/, "")
+  return name === "custody" ? `custody ${command}` : name
+}
+
+/** Listens until the scope closes. */
+export const showJobs = Effect.fnUntraced(function* (shown: Shown): Effect.fn.Return<void, Unavailable, Scope.Scope> {
+  const serve = Effect.fnUntraced(function* (socket: Socket) {
+    const limits = { receives: mostBytes.fromViewer, sends: mostBytes.fromServer }
+    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true, ...limits })
+    if ((yield* awaitHello(wire, false))._tag === "Viewer") return yield* serveViewer(wire, () => [shown])
+    say(wire, Answer, unavailable("This process only shows its jobs, and starts none for others."))
+  })
+
+  const folder = yield* privateFolder
+  yield* hostSockets(folder)
+  const name = uniqueName("host")
+  const listener = yield* listen(folder, serve)
+  yield* Effect.addFinalizer(() => Effect.sync(() => removeSocket(join(folder, name))))
+  if (!listener.publishAs(name)) return yield* unavailable(`Cannot make a socket in ${folder}.`)
+})

@@ -1,0 +1,73 @@
+// The CLI's side: reaches the daemon and every host that serves.
+import { Deferred, Effect, Predicate, type Scope } from "effect"
+import type { Unavailable } from "../model/errors.ts"
+import { privateFolder } from "./sockets/folder.ts"
+import { daemonSocket, hostSockets } from "./sockets/names.ts"
+import { connectTo } from "./sockets/sockets.ts"
+import { type Row, ViewerCalls } from "./wire/calls.ts"
+import { greet } from "./wire/handshake.ts"
+import { makePeer, type Peer } from "./wire/Peer.ts"
+import { mostBytes, Wire } from "./wire/Wire.ts"
+
+export interface Host extends Peer<ViewerCalls> {
+  readonly wire: Wire
+}
+
+/** A job, and the connection to the process that runs it. */
+export interface Sighting {
+  readonly row: Row
+  readonly host: Host
+}
+
+export interface Survey {
+  /** The oldest is first. */
+  readonly jobs: ReadonlyArray<Sighting>
+  /** A sentence for each host that is there and cannot be asked. */
+  readonly problems: ReadonlyArray<string>
+}
+
+/** A host that is suspended keeps its connections and says nothing. It is given up after this many milliseconds. */
+const patience = 5000
+
+const jobsAt = Effect.fnUntraced(function* (
+  path: string,
+): Effect.fn.Return<ReadonlyArray<Sighting>, string, Scope.Scope> {
+  const socket = yield* Effect.mapError(connectTo(path), ({ message }) => message)
+  if (socket === undefined) return []
+  const limits = { receives: mostBytes.fromServer, sends: mostBytes.fromViewer }
+  const wire = yield* Wire.open({ input: socket, output: socket, ...limits })
+  const problem = (why: string): string => `The process at ${path} ${why}.`
+  yield* Effect.mapError(greet(wire, { _tag: "Viewer" }, patience), (why) =>
+    Predicate.isString(why) ? problem(why) : why.message,
+  )
+  const host = { ...(yield* makePeer(wire, ViewerCalls)), wire }
+  // A host sends a viewer no heartbeats, since it must not drop one that is slow to read. So the viewer asks for them.
+  wire.keepAlive(patience)
+  yield* Effect.forkScoped(Effect.ignore(Effect.forever(Effect.delay(host.rpc.ping(), patience / 10))))
+  const rows = yield* host.ask(
+    (rpc) => rpc.list(),
+    (why) => Effect.fail(problem(why)),
+  )
+  return rows.map((row) => ({ row, host }))
+})
+
+/** Asks all hosts at once, and waits for no other once a job with the id `wanted` is found. It never starts the daemon. */
+export const survey = Effect.fnUntraced(function* (
+  wanted?: string,
+): Effect.fn.Return<Survey, Unavailable, Scope.Scope> {
+  const folder = yield* privateFolder
+  const paths = [daemonSocket(folder), ...(yield* hostSockets(folder))]
+  const jobs: Array<Sighting> = []
+  const problems: Array<string> = []
+  const isFound = Deferred.makeUnsafe<void>()
+  const ask = (path: string): Effect.Effect<unknown, never, Scope.Scope> =>
+    Effect.match(jobsAt(path), {
+      onFailure: (problem) => problems.push(problem),
+      onSuccess: (found) => {
+        for (const job of found) jobs.push(job)
+        if (found.some(({ row }) => row.id === wanted)) Deferred.doneUnsafe(isFound, Effect.void)
+      },
+    })
+  yield* Effect.raceFirst(Effect.forEach(paths, ask, { concurrency: "unbounded" }), Deferred.await(isFound))
+  return { jobs: jobs.toSorted((a, b) => a.row.startedAt - b.row.startedAt), problems }
+})

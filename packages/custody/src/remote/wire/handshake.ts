@@ -1,0 +1,83 @@
+// The first message of each side, which comes before any call.
+import { Effect, Queue, Schema } from "effect"
+// If these were destructured from `Schema`, a bundle would keep all of that module, and start more slowly.
+import { Array as List, optional, String as Text, Struct } from "effect/Schema"
+import { InvalidOptions, Unavailable } from "../../model/errors.ts"
+import { JobInfo } from "../../model/Result.ts"
+import { Millis } from "./data.ts"
+import type { Wire } from "./Wire.ts"
+
+/**
+ * From a client that shares its jobs with no other connection. It takes over the jobs of an absent client of its
+ * `project`: the one that had its `hint`, or else the one that left last.
+ */
+const Sole = Struct({ project: Text, hint: Text })
+export type Sole = typeof Sole.Type
+
+/** From a client that will start jobs. */
+export const OwnerHello = Schema.TaggedStruct("Owner", {
+  client: optional(Text),
+  sole: optional(Sole),
+  keepFor: Millis.check(Schema.isFinite()),
+  linkTimeout: Schema.Number.check(Schema.isGreaterThanOrEqualTo(500)),
+  /** The options of the layer that runs its jobs. */
+  engine: optional(Schema.Literals(["auto", "node", "supervisor"])),
+  limits: Schema.Record(Text, Schema.Number),
+  logDir: optional(Text),
+  secrets: List(Text),
+  /** What it may capture. `custody serve` puts its own list here, and then no call can widen it. */
+  approved: optional(List(Text)),
+  isApprovalFixed: optional(Schema.Boolean),
+})
+export type OwnerHello = typeof OwnerHello.Type
+
+export const Hello = Schema.Union([OwnerHello, Schema.TaggedStruct("Viewer", {})])
+export type Hello = typeof Hello.Type
+
+export const Welcome = Schema.TaggedStruct("Welcome", {
+  /** The client's listed jobs, which a returning one finds. */
+  listed: List(JobInfo),
+  /** What the jobs of `custody serve --stdio` start from. */
+  far: optional(Struct({ env: Schema.Record(Text, Text), cwd: Text, shell: Text })),
+})
+export type Welcome = typeof Welcome.Type
+
+export const Answer = Schema.Union([Welcome, Unavailable, InvalidOptions])
+
+export const unavailable = (message: string): Unavailable => new Unavailable({ reason: "Remote", message })
+
+export const say = <A>(wire: Wire, schema: Schema.Codec<A, unknown>, message: A): void =>
+  void wire.send(Schema.encodeSync(Schema.toCodecJson(schema))(message))
+
+/** Fails with why the wire has closed. */
+const hear = <A>(wire: Wire, schema: Schema.Codec<A, unknown>): Effect.Effect<A, string> =>
+  Effect.flatMap(Queue.take(wire.inbox), (message) =>
+    Effect.mapError(Schema.decodeUnknownEffect(Schema.toCodecJson(schema))(message), () => "sent a malformed message"),
+  )
+
+/** The client's side. It gives up when the server has been silent for `patience` milliseconds. */
+export const greet = Effect.fnUntraced(function* (
+  wire: Wire,
+  hello: Hello,
+  patience: number,
+): Effect.fn.Return<Welcome, string | Unavailable | InvalidOptions> {
+  wire.keepAlive(patience)
+  say(wire, Hello, hello)
+  const answer = yield* hear(wire, Answer)
+  wire.keepAlive(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
+  return answer._tag === "Welcome" ? answer : yield* answer
+})
+
+/** A peer that connects and says nothing is dropped after this many milliseconds. */
+const helloWithin = 10_000
+
+/** The server's side. Over a socket the client is not timed: the kernel tells of its death, and it may be suspended. */
+export const awaitHello = Effect.fnUntraced(function* (wire: Wire, isTimed: boolean): Effect.fn.Return<Hello, string> {
+  wire.keepAlive(helloWithin)
+  const hello = yield* hear(wire, Hello)
+  wire.keepAlive(hello._tag === "Owner" ? hello.linkTimeout : Infinity, isTimed)
+  return hello
+})
+
+export const welcome = (wire: Wire, fields: Pick<Welcome, "listed" | "far">): void =>
+  say(wire, Answer, { _tag: "Welcome", ...fields })

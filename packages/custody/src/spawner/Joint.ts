@@ -1,0 +1,24 @@
+// A kernel pipe from one stage of a pipeline to the next, so that their bytes never pass through the host.
+import { Effect, type Scope } from "effect"
+import { attempt } from "../model/attempt.ts"
+import { linkProc } from "../engine/procfs.ts"
+import type { Internals } from "../Jobs.ts"
+import type { Request } from "./Request.ts"
+
+export interface Joint {
+  /** Makes the earlier stage write to it, on this descriptor. */
+  readonly from: (request: Request, fd: number) => Request
+  /** Makes it the later stage's stdin. */
+  readonly into: (request: Request) => Request
+}
+
+/** Gives none where the host has to relay. Without `/proc`, a leftover that holds the pipe open could not be found. */
+export const makeJoint = ({ runtime }: Internals): Effect.Effect<Joint | undefined, never, Scope.Scope> =>
+  Effect.map((process.platform === "linux" && runtime.engine.pipe) || Effect.undefined, (pipe) => {
+    const pipeToNext = pipe && attempt(() => linkProc(`self/fd/${pipe.write.descriptor()}`))
+    if (pipe === undefined || pipeToNext === undefined) return undefined
+    return {
+      from: (request, fd) => ({ ...request, fds: request.fds.with(fd, pipe.write), pipeToNext }),
+      into: (request) => ({ ...request, fds: request.fds.with(0, pipe.read) }),
+    }
+  })

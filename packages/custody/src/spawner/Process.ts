@@ -1,0 +1,226 @@
+// A job as both of Effect's interfaces see it: a process with exact streams, an exit, a kill and an unref.
+import { Deferred, Effect, Fiber, Scope } from "effect"
+import { isSignal } from "../model/signals.ts"
+import type { LeaderExit } from "../engine/Engine.ts"
+import { detach } from "../job/ownership/detach.ts"
+import type { Started } from "../job/ownership/start.ts"
+import type { Internals } from "../Jobs.ts"
+import { type Failure, systemFailure } from "./failures.ts"
+import { joinedIfSmall } from "../output/buffers.ts"
+import { launch } from "./launch.ts"
+import type { Request } from "./Request.ts"
+
+export type Ending = Exclude<LeaderExit, { readonly _tag: "Lost" }>
+
+const keepingHostAlive = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
+  Effect.acquireUseRelease(
+    Effect.sync(() => setInterval(() => {}, 2 ** 30)),
+    () => effect,
+    (timer) => Effect.sync(() => clearInterval(timer)),
+  )
+
+export class Process {
+  readonly pid: number
+  private readonly jobs: Internals
+  private readonly job: Started
+  private readonly caller: Scope.Scope
+  private hasSeenExit = false
+  /** The descriptors on which a write has failed. If one is a duplex, its reader fails too, as on the stock layer. */
+  private readonly broken = new Set<number>()
+
+  private constructor(jobs: Internals, job: Started, caller: Scope.Scope) {
+    this.jobs = jobs
+    this.job = job
+    this.caller = caller
+    this.pid = job.live.tree.pid
+  }
+
+  /** Starts a process. It and all that it starts end with the scope. */
+  static start(jobs: Internals, request: Request): Effect.Effect<Process, Failure, Scope.Scope> {
+    return Effect.zipWith(launch(jobs, request), Effect.scope, (job, caller) => new Process(jobs, job, caller))
+  }
+
+  /** Kills the stages of a pipeline together. If there are several, some may have ended, so no failure counts. */
+  static killAll(stages: ReadonlyArray<Process>, signal?: string, grace?: number): Effect.Effect<void, Failure> {
+    const kill = (stage: Process): Effect.Effect<void, Failure> =>
+      stages.length === 1 ? stage.kill(signal, grace) : Effect.ignore(stage.kill(signal, grace))
+    if (stages.length === 1 || grace === Infinity) {
+      return Effect.forEach(stages.toReversed(), kill, { concurrency: "unbounded", discard: true })
+    }
+    const begin = (stage: Process): Effect.Effect<Fiber.Fiber<void, Failure>> =>
+      Effect.tap(Effect.forkChild(kill(stage), { startImmediately: true }), stage.signalled)
+    return Effect.asVoid(Effect.flatMap(Effect.forEach(stages.toReversed(), begin), Fiber.joinAll))
+  }
+
+  /** Begins, for all stages that still run, the stops that their scope is about to wait for one by one. */
+  static abandonAll(stages: ReadonlyArray<Process>): Effect.Effect<void> {
+    return Effect.forEach(stages.toReversed(), (stage) => Effect.andThen(stage.abandon, stage.signalled), {
+      discard: true,
+    })
+  }
+
+  /** Waits for the leader, and for nothing else. */
+  get ending(): Effect.Effect<Ending, Failure> {
+    const { entry, live } = this.job
+    const lost = Effect.flatMap(entry.progress.result, ({ error }) =>
+      error === undefined ? Effect.never : Effect.succeed<LeaderExit>({ _tag: "Lost", message: error.message }),
+    )
+    return Effect.flatMap(this.awake(Effect.raceFirst(lost, live.tree.exit)), (exit) => {
+      this.hasSeenExit = true
+      return exit._tag === "Lost" ? this.fail("exitCode", exit.message) : Effect.succeed(exit)
+    })
+  }
+
+  /** Fails if this stage's output has not come to its own end, which the next stage cannot tell from a kernel pipe. */
+  get checkWhole(): Effect.Effect<void, Failure> {
+    return Effect.suspend(() => {
+      const { state } = this.job.entry.progress
+      const lost = "ending" in state ? state.ending.error?.message : undefined
+      const cause = this.job.live.raw?.isCutShort ? "Its layer closed, which stopped it" : lost
+      return cause === undefined ? Effect.void : this.fail("fromReadable(stdout)", cause)
+    })
+  }
+
+  /** Death by a signal is a failure. */
+  codeOf(ending: Ending): Effect.Effect<number, Failure> {
+    return ending._tag === "Exited"
+      ? Effect.succeed(ending.exitCode)
+      : this.fail("exitCode", `Process interrupted due to receipt of signal: '${ending.signal}'`)
+  }
+
+  get isRunning(): Effect.Effect<boolean, Failure> {
+    return Effect.suspend(() => (this.hasExited ? Effect.as(this.ending, false) : Effect.succeed(true)))
+  }
+
+  /** Gives what has come on the descriptor since the last call. Gives nothing only at the end. */
+  read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>, Failure> {
+    const { raw } = this.job.live
+    const reader = raw?.readers.get(fd)
+    if (reader === undefined) return Effect.succeed([])
+    const method = `fromReadable(${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`})`
+    return Effect.flatMap(this.awake(reader.take), (chunks) => {
+      if (chunks.length > 0) return Effect.succeed(chunks.map(({ data }) => data))
+      if (this.broken.has(fd)) return this.fail(method, "The process has closed it", "EPIPE", "write")
+      // If the closing layer stopped the process, the read fails. Otherwise the caller would take the cut output for
+      // the whole.
+      return raw?.isCutShort ? this.fail(method, "Its layer closed, which stopped it") : Effect.succeed([])
+    })
+  }
+
+  /** Throws away all that is yet to come on the descriptor. */
+  discard(fd: number): Effect.Effect<void> {
+    const reader = this.job.live.raw?.readers.get(fd)
+    return Effect.sync(() => reader?.end())
+  }
+
+  /** Waits until the kernel has taken the chunks. A descriptor that is no input takes everything. */
+  write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Failure> {
+    const inlet = this.job.live.tree.inputs.get(fd)
+    if (inlet === undefined) return Effect.void
+    return Effect.flatMap(this.awake(inlet.write(...joinedIfSmall(chunks))), (taken) => {
+      if (taken) return Effect.void
+      this.broken.add(fd)
+      return this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE", "write")
+    })
+  }
+
+  end(fd: number): Effect.Effect<void> {
+    return this.job.live.tree.inputs.get(fd)?.end ?? Effect.void
+  }
+
+  /**
+   * Stops the tree, beginning with this signal, and waits until it is gone. With an infinite grace, SIGKILL never
+   * follows.
+   */
+  private kill(
+    signal: string = "SIGTERM",
+    grace: number = this.job.entry.plan.spec.grace,
+  ): Effect.Effect<void, Failure> {
+    return Effect.gen({ self: this }, function* () {
+      const { entry, live } = this.job
+      if (!isSignal(signal)) return yield* this.fail("kill", `This system has no signal ${signal}`)
+      if (this.hasExited && (yield* live.tree.members).length === 0) {
+        return yield* Effect.andThen(this.ending, this.fail("kill", "The process has already exited"))
+      }
+      const { outcome } = entry.progress
+      // A stop that is under way has sent its own signal, and this one can only shorten its grace.
+      if (grace === Infinity || entry.requests.stop !== undefined) yield* live.tree.signal(signal, "tree")
+      if (grace < Infinity) void entry.stop({ reason: "requested", grace, signal })
+      const refuse = (message: string): Effect.Effect<never, Failure> => this.fail("kill", message, "EPERM", "kill")
+      const { survivors } = yield* Effect.catch(outcome, ({ message }) => refuse(message))
+      if (survivors.length > 0)
+        return yield* refuse(`Processes could not be ended: ${survivors.map(({ pid }) => pid).join(", ")}`)
+    })
+  }
+
+  /**
+   * Waits until a stop that has been asked for has sent its signal. Stages are stopped from the last, and each only after
+   * this, or a stage could see the end of its input before the signal, and exit as if all were well.
+   */
+  private get signalled(): Effect.Effect<void> {
+    const { progress, requests } = this.job.entry
+    return Effect.suspend(() =>
+      requests.stop === undefined || this.hasExited
+        ? Effect.void
+        : Effect.raceFirst(Deferred.await(progress.signalled), Effect.asVoid(progress.result)),
+    )
+  }
+
+  private get abandon(): Effect.Effect<void> {
+    const { entry } = this.job
+    return Effect.sync(() => {
+      // The service has the job from the first `unref` on, and is asked like any other owner.
+      const reason = entry.scope.owner === "service" ? "requested" : "interrupted"
+      if (!entry.requests.isUnrefd && !this.hasExited) void entry.stop({ reason })
+    })
+  }
+
+  /** Lets the tree outlive its scope, the layer and the host. The service keeps the job, so the handle still works. */
+  get unref(): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      const { entry, lease } = this.job
+      if (entry.scope.owner === "callers" && !entry.progress.isEnded) {
+        yield* detach(this.jobs.runtime, entry, lease.id, "now")
+        yield* Scope.addFinalizer(this.caller, this.stopUnlessUnrefd)
+      }
+      // A stop is never called off.
+      if (entry.requests.stop === undefined) yield* this.setUnrefd(true)
+    }).pipe(Effect.ignore, Effect.uninterruptible)
+  }
+
+  /** Takes `unref` back. If the scope has closed meanwhile, the tree now ends with the layer. */
+  get reref(): Effect.Effect<void> {
+    return Effect.uninterruptible(this.setUnrefd(false))
+  }
+
+  /** A stop that fails has been logged. */
+  private get stopUnlessUnrefd(): Effect.Effect<void> {
+    const { entry } = this.job
+    return Effect.suspend(() =>
+      entry.requests.isUnrefd ? Effect.void : Effect.ignore(entry.stop({ reason: "requested" })),
+    )
+  }
+
+  private setUnrefd(isUnrefd: boolean): Effect.Effect<void> {
+    const { entry, live } = this.job
+    return Effect.suspend(() => {
+      if (entry.requests.isUnrefd === isUnrefd) return Effect.void
+      entry.requests.setUnrefd(isUnrefd)
+      return keepingHostAlive(live.tree.setHeld(!isUnrefd))
+    })
+  }
+
+  /** In Node, the pipes of an unref'd child keep the host alive. Here they do so only while someone waits. */
+  private awake<A>(wait: Effect.Effect<A>): Effect.Effect<A> {
+    const { entry, live } = this.job
+    return Effect.suspend(() => (entry.requests.isUnrefd && live.tree.outputs.size > 0 ? keepingHostAlive(wait) : wait))
+  }
+
+  private get hasExited(): boolean {
+    return this.hasSeenExit || this.job.live.raw?.hasLeaderExited || this.job.entry.progress.isLeaderGone
+  }
+
+  private fail(method: string, description: string, code?: string, syscall?: string): Effect.Effect<never, Failure> {
+    return Effect.fail(systemFailure(method, this.job.entry.plan.command, description, code, syscall))
+  }
+}

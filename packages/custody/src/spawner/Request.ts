@@ -1,0 +1,129 @@
+// What either version of Effect asks for, and the plan of the job that does it.
+import { accessSync } from "node:fs"
+import { basename } from "node:path"
+import { Effect, Predicate, Redacted } from "effect"
+import { type Argv, showArgv } from "../command/Command.ts"
+import { resolveFromHost } from "../command/environment.ts"
+import { reveal, type Secret } from "../model/options.ts"
+import { isSystemString } from "../model/validate.ts"
+import type { Pipes } from "../engine/Engine.ts"
+import { errnoOf } from "../model/errno.ts"
+import { isSignal } from "../model/signals.ts"
+import { setVariable } from "../model/variables.ts"
+import type { Plan } from "../command/Plan.ts"
+import { type Defaults, graceOf, lingerOf, wrapped } from "../command/planFor.ts"
+import { badArgument, type Failure, systemFailure } from "./failures.ts"
+
+/** One process. The fields mean what they do to `child_process.spawn`. */
+export interface Request extends Omit<Pipes, "_tag"> {
+  readonly program: string
+  readonly args: ReadonlyArray<Secret>
+  readonly shell: boolean | string
+  readonly cwd: string | undefined
+  readonly env: Readonly<Record<string, Secret | undefined>>
+  readonly extendEnv: boolean
+  /** What a stop begins with, unless `kill` names another. */
+  readonly killSignal?: string | undefined
+  /** In milliseconds. */
+  readonly grace?: number | undefined
+  /** Whether an exit code other than 0 stops the rest of the tree. */
+  readonly stopOnFailure: boolean
+  /** The kernel pipe to the next stage, as `/proc` names it, if one of `fds` is that. */
+  readonly pipeToNext?: string | undefined
+}
+
+/** The errno that keeps this path from being reached, if any does. */
+export const obstacleTo = (path: string): string | undefined => {
+  try {
+    accessSync(path)
+    return undefined
+  } catch (error) {
+    return errnoOf(error)
+  }
+}
+
+/** Names what no system call can be given. It never repeats the value, which may be a secret. */
+const unfit = ({ program, args, shell, cwd, env }: Request): string | undefined => {
+  if (!isSystemString(program)) return "The command"
+  if (!Predicate.isBoolean(shell) && !isSystemString(shell)) return "The shell"
+  if (cwd !== undefined && !isSystemString(cwd)) return "The working directory"
+  const index = args.findIndex((arg) => !isSystemString(reveal(arg)))
+  if (index >= 0) return `Argument ${index + 1}`
+  const variable = Object.entries(env).find(([name, value = ""]) => !isSystemString(name + reveal(value)))
+  return variable && `The environment variable ${variable[0]}`
+}
+
+const argvOf = ({ program, args, shell }: Request): Argv => {
+  const words: Argv = [program, ...args.map(reveal)]
+  if (shell === false || shell === "") return words
+  const usual = process.platform === "win32" ? (process.env.ComSpec ?? "cmd.exe") : "/bin/sh"
+  const file = shell === true ? usual : shell
+  const flags = /^cmd(\.exe)?$/i.test(basename(file)) ? ["/d", "/s", "/c"] : ["-c"]
+  return [file, ...flags, words.join(" ")]
+}
+
+const environmentOf = (request: Request): Record<string, string> => {
+  const env: Record<string, string> = {}
+  if (request.extendEnv) for (const name of Object.keys(process.env)) env[name] = process.env[name] ?? ""
+  for (const [name, value] of Object.entries(request.env))
+    setVariable(env, name, value === undefined ? value : reveal(value))
+  return env
+}
+
+/** Of the layer's defaults, only those apply that Effect's interfaces have no word for. */
+export const planOf = Effect.fnUntraced(function* (
+  defaults: Defaults,
+  request: Request,
+): Effect.fn.Return<Plan, Failure> {
+  const problem = unfit(request)
+  if (problem !== undefined) return yield* badArgument(`${problem} must be a string without a NUL character`)
+  const { program, args, fds, session } = request
+  const hidden = [...args, ...Object.values(request.env)].filter((value) => Redacted.isRedacted(value))
+  const secrets = yield* Effect.catch(defaults.secrets.including(hidden.map(reveal)), ({ message }) =>
+    badArgument(message),
+  )
+  const redact = (text: string): string => secrets.redact(text)
+  const command = [program, ...args]
+    .map((word) => (Redacted.isRedacted(word) ? "<redacted>" : showArgv([word], redact)))
+    .join(" ")
+  if (program === "") return yield* systemFailure("spawn", command, "The command is empty")
+
+  const obstacle = request.cwd === undefined ? undefined : obstacleTo(request.cwd)
+  if (obstacle !== undefined) {
+    const description = `The working directory of ${command} cannot be reached (${obstacle})`
+    return yield* systemFailure("access", redact(request.cwd ?? ""), description, obstacle, "access")
+  }
+
+  const { options } = defaults
+  const cwd = yield* Effect.mapError(resolveFromHost(request.cwd ?? "."), ({ message, code }) =>
+    systemFailure("spawn", command, message, code),
+  )
+  const argv = yield* Effect.mapError(wrapped(argvOf(request), cwd, options.wrap, secrets), ({ message }) =>
+    badArgument(message),
+  )
+  return {
+    kind: "shell",
+    command,
+    spec: {
+      argv,
+      cwd,
+      env: environmentOf(request),
+      io: { _tag: "Pipes", fds, session },
+      grace: request.grace ?? graceOf(options),
+      stopSignal: isSignal(request.killSignal) ? request.killSignal : undefined,
+      maxMemory: options.maxMemory,
+      uid: options.uid,
+      gid: options.gid,
+    },
+    secrets: secrets.values,
+    stopOrder: "together",
+    linger: lingerOf(options),
+    leftovers: options.leftovers === "stop" ? "stop" : "auto",
+    log: "memory",
+    raw: {
+      endsAfterLinger: options.linger !== undefined,
+      stopOnFailure: request.stopOnFailure,
+      pipeToNext: request.pipeToNext,
+    },
+  }
+})

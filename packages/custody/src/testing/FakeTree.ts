@@ -1,0 +1,274 @@
+import { Deferred, Effect, Exit } from "effect"
+import type { Delivery, LeaderExit, Outlet, Size, Spec, Target, Tree, TreeExit, Usage } from "../engine/Engine.ts"
+import { Condition } from "../model/Condition.ts"
+import type { FakeProcess } from "./FakeProcess.ts"
+
+const harmless = new Set(["SIGCONT", "SIGWINCH", "SIGCHLD"])
+
+class FakeOutlet implements Outlet {
+  private readonly unread: Array<Buffer> = []
+  private onData: ((bytes: Buffer) => void) | undefined
+  private paused = false
+
+  read(onData: (bytes: Buffer) => void): void {
+    this.onData = onData
+    this.deliver()
+  }
+
+  pause(): void {
+    this.paused = true
+  }
+
+  resume(): void {
+    this.paused = false
+    this.deliver()
+  }
+
+  write(bytes: Buffer): void {
+    this.unread.push(bytes)
+    this.deliver()
+  }
+
+  deliver(evenIfPaused = false): void {
+    while (this.onData !== undefined && (evenIfPaused || !this.paused)) {
+      const bytes = this.unread.shift()
+      if (bytes === undefined) return
+      this.onData(bytes)
+    }
+  }
+}
+
+interface Member {
+  readonly process: FakeProcess
+  readonly ppid: number
+  readonly signals: Array<string>
+}
+
+/** What one stage has been sent. */
+interface Input {
+  bytes: Buffer
+  closed: boolean
+}
+
+/** The fake processes of one job, and the `Tree` through which the job sees them. */
+export class FakeTree {
+  readonly leader: FakeProcess
+  readonly exit = Deferred.makeUnsafe<TreeExit>()
+  private readonly stages: Array<FakeProcess> = []
+  private readonly endings = new Map<FakeProcess, LeaderExit>()
+  private readonly inputs: Array<Input> = []
+  private readonly passed = Deferred.makeUnsafe<number>()
+  private endedCpu = 0
+  private peakMemory = 0
+  private readonly spec: Spec
+  private readonly nextPid: () => number
+  private readonly members = new Map<number, Member>()
+  private readonly outlets = new Map<number, FakeOutlet>()
+  private readonly changed = new Condition()
+  private readonly shared: { size: Size | undefined }
+
+  constructor(spec: Spec, nextPid: () => number) {
+    const { io } = spec
+    this.spec = spec
+    this.nextPid = nextPid
+    this.shared = {
+      size: io._tag === "Pty" ? { cols: io.cols, rows: io.rows } : undefined,
+    }
+    if (io._tag === "Pty" || (typeof io.fds[1] !== "object" && io.fds[1] !== "ignore"))
+      this.outlets.set(1, new FakeOutlet())
+    if (io._tag === "Pipes" && io.fds[2] === "output") this.outlets.set(2, new FakeOutlet())
+    this.leader = this.addStage(spec.argv, io._tag === "Pipes" && io.fds[0] !== "input")
+    for (const argv of spec.pipeTo ?? []) this.addStage(argv, false)
+  }
+
+  get tree(): Tree {
+    const { shared } = this
+    const processes = (): ReadonlyArray<FakeProcess> => [...this.members.values()].map(({ process }) => process)
+    const write = (chunks: ReadonlyArray<Uint8Array>): boolean => {
+      if (this.members.size === 0) return false
+      this.feed(0, chunks)
+      return true
+    }
+    const inlet = {
+      write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.sync(() => write(chunks)),
+      writeNow: (chunk: Uint8Array, done: (taken: boolean) => void) => done(write([chunk])),
+      end: Effect.sync(() => this.closeInput(0)),
+    }
+    const resize = (size: Size): Effect.Effect<void> => Effect.sync(() => void (shared.size = size))
+    return {
+      pid: this.leader.pid,
+      engine: "fake",
+      inputs: new Map(this.leader.inputClosed ? [] : [[0, inlet]]),
+      outputs: this.outlets,
+      terminal: shared.size && { resize, canonical: Effect.succeed(true), echoes: Effect.succeed(true) },
+      exit: Deferred.await(this.exit),
+      members: Effect.sync(() =>
+        [...this.members.values()].map(({ process: { pid, argv }, ppid }) => ({ pid, ppid, argv })),
+      ),
+      processes: Effect.sync(() =>
+        [...this.members.values()].map(({ process: { pid, argv, cpu, memory }, ppid }) => ({
+          pid,
+          ppid,
+          argv,
+          cpu,
+          memory,
+        })),
+      ),
+      traits: Effect.sync(() =>
+        [...this.members.values()].map(({ process: { pid, argv, ownSession, holdsOutput, isFinishing }, ppid }) => ({
+          pid,
+          ppid,
+          argv,
+          isOrphan: !this.members.has(ppid) && !this.stages.some((leader) => leader.pid === pid),
+          hasOwnSession: ownSession,
+          holdsOutput,
+          isFinishing,
+        })),
+      ),
+      reactions: () =>
+        Effect.sync(() =>
+          [...this.members.values()].map(({ process: { pid, handlesSignals }, ppid }) => ({
+            pid,
+            ppid,
+            handles: handlesSignals,
+            isForeground: false,
+            isInteractiveShell: false,
+          })),
+        ),
+      usage: Effect.sync(() => this.measure()),
+      overLimit: Deferred.await(this.passed),
+      emptied: this.changed.until(() => this.members.size === 0),
+      signal: (signal, target) => Effect.sync(() => this.signal(signal, target)),
+      drain: Effect.sync(() => this.outlets.forEach((outlet) => outlet.deliver(true))),
+      release: (pids) => Effect.sync(() => pids.forEach((pid) => this.members.delete(pid))),
+      setHeld: () => Effect.void,
+      ports: Effect.sync(() => processes().flatMap(({ ports }) => ports)),
+      wantsInput: Effect.sync(() => processes().some(({ wantsInput }) => wantsInput)),
+      onDiagnostic: () => {},
+    }
+  }
+
+  signal(signal: string, target: Target): Delivery {
+    const failures: Array<Delivery["failures"][number]> = []
+    let leader = false
+    for (const [pid, { process, signals }] of Array.from(this.members)) {
+      if (target === "leader" ? !this.stages.includes(process) : typeof target !== "string" && !target.includes(pid))
+        continue
+      signals.push(signal)
+      const response = process.onSignal(signal)
+      if (response === "refuse") failures.push({ pid, code: "EPERM" })
+      else if (response === "die" || signal === "SIGKILL") process.kill(signal)
+      else if (response !== "ignore") process.exit(response)
+      leader ||= this.stages.includes(process) && response !== "refuse"
+    }
+    return { leader, failures }
+  }
+
+  private measure(): Usage {
+    const { measure, maxMemory } = this.spec
+    let [cpu, memory] = [this.endedCpu, 0]
+    for (const { process } of this.members.values()) {
+      cpu += process.cpu
+      memory += process.memory
+    }
+    this.peakMemory = Math.max(this.peakMemory, memory)
+    if (memory > (maxMemory ?? Infinity)) Deferred.doneUnsafe(this.passed, Exit.succeed(memory))
+    return measure === true || maxMemory !== undefined ? { cpu, memory, peakMemory: this.peakMemory } : { cpu, memory }
+  }
+
+  private addStage(argv: ReadonlyArray<string>, closed: boolean): FakeProcess {
+    const input = { bytes: Buffer.alloc(0), closed }
+    const leader = this.spawn(argv, process.pid, this.inputs.push(input) - 1, input)
+    this.stages.push(leader)
+    return leader
+  }
+
+  private feed(stage: number, chunks: ReadonlyArray<Uint8Array>): void {
+    const input = this.inputs[stage]
+    if (input !== undefined) input.bytes = Buffer.concat([input.bytes, ...chunks])
+    this.changed.fire()
+  }
+
+  private closeInput(stage: number): void {
+    const input = this.inputs[stage]
+    if (input !== undefined) input.closed = true
+  }
+
+  private endStage(leader: FakeProcess, exit: LeaderExit): void {
+    this.endings.set(leader, exit)
+    this.closeInput(this.stages.indexOf(leader) + 1)
+    if (this.endings.size < this.stages.length) return
+    const stages = this.stages.map((one) => ({ pid: one.pid, exit: this.endings.get(one) ?? exit }))
+    const last = stages.at(-1)?.exit ?? exit
+    Deferred.doneUnsafe(this.exit, Exit.succeed(stages.length > 1 ? { ...last, stages } : last))
+  }
+
+  private write(stage: number, bytes: Buffer, fd: number): void {
+    const { io } = this.spec
+    if (fd === 1 && stage + 1 < this.stages.length) return this.feed(stage + 1, [bytes])
+    if (io._tag === "Pipes" && (typeof io.fds[fd] === "object" || io.fds[fd] === "ignore")) return
+    const outlet = this.outlets.get(fd) ?? this.outlets.get(1)
+    outlet?.write(bytes)
+  }
+
+  private spawn(argv: ReadonlyArray<string>, ppid: number, stage: number, input: Input): FakeProcess {
+    const { shared, spec } = this
+    const measure = (): void => void this.measure()
+    let memory = 0
+    const pid = this.nextPid()
+    const signals: Array<string> = []
+    let alive = true
+    const end = (exit: LeaderExit): void => {
+      if (!alive) return
+      alive = false
+      this.members.delete(pid)
+      this.endedCpu += process.cpu
+      if (this.stages.includes(process)) this.endStage(process, exit)
+      this.changed.fire()
+    }
+    const process: FakeProcess = {
+      pid,
+      argv,
+      cwd: spec.cwd,
+      env: spec.env,
+      signals,
+      get alive() {
+        return alive
+      },
+      get input() {
+        return input.bytes.toString()
+      },
+      get inputClosed() {
+        return input.closed
+      },
+      get size() {
+        return shared.size
+      },
+      onSignal: (signal) => (harmless.has(signal) ? "ignore" : "die"),
+      stages: this.stages,
+      cpu: 0,
+      get memory() {
+        return memory
+      },
+      set memory(bytes) {
+        memory = bytes
+        measure()
+      },
+      handlesSignals: false,
+      ownSession: false,
+      holdsOutput: true,
+      isFinishing: false,
+      ports: [],
+      wantsInput: false,
+      write: (data, stream) => {
+        if (alive) this.write(stage, Buffer.from(data), stream === "stderr" ? 2 : 1)
+      },
+      exit: (exitCode) => end({ _tag: "Exited", exitCode }),
+      kill: (signal) => end({ _tag: "Signaled", signal }),
+      fork: (childArgv) => this.spawn(childArgv, pid, stage, input),
+      awaitInput: (text) => this.changed.until(() => input.bytes.includes(text)),
+    }
+    this.members.set(pid, { process, ppid, signals })
+    return process
+  }
+}

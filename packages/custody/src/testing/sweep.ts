@@ -1,0 +1,125 @@
+import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, Option, Scheduler, Schema, Scope } from "effect"
+import { Jobs } from "../Jobs.ts"
+import { leakCheck, type LeakOptions } from "./leakCheck.ts"
+import { realSleep } from "./realTime.ts"
+import { tripwire } from "./tripwire.ts"
+
+const Fault = Schema.Literals(["interrupt", "closeCaller", "closeService"])
+
+/** What a sweep does to the program: interrupt its fiber, close its scope, or close its layer. */
+export type Fault = typeof Fault.Type
+
+/** The first run of a sweep that went wrong. */
+export class SweepFailed extends Schema.TaggedError<SweepFailed>()("SweepFailed", {
+  fault: Fault,
+  step: Schema.Int,
+  message: Schema.String,
+}) {}
+
+/** One run of a sweep, after the program and the fault have both finished. */
+export interface SweepRun<A, E> {
+  readonly fault: Fault
+  readonly step: number
+  /** False in each fault's last run, where the program finished before the step came. */
+  readonly struck: boolean
+  readonly exit: Exit.Exit<A, E>
+}
+
+/** What to sweep. */
+export interface SweepOptions<A, E, R, LayerError, CheckError> extends LeakOptions {
+  /** Built afresh for each run. */
+  readonly layer: Layer.Layer<R, LayerError>
+  /** Runs in its own fiber, with a scope that closes when it ends. */
+  readonly program: Effect.Effect<A, E, NoInfer<R> | Scope.Scope>
+  /** Your own invariants. The layer is still open, unless the fault closed it. */
+  readonly check?: ((run: SweepRun<A, E>) => Effect.Effect<unknown, CheckError, NoInfer<R>>) | undefined
+  /** All three by default. */
+  readonly faults?: ReadonlyArray<Fault> | undefined
+  /** Makes fibers also yield at random steps. Each seed gives another interleaving. */
+  readonly seed?: number | undefined
+  /** A run that takes more milliseconds of real time than this has hung: 20,000 by default. */
+  readonly hangsAfter?: number | undefined
+}
+
+/** With its caller gone, a job is either the service's and untouched, or ended. */
+const ownershipFaults = (jobs: Jobs["Service"]): Effect.Effect<ReadonlyArray<string>> =>
+  Effect.map(jobs.list(), (infos) =>
+    infos.flatMap(({ command, status, detached, stopReason }) => {
+      if (status === "running" && !detached) return [`"${command}" still runs, though its caller is gone`]
+      return detached && stopReason === "interrupted" ? [`"${command}" was stopped after its handoff`] : []
+    }),
+  )
+
+/** Gives whether the fault struck. */
+const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
+  options: SweepOptions<A, E, R, LayerError, CheckError>,
+  fault: Fault,
+  step: number,
+): Effect.fn.Return<boolean, LayerError | CheckError | string, Scope.Scope> {
+  const trip = Deferred.makeUnsafe<void>()
+  const wire = tripwire(step, options.seed, () => Deferred.doneUnsafe(trip, Exit.void))
+  const wired = Effect.provideService(Scheduler.Scheduler, wire.scheduler)
+  const [service, caller] = [yield* Scope.fork(yield* Effect.scope), yield* Scope.make()]
+  const context = yield* wired(Layer.buildWithMemoMap(options.layer, yield* Layer.makeMemoMap, service))
+
+  const program = options.program.pipe(Scope.use(caller), Effect.provideContext(context))
+  const fiber = yield* wired(Effect.forkChild(program))
+  const strike = {
+    interrupt: Fiber.interrupt(fiber),
+    closeCaller: Effect.suspend(() => Scope.close(caller, Exit.interrupt())),
+    closeService: Effect.suspend(() => Scope.close(service, Exit.void)),
+  }[fault]
+  const saboteur = yield* Effect.forkChild(Effect.andThen(Deferred.await(trip), strike), { startImmediately: true })
+  wire.armed = true
+  const exit = yield* Fiber.await(fiber)
+  wire.armed = false
+  if (wire.tripped) yield* Fiber.join(saboteur)
+
+  // A program that fails all by itself has probably never reached what it was meant to probe.
+  const unexpected = !wire.tripped && options.check === undefined
+  if (Exit.isFailure(exit) && (unexpected || Cause.hasDies(exit.cause)))
+    return yield* Effect.fail(Cause.pretty(exit.cause))
+  const jobs = Context.getOption(context, Jobs)
+  const [problem] = Option.isSome(jobs) ? yield* ownershipFaults(jobs.value) : []
+  if (problem !== undefined) return yield* Effect.fail(problem)
+  yield* Effect.provideContext(options.check?.({ fault, step, struck: wire.tripped, exit }) ?? Effect.void, context)
+  return wire.tripped
+}, Effect.scoped)
+
+/** A hung run cannot be interrupted either, so it is the one fiber that is given up rather than awaited. */
+const unlessHung = <A, E>(run: Effect.Effect<A, E>, millis: number): Effect.Effect<A, E | string> =>
+  Effect.flatMap(Effect.forkDetach(run), (fiber) => {
+    const hung = Effect.andThen(realSleep(millis), Effect.fail(`it hung for ${millis} ms`))
+    return Effect.raceFirst(Fiber.join(fiber), hung).pipe(
+      Effect.onInterrupt(() => Effect.raceFirst(Fiber.interrupt(fiber), realSleep(millis))),
+      Effect.onError(() => Effect.sync(() => fiber.interruptUnsafe())),
+    )
+  })
+
+/**
+ * Runs a program once for each fault at each step of the scheduler, and fails at the first run that hangs, dies, leaks,
+ * orphans a job, stops one after its handoff, or fails your `check`. Gives the number of runs.
+ *
+ * @example
+ * ```ts
+ * sweep({ layer: makeFakeEngine().layer(), program: startDevServer })
+ * ```
+ */
+export const sweep = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError = never>(
+  options: SweepOptions<A, E, R, LayerError, CheckError>,
+): Effect.fn.Return<{ readonly runs: number }, SweepFailed> {
+  let runs = 0
+  for (const fault of options.faults ?? Fault.literals) {
+    for (let step = 0, struck = true; struck; step++, runs++) {
+      const run = unlessHung(leakCheck(runOnce(options, fault, step), options), options.hangsAfter ?? 20_000)
+      const exit = yield* Effect.exit(run)
+      if (Exit.isFailure(exit)) {
+        const error = Cause.squash(exit.cause)
+        const message = `With "${fault}" at step ${step}: ${error instanceof Error ? error.message : String(error)}`
+        return yield* new SweepFailed({ fault, step, message })
+      }
+      struck = exit.value
+    }
+  }
+  return { runs }
+})

@@ -1,0 +1,42 @@
+// The tools in a host that allows everything, and notes what it is asked and told.
+import { Effect } from "effect"
+import { until } from "../../support/machine.ts"
+import { Permission, Progress, Session, Waking } from "../../../packages/custody/src/agent/host.ts"
+import { allTools } from "../../../packages/custody/src/agent/tools/all.ts"
+import { decodeInput } from "../../../packages/custody/src/agent/input.ts"
+import { makeAgent } from "../../../packages/custody/src/agent/Agent.ts"
+
+export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
+  const [messages, inputs] = [[], []]
+  const agent = yield* makeAgent({ outputBytes: 51_200, onTimeout: "stop", asks: true, ...settings }).pipe(
+    Effect.provideService(Waking, (message) => Effect.sync(() => messages.push(message))),
+  )
+  const shell = ["/bin/bash", "-c"]
+  const permission = {
+    command: ({ command, timeout = 0 }) =>
+      Effect.succeed({ command, cwd, shell, env: {}, inheritEnv: ["PATH"], secrets: [], timeout }),
+    input: (input) => Effect.sync(() => (inputs.push(input), { understood: true, trusted: false })),
+  }
+  let calls = 0
+  /** A session named `a/b` is a subagent of `a`. `after` can make a call fail once its tool has done its work. */
+  const as =
+    (id, { key, after = Effect.void } = {}) =>
+    (name, input = {}) =>
+      Effect.suspend(() => {
+        const tool = allTools.find((tool) => tool.name === name)
+        const handle = (input) => Effect.tap(tool.handle(input), after)
+        const [call, oversees] = [`${++calls}`, (other) => Effect.succeed(other.startsWith(`${id}/`))]
+        return decodeInput(tool, input).pipe(
+          Effect.flatMap((input) => agent.call({ ...tool, handle }, input)),
+          Effect.provideService(Session, { id, key: key ?? call, oversees }),
+          Effect.provideService(Permission, permission),
+          Effect.provideService(Progress, () => Effect.void),
+          Effect.match({
+            onSuccess: ({ text, notes = [] }) => [text, ...notes].join("\n"),
+            onFailure: ({ message }) => `Error: ${message}`,
+          }),
+        )
+      })
+  const woken = (count) => until(() => messages.length >= count && messages, `${count} messages`)
+  return { controls: agent.controls, messages, inputs, as, call: as("main"), woken }
+})

@@ -1,0 +1,145 @@
+import { gzipSync } from "node:zlib"
+import { expect, it } from "@effect/vitest"
+import { random } from "../../support/random.ts"
+import { isQuick } from "../../../packages/custody/src/output/text/backtracking.ts"
+import { Renderer, sliceBytes } from "../../../packages/custody/src/output/text/Renderer.ts"
+
+const small = { cols: 10, rows: 4 }
+
+const render = (pieces, size?, midway?) => {
+  const renderer = new Renderer(size, midway)
+  for (const piece of [pieces].flat()) renderer.write(piece)
+  return renderer.text
+}
+
+const inSlices = (text, length = sliceBytes) => text.match(new RegExp(`[^]{1,${length}}`, "gu")) ?? []
+
+it.each([
+  ["\x1b[1;31mred\x1b[0m\r\n", "red\n"],
+  ["10%\r50%\r100%\r\n", "100%\n"],
+  ["working\r", "working"],
+  ["working\rdone", "doneing"],
+  ["working\r       \rdone\n", "done\n"],
+  ["spinner\r\x1b[K\ndone", "\ndone"],
+  ["a\x1b[2K\x1b[1Gb", "b"],
+  ["Do\x1b[1Cyou\x1b[8Gagree?", "Do you agree?"],
+  ["Name:\x1b[5D\x1b[6C", "Name: "],
+  ["abc\b\bX", "aXc"],
+  ["S\bSY\bY _\bn", "SY n"],
+  ["a\tb  \n\n\x1b[K", "a\tb  \n\n"],
+  ["a\tb\r\tc\rx", "x\tc"],
+  ["中文\rx", "x 文"],
+  ["e\u0301😀z\x1b[4Gy", "e\u0301😀y"],
+  ["abcd\r\x1b[P\x1b[C\x1b[2@\x1b[2C\x1b[X", "b   d"],
+  ["one\ntwo\n\x1b[2A\x1b[Lzero\x1b[2E\x1b[M", "zero\none\n"],
+  ["a\x1b7\nb\x1b8c", "ac\nb"],
+  ["eho x\r\x1b[C\x1b[4hc中\x1b[4lH", "ec中Ho x"],
+  ["-\x1b[4b", "-----"],
+  ["error\n\x1b[H\x1b[2J\x1b[3Jnext", "error\nnext"],
+  ["error\n\x1b[H\x1b[Jnext", "error\nnext"],
+  ["\x1b[2J\x1b[Hone\n\x1b[A\x1b[Jtwo\n\x1b[A\x1b[Jthree\nend", "three\nend"],
+  ["error\n\x1bcnext", "error\nnext"],
+  ["$ less\n\x1b[?1049hpage", "$ less\npage"],
+  ["$ less\n\x1b[?1049hpage\x1b[?1049l$ ", "$ less\n$ "],
+  ["\x1b]8;;https://example.invalid\x1b\\link\x1b]8;;\x07.", "link (https://example.invalid)."],
+  ["\x1b]8;id=1;http://a.invalid\x07http://a.invalid\x1b]8;;\x07", "http://a.invalid"],
+  ["\x1b]8;;http://a.invalid\x07link\x1b]8;;\x07\r\x1b[Kgone", "gone"],
+  ["\x1b]0;never ends\nnext", "\nnext"],
+  ["./a\0./b c\0\0\x07\x1b(B", "./a\n./b c\n"],
+  ["caf\ufffd \ufffd\ufffd\ufffd\ufffd\n", "caf\ufffd \ufffd\ufffd\ufffd\ufffd\n"],
+])("renders %j, however it is cut", (raw, text) => {
+  expect([render(raw), render(inSlices(raw, 1)), render(raw, { cols: 80, rows: 24 })]).toEqual([text, text, text])
+})
+
+it.each([
+  ["a long line is not broken", "0123456789abcde\r\nnext\x1b[K", "0123456789abcde\nnext"],
+  ["a move up counts wrapped rows", "keep\r\n0123456789abcde\r\n\x1b[2A\x1b[Jnew", "keep\nnew"],
+  ["a return goes to the start of the row", "0123456789abcde\rX", "0123456789Xbcde"],
+  ["a full row does not wrap by itself", "0123456789\r\n\x1b[Ax", "x123456789"],
+  ["a move stops at the top of the screen", "1\r\n2\r\n3\r\n4\r\n5\x1b[9A\rx", "1\nx\n3\n4\n5"],
+  ["a line feed keeps the column of a program that draws", "\x1b[1;3Ha\nb", "  a\n   b"],
+  ["only a region scrolls", "\x1b[4Hbar\x1b[1;3r1\r\n2\r\n3\r\n4", "1\n2\n3\n4\nbar"],
+  ["scrolling the screen away leaves no blank lines", "$ vite\r\n\r\n\r\n\r\n\x1b[1;1H\x1b[0Jready", "$ vite\nready"],
+])("on a terminal, %s", (_, raw, text) =>
+  expect([render(raw, small), render(inSlices(raw, 1), small)]).toEqual([text, text]),
+)
+
+it("begun in the middle, it makes room for rows that it has not seen", () => {
+  expect(render("two\x1b[A\rone\n\rTWO", small, true)).toBe("one\nTWO")
+  expect(render("\x1b[3Hstatus", small, true)).toBe("status")
+})
+
+it("shows binary data as one line", () => {
+  const { list, below } = random(1)
+  const counting = Array.from({ length: 100_000 }, (_, i) => i).join("\n")
+  for (const archive of [gzipSync("hi\n"), gzipSync(counting), gzipSync(list(90_000, () => below(1e6)).join("\n"))]) {
+    const raw = `before\n${archive.toString()}and this is what comes after it\n`
+    expect(render(inSlices(raw, 1000))).toBe("before\n[... binary data ...]\nand this is what comes after it\n")
+  }
+})
+
+it("leaves plain text exact, also where a move makes it lay the text out", () => {
+  const { list, pick } = random(6)
+  for (let run = 0; run < 12; run++) {
+    const words = ["a", " ", "\t", "中", "😀", "e\u0301", "👩‍🔬", "x".repeat(300), pick(["\n", "y"])]
+    const text = list(pick([50, 8000]), () => pick(words)).join("")
+    const pieces = inSlices(text, pick([100, 5000])).flatMap((piece) => [piece, pick(["", "", "\x07"])])
+    expect(render(pieces, pick([undefined, small, { cols: 1, rows: 1 }])) === text).toBe(true)
+  }
+})
+
+it.each([
+  ["repeats", "x\x1b[65535b"],
+  ["moves to the right", "\x1b[4000Cx\n"],
+  ["moves down", "\x1b[999999999999Bx\x1b[2J\x1b[H"],
+  ["scrolls", "x\x1b[999S"],
+  ["marks without a width", "\u0301\x07"],
+])("hostile %s give text in proportion to their size", (_, unit) => {
+  const raw = unit.repeat(4000)
+  for (const size of [undefined, { cols: 1000, rows: 1000 }]) {
+    expect(render(inSlices(raw), size).length).toBeLessThan(600_000 + 33 * raw.length)
+  }
+})
+
+it("keeps nothing of a string that does not end", () => {
+  const renderer = new Renderer(small)
+  for (const piece of inSlices(`a\x1b]0;${"x".repeat(1_000_000)}`)) renderer.write(piece)
+  expect(JSON.stringify(renderer).length).toBeLessThan(10_000)
+  renderer.write("\x1b\\b")
+  expect(renderer.text).toBe("ab")
+})
+
+it("gives well-formed text without controls for any sequences, however they are cut", () => {
+  const { list, pick, below } = random(7)
+  const number = () => pick(["", 0, 1, 2, below(12), 65535, 1e20])
+  const makers = [
+    () => pick(["a", "word ", "中", "😀", "\u0301", "\u200d", "\r", "\n", "\r\n", "\b", "\t", "\0", "\x01", "\x9b"]),
+    () => `\x1b[${number()}${pick(["", `;${number()}`])}${pick("ABCDEFGHJKLMPSTX@`dfrsum")}`,
+    () => `\x1b[?${pick([7, 47, 1049, 25])}${pick("hl")}`,
+    () => `\x1b${pick(["7", "8", "D", "E", "M", "c", "", "[", "P", "]0;t\x07", "]8;;x:y\x07", "]8;;\x1b\\"])}`,
+  ]
+  for (let run = 0; run < 1000; run++) {
+    const raw = list(80, () => pick(makers)()).join("")
+    const [size, midway] = [pick([undefined, small, { cols: 1, rows: 1 }, { cols: 3, rows: 2 }]), pick([true, false])]
+    const text = render(raw, size, midway)
+    expect(text.isWellFormed() && !/[\0-\x08\x0b-\x1f\x7f-\x9f]/.test(text), JSON.stringify(raw)).toBe(true)
+    const letters = (shown) => shown.replace(/\s/g, "")
+    if (size === undefined)
+      expect(letters(render(inSlices(raw, 7), size, midway)), JSON.stringify(raw)).toBe(letters(text))
+  }
+})
+
+it.each([
+  [/listening on (\d+)|error: .*/i, "an ordinary line of 123 words\n".repeat(1000), true],
+  [/x+y/, "x".repeat(60_000), false],
+  [/^(a+)+$/, "aaa", false],
+  [/(?:a|a){30}b/, "aaa", false],
+  [/a*a*a*a*b/, "a".repeat(200), false],
+  [/b?(a+)+$/, "aaa", false],
+  [/b|(a+)+$/, "aaa", false],
+  [/b(a+)+$/, "aaa", true],
+  [/(a*)\1b/, "aaa", false],
+  [/[^]*x[^]*y/, "x\n".repeat(1000), false],
+  [new RegExp(`${"a?".repeat(30)}b`), "a".repeat(30), false],
+  [new RegExp(`${"(a|a)".repeat(30)}b`), "a".repeat(30), false],
+])("knows whether %s is sure to be quick", (pattern, text, quick) => expect(isQuick(pattern, [text])).toBe(quick))

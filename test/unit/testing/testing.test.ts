@@ -1,0 +1,107 @@
+import { spawn, spawnSync } from "node:child_process"
+import { closeSync, openSync } from "node:fs"
+import { expect, it } from "@effect/vitest"
+import { Effect, Exit, Fiber, Layer, Scope } from "effect"
+import { Shell } from "effect-custody"
+import { alive, until } from "../../support/machine.ts"
+import { leakCheck, makeFakeEngine, sweep } from "../../../packages/custody/src/testing/index.ts"
+
+const quick = { settle: 300 }
+const leakOf = (effect) => Effect.flip(leakCheck(effect, quick))
+
+it.live("the leak check passes a clean effect's outcome through", () =>
+  Effect.gen(function* () {
+    expect(yield* leakCheck(Effect.sync(() => spawnSync("true").status))).toBe(0)
+    expect(yield* leakOf(Effect.fail("own error"))).toBe("own error")
+  }),
+)
+
+it.live("the leak check finds a child, and an orphan", (context) =>
+  Effect.gen(function* () {
+    if (process.platform !== "linux") context.skip("only Linux shows the environment of an orphan")
+    const pids = []
+    const leaked = yield* leakOf(
+      Effect.sync(() => {
+        pids.push(spawn("sleep", ["30"], { stdio: "ignore" }).pid)
+        pids.push(Number(spawnSync("sh", ["-c", "sleep 30 >/dev/null 2>&1 & echo $!"]).stdout))
+      }),
+    )
+    for (const pid of pids) process.kill(pid, "SIGKILL")
+    yield* until(() => !pids.some(alive))
+    expect(new Set(leaked.processes.map(({ pid }) => pid))).toEqual(new Set(pids))
+  }),
+)
+
+it.live("the leak check finds a descriptor and a fiber", () =>
+  Effect.gen(function* () {
+    let fd, fiber
+    const leaked = yield* leakOf(
+      Effect.map(Effect.forkDetach(Effect.never), (forked) => ([fiber, fd] = [forked, openSync(import.meta.filename)])),
+    )
+    closeSync(fd)
+    yield* Fiber.interrupt(fiber)
+    expect(leaked).toMatchObject({ descriptors: [expect.stringMatching(`^${fd}\\b`)], fibers: 1 })
+  }),
+)
+
+const failureOf = (options) => Effect.map(Effect.flip(sweep(options)), ({ message }) => message)
+
+it.live("the sweep catches a start in an unowned fork", () =>
+  Effect.gen(function* () {
+    // Right unless the caller goes between the fork and the finalizer.
+    const program = Effect.gen(function* () {
+      const manager = yield* Effect.forkDetach(
+        Shell.use((shell) => shell.run(["server"])),
+        { startImmediately: true },
+      )
+      yield* Effect.addFinalizer(() => Fiber.interrupt(manager))
+    })
+    const layer = makeFakeEngine().layer()
+    yield* leakCheck(program.pipe(Effect.scoped, Effect.provide(layer)))
+    expect(yield* failureOf({ layer, program })).toMatch(/^With "interrupt" at step \d+: .*(still runs|running fiber)/)
+    expect(
+      (yield* sweep({ layer, program: Effect.uninterruptible(program), faults: ["interrupt"] })).runs,
+    ).toBeGreaterThan(50)
+  }),
+)
+
+it.live("the sweep catches a hang, a defect and a failed check", () =>
+  Effect.gen(function* () {
+    const layer = Layer.empty
+    const hangs = Effect.flatMap(Effect.scope, (scope) =>
+      Scope.addFinalizerExit(scope, (exit) => (Exit.isSuccess(exit) ? Effect.void : Effect.never)),
+    )
+    expect(yield* failureOf({ layer, program: Effect.andThen(hangs, Effect.yieldNow), hangsAfter: 500 })).toContain(
+      "hung",
+    )
+    expect(yield* failureOf({ layer, program: Effect.fail("never worked") })).toContain("never worked")
+    expect(yield* failureOf({ layer, program: Effect.die("a defect") })).toContain("a defect")
+    expect(yield* failureOf({ layer, program: Effect.void, check: () => Effect.fail("my rule") })).toContain("my rule")
+  }),
+)
+
+it.effect("a fake program converses with its job", () => {
+  const fake = makeFakeEngine({
+    program: Effect.fnUntraced(function* (process) {
+      process.write("Name? ")
+      yield* process.awaitInput("\n")
+      process.write(`hello ${process.input}`, "stderr")
+      return 3
+    }),
+  })
+  return Effect.gen(function* () {
+    const result = yield* Shell.use((shell) => shell.run(["greet", "-v"], { stdin: "Ada\n" }))
+    expect(result).toMatchObject({ engine: "fake", exitCode: 3, stdout: "Name? ", stderr: "hello Ada\n" })
+    expect(fake.processes).toMatchObject([{ argv: ["greet", "-v"], alive: false }])
+  }).pipe(Effect.provide(fake.layer()))
+})
+
+it.live("the leak check also looks after a failure, and keeps both causes", () =>
+  Effect.gen(function* () {
+    let fd
+    const leaksAndFails = Effect.failSync(() => ((fd = openSync(import.meta.filename)), "own error"))
+    const { cause } = yield* Effect.exit(leakCheck(leaksAndFails, quick))
+    closeSync(fd)
+    expect(cause.reasons.map(({ error }) => error._tag ?? error)).toEqual(["own error", "Leaked"])
+  }),
+)
