@@ -2,7 +2,6 @@
 import { basename } from "node:path"
 import { Effect } from "effect"
 import { linkProc, readProc } from "../procfs.ts"
-import { inSlices, type Steps } from "../../model/steps.ts"
 import type { Member } from "../Engine.ts"
 import { listenersAround, portsOf, socketsOf } from "./sockets.ts"
 
@@ -10,7 +9,7 @@ const usualPorts = new Map(Object.entries({ node: 9229, nodejs: 9229, deno: 9229
 
 const addressFlag = /^--inspect(?:-brk|-wait|-port)?=(?:.*:)?(\d+)(?:\/.*)?$/
 
-function* debuggersOf({ pid, argv }: Member): Steps<ReadonlyArray<number>> {
+const debuggersOf = async ({ pid, argv }: Member): Promise<ReadonlyArray<number>> => {
   const usual = usualPorts.get(basename(linkProc(`${pid}/exe`) ?? argv[0] ?? "", ".exe"))
   if (usual === undefined) return []
   const [, options = ""] = /(?:^|\0)NODE_OPTIONS=([^\0]*)/.exec(readProc(`${pid}/environ`) ?? "") ?? []
@@ -20,13 +19,9 @@ function* debuggersOf({ pid, argv }: Member): Steps<ReadonlyArray<number>> {
   if (given !== "0") return [Number(given ?? usual)]
   if (!words.some((word) => /^--inspect(?:-brk|-wait)?(?:=|$)/.test(word))) return []
   // The system has chosen the port. The debugger listens before the program runs, so it has the first such descriptor.
-  return portsOf(yield* socketsOf([pid]), listenersAround(pid)).slice(0, 1)
+  return portsOf(await socketsOf([pid]), listenersAround(pid)).slice(0, 1)
 }
 
 /** The ports on which debuggers of these processes would listen. */
 export const debuggerPorts = (members: ReadonlyArray<Member>): Effect.Effect<ReadonlyArray<number>> =>
-  inSlices(function* () {
-    const ports: Array<number> = []
-    for (const member of members) ports.push(...(yield* debuggersOf(member)))
-    return ports
-  })
+  Effect.promise(async () => (await Promise.all(members.map(debuggersOf))).flat())

@@ -3,7 +3,6 @@ import { Context, Effect } from "effect"
 import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
-import { inSlices } from "../../model/steps.ts"
 import { isIsolated, type Listeners, listenersAround, portsOf, socketsOf } from "./sockets.ts"
 
 type Ports = Effect.Effect<ReadonlyArray<number>, Unavailable>
@@ -23,7 +22,7 @@ const hostListeners = (): Promise<Listeners> =>
   }))
 
 const fromProc = Effect.fnUntraced(function* (pids: ReadonlyArray<number>): Effect.fn.Return<ReadonlyArray<number>> {
-  const sockets = yield* inSlices(() => socketsOf(pids))
+  const sockets = yield* Effect.promise(() => socketsOf(pids))
   return sockets.length === 0 ? [] : portsOf(sockets, (yield* KnownListeners) ?? (yield* Effect.promise(hostListeners)))
 })
 
@@ -62,12 +61,11 @@ export const listeningPorts = (
 
 /** The ports on which these processes listen in a network of their own, where the host cannot reach them. */
 export const isolatedPorts = (pids: ReadonlyArray<number>): Ports =>
-  inSlices(function* () {
+  Effect.promise(async () => {
     const ports: Array<number> = []
-    for (const pid of pids) {
-      const sockets = isIsolated(pid) ? yield* socketsOf([pid]) : []
+    for (const pid of pids.filter(isIsolated)) {
+      const sockets = await socketsOf([pid])
       if (sockets.length > 0) ports.push(...portsOf(sockets, listenersAround(pid)))
-      yield
     }
     return inOrder(ports)
   }).pipe(Effect.catchDefect(procFailed))

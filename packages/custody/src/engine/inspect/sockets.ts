@@ -1,9 +1,9 @@
 // Linux's tables of listening TCP sockets, and which process holds which.
 import { closeSync, openSync, readSync } from "node:fs"
+import { setImmediate } from "node:timers/promises"
 import { errnoOf } from "../../model/errno.ts"
 import { linkProc, listProc } from "../procfs.ts"
 import { withReserve } from "../reserve.ts"
-import type { Steps } from "../../model/steps.ts"
 
 /** Ports by their socket, as `/proc/PID/fd` spells it. */
 export type Listeners = ReadonlyMap<string, number>
@@ -43,14 +43,18 @@ export const listenersAround = (pid: number | "self"): Listeners => {
   return found
 }
 
+/** A server may hold a million descriptors, so the event loop gets a turn after this many reads of /proc. */
+const readsPerTurn = 512
+
 /** The sockets that the processes hold, in the order of their descriptors. */
-export function* socketsOf(pids: ReadonlyArray<number>): Steps<ReadonlyArray<string>> {
+export const socketsOf = async (pids: ReadonlyArray<number>): Promise<ReadonlyArray<string>> => {
   const sockets: Array<string> = []
+  let reads = 0
   for (const pid of pids) {
     for (const fd of (listProc(`${pid}/fd`) ?? []).toSorted((a, b) => a - b)) {
       const link = linkProc(`${pid}/fd/${fd}`)
       if (link?.startsWith("socket:")) sockets.push(link)
-      yield
+      if (++reads % readsPerTurn === 0) await setImmediate()
     }
   }
   return sockets
