@@ -57,6 +57,29 @@ test("without --, all that follows the program is still its own", function* ({ s
   expect((yield* shell.run(custody("run", ...args))).text).toBe("b -v --json --\n")
 })
 
+test("global flags may come before the subcommand", function* ({ shell }) {
+  const run = (...args) => shell.run(custody("--log-level", "info", ...args), { stdin: "x\ny\n" })
+  expect(yield* run("run", "grep", "-v", "x")).toMatchObject({ exitCode: 0, stdout: "y\n" })
+  expect(yield* run("run", "--bogus", "true")).toMatchObject({ exitCode: 125 })
+  for (const server of ["mcp", "serve"]) {
+    const refused = { exitCode: 2, stdout: "", stderr: expect.stringContaining("--bogus") }
+    expect(yield* run(server, "--bogus", "--", "sandbox", "-h")).toMatchObject(refused)
+  }
+})
+
+test("a stray -v is refused, and does not pass for a command that succeeded", function* ({ shell }) {
+  const lines = [
+    ["run", "-v", "true"],
+    ["run", "--bogus", "grep", "-v", "x"],
+    ["--bogus", "run", "grep", "-v", "x"],
+  ]
+  for (const args of lines) expect((yield* shell.run(custody(...args))).exitCode, args.join(" ")).toBe(125)
+})
+
+test("completions list every subcommand, whichever one is named", function* ({ shell }) {
+  expect(yield* shell.string(custody("ps", "--completions", "bash"))).toContain("doctor")
+})
+
 test("a stdin that nohup has made unreadable is empty", function* ({ shell }) {
   const script = ["sh", "-c", '"$@" 0>/dev/null', "sh", ...custody("run", "-c", "cat; echo built")]
   expect(yield* shell.run(script)).toMatchObject({ exitCode: 0, stdout: "built\n", stderr: "" })

@@ -1,46 +1,64 @@
 #!/usr/bin/env node
 import { NodeServices } from "@effect/platform-node"
 import { Cause, Console, Effect, Logger } from "effect"
-import { CliError, Command } from "effect/cli"
+import { CliConfig, CliError, Command, GlobalFlag } from "effect/cli"
 import manifest from "../../../../package.json" with { type: "json" }
-import { attach } from "./attach.ts"
-import { capture } from "./capture.ts"
-import { diff } from "./diff.ts"
-import { doctor } from "./doctor.ts"
+import { ownArguments, separateProgram } from "./arguments.ts"
 import { complain, exitWith } from "./exit.ts"
-import { logs } from "./logs.ts"
-import { mcp } from "./mcp.ts"
-import { ps } from "./ps.ts"
-import { run } from "./run.ts"
-import { separated } from "./separate.ts"
-import { serve } from "./serve.ts"
-import { show } from "./show.ts"
-import { stop } from "./stop.ts"
+
+/** Each is loaded only when it is needed, because loading takes most of the time of a short command. */
+const subcommands = {
+  run: async () => (await import("./run.ts")).run,
+  ps: async () => (await import("./ps.ts")).ps,
+  logs: async () => (await import("./logs.ts")).logs,
+  attach: async () => (await import("./attach.ts")).attach,
+  stop: async () => (await import("./stop.ts")).stop,
+  capture: async () => (await import("./capture.ts")).capture,
+  show: async () => (await import("./show.ts")).show,
+  diff: async () => (await import("./diff.ts")).diff,
+  mcp: async () => (await import("./mcp.ts")).mcp,
+  serve: async () => (await import("./serve.ts")).serve,
+  doctor: async () => (await import("./doctor.ts")).doctor,
+}
+
+const given = process.argv.slice(2)
+
+// Global flags may come first. None of them takes a value that is also the name of a subcommand.
+const name = ownArguments(given).find((arg) => Object.hasOwn(subcommands, arg))
+const args = name === "run" ? separateProgram(given, given.indexOf(name) + 1) : given
+const hasFlag = (flag: RegExp): boolean => ownArguments(args).some((arg) => flag.test(arg))
+
+/** The main help and the completions list every subcommand. */
+const needsAll = name === undefined || name !== args[0] || hasFlag(/^--completions/)
+const needed = Object.entries(subcommands).filter(([other]) => needsAll || other === name)
 
 const custody = Command.make("custody").pipe(
   Command.withDescription("Run commands so that every process has an owner, and ends when its owner does."),
-  Command.withSubcommands([run, ps, logs, attach, stop, capture, show, diff, mcp, serve, doctor]),
+  Command.withSubcommands(await Promise.all(needed.map(([, load]) => load()))),
 )
 
 /** `run` keeps the low statuses for its child. */
-const trouble = process.argv[2] === "run" ? 125 : 2
+const trouble = name === "run" ? 125 : 2
+
+/** `run -v make` is refused. It would otherwise print our version, run nothing and report success. */
+const builtIns = GlobalFlag.BuiltIns.filter((flag) => flag !== GlobalFlag.Version || name !== "run" || args.length <= 2)
 
 const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}`))
 
 /** The stdout of `mcp` and `serve` is the protocol's, so the help that follows a bad flag goes to stderr. */
-const isServing = /^(mcp|serve)$/.test(process.argv[2] ?? "") && !process.argv.some((arg) => /^(-h|--help)$/.test(arg))
+const isServing = (name === "mcp" || name === "serve") && !hasFlag(/^(-h|--help|-v|--version|--completions.*)$/)
 
 // A reader that has gone is dealt with where the write fails.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
 
 // Signals are not turned into interruption: `run` handles its own, and if the CLI dies, its jobs are stopped anyway.
-await Command.runWith(custody, { version: manifest.version })(separated(process.argv.slice(2))).pipe(
+await Command.runWith(custody, { version: manifest.version })(args).pipe(
   Effect.catchCause((cause) => {
     const error = Cause.squash(cause)
     if (!CliError.isCliError(error)) return complain(Cause.pretty(cause), trouble)
     return exitWith(error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : trouble)
   }),
-  Effect.provide([NodeServices.layer, Logger.layer([toStderr])]),
+  Effect.provide([NodeServices.layer, Logger.layer([toStderr]), CliConfig.layer({ builtIns })]),
   Effect.provideService(Console.Console, isServing ? { ...console, log: console.error } : console),
   Effect.runPromise,
 )
