@@ -1,6 +1,6 @@
 // Builds `dist`: the helper, the compiler's declarations, the library, and one bundle for the CLI and pi.
 import { execFileSync } from "node:child_process"
-import { globSync, rmSync } from "node:fs"
+import { chmodSync, globSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { build } from "rolldown"
 import { embeddable } from "../supervisor/helpers.ts"
@@ -36,14 +36,16 @@ await build([
     input: Object.fromEntries(entries.map((name) => [name, join(source, `${name}.ts`)])),
     platform: "node",
     external: /^(@|[\w-]+(\/|$))/,
-    transform: { define: { EMBEDDED_HELPERS: JSON.stringify(embeddable()) } },
+    transform: { target: "node20.19", define: { EMBEDDED_HELPERS: JSON.stringify(embeddable()) } },
     output: { dir: dist, chunkFileNames: "chunks/[name]-[hash].js" },
   },
-  // This one has Effect inside, because `npx` and `pi install` may bring another version of it, or none.
+  // This one has Effect inside, because `npx` and `pi install` may bring another version of it, or none. It goes last,
+  // since setup.mjs takes the age of custody.js for the age of the whole build.
   {
     input: { custody: join(source, "cli/main.ts"), pi: join(source, "hosts/pi/index.ts") },
     platform: "node",
     external: /^(node-pty|jsonc-parser|@xterm\/|@earendil-works\/)/,
+    transform: { target: "node20.19" },
     output: {
       dir: join(dist, "cli"),
       minify: { compress: true, mangle: false },
@@ -51,3 +53,5 @@ await build([
     },
   },
 ])
+
+chmodSync(join(dist, "cli/custody.js"), 0o755)

@@ -1,5 +1,15 @@
 // An app is bundled with no option for our sake, and run where there is no `node_modules`.
-import { chmodSync, cpSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import {
+  chmodSync,
+  cpSync,
+  globSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs"
 import { dirname, join } from "node:path"
 import { build } from "esbuild"
 import { describe, expect, it } from "vitest"
@@ -85,7 +95,9 @@ describe("the supervisor is never lost in silence", () => {
   it("when the package has no helper for this machine", async () => {
     const { copy, runApp } = reinstall("")
     rmSync(join(copy, helper))
-    writeFileSync(join(copy, "dist/embedded.js"), "export const embedded = {}")
+    // The embedded copies are listed by path, so this makes ours one for another machine.
+    for (const chunk of globSync(join(copy, "dist/chunks/*.js")))
+      writeFileSync(chunk, readFileSync(chunk, "utf8").replace(`"${helper}"`, '"other"'))
     warnedOnce(await runApp(), /has no dist.supervisor/)
   })
 })

@@ -1,6 +1,6 @@
 // What the packed package holds once the helpers have been cross-compiled.
 import { execFile } from "node:child_process"
-import { readdirSync, readFileSync } from "node:fs"
+import { readdirSync, readFileSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, it } from "vitest"
@@ -35,4 +35,9 @@ it("the installed package has each helper with a licence", () => {
   expect(readdirSync(join(installed, "dist/supervisor")).toSorted()).toEqual(
     helpers.flatMap((file) => [file, `${file}.LICENSE`]),
   )
+})
+
+it("the installed package, with all three helpers, is under 6 MB", () => {
+  const files = readdirSync(installed, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
+  expect(files.reduce((sum, { parentPath, name }) => sum + statSync(join(parentPath, name)).size, 0)).toBeLessThan(6e6)
 })

@@ -1,5 +1,5 @@
 // The packed package, installed with install scripts off.
-import { copyFileSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs"
+import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { root, tool } from "../support/machine.ts"
@@ -20,8 +20,6 @@ const runScript = (runtime, name, code, ...args) => {
 }
 
 beforeAll(async () => {
-  // This leaves a compile cache in the checkout, which must not be packed.
-  await run(root, [process.execPath, "dist/cli/custody.js", "--version"])
   const packed = await run(root, ["npm", "pack", "--ignore-scripts", "--loglevel=error", "--pack-destination", project])
   tarball = join(project, packed.trim().split("\n").at(-1))
   await install(project, [
@@ -100,18 +98,11 @@ it("two hosts share a log folder, and neither touches the other's logs", async (
   expect((await Promise.all(hosts)).map(Number)).toEqual([30, 3])
 })
 
-it("the CLI keeps its compile cache in the package, and runs if that is damaged or cannot be made", async () => {
-  expect(await run(project, ["tar", "-tzf", tarball])).not.toContain("dist/cli/cache")
-  const cache = join(project, "node_modules/effect-custody/dist/cli/cache")
-  const hello = () => run(project, [process.execPath, cli, "run", "--", "echo", "hello"])
-  await hello()
-  const files = readdirSync(cache, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile())
-  expect(files).not.toEqual([])
-  for (const { parentPath, name } of files) truncateSync(join(parentPath, name), 100)
-  expect(await hello()).toBe("hello\n")
-  rmSync(cache, { recursive: true })
-  writeFileSync(cache, "")
-  expect(await hello()).toBe("hello\n")
+it("the CLI writes nothing into the package", async () => {
+  expect(await run(project, [cli, "run", "--", "echo", "hello"])).toBe("hello\n")
+  const files = readdirSync(join(project, "node_modules/effect-custody"), { recursive: true, encoding: "utf8" })
+  const packed = (await run(project, ["tar", "-tzf", tarball])).split("\n")
+  expect(files.filter((file) => !packed.some((path) => path.startsWith(`package/${file}`)))).toEqual([])
 })
 
 it("publint finds nothing", async () => {

@@ -1,5 +1,5 @@
-// The extension for the pi coding agent. To supply its own modules, pi compiles each file that imports them, so only
-// this small one does.
+// The extension for the pi coding agent. To supply its own modules, pi compiles each file that imports them. Only this
+// file does, so the bundle's large shared chunks are loaded as they are.
 import { createBashToolDefinition, getShellConfig, SettingsManager } from "@earendil-works/pi-coding-agent"
 import { Input, Text } from "@earendil-works/pi-tui"
 import { load } from "./extension.ts"
