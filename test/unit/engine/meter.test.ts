@@ -16,7 +16,7 @@ describe.runIf(process.platform === "linux")("a meter", () => {
       const pids = Effect.suspend(() =>
         ++listings === 2 ? Effect.die("EMFILE") : Effect.succeed(jobs.map(({ pid }) => pid)),
       )
-      const meter = new Meter({ maxMemory: 1 }, { pids, over: () => false })
+      const meter = new Meter({ maxMemory: 1 }, { pids, isOver: () => false })
       yield* Effect.addFinalizer(() => Effect.sync(() => meter.close()))
       expect(yield* meter.usage).toEqual({})
       expect((yield* meter.usage).memory).toBeGreaterThan(1)

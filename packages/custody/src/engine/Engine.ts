@@ -5,7 +5,7 @@ import type { SpawnError, Unavailable } from "../model/errors.ts"
 
 export interface Engine {
   readonly name: string
-  /** What it can never do on this machine. `start` refuses a spec that needs one of these. */
+  /** What the engine cannot do on this machine. `start` refuses a spec that needs one of these. */
   readonly lacks?: Lacks | undefined
   /**
    * Starts a tree, and succeeds once its leader runs the program. It may be interrupted at any step.
@@ -92,10 +92,10 @@ export interface KernelPipe {
   readonly write: PipeEnd
 }
 
-/** It serves one start that succeeds, which closes the host's copy. After a failure, close the pipe's scope. */
+/** One end of a kernel pipe. A successful start closes the host's copy. After a failure, close the pipe's scope. */
 export interface PipeEnd {
   readonly _tag: "PipeEnd"
-  /** For engines: the host's descriptor while it is open, and what closes it. */
+  /** The host's descriptor, for as long as it is open. Only engines use this and `close`. */
   readonly descriptor: () => number | undefined
   readonly close: () => void
 }
@@ -112,25 +112,25 @@ export interface Size {
 
 /** A leader and all that descends from it. Every operation is safe at any time, also after the scope has closed. */
 export interface Tree {
-  /** Of the first stage. */
+  /** The pid of the first stage's leader. */
   readonly pid: number
   /** The name of the engine that runs it. */
   readonly engine: string
   /** The signals that it can deliver, if those are not all. Any other fails with ENOSYS for each of its targets. */
   readonly signals?: ReadonlySet<NodeJS.Signals> | undefined
-  readonly inputs: ReadonlyMap<number, Inlet>
-  readonly outputs: ReadonlyMap<number, Outlet>
+  readonly inputs: ReadonlyMap<number, TreeInput>
+  readonly outputs: ReadonlyMap<number, TreeOutput>
   readonly terminal: Terminal | undefined
-  /** Waits for every leader's real exit: never for a pipe to close, and never ended by a mere error. Repeatable. */
+  /** Waits until every leader has exited. It does not wait for pipes to close, and other errors do not end it. */
   readonly exit: Effect.Effect<TreeExit>
   /** Every living member, the leader too. Zombies and released processes are not members. */
   readonly members: Effect.Effect<ReadonlyArray<Member>>
-  /** As `members`, with what each uses. It costs more. */
+  /** Lists the members with their CPU time and memory, which costs more. */
   readonly processes: Effect.Effect<ReadonlyArray<Member & MemberUsage>>
-  /** As `members`, with what tells the kinds of leftovers apart. It costs more. */
+  /** Lists the members with the traits that tell kinds of leftovers apart, which costs more. */
   readonly traits: Effect.Effect<ReadonlyArray<Member & Traits>>
-  /** As `members`, with what each would do about this signal. Where that cannot be told, none handles it. */
-  readonly reactions: (signal: NodeJS.Signals) => Effect.Effect<ReadonlyArray<Reaction>>
+  /** Lists the members with how each would handle this signal. Where that cannot be told, none has a handler. */
+  readonly signalHandling: (signal: NodeJS.Signals) => Effect.Effect<ReadonlyArray<SignalHandling>>
   /** Measures now. Once the tree has emptied it gives the final figures, without waiting for anything. */
   readonly usage: Effect.Effect<Usage>
   /** Waits until the tree's memory passes `spec.maxMemory`, and gives the bytes seen. It stops nothing, and may never end. */
@@ -142,7 +142,7 @@ export interface Tree {
    * input end, through the death of another, before it has the signal itself.
    */
   readonly signal: (signal: NodeJS.Signals, target: Target) => Effect.Effect<Delivery>
-  /** Delivers all that members have written so far, even to paused outlets. Bounded, however much they still write. */
+  /** Delivers all that members have written so far, even to paused outputs. It ends however much they still write. */
   readonly drain: Effect.Effect<void>
   /**
    * Lets these members and their future descendants go for good. They outlive the scope and the host, and once the
@@ -176,7 +176,7 @@ export interface StageExit {
   readonly exit: LeaderExit
 }
 
-/** What cannot be measured is absent. */
+/** A figure that cannot be measured is absent. */
 export interface MemberUsage {
   /** Milliseconds of user and system time. */
   readonly cpu?: number
@@ -184,19 +184,19 @@ export interface MemberUsage {
   readonly memory?: number
 }
 
-/** Of the whole tree. `cpu` includes members that have ended, and `memory` counts a page that members share once. */
+/** The usage of a whole tree. `cpu` includes members that have ended, and `memory` counts a shared page once. */
 export interface Usage extends MemberUsage {
   readonly peakMemory?: number
 }
 
 export interface Traits {
-  /** Its parent has gone. No leader is one. */
+  /** Its parent has gone. A leader never counts as an orphan. */
   readonly isOrphan: boolean
   /** It has left the job's session. */
   readonly hasOwnSession: boolean
   /** Whether it has one of the tree's outputs open. It is `undefined` where that cannot be told. */
   readonly holdsOutput: boolean | undefined
-  /** Its input is a pipe from the job whose writers have gone, so it has only so much left to do. */
+  /** Its input is a pipe from the job whose writers have gone, so it will finish once it has read the rest. */
   readonly isFinishing: boolean
   /** Its input is a pipe from the job, whether or not that still has a writer. */
   readonly isFed?: boolean
@@ -206,21 +206,21 @@ export interface Traits {
   readonly sleepsAt?: number | undefined
 }
 
-export interface Reaction {
+export interface SignalHandling {
   readonly pid: number
   readonly ppid: number
   /** It has a handler for the signal, and so may want its children alive for a while. */
   readonly handles: boolean
   /** Its parent is a shell, which runs no trap until this process has ended. */
   readonly isForeground: boolean
-  /** A shell with job control. It ignores SIGTERM, and saves its history on SIGHUP. */
+  /** It is a shell with job control, which ignores SIGTERM and saves its history on SIGHUP. */
   readonly isInteractiveShell: boolean
-  /** GNU `timeout`, which passes a signal to its command and then again to its whole group. */
-  readonly passesItTwice?: boolean | undefined
+  /** It is GNU `timeout`, which forwards a signal to its command and then again to its whole group. */
+  readonly forwardsSignalTwice?: boolean | undefined
   /** The path of the program that it runs. */
   readonly program?: string | undefined
-  /** While it sleeps, how often it has left the CPU. If two listings agree on this, no handler has run in between. */
-  readonly switches?: string | undefined
+  /** Its count of context switches, while it sleeps. If two listings agree on it, no handler has run in between. */
+  readonly contextSwitches?: string | undefined
   /** The names of its standard input and output, where those are pipes. */
   readonly inputPipe?: string | undefined
   readonly outputPipe?: string | undefined
@@ -239,6 +239,7 @@ export interface Member {
  */
 export type Target = "leader" | "group" | "tree" | ReadonlyArray<number>
 
+/** The outcome of sending a signal. */
 export interface Delivery {
   /** Whether any leader was alive and the kernel took the signal for it. */
   readonly leader: boolean
@@ -246,21 +247,25 @@ export interface Delivery {
   readonly failures: ReadonlyArray<{ readonly pid: number; readonly code: string }>
 }
 
-export interface Inlet {
+/** One of a tree's inputs, which the host writes. */
+export interface TreeInput {
   /**
    * Queues the chunks whole and in order, and waits, without spinning, until the kernel has taken them. Gives `false`
    * if nobody can read them any more, at the latest when the scope closes.
    */
   readonly write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.Effect<boolean>
-  /** The same for one chunk, without a fiber. It may call `done` at once. */
+  /** Writes one chunk as `write` does, but without a fiber. It may call `done` before it returns. */
   readonly writeNow: (chunk: Uint8Array, done: (taken: boolean) => void) => void
   /** Closes a pipe after what is queued, without waiting. Does nothing on a terminal, where end of input is a key. */
   readonly end: Effect.Effect<void>
 }
 
-/** Nothing is delivered, and nothing lost, before `read` is called. While paused, the writer blocks on a full pipe. */
-export interface Outlet {
-  /** Called once. The bytes are lent: they may be overwritten when `onData` returns. `onEnd` means no writer is left. */
+/** One of a tree's outputs. Its bytes wait until `read` is called. While it is paused, a full pipe blocks the writer. */
+export interface TreeOutput {
+  /**
+   * Starts reading, and may be called only once. The bytes may be overwritten after `onData` returns, so copy any that
+   * must last. `onEnd` is called when no writer is left.
+   */
   readonly read: (onData: (bytes: Buffer) => void, onEnd?: () => void) => void
   readonly pause: () => void
   readonly resume: () => void

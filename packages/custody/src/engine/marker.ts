@@ -1,4 +1,4 @@
-// The environment variable by which an orphan is known as a job's. It lists a token for each job that encloses it.
+// The marker is an environment variable that identifies the job of an orphan. It lists a token for each enclosing job.
 import { randomUUID } from "node:crypto"
 
 const markerName = "EFFECT_CUSTODY_JOBS"
@@ -20,6 +20,6 @@ export const marked = (env: Readonly<Record<string, string>>, token: string): Re
 
 const assignment = new RegExp(`(?:^|[\\0 ])${markerName}=([\\w:]*)`, "g")
 
-/** The tokens in a listing of an environment, whose entries are parted by NULs or spaces. */
+/** The tokens in a listing of an environment, whose entries are separated by NULs or spaces. */
 export const tokensIn = (listing: string): ReadonlyArray<string> =>
   [...listing.matchAll(assignment)].flatMap(([, tokens = ""]) => tokens.split(":"))

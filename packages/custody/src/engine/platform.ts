@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process"
-import { needRoomToSpawn } from "./headroom.ts"
+import { needRoomToSpawn } from "./descriptorLimit.ts"
 
 /** What the engine asks of the system, so that tests can stand in for it. */
 export interface Platform {
@@ -16,7 +16,9 @@ interface ToolResult {
   readonly stdout: string
 }
 
-/** The environment of the engine's own tools: the system's programs come first, and speak plain English and UTC. */
+/**
+ * The environment of the engine's own tools. System folders come first on the PATH, the locale is C and times are UTC.
+ */
 export const toolEnv = (): Record<string, string> => ({
   PATH: ["/usr/bin", "/bin", "/usr/sbin", "/sbin", ...(process.env.PATH?.split(":") ?? [])]
     .filter((folder) => folder.startsWith("/"))

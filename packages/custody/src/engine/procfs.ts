@@ -1,12 +1,16 @@
 // Reads Linux's /proc. The files are made in memory on demand, so synchronous reads are the cheap ones.
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from "node:fs"
 import { errnoOf } from "../model/errno.ts"
-import { withReserve } from "./reserve.ts"
+import { withReserve } from "./descriptorLimit.ts"
+import { attempt } from "../model/attempt.ts"
 
 const hidden = new Set(["ENOENT", "ESRCH", "EACCES", "EPERM"])
 
-// Any other error, such as EMFILE, says nothing about the process, and must not pass for its death.
-const unlessHidden = <A>(read: () => A): A | undefined => {
+/**
+ * Runs a read of `/proc`, and gives `undefined` if the process is gone or may not be inspected. Any other error, such as
+ * EMFILE, is thrown, since it says nothing about the process and must not be mistaken for its death.
+ */
+export const unlessHidden = <A>(read: () => A): A | undefined => {
   try {
     return withReserve(read)
   } catch (error) {
@@ -17,7 +21,7 @@ const unlessHidden = <A>(read: () => A): A | undefined => {
 
 const scratch = Buffer.allocUnsafeSlow(16 * 1024)
 
-/** A file under `/proc`, one character a byte, or `undefined` if it is gone or not ours to read. */
+/** Reads a file under `/proc` as Latin-1. Gives `undefined` if it is gone or may not be read. */
 export const readProc = (path: string): string | undefined =>
   unlessHidden(() => {
     const fd = openSync(`/proc/${path}`, "r")
@@ -39,10 +43,43 @@ export const listProc = (path: string): ReadonlyArray<number> | undefined =>
 /** The target of a link under `/proc`, or `undefined` if it is gone or not ours to read. */
 export const linkProc = (path: string): string | undefined => unlessHidden(() => readlinkSync(`/proc/${path}`))
 
+/** The first word after the field's name, in a file such as `status` or `meminfo`. */
+export const fieldOf = (text: string | undefined, name: string): string | undefined =>
+  new RegExp(`^${name}:[ \\t]*(\\S+)`, "m").exec(text ?? "")?.[1]
+
+/** What each of a process's descriptors refers to, or `undefined` if the process is gone or may not be inspected. */
+export const descriptorsOf = (pid: number | "self"): ReadonlyMap<number, string | undefined> | undefined => {
+  const fds = listProc(`${pid}/fd`)
+  return fds && new Map(fds.map((fd) => [fd, linkProc(`${pid}/fd/${fd}`)]))
+}
+
+const O_ACCMODE = 3
+
+/** Whether the process has opened this descriptor for writing. */
+export const isWritable = (pid: number, fd: number): boolean =>
+  (Number.parseInt(fieldOf(readProc(`${pid}/fdinfo/${fd}`), "flags") ?? "0", 8) & O_ACCMODE) !== 0
+
+/** The descriptors that one of the process's `epoll` instances watches for any of these events. */
+export const watchedByEpoll = (pid: number, epoll: number, events: number): ReadonlyArray<number> =>
+  Array.from(readProc(`${pid}/fdinfo/${epoll}`)?.matchAll(/^tfd: *(\d+) events: *(\w+)/gm) ?? [])
+    .filter(([, , mask = ""]) => Number.parseInt(mask, 16) & events)
+    .map(([, fd]) => Number(fd))
+
 let own: boolean | undefined
 
-/** Whether `/proc` is mounted, and numbers processes as we do. In a pid namespace it may be another's. */
+/**
+ * Whether `/proc` is mounted and uses the host's pids. Inside a pid namespace it may show those of another namespace.
+ */
 export const isOwnProc = (): boolean => (own ??= linkProc("self") === `${process.pid}`)
+
+/**
+ * The name of the pipe behind this descriptor of the process, such as `pipe:[1234]`. Gives `undefined` for anything
+ * else.
+ */
+export const pipeOf = (pid: number, fd: number): string | undefined => {
+  const name = attempt(() => (isOwnProc() ? linkProc(`${pid}/fd/${fd}`) : undefined))
+  return name?.startsWith("pipe:") ? name : undefined
+}
 
 /** The fields of `/proc/PID/stat` that engines use. */
 export interface Stat {
@@ -57,7 +94,7 @@ export interface Stat {
   readonly start: number
   /** A zombie. A process whose first thread alone has exited is not one. */
   readonly dead: boolean
-  /** A further thread of some process, or one of the kernel's. */
+  /** It is a secondary thread of some process, or a kernel thread. */
   readonly thread: boolean
   /** It still runs the program of the process that forked it. */
   readonly forked: boolean
@@ -73,7 +110,7 @@ export interface Stat {
   readonly residentPages: number
 }
 
-/** Milliseconds. */
+/** The length of a clock tick in milliseconds. */
 const clockTick = 10
 const exitingFlag = 0x4
 const signaledFlag = 0x400

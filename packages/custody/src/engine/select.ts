@@ -2,7 +2,7 @@ import { Effect, Result, type Scope } from "effect"
 import type { Unavailable } from "../model/errors.ts"
 import type { EngineChoice } from "../model/options.ts"
 import type { Engine } from "./Engine.ts"
-import { withOwnGroup } from "./ownGroup.ts"
+import { withOwnGroup } from "./users.ts"
 import { makeNodeEngine } from "./node/index.ts"
 import { makeSupervisorEngine, supervisorSupports } from "./supervisor/index.ts"
 import { makeWindowsEngine } from "./windows/index.ts"
@@ -10,18 +10,18 @@ import { makeWindowsEngine } from "./windows/index.ts"
 const warnOf = (error: Unavailable): Effect.Effect<void> =>
   Effect.logWarning(`Jobs now run on the weaker "node" engine. ${error.message}`)
 
-/** On a system that has a supervisor, the first job says that this package lacks it. */
+/** Wraps the node engine so that its first job warns of the missing helper, on a system that should have one. */
 const withoutHelper = (node: Engine, error: Unavailable): Engine => {
-  let told = process.platform !== "linux" && process.platform !== "win32"
-  const tell = Effect.suspend(() => {
-    if (told) return Effect.void
-    told = true
+  let hasWarned = process.platform !== "linux" && process.platform !== "win32"
+  const warnOnce = Effect.suspend(() => {
+    if (hasWarned) return Effect.void
+    hasWarned = true
     return warnOf(error)
   })
-  return { ...node, start: (spec) => Effect.andThen(tell, node.start(spec)) }
+  return { ...node, start: (spec) => Effect.andThen(warnOnce, node.start(spec)) }
 }
 
-/** Whatever the choice, what the supervisor cannot do runs on the node engine. */
+/** Whichever engine is chosen, a spec that the supervisor does not support runs on the node engine. */
 const chooseEngine = Effect.fnUntraced(function* (
   choice: EngineChoice,
 ): Effect.fn.Return<Engine, Unavailable, Scope.Scope> {
@@ -40,9 +40,9 @@ const chooseEngine = Effect.fnUntraced(function* (
       Effect.suspend(() => (onWindows || supervisorSupports(spec) ? preferred : node).start(spec)).pipe(
         Effect.catchTag("Unavailable", (error) => {
           if (choice !== "auto" || error.reason !== "Supervisor") return Effect.fail(error)
-          const isNews = preferred !== node
+          const isFirstFailure = preferred !== node
           preferred = node
-          return Effect.andThen(isNews ? warnOf(error) : Effect.void, node.start(spec))
+          return Effect.andThen(isFirstFailure ? warnOf(error) : Effect.void, node.start(spec))
         }),
       ),
   }

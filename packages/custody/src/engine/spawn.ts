@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn, type SpawnOptions } from "node:child_process"
 import { closeSync, openSync } from "node:fs"
-import { needRoomToSpawn } from "./headroom.ts"
+import { needRoomToSpawn } from "./descriptorLimit.ts"
 import { inheritedMarker } from "./marker.ts"
 import { toolEnv } from "./platform.ts"
 
@@ -8,14 +8,14 @@ import { toolEnv } from "./platform.ts"
 export type Stdio = "ignore" | "pipe" | number
 
 /**
- * Open descriptors that lack close-on-exec, which Node cannot set. They belong to the process, not to an engine. Each
- * gives its number for as long as it is open.
+ * The open descriptors that lack close-on-exec, which Node cannot set. All engines share the set. Each entry gives its
+ * descriptor's number for as long as that is open.
  */
 export const inheritable = new Set<() => number | undefined>()
 
 /**
  * Spawns with /dev/null in the place of each inheritable descriptor. On Linux an ignored input is opened here too, since
- * the runtime would open it for reading alone, as a shell does for a background command (see `reactions.ts`).
+ * the runtime would open it for reading alone, as a shell does for a background command (see `inspect/signalHandling.ts`).
  */
 export const spawnClean = (
   file: string,
@@ -61,7 +61,7 @@ export const spawnScript = (
   return child
 }
 
-/** Kills such a script, and waits until it is gone, for at most a second. */
+/** Kills a process from `spawnScript`, and waits at most a second until it is gone. */
 export const endScript = (child: ChildProcess): Promise<void> =>
   new Promise((resolve) => {
     const finish = (): void => {

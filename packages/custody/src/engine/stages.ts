@@ -1,16 +1,16 @@
-// Checks all that can be checked of a spec, before any stage starts or any file is touched.
+// Splits a spec into its stages, and checks as much as possible before any of them starts or any file is touched.
 import { spawnSync } from "node:child_process"
 import { closeSync, openSync, readSync } from "node:fs"
 import { resolve } from "node:path"
 import { Array as Arr, Effect, Record } from "effect"
 import { attempt } from "../model/attempt.ts"
 import { errnoOf } from "../model/errno.ts"
-import { readProc } from "./procfs.ts"
 import { type SpawnError, Unavailable } from "../model/errors.ts"
-import type { Argv, LeaderExit, Spec, StageExit, TreeExit } from "./Engine.ts"
+import type { Argv, Lacks, Spec } from "./Engine.ts"
 import { handsOver } from "./files/handover.ts"
-import { cannotStart, changesUser, locate, spawnError, which } from "./locate.ts"
+import { changesUser, locate, spawnError, which } from "./locate.ts"
 import { locateOnWindows } from "./windowsCommand/commandLine.ts"
+import { userError } from "./users.ts"
 
 export interface Stage {
   /** The job's spec, with this stage's `argv` and `env`. */
@@ -49,7 +49,10 @@ const headOf = (file: string): string => {
   }
 }
 
-/** The errno that `execve` is sure to give. `execvp` would hand bare text to `sh`, which an argv is never to meet. */
+/**
+ * The errno that `execve` is sure to fail with, if any. A text file without `#!` is refused, because `execvp` would
+ * hand it to `sh`, and an argv must never go through a shell.
+ */
 const execError = ({ spec, file }: Stage): string | undefined => {
   const head = attempt(() => headOf(file))
   if (head === undefined) return undefined
@@ -59,9 +62,9 @@ const execError = ({ spec, file }: Stage): string | undefined => {
   return attempt(() => headOf(resolve(spec.cwd, interpreter))) === undefined ? "ENOENT" : "EACCES"
 }
 
-/** Bytes of arguments and environment that every system takes. */
+/** Every system accepts arguments and an environment of this many bytes. */
 const alwaysFits = 128 * 1024
-/** Bytes that an engine's marker and a script's interpreter may add. */
+/** An engine's marker and a script's interpreter may add this many bytes. */
 const addedLater = 1024
 
 /** The limit depends on the system and on the size of the stack, so `sh` is tried with blanks of the same sizes. */
@@ -72,24 +75,6 @@ const isTooLarge = ({ spec: { argv, env }, file }: Stage): boolean => {
   if (sizes.reduce((sum, size) => sum + size + 9, 0) < alwaysFits) return false
   const blanks = sizes.map((size) => " ".repeat(size))
   return errnoOf(spawnSync("/bin/sh", ["-c", ":", ...blanks], { env: {}, stdio: "ignore" }).error) === "E2BIG"
-}
-
-const capability = { gid: 0x40, uid: 0x80 }
-
-const mayBecome = (kind: "uid" | "gid", id: number | undefined): boolean => {
-  const own = kind === "uid" ? [process.getuid?.(), process.geteuid?.()] : [process.getgid?.(), process.getegid?.()]
-  if (id === undefined || own.includes(id)) return true
-  const held = /^CapEff:.*(..)$/m.exec(attempt(() => readProc("self/status")) ?? "")?.[1]
-  return held === undefined ? process.geteuid?.() === 0 : (Number.parseInt(held, 16) & capability[kind]) !== 0
-}
-
-const isId = (id: number | undefined): boolean => id === undefined || (id === (id | 0) && id >= 0)
-
-const userError = (spec: Spec): SpawnError | undefined => {
-  if (!changesUser(spec)) return undefined
-  if (!isId(spec.uid) || !isId(spec.gid))
-    return cannotStart(spec, "BadUser", "EINVAL", "its uid or gid is out of range")
-  return mayBecome("uid", spec.uid) && mayBecome("gid", spec.gid) ? undefined : spawnError(spec, "EPERM")
 }
 
 const locateStage = (spec: Spec): Effect.Effect<Stage, SpawnError> =>
@@ -116,6 +101,24 @@ export const locateStages = Effect.fnUntraced(function* (
   return refusal === undefined ? stages : yield* refusal
 })
 
-/** A tree's ending, from that of its last stage and those of all. */
-export const treeExit = (last: LeaderExit, stages: ReadonlyArray<StageExit>): TreeExit =>
-  stages.length > 1 ? { ...last, stages } : last
+const needs: ReadonlyArray<readonly [keyof Lacks, (spec: Spec) => boolean]> = [
+  ["Pty", ({ io }) => io._tag === "Pty"],
+  ["Pipeline", isPipeline],
+  ["MemoryLimit", ({ maxMemory }) => maxMemory !== undefined],
+  ["User", changesUser],
+]
+
+/** The error for a spec that needs something that the engine lacks, if it does. */
+export const refusalOf = (lacks: Lacks, spec: Spec): Unavailable | undefined => {
+  for (const [reason, isNeeded] of needs) {
+    const message = lacks[reason]
+    if (message !== undefined && isNeeded(spec)) return new Unavailable({ reason, message })
+  }
+  return undefined
+}
+
+/** What no engine can do on Windows. */
+export const windowsLacks: Lacks = {
+  Pty: "Cannot open a terminal: Windows is not supported. Use pipes, or run under WSL.",
+  User: "Cannot set a uid or gid: Windows has neither.",
+}

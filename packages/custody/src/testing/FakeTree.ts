@@ -1,11 +1,11 @@
 import { Deferred, Effect, Exit } from "effect"
-import type { Delivery, LeaderExit, Outlet, Size, Spec, Target, Tree, TreeExit, Usage } from "../engine/Engine.ts"
+import type { Delivery, LeaderExit, TreeOutput, Size, Spec, Target, Tree, TreeExit, Usage } from "../engine/Engine.ts"
 import { Condition } from "../model/Condition.ts"
 import type { FakeProcess } from "./FakeProcess.ts"
 
 const harmless = new Set(["SIGCONT", "SIGWINCH", "SIGCHLD"])
 
-class FakeOutlet implements Outlet {
+class FakeOutlet implements TreeOutput {
   private readonly unread: Array<Buffer> = []
   private onData: ((bytes: Buffer) => void) | undefined
   private paused = false
@@ -125,7 +125,7 @@ export class FakeTree {
           isFinishing,
         })),
       ),
-      reactions: () =>
+      signalHandling: () =>
         Effect.sync(() =>
           [...this.members.values()].map(({ process: { pid, handlesSignals }, ppid }) => ({
             pid,

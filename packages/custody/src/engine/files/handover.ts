@@ -50,7 +50,7 @@ const prepare = Effect.fnUntraced(function* (
   const appended = [...files.values()].find(({ mode }) => mode === "append")
   const mixed = emptied.find(({ stats }) => isSameFile(stats, appended?.stats))
   if (mixed !== undefined) return yield* badFile(spec, mixed, "EINVAL", "it is also appended to, so set append on both")
-  // With one descriptor for both there is one offset, so neither writes over the other.
+  // If stdout and stderr are one file they share a descriptor, and so an offset, and neither overwrites the other.
   const output = files.get(1)
   if (output !== undefined && isSameFile(output.stats, files.get(2)?.stats)) fds[2] = "stdout"
   return { fds, commit: Effect.forEach(emptied, (file) => truncate(spec, file), { discard: true }) }
@@ -58,7 +58,10 @@ const prepare = Effect.fnUntraced(function* (
 
 const noFiles: Handover["files"] = new Map()
 
-/** Runs a start with the spec's files open. They are closed after it, and those that a failed one made are removed. */
+/**
+ * Runs a start with the spec's files open, and closes them afterwards. If it fails, the files that it created are
+ * removed.
+ */
 export const withHandover = <A, E, R>(
   spec: Spec,
   start: (handover: Handover) => Effect.Effect<A, E, R>,

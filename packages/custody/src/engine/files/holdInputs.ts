@@ -1,14 +1,8 @@
-// A process whose input ends takes what it has read for the whole, and `sort -o file` then writes half of a file. So
-// while a stop ends a writer, the host keeps the reader's pipe open, until the reader has had its signal too.
+// A process cannot tell an input that was cut short from a complete one, so `sort -o file` would write half of a file.
+// While a stop ends a writer, the host therefore keeps the reader's pipe open until the reader has had the signal too.
 import { closeSync, constants, openSync } from "node:fs"
 import { attempt } from "../../model/attempt.ts"
-import { isOwnProc, linkProc } from "../procfs.ts"
-
-/** The name of the pipe that is this descriptor of the process, if it is one and Linux's /proc shows it. */
-export const pipeOf = (pid: number, fd: number): string | undefined => {
-  const name = attempt(() => (isOwnProc() ? linkProc(`${pid}/fd/${fd}`) : undefined))
-  return name?.startsWith("pipe:") ? name : undefined
-}
+import { pipeOf } from "../procfs.ts"
 
 /** Holds both ends of each pipe, so that its reader sees no end of input and its writer gets no SIGPIPE. */
 export class HeldInputs {

@@ -33,8 +33,8 @@ const pipeEnd = (fd: number): HeldEnd => {
 }
 
 /**
- * Makes a pipe of two open descriptors, which the scope closes. `open` gives `undefined` if it has none. If it
- * throws, this fails with the errno.
+ * Makes a pipe of the two descriptors that `open` gives, if it gives any. The scope closes them. If `open` throws, this
+ * fails with the errno.
  */
 export const holdPipe = (
   open: () => readonly [read: number, write: number] | undefined,
@@ -47,16 +47,18 @@ export const holdPipe = (
     (pipe) => Effect.sync(() => [pipe?.read, pipe?.write].forEach((end) => end?.close())),
   )
 
-/** Opens both ends of a pipe by a path. `unblocked` names an end that is not to block. It opens both or throws. */
-export const openEnds = (path: string, unblocked?: "read" | "write"): readonly [number, number] => {
+/**
+ * Opens both ends of a pipe by its path, or throws and opens neither. `nonBlocking` names an end to make non-blocking.
+ */
+export const openEnds = (path: string, nonBlocking?: "read" | "write"): readonly [number, number] => {
   const { O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants
   const opened: Array<number> = []
   // While this is open, neither end of a FIFO waits for the other.
   const both = openSync(path, O_RDWR)
   try {
-    const read = openSync(path, O_RDONLY | (unblocked === "read" ? O_NONBLOCK : 0))
+    const read = openSync(path, O_RDONLY | (nonBlocking === "read" ? O_NONBLOCK : 0))
     opened.push(read)
-    return [read, openSync(path, O_WRONLY | (unblocked === "write" ? O_NONBLOCK : 0))]
+    return [read, openSync(path, O_WRONLY | (nonBlocking === "write" ? O_NONBLOCK : 0))]
   } catch (error) {
     for (const fd of opened) closeSync(fd)
     throw error

@@ -11,14 +11,15 @@ import {
 } from "node:fs"
 import { resolve } from "node:path"
 import { getSystemErrorMap } from "node:util"
+import { Duplex } from "node:stream"
 import { Effect, type Scope } from "effect"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
-import { isShortage } from "../headroom.ts"
+import { isShortage } from "../descriptorLimit.ts"
 import type { SpawnError } from "../../model/errors.ts"
 import type { FileFd, Spec } from "../Engine.ts"
 import { cannotStart, spawnError } from "../locate.ts"
-import { awaitPeer } from "./fifo.ts"
+import { spawnScript } from "../spawn.ts"
 
 export interface OpenFile extends Pick<FileFd, "mode" | "path"> {
   readonly fd: number
@@ -30,7 +31,7 @@ export interface OpenFile extends Pick<FileFd, "mode" | "path"> {
 const standard = ["/dev/stdin", "/dev/stdout", "/dev/stderr"]
 const byNumber = /^\/(?:dev|proc\/self)\/fd\/(\d+)$/
 
-/** The host's standard descriptor that this path names. Opened anew it would lose its offset, or fail as a socket. */
+/** The host's standard descriptor that this path names. Reopening it would lose its offset, and fail for a socket. */
 export const standardDescriptor = (path: string): number | undefined =>
   [0, 1, 2].find((fd) => path === standard[fd] || byNumber.exec(path)?.[1] === `${fd}`)
 
@@ -83,3 +84,39 @@ export const openFile = Effect.fnUntraced(function* (
     ({ fd }) => Effect.sync(() => attempt(() => closeSync(fd))),
   )
 })
+
+/**
+ * Opens the FIFO and reports that on descriptor 3. It kills itself when that descriptor ends, as when the host dies.
+ */
+const fifoScript = (redirection: string): string =>
+  `{ read -r _ <&3; kill -9 -$$; } & exec 4${redirection}"$1"; echo >&3; wait`
+
+/**
+ * Waits until the other side of a FIFO has been opened, and holds this side open until the scope closes. Opening a FIFO
+ * blocks, and a blocked thread of the host cannot be cancelled, so an `sh` process does the waiting.
+ *
+ * The wait also ends if this side cannot be opened, and the caller's own attempt then finds the cause. It fails with
+ * the errno if `sh` cannot be started.
+ */
+const awaitPeer = (path: string, reading: boolean): Effect.Effect<void, string, Scope.Scope> => {
+  const spawn = Effect.try({
+    try: () =>
+      spawnScript("custody-fifo", fifoScript(reading ? "<" : ">>"), ["ignore", "ignore", "ignore", "pipe"], [path]),
+    catch: errnoOf,
+  })
+  return Effect.flatMap(
+    Effect.acquireRelease(spawn, (child) =>
+      Effect.sync(() => {
+        child.unref()
+        child.stdio?.[3]?.destroy()
+      }),
+    ),
+    (child) =>
+      Effect.callback<void, string>((resume) => {
+        const channel = child.stdio?.[3]
+        child.on("error", (error) => resume(Effect.fail(errnoOf(error))))
+        child.on("exit", () => resume(Effect.void)).ref()
+        if (channel instanceof Duplex) channel.on("data", () => resume(Effect.void))
+      }),
+  )
+}

@@ -1,13 +1,13 @@
 // Tells from Linux's /proc what a process does with a pipe, which is named as `readlink` spells it: `pipe:[1234]`.
 import { attempt } from "../../model/attempt.ts"
-import { linkProc, listProc, readProc } from "../procfs.ts"
+import { descriptorsOf, listProc, readProc, watchedByEpoll } from "../procfs.ts"
 
 const EPOLLOUT = 0x4
 
 const descriptorsFor = (pid: number, name: string): ReadonlyArray<number> =>
-  listProc(`${pid}/fd`)?.filter((fd) => linkProc(`${pid}/fd/${fd}`) === name) ?? []
+  [...(descriptorsOf(pid) ?? [])].flatMap(([fd, target]) => (target === name ? [fd] : []))
 
-/** Whether the process has the pipe open. It is taken to, if `/proc` fails. */
+/** Whether the process has the pipe open. Gives true if `/proc` cannot be read. */
 export const holdsPipe = (pid: number, pipe: string): boolean =>
   attempt(() => descriptorsFor(pid, pipe).length > 0) ?? true
 
@@ -18,8 +18,8 @@ const sleepsInWrite = (pid: number): boolean =>
 
 const pollsForRoom = (pid: number, fds: ReadonlyArray<number>): boolean =>
   descriptorsFor(pid, "anon_inode:[eventpoll]")
-    .flatMap((epoll) => [...(readProc(`${pid}/fdinfo/${epoll}`)?.matchAll(/^tfd: *(\d+) events: *(\w+)/gm) ?? [])])
-    .some(([, fd, events = ""]) => fds.includes(Number(fd)) && Number.parseInt(events, 16) & EPOLLOUT)
+    .flatMap((epoll) => watchedByEpoll(pid, epoll, EPOLLOUT))
+    .some((fd) => fds.includes(fd))
 
 /** Whether the process has the pipe open, and waits for room in a pipe, in a blocking write or with `epoll`. */
 export const waitsToWrite = (pid: number, pipe: string): boolean =>

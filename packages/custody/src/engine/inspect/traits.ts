@@ -1,63 +1,67 @@
-// What sets a job's processes apart when its leader has gone: which have become daemons, and which are still at work.
+// Classifies the processes that outlive a job's leader: which have become daemons, and which still work on its output.
 import { statSync } from "node:fs"
 import { Effect } from "effect"
 import { attempt } from "../../model/attempt.ts"
-import { isOwnProc, linkProc, listProc, readProc, readStat } from "../procfs.ts"
+import { descriptorsOf, isOwnProc, isWritable, linkProc, readStat } from "../procfs.ts"
 import type { Member, Traits } from "../Engine.ts"
-import { hostPlatform, type Platform } from "../platform.ts"
-import { statusOf } from "../reactions.ts"
+import type { Platform } from "../platform.ts"
+import { statusOf } from "./signalHandling.ts"
 
-/** A job's leaders, and its input and outputs as `/proc` spells them. An output is missing if that is not known. */
-export interface Landmarks {
+/** What the members of a tree are compared with. The input and the outputs are named as `/proc` names them. */
+export interface TreeContext {
   readonly leaders: ReadonlyArray<number>
   readonly input: string | undefined
-  readonly outputs: ReadonlyArray<string | undefined>
+  /** An entry is `undefined` if the name of that output is not known. */
+  readonly outputs: () => ReadonlyArray<string | undefined>
 }
-
-const O_ACCMODE = 3
-
-/** By descriptor. It is `undefined` for a process that we may not inspect. */
-const descriptorsOf = (pid: number): ReadonlyMap<number, string | undefined> | undefined => {
-  const fds = listProc(`${pid}/fd`)
-  return fds && new Map(fds.map((fd) => [fd, linkProc(`${pid}/fd/${fd}`)]))
-}
-
-const isForWriting = (pid: number, fd: number): boolean =>
-  (Number.parseInt(/^flags:\s*(\d+)/m.exec(readProc(`${pid}/fdinfo/${fd}`) ?? "")?.[1] ?? "0", 8) & O_ACCMODE) !== 0
 
 type Listed = Member & Pick<Traits, "isOrphan">
 
-const fromProc = (members: ReadonlyArray<Listed>, { leaders, input, outputs }: Landmarks): Array<Member & Traits> => {
+/**
+ * Whether the process reads from another of the job's processes. A shell gives a background command /dev/null to read,
+ * and the reader of `> >(…)` a pipe that the command wrote to. Some programs close that pipe once they have read it all.
+ */
+const readsFromJob = (pid: number, stdin: string | undefined, jobInput: string | undefined): boolean =>
+  stdin === undefined ||
+  (attempt(() => statSync(`/proc/${pid}/fd/0`).isFIFO()) === true && ![jobInput, linkProc("self/fd/0")].includes(stdin))
+
+const fromProc = (members: ReadonlyArray<Listed>, context: TreeContext): Array<Member & Traits> => {
+  const outputs = context.outputs()
+  const sessions = [...context.leaders, readStat(process.pid)?.session]
   const descriptors = new Map(members.map(({ pid }) => [pid, descriptorsOf(pid)]))
-  const sessions = [...leaders, readStat(process.pid)?.session]
-  const hasWriter = (pipe: string): boolean =>
-    [...descriptors].some(([pid, fds = []]) => [...fds].some(([fd, name]) => name === pipe && isForWriting(pid, fd)))
-  // A shell gives a background command /dev/null to read, and the reader of `> >(…)` a pipe that the command wrote to.
-  // Some programs close that pipe once they have read all of it.
-  const isFed = (pid: number, pipe: string | undefined): boolean =>
-    pipe === undefined ||
-    (attempt(() => statSync(`/proc/${pid}/fd/0`).isFIFO()) === true && ![input, linkProc("self/fd/0")].includes(pipe))
+  const readers = new Set<number>()
+  const pipesWithoutWriter = new Set<string | undefined>()
+  for (const [pid, fds] of descriptors) {
+    if (fds === undefined || !readsFromJob(pid, fds.get(0), context.input)) continue
+    readers.add(pid)
+    pipesWithoutWriter.add(fds.get(0))
+  }
+  for (const [pid, fds = []] of descriptors) {
+    for (const [fd, name] of fds) {
+      if (name !== undefined && pipesWithoutWriter.has(name) && isWritable(pid, fd)) pipesWithoutWriter.delete(name)
+    }
+  }
   return members.map((member) => {
-    const [fds, stat] = [descriptors.get(member.pid), readStat(member.pid)]
+    const fds = descriptors.get(member.pid)
+    const stat = readStat(member.pid)
     const isKnown = fds !== undefined && !outputs.includes(undefined)
-    const [pipe, { ignores, switches }] = [fds?.get(0), statusOf(member.pid)]
-    const fed = fds !== undefined && isFed(member.pid, pipe)
+    const { ignores, contextSwitches } = statusOf(member.pid)
     return {
       ...member,
       hasOwnSession: stat !== undefined && !sessions.includes(stat.session),
       holdsOutput: isKnown ? [...fds.values()].some((name) => name !== undefined && outputs.includes(name)) : undefined,
-      isFinishing: fed && (pipe === undefined || !hasWriter(pipe)),
-      isFed: fed,
+      isFinishing: readers.has(member.pid) && pipesWithoutWriter.has(fds?.get(0)),
+      isFed: readers.has(member.pid),
       isBackground: ignores("SIGQUIT"),
-      sleepsAt: switches === undefined ? undefined : stat?.cpu,
+      sleepsAt: contextSwitches === undefined ? undefined : stat?.cpu,
     }
   })
 }
 
-/** `ps` shows no descriptors. A group stands in for the session, and a process that is busy for one that is finishing. */
+/** `ps` shows no sessions or descriptors, so a process group counts as a session, and a busy process as finishing. */
 const fromPs = async (
   members: ReadonlyArray<Listed>,
-  { leaders }: Landmarks,
+  { leaders }: TreeContext,
   run: Platform["run"],
 ): Promise<Array<Member & Traits>> => {
   const pids = [process.pid, ...members.map(({ pid }) => pid)]
@@ -71,8 +75,8 @@ const fromPs = async (
   })
 }
 
-/** For a system that tells nothing. */
-export const withoutTraits = (members: ReadonlyArray<Member>): Array<Member & Traits> =>
+/** The traits of processes on a system that cannot tell any. */
+const withoutTraits = (members: ReadonlyArray<Member>): Array<Member & Traits> =>
   members.map((member) => ({
     ...member,
     isOrphan: false,
@@ -83,15 +87,15 @@ export const withoutTraits = (members: ReadonlyArray<Member>): Array<Member & Tr
 
 export const withTraits = (
   members: ReadonlyArray<Member>,
-  landmarks: Landmarks,
-  { os, run }: Pick<Platform, "os" | "run"> = hostPlatform,
+  context: TreeContext,
+  { os, run }: Platform,
 ): Effect.Effect<ReadonlyArray<Member & Traits>> => {
   if (members.length === 0 || os === "win32") return Effect.succeed(withoutTraits(members))
   const pids = new Set(members.map(({ pid }) => pid))
   const listed = members.map((one) => ({
     ...one,
-    isOrphan: !pids.has(one.ppid) && !landmarks.leaders.includes(one.pid),
+    isOrphan: !pids.has(one.ppid) && !context.leaders.includes(one.pid),
   }))
-  if (os !== "linux") return Effect.promise(() => fromPs(listed, landmarks, run).catch(() => withoutTraits(members)))
-  return Effect.sync(() => attempt(() => isOwnProc() && fromProc(listed, landmarks)) || withoutTraits(members))
+  if (os !== "linux") return Effect.promise(() => fromPs(listed, context, run).catch(() => withoutTraits(members)))
+  return Effect.sync(() => attempt(() => isOwnProc() && fromProc(listed, context)) || withoutTraits(members))
 }

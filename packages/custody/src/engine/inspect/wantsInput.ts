@@ -3,12 +3,12 @@ import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "effect"
 import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../model/errno.ts"
-import { linkProc, listProc, ptsPath, readProc, readStat } from "../procfs.ts"
+import { linkProc, listProc, ptsPath, readProc, readStat, watchedByEpoll } from "../procfs.ts"
 
-type Wait = "read" | "poll" | "select" | "epoll"
+type WaitKind = "read" | "poll" | "select" | "epoll"
 
 // These are the numbers of arm64, riscv64 and loong64.
-const generic: Readonly<Record<number, Wait>> = {
+const generic: Readonly<Record<number, WaitKind>> = {
   63: "read", // read
   65: "read", // readv
   76: "read", // splice
@@ -20,7 +20,7 @@ const generic: Readonly<Record<number, Wait>> = {
   441: "epoll", // epoll_pwait2
 }
 
-const x64: Readonly<Record<number, Wait>> = {
+const x64: Readonly<Record<number, WaitKind>> = {
   0: "read", // read
   19: "read", // readv
   275: "read", // splice
@@ -67,11 +67,6 @@ const selected = (pid: number, address: bigint, count: number): ReadonlyArray<nu
   )
 }
 
-const watched = (pid: number, epoll: number): ReadonlyArray<number> =>
-  Array.from(readProc(`${pid}/fdinfo/${epoll}`)?.matchAll(/^tfd: *(\d+) events: *(\w+)/gm) ?? [])
-    .filter(([, , events = ""]) => Number.parseInt(events, 16) & readable)
-    .map(([, fd]) => Number(fd))
-
 /** The descriptors from which a thread is waiting to read. */
 const awaitedBy = (pid: number, call: string): ReadonlyArray<number> => {
   const [number, first = "0", second = "0"] = call.split(" ")
@@ -83,7 +78,7 @@ const awaitedBy = (pid: number, call: string): ReadonlyArray<number> => {
     case "select":
       return selected(pid, BigInt(second), Number(first))
     case "epoll":
-      return watched(pid, Number(first))
+      return watchedByEpoll(pid, Number(first), readable)
     case undefined:
       return []
   }
@@ -113,7 +108,7 @@ const waitsFor = (pid: number, input: string): boolean | undefined => {
     try {
       if (awaitedBy(pid, call ?? "running").some((fd) => isInput(pid, fd, input)) && asleep()) return true
     } catch (error) {
-      // Its memory went away under us if it has moved on.
+      // Its memory may have changed or gone if the thread has left that system call, which is no error.
       if (readProc(`${path}/syscall`) === call) throw error
     }
   }
@@ -123,7 +118,7 @@ const waitsFor = (pid: number, input: string): boolean | undefined => {
 const unavailable = (cause: string): Unavailable =>
   new Unavailable({
     reason: "InputDetection",
-    message: `Cannot tell whether a job wants input: ${cause}. Wait for its prompt's text, or for quiet, instead.`,
+    message: `Cannot tell whether a job wants input: ${cause}. WaitKind for its prompt's text, or for quiet, instead.`,
   })
 
 /**
@@ -135,7 +130,7 @@ const unavailable = (cause: string): Unavailable =>
 export const wantsInput = (
   pids: ReadonlyArray<number>,
   input: string,
-  os: NodeJS.Platform = process.platform,
+  os: NodeJS.Platform,
 ): Effect.Effect<boolean, Unavailable> => {
   if (os !== "linux") return Effect.fail(unavailable("only Linux shows what a process waits for"))
   if (waits === undefined) return Effect.fail(unavailable(`the system calls of ${process.arch} are not known`))

@@ -1,14 +1,14 @@
 import type { Effect } from "effect"
-import type { Inlet, LeaderExit, Terminal } from "../Engine.ts"
-import type { Source } from "../pipes/ends.ts"
+import type { TreeInput, LeaderExit, Terminal } from "../Engine.ts"
+import type { OutputEnd } from "../pipes/streams.ts"
 
 /** A leader and the host's ends of its descriptors, whether they are pipes or a terminal. */
 export interface Child {
   readonly pid: number
   /** Waits until the leader runs its program, and fails with the errno if it cannot. */
   readonly started: Effect.Effect<void, string>
-  readonly inputs: ReadonlyMap<number, Inlet>
-  readonly outputs: ReadonlyMap<number, Source>
+  readonly inputs: ReadonlyMap<number, TreeInput>
+  readonly outputs: ReadonlyMap<number, OutputEnd>
   readonly terminal: Terminal | undefined
   /** The child's end of input 0, as `/proc` spells it. */
   readonly input: string | undefined

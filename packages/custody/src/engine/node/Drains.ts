@@ -1,9 +1,9 @@
 // Keeps a reader on the outputs of processes that are let go, so that they never die of a closed pipe.
 import type { ChildProcess } from "node:child_process"
 import { errnoOf } from "../../model/errno.ts"
-import type { Source } from "../pipes/ends.ts"
-import type { Report } from "./Family.ts"
+import type { OutputEnd } from "../pipes/streams.ts"
 import { endScript, spawnScript } from "../spawn.ts"
+import type { Report } from "../treeParts.ts"
 
 // The host's descriptors are non-blocking, which `cat` cannot wait on. Linux can open a pipe afresh; anything else is
 // tried again. That includes a FIFO, whose opening would wait for ever if its writer had just gone. It all ends with the
@@ -15,11 +15,11 @@ while :; do
 done`
 
 export class Drains {
-  private readonly sources: ReadonlyArray<Source>
+  private readonly sources: ReadonlyArray<OutputEnd>
   private readonly report: Report
   private standing: ReadonlyArray<ChildProcess> | undefined
 
-  constructor(sources: Iterable<Source>, report: Report) {
+  constructor(sources: Iterable<OutputEnd>, report: Report) {
     this.sources = [...sources]
     this.report = report
   }

@@ -1,4 +1,5 @@
 import type { Delivery, Member, Target } from "../Engine.ts"
+import type { Report } from "../treeParts.ts"
 
 /** Lists and signals one job's processes, in the way of one kind of system. No promise rejects. */
 export interface Family {
@@ -30,6 +31,3 @@ export type ExpectFamily = (
   },
   report: Report,
 ) => { readonly born: (leader: number) => StageFamily; readonly cancel: () => void }
-
-/** Reports an error that ends nothing. */
-export type Report = (message: string) => void

@@ -6,7 +6,6 @@ import { Effect, type Scope, Semaphore } from "effect"
 import type { Descriptor } from "../Engine.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
-import type { Report } from "./Family.ts"
 import { type HeldPipe, holdPipe } from "../files/kernelPipe.ts"
 import {
   firstSpare,
@@ -19,6 +18,7 @@ import {
 } from "./realPipes.ts"
 import { endScript, spawnScript } from "../spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
+import type { Report } from "../treeParts.ts"
 
 /** Milliseconds before a lost watchdog is replaced. The pause doubles for as long as none can be started. */
 const firstPause = 50
@@ -73,12 +73,12 @@ export class Watchdog {
   }
 
   /** Gives one pipe that the scope closes, if the watchdog can make it. One that the host writes is a job's input. */
-  pipe(unblocked?: "read" | "write"): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> {
+  pipe(nonBlocking?: "read" | "write"): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> {
     let onClosed: (() => void) | undefined
     const open = holdPipe(() =>
       this.take([firstSpare], (pid, keepInput) => {
-        const ends = openSpare(pid, unblocked)
-        if (ends !== undefined && unblocked === "write") onClosed = keepInput()
+        const ends = openSpare(pid, nonBlocking)
+        if (ends !== undefined && nonBlocking === "write") onClosed = keepInput()
         return ends
       }),
     )

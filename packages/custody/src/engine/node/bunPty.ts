@@ -9,8 +9,8 @@ import { attempt } from "../../model/attempt.ts"
 import type { Bun, SpawnOptions } from "../pipes/bun.ts"
 import { ownRequire } from "../ownFiles.ts"
 import type { Launch } from "./Child.ts"
-import { leaderExit } from "./leaderExit.ts"
-import { streamSink, streamSource } from "../pipes/streams.ts"
+import { leaderExit } from "../treeParts.ts"
+import { streamInput, streamOutput } from "../pipes/streams.ts"
 import { withErrno } from "./terminalFailure.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100
@@ -89,8 +89,8 @@ export const bunPtyLaunch =
     const { terminal } = leader
     const master = attempt(masters)?.find((fd) => !older.includes(fd))
     const path = master === undefined ? undefined : attempt(() => terminalBehind(master))
-    const output = streamSource([readable], () => (ended ? undefined : master))
-    const input = streamSink(writable)
+    const output = streamOutput([readable], () => (ended ? undefined : master))
+    const input = streamInput(writable)
 
     // The kernel moves a terminal's output to the master a moment after the write has returned.
     const drain = (): Promise<void> => (ended ? output.drain() : setTimeout(2).then(output.drain))

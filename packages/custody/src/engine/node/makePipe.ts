@@ -10,18 +10,18 @@ import type { Platform } from "../platform.ts"
 import type { Watchdog } from "./Watchdog.ts"
 
 /**
- * `unblocked` names the end that the host is to use itself. It gives `undefined` where the host could not use a pipe, and
+ * `nonBlocking` names the end that the host is to use itself. It gives `undefined` where the host could not use a pipe, and
  * fails with the errno if none can be made.
  */
-export type MakePipe = (unblocked?: "read" | "write") => Effect.Effect<HeldPipe | undefined, string, Scope.Scope>
+export type MakePipe = (nonBlocking?: "read" | "write") => Effect.Effect<HeldPipe | undefined, string, Scope.Scope>
 
-const fromFifo = (run: Platform["run"], unblocked: Parameters<MakePipe>[0]): ReturnType<MakePipe> =>
+const fromFifo = (run: Platform["run"], nonBlocking: Parameters<MakePipe>[0]): ReturnType<MakePipe> =>
   Effect.acquireUseRelease(
     Effect.try({ try: () => mkdtempSync(join(tmpdir(), "custody-pipe-")), catch: errnoOf }),
     (folder) =>
       Effect.andThen(
         Effect.uninterruptible(Effect.tryPromise({ try: () => run("mkfifo", [join(folder, "pipe")]), catch: errnoOf })),
-        holdPipe(() => openEnds(join(folder, "pipe"), unblocked)),
+        holdPipe(() => openEnds(join(folder, "pipe"), nonBlocking)),
       ),
     // A recursive removal would need a descriptor, and those may have run out.
     (folder) =>
@@ -33,8 +33,8 @@ const fromFifo = (run: Platform["run"], unblocked: Parameters<MakePipe>[0]): Ret
 
 /** The maker of one engine's pipes. */
 export const pipeMaker = ({ os, run }: Platform, watchdog: Watchdog): MakePipe =>
-  Effect.fnUntraced(function* (unblocked) {
+  Effect.fnUntraced(function* (nonBlocking) {
     // Deno makes no socket from a descriptor that it has opened as a file, so the host could not use its end.
     if (os === "win32" || process.versions.deno !== undefined) return undefined
-    return (os === "linux" ? yield* watchdog.pipe(unblocked) : undefined) ?? (yield* fromFifo(run, unblocked))
+    return (os === "linux" ? yield* watchdog.pipe(nonBlocking) : undefined) ?? (yield* fromFifo(run, nonBlocking))
   })

@@ -9,8 +9,8 @@ import { isOwnProc, readStat } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import { changesUser } from "../locate.ts"
 import type { Launch } from "./Child.ts"
-import { type DirectSource, directSource, pollingSink } from "../pipes/descriptors.ts"
-import { leaderExit } from "./leaderExit.ts"
+import { type DirectOutput, directOutput, pollingInput } from "../pipes/descriptors.ts"
+import { leaderExit } from "../treeParts.ts"
 import type { Platform } from "../platform.ts"
 import { inheritable } from "../spawn.ts"
 import { withErrno } from "./terminalFailure.ts"
@@ -48,7 +48,7 @@ const errnos: Readonly<Record<string, string>> = {
 }
 
 /** node-pty's child tells of a failed exec only by a line on the terminal and exit code 1. */
-const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectSource): Effect.Effect<void, string> =>
+const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectOutput): Effect.Effect<void, string> =>
   Effect.gen(function* () {
     for (;;) {
       // If /proc cannot be read, the exec is taken to have worked, and a failure shows as that exit.
@@ -97,8 +97,8 @@ export const nodePtyLaunch =
     }
 
     let master: ReadStream | undefined
-    const output = directSource(fd, (options) => (master = new ReadStream(fd, options)))
-    const input = pollingSink(output.descriptor)
+    const output = directOutput(fd, (options) => (master = new ReadStream(fd, options)))
+    const input = pollingInput(output.descriptor)
     const whileOpen = (): number | undefined => (master?.destroyed ? undefined : fd)
     inheritable.add(whileOpen)
 

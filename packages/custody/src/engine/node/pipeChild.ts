@@ -10,13 +10,13 @@ import { linkProc, readStat } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import { bun } from "../pipes/bun.ts"
 import type { Launch } from "./Child.ts"
-import type { Sink, Source } from "../pipes/ends.ts"
-import { pipeSink, pipeSource } from "../pipes/descriptors.ts"
-import { leaderExit } from "./leaderExit.ts"
-import { giveToUser, type RealPipes } from "./realPipes.ts"
+import { type InputEnd, type OutputEnd, streamInput, streamOutput } from "../pipes/streams.ts"
+import { pipeInput, pipeOutput } from "../pipes/descriptors.ts"
+import { leaderExit } from "../treeParts.ts"
+import type { RealPipes } from "./realPipes.ts"
 import { spawnClean, type Stdio } from "../spawn.ts"
 import type { Stage } from "../stages.ts"
-import { streamSink, streamSource } from "../pipes/streams.ts"
+import { giveToUser } from "../users.ts"
 
 /** What descriptor 1 is made from, if descriptor 2 can be made from the same. */
 const shareable = ({ fds }: Pipes, pipes: RealPipes): Stdio | undefined =>
@@ -79,22 +79,22 @@ const endsOf = (
   { fds }: Pipes,
   pipes: RealPipes,
   onHangup: () => void,
-): { inputs: Map<number, Sink>; outputs: Map<number, Source> } => {
-  const inputs = new Map<number, Sink>()
-  const outputs = new Map<number, Source>()
+): { inputs: Map<number, InputEnd>; outputs: Map<number, OutputEnd> } => {
+  const inputs = new Map<number, InputEnd>()
+  const outputs = new Map<number, OutputEnd>()
   fds.forEach((kind, fd) => {
     const pipe = pipes.get(fd)?.host
     const stream = child.stdio[fd]
     // A child that has finished writing may still want to read.
     if (kind === "duplex" && stream instanceof Duplex) stream.allowHalfOpen = true
     if (kind === "input" || kind === "duplex") {
-      if (pipe !== undefined) inputs.set(fd, pipeSink(pipe, pipes.get(fd)?.onClosed))
-      else if (stream instanceof Writable) inputs.set(fd, streamSink(stream))
+      if (pipe !== undefined) inputs.set(fd, pipeInput(pipe, pipes.get(fd)?.onClosed))
+      else if (stream instanceof Writable) inputs.set(fd, streamInput(stream))
     }
     if (kind === "output" || kind === "duplex") {
       const streams = fd === 1 && fds[2] === "stdout" ? [stream, child.stderr] : [stream]
       const readable = streams.filter((one) => one instanceof Readable)
-      outputs.set(fd, pipe === undefined ? streamSource(readable) : pipeSource(pipe, onHangup))
+      outputs.set(fd, pipe === undefined ? streamOutput(readable) : pipeOutput(pipe, onHangup))
     }
   })
   return { inputs, outputs }

@@ -2,18 +2,18 @@
 import { type Array as Arr, Effect, Predicate, type Scope } from "effect"
 import { linkProc } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
-import { isShortage } from "../headroom.ts"
+import { isShortage } from "../descriptorLimit.ts"
 import type { SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Descriptor, Pipes, Spec } from "../Engine.ts"
 import type { HeldPipe } from "../files/kernelPipe.ts"
 import { spawnError } from "../locate.ts"
 import { noPipeline } from "../stages.ts"
 import type { Child } from "./Child.ts"
-import type { Sink, Source } from "../pipes/ends.ts"
-import { pipeSink, pipeSource } from "../pipes/descriptors.ts"
+import type { InputEnd, OutputEnd } from "../pipes/streams.ts"
+import { pipeInput, pipeOutput } from "../pipes/descriptors.ts"
 import type { Family } from "./Family.ts"
 import type { MakePipe } from "./makePipe.ts"
-import { giveToUser } from "./realPipes.ts"
+import { giveToUser } from "../users.ts"
 
 export interface Plumbing {
   /** The descriptors of the stage with this index. */
@@ -30,8 +30,8 @@ export const plumb = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Plumbing, SpawnError | Unavailable, Scope.Scope> {
   const failure = (cause: string): SpawnError | Unavailable =>
     isShortage(cause) ? spawnError(spec, cause) : noPipeline(`without kernel pipes, and none could be made (${cause})`)
-  const need = (unblocked?: "read" | "write"): Effect.Effect<HeldPipe, SpawnError | Unavailable, Scope.Scope> =>
-    Effect.filterOrFail(Effect.mapError(makePipe(unblocked), failure), Predicate.isNotUndefined, () =>
+  const need = (nonBlocking?: "read" | "write"): Effect.Effect<HeldPipe, SpawnError | Unavailable, Scope.Scope> =>
+    Effect.filterOrFail(Effect.mapError(makePipe(nonBlocking), failure), Predicate.isNotUndefined, () =>
       noPipeline("without kernel pipes, and none could be made"),
     )
   const outer = new Map<number, HeldPipe>()
@@ -57,17 +57,17 @@ export const plumb = Effect.fnUntraced(function* (
       ],
     }),
     join: (children) => {
-      const inputs = new Map<number, Sink>()
-      const outputs = new Map<number, Source>()
+      const inputs = new Map<number, InputEnd>()
+      const outputs = new Map<number, OutputEnd>()
       const input = outer.has(0)
         ? attempt(() => linkProc(`self/fd/${outer.get(0)?.read.descriptor()}`))
         : children[0].input
       for (const [fd, { read, write, onClosed }] of outer) {
-        if (io.fds[fd] === "input") inputs.set(fd, pipeSink(write.take(), onClosed))
+        if (io.fds[fd] === "input") inputs.set(fd, pipeInput(write.take(), onClosed))
         else
           outputs.set(
             fd,
-            pipeSource(read.take(), () => {}),
+            pipeOutput(read.take(), () => {}),
           )
       }
       const parts = [...children, ...inputs.values(), ...outputs.values()]

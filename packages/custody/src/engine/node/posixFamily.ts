@@ -1,10 +1,10 @@
 // A job's processes on a system with sessions and signals.
 import type { Delivery, Member, Target } from "../Engine.ts"
 import { errnoOf } from "../../model/errno.ts"
-import { claimReserve } from "../reserve.ts"
+import { claimReserve } from "../descriptorLimit.ts"
 import { signalNumber } from "../../model/signals.ts"
 import { type Census, makeCensus } from "./census.ts"
-import type { ExpectFamily, Report, StageFamily } from "./Family.ts"
+import type { ExpectFamily, StageFamily } from "./Family.ts"
 import type { Lineage } from "./Lineage.ts"
 import { Lookout } from "./Lookout.ts"
 import type { Platform } from "../platform.ts"
@@ -13,6 +13,7 @@ import type { Entry } from "./ProcessTable.ts"
 import { makeProcTable } from "./procTable.ts"
 import { makePsTable } from "./psTable.ts"
 import type { Watchdog } from "./Watchdog.ts"
+import type { Report } from "../treeParts.ts"
 
 /** A member outside the leader's group may fork between being listed and being killed, so SIGKILL goes round again. */
 const maxKillRounds = 16

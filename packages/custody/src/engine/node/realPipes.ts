@@ -1,9 +1,8 @@
 // Node gives a child sockets for pipes. Linux cannot open a socket by name, so `echo x >/dev/stderr` fails on one, and
 // Node cannot give two descriptors the same one. Node has no pipe(2) either, so the watchdog makes the pipes, and we
 // open them through /proc.
-import { closeSync, constants, fchownSync, fstatSync, openSync, statSync } from "node:fs"
-import type { Descriptor, Spec } from "../Engine.ts"
-import { attempt } from "../../model/attempt.ts"
+import { closeSync, constants, fstatSync, openSync, statSync } from "node:fs"
+import type { Descriptor } from "../Engine.ts"
 import { isOwnProc } from "../procfs.ts"
 import { openEnds } from "../files/kernelPipe.ts"
 
@@ -25,14 +24,9 @@ export const firstSpare = 3
 export const lastSpare = 9
 
 /** Opens both ends of the holder's first pipe, if it has one. */
-export const openSpare = (holder: number, unblocked?: "read" | "write"): readonly [number, number] | undefined => {
+export const openSpare = (holder: number, nonBlocking?: "read" | "write"): readonly [number, number] | undefined => {
   const path = `/proc/${holder}/fd/${firstSpare}`
-  return isOwnProc() && statSync(path).isFIFO() ? openEnds(path, unblocked) : undefined
-}
-
-/** Lets the job's user open a pipe by a name such as /dev/stderr. */
-export const giveToUser = (fd: number, { uid }: Spec): void => {
-  if (uid !== undefined) attempt(() => fchownSync(fd, uid, -1))
+  return isOwnProc() && statSync(path).isFIFO() ? openEnds(path, nonBlocking) : undefined
 }
 
 const wantsPipe = (kind: Descriptor): boolean => kind === "input" || kind === "output"

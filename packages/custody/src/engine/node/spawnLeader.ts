@@ -9,7 +9,8 @@ import type { LeaderExit, Spec } from "../Engine.ts"
 import { spawnError } from "../locate.ts"
 import { makeToken, marked } from "../marker.ts"
 import type { Child, Launch } from "./Child.ts"
-import type { ExpectFamily, Report, StageFamily } from "./Family.ts"
+import type { ExpectFamily, StageFamily } from "./Family.ts"
+import type { Report } from "../treeParts.ts"
 
 export interface Leader {
   readonly child: Child

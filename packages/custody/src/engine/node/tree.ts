@@ -1,20 +1,17 @@
 // Joins a child and its family into a tree, and ends it.
 import { Array as Arr, Deferred, Effect } from "effect"
 import type { Delivery, Spec, Target, Tree } from "../Engine.ts"
-import { HeldInputs, pipeOf } from "../files/holdInputs.ts"
-import { listeningPorts, wantsInput } from "../inspect/index.ts"
-import { treeExit } from "../stages.ts"
+import { HeldInputs } from "../files/holdInputs.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
-import { type Landmarks, withTraits } from "../inspect/traits.ts"
-import { reactionsOf } from "../reactions.ts"
 import type { Child } from "./Child.ts"
-import type { Diagnostics } from "./diagnostics.ts"
+import { type Diagnostics, makePoller, treeExit, warnOfSurvivors } from "../treeParts.ts"
 import { Drains } from "./Drains.ts"
 import type { Family } from "./Family.ts"
 import type { Platform } from "../platform.ts"
 import { canMeasure } from "./launch.ts"
-import { makePoller } from "./poller.ts"
 import type { Leader } from "./spawnLeader.ts"
+import { pipeOf } from "../procfs.ts"
+import { inspectTree } from "../inspect/index.ts"
 
 interface Parts {
   readonly child: Child
@@ -50,7 +47,7 @@ export const makeTree = (
     ),
     (stages) => treeExit(Arr.lastNonEmpty(stages).exit, stages),
   )
-  const meter = canMeasure(platform.os) ? new Meter(spec, { pids, over: () => emptied || closed }) : undefined
+  const meter = canMeasure(platform.os) ? new Meter(spec, { pids, isOver: () => emptied || closed }) : undefined
 
   const signal = async (name: NodeJS.Signals, target: Target): Promise<Delivery> => {
     const inputs = new HeldInputs()
@@ -67,7 +64,7 @@ export const makeTree = (
       const left = yield* pids
       if (left.length === 0 && (reaped || late)) return
       if (left.length > 0) yield* Effect.promise(() => signal("SIGKILL", "tree"))
-      if (late) return yield* Effect.logWarning(`Processes survived SIGKILL: ${left.join(", ")}`)
+      if (late) return yield* warnOfSurvivors(left)
       end = Math.min(end, performance.now() + killTime)
     }
   })
@@ -115,16 +112,14 @@ export const makeTree = (
     return found
   })
 
-  /** Both ends of a pipe have one name, which those of a socket do not. */
-  const landmarks = (): Landmarks => ({
-    leaders: leaders.map((one) => one.child.pid),
-    input: child.input,
-    outputs: [...child.outputs.values()].flatMap((output) => {
+  /** Both ends of a pipe have the same name in `/proc`. The ends of a socket do not, so its name stays unknown. */
+  const outputs = (): ReadonlyArray<string | undefined> =>
+    [...child.outputs.values()].flatMap((output) => {
       if (child.terminal !== undefined) return [child.input]
       const fd = output.descriptor()
       return fd === undefined ? [] : [pipeOf(process.pid, fd)]
-    }),
-  })
+    })
+  const context = { leaders: leaders.map((one) => one.child.pid), input: child.input, outputs }
 
   const tree: Tree = {
     pid: child.pid,
@@ -134,12 +129,10 @@ export const makeTree = (
     outputs: child.outputs,
     terminal: child.terminal,
     exit,
-    members: showMembers,
+    ...inspectTree({ ...context, members: showMembers, list: members }, platform),
     processes: meter === undefined ? members : Effect.map(members, (found) => found.map(withUsage)),
-    traits: Effect.flatMap(showMembers, (found) => withTraits(found, landmarks(), platform)),
     usage: meter?.usage ?? Effect.succeed({}),
     overLimit: meter?.overLimit ?? Effect.never,
-    reactions: (signal) => Effect.map(members, (found) => reactionsOf(found, signal)),
     emptied: Effect.gen(function* () {
       yield* exit
       while ((yield* members).length > 0) yield* poller.pause(held)
@@ -150,8 +143,6 @@ export const makeTree = (
     drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(child.outputs.values(), (one) => one.drain())))),
     release: (targets) => Effect.promise(() => release(targets)),
     setHeld: (value) => Effect.promise(() => setHeld(value)),
-    ports: Effect.flatMap(pids, (found) => listeningPorts(found, platform)),
-    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, child.input ?? "", platform.os)),
     onDiagnostic: diagnostics.listen,
   }
   return { tree, close }

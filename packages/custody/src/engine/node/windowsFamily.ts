@@ -2,10 +2,11 @@
 // parents, and so only while it lives.
 import type { Delivery, Lacks, Target } from "../Engine.ts"
 import { errnoOf } from "../../model/errno.ts"
-import type { ExpectFamily, Report, StageFamily } from "./Family.ts"
-import { windowsLacks } from "../lacks.ts"
+import type { ExpectFamily, StageFamily } from "./Family.ts"
+import { windowsLacks } from "../stages.ts"
 import type { Platform } from "../platform.ts"
 import { systemProgram } from "../windowsCommand/find.ts"
+import type { Report } from "../treeParts.ts"
 
 export const lacksOnWindows: Lacks = {
   ...windowsLacks,

@@ -1,4 +1,4 @@
-// The little of Bun's own API that the engine uses.
+// The parts of Bun's own API that the engine uses.
 import type { ReadableStream } from "node:stream/web"
 import type { Size } from "../Engine.ts"
 

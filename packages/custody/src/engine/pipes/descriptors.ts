@@ -5,47 +5,49 @@ import { Readable, Writable } from "node:stream"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { bun } from "./bun.ts"
-import type { Sink, Source } from "./ends.ts"
-import { drainLimit, streamSink, streamSource } from "./streams.ts"
+import { drainLimit, type InputEnd, type OutputEnd, streamInput, streamOutput } from "./streams.ts"
 
 /**
- * Outlets only lend their bytes, so one buffer serves them all. Readers copy each chunk, and from 128 KiB the allocator
- * would map every copy afresh.
+ * Readers must copy what they keep, so one buffer serves every output. It is under 128 KiB, because from that size the
+ * allocator would map fresh memory for each copy.
  */
-const lent = Buffer.allocUnsafeSlow(120 * 1024)
+const readBuffer = Buffer.allocUnsafeSlow(120 * 1024)
 
 /** Reads what is there. Gives 0 if nothing is, and `undefined` if no writer is left. */
 const readNow = (fd: number): number | undefined => {
   try {
-    return readSync(fd, lent, 0, lent.length, null) || undefined
+    return readSync(fd, readBuffer, 0, readBuffer.length, null) || undefined
   } catch (error) {
     return errnoOf(error) === "EAGAIN" ? 0 : undefined
   }
 }
 
-/** What makes a socket hand over each read at once, and stay open after the last. */
+/** The options that make a socket deliver each read at once, and stay open after the last. */
 export interface DirectOptions {
   readonly onread: OnReadOpts
   readonly allowHalfOpen: true
 }
 
-export interface DirectSource extends Source {
+export interface DirectOutput extends OutputEnd {
   /** Gives the first bytes that are there, and keeps them for the reader. */
   readonly peek: () => Buffer
 }
 
-/** An outlet that holds no bytes back, so that it can read past its socket whenever it must. The socket owns `fd`. */
-export const directSource = (fd: number, open: (options: DirectOptions) => Socket): DirectSource => {
+/**
+ * Makes an output that buffers nothing, so that a drain can read `fd` directly and keep the order. The socket owns
+ * `fd`.
+ */
+export const directOutput = (fd: number, open: (options: DirectOptions) => Socket): DirectOutput => {
   let reader: { readonly onData: (bytes: Buffer) => void; readonly onEnd: (() => void) | undefined } | undefined
   let peeked: Buffer | undefined
   let paused = false
   let ended = false
 
   const deliver = (count: number): true => {
-    reader?.onData(lent.subarray(0, count))
+    reader?.onData(readBuffer.subarray(0, count))
     return true
   }
-  const socket = open({ onread: { buffer: lent, callback: deliver }, allowHalfOpen: true }).pause()
+  const socket = open({ onread: { buffer: readBuffer, callback: deliver }, allowHalfOpen: true }).pause()
 
   const finish = (): void => {
     if (ended) return
@@ -67,7 +69,7 @@ export const directSource = (fd: number, open: (options: DirectOptions) => Socke
   socket.on("end", drain).on("end", finish).on("error", finish)
 
   return {
-    peek: () => (peeked ??= Buffer.from(lent.subarray(0, socket.destroyed ? 0 : (readNow(fd) ?? 0)))),
+    peek: () => (peeked ??= Buffer.from(readBuffer.subarray(0, socket.destroyed ? 0 : (readNow(fd) ?? 0)))),
     read: (onData, onEnd) => {
       reader = { onData, onEnd }
       if (peeked?.length) onData(peeked)
@@ -81,7 +83,7 @@ export const directSource = (fd: number, open: (options: DirectOptions) => Socke
       paused = false
       if (reader !== undefined && !ended) socket.resume()
     },
-    // Never at once: the caller may be inside an `onData`, where the buffer is still on loan.
+    // The drain is deferred, because the caller may be inside an `onData` that is still using the buffer.
     drain: () => Promise.resolve().then(drain),
     descriptor: () => (ended || socket.destroyed ? undefined : fd),
     setRef: (ref) => void (ref ? socket.ref() : socket.unref()),
@@ -89,14 +91,14 @@ export const directSource = (fd: number, open: (options: DirectOptions) => Socke
   }
 }
 
-/** Milliseconds between tries at a full descriptor, at the most. */
+/** The longest pause between two tries to write to a full descriptor, in milliseconds. */
 const longestPause = 50
 
 /**
  * Writes to a descriptor whose readiness the runtime will not report, by trying again after growing pauses. Each write
  * asks for the descriptor anew and is synchronous, so none can land in a file that has since been given its number.
  */
-export const pollingSink = (descriptor: () => number | undefined, onClose?: () => void): Sink => {
+export const pollingInput = (descriptor: () => number | undefined, onClose?: () => void): InputEnd => {
   let timer: NodeJS.Timeout | undefined
   let ref = true
   const tryWrite = (bytes: Buffer, done: (error?: Error) => void, pause: number): void => {
@@ -121,18 +123,18 @@ export const pollingSink = (descriptor: () => number | undefined, onClose?: () =
       done(error)
     },
   })
-  return { ...streamSink(stream), setRef: (value) => void (ref = value) }
+  return { ...streamInput(stream), setRef: (value) => void (ref = value) }
 }
 
 /** Takes over the reading end of a pipe. Node, but not Bun, calls `onHangup` as soon as it finds no writer left. */
-export const pipeSource = (fd: number, onHangup: () => void): Source => {
+export const pipeOutput = (fd: number, onHangup: () => void): OutputEnd => {
   if (bun === undefined) {
-    return directSource(fd, (options) => new Socket({ ...options, fd, writable: false }).on("end", onHangup))
+    return directOutput(fd, (options) => new Socket({ ...options, fd, writable: false }).on("end", onHangup))
   }
   // Bun's sockets cannot read pipes. This stream reads from a copy of the descriptor, and can be unref'd only if ref'd.
   const stream: Readable & { ref?: () => void } = Readable.fromWeb(bun.file(fd).stream())
   stream.ref?.()
-  const source = streamSource([stream], () => fd)
+  const source = streamOutput([stream], () => fd)
   return {
     ...source,
     close: () => {
@@ -143,9 +145,9 @@ export const pipeSource = (fd: number, onHangup: () => void): Source => {
 }
 
 /** Takes over the writing end of a pipe. */
-export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink => {
+export const pipeInput = (fd: number, onClosed: () => void = () => {}): InputEnd => {
   if (bun !== undefined) {
-    return pollingSink(
+    return pollingInput(
       () => fd,
       () => {
         closeSync(fd)
@@ -154,9 +156,9 @@ export const pipeSink = (fd: number, onClosed: () => void = () => {}): Sink => {
     )
   }
   const socket = new Socket({ fd, readable: false }).on("close", onClosed)
-  const sink = streamSink(socket)
-  // What the kernel takes at once goes past the stream, which would cost more than a small write itself.
-  const writeNow: Sink["writeNow"] = (bytes, done) => {
+  const sink = streamInput(socket)
+  // Bytes that the kernel takes at once bypass the stream, whose overhead is greater than a small write.
+  const writeNow: InputEnd["writeNow"] = (bytes, done) => {
     const taken = socket.writable && socket.writableLength === 0 ? attempt(() => writeSync(fd, bytes)) : undefined
     if (taken === bytes.length) done(true)
     else sink.writeNow(bytes.subarray(taken), done)

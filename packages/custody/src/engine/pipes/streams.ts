@@ -1,10 +1,25 @@
-// The host's ends of a child's descriptors, where the runtime has made streams of them.
+// The host's ends of a child's descriptors, and how to make them from the runtime's streams.
 import type { Readable, Stream, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
 import { Effect, Predicate } from "effect"
-import type { Sink, Source } from "./ends.ts"
+import type { TreeInput, TreeOutput } from "../Engine.ts"
 
-/** More than the kernel holds for one pipe or socket, so a drain that has read this much has all that was there. */
+/** The host's end of one of the child's descriptors. */
+interface End {
+  readonly setRef: (ref: boolean) => void
+  readonly close: () => void
+}
+
+export interface InputEnd extends TreeInput, End {}
+
+export interface OutputEnd extends TreeOutput, End {
+  /** Delivers what has been written so far, even while paused. */
+  readonly drain: () => Promise<void>
+  /** The descriptor's number, while it may still have writers and if the runtime exposes it. */
+  readonly descriptor: () => number | undefined
+}
+
+/** The kernel buffers fewer bytes than this for a pipe or socket, so a drain may stop once it has read this many. */
 export const drainLimit = 2 << 20
 
 /** Sets whether a stream keeps the event loop alive. Bun counts such calls, so only changes are passed on. */
@@ -22,8 +37,8 @@ const descriptorOf = (stream: Stream | undefined): number | undefined => {
   return Predicate.hasProperty(handle, "fd") && Predicate.isNumber(handle.fd) && handle.fd >= 0 ? handle.fd : undefined
 }
 
-/** An outlet for one stream, or for several that are to be read as one. */
-export const streamSource = (streams: ReadonlyArray<Readable>, descriptor?: () => number | undefined): Source => {
+/** Makes an output from one stream, or from several that are to be read as one. */
+export const streamOutput = (streams: ReadonlyArray<Readable>, descriptor?: () => number | undefined): OutputEnd => {
   let reader: { readonly onData: (bytes: Buffer) => void; readonly onEnd: (() => void) | undefined } | undefined
   let paused = false
   let draining = 0
@@ -87,10 +102,11 @@ const longestBurst = 5
 let burstBegan: number | undefined
 
 /**
- * A write that the kernel takes at once is over before the loop turns, so a run of them would starve every timer. It is
- * the write that is held back: held back itself, the news of its success could come after the exit that it caused.
+ * Lets the event loop run during a burst of writes. A write that the kernel takes at once completes within the same
+ * turn, so a run of them would starve every timer. This delays the write and not its callback, because a delayed
+ * callback could come after the exit that the write has caused.
  */
-const takeTurns = (stream: Writable): void => {
+const yieldDuringBurst = (stream: Writable): void => {
   if (burstBegan === undefined) {
     burstBegan = performance.now()
     void setImmediate().then(() => (burstBegan = undefined))
@@ -100,32 +116,32 @@ const takeTurns = (stream: Writable): void => {
   }
 }
 
-/** Makes an inlet's `write` from its `writeNow`. */
-export const inOrder =
-  (writeNow: Sink["writeNow"]): Sink["write"] =>
+/** Makes an input's `write` from its `writeNow`. */
+export const writeFrom =
+  (writeNow: InputEnd["writeNow"]): InputEnd["write"] =>
   (...chunks) =>
     Effect.callback<boolean>((resume) => {
       for (const chunk of chunks.slice(0, -1)) writeNow(chunk, () => {})
       writeNow(chunks.at(-1) ?? new Uint8Array(), (taken) => resume(Effect.succeed(taken)))
     })
 
-/** An inlet for a stream. */
-export const streamSink = (stream: Writable): Sink => {
+/** Makes an input from a stream. */
+export const streamInput = (stream: Writable): InputEnd => {
   const waiting = new Set<(taken: boolean) => void>()
   const refuseAll = (): void => waiting.forEach((settle) => settle(false))
   stream.on("error", refuseAll).on("close", refuseAll)
-  const writeNow: Sink["writeNow"] = (bytes, done) => {
+  const writeNow: InputEnd["writeNow"] = (bytes, done) => {
     if (!stream.writable) return done(false)
     const settle = (taken: boolean): void => {
       if (waiting.delete(settle)) done(taken)
     }
     waiting.add(settle)
-    takeTurns(stream)
+    yieldDuringBurst(stream)
     // A write that is cut short by the stream's destruction is reported without an error.
     stream.write(bytes, (error) => settle(!error && !stream.destroyed))
   }
   return {
-    write: inOrder(writeNow),
+    write: writeFrom(writeNow),
     writeNow,
     end: Effect.sync(() => {
       if (stream.writable) stream.end()

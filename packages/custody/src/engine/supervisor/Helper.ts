@@ -2,7 +2,7 @@
 import { type ChildProcess, spawn } from "node:child_process"
 import { Predicate } from "effect"
 import { errnoOf } from "../../model/errno.ts"
-import { needRoomToSpawn } from "../headroom.ts"
+import { needRoomToSpawn } from "../descriptorLimit.ts"
 import { inheritedMarker } from "../marker.ts"
 import type { Stdio } from "../spawn.ts"
 import { withExecutable } from "../binary.ts"

@@ -1,9 +1,8 @@
 // A job's input. The keeper takes one chunk at a time and says when the kernel has it, until the host has the pipe itself.
 import { Effect } from "effect"
-import type { Inlet } from "../Engine.ts"
-import type { Sink } from "../pipes/ends.ts"
-import { pipeSink } from "../pipes/descriptors.ts"
-import { inOrder } from "../pipes/streams.ts"
+import type { TreeInput } from "../Engine.ts"
+import { writeFrom, type InputEnd } from "../pipes/streams.ts"
+import { pipeInput } from "../pipes/descriptors.ts"
 import { Command, frame, maxChunk } from "./commands.ts"
 import { KeeperPipe } from "./KeeperPipe.ts"
 import type { Link } from "./Link.ts"
@@ -14,13 +13,13 @@ interface Write {
   readonly done: (taken: boolean) => void
 }
 
-export class KeeperInlet implements Inlet {
+export class KeeperInlet implements TreeInput {
   readonly pipe: KeeperPipe
   readonly end: Effect.Effect<void>
   private readonly send: Link["send"]
   /** The keeper has a chunk of the first. */
   private readonly queue: Array<Write> = []
-  private direct: Sink | undefined
+  private direct: InputEnd | undefined
   private directWrites = 0
   private isHeld = true
   private state: "open" | "ending" | "closed" = "open"
@@ -40,14 +39,14 @@ export class KeeperInlet implements Inlet {
     return this.queue.length > 0
   }
 
-  readonly writeNow: Inlet["writeNow"] = (chunk, done) => {
+  readonly writeNow: TreeInput["writeNow"] = (chunk, done) => {
     if (this.state !== "open" || chunk.length === 0) return done(this.state === "open")
     this.pipe.note(chunk.length)
     if (this.direct !== undefined) this.writeDirectly(this.direct, { rest: chunk, done })
     else if (this.queue.push({ rest: chunk, done }) === 1) this.sendNext()
   }
 
-  readonly write: Inlet["write"] = inOrder(this.writeNow)
+  readonly write: TreeInput["write"] = writeFrom(this.writeNow)
 
   /** Takes the keeper's answer. Gives `false` if none was due. */
   written(taken: boolean): boolean {
@@ -81,13 +80,13 @@ export class KeeperInlet implements Inlet {
     const write = this.queue[0]
     if (write === undefined) return this.endIfIdle()
     const fd = this.pipe.openIfBusy()
-    if (fd !== undefined) return this.takeOver(pipeSink(fd))
+    if (fd !== undefined) return this.takeOver(pipeInput(fd))
     this.send(frame(Command.input, [], write.rest.subarray(0, maxChunk)))
     write.rest = write.rest.subarray(maxChunk)
   }
 
   /** No write is answered before all are queued, since whoever is answered may write again at once. */
-  private takeOver(direct: Sink): void {
+  private takeOver(direct: InputEnd): void {
     const writes = this.queue.splice(0)
     const parts = writes.map(({ rest }) => rest)
     const rest = (parts.length === 1 && parts[0]) || Buffer.concat(parts)
@@ -96,7 +95,7 @@ export class KeeperInlet implements Inlet {
     this.writeDirectly(direct, { rest, done: (taken) => writes.forEach(({ done }) => done(taken)) })
   }
 
-  private writeDirectly(direct: Sink, { rest, done }: Write): void {
+  private writeDirectly(direct: InputEnd, { rest, done }: Write): void {
     this.directWrites++
     direct.writeNow(rest, (taken) => {
       this.directWrites--

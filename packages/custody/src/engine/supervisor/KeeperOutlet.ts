@@ -1,8 +1,8 @@
 // One stream of a job's output. It comes through the keeper, until the host has the pipe itself.
 import { Effect } from "effect"
-import type { Outlet } from "../Engine.ts"
-import type { Source } from "../pipes/ends.ts"
-import { pipeSource } from "../pipes/descriptors.ts"
+import type { TreeOutput } from "../Engine.ts"
+import type { OutputEnd } from "../pipes/streams.ts"
+import { pipeOutput } from "../pipes/descriptors.ts"
 import { Command, frame } from "./commands.ts"
 import { KeeperPipe } from "./KeeperPipe.ts"
 import type { Link } from "./Link.ts"
@@ -10,7 +10,7 @@ import type { Link } from "./Link.ts"
 /** Bytes that may wait here before the pipe is left unread. A short pause then costs no message. */
 const slack = 64 * 1024
 
-export class KeeperOutlet implements Outlet {
+export class KeeperOutlet implements TreeOutput {
   /** Whether all has come that there will be. */
   ended = false
   readonly pipe: KeeperPipe
@@ -18,7 +18,7 @@ export class KeeperOutlet implements Outlet {
   private readonly link: Pick<Link, "send" | "request">
   private readonly onEnded: () => void
   /** The host's own end. It is not read before the keeper has stopped reading. */
-  private direct: Source | undefined
+  private direct: OutputEnd | undefined
   private isDirect = false
   private isHeld = true
   private readonly queue: Array<Buffer> = []
@@ -40,7 +40,7 @@ export class KeeperOutlet implements Outlet {
     return !this.ended && !this.isDirect
   }
 
-  readonly read: Outlet["read"] = (onData, onEnd) => {
+  readonly read: TreeOutput["read"] = (onData, onEnd) => {
     this.onData = onData
     this.onEnd = onEnd
     this.flush(false)
@@ -59,7 +59,7 @@ export class KeeperOutlet implements Outlet {
   relay(bytes: Buffer): void {
     this.push(bytes)
     const fd = this.pipe.openIfBusy()
-    if (fd !== undefined) this.takeOver(pipeSource(fd, () => {}))
+    if (fd !== undefined) this.takeOver(pipeOutput(fd, () => {}))
   }
 
   /** Delivers all that has come or is in the host's end, even while paused. */
@@ -81,7 +81,7 @@ export class KeeperOutlet implements Outlet {
     this.onEnded()
   }
 
-  private takeOver(direct: Source): void {
+  private takeOver(direct: OutputEnd): void {
     this.direct = direct
     direct.setRef(this.isHeld)
     this.link.request(frame(Command.take, [this.pipe.fd]), () => {

@@ -1,8 +1,8 @@
 // The leaders of a job's stages, as far as the keeper has told of them.
 import { signalName } from "../../model/signals.ts"
 import type { LeaderExit, TreeExit } from "../Engine.ts"
-import { treeExit } from "../stages.ts"
 import { killUnsupervised } from "./lastResort.ts"
+import { treeExit } from "../treeParts.ts"
 
 interface Leader {
   readonly pid: number

@@ -4,21 +4,18 @@ import { attempt } from "../../model/attempt.ts"
 import { errnoName } from "../../model/errno.ts"
 import { signalNumber } from "../../model/signals.ts"
 import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
-import { listeningPorts, wantsInput } from "../inspect/index.ts"
-import { type Landmarks, withTraits } from "../inspect/traits.ts"
 import { ptsPath, readArgv } from "../procfs.ts"
-import { reactionsOf } from "../reactions.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
 import type { Session } from "./Session.ts"
+import { inspectTree } from "../inspect/index.ts"
 
 const pairs = (words: ReadonlyArray<number>): ReadonlyArray<readonly [number, number]> =>
   Arr.chunksOf(words, 2).map(([first, second = 0]) => [first, second])
 
-const toMember = ([pid, ppid]: readonly [number, number]): Member => ({
-  pid,
-  ppid,
-  argv: attempt(() => readArgv(pid)) ?? [""],
+const withArgv = (member: Omit<Member, "argv">): Member => ({
+  ...member,
+  argv: attempt(() => readArgv(member.pid)) ?? [""],
 })
 
 const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => ({
@@ -46,18 +43,19 @@ const terminalOf = (session: Session): Terminal => ({
 /** The session must have got as far as `forked`. */
 export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; readonly meter: Meter } => {
   const { io } = spec
-  const listed = Effect.map(
+  const list = Effect.map(
     session.ask(() => frame(Command.members)),
-    pairs,
+    (words) => pairs(words).map(([pid, ppid]) => ({ pid, ppid })),
   )
-  const pids = Effect.map(listed, (members) => members.map(([pid]) => pid))
-  const meter = new Meter(spec, { pids, over: () => session.over, reaped: () => session.reaped })
+  const members = Effect.map(list, (found) => found.map(withArgv))
+  const pids = Effect.map(list, (found) => found.map(({ pid }) => pid))
+  const meter = new Meter(spec, { pids, isOver: () => session.over, reaped: () => session.reaped })
   const outlets = [...session.outlets.values()]
-  const landmarks = (): Landmarks => ({
+  const context = {
     leaders: session.leaders.pids,
     input: procName(io, session.input),
-    outputs: outlets.map(({ pipe }) => procName(io, pipe.address?.inode ?? session.input)),
-  })
+    outputs: () => outlets.map(({ pipe }) => procName(io, pipe.address?.inode ?? session.input)),
+  }
   const tree: Tree = {
     pid: session.pid,
     engine: "supervisor",
@@ -68,18 +66,10 @@ export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; r
       session.until(() => session.leaderExited),
       () => session.exit,
     ),
-    members: Effect.map(listed, (members) => members.map(toMember)),
-    processes: Effect.map(listed, (members) => members.map(toMember).map(withUsage)),
-    traits: Effect.flatMap(listed, (members) => withTraits(members.map(toMember), landmarks())),
+    ...inspectTree({ ...context, members, list }),
+    processes: Effect.map(members, (found) => found.map(withUsage)),
     // Once supervision is lost, the keeper's account is incomplete.
     usage: Effect.map(meter.usage, (usage) => (session.over && !session.leaderExited ? {} : usage)),
-    reactions: (signal) =>
-      Effect.map(listed, (members) =>
-        reactionsOf(
-          members.map(([pid, ppid]) => ({ pid, ppid })),
-          signal,
-        ),
-      ),
     overLimit: meter.overLimit,
     emptied: session.until(() => session.phase === "emptied"),
     signal: (signal, target) => {
@@ -97,8 +87,6 @@ export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; r
     ),
     release: (released) => Effect.asVoid(session.release(pidWords(released))),
     setHeld: (held) => Effect.asVoid(session.setHeld(held)),
-    ports: Effect.flatMap(pids, (found) => listeningPorts(found)),
-    wantsInput: Effect.flatMap(pids, (found) => wantsInput(found, procName(io, session.input))),
     onDiagnostic: (listener) => session.onDiagnostic(listener),
   }
   return { tree, meter }

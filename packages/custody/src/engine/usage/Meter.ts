@@ -1,4 +1,5 @@
-// What one tree uses, from samples of its members and from what its engine knows of those that have ended.
+// Measures a tree's CPU time and memory, from samples of its members and from the engine's account of those that have
+// ended.
 import { Deferred, Effect } from "effect"
 import { attempt } from "../../model/attempt.ts"
 import { readStat, type Stat } from "../procfs.ts"
@@ -13,16 +14,18 @@ export interface Reaped {
   readonly largest: number
 }
 
-export interface Source {
+export interface MeterSource {
   /** The living members, parents first, so that a child that is reaped meanwhile is never counted twice. */
   readonly pids: Effect.Effect<ReadonlyArray<number>>
   /** Whether the tree is known to have emptied. */
-  readonly over: () => boolean
-  /** As of the last listing. Without it, what ended after the last sample is unknown. */
+  readonly isOver: () => boolean
+  /**
+   * The account as of the last listing. Without it, the usage of members that ended after the last sample is unknown.
+   */
   readonly reaped?: () => Reaped
 }
 
-/** Final figures that rest on samples alone are given only if those span this many milliseconds. */
+/** Final figures that come from samples alone are reported only if the samples span this many milliseconds. */
 const shortestSpan = 1000
 
 /** Adds a member's own figures. */
@@ -34,23 +37,25 @@ export const withUsage = (member: Member): Member & MemberUsage => {
 const totalCpu = (stat: Stat): number => stat.cpu + stat.reapedCpu
 
 export class Meter {
-  private readonly source: Source
+  private readonly source: MeterSource
   private readonly limit: number
   private readonly stopSampling: (() => void) | undefined
-  private readonly passed = Deferred.makeUnsafe<number>()
+  private readonly limitExceeded = Deferred.makeUnsafe<number>()
   private readonly began = performance.now()
   private span = 0
   private last: ReadonlyArray<Stat> = []
-  /** The members whose memory `memory` is. A sample that fails leaves it, so that the next one measures again. */
+  /**
+   * The members that `memory` was measured for. A failed sample leaves this unchanged, so the next one measures again.
+   */
   private measured: ReadonlyArray<Stat> = []
-  /** The time of the members that were reaped outside the tree, as last seen. */
+  /** The CPU time of the members that were reaped outside the tree, as it was last seen. */
   private departedCpu = 0
   private cpu = 0
   private memory = 0
   private peak = 0
   private queue: Promise<unknown> = Promise.resolve()
 
-  constructor({ measure, maxMemory }: Spec, source: Source) {
+  constructor({ measure, maxMemory }: Spec, source: MeterSource) {
     this.source = source
     this.limit = maxMemory ?? Infinity
     if (measure !== true && maxMemory === undefined) return
@@ -60,10 +65,10 @@ export class Meter {
     })
   }
 
-  readonly overLimit: Effect.Effect<number> = Deferred.await(this.passed)
+  readonly overLimit: Effect.Effect<number> = Deferred.await(this.limitExceeded)
 
   readonly usage: Effect.Effect<Usage> = Effect.suspend(() =>
-    this.source.over()
+    this.source.isOver()
       ? Effect.succeed(this.figures())
       : Effect.promise(() =>
           this.sample().then(
@@ -79,14 +84,14 @@ export class Meter {
 
   private figures(): Usage {
     const reaped = this.source.reaped?.()
-    const memory = this.source.over() ? 0 : this.memory
+    const memory = this.source.isOver() ? 0 : this.memory
     if (reaped === undefined && memory === 0 && this.span < shortestSpan) return { memory }
     const cpu = Math.max(this.cpu, reaped?.cpu ?? 0)
     if (this.stopSampling === undefined) return { cpu, memory }
     return { cpu, memory, peakMemory: Math.max(this.peak, reaped?.largest ?? 0) }
   }
 
-  /** Samples take turns, since each builds on the one before. */
+  /** Samples run one after another, since each builds on the one before. */
   private sample(): Promise<boolean> {
     const sampled = this.queue.then(() => this.takeSample())
     this.queue = sampled.catch(() => {})
@@ -103,7 +108,7 @@ export class Meter {
     const { stats, reaped } = await this.list()
     const before = this.measured
     this.countCpu(stats, reaped)
-    if (this.source.over()) this.close()
+    if (this.source.isOver()) this.close()
     if (stats.length > 0) this.span = performance.now() - this.began
     const same = (stat: Stat, old: Stat | undefined): boolean =>
       stat.pid === old?.pid && stat.residentPages === old.residentPages && totalCpu(stat) === totalCpu(old)
@@ -115,8 +120,8 @@ export class Meter {
     this.memory = memory
     this.measured = stats
     this.peak = Math.max(this.peak, memory)
-    if (memory > this.limit) Deferred.doneUnsafe(this.passed, Effect.succeed(memory))
-    // Every tree changes from nothing to something, which is no sign that it is busy.
+    if (memory > this.limit) Deferred.doneUnsafe(this.limitExceeded, Effect.succeed(memory))
+    // The first sample always finds a change, which does not show that the tree is busy.
     return before.length > 0
   }
 

@@ -1,15 +1,15 @@
 // How much memory processes hold, from Linux's /proc.
 import { readFile } from "node:fs/promises"
-import { readProc, type Stat } from "../procfs.ts"
+import { fieldOf, readProc, type Stat } from "../procfs.ts"
 
 const bytesOf = (text: string | undefined, field: string): number | undefined => {
-  const kibibytes = new RegExp(`^${field}:\\s*(\\d+)`, "m").exec(text ?? "")?.[1]
+  const kibibytes = fieldOf(text, field)
   return kibibytes === undefined ? undefined : Number(kibibytes) * 1024
 }
 
 let pageSize: number | undefined
 
-/** Node does not tell it, but /proc gives our own size both in bytes and in pages. */
+/** Node does not expose the page size, but `/proc` gives the host's own size both in bytes and in pages. */
 const readPageSize = (): number => {
   const ratio = (bytesOf(readProc("self/status"), "VmSize") ?? 0) / Number.parseInt(readProc("self/statm") ?? "")
   return ratio > 0 ? 2 ** Math.round(Math.log2(ratio)) : 4096
@@ -18,11 +18,13 @@ const readPageSize = (): number => {
 /** A process's resident bytes, those that it shares included. */
 export const residentOf = ({ residentPages }: Stat): number => residentPages * (pageSize ??= readPageSize())
 
-/** Each page is divided among the processes that map it. The kernel walks them all, so this is kept off the event loop. */
+/**
+ * A process's proportional share (PSS) of its pages. The kernel walks every page for this, so the read is asynchronous.
+ */
 const shareOf = (stat: Stat): Promise<number> =>
   readFile(`/proc/${stat.pid}/smaps_rollup`, "latin1").then(
     (text) => bytesOf(text, "Pss") ?? 0,
-    // Where a process that lives will not tell, it counts in full.
+    // A living process whose share cannot be read counts with its whole resident size.
     (error) => (error.code === "ESRCH" || readProc(`${stat.pid}/statm`) === undefined ? 0 : residentOf(stat)),
   )
 

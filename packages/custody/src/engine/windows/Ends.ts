@@ -3,13 +3,12 @@ import { type ChildProcess, spawn } from "node:child_process"
 import { Duplex, Readable, Writable } from "node:stream"
 import { errnoOf } from "../../model/errno.ts"
 import type { Pipes } from "../Engine.ts"
-import type { Sink, Source } from "../pipes/ends.ts"
-import { streamSink, streamSource } from "../pipes/streams.ts"
+import { type InputEnd, type OutputEnd, streamInput, streamOutput } from "../pipes/streams.ts"
 import { helperFolder } from "./Keeper.ts"
 
 export class Ends {
-  readonly inputs = new Map<number, Sink>()
-  readonly outputs = new Map<number, Source>()
+  readonly inputs = new Map<number, InputEnd>()
+  readonly outputs = new Map<number, OutputEnd>()
   private readonly readable: Array<Readable> = []
   private standby: ChildProcess | undefined
 
@@ -18,9 +17,9 @@ export class Ends {
       const stream = stdio?.[fd]
       // A child that has finished writing may still want to read.
       if (kind === "duplex" && stream instanceof Duplex) stream.allowHalfOpen = true
-      if (kind !== "output" && stream instanceof Writable) this.inputs.set(fd, streamSink(stream))
+      if (kind !== "output" && stream instanceof Writable) this.inputs.set(fd, streamInput(stream))
       if (kind !== "input" && stream instanceof Readable) {
-        this.outputs.set(fd, streamSource([stream]))
+        this.outputs.set(fd, streamOutput([stream]))
         this.readable.push(stream)
       }
     })

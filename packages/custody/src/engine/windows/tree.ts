@@ -1,15 +1,12 @@
 // A job object, as a tree.
 import { Array as Arr, Deferred, Effect } from "effect"
 import type { Delivery, LeaderExit, Member, Spec, Target, Tree, Usage } from "../Engine.ts"
-import { listeningPorts, wantsInput } from "../inspect/index.ts"
-import { makeDiagnostics } from "../node/diagnostics.ts"
-import { withoutTraits } from "../inspect/traits.ts"
-import { makePoller } from "../node/poller.ts"
-import { treeExit } from "../stages.ts"
+import { makeDiagnostics, makePoller, treeExit, withDescendants } from "../treeParts.ts"
 import { wordsOf } from "../windowsCommand/quoting.ts"
 import type { Ends } from "./Ends.ts"
 import type { Keeper, Listed, Listing } from "./Keeper.ts"
 import { codes, exitOf } from "./signals.ts"
+import { inspectTree } from "../inspect/index.ts"
 
 interface Parts {
   readonly binary: string
@@ -17,19 +14,6 @@ interface Parts {
   readonly ends: Ends
   /** One for each stage. */
   readonly leaders: Arr.NonEmptyReadonlyArray<number>
-}
-
-/** These members, and those of their descendants that the owner has not been shown. */
-const withUnseenDescendants = (
-  members: ReadonlyArray<Listed>,
-  targets: ReadonlyArray<number>,
-  shown: ReadonlyArray<number>,
-): ReadonlySet<number> => {
-  const found = new Set(targets)
-  for (const parent of found) {
-    for (const { pid, ppid } of members) if (ppid === parent && !shown.includes(pid)) found.add(pid)
-  }
-  return found
 }
 
 /** Gives the tree, and what must be called just before its keeper is closed. */
@@ -42,7 +26,8 @@ export const makeTree = (
   const sent = new Set<NodeJS.Signals>()
   let held = true
   let emptied = false
-  let shown: ReadonlyArray<number> = []
+  /** The last listing that the owner has seen. A release also covers the descendants that were born after it. */
+  let shown: ReadonlySet<number> = new Set()
   let last: Listing = { cpu: 0, peak: 0, members: [] }
 
   const list = (named: boolean): Effect.Effect<ReadonlyArray<Listed>> =>
@@ -55,9 +40,11 @@ export const makeTree = (
     [spec.argv, ...(spec.pipeTo ?? [])][leaders.indexOf(pid)] ?? (line === undefined ? [program] : wordsOf(line))
 
   const processes = Effect.map(list(true), (found) => {
-    shown = found.map(({ pid }) => pid)
+    shown = new Set(found.map(({ pid }) => pid))
     return found.map((one) => ({ pid: one.pid, ppid: one.ppid, argv: argvOf(one), cpu: one.cpu, memory: one.memory }))
   })
+
+  const members = Effect.map(processes, (found) => found.map(({ pid, ppid, argv }) => ({ pid, ppid, argv })))
 
   const leaderExit = (pid: number): Effect.Effect<LeaderExit> =>
     Effect.raceFirst(
@@ -93,9 +80,12 @@ export const makeTree = (
 
   /** A child that is born while its parent is being released is found by the next listing. */
   const release = Effect.fnUntraced(function* (targets: ReadonlyArray<number>) {
-    for (let found = new Set(targets), round = 0; round < 16; round++) {
+    for (let found: ReadonlySet<number> = new Set(targets), round = 0; round < 16; round++) {
       const members = yield* list(false)
-      found = new Set(withUnseenDescendants(members, [...found], shown))
+      found = withDescendants(
+        found,
+        members.filter(({ pid }) => !shown.has(pid)),
+      )
       const pids = members.map(({ pid }) => pid).filter((pid) => found.has(pid))
       if (pids.length === 0) break
       ends.keepOutputsOpen(binary, diagnostics.report)
@@ -112,13 +102,8 @@ export const makeTree = (
     outputs: ends.outputs,
     terminal: undefined,
     exit,
-    members: Effect.map(processes, (found) => found.map(({ pid, ppid, argv }) => ({ pid, ppid, argv }))),
+    ...inspectTree({ leaders, input: undefined, outputs: () => [], members, list: list(false) }),
     processes,
-    traits: Effect.map(processes, withoutTraits),
-    reactions: () =>
-      Effect.map(list(false), (found) =>
-        found.map(({ pid, ppid }) => ({ pid, ppid, handles: false, isForeground: false, isInteractiveShell: false })),
-      ),
     usage: Effect.map(list(false), (found): Usage => ({
       cpu: last.cpu,
       memory: found.reduce((sum, { memory }) => sum + memory, 0),
@@ -142,8 +127,6 @@ export const makeTree = (
         poller.hurry()
         return Effect.asVoid(keeper.ask("let-go", !value))
       }),
-    ports: Effect.flatMap(list(false), (found) => listeningPorts(found.map(({ pid }) => pid))),
-    wantsInput: wantsInput([], ""),
     onDiagnostic: diagnostics.listen,
   }
   return { tree, beforeClose: () => void sent.add("SIGKILL") }

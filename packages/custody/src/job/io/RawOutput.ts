@@ -1,7 +1,7 @@
 // A job's outputs as the spawners give them: exact, apart, and read until their last writer has gone.
 import { Effect } from "effect"
 import type { Plan } from "../../command/Plan.ts"
-import type { Outlet, Tree } from "../../engine/Engine.ts"
+import type { TreeOutput, Tree } from "../../engine/Engine.ts"
 import { holdsPipe, waitsToWrite } from "../../engine/inspect/pipeHolders.ts"
 import { Relay } from "../../output/Relay.ts"
 import type { Entry } from "../Entry.ts"
@@ -13,12 +13,12 @@ type Reader = Relay<{ readonly data: Buffer }>
 /** As on the stock layer. The allocator maps and unmaps anything much larger, and pays a fault for each page. */
 const largestChunk = 64 << 10
 
-const readerOf = (outlet: Outlet, onEnd: () => void): Reader => {
+const readerOf = (output: TreeOutput, onEnd: () => void): Reader => {
   let paused = false
   const brake = (behind: boolean): void => {
     if (behind === paused) return
     paused = behind
-    outlet[behind ? "pause" : "resume"]()
+    output[behind ? "pause" : "resume"]()
   }
   // A MiB is more than Node's socket and streams hold together, so what finishes unread on the stock layers does here.
   const reader: Reader = new Relay(brake, [1 << 20, 16 << 20])
@@ -26,7 +26,7 @@ const readerOf = (outlet: Outlet, onEnd: () => void): Reader => {
     for (let at = 0; at < lent.length; at += largestChunk)
       reader.append({ data: Buffer.from(lent.subarray(at, at + largestChunk)) })
   }
-  outlet.read(onData, () => {
+  output.read(onData, () => {
     reader.end()
     onEnd()
   })

@@ -1,7 +1,7 @@
 // Who gets a stop's first signal, and when. A program should get the chance that its own operator would give it: one
 // signal, while its helpers are still alive.
 import { Clock, Effect, Schedule, type Scope, Semaphore } from "effect"
-import type { Reaction, Target, Tree } from "../../engine/Engine.ts"
+import type { SignalHandling, Target, Tree } from "../../engine/Engine.ts"
 import { HeldInputs } from "../../engine/files/holdInputs.ts"
 import type { StopOrder } from "../../model/stopping.ts"
 
@@ -25,9 +25,10 @@ const parentsShare = 0.8
 /** Milliseconds after a member's death in which a signal that its parent passed on may still arrive or take effect. */
 const settleTime = 250
 
-type Listing = ReadonlyMap<number, Reaction>
+type Listing = ReadonlyMap<number, SignalHandling>
 
-const byPid = (members: ReadonlyArray<Reaction>): Listing => new Map(members.map((member) => [member.pid, member]))
+const byPid = (members: ReadonlyArray<SignalHandling>): Listing =>
+  new Map(members.map((member) => [member.pid, member]))
 
 interface Turn {
   /** The tree as the stop found it. A handler may be gone once it has run, and an orphan no longer names its parent. */
@@ -41,22 +42,22 @@ interface Turn {
 }
 
 /** A program that listens only once drops its handler when the signal comes, and a second one would kill it. */
-const hasUsedHandler = (member: Reaction, first: Listing): boolean => {
+const hasUsedHandler = (member: SignalHandling, first: Listing): boolean => {
   const before = first.get(member.pid)
   return before?.handles === true && !member.handles && member.program === before.program
 }
 
 /** Whether it has a handler and has run since the stop began, so that another member may have signalled it. */
-const mayHaveHadSignal = ({ pid, switches }: Reaction, first: Listing): boolean => {
+const mayHaveHadSignal = ({ pid, contextSwitches }: SignalHandling, first: Listing): boolean => {
   const before = first.get(pid)
-  return before?.handles === true && (switches === undefined || switches !== before.switches)
+  return before?.handles === true && (contextSwitches === undefined || contextSwitches !== before.contextSwitches)
 }
 
 /**
  * Whether the member's turn has come. It waits for each ancestor that handles the signal, since that one may pass the
  * signal on. A process that was born during the stop is part of a cleanup, and is left alone while its parent lives.
  */
-const isDue = (member: Reaction, { first, living, signalled, isLate, isSettled }: Turn): boolean => {
+const isDue = (member: SignalHandling, { first, living, signalled, isLate, isSettled }: Turn): boolean => {
   const isNew = !first.has(member.pid)
   const mayHaveHadIt = mayHaveHadSignal(member, first)
   let child = first.get(member.pid) ?? member
@@ -67,7 +68,7 @@ const isDue = (member: Reaction, { first, living, signalled, isLate, isSettled }
     if (parent === undefined) break
     const lives = living.has(parent.pid)
     isOrphan ||= !lives
-    if (!parent.isInteractiveShell && !parent.passesItTwice) {
+    if (!parent.isInteractiveShell && !parent.forwardsSignalTwice) {
       if (isNew && !isOrphan && (signalled.has(parent.pid) || (parent.handles && first.has(parent.pid)))) return false
       if (parent.handles && !child.isForeground && !isLate) {
         if (!isOrphan || (lives && mayHaveHadIt)) return false
@@ -85,8 +86,8 @@ const isDue = (member: Reaction, { first, living, signalled, isLate, isSettled }
  */
 const holdInputs = (
   held: HeldInputs,
-  waiting: ReadonlyArray<Reaction>,
-  due: ReadonlyArray<Reaction>,
+  waiting: ReadonlyArray<SignalHandling>,
+  due: ReadonlyArray<SignalHandling>,
   first: Listing,
 ): void => {
   const written = new Set(due.map(({ outputPipe }) => outputPipe))
@@ -100,7 +101,7 @@ const hangUpAgainAfter = 500
 
 /** Hanging up on a shell also hangs up on its commands, so it waits until they have gone, or nearly the whole grace. */
 const hangUpOnShells = (
-  list: Effect.Effect<ReadonlyArray<Reaction>>,
+  list: Effect.Effect<ReadonlyArray<SignalHandling>>,
   { send, graceUsed }: Asking,
 ): Effect.Effect<unknown> => {
   const hungUpAt = new Map<number, number>()
@@ -124,7 +125,7 @@ export const askToEnd = Effect.fnUntraced(function* (
   asking: Asking,
 ): Effect.fn.Return<Effect.Effect<unknown>, never, Scope.Scope> {
   const { signal, order, everyone, send, passOver, graceUsed } = asking
-  const list = Effect.map(tree.reactions(signal), (all) =>
+  const list = Effect.map(tree.signalHandling(signal), (all) =>
     all.filter(({ pid }) => everyone === "tree" || everyone.includes(pid)),
   )
   const members = order === "together" && tree.terminal === undefined ? [] : yield* list
@@ -136,9 +137,9 @@ export const askToEnd = Effect.fnUntraced(function* (
   yield* Effect.addFinalizer(() => release)
 
   // A wrapper that would pass the signal on twice is not sent it. Its command is, and the wrapper ends with that.
-  const isWrapper = (pid: number): boolean => first.get(pid)?.passesItTwice === true
+  const isWrapper = (pid: number): boolean => first.get(pid)?.forwardsSignalTwice === true
   let lastDeath = { at: 0, left: first.size }
-  const takeTurn = Effect.fnUntraced(function* (now: ReadonlyArray<Reaction>) {
+  const takeTurn = Effect.fnUntraced(function* (now: ReadonlyArray<SignalHandling>) {
     const time = yield* Clock.currentTimeMillis
     const left = now.filter(({ pid }) => first.has(pid)).length
     if (left < lastDeath.left) lastDeath = { at: time, left }

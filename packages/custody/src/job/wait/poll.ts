@@ -1,6 +1,6 @@
 // Asks again and again about what the system does not announce.
 import { Effect, Predicate, Schedule, Semaphore } from "effect"
-import { portWaits } from "../../engine/inspect/index.ts"
+import { portWaits } from "../../engine/inspect/PortWaits.ts"
 import type { Entry } from "../Entry.ts"
 
 const [firstPause, growth, longestPause] = [10, 1.5, 100]

@@ -1,6 +1,6 @@
 // Waits for a port on which one of the job's own processes listens.
 import { Effect } from "effect"
-import { debuggerPorts, isolatedPorts } from "../../engine/inspect/index.ts"
+import { debuggerPorts, isolatedPorts } from "../../engine/inspect/ports.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { isReal, pollPort } from "./poll.ts"
