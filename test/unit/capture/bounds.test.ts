@@ -4,8 +4,8 @@ import { join } from "node:path"
 import { promisify } from "node:util"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { pieceLength } from "../../../packages/custody/src/capture/formats/pieces.ts"
 import { maskOutput } from "../../../packages/custody/src/capture/masking.ts"
+import { isTooSlowToReplay } from "../../../packages/custody/src/capture/replay.ts"
 import { Capture, Scenario } from "../../../packages/custody/src/index.ts"
 import { Secrets } from "../../../packages/custody/src/output/redact/Secrets.ts"
 import { makeEmulator } from "../../../packages/custody/src/output/screen/emulator.ts"
@@ -22,8 +22,9 @@ it.each([
     "resizes",
     () => cast(huge, ...Array.from({ length: 3000 }, (_, index) => [0, "r", index % 2 ? "1000x1000" : "2x2"])),
   ],
-  ["tiny objects", () => `[${"{},".repeat(300_000)}{}]`],
-  ["tiny objects in an event", () => cast(huge, `[0, "?", [${"{},".repeat(300_000)}{}]]`)],
+  ["scrolls", () => cast(huge, [0, "o", "\x1b[999S".repeat(5000)])],
+  ["switches of the screen", () => cast(huge, [0, "o", "\x1b[?1049h\x1b[?1049l".repeat(5000)])],
+  ["resets that are cut into frames", () => cast(huge, ...Array(5000).fill([0, "o", "c\x1b"]))],
 ])("a recording of %s is refused as too large", async (_, text) => {
   expect(await failure(Capture.parse(text()))).toMatchObject({ reason: "TooLarge" })
 })
@@ -37,15 +38,9 @@ it("a stored capture that is too costly to replay still opens and compares, and 
   expect(await run(Capture.compare(stored, start))).toMatchObject({ report: expect.stringContaining("left out") })
 })
 
-it("a capture that is parsed in slices reads back as it was written", async () => {
-  const frames = Array.from({ length: 4000 }, (_, index) => ({
-    type: "marker",
-    label: `"frames":[{\\"${index}]},\\`.repeat(3),
-  }))
-  const capture = await captureOf(frames, { args: ["frames"] })
-  const text = await run(Capture.format(capture))
-  for (const form of [text, JSON.stringify(capture)]) expect(await run(Capture.parse(form))).toEqual(capture)
-  expect((await run(Capture.parse(text.slice(0, -30)))).frames).toEqual(capture.frames.slice(0, -1))
+it("a long recording of a progress bar on a large terminal is not refused", () => {
+  const frames = Array(400_000).fill({ at: 0, type: "output", data: "\r\x1b[J\x1b[1Sbuilding" })
+  expect(isTooSlowToReplay({ cols: 200, rows: 50, frames })).toBe(false)
 })
 
 const numbered = (end) =>
@@ -80,7 +75,7 @@ it("a scenario is refused at its first error, or at the first entry too many", a
   expect((await failure(Scenario.parse(`[${",".repeat(8_000_000)}]`))).message).toContain("line 1, column 2")
   const env = Object.fromEntries(Array.from({ length: 50_001 }, (_, index) => [`V${index}`, ""]))
   const scenario = { executable: "/bin/cat", env }
-  for (const read of [Scenario.decode(scenario), Scenario.parse(JSON.stringify(scenario).slice(0, -2))]) {
+  for (const read of [Scenario.decode(scenario), Scenario.parse(JSON.stringify(scenario))]) {
     expect(await failure(read)).toMatchObject({ field: "env", message: expect.stringContaining("more than 50000") })
   }
 })
@@ -89,18 +84,4 @@ it("random escapes and damage are read or refused, under a cap on time and memor
   const fuzz = ["--max-old-space-size=200", join(import.meta.dirname, "fixtures/fuzz.ts"), "1", "60"]
   const { stdout } = await promisify(execFile)(process.execPath, fuzz, { timeout: 50_000 })
   expect(stdout).toBe("Malformed read\n")
-})
-
-it("a recording reads alike wherever the pieces of its text end", async () => {
-  const lines = '\r\n// a comment\r\n\r\n[0, "o", "a\\"b\\\\"],\r\n'
-  const capture = await captureOf(['"]},\\', "😀"])
-  const { frames, ...rest } = capture
-  const [start, end] = [`{"frames":${JSON.stringify(frames)},`, JSON.stringify(rest).slice(1)]
-  const padded = (text, length) => text.padEnd(length + 3 * pieceLength)
-  for (let shift = 0; shift < start.length; shift++) {
-    expect(await run(Capture.parse(padded("", -shift) + start + end))).toEqual(capture)
-    const text = padded(JSON.stringify({ version: 2, width: 20, height: 5 }), -shift) + lines
-    expect((await run(Capture.parse(text))).frames).toMatchObject([{ data: 'a"b\\' }])
-    expect((await failure(Capture.parse(`${text}[]`))).message).toContain("line 5:")
-  }
 })

@@ -189,6 +189,7 @@ it.each([
   [JSON.stringify({ ...sample, frames: [{ at: -1, type: "marker", label: "" }] }), "frames.0.at"],
   [cast({ ...v2, width: 100_000 }), "line 1, width"],
   [cast(v2, [0, "o", "a"], "[0, broken", [1, "o", "b"]), "line 3: expected an event"],
+  [`${cast(v2)}\r\n// a comment\r\n\r[0, "o", "a"],\r\n[]`, "line 5: expected an event"],
   [cast(v2, [-1, "o", "a"]), "line 2"],
   [cast(v2, [0, "o", 5]), "expected a string"],
   [cast(v2, [0, "r", "99999x99999"]), "line 2, cols"],

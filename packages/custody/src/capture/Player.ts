@@ -9,7 +9,7 @@ import { quiet } from "../job/wait/silence.ts"
 import { waitFor } from "../job/wait/waitFor.ts"
 import type { ControlError } from "../model/errors.ts"
 import { encodeKey, usualKeyModes } from "../model/keys.ts"
-import { maskPieces } from "./masking.ts"
+import { maskAcross } from "./masking.ts"
 import { dataFrame, type Frame } from "../model/Capture.ts"
 import type { Recorder } from "./Recorder.ts"
 import type { Condition, ScenarioEvent } from "../model/Scenario.ts"
@@ -43,13 +43,18 @@ export class Player {
   private readonly stage: Stage
   private readonly events: ReadonlyArray<ScenarioEvent>
   /** What to record in place of an event's input, where that holds some of a secret. */
-  private readonly masked: ReadonlyArray<Buffer | undefined>
+  private readonly maskedInput: ReadonlyMap<number, Buffer>
 
-  constructor(stage: Stage, events: ReadonlyArray<ScenarioEvent>) {
+  static make(stage: Stage, events: ReadonlyArray<ScenarioEvent>): Effect.Effect<Player> {
+    const maskedInput = new Map<number, Buffer>()
+    const masking = maskAcross(events, typedBy, stage.entry.secrets, (index, bytes) => maskedInput.set(index, bytes))
+    return Effect.as(masking, new Player(stage, events, maskedInput))
+  }
+
+  private constructor(stage: Stage, events: ReadonlyArray<ScenarioEvent>, maskedInput: ReadonlyMap<number, Buffer>) {
     this.stage = stage
     this.events = events
-    const typed = events.map(typedBy)
-    this.masked = maskPieces(typed, stage.entry.secrets).map((piece, i) => (piece === typed[i] ? undefined : piece))
+    this.maskedInput = maskedInput
   }
 
   /** Plays as many events as can happen, and says whether the job is now to be stopped. */
@@ -110,7 +115,7 @@ export class Player {
       const at = recorder.now()
       if (input !== undefined || gesture !== undefined) {
         const bytes = gesture === undefined ? typedBy(event) : yield* Terminal.bytesOf(entry, live, gesture)
-        const shown = this.masked[this.reached] ?? bytes
+        const shown = this.maskedInput.get(this.reached) ?? bytes
         yield* live.input.write(bytes, () => this.note(dataFrame(recorder.now(), "input", shown), shown.length))
       } else if (resize !== undefined) {
         if (this.note({ at, type: "resize", ...resize })) yield* Terminal.resize(entry, live, resize)

@@ -1,13 +1,11 @@
 // Whether two captures show the same behaviour. When things happened, and how output was cut into frames, do not count.
 import { Effect } from "effect"
-import { inSlices, type Steps } from "../model/steps.ts"
 import { describeEnding } from "../model/Result.ts"
 import { noBytes } from "../output/buffers.ts"
 import { firstCharacter } from "../output/text/boundaries.ts"
 import type { Screen } from "../model/Screen.ts"
 import { bytesOf, type Capture, type DataFrame, dataFrame, type Frame, type Recording } from "../model/Capture.ts"
-import { finalScreen } from "./replay.ts"
-import { canReplay } from "./replayCost.ts"
+import { finalScreen, isTooSlowToReplay } from "./replay.ts"
 
 /** The result of comparing two captures. */
 export type Comparison =
@@ -32,18 +30,8 @@ const difference = (reason: Difference["reason"], ...lines: ReadonlyArray<string
 const quoted = (text: string): string =>
   JSON.stringify(text).replace(/[\x7f-\x9f]/g, (character) => `\\u00${character.charCodeAt(0).toString(16)}`)
 
-function* streamOf({ frames }: Capture, type: DataFrame["type"]): Steps<Buffer> {
-  let length = 0
-  for (const frame of frames) {
-    if (frame.type === type) length += frame.base64?.length ?? Buffer.byteLength(frame.data)
-    yield
-  }
-  // Base64 is longer than its bytes, so some room may be left over.
-  const stream = Buffer.alloc(length)
-  let end = 0
-  for (const frame of frames) if (frame.type === type) yield void (end += bytesOf(frame).copy(stream, end))
-  return stream.subarray(0, end)
-}
+const streamOf = ({ frames }: Capture, type: DataFrame["type"]): Buffer =>
+  Buffer.concat(frames.flatMap((frame) => (frame.type === type ? bytesOf(frame) : [])))
 
 const firstMismatch = <A>(a: ArrayLike<A>, b: ArrayLike<A>): number => {
   let index = 0
@@ -53,19 +41,13 @@ const firstMismatch = <A>(a: ArrayLike<A>, b: ArrayLike<A>): number => {
 
 type Mismatch = readonly [first: Buffer, second: Buffer, offset: number]
 
-const block = 64 * 1024
-
-/** Both streams and the offset at which they first differ, if they do. Equal blocks are passed over natively. */
-function* mismatchOf(a: Capture, b: Capture, type: DataFrame["type"]): Steps<Mismatch | undefined> {
-  const [first, second] = [yield* streamOf(a, type), yield* streamOf(b, type)]
-  for (let at = 0; at < Math.max(first.length, second.length); at += block) {
-    const [ours, theirs] = [first.subarray(at, at + block), second.subarray(at, at + block)]
-    if (!ours.equals(theirs)) return [first, second, at + firstMismatch(ours, theirs)]
-    yield
-  }
-  return undefined
+/** Both streams and the offset at which they first differ, if they do. */
+const mismatchOf = (a: Capture, b: Capture, type: DataFrame["type"]): Mismatch | undefined => {
+  const [first, second] = [streamOf(a, type), streamOf(b, type)]
+  return first.equals(second) ? undefined : [first, second, firstMismatch(first, second)]
 }
 
+/** How many bytes a report shows on each side of the first difference. */
 const [before, after] = [24, 40]
 
 const excerpt = (bytes: Buffer, offset: number): string => {
@@ -82,7 +64,7 @@ const bytesReport = (name: string, a: Buffer, b: Buffer, offset: number): Readon
 ]
 
 /** The recording until the end of the line of output that holds this offset, or of a long stretch without lines. */
-function* throughLine(capture: Capture, output: Buffer, offset: number): Steps<Recording> {
+const throughLine = (capture: Capture, output: Buffer, offset: number): Recording => {
   const rest = output.subarray(offset, offset + 4096)
   let left = offset + (rest.includes(0x0a) ? rest.indexOf(0x0a) : rest.length)
   const frames: Array<Frame> = []
@@ -91,7 +73,6 @@ function* throughLine(capture: Capture, output: Buffer, offset: number): Steps<R
     const bytes = frame.type === "output" ? bytesOf(frame) : noBytes
     frames.push(bytes.length <= left ? frame : dataFrame(frame.at, "output", bytes.subarray(0, left)))
     left -= bytes.length
-    yield
   }
   return { ...capture, frames }
 }
@@ -116,16 +97,16 @@ const outputDifference = Effect.fnUntraced(function* (
   a: Capture,
   b: Capture,
 ): Effect.fn.Return<Difference | undefined> {
-  const mismatch = yield* inSlices(() => mismatchOf(a, b, "output"))
+  const mismatch = mismatchOf(a, b, "output")
   if (mismatch === undefined) return undefined
   const [first, second, offset] = mismatch
   const bytes = bytesReport("output", first, second, offset)
-  if (!(yield* canReplay(a)) || !(yield* canReplay(b))) {
+  if (isTooSlowToReplay(a) || isTooSlowToReplay(b)) {
     return difference("output", ...bytes, "The screens are left out, since they would take too long to replay.")
   }
   const there = screenDiff(
-    yield* finalScreen(yield* inSlices(() => throughLine(a, first, offset))),
-    yield* finalScreen(yield* inSlices(() => throughLine(b, second, offset))),
+    yield* finalScreen(throughLine(a, first, offset)),
+    yield* finalScreen(throughLine(b, second, offset)),
   )
   const rows = there.length > 0 ? there : screenDiff(yield* finalScreen(a), yield* finalScreen(b))
   const title = there.length > 0 ? "The screens at that point:" : "The last screens:"
@@ -133,23 +114,19 @@ const outputDifference = Effect.fnUntraced(function* (
   return difference("output", ...bytes, ...screens)
 })
 
-function* inputDifference(a: Capture, b: Capture): Steps<Difference | undefined> {
-  const mismatch = yield* mismatchOf(a, b, "input")
+const inputDifference = (a: Capture, b: Capture): Difference | undefined => {
+  const mismatch = mismatchOf(a, b, "input")
   return mismatch && difference("input", ...bytesReport("input", ...mismatch))
 }
 
-function* eventsOf({ frames }: Capture): Steps<ReadonlyArray<string>> {
-  const events: Array<string> = []
-  for (const frame of frames) {
-    if (frame.type === "resize") events.push(`resize to ${frame.cols}x${frame.rows}`)
-    else if (frame.type === "signal") events.push(`signal ${quoted(frame.signal)}`)
-    else if (frame.type === "marker") events.push(`marker ${quoted(frame.label)}`)
-    yield
-  }
-  return events
-}
+const eventsOf = ({ frames }: Capture): ReadonlyArray<string> =>
+  frames.flatMap((frame) => {
+    if (frame.type === "resize") return `resize to ${frame.cols}x${frame.rows}`
+    if (frame.type === "signal") return `signal ${quoted(frame.signal)}`
+    return frame.type === "marker" ? `marker ${quoted(frame.label)}` : []
+  })
 
-const unlike = (reason: Difference["reason"], title: string, a = "none", b = "none"): Difference | undefined =>
+const differenceIfAny = (reason: Difference["reason"], title: string, a = "none", b = "none"): Difference | undefined =>
   a === b ? undefined : difference(reason, title, `- ${a}`, `+ ${b}`)
 
 const truncationOf = ({ truncated, limit }: Capture, which: string): ReadonlyArray<string> =>
@@ -162,14 +139,14 @@ const endingOf = (capture: Capture): string =>
   capture.status === "running" ? "is not recorded as ended" : quoted(describeEnding(capture)).slice(1, -1)
 
 export const compare = Effect.fnUntraced(function* (a: Capture, b: Capture): Effect.fn.Return<Comparison> {
-  const [first, second] = [yield* inSlices(() => eventsOf(a)), yield* inSlices(() => eventsOf(b))]
+  const [first, second] = [eventsOf(a), eventsOf(b)]
   const event = firstMismatch(first, second)
   const found =
-    unlike("size", "The terminals differ in size:", `${a.cols}x${a.rows}`, `${b.cols}x${b.rows}`) ??
+    differenceIfAny("size", "The terminals differ in size:", `${a.cols}x${a.rows}`, `${b.cols}x${b.rows}`) ??
     (yield* outputDifference(a, b)) ??
-    (yield* inSlices(() => inputDifference(a, b))) ??
-    unlike("events", "The resizes, signals and markers differ:", first[event], second[event]) ??
-    unlike("ending", "The programs end differently:", endingOf(a), endingOf(b))
+    inputDifference(a, b) ??
+    differenceIfAny("events", "The resizes, signals and markers differ:", first[event], second[event]) ??
+    differenceIfAny("ending", "The programs end differently:", endingOf(a), endingOf(b))
   const truncation = [...truncationOf(a, "first"), ...truncationOf(b, "second")]
   if (truncation.length > 0) return difference("truncated", ...truncation, ...(found ? [found.report] : []))
   return found ?? { equal: true }

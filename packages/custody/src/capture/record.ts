@@ -78,7 +78,7 @@ export const record = Effect.fnUntraced(function* (
   const { entry, live } = yield* startJob(runtime, plan, { onOutput })
   const { outcome } = entry.progress
   const stage: Stage = { entry, live, recorder }
-  const player = new Player(stage, events)
+  const player = yield* Player.make(stage, events)
   recorder.begin()
 
   const result = yield* Effect.raceAllFirst([

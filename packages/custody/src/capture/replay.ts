@@ -1,18 +1,76 @@
-// Plays frames into a terminal emulator.
+// Plays a recording's frames into a terminal emulator.
 import { Effect } from "effect"
-import { inOneSlice } from "../model/steps.ts"
-import * as Is from "../model/validate.ts"
-import type { InvalidOptions } from "../model/errors.ts"
-import { type Emulator, makeEmulator, scrolledAwayUntil } from "../output/screen/emulator.ts"
+import { bytesOf, type Frame, type Recording } from "../model/Capture.ts"
 import type { Screen } from "../model/Screen.ts"
-import type { Recording } from "../model/Capture.ts"
-import { canReplay, tooCostly } from "./replayCost.ts"
-import { stretchesOf } from "./stretches.ts"
+import { type Emulator, makeEmulator, scrollbackRows, scrolledAwayUntil } from "../output/screen/emulator.ts"
 
-const [LF, CR] = [0x0a, 0x0d]
+type Resize = Extract<Frame, { readonly type: "resize" }>
+
+/** Each write has a cost of its own, so frames are joined. These bounds keep the joining itself short. */
+const batchBytes = 1024 * 1024
+const batchFrames = 8192
+
+/** Gives the output in batches, with the resizes between them. */
+function* batchesOf(frames: ReadonlyArray<Frame>): Generator<Buffer | Resize> {
+  const batch: Array<Buffer> = []
+  let size = 0
+  for (const frame of frames) {
+    if (frame.type === "resize" || size >= batchBytes || batch.length >= batchFrames) {
+      yield Buffer.concat(batch.splice(0))
+      size = 0
+    }
+    if (frame.type === "resize") yield frame
+    if (frame.type !== "output") continue
+    const bytes = bytesOf(frame)
+    batch.push(bytes)
+    size += bytes.length
+  }
+  yield Buffer.concat(batch)
+}
+
+/** The escapes that repeat a character, scroll, or erase, shift or switch the screen. */
+const redrawing = /(?:\x1b\[|\xc2\x9b)\??(\d*)[\d;:]{0,64}([bJLMST]| [@A]|'[}~]|(?<=47|1049)[hl])|\x1b(?:[cM]|#8)/g
+
+const cellsRedrawn = (
+  [escape, digits, final = escape.slice(1)]: RegExpExecArray,
+  cols: number,
+  rows: number,
+): number => {
+  const count = Number(digits ?? 0)
+  // Printing a cell takes about ten times as long as erasing it.
+  if (final === "b") return 10 * Math.min(count, 65_535)
+  if ("LMST".includes(final)) return Math.min(count + 1, rows) * cols
+  // Erasing from the cursor on is how progress is redrawn, and it mostly finds few rows there.
+  return final === "J" && count === 0 ? (cols * rows) / 5 : cols * rows
+}
+
+/**
+ * A few bytes can make a terminal redraw a million cells, so a small file could take minutes to replay. A recording may
+ * redraw a billion cells, which takes some seconds, and a hundred more for each byte of its output.
+ */
+export const isTooSlowToReplay = ({ cols, rows, frames }: Recording): boolean => {
+  let allowed = frames.reduce((sum, frame) => sum + (frame.type === "output" ? 100 * frame.data.length : 0), 1e9)
+  for (const batch of batchesOf(frames)) {
+    if (Buffer.isBuffer(batch)) {
+      for (const escape of batch.toString("latin1").matchAll(redrawing)) allowed -= cellsRedrawn(escape, cols, rows)
+    } else {
+      allowed -= Math.max(cols, batch.cols) * (Math.max(rows, batch.rows) + scrollbackRows)
+      cols = batch.cols
+      rows = batch.rows
+    }
+    if (allowed < 0) return true
+  }
+  return false
+}
+
+export const tooSlowToReplay =
+  "its repeats, erasures and resizes would take far longer to replay than its size warrants"
+
+const LF = 0x0a
+const CR = 0x0d
 /** Escapes, the shifts between character sets, and the first byte of an eight-bit escape. */
 const modeChanges = [0x1b, 0x0e, 0x0f, 0xc2]
-/** The start of a stretch may finish an escape of the one before. */
+/** This much of the start of a batch is always played, since it may finish an escape of the batch before. */
 const keptStart = 4096
 
 /** Leaves out plain lines that later ones push out of the scrollback, since they leave no trace. */
@@ -26,7 +84,7 @@ const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
   return sameColumn ? Buffer.concat([bytes.subarray(0, from + 1), bytes.subarray(to - 1)]) : bytes
 }
 
-/** Gives the terminal as it is after all the frames. */
+/** Gives the terminal as it is after all the frames. A live capture ends with this, so it must not stall the host. */
 export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recording): Effect.fn.Return<Emulator> {
   const emulator = yield* makeEmulator({ cols, rows })
   const { terminal } = emulator
@@ -36,31 +94,13 @@ export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recor
     hasMargins ||= margins.some((margin) => margin !== 0)
     return false
   })
-  const stretches = stretchesOf(frames)
-  const playNext = inOneSlice(() => {
-    const { value: stretch } = stretches.next()
-    if (Buffer.isBuffer(stretch)) emulator.add(hasMargins ? stretch : withoutScrolledAway(stretch, terminal.rows))
-    else if (stretch !== undefined) terminal.resize(stretch.cols, stretch.rows)
-    return stretch !== undefined
-  })
-  while (yield* playNext) yield* emulator.flush
+  for (const batch of batchesOf(frames)) {
+    if (Buffer.isBuffer(batch)) yield* emulator.write(hasMargins ? batch : withoutScrolledAway(batch, terminal.rows))
+    else terminal.resize(batch.cols, batch.rows)
+    yield* Effect.yieldNow
+  }
   return emulator
 })
 
 export const finalScreen = (recording: Recording): Effect.Effect<Screen> =>
   Effect.flatMap(replay(recording), ({ readScreen }) => readScreen)
-
-const validTime = Is.validator(
-  "at",
-  Is.expecting("a number of milliseconds, zero or more", (input) => typeof input === "number" && input >= 0),
-)
-
-/** The recording up to and including this time, unless that is too costly to replay. */
-export const upTo = Effect.fnUntraced(function* (
-  whole: Recording,
-  at: number,
-): Effect.fn.Return<Recording, InvalidOptions> {
-  yield* validTime(at)
-  const part = at === Infinity ? whole : { ...whole, frames: whole.frames.filter((frame) => frame.at <= at) }
-  return (yield* canReplay(part)) ? part : yield* Is.invalid("capture", tooCostly)
-})

@@ -30,7 +30,7 @@ type Decoded<A> = Result.Result<A, SchemaIssue.Issue>
 type Lookup = (key: string) => Decoded<readonly [name: string, decode: (input: unknown) => Decoded<unknown>]>
 
 /** An object with more names is refused before any of them is read. */
-export const mostNames = 50_000
+const mostNames = 50_000
 
 /** Unlike `Schema.Struct`, this reads entries in the order typed, and an error's path has each key as it was typed. */
 const object = <A>(what: string, lookup: Lookup, required: ReadonlyArray<string> = []): Schema.Decoder<A> =>

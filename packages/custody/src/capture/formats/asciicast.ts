@@ -1,12 +1,9 @@
 // asciinema's formats, v2 and v3: a header line, and then a line of [seconds, code, data] for each event.
 import { Effect, Predicate, Schema, Struct } from "effect"
 import { signalNumber } from "../../model/signals.ts"
-import { inSlices } from "../../model/steps.ts"
-import { hasMoreLines, linesOf, nextOf } from "./lines.ts"
-import { type Pieces, trimmedEnd } from "./pieces.ts"
-import { jsonIn } from "./bigJson.ts"
-import { cutOff, decoder, foreignOutcome, isSeconds, screenAfter, tooManyFrames } from "./decoding.ts"
+import { cutOff, decoder, foreignOutcome, isSeconds, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
+import { positionOf } from "./jsonc.ts"
 import { type Capture, ceilings, type Frame, Outcome, rounded, Size } from "../../model/Capture.ts"
 
 /** Neither version has an event for a signal, so it is written as a marker with this before its name. */
@@ -62,13 +59,13 @@ const decodeHeader = decoder(
 const decodeSize = decoder(Size)
 
 /** An edit by hand may leave a comma just before or after the closing bracket. */
-const valueOn = (line: Pieces): Effect.Effect<unknown, CaptureFileError> =>
-  Effect.filterOrElse(jsonIn(line), Predicate.isNotUndefined, () =>
-    Effect.flatMap(
-      inSlices(() => trimmedEnd(line)),
-      ([start, end]) => jsonIn([...start, end.replace(/, ?([\]}]?)$/, "$1")]),
-    ),
-  )
+const parseLine = (line: string): unknown =>
+  tryParseJson(line) ?? tryParseJson(line.trimEnd().replace(/, ?([\]}]?)$/, "$1"))
+
+/** Gives the lines that are neither blank nor comments. */
+function* linesOf(text: string): Generator<RegExpExecArray, undefined> {
+  for (const line of text.matchAll(/\S[^\r\n]*/g)) if (!/^(?:#|\/\/)/.test(line[0])) yield line
+}
 
 /** Whether the value is meant as the header, even if its version is wrong or quoted. */
 const isHeader = (value: unknown): value is Readonly<Record<string, unknown>> =>
@@ -83,14 +80,14 @@ const isEvent = (value: unknown): value is readonly [number, string, unknown] =>
 const frameOf = (
   at: number,
   [, code, data]: readonly [number, string, unknown],
-  place: string,
+  place: () => string,
   ours: boolean,
 ): Effect.Effect<Frame | undefined, CaptureFileError> => {
   if (!["o", "i", "r", "m"].includes(code)) return Effect.undefined
-  if (!Predicate.isString(data)) return Effect.fail(malformed(place, "expected a string as the event's data"))
+  if (!Predicate.isString(data)) return Effect.fail(malformed(place(), "expected a string as the event's data"))
   if (code === "r") {
     const [, cols, rows] = /^(\d+)x(\d+)$/.exec(data) ?? []
-    if (cols === undefined) return Effect.fail(malformed(place, 'expected a size such as "80x24"'))
+    if (cols === undefined) return Effect.fail(malformed(place(), 'expected a size such as "80x24"'))
     const size = decodeSize({ cols: Number(cols), rows: Number(rows) }, place)
     return Effect.map(size, (size) => ({ at, type: "resize", ...size }))
   }
@@ -101,38 +98,36 @@ const frameOf = (
   )
 }
 
-/** Not every line holds a frame, so a file may have more lines than the ceiling on frames. */
-const mostLines = 2 * ceilings.frames
-
 /** Gives `undefined` if the first line is not an asciicast's header. */
 export const parseCast = Effect.fnUntraced(function* (
-  text: Pieces,
+  text: string,
 ): Effect.fn.Return<Capture | undefined, CaptureFileError> {
   const lines = linesOf(text)
-  const nextLine = inSlices(() => nextOf(lines))
-  const first = yield* nextLine
-  const given = first && (yield* valueOn(first.text))
+  // Counting lines is slow, so it is only done for an error.
+  const placeOf = ({ index }: RegExpExecArray): string => `line ${positionOf(text, index).line}`
+  const first = lines.next().value
+  const given = first && parseLine(first[0])
   if (first === undefined || !isHeader(given)) return undefined
   if (given.version !== 2 && given.version !== 3) {
-    return yield* malformed(`line ${first.number}, version`, "expected the number 2 or 3, without quotes")
+    return yield* malformed(`${placeOf(first)}, version`, "expected the number 2 or 3, without quotes")
   }
-  const header = yield* decodeHeader(given, `line ${first.number}`)
+  const header = yield* decodeHeader(given, () => placeOf(first))
   const { custody } = header
-  if (yield* inSlices(() => hasMoreLines(text, mostLines))) return yield* tooManyFrames()
   const frames: Array<Frame> = []
-  let [at, isCut] = [0, false]
+  let at = 0
+  let isCut = false
   let exitCode: number | undefined
 
-  for (let line = yield* nextLine; line !== undefined; line = yield* nextLine) {
-    const [event, place] = [yield* valueOn(line.text), `line ${line.number}`]
-    isCut = event === undefined && (yield* nextLine) === undefined
+  for (const line of lines) {
+    const event = parseLine(line[0])
+    isCut = event === undefined && lines.next().done === true
     if (isCut) break
-    if (!isEvent(event)) return yield* malformed(place, 'expected an event such as [1.5, "o", "text"]')
+    if (!isEvent(event)) return yield* malformed(placeOf(line), 'expected an event such as [1.5, "o", "text"]')
     at = rounded(header.version === 2 ? Math.max(at, event[0] * 1000) : at + event[0] * 1000)
     const [, code, data] = event
     const isStatus = code === "x" && (Predicate.isString(data) || Predicate.isNumber(data))
     if (isStatus && /^-?\d{1,10}$/.test(String(data))) exitCode = Number(data)
-    const frame = yield* frameOf(at, event, place, custody !== undefined)
+    const frame = yield* frameOf(at, event, () => placeOf(line), custody !== undefined)
     if (frame !== undefined && frames.push(frame) > ceilings.frames) return yield* tooManyFrames()
   }
 

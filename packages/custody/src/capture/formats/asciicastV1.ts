@@ -18,7 +18,7 @@ export const readCastV1 = Effect.fnUntraced(function* (
   isCut: boolean,
 ): Effect.fn.Return<Capture, CaptureFileError> {
   if (value.version !== 1) return yield* malformed("version", "expected the number 1, without quotes")
-  const { width: cols, height: rows, duration, command } = yield* decodeHeader(value, "")
+  const { width: cols, height: rows, duration, command } = yield* decodeHeader(value)
   const { stdout } = value
   if (!Array.isArray(stdout)) return yield* malformed("stdout", "expected a list of frames")
   if (stdout.length > ceilings.frames) return yield* tooManyFrames()
@@ -30,7 +30,7 @@ export const readCastV1 = Effect.fnUntraced(function* (
       return yield* malformed(`stdout.${index}`, 'expected a frame such as [1.5, "text"]')
     }
     at += delay * 1000
-    if (frames.push({ at: rounded(at), type: "output", data }) % 8192 === 0) yield* Effect.yieldNow
+    frames.push({ at: rounded(at), type: "output", data })
   }
   const outcome = foreignOutcome(command, rounded(Math.max(at, isSeconds(duration) && !isCut ? duration * 1000 : 0)))
   return {

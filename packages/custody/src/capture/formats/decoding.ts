@@ -1,26 +1,27 @@
 // What the readers of all recording formats share.
 import { Effect, Predicate, Result, Schema, SchemaIssue } from "effect"
+import { attempt } from "../../model/attempt.ts"
 import { CaptureFileError, malformed } from "./files.ts"
 import { ceilings, type Outcome, type Recording } from "../../model/Capture.ts"
 import type { Screen } from "../../model/Screen.ts"
-import { finalScreen } from "../replay.ts"
-import { canReplay, tooCostly } from "../replayCost.ts"
+import { finalScreen, isTooSlowToReplay, tooSlowToReplay } from "../replay.ts"
+
+/** Gives `undefined` for a text that is not JSON. */
+export const tryParseJson = (text: string): unknown => attempt((): unknown => JSON.parse(text))
 
 const issuesOf = SchemaIssue.makeFormatterStandardSchemaV1()
 
 /** Makes a function that decodes one part of a recording. Fields that it does not know are dropped. */
 export const decoder = <A>(
   schema: Schema.Decoder<A>,
-): ((input: unknown, place: string, path?: ReadonlyArray<string | number>) => Effect.Effect<A, CaptureFileError>) => {
+): ((input: unknown, place?: () => string) => Effect.Effect<A, CaptureFileError>) => {
   const decode = Schema.decodeUnknownResult(schema)
-  return (input, place, path = []) => {
+  return (input, place) => {
     const result = decode(input)
     if (Result.isSuccess(result)) return Effect.succeed(result.success)
     const [issue] = issuesOf(result.failure.issue).issues
     const problem = issue?.message.replace(/^./, (first) => first.toLowerCase()).slice(0, 200) ?? "it is not valid"
-    return Effect.fail(
-      malformed([place, [...path, ...(issue?.path ?? []).map(String)].join(".")].filter(Boolean).join(", "), problem),
-    )
+    return Effect.fail(malformed([place?.(), issue?.path?.map(String).join(".")].filter(Boolean).join(", "), problem))
   }
 }
 
@@ -28,11 +29,11 @@ export const tooManyFrames = (): CaptureFileError => malformed("frames", `there 
 
 /** The last screen, for a file that does not hold it. */
 export const screenAfter = (recording: Recording): Effect.Effect<Screen, CaptureFileError> =>
-  Effect.flatMap(canReplay(recording), (can) =>
-    can
-      ? finalScreen(recording)
-      : Effect.fail(new CaptureFileError({ reason: "TooLarge", message: `The recording is refused: ${tooCostly}.` })),
-  )
+  isTooSlowToReplay(recording)
+    ? Effect.fail(
+        new CaptureFileError({ reason: "TooLarge", message: `The recording is refused: ${tooSlowToReplay}.` }),
+      )
+    : finalScreen(recording)
 
 /** About thirty years, which keeps every sum of times finite. */
 const mostSeconds = 1e9

@@ -5,7 +5,6 @@ import { lstat, open, realpath, rename, rm, stat, writeFile } from "node:fs/prom
 import { dirname, join } from "node:path"
 import { Effect, Schema } from "effect"
 import { errnoOf } from "../../model/errno.ts"
-import { type Pieces, piecesOf } from "./pieces.ts"
 
 /** A scenario's or a recording's file cannot be read or written, or a recording is not valid. */
 export class CaptureFileError extends Schema.TaggedError<CaptureFileError>()("CaptureFileError", {
@@ -31,22 +30,21 @@ const causes: Readonly<Record<string, string>> = {
 const causeOf = (error: unknown, missing: string): string =>
   errnoOf(error) === "ENOENT" ? `${missing} does not exist` : (causes[errnoOf(error)] ?? String(error))
 
-/** Windows tools save UTF-16, which starts with a mark. */
+/** Windows tools save UTF-16, which starts with a byte order mark. */
 const decoderFor = (start: Buffer): InstanceType<typeof TextDecoder> =>
   new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[start.toString("hex", 0, 2)] ?? "utf-8", { fatal: true })
 
 /** A pipe has no size to ask for, so the reading itself is bounded too. A last character that is cut off is left out. */
-const readAtMost = async (path: string, most: number, signal: AbortSignal): Promise<Pieces | undefined> => {
+const readAtMost = async (path: string, most: number, signal: AbortSignal): Promise<string | undefined> => {
   if ((await stat(path)).size > most) return undefined
   const file = createReadStream(path, { end: most, highWaterMark: 2 ** 20, signal })
   let decoder: ReturnType<typeof decoderFor> | undefined
-  const text: Array<string> = []
-  for await (const bytes of file)
-    text.push(...piecesOf((decoder ??= decoderFor(bytes)).decode(bytes, { stream: true })))
+  let text = ""
+  for await (const bytes of file) text += (decoder ??= decoderFor(bytes)).decode(bytes, { stream: true })
   return file.bytesRead > most ? undefined : text
 }
 
-export const readText = (path: string, mostBytes: number): Effect.Effect<Pieces, CaptureFileError> =>
+export const readText = (path: string, mostBytes: number): Effect.Effect<string, CaptureFileError> =>
   Effect.tryPromise({
     try: (signal) => readAtMost(path, mostBytes, signal),
     catch: (error) =>
@@ -61,7 +59,7 @@ export const readText = (path: string, mostBytes: number): Effect.Effect<Pieces,
 /** These name an open descriptor. The file behind it is its opener's, who has emptied it if that was wanted. */
 const descriptorPaths = /^\/(?:dev\/(?:stdout|stderr|fd\/\d+)|proc\/\w+\/fd\/\d+)$/
 
-const replace = async (path: string, text: Pieces): Promise<void> => {
+const replace = async (path: string, text: string): Promise<void> => {
   if (descriptorPaths.test(path)) return writeFile(path, text, { flag: "a" })
   // A rename would replace a device such as /dev/null, or a link, rather than write to it.
   const existing = await stat(path).catch(() => undefined)
@@ -80,7 +78,7 @@ const replace = async (path: string, text: Pieces): Promise<void> => {
 }
 
 /** A reader sees the old file or the new one, never a part. A new file is private to the user. */
-export const writeAtomically = (path: string, text: Pieces): Effect.Effect<void, CaptureFileError> =>
+export const writeAtomically = (path: string, text: string): Effect.Effect<void, CaptureFileError> =>
   Effect.uninterruptible(
     Effect.tryPromise({
       try: () => replace(path, text),

@@ -1,14 +1,10 @@
 // Our own format: a capture as JSON, with the frames last and one to a line, so that a file that is cut off still opens.
 import { Effect, Predicate } from "effect"
-import { inOneSlice, inSlices } from "../../model/steps.ts"
 import { readCastV1 } from "./asciicastV1.ts"
-import { jsonIn } from "./bigJson.ts"
-import { cutOff, decoder, screenAfter, tooManyFrames } from "./decoding.ts"
+import { cutOff, decoder, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
-import { parseJsonc } from "./jsonc.ts"
-import { placeIn } from "./lines.ts"
-import { lengthOf, type Pieces, trimmedEnd } from "./pieces.ts"
-import { Capture, ceilings, Frame } from "../../model/Capture.ts"
+import { describePosition, parseJsonc } from "./jsonc.ts"
+import { Capture, ceilings } from "../../model/Capture.ts"
 
 export function* formatJson({ frames, ...rest }: Capture): Generator<string> {
   yield "{\n"
@@ -20,42 +16,33 @@ export function* formatJson({ frames, ...rest }: Capture): Generator<string> {
   yield "\n  ]}\n"
 }
 
-const [decodeCapture, decodeFrame] = [decoder(Capture), decoder(Frame)]
+const decodeCapture = decoder(Capture)
 
-const withoutLastLine = (text: Pieces): Pieces => {
-  const last = text.findLastIndex((piece) => piece.includes("\n"))
-  return text.slice(0, last + 1).map((piece, index) => (index < last ? piece : piece.slice(0, piece.lastIndexOf("\n"))))
+/** Parses a file that is cut off in its list of frames, by closing that list after the last whole frame. */
+const parseCutOff = (text: string): unknown => {
+  const closed = (start: string): unknown => tryParseJson(`${start.trimEnd().replace(/,$/, "")}]}`)
+  return closed(text) ?? closed(text.slice(0, text.trimEnd().lastIndexOf("\n")))
 }
-
-/** Closes the list of frames after the last line that is whole. */
-const mended: (text: Pieces, isLastTry?: boolean) => Effect.Effect<unknown, CaptureFileError> = Effect.fnUntraced(
-  function* (text, isLastTry = false) {
-    const [start, end] = yield* inSlices(() => trimmedEnd(text))
-    const value = yield* jsonIn([...start, `${end.endsWith(",") ? end.slice(0, -1) : end}]}`])
-    return value !== undefined || isLastTry ? value : yield* mended(withoutLastLine([...start, end]), true)
-  },
-)
 
 const neither = "it is neither a capture nor an asciicast"
 
-/** The lenient parser is slow, and so is left for small files that the strict one refuses. */
-const valueIn = Effect.fnUntraced(function* (
-  text: Pieces,
+/** jsonc-parser is slow, so it only gets small files that `JSON.parse` refuses. It also tells where an error is. */
+const parseValue = Effect.fnUntraced(function* (
+  text: string,
 ): Effect.fn.Return<{ readonly value: unknown; readonly isCut: boolean }, CaptureFileError> {
-  const strict = yield* jsonIn(text)
+  const strict = tryParseJson(text)
   if (strict !== undefined) return { value: strict, isCut: false }
-  const small = lengthOf(text) > ceilings.scenarioFileBytes ? undefined : text.join("")
-  const lenient = small === undefined ? undefined : yield* Effect.result(parseJsonc(small))
-  if (lenient?._tag === "Success") return { value: lenient.success.root.value, isCut: false }
-  const value = yield* mended(text)
+  const lenient = text.length > ceilings.scenarioFileBytes ? undefined : yield* Effect.result(parseJsonc(text))
+  if (lenient?._tag === "Success") return { value: lenient.success.value, isCut: false }
+  const value = parseCutOff(text)
   if (value !== undefined) return { value, isCut: true }
-  if (small === undefined || lenient === undefined) return yield* malformed("line 1", `${neither}, or it is damaged`)
-  const { offset, problem } = lenient.failure
-  return yield* malformed(placeIn(small, offset), offset === 0 ? neither : problem)
+  if (lenient === undefined) return yield* malformed("line 1", `${neither}, or it is damaged`)
+  const { offset, message } = lenient.failure
+  return yield* malformed(describePosition(text, offset), offset === 0 ? neither : message)
 })
 
-export const parseJson = Effect.fnUntraced(function* (text: Pieces): Effect.fn.Return<Capture, CaptureFileError> {
-  const { value, isCut } = yield* valueIn(text)
+export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.Return<Capture, CaptureFileError> {
+  const { value, isCut } = yield* parseValue(text)
   if (!Predicate.isObject(value)) return yield* malformed("line 1", neither)
   if ("stdout" in value && !("frames" in value)) return yield* readCastV1(value, isCut)
   if (!("version" in value)) {
@@ -68,13 +55,8 @@ export const parseJson = Effect.fnUntraced(function* (text: Pieces): Effect.fn.R
     const problem = `this release reads version 1, and asciicast 2 and 3 with their header on one line`
     return yield* malformed(`version ${value.version}`, problem)
   }
-  const given: ReadonlyArray<unknown> = Array.isArray(value.frames) ? value.frames : []
-  if (given.length > ceilings.frames) return yield* tooManyFrames()
-  const rest = yield* decodeCapture(given.length > 0 ? { ...value, frames: [] } : value, "")
-  const frames = yield* Effect.forEach(given, (frame, index) =>
-    Effect.flatten(inOneSlice(() => decodeFrame(frame, "", ["frames", index]))),
-  )
-  const capture = { ...rest, frames }
+  if (Array.isArray(value.frames) && value.frames.length > ceilings.frames) return yield* tooManyFrames()
+  const capture = yield* decodeCapture(value)
   if (!isCut) return capture
   return { ...cutOff(capture, capture.frames.length), screen: yield* screenAfter(capture) }
 })

@@ -1,10 +1,14 @@
 // A terminal's screen as a picture. Its text stays text: it can be searched and copied, and is never read as markup.
 import type { IBufferCell, IBufferLine, Terminal } from "@xterm/headless"
-import type { Steps } from "../../model/steps.ts"
 
 /** The usual monospace fonts are 0.602 of their size wide. */
-const [fontSize, cellWidth, cellHeight, baseline, margin] = [14.95, 9, 18, 14, 12]
-const [foreground, background] = ["#e5e5e5", "#16161a"]
+const fontSize = 14.95
+const cellWidth = 9
+const cellHeight = 18
+const baseline = 14
+const margin = 12
+const foreground = "#e5e5e5"
+const background = "#16161a"
 const fonts = "'DejaVu Sans Mono', Menlo, Consolas, 'Liberation Mono', monospace"
 
 const named = ["#000000", "#e0504f", "#3fbf6f", "#d9b845", "#4f8fe8", "#c068d0", "#35b8cc", "#e5e5e5"]
@@ -20,19 +24,19 @@ const paletteColour = (index: number): string => {
   return hex(levels.reduce((rgb, level) => (rgb << 8) | (level === 0 ? 0 : 55 + level * 40), 0))
 }
 
-interface Look {
-  readonly paper: string
+interface Style {
+  readonly backColour: string
   /** The attributes of its `tspan`. */
-  readonly ink: string
+  readonly attributes: string
 }
 
-const lookOf = (cell: IBufferCell): Look => {
+const styleOf = (cell: IBufferCell): Style => {
   const [fg, bg] = [cell.getFgColor(), cell.getBgColor()]
   const colours = [
     cell.isFgRGB() ? hex(fg) : cell.isFgPalette() ? paletteColour(fg) : foreground,
     cell.isBgRGB() ? hex(bg) : cell.isBgPalette() ? paletteColour(bg) : background,
   ]
-  const [fill, paper = background] = cell.isInverse() ? colours.reverse() : colours
+  const [fill, backColour = background] = cell.isInverse() ? colours.reverse() : colours
   const lines = [cell.isUnderline() && "underline", cell.isStrikethrough() && "line-through"].filter(Boolean)
   const attributes = [
     fill !== foreground && ` fill="${fill}"`,
@@ -41,11 +45,11 @@ const lookOf = (cell: IBufferCell): Look => {
     cell.isDim() && ' fill-opacity="0.6"',
     lines.length > 0 && ` text-decoration="${lines.join(" ")}"`,
   ]
-  return { paper, ink: attributes.filter(Boolean).join("") }
+  return { backColour, attributes: attributes.filter(Boolean).join("") }
 }
 
 /** Neighbouring cells that look alike. */
-interface Run extends Look {
+interface Run extends Style {
   readonly col: number
   /** Only ASCII is sure to be one cell wide in the viewer's font, so any other character is placed by itself. */
   readonly ascii: boolean
@@ -59,9 +63,9 @@ const runsOf = (line: IBufferLine | undefined, cols: number): ReadonlyArray<Run>
     const cell = line?.getCell(col)
     if (cell === undefined || cell.getWidth() === 0) continue
     const text = (cell.isInvisible() ? "" : cell.getChars()) || " "
-    const run = { ...lookOf(cell), col, text, width: cell.getWidth(), ascii: /^[ -~]$/.test(text) }
+    const run = { ...styleOf(cell), col, text, width: cell.getWidth(), ascii: /^[ -~]$/.test(text) }
     const last = runs.at(-1)
-    if (last?.ascii && run.ascii && last.ink === run.ink && last.paper === run.paper) {
+    if (last?.ascii && run.ascii && last.attributes === run.attributes && last.backColour === run.backColour) {
       last.text += text
       last.width += run.width
     } else runs.push(run)
@@ -79,36 +83,32 @@ const box = (row: number, col: number, width: number, paint: string): string =>
   `<rect x="${margin + col * cellWidth}" y="${margin + row * cellHeight}" width="${width * cellWidth}" ` +
   `height="${cellHeight}" ${paint}/>`
 
-const papersOf = (runs: ReadonlyArray<Run>, row: number): ReadonlyArray<string> =>
-  runs.filter(({ paper }) => paper !== background).map((run) => box(row, run.col, run.width, `fill="${run.paper}"`))
+const backgroundsOf = (runs: ReadonlyArray<Run>, row: number): ReadonlyArray<string> =>
+  runs
+    .filter(({ backColour }) => backColour !== background)
+    .map((run) => box(row, run.col, run.width, `fill="${run.backColour}"`))
 
 const textOf = (runs: ReadonlyArray<Run>, row: number): ReadonlyArray<string> => {
   const shown = runs.slice(0, runs.findLastIndex(({ text }) => text.trim() !== "") + 1)
-  const spans = shown.map(({ col, ink, text }, index) => {
+  const spans = shown.map(({ col, attributes, text }, index) => {
     const content = escaped(index === shown.length - 1 ? text.trimEnd() : text)
-    return `<tspan x="${margin + col * cellWidth}"${ink}>${content}</tspan>`
+    return `<tspan x="${margin + col * cellWidth}"${attributes}>${content}</tspan>`
   })
   const y = margin + row * cellHeight + baseline
   return spans.length === 0 ? [] : [`<text y="${y}" xml:space="preserve">${spans.join("")}</text>`]
 }
 
-export function* svgOf({ cols, rows, buffer: { active } }: Terminal): Steps<string> {
-  const [papers, texts]: [Array<string>, Array<string>] = [[], []]
-  for (let row = 0; row < rows; row++) {
-    const runs = runsOf(active.getLine(active.baseY + row), cols)
-    papers.push(...papersOf(runs, row))
-    texts.push(...textOf(runs, row))
-    yield
-  }
+export const svgOf = ({ cols, rows, buffer: { active } }: Terminal): string => {
+  const lines = Array.from({ length: rows }, (_, row) => runsOf(active.getLine(active.baseY + row), cols))
   const [width, height] = [cols * cellWidth + 2 * margin, rows * cellHeight + 2 * margin]
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">`,
     `<rect width="${width}" height="${height}" rx="6" fill="${background}"/>`,
     '<g shape-rendering="crispEdges">',
-    ...papers,
+    ...lines.flatMap(backgroundsOf),
     "</g>",
     `<g font-family="${fonts}" font-size="${fontSize}" fill="${foreground}" style="white-space:pre">`,
-    ...texts,
+    ...lines.flatMap(textOf),
     "</g>",
     "</svg>\n",
   ].join("\n")
