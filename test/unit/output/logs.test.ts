@@ -121,7 +121,7 @@ it.live("a log that must shrink while its tail is being joined is closed whole, 
     const [path, onClose] = [join(folder, "log"), vi.fn()]
     const log = new Log({ path: () => path, charge: () => {}, share: () => Infinity, onClose }, 400_000, () => {})
     log.append(Buffer.from(lines(35_000)))
-    log.join().next()
+    log.joinNext()
     log.shed()
     log.close()
     expect([fs.readFileSync(path, "utf8") === lines(35_000), onClose.mock.calls.length]).toEqual([true, 1])

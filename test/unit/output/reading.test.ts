@@ -165,3 +165,30 @@ fakeTest(
   },
   { limits: { logBytes: 1024 } },
 )
+
+for (const pty of [false, true]) {
+  fakeTest(`pages are apart, and a tmux title is hidden, on ${pty ? "a PTY" : "pipes"}`, function* (services) {
+    const job = yield* services.shell.start(["x"], { pty })
+    const parts = ["page1\fpage2\vpage3\u0085\x1b", "ktit", "le\x1b\\end"]
+    for (const part of parts) services.processes[0].write(part)
+    services.processes[0].exit(0)
+    const text = "page1\npage2\npage3\nend"
+    expect([(yield* job.wait).text, (yield* job.read()).text]).toEqual([text, text])
+    expect((yield* job.search("page2")).matches).toEqual([{ text: "page2", line: 2, cursor: 6 }])
+    expect((yield* job.waitFor({ text: ["page1page2", "title"] })).reason).toBe("ended")
+    if (!pty) return
+    const drawn = "page1\n     page2\n          page3\nend"
+    expect((yield* job.screen).text).toBe(drawn)
+  })
+}
+
+fakeTest("a long line is rewrapped to the narrowest screen, and the PTY gets the same size", function* (services) {
+  const job = yield* services.shell.start(["x"], { pty: { cols: 300, rows: 50 } })
+  services.processes[0].write(`${"ab".repeat(157_500)}\r\n`)
+  for (const cols of [2, 1]) {
+    yield* job.resize({ cols, rows: 50 })
+    const screen = yield* job.screen
+    expect([screen.cols, screen.scrollback.length, screen.text]).toEqual([2, 1000, "ab\n".repeat(49).trimEnd()])
+    expect(services.processes[0].size).toEqual({ cols: 2, rows: 50 })
+  }
+})

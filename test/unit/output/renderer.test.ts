@@ -1,7 +1,6 @@
 import { gzipSync } from "node:zlib"
 import { expect, it } from "@effect/vitest"
 import { random } from "../../support/random.ts"
-import { isQuick } from "../../../packages/custody/src/output/text/backtracking.ts"
 import { Renderer, sliceBytes } from "../../../packages/custody/src/output/text/Renderer.ts"
 
 const small = { cols: 10, rows: 4 }
@@ -128,18 +127,3 @@ it("gives well-formed text without controls for any sequences, however they are 
       expect(letters(render(inSlices(raw, 7), size, midway)), JSON.stringify(raw)).toBe(letters(text))
   }
 })
-
-it.each([
-  [/listening on (\d+)|error: .*/i, "an ordinary line of 123 words\n".repeat(1000), true],
-  [/x+y/, "x".repeat(60_000), false],
-  [/^(a+)+$/, "aaa", false],
-  [/(?:a|a){30}b/, "aaa", false],
-  [/a*a*a*a*b/, "a".repeat(200), false],
-  [/b?(a+)+$/, "aaa", false],
-  [/b|(a+)+$/, "aaa", false],
-  [/b(a+)+$/, "aaa", true],
-  [/(a*)\1b/, "aaa", false],
-  [/[^]*x[^]*y/, "x\n".repeat(1000), false],
-  [new RegExp(`${"a?".repeat(30)}b`), "a".repeat(30), false],
-  [new RegExp(`${"(a|a)".repeat(30)}b`), "a".repeat(30), false],
-])("knows whether %s is sure to be quick", (pattern, text, quick) => expect(isQuick(pattern, [text])).toBe(quick))

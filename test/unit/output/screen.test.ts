@@ -29,6 +29,13 @@ it.live.each([
   ["\u2630", 2],
   ["a\u1ac1", 1],
   ["─", 1],
+  ["😀", 2],
+  ["中文", 4],
+  ["\u1112\u1161\u11ab", 2],
+  ["\u{1f1e9}\u{1f1ea}\u{1f1eb}\u{1f1f7}", 4],
+  ["1\ufe0f\u20e3", 2],
+  ["\u{1f468}\u200d\u{1f469}\u200d\u{1f467}x", 3],
+  [`a${"\u0301".repeat(33)}`, 2],
 ])("%s takes %i cells", ([text, cells]) => Effect.map(screenOf(text), ({ cursor }) => expect(cursor.col).toBe(cells)))
 
 it.live("erasing up to the last cell erases all", () =>
@@ -76,11 +83,13 @@ it.live("a title is cut", () =>
 it.live.each(["\x1b[2J", "\u009b2J"])("the event loop and other screens go on during %j without end", (erase) =>
   Effect.gen(function* () {
     const busy = yield* makeEmulator(huge)
-    const writing = yield* Effect.forkChild(busy.write(Buffer.from(erase.repeat(10_000))), { startImmediately: true })
+    let written = 0
+    const write = busy.write(Buffer.from(erase.repeat(10_000)), (length) => (written += length))
+    const writing = yield* Effect.forkChild(write, { startImmediately: true })
     expect((yield* screenOf("quick")).text).toBe("quick")
     yield* Effect.sleep(1)
     yield* Fiber.interrupt(writing)
-    expect(busy.pending().length).toBeGreaterThan(39_000)
+    expect(written).toBeLessThan(1000)
   }),
 )
 
@@ -98,29 +107,26 @@ it.live("a job that outruns the emulator is held back, and an interrupted look l
   }),
 )
 
-it.live("an ended screen shrinks to its text, and looks the same", () =>
+it.live("an ended screen shows the output that it had not got to, and counts its emulator's memory", () =>
   Effect.gen(function* () {
     const { screen, end, look } = yield* running(huge)
-    screen.append(Buffer.from(`\x1b]0;title\x07${"\x1b[32mline\r\n".repeat(1100)}$ `))
-    screen.wake()
-    const before = yield* look
-    expect(screen.heldBytes).toBeGreaterThan(12_000_000)
     yield* end
-    yield* until(() => screen.heldBytes < 50_000)
-    expect(yield* look).toEqual(before)
-    expect(yield* screen.use(({ blanksBeforeCursor }) => Effect.succeed(blanksBeforeCursor()))).toBe(1)
-    expect(screen.size).toEqual(huge)
+    screen.append(Buffer.from(`\x1b]0;title\x07${"\x1b[32mline\r\n".repeat(1100)}$ `))
+    expect(screen.heldBytes).toBeLessThan(50_000)
+    expect(yield* look).toMatchObject({ title: "title", cursor: { row: 999, col: 2 } })
+    expect(screen.heldBytes).toBeGreaterThan(12_000_000)
   }),
 )
 
-it.live("output that an ended job's emulator has not got to is kept, not emulated", () =>
+it.live.each(["k", "X", "^", "_"])("a string that begins with ESC %s is not drawn, wherever it is cut", (start) =>
   Effect.gen(function* () {
-    const { screen, end, look } = yield* running(huge)
-    yield* look
-    screen.append(Buffer.from("\x1b[2J".repeat(50_000)))
-    screen.wake()
-    yield* end
-    yield* until(() => screen.heldBytes < 250_000)
-    expect(screen.heldBytes).toBeGreaterThan(150_000)
+    for (const text of ["0;ünï 中 title", "x".repeat(10_000)]) {
+      const output = Buffer.from(`a\x1b${start}${text}\x1b\\b`)
+      for (const cut of [0, 1, 2, 3, 6, output.length - 2]) {
+        const emulator = yield* makeEmulator({ cols: 20, rows: 2 })
+        for (const part of [output.subarray(0, cut), output.subarray(cut)]) yield* emulator.write(part)
+        expect(emulator.screen()).toMatchObject({ text: "ab", title: "" })
+      }
+    }
   }),
 )

@@ -96,7 +96,7 @@ export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recor
   })
   for (const batch of batchesOf(frames)) {
     if (Buffer.isBuffer(batch)) yield* emulator.write(hasMargins ? batch : withoutScrolledAway(batch, terminal.rows))
-    else terminal.resize(batch.cols, batch.rows)
+    else emulator.resize(batch)
     yield* Effect.yieldNow
   }
   return emulator

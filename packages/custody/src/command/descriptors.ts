@@ -1,7 +1,7 @@
 // From a command's options to what its descriptors are.
 import type { Descriptor, Spec } from "../engine/Engine.ts"
 import type { InvalidOptions } from "../model/errors.ts"
-import { type CommandOptions, isInputFile, pathOf } from "../model/options.ts"
+import { type CommandOptions, fewestColumns, isInputFile, pathOf } from "../model/options.ts"
 import { invalid } from "../model/validate.ts"
 
 const notWithInherit = ["pty", "stdin", "stdout", "idleTimeout", "onOutput", "onLine"] as const
@@ -44,7 +44,7 @@ export const ioFor = ({ stdio, pty = false, stdin, stdout, stderr }: CommandOpti
   if (stdio === "inherit") return { _tag: "Pipes", session: "host", fds: [0, 1, outputOf(stderr, merged ? 1 : 2)] }
   if (pty !== false) {
     const { cols = 80, rows = 24 } = pty === true ? {} : pty
-    return { _tag: "Pty", cols, rows }
+    return { _tag: "Pty", cols: Math.max(cols, fewestColumns), rows }
   }
   const input: Descriptor = isInputFile(stdin)
     ? { _tag: "File", path: pathOf(stdin.file), mode: "read" }

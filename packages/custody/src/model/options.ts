@@ -32,6 +32,9 @@ export type LeftoverProcess = typeof LeftoverProcess.Type
 /** Picks an action for one process. `all` is every process that the job left. */
 export type LeftoverPolicy = (process: LeftoverProcess, all: ReadonlyArray<LeftoverProcess>) => LeftoverAction
 
+/** The emulator cannot be narrower, so no terminal is. */
+export const fewestColumns = 2
+
 export const TerminalSize = Schema.Struct({ cols: Is.wholeNumber(1, 1000), rows: Is.wholeNumber(1, 1000) })
 
 /** A terminal's size in characters. */

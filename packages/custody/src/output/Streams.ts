@@ -1,12 +1,13 @@
 // A job's stdout and stderr, each kept exactly and by itself. This stores the start of each, for the result and for
 // late readers, and passes new output to the present readers.
 import { isAscii, isUtf8 } from "node:buffer"
-import type { Steps } from "../model/steps.ts"
+import type { Effect } from "effect"
+import { yieldIfBusy } from "../model/yieldIfBusy.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
 import { Head, noBytes } from "./buffers.ts"
 import type { Data } from "./Feed.ts"
-import { Relay } from "./Relay.ts"
+import { ChunkQueue } from "./ChunkQueue.ts"
 import { wholeCharacters } from "./text/boundaries.ts"
 
 export type StreamSummary = Pick<Result, `${StreamName}${"" | "Bytes" | "OmittedBytes"}` | "lossy">
@@ -14,7 +15,7 @@ export type StreamSummary = Pick<Result, `${StreamName}${"" | "Bytes" | "Omitted
 export interface Subscription {
   /** The output that came before the subscription. */
   readonly past: IterableIterator<OutputChunk>
-  readonly relay: Relay<OutputChunk>
+  readonly relay: ChunkQueue<OutputChunk>
 }
 
 /** After this many changes from one stream to the other, a late reader gets the rest of the past one stream at a time. */
@@ -52,7 +53,10 @@ export class Streams {
   private readonly decoded = { stdout: { text: "", length: 0 }, stderr: { text: "", length: 0 } }
   private last: StreamName | undefined
   /** It is replaced, and never changed, since a reader may run inside `append` and subscribe another. */
-  private readers: ReadonlyArray<{ readonly relay: Relay<OutputChunk>; readonly names: ReadonlyArray<StreamName> }> = []
+  private readers: ReadonlyArray<{
+    readonly relay: ChunkQueue<OutputChunk>
+    readonly names: ReadonlyArray<StreamName>
+  }> = []
   private lossy = false
   private isEnding = false
   /** How much memory the summary takes. */
@@ -84,7 +88,7 @@ export class Streams {
   /** Gives `undefined` if the first bytes of one of these streams are no longer all there. */
   subscribe(names: ReadonlyArray<StreamName>, brake: (behind: boolean) => void): Subscription | undefined {
     if (names.some((name) => this.isCapped(name))) return undefined
-    const relay = new Relay<OutputChunk>(brake)
+    const relay = new ChunkQueue<OutputChunk>(brake)
     if (this.final === undefined) this.readers = [...this.readers, { relay, names }]
     else relay.end()
     if (this.isEnding) relay.widen()
@@ -117,15 +121,15 @@ export class Streams {
   }
 
   /** Does most of the work of `summary` ahead, if the streams are long. */
-  *decode(): Steps<void> {
+  *decode(): Effect.fn.Return<void> {
     for (const name of ["stdout", "stderr"] as const) {
       const [decoded, bytes] = [this.decoded[name], this.isCapped(name) ? noBytes : this.bytesOf(name)]
       while (bytes.length > decoded.length + decodedAtOnce) {
+        yield* yieldIfBusy
         const part = bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
         const length = wholeCharacters(part)
         decoded.text += part.toString("utf8", 0, length)
         decoded.length += length
-        yield
       }
     }
   }

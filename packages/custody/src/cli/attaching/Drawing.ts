@@ -24,8 +24,8 @@ const allowed = [
 
 /** An escape sequence, which may be unfinished, or a control that draws nothing. */
 const special =
-  /\x1b(?:\[[ -?]*[@-~]?|\][^\x07\x18\x1a\x1b]*(?:\x07|\x1b\\|\x1b$)?|[PX^_][^\x18\x1a\x1b]*(?:\x1b\\|\x1b$)?|[ -/]*[0-~]?)|[\0-\x06\x10-\x1a\x1c-\x1f\x7f-\x9f]/g
-const finished = /^\x1b(?:\[.*[@-~]|[\]PX^_].*\x1b\\|\].*\x07|[ -/]+[0-~]|[^[\]PX^_ -/])$/s
+  /\x1b(?:\[[ -?]*[@-~]?|\][^\x07\x18\x1a\x1b]*(?:\x07|\x1b\\|\x1b$)?|[PX^_k][^\x18\x1a\x1b]*(?:\x1b\\|\x1b$)?|[ -/]*[0-~]?)|[\0-\x06\x10-\x1a\x1c-\x1f\x7f-\x9f]/g
+const finished = /^\x1b(?:\[.*[@-~]|[\]PX^_k].*\x1b\\|\].*\x07|[ -/]+[0-~]|[^[\]PX^_k -/])$/s
 const longestSequence = 4096
 
 export class Drawing {

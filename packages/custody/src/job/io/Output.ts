@@ -7,15 +7,13 @@ import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Condition } from "../../model/Condition.ts"
 import type { Readable } from "../../output/log/reads.ts"
-import type { Relay } from "../../output/Relay.ts"
+import type { ChunkQueue } from "../../output/ChunkQueue.ts"
 import type { Streams } from "../../output/Streams.ts"
-import { inSlices } from "../../model/steps.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Size } from "../../output/text/Sheet.ts"
 import type { Excerpt } from "../../output/text/text.ts"
 import { Transcript } from "../../output/text/Transcript.ts"
 import type { Timers } from "../Timer.ts"
-
-const littleOutput = 512
 
 export interface Sinks {
   readonly log: Log
@@ -23,7 +21,7 @@ export interface Sinks {
   readonly textBytes: number
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
-  readonly relay: Relay<OutputChunk> | undefined
+  readonly relay: ChunkQueue<OutputChunk> | undefined
   /** Whether the relay's chunks may end within a character. */
   readonly isBinary: boolean
   /** Whether a program reads this stream as data, and nothing needs all of it for display. */
@@ -34,7 +32,7 @@ export class Output implements Readable {
   readonly feed: Feed
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
-  readonly relay: Relay<OutputChunk> | undefined
+  readonly relay: ChunkQueue<OutputChunk> | undefined
   /** Fires on output, and when it is complete. */
   readonly changed = new Condition()
   /** Is lent each piece of output, before any fiber learns of it. */
@@ -103,16 +101,14 @@ export class Output implements Readable {
     return 2 * this.textLength + this.streams.heldBytes + this.log.heldBytes + (this.screen?.heldBytes ?? 0)
   }
 
-  /** After the last output, does in slices what the job's ending would otherwise have to do in one step. */
+  /** Run this after the last output. It does in pieces what the job's ending would otherwise have to do in one step. */
   get prepareEnd(): Effect.Effect<void> {
-    const { transcript, log, streams } = this
-    // A job with so little output does not wait for its turn, so such jobs end in the order of their exits.
-    if (log.size <= littleOutput) return Effect.void
-    return inSlices(function* () {
-      yield* transcript?.catchUp() ?? []
-      yield* log.join()
+    return Effect.gen({ self: this }, function* () {
+      const { transcript, log, streams } = this
+      if (transcript !== undefined) yield* transcript.catchUp
+      while (log.joinNext()) yield* yieldIfBusy
       yield* streams.decode()
-    }, this)
+    })
   }
 
   /** Shows the few bytes that were held back because they could begin a secret. */

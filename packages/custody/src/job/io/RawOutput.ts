@@ -3,25 +3,20 @@ import { Effect } from "effect"
 import type { Plan } from "../../command/Plan.ts"
 import type { TreeOutput, Tree } from "../../engine/Engine.ts"
 import { holdsPipe, waitsToWrite } from "../../engine/inspect/pipeHolders.ts"
-import { Relay } from "../../output/Relay.ts"
+import { ChunkQueue } from "../../output/ChunkQueue.ts"
 import type { Entry } from "../Entry.ts"
 import { listOf } from "../manager/naming.ts"
 import { lingerUnlessHeldUp } from "../wait/linger.ts"
 
-type Reader = Relay<{ readonly data: Buffer }>
+type Reader = ChunkQueue<{ readonly data: Buffer }>
 
 /** As on the stock layer. The allocator maps and unmaps anything much larger, and pays a fault for each page. */
 const largestChunk = 64 << 10
 
 const readerOf = (output: TreeOutput, onEnd: () => void): Reader => {
-  let paused = false
-  const brake = (behind: boolean): void => {
-    if (behind === paused) return
-    paused = behind
-    output[behind ? "pause" : "resume"]()
-  }
+  const setBehind = (behind: boolean): void => output[behind ? "pause" : "resume"]()
   // A MiB is more than Node's socket and streams hold together, so what finishes unread on the stock layers does here.
-  const reader: Reader = new Relay(brake, [1 << 20, 16 << 20])
+  const reader: Reader = new ChunkQueue(setBehind, 1 << 20)
   const onData = (lent: Buffer): void => {
     for (let at = 0; at < lent.length; at += largestChunk)
       reader.append({ data: Buffer.from(lent.subarray(at, at + largestChunk)) })

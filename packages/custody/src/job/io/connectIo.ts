@@ -5,7 +5,7 @@ import type { Tree } from "../../engine/Engine.ts"
 import type { OutputChunk, StreamName } from "../../model/reading.ts"
 import { Feed } from "../../output/Feed.ts"
 import type { Log } from "../../output/log/Log.ts"
-import { Relay } from "../../output/Relay.ts"
+import { ChunkQueue } from "../../output/ChunkQueue.ts"
 import { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import { Streams } from "../../output/Streams.ts"
 import type { Entry, Live } from "../Entry.ts"
@@ -46,7 +46,7 @@ export const connectIo = Effect.fnUntraced(function* (
   }
 
   const { onOutput, onLine, onChunks } = callbacks
-  const relay = (onOutput ?? onLine ?? onChunks) && new Relay<OutputChunk>(feed.makeBrake())
+  const relay = (onOutput ?? onLine ?? onChunks) && new ChunkQueue<OutputChunk>(feed.makeBrake())
   if (relay && onChunks) {
     tasks.push(relay.runInBatches((chunks) => Effect.map(onChunks(chunks), (all) => all.forEach(entry.report))))
   } else if (relay) {

@@ -5,7 +5,6 @@ import type { Read, ReadOptions, Search, SearchOptions } from "../../model/readi
 import { invalid } from "../../model/validate.ts"
 import { lastLines, readFrom } from "../../output/log/reads.ts"
 import { searchLog } from "../../output/log/search.ts"
-import { inSlices } from "../../model/steps.ts"
 import type { Live } from "../Entry.ts"
 
 const defaultReadBytes = 4 * 1024 * 1024
@@ -18,14 +17,10 @@ export const checkCursor = ({ output: { log } }: Live, cursor: number): Effect.E
 
 export const read = (live: Live, options: ReadOptions): Effect.Effect<Read, InvalidOptions> => {
   const { cursor = 0, maxBytes = defaultReadBytes } = options
-  return Effect.andThen(
-    checkCursor(live, cursor),
-    inSlices(() => readFrom(live.output, cursor, maxBytes), live.output),
-  )
+  return Effect.andThen(checkCursor(live, cursor), readFrom(live.output, cursor, maxBytes))
 }
 
-export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> =>
-  inSlices(() => lastLines(output, lines, defaultReadBytes), output)
+export const tail = ({ output }: Live, lines: number): Effect.Effect<Read> => lastLines(output, lines, defaultReadBytes)
 
 export const search = (
   live: Live,

@@ -2,7 +2,7 @@
 import { Effect, Stream } from "effect"
 import { type ControlError, type JobEnded, Refused } from "../../model/errors.ts"
 import type { Click, Scroll } from "../../model/mouse.ts"
-import type { TerminalSize } from "../../model/options.ts"
+import { fewestColumns, type TerminalSize } from "../../model/options.ts"
 import type { Screen } from "../../model/Screen.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import type { Emulator } from "../../output/screen/emulator.ts"
@@ -58,15 +58,16 @@ export const scroll = (entry: Entry, live: Live, scroll: Scroll): Effect.Effect<
 export const resize = Effect.fnUntraced(function* (
   entry: Entry,
   live: Live,
-  size: TerminalSize,
+  { cols, rows }: TerminalSize,
 ): Effect.fn.Return<void, JobEnded | Refused> {
+  const size = { cols: Math.max(cols, fewestColumns), rows }
   yield* running(entry)
   live.output.touch()
-  yield* withEmulator(live, ({ terminal }) =>
+  yield* withEmulator(live, (emulator) =>
     Effect.uninterruptible(
       Effect.suspend(() => {
         live.output.prepareResize()
-        terminal.resize(size.cols, size.rows)
+        emulator.resize(size)
         live.output.screen?.redrawWindows()
         live.output.touch()
         return live.tree.terminal?.resize(size) ?? Effect.void

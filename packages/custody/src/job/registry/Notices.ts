@@ -2,7 +2,7 @@
 import { Context, Effect, Exit, Option, Stream } from "effect"
 import { Condition } from "../../model/Condition.ts"
 import type { Notice, NoticeFilter } from "../../model/listing.ts"
-import { readLastLines } from "../../output/log/reads.ts"
+import { lastLinesNow } from "../../output/log/reads.ts"
 import type { Entry } from "../Entry.ts"
 
 /** Whoever gives no name. No other can have this one, since a name is never empty. */
@@ -48,7 +48,7 @@ export class Notices {
     const { live } = entry.progress
     // No notice is needed: `start` has already failed in the caller, or the caller was interrupted.
     if (live === undefined || entry.scope.owner === "nobody") return
-    const notice = { info: entry.info, tail: readLastLines(live.output, tailLines, tailBytes).text }
+    const notice = { info: entry.info, tail: lastLinesNow(live.output, tailLines, tailBytes) }
     this.posted.set(entry.id, { notice, receipts: this.receiptsOf(entry) })
     if (this.posted.size > mostKept) {
       const all = [...this.posted.values()]

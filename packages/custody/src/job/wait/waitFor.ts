@@ -1,4 +1,4 @@
-import { Clock, Effect } from "effect"
+import { Effect } from "effect"
 import type { WaitRequest } from "../Backend.ts"
 import type { Waited } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
@@ -6,7 +6,6 @@ import { excerptFrom } from "../../output/log/excerpts.ts"
 import { Scanner } from "../../output/log/Scanner.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import { firstMatch } from "../../output/text/matching.ts"
-import { inOneSlice } from "../../model/steps.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { checkCursor } from "../io/reads.ts"
 import { withEmulator } from "../io/terminal.ts"
@@ -37,7 +36,7 @@ const onScreen = Effect.fnUntraced(function* (
     }),
   )
   for (const pattern of patterns) {
-    const found = yield* firstMatch(live.output, "screen", pattern, views)
+    const found = yield* firstMatch("screen", pattern, views)
     if (found !== undefined) return { reason: "text", match: found.text }
   }
   return undefined
@@ -77,18 +76,12 @@ export const waitFor = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Waited, InvalidOptions | Refused | Unavailable> {
   const options = { ...request, cursor: request.cursor === "now" ? live.output.log.size : (request.cursor ?? 0) }
   yield* checkCursor(live, options.cursor)
-  const watches = watchesFor(entry, live, options)
-  // A job's waits begin and end by turns, since a thousand that did so at once would stall the host.
-  const turn = inOneSlice(() => {}, live.output)
-  const began = yield* Clock.monotonicTimeNanos
-  if (watches.length === 0) yield* turn
-  const left = (options.timeout ?? Infinity) - Number((yield* Clock.monotonicTimeNanos) - began) / 1e6
   const looks = looksFor(live, options)
   let finding = yield* Effect.raceAllFirst([
     ...looks.map((look) => keepLooking(live, look)),
-    Effect.as(Effect.andThen(entry.progress.result, turn), { reason: "ended" }) satisfies Watch,
-    ...watches,
-    Effect.as(Effect.andThen(Effect.sleep(Math.max(0, Math.ceil(left))), turn), { reason: "timeout" }) satisfies Watch,
+    Effect.as(entry.progress.result, { reason: "ended" }) satisfies Watch,
+    ...watchesFor(entry, live, options),
+    Effect.as(Effect.sleep(options.timeout ?? Infinity), { reason: "timeout" }) satisfies Watch,
   ])
   // Text that was written in time counts, even if it had not been looked at yet.
   for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding

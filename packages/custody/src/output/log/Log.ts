@@ -1,7 +1,6 @@
 // One job's output, addressed by cursor. Over its cap it keeps the head and the newest tail.
 import { errnoOf } from "../../model/errno.ts"
 import { FileSegment, MemorySegment, type Segment } from "./segments.ts"
-import { atOnce, type Steps } from "../../model/steps.ts"
 import { gapMarker, markerRoom } from "../text/text.ts"
 
 /** What a log needs of the folder that it shares with others. */
@@ -40,7 +39,8 @@ export class Log {
   private smallUpTo: number
   /** In order. The first is the head; the others make up the tail. */
   private readonly segments: Array<Segment> = []
-  private joining: Steps<void> | undefined
+  /** Once joining has begun: the files of the tail that are still apart, and where the head's file and its log end. */
+  private joining: { readonly files: Array<FileSegment>; fileSize: number; cursor: number } | undefined
   private closed = false
 
   /** With a `smallUpTo` of 0 it is a file from its first byte, and with `Infinity` it never is. */
@@ -129,15 +129,35 @@ export class Log {
     else this.drop(this.segments.length - 1)
   }
 
-  /** Joins the tail to the head, a part at a time, so that an ended job's log is one file. Nothing may be appended after. */
-  join(): Steps<void> {
+  /**
+   * Moves one file of the tail to the end of the head's, so that an ended job's log becomes one file. Returns whether
+   * more remain. Nothing may be appended afterwards.
+   */
+  joinNext(): boolean {
     if (this.joining === undefined && !this.inMemory && this.smallUpTo === 0) this.storeTail()
-    return (this.joining ??= this.moveTail())
+    const [head] = this.segments
+    if (!(head instanceof FileSegment)) return false
+    const joining = (this.joining ??= {
+      files: this.segments.slice(1).filter((segment) => segment instanceof FileSegment),
+      fileSize: head.length,
+      cursor: head.start + head.length,
+    })
+    const next = joining.files.shift()
+    if (next === undefined) return false
+    try {
+      const gap = next.start - joining.cursor
+      joining.fileSize = next.moveTo(head.path, joining.fileSize, gap > 0 ? gapMarker(gap) : "")
+      joining.cursor = next.start + next.length
+    } catch (error) {
+      joining.files.length = 0
+      this.report(`The log's tail could not be joined to its head (${errnoOf(error)}), and stays in files beside it.`)
+    }
+    return joining.files.length > 0
   }
 
   close(): void {
     if (this.closed) return
-    atOnce(this.join())
+    while (this.joinNext());
     this.closed = true
     for (const segment of this.segments) {
       try {
@@ -213,21 +233,6 @@ export class Log {
       this.report(`The log's tail cannot be written (${errnoOf(error)}), so it is only kept in memory.`)
     }
     this.account(stored)
-  }
-
-  private *moveTail(): Steps<void> {
-    const [head, ...tail] = this.segments
-    if (!(head instanceof FileSegment)) return
-    let [size, cursor] = [head.length, head.start + head.length]
-    try {
-      for (const segment of tail.filter((segment) => segment instanceof FileSegment)) {
-        size = segment.moveTo(head.path, size, segment.start > cursor ? gapMarker(segment.start - cursor) : "")
-        cursor = segment.start + segment.length
-        yield
-      }
-    } catch (error) {
-      this.report(`The log's tail could not be joined to its head (${errnoOf(error)}), and stays in files beside it.`)
-    }
   }
 
   private drop(index: number): void {

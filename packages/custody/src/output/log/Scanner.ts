@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { firstCharacter } from "../text/boundaries.ts"
 import { firstMatch, matchEach } from "../text/matching.ts"
-import { inOneSlice } from "../../model/steps.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { Renderer } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { withoutEscapes } from "../text/text.ts"
@@ -79,7 +79,8 @@ export class Scanner {
     return Effect.gen({ self: this }, function* () {
       const end = this.source.log.size
       while (this.found === undefined && this.position.cursor < end) {
-        const slice = yield* inOneSlice(() => this.nextSlice(), this.source)
+        yield* yieldIfBusy
+        const slice = this.nextSlice()
         if (slice === undefined) break
         const finds: Array<Found> = []
         for (const pattern of this.patterns) finds.push(...(yield* this.find(pattern, ...slice)))
@@ -160,24 +161,19 @@ export class Scanner {
     views: Views,
   ): Effect.fn.Return<ReadonlyArray<Found>, InvalidOptions> {
     const finds: Array<Found> = []
-    const written = yield* firstMatch(this.source, "text", pattern, [this.source.mask(views.written)])
+    const written = yield* firstMatch("text", pattern, [this.source.mask(views.written)])
     if (written !== undefined) {
       const length = yield* fewest(bytes, (start) =>
-        inOneSlice(
-          () => this.source.mask(from.written + withoutEscapes(start.toString())).length >= written.end,
-          this.source,
-        ),
+        Effect.sync(() => this.source.mask(from.written + withoutEscapes(start.toString())).length >= written.end),
       )
       finds.push({ match: written.text, matchCursor: from.cursor + length })
     }
     const rendered =
-      views.rendered.length > 0
-        ? yield* firstMatch(this.source, "text", pattern, views.rendered.map(this.source.mask))
-        : undefined
+      views.rendered.length > 0 ? yield* firstMatch("text", pattern, views.rendered.map(this.source.mask)) : undefined
     if (rendered !== undefined) {
       const length = yield* fewest(bytes, (start) =>
-        inOneSlice(() => this.viewsAfter(from, start).rendered.map(this.source.mask), this.source).pipe(
-          Effect.flatMap((texts) => matchEach(this.source, "text", pattern, texts)),
+        Effect.sync(() => this.viewsAfter(from, start).rendered.map(this.source.mask)).pipe(
+          Effect.flatMap((texts) => matchEach("text", pattern, texts)),
           Effect.map((hits) => hits.some(([, start, end]) => end - start >= rendered.text.length)),
         ),
       )
@@ -194,6 +190,7 @@ const fewest = Effect.fnUntraced(function* <E>(
 ): Effect.fn.Return<number, E> {
   let [low, high] = [0, bytes.length]
   while (low < high) {
+    yield* yieldIfBusy
     const middle = (low + high) >>> 1
     if (yield* isEnough(bytes.subarray(0, middle))) high = middle
     else low = middle + 1

@@ -1,18 +1,21 @@
 // What a wait gives of a log: all from a cursor on, cut to its head and tail like a result's `text`.
-import { Effect } from "effect"
-import { inSlices, type Steps } from "../../model/steps.ts"
+import { Effect, Fiber } from "effect"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Read } from "../../model/reading.ts"
-import { firstCharacter } from "../text/boundaries.ts"
 import { Excerpter, rawPerText } from "../text/Excerpter.ts"
 import type { Excerpt } from "../text/text.ts"
-import { type Readable, type Run, runsFrom } from "./reads.ts"
+import { cursorOfLast, type Readable, type Run, runsFrom } from "./reads.ts"
 
 type Excerpted = Excerpt & Pick<Read, "cursor">
 
 /** How much output that leaves little text is rendered for an excerpt, before it goes on at the end. */
 const longestFlood = 4 * 1024 * 1024
 
-function* readExcerpt(source: Readable, from: number, limit: number): Steps<Excerpted> {
+const readExcerpt = Effect.fnUntraced(function* (
+  source: Readable,
+  from: number,
+  limit: number,
+): Effect.fn.Return<Excerpted> {
   const excerpter = new Excerpter(source, limit, from > 0)
   const window = limit * rawPerText
   let cursor = from
@@ -22,27 +25,32 @@ function* readExcerpt(source: Readable, from: number, limit: number): Steps<Exce
     cursor = run.cursor
   }
   for (const run of runsFrom(source, from, Math.max(window, longestFlood))) {
-    yield render(run)
+    yield* yieldIfBusy
+    render(run)
     if (excerpter.hasHead) break
   }
-  const start = source.log.size - window
-  const next = start > cursor ? start + firstCharacter(source.log.slice(start, 3).bytes) : cursor
-  for (const run of runsFrom(source, next, Infinity)) yield render(run)
+  const next = Math.max(cursor, cursorOfLast(source, window))
+  for (const run of runsFrom(source, next, Infinity)) {
+    yield* yieldIfBusy
+    render(run)
+  }
   return { ...excerpter.finish(), cursor }
-}
+})
 
-/** The excerpt that was last begun for each job, until it is done. */
-const begun = new WeakMap<Readable, { readonly key: string; readonly steps: Iterator<void, Excerpted, void> }>()
+/** The excerpt that is being made for each job. */
+const begun = new WeakMap<Readable, { readonly key: string; readonly fiber: Fiber.Fiber<Excerpted> }>()
 
-/** Waits that end together share the work: each takes steps of the same excerpt. */
-export const excerptFrom = (source: Readable, from: number, limit: number): Effect.Effect<Excerpted> =>
-  inSlices(() => {
-    const key = [from, limit, source.log.size, source.complete].join()
-    const known = begun.get(source)
-    if (known?.key === key) return known.steps
-    const own = readExcerpt(source, from, limit)
-    let last: IteratorResult<void, Excerpted> | undefined
-    const steps = { next: () => (last = last?.done === true ? last : own.next()) }
-    begun.set(source, { key, steps })
-    return steps
-  }, source).pipe(Effect.ensuring(Effect.sync(() => begun.delete(source))))
+/** Waits that end together share one excerpt. Its work is bounded, so nobody needs to interrupt it. */
+export const excerptFrom = Effect.fnUntraced(function* (
+  source: Readable,
+  from: number,
+  limit: number,
+): Effect.fn.Return<Excerpted> {
+  const key = [from, limit, source.log.size, source.complete].join()
+  const known = begun.get(source)
+  if (known?.key === key) return yield* Fiber.join(known.fiber)
+  const fiber = yield* Effect.forkDetach(readExcerpt(source, from, limit), { startImmediately: true })
+  begun.set(source, { key, fiber })
+  fiber.addObserver(() => begun.delete(source))
+  return yield* Fiber.join(fiber)
+})

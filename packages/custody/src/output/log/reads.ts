@@ -1,9 +1,10 @@
-// Ways to read a log: from a cursor, by its last lines, and as an excerpt.
+// Ways to read a log: from a cursor, and by its last lines.
+import { Effect } from "effect"
 import type { Read } from "../../model/reading.ts"
 import { noBytes } from "../buffers.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
 import type { Display } from "../text/Excerpter.ts"
-import { atOnce, type Steps } from "../../model/steps.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { hasMoves, movesBytes, Renderer, sliceBytes } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { gapMarker } from "../text/text.ts"
@@ -83,69 +84,108 @@ export function* runsFrom(source: Readable, from: number, limit: number, most: n
 /** Moves and repeats can make more text than there were bytes. A read ends early once it has this much more. */
 const mostGrowth = 16 * 1024 * 1024
 
-export function* readFrom(source: Readable, from: number, limit: number): Steps<Read> {
-  const data = Buffer.alloc(Math.min(limit, source.log.size - from))
-  let renderer = new Renderer(source.size, from > 0)
-  let [text, unmasked, length, cursor, droppedBytes] = ["", "", 0, from, 0]
-  for (const run of runsFrom(source, from, data.length)) {
-    if (run.dropped > 0) {
-      text += source.mask(unmasked + renderer.text) + gapMarker(run.dropped)
-      unmasked = ""
-      renderer = new Renderer(source.size, true)
+/** Renders runs, and puts a gap line where bytes are missing between them. */
+class RunRenderer {
+  /** The masked text that later runs cannot change. */
+  settled = ""
+  private unmasked = ""
+  private renderer: Renderer
+  private readonly display: Display
+
+  constructor(display: Display, midway: boolean) {
+    this.display = display
+    this.renderer = new Renderer(display.size, midway)
+  }
+
+  get text(): string {
+    return this.settled + this.display.mask(this.unmasked + this.renderer.text)
+  }
+
+  write({ dropped, bytes }: Run): void {
+    if (dropped > 0) {
+      this.settled = this.text + gapMarker(dropped)
+      this.unmasked = ""
+      this.renderer = new Renderer(this.display.size, true)
     }
-    renderer.write(run.bytes.toString())
+    this.renderer.write(bytes.toString())
     // Whole lines are masked together, so that a slice's end cannot divide a secret.
-    unmasked += textOf(renderer.takeSettled())
-    const whole = unmasked.length > step && !unmasked.includes("\n") ? unmasked.length : unmasked.lastIndexOf("\n") + 1
-    text += source.mask(unmasked.slice(0, whole))
-    unmasked = unmasked.slice(whole)
+    const text = this.unmasked + textOf(this.renderer.takeSettled())
+    const whole = text.length > step && !text.includes("\n") ? text.length : text.lastIndexOf("\n") + 1
+    this.settled += this.display.mask(text.slice(0, whole))
+    this.unmasked = text.slice(whole)
+  }
+}
+
+export const readFrom = Effect.fnUntraced(function* (
+  source: Readable,
+  from: number,
+  limit: number,
+): Effect.fn.Return<Read> {
+  const data = Buffer.alloc(Math.min(limit, source.log.size - from))
+  const renderer = new RunRenderer(source, from > 0)
+  let length = 0
+  let cursor = from
+  let droppedBytes = 0
+  for (const run of runsFrom(source, from, data.length)) {
+    yield* yieldIfBusy
+    renderer.write(run)
     length += run.bytes.copy(data, length)
     droppedBytes += run.dropped
     cursor = run.cursor
-    if (text.length > limit + mostGrowth) break
-    yield
+    if (renderer.settled.length > limit + mostGrowth) break
   }
   return {
-    text: text + source.mask(unmasked + renderer.text),
+    text: renderer.text,
     data: data.subarray(0, length),
     cursor,
     droppedBytes,
     more: cursor < source.log.size && readRun(source, cursor, sliceBytes).cursor > cursor,
     ended: source.complete && cursor >= source.log.size,
   }
+})
+
+/** The cursor of the first whole character in the last `length` bytes of the log. */
+export const cursorOfLast = ({ log }: Readable, length: number): number => {
+  const start = log.size - length
+  return start <= 0 ? 0 : start + firstCharacter(log.slice(start, 3).bytes)
 }
 
 /** Where the last `count` lines begin, or -1 if no other line comes before them. */
-function* startOfLast(count: number, text: string | Buffer): Steps<number> {
-  let newline = text.length - 1
-  for (let found = 0; found < count; found++) {
-    if (newline <= 0 || (newline = text.lastIndexOf("\n", newline - 1)) < 0) return -1
-    if (found % sliceBytes === 0) yield
+const startOfLast = (count: number, text: string | Uint8Array): number => {
+  let start = text.length
+  for (let found = 0; found < count; start--) {
+    if (start <= 1) return -1
+    if ((typeof text === "string" ? text.charCodeAt(start - 2) : text[start - 2]) === 0x0a) found++
   }
-  return newline + 1
+  return start
 }
 
 /** The last `count` lines of text, within the last `limit` bytes. Its `data` has the last lines as they were logged. */
-export function* lastLines(source: Readable, count: number, limit: number): Steps<Read> {
+export const lastLines = Effect.fnUntraced(function* (
+  source: Readable,
+  count: number,
+  limit: number,
+): Effect.fn.Return<Read> {
   for (let window = Math.min(step, limit); ; window = Math.min(window * 4, limit)) {
-    const start = Math.max(0, source.log.size - window)
-    const from = start === 0 ? 0 : start + firstCharacter(source.log.slice(start, 3).bytes)
+    const from = cursorOfLast(source, window)
     const read = yield* readFrom(source, from, window)
-    const first = yield* startOfLast(count, read.text)
-    if (first < 0 && start > 0 && window < limit) continue
-    const [text, data] = [
-      read.text.slice(Math.max(0, first)),
-      Buffer.from(read.data.buffer, read.data.byteOffset, read.data.length),
-    ]
+    const first = startOfLast(count, read.text)
+    if (first < 0 && from > 0 && window < limit) continue
+    const text = read.text.slice(Math.max(0, first))
     return {
       ...read,
       text,
-      data: data.subarray(Math.max(0, yield* startOfLast(count, data))),
+      data: read.data.subarray(Math.max(0, startOfLast(count, read.data))),
       droppedBytes: first < 0 || text.includes(" bytes omitted ...]\n") ? read.droppedBytes : 0,
     }
   }
-}
+})
 
-/** The same at once, for a small `limit`. */
-export const readLastLines = (source: Readable, count: number, limit: number): Read =>
-  atOnce(lastLines(source, count, limit))
+/** The text of `lastLines`, without yielding. So `limit` must be a few KiB at most. */
+export const lastLinesNow = (source: Readable, count: number, limit: number): string => {
+  const from = cursorOfLast(source, limit)
+  const renderer = new RunRenderer(source, from > 0)
+  for (const run of runsFrom(source, from, limit)) renderer.write(run)
+  const { text } = renderer
+  return text.slice(Math.max(0, startOfLast(count, text)))
+}

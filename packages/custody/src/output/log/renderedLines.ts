@@ -6,8 +6,8 @@ import { type Readable, readingAhead, type Run, runsFrom } from "./reads.ts"
 
 /** Longer lines come in pieces. */
 export const longestLine = 1024 * 1024
-/** A row can begin after a newline, and where the cursor is placed. */
-const rowStarts = /(?<=\n)|(?=\x1b\[[\d;]*[Hd])/
+/** A row can begin after a line end, and where the cursor is placed. */
+const rowStarts = /(?<=[\n\v\f])|(?=\x1b\[[\d;]*[Hd])/
 
 /** Where a walk through a log has got to. */
 export interface Walk {

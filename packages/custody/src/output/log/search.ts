@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Search, SearchOptions } from "../../model/reading.ts"
 import { matchEach } from "../text/matching.ts"
-import { inOneSlice } from "../../model/steps.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Readable } from "./reads.ts"
 import { linesOf, longestLine, type Walk } from "./renderedLines.ts"
 
@@ -16,19 +16,22 @@ export const searchLog = Effect.fnUntraced(function* (
   const slices = linesOf(source, walk)
   const matches: Array<Search["matches"][number]> = []
   const around = context ?? 0
-  /** The last lines of earlier slices, and the lists of lines after a match that are not full yet. */
-  let [earlier, unfilled]: [Array<string>, Array<Array<string>>] = [[], []]
+  /** The last lines of earlier slices. */
+  let earlier: Array<string> = []
+  /** The `after` lists of matches that still lack some lines. */
+  let unfilled: Array<Array<string>> = []
   /** Where the first match beyond the limit is. */
   let next: number | undefined
   let passed = 0
   while (next === undefined || unfilled.length > 0) {
-    const { value: lines } = yield* inOneSlice(() => slices.next(), source)
+    yield* yieldIfBusy
+    const { value: lines } = slices.next()
     if (lines === undefined) break
     const texts = lines.map(({ text }) => text)
     const known = earlier.concat(texts)
     for (const after of unfilled) after.push(...texts.slice(0, around - after.length))
     const isSought = next === undefined && passed + lines.length >= fromLine
-    for (const [index] of isSought ? yield* matchEach(source, "pattern", pattern, texts) : []) {
+    for (const [index] of isSought ? yield* matchEach("pattern", pattern, texts) : []) {
       const line = passed + index + 1
       if (line < fromLine) continue
       const { text, mark: cursor } = lines[index] ?? { text: "", mark: from }

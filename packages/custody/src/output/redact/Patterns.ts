@@ -1,6 +1,7 @@
 // An index of the forms of secrets. Adding one costs only its own length, however many there are already.
-import type { Steps } from "../../model/steps.ts"
-import { type Layout, secretForms } from "./secretForms.ts"
+import { Effect } from "effect"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
+import { type Form, type Layout, secretForms } from "./secretForms.ts"
 import { overlap, Trie, widestMatch } from "./Trie.ts"
 
 export type Span = readonly [start: number, end: number]
@@ -50,25 +51,31 @@ export class Patterns {
   private readonly tries: Array<Trie> = []
   private readonly unindexed: Array<Buffer> = []
   private readonly positions = newPositions()
-  private window = widestWindow;
+  private window = widestWindow
 
-  *add(secret: string): Steps<void> {
-    for (const form of secretForms(secret)) {
-      yield
-      if (form === undefined) continue
-      const { text, layout } = form
-      const bytes = Buffer.from(text)
-      const lastStart = Math.max(0, bytes.length - longestPattern)
-      for (let next = 0, start = -1; start < lastStart; next += longestPattern - overlap) {
-        start = Math.min(next, lastStart)
-        // A match begins with a word, since the blanks before it could be any.
-        const from = layout === "words" && bytes[start] === 0x20 ? start + 1 : start
-        const pattern = bytes.toString("latin1", from, from + longestPattern)
-        const trie = this.trieFor(typeof layout === "number" ? (layout + start) % 4 : layout)
-        if (trie.add(pattern, start === 0)) this.index(pattern, layout)
-        yield
-      }
+  add({ text, layout }: Form): void {
+    const bytes = Buffer.from(text)
+    const lastStart = Math.max(0, bytes.length - longestPattern)
+    for (let next = 0, start = -1; start < lastStart; next += longestPattern - overlap) {
+      start = Math.min(next, lastStart)
+      // A match begins with a word, since the blanks before it could be any.
+      const from = layout === "words" && bytes[start] === 0x20 ? start + 1 : start
+      const pattern = bytes.toString("latin1", from, from + longestPattern)
+      const trie = this.trieFor(typeof layout === "number" ? (layout + start) % 4 : layout)
+      if (trie.add(pattern, start === 0)) this.index(pattern, layout)
     }
+  }
+
+  /** Adds every form of the secrets. A large secret takes a while, so this yields between two forms. */
+  addSecrets(secrets: ReadonlyArray<string>): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      for (const secret of secrets) {
+        for (const form of secretForms(secret)) {
+          yield* yieldIfBusy
+          this.add(form)
+        }
+      }
+    })
   }
 
   /** Adds spans that cover every occurrence. */

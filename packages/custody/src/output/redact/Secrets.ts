@@ -1,9 +1,9 @@
 // A set of secrets, indexed for finding all of their forms.
 import { Effect } from "effect"
-import { atOnce, inSlices, type Steps } from "../../model/steps.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { invalid } from "../../model/validate.ts"
 import { Patterns, type Span } from "./Patterns.ts"
+import { secretForms } from "./secretForms.ts"
 import { excessOf } from "./secretLimits.ts"
 import { unstyled } from "./unstyled.ts"
 
@@ -48,14 +48,21 @@ export class Secrets {
 
   /** For values that are known to be within the limits. */
   with(values: ReadonlyArray<string>): Secrets {
-    return atOnce(this.adding(values))
+    const added = this.newAmong(values)
+    if (added.length === 0) return this
+    const index = new Patterns()
+    for (const value of added) for (const form of secretForms(value)) index.add(form)
+    return this.sharing(index, added)
   }
 
-  /** For values from a caller. It refuses what is over the limits, and indexes the rest in slices. */
+  /** For values from a caller. It refuses what is over the limits, and yields while it indexes. */
   including(values: ReadonlyArray<string>): Effect.Effect<Secrets, InvalidOptions> {
-    if (values.length === 0) return Effect.succeed(this)
-    const excess = excessOf([...new Set([...this.values, ...values])])
-    return excess === undefined ? inSlices(() => this.adding(values)) : Effect.fail(invalid("secrets", excess))
+    const added = this.newAmong(values)
+    if (added.length === 0) return Effect.succeed(this)
+    const excess = excessOf([...this.values, ...added])
+    if (excess !== undefined) return Effect.fail(invalid("secrets", excess))
+    const index = new Patterns()
+    return Effect.map(index.addSecrets(added), () => this.sharing(index, added))
   }
 
   /** Finds what either set finds. Its `values` are only this one's. */
@@ -111,14 +118,10 @@ export class Secrets {
       .join(mask)
   }
 
-  private *adding(values: ReadonlyArray<string>): Steps<Secrets> {
-    if (values.length === 0) return this
+  private newAmong(values: ReadonlyArray<string>): ReadonlyArray<string> {
+    if (values.length === 0) return values
     const known = new Set(["", ...this.values])
-    const added = [...new Set(values)].filter((value) => !known.has(value))
-    if (added.length === 0) return this
-    const index = new Patterns()
-    for (const value of added) yield* index.add(value)
-    return this.sharing(index, added)
+    return [...new Set(values)].filter((value) => !known.has(value))
   }
 
   private findExact(bytes: Buffer): Array<Span> {

@@ -1,6 +1,5 @@
 // The secrets that are written to a running job. They share one index, which grows.
 import { Effect } from "effect"
-import { inSlices } from "../../model/steps.ts"
 import { Refused } from "../../model/errors.ts"
 import { Patterns } from "./Patterns.ts"
 import { excessIn } from "./secretLimits.ts"
@@ -42,7 +41,7 @@ export class TypedSecrets {
         this.bytes += size
         this.indexed.set(secret, false)
       }
-      yield* inSlices(() => this.index.add(secret))
+      yield* this.index.addSecrets([secret])
       this.indexed.set(secret, true)
       this.all = this.all.sharing(this.index, [secret])
     })

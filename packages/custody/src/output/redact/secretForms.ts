@@ -79,13 +79,10 @@ const spellings: ReadonlyArray<Encode> = [
   (text) => text.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
 ]
 
-/** A long value is encoded in these parts, which divide neither a character nor a line end. */
-const parts = /[^]{1,16384}(?:(?<=\r)\n)?/gu
-
 const asWords = (text: string): Form => ({ text: text.replace(/[ \t\r\n]{2,}|[\t\r\n]/g, " "), layout: "words" })
 
 /** What is left of a value after `echo $VALUE`, an indent, `jq`, or a prefix on each line. */
-function* rearrangedForms(value: string): Generator<Form | undefined> {
+function* rearrangedForms(value: string): Generator<Form> {
   if (/[\t\r\n]| {2}/.test(value)) yield asWords(value)
   if (value.length > longestRearranged) return
   for (const indent of /^[[{]/.test(value) ? [0, 1] : []) {
@@ -95,29 +92,20 @@ function* rearrangedForms(value: string): Generator<Form | undefined> {
   for (const [line] of value.matchAll(/[^\r\n]+/g)) {
     const text = line.trim()
     // A line that only opens a block of JSON or YAML holds no value.
-    yield text === value || Buffer.byteLength(text) < shortestLine || /: ?[[{|]?$/.test(text) ? undefined : { text }
+    if (text !== value && Buffer.byteLength(text) >= shortestLine && !/: ?[[{|]?$/.test(text)) yield { text }
   }
 }
 
-/**
- * The value and its encodings, each also as a terminal would print its line ends. Some may be equal, and none is empty.
- * It gives `undefined` wherever its reader could pause.
- */
-export function* secretForms(secret: string): Generator<Form | undefined> {
+/** The value and its encodings, each also as a terminal would print its line ends. Some may be equal, and none is empty. */
+export function* secretForms(secret: string): Generator<Form> {
   for (const value of new Set([secret.toWellFormed(), secret.toWellFormed().trim()])) {
     if (value === "") continue
-    const [bytes, pieces] = [Buffer.from(value), value.match(parts) ?? []]
+    const bytes = Buffer.from(value)
     for (const encode of bytes.length < shortestEncoded ? spellings : [...spellings, ...hexes]) {
-      let [text, printed] = ["", ""]
-      for (const piece of pieces) {
-        const encoded = encode(piece)
-        text += encoded
-        printed += encoded.replaceAll("\n", "\r\n")
-        yield undefined
-      }
+      const text = encode(value)
       if (text === value && encode !== asItIs) continue
       yield { text }
-      if (printed.length > text.length) yield { text: printed }
+      if (text.includes("\n")) yield { text: text.replaceAll("\n", "\r\n") }
     }
     if (bytes.length >= shortestEncoded) yield* base64Forms(bytes)
   }

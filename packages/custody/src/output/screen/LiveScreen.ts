@@ -1,61 +1,68 @@
-// A job's screen: it emulates the job's output, answers its queries, feeds its viewers, and shrinks when it has ended.
+// A job's screen: it emulates the job's output, answers its queries and feeds its viewers.
 import { Cause, Effect, Queue, Semaphore, Stream } from "effect"
 import { Condition } from "../../model/Condition.ts"
-import { noBytes } from "../buffers.ts"
-import { Secrets } from "../redact/Secrets.ts"
+import { Head } from "../buffers.ts"
+import { ChunkQueue } from "../ChunkQueue.ts"
+import type { Secrets } from "../redact/Secrets.ts"
 import type { Size } from "../text/Sheet.ts"
-import { Backlog } from "./Backlog.ts"
-import { type Emulator, makeEmulator } from "./emulator.ts"
+import { type Emulator, makeEmulator, scrolledAwayUntil } from "./emulator.ts"
 import { blankTerminal } from "./snapshot.ts"
 import { type Offer, type Viewer, Viewers } from "./Viewers.ts"
 import type { Window } from "./Window.ts"
 
-/** How long the emulator may go on after its job. What is left by then waits until somebody looks. */
-const overtime = "250 millis"
+const ESC = 0x1b
+const CR = 0x0d
+/** Shift out and shift in switch character sets, and 0xc2 can begin an eight-bit escape. */
+const otherModeChanges = [0x0e, 0x0f, 0xc2]
+const longestQuery = 4096
+const mostDeferred = 256 * 1024
 
 /** A window of another size than the screen's is painted at most once in this time. */
 const betweenFrames = "25 millis"
 
 export class LiveScreen {
-  private lastSize: Size
+  private readonly firstSize: Size
   private emulator: Emulator | undefined
-  /**
-   * Once the job has ended, the emulator is replaced by the bytes that draw its screen. A later read replays them into
-   * a new one.
-   */
-  private remains: Buffer | undefined
-  private revived: WeakRef<Emulator> | undefined
   /** Whether the job's starter has not yet had the chance to attach. */
   private isNew = true
   /** The output that is being emulated, if viewers were offered it. */
   private offer: Offer | undefined
-  private readonly backlog = new Backlog()
+  /** The output that is due to be emulated. */
+  private readonly queue: ChunkQueue<{ readonly data: Buffer; readonly offer: Offer | undefined }>
+  /** Plain output that came after that. Emulation costs far more than logging, so this waits until somebody looks. */
+  private deferred = new Head(Infinity)
+  private bytesSinceEscape = Infinity
   private readonly due = new Condition()
   private readonly turn = Semaphore.makeUnsafe(1)
   private readonly viewers: Viewers
   private readonly send: (answer: string) => void
-  private readonly setBehind: (behind: boolean) => void
 
   constructor(size: Size, answers: Queue.Queue<string>, setBehind: (behind: boolean) => void) {
-    this.lastSize = size
+    this.firstSize = size
     this.send = (answer) => void Queue.offerUnsafe(answers, answer)
     this.viewers = new Viewers(this.send)
-    this.setBehind = setBehind
+    this.queue = new ChunkQueue(setBehind)
   }
 
   get size(): Size {
-    return this.emulator?.terminal ?? this.lastSize
+    return this.emulator?.terminal ?? this.firstSize
   }
 
-  /** About how much memory it holds now. Soon after the job's end, that falls to the size of the screen's text. */
+  /** About how much memory it holds. */
   get heldBytes(): number {
-    return this.remains?.length ?? (this.emulator?.heldBytes() ?? 0) + this.backlog.heldBytes
+    return (this.emulator?.heldBytes() ?? 0) + this.queue.bytes + this.deferred.bytes.buffer.byteLength
   }
 
-  /** No fiber runs in this step. Call `wake` afterwards. */
+  /** This wakes no fiber, so call `wake` afterwards. */
   append(bytes: Buffer): void {
-    this.backlog.append(bytes, this.viewers.offer(bytes), this.size.rows)
-    if (this.backlog.isFull) this.setBehind(true)
+    const offer = this.viewers.offer(bytes)
+    const escape = bytes.lastIndexOf(ESC)
+    // Anything near an escape is due at once, because it may be a query whose answer the program waits for.
+    const isUrgent = escape >= 0 || this.bytesSinceEscape < longestQuery
+    this.bytesSinceEscape = escape >= 0 ? bytes.length - escape : this.bytesSinceEscape + bytes.length
+    this.deferred.append(bytes)
+    if (!isUrgent && this.deferred.bytes.length > mostDeferred) this.skipScrolledAway()
+    if (isUrgent || this.deferred.bytes.length > mostDeferred) this.queueDeferred(offer)
   }
 
   wake(): void {
@@ -64,9 +71,9 @@ export class LiveScreen {
     this.due.fire()
   }
 
-  /** Keeps the emulator up with the output that is due. Interrupting it says that the job has ended. */
+  /** Keeps the emulator up with the output that is due. Interrupt it when the job ends: the rest then waits for a look. */
   get keepUp(): Effect.Effect<never> {
-    const isDue = (): boolean => this.backlog.dueParts > 0 || (this.emulator?.pending().length ?? 0) > 0
+    const isDue = (): boolean => this.queue.pending > 0
     // Should the emulator throw, that costs the screen one piece of output, and must not leave the job blocked.
     const emulateDue = Effect.catchDefect(this.turn.withPermit(this.emulateDue), () => Effect.void)
     return Effect.yieldNow.pipe(
@@ -74,11 +81,12 @@ export class LiveScreen {
         this.isNew = false
         return Effect.forever(Effect.andThen(this.due.until(isDue), emulateDue))
       }),
-      Effect.onInterrupt(() => {
-        this.isNew = false
-        this.viewers.end()
-        return Effect.forkDetach(this.turn.withPermit(this.shrink), { startImmediately: true })
-      }),
+      Effect.onInterrupt(() =>
+        Effect.sync(() => {
+          this.isNew = false
+          this.viewers.end()
+        }),
+      ),
     )
   }
 
@@ -147,7 +155,8 @@ export class LiveScreen {
     }
     // Output can come before the start has returned. A viewer that attaches at once gets that too, queries and all.
     follow()
-    const early = this.backlog.takeAll()
+    this.queueDeferred()
+    const early = Buffer.concat(this.queue.takeNow().map(({ data }) => data))
     if (early.length > 0) this.append(early)
     this.wake()
     return Effect.succeed(Buffer.from(blankTerminal))
@@ -157,8 +166,8 @@ export class LiveScreen {
   private useFrom<A, E>(atCut: () => void, f: (emulator: Emulator) => Effect.Effect<A, E>): Effect.Effect<A, E> {
     const caughtUp = Effect.suspend(() => {
       atCut()
-      this.backlog.makeDue()
-      return this.remains === undefined ? this.emulateDue : this.revive(this.remains)
+      this.queueDeferred()
+      return this.emulateDue
     })
     // `keepUp` finishes what an interrupted look has begun.
     return Effect.onInterrupt(this.turn.withPermit(Effect.flatMap(caughtUp, f)), () =>
@@ -171,42 +180,28 @@ export class LiveScreen {
    * `turn`.
    */
   private readonly emulateDue: Effect.Effect<Emulator> = Effect.gen({ self: this }, function* () {
-    let parts = this.backlog.dueParts
+    let chunks = this.queue.pending
     const answer = (text: string): void => (this.offer === undefined ? this.send(text) : this.offer.answer(text))
     const emulator = (this.emulator ??= yield* makeEmulator(this.size, answer))
-    yield* emulator.flush
-    for (; parts > 0; parts--) {
-      const { bytes, offer } = this.backlog.takePart()
-      this.offer = offer
-      emulator.add(bytes)
-      this.setBehind(this.backlog.isFull)
-      yield* emulator.flush
+    for (let chunk; chunks-- > 0 && (chunk = this.queue.first) !== undefined;) {
+      this.offer = chunk.offer
+      yield* emulator.write(chunk.data, (length) => this.queue.advance(length))
     }
     return emulator
   })
 
-  private get shrink(): Effect.Effect<void> {
-    return Effect.gen({ self: this }, function* () {
-      const { emulator } = this
-      let drawn = noBytes
-      if (emulator !== undefined) {
-        yield* Effect.exit(Effect.timeoutOption(this.emulateDue, overtime))
-        drawn = yield* emulator.snapshot({ secrets: Secrets.none, withScrollback: true })
-        this.lastSize = { cols: emulator.terminal.cols, rows: emulator.terminal.rows }
-      }
-      this.remains = Buffer.concat([drawn, emulator?.pending() ?? noBytes, this.backlog.takeAll()])
-      this.emulator = this.offer = undefined
-    })
+  private queueDeferred(offer?: Offer): void {
+    const data = this.deferred.bytes
+    if (data.length === 0) return
+    this.deferred = new Head(Infinity)
+    this.queue.append({ data, offer })
   }
 
-  private revive(remains: Buffer): Effect.Effect<Emulator> {
-    return Effect.gen({ self: this }, function* () {
-      const kept = this.revived?.deref()
-      const emulator = kept ?? (yield* makeEmulator(this.size))
-      if (kept === undefined) emulator.add(remains)
-      this.revived = new WeakRef(emulator)
-      yield* emulator.flush
-      return emulator
-    })
+  /** Plain lines that later ones push out of the scrollback leave no trace, so they need not be emulated. */
+  private skipScrolledAway(): void {
+    const { bytes } = this.deferred
+    const cut = scrolledAwayUntil(bytes, this.size.rows)
+    const skippable = cut > 0 && bytes[cut - 1] === CR && !otherModeChanges.some((byte) => bytes.includes(byte))
+    if (skippable) this.deferred.skip(cut - 1)
   }
 }

@@ -6,7 +6,7 @@ import { Condition } from "../../model/Condition.ts"
 const mostUnread = 1024 * 1024
 
 /** What a piece of output costs to keep, beside its bytes. */
-export const pieceOverhead = 256
+const pieceOverhead = 256
 
 /** A piece of output that viewers were offered. The emulator's answers to it are sent only if none of them takes it. */
 export class Offer {

@@ -5,7 +5,6 @@ import type { Size } from "../text/Sheet.ts"
 import type { Emulator } from "./emulator.ts"
 import { coreOf } from "./internals.ts"
 import { paint } from "./paint.ts"
-import { inSlices, type Steps } from "../../model/steps.ts"
 import { blankTerminal, keysAndMouse, moveTo } from "./snapshot.ts"
 
 export class Window {
@@ -32,7 +31,7 @@ export class Window {
   draw(emulator: Emulator, secrets: Secrets): Effect.Effect<Buffer> {
     if (!this.fits(emulator.terminal)) {
       return Effect.map(
-        inSlices(() => this.paint(emulator, secrets)),
+        Effect.gen(() => this.paint(emulator, secrets)),
         (text) => Buffer.from(text),
       )
     }
@@ -41,7 +40,7 @@ export class Window {
   }
 
   /** A smaller window shows the first columns, and the first rows that include the cursor's. */
-  private *paint({ terminal, inputModes }: Emulator, secrets: Secrets): Steps<string> {
+  private *paint({ terminal, inputModes }: Emulator, secrets: Secrets): Effect.fn.Return<string> {
     const { size } = this
     const page = terminal.buffer.active
     const top = Math.max(0, page.cursorY + 1 - size.rows)

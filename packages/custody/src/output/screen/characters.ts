@@ -1,53 +1,58 @@
-// How wide a character is, and which characters share a cell.
-import type { IUnicodeVersionProvider, Terminal } from "@xterm/headless"
+// Tells the emulator how wide each character is, and which characters share a cell.
+import type { IUnicodeVersionProvider } from "@xterm/headless"
+import { isWide } from "../text/columns.ts"
 
-/** Longer than any real character, such as a family emoji. */
+/** How many characters can join one cell. No real character needs as many, not even a family emoji. */
 const longestCluster = 32
-/** The bit of a character's properties which says that it joins the cell before it. */
-const JOINS = 1
+
+const ZERO_WIDTH_JOINER = 0x200d
+const EMOJI_PRESENTATION = 0xfe0f
+
+/** The bits of a character's traits. */
+const KNOWN = 1
+const WIDE = 2
+/** It joins any character before it: a mark, a format character, a skin tone, or a vowel or final of Hangul. */
+const COMBINES = 4
+/** It joins a zero-width joiner before it. */
+const PICTOGRAPH = 8
+/** Two of these make a flag. */
+const REGIONAL = 16
+
+const combining = /(?!\xad)[\p{M}\p{Cf}\p{Emoji_Modifier}\u0e33\u0eb3\u1160-\u11ff\ud7b0-\ud7ff\uff9e\uff9f]/u
+
+let traits: Uint8Array | undefined
+
+const lookUp = (character: string): number =>
+  KNOWN |
+  (isWide(character) ? WIDE : 0) |
+  (combining.test(character) ? COMBINES : 0) |
+  (/\p{Extended_Pictographic}/u.test(character) ? PICTOGRAPH : 0) |
+  (/\p{Regional_Indicator}/u.test(character) ? REGIONAL : 0)
+
+const traitsOf = (codepoint: number): number =>
+  ((traits ??= new Uint8Array(0x110000))[codepoint] ||= lookUp(String.fromCodePoint(codepoint)))
 
 /**
- * The addon's tables end at Unicode 13. A character of one of these kinds is looked up as an old one of the same kind:
- * a combining mark, an emoji, or anything else that is wide. The runtime knows all but the wide symbols.
+ * The emulator keeps one number for the last cell. Its lowest bit says that the character has joined that cell, and the
+ * next two give the cell's width. The other bits are ours: eight for the traits that may join next, and then a count.
  */
-const kinds: ReadonlyArray<readonly [RegExp, standIn: number]> = [
-  [/(?!\p{Variation_Selector})\p{Nonspacing_Mark}/u, 0x301],
-  [/(?!\p{Emoji_Modifier}|\p{Regional_Indicator})\p{Emoji_Presentation}/u, 0x1f600],
-  [/[\p{Ideographic}\u2630-\u2637\u268a-\u268f\u2ffc-\u2fff\u31e4\u31e5\u31ef\u4dc0-\u4dff]/u, 0x4e00],
-  [/[\u{1aff0}-\u{1b168}\u{1d300}-\u{1d376}]/u, 0x4e00],
-]
+const pack = (joins: boolean, width: number, accepts: number, joined: number): number =>
+  (joins ? 1 : 0) | (width << 1) | (accepts << 3) | (joined << 11)
 
-/** No character outside this range has changed. */
-const [firstNew, lastNew] = [0x897, 0x1ffff]
+const narrowCell = pack(false, 1, COMBINES, 0)
 
-let standIns: Uint32Array | undefined
-
-const standInFor = (codepoint: number): number => {
-  if (codepoint < firstNew || codepoint > lastNew) return codepoint
-  standIns ??= new Uint32Array(lastNew + 1)
-  return (standIns[codepoint] ||= kinds.find(([kind]) => kind.test(String.fromCodePoint(codepoint)))?.[1] ?? codepoint)
-}
-
-const corrected = (provider: IUnicodeVersionProvider): IUnicodeVersionProvider => {
-  let joined = 0
-  return {
-    version: provider.version,
-    wcwidth: (codepoint) => provider.wcwidth(standInFor(codepoint)),
-    charProperties: (codepoint, preceding) => {
-      const properties = provider.charProperties(standInFor(codepoint), joined < longestCluster ? preceding : 0)
-      joined = properties & JOINS ? joined + 1 : 0
-      return properties
-    },
-  }
-}
-
-/**
- * Gives new characters their widths, and keeps endless combining marks from growing one cell without bound. Call it
- * before Unicode rules are loaded.
- */
-export const correctCharacters = (terminal: Terminal): void => {
-  const { unicode } = terminal
-  const register = unicode.register.bind(unicode)
-  unicode.register = (provider) => register(corrected(provider))
-  Object.defineProperty(terminal, "unicode", { value: unicode })
+/** These rules follow the runtime's version of Unicode, as the text renderer does. */
+export const unicodeRules: IUnicodeVersionProvider = {
+  version: "runtime",
+  wcwidth: (codepoint) => (traitsOf(codepoint) & COMBINES ? 0 : traitsOf(codepoint) & WIDE ? 2 : 1),
+  charProperties: (codepoint, preceding) => {
+    if (codepoint < 0x80) return narrowCell
+    const own = traitsOf(codepoint)
+    const joined = preceding >> 11
+    if ((own & (preceding >> 3)) === 0 || joined >= longestCluster) {
+      return pack(false, own & WIDE ? 2 : 1, COMBINES | (own & REGIONAL), 0)
+    }
+    const width = own & (WIDE | REGIONAL) || codepoint === EMOJI_PRESENTATION ? 2 : (preceding >> 1) & 3
+    return pack(true, width, COMBINES | (codepoint === ZERO_WIDTH_JOINER ? PICTOGRAPH : 0), joined + 1)
+  },
 }

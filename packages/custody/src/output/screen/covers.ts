@@ -1,7 +1,8 @@
 // Finds the secrets that a screen shows. Cursor moves can draw one that the output never held in one piece.
 import type { IBuffer } from "@xterm/headless"
+import { Effect } from "effect"
 import { mask, type Secrets } from "../redact/Secrets.ts"
-import type { Steps } from "../../model/steps.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 
 /** The mask takes exactly the secret's cells, so that the program's later moves still find their places. */
 const fill = (cover: Buffer, start: number, secret: string): void => {
@@ -14,7 +15,11 @@ const fill = (cover: Buffer, start: number, secret: string): void => {
 }
 
 /** Gives, for each row, the character that stands in for each byte of its text. Zero leaves a byte as it is. */
-export function* findCovers(page: IBuffer, cols: number, secrets: Secrets): Steps<ReadonlyArray<Uint8Array>> {
+export const findCovers = Effect.fnUntraced(function* (
+  page: IBuffer,
+  cols: number,
+  secrets: Secrets,
+): Effect.fn.Return<ReadonlyArray<Uint8Array>> {
   if (secrets.isEmpty) return []
   const rows: Array<{ readonly text: string; readonly cover: Buffer; readonly isFull: boolean }> = []
   for (let y = 0; y < page.length; y++) {
@@ -26,7 +31,7 @@ export function* findCovers(page: IBuffer, cols: number, secrets: Secrets): Step
       cover: Buffer.alloc(Buffer.byteLength(text)),
       isFull: last?.getCode() !== 0 || last.getWidth() === 0,
     })
-    yield
+    yield* yieldIfBusy
   }
   // A person reads on from a full row into the next, whether it has wrapped or the program has moved there.
   for (const joinsFullRows of [false, true]) {
@@ -35,18 +40,18 @@ export function* findCovers(page: IBuffer, cols: number, secrets: Secrets): Step
     )
     const whole = Buffer.from(pieces.join(""))
     const found = Buffer.alloc(whole.length)
-    yield
+    yield* yieldIfBusy
     for (const [start, end] of secrets.find(whole)) {
       fill(found, start, whole.toString("utf8", start, end))
-      yield
+      yield* yieldIfBusy
     }
     let end = 0
     for (const [y, { cover }] of rows.entries()) {
       const start = end
       end += Buffer.byteLength(pieces[y] ?? "")
       for (let at = start; at < end && at - start < cover.length; at++) cover[at - start] ||= found[at] ?? 0
-      yield
+      yield* yieldIfBusy
     }
   }
   return rows.map(({ cover }) => cover)
-}
+})

@@ -1,35 +1,31 @@
 // A terminal emulator, loaded on first use.
-import { setImmediate } from "node:timers/promises"
 import type { Terminal } from "@xterm/headless"
 import { Effect, Schedule } from "effect"
 import { exportsOf } from "./exportsOf.ts"
 import { roomToLoad } from "../../engine/descriptorLimit.ts"
 import type { Screen } from "../../model/Screen.ts"
 import type { Size } from "../text/Sheet.ts"
-import { boundCounts, boundStrings } from "./bounds.ts"
-import { correctCharacters } from "./characters.ts"
-import { correctErasing, correctOriginMode } from "./corrections.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
+import { unicodeRules } from "./characters.ts"
+import { boundCounts, correctErasing, correctOriginMode } from "./handlers.ts"
 import { InputModes } from "./InputModes.ts"
-import { Intake } from "./Intake.ts"
+import { PieceWriter } from "./PieceWriter.ts"
 import { blanksBeforeCursor, readScreen } from "./readScreen.ts"
-import { atOnce, inOneSlice, inSlices } from "../../model/steps.ts"
 import { snapshot, type SnapshotOptions } from "./snapshot.ts"
 
 export interface Emulator {
   readonly terminal: Terminal
   readonly inputModes: InputModes
-  /** Waits until the bytes have taken effect, within the host's budget. It is `add` and then `flush`. */
-  readonly write: (bytes: Uint8Array) => Effect.Effect<void>
-  readonly add: (bytes: Uint8Array) => void
-  /** Emulates all that was added. If it is interrupted, the rest stays `pending`. */
-  readonly flush: Effect.Effect<void>
-  readonly pending: () => Buffer
+  /** Emulates the bytes in pieces, and can be interrupted between two. `onPiece` gets each one's length beforehand. */
+  readonly write: (bytes: Buffer, onPiece?: (length: number) => void) => Effect.Effect<void>
+  /** Use this in place of the terminal's own `resize`, which can overflow the stack. */
+  readonly resize: (size: Size) => void
   /** Bytes that bring another terminal into this one's state. Nothing may be written or resized meanwhile. */
   readonly snapshot: (options: SnapshotOptions) => Effect.Effect<Buffer>
   /** About how much memory it takes. */
   readonly heldBytes: () => number
   readonly screen: () => Screen
-  /** The same within the host's budget, which a full screen of the largest size would exceed. */
+  /** Like `screen`, but it first yields to the event loop if the host is busy. */
   readonly readScreen: Effect.Effect<Screen>
   /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
   readonly blanksBeforeCursor: () => number
@@ -44,8 +40,12 @@ export const scrolledAwayUntil = (bytes: Buffer, rows: number): number => {
   return end
 }
 
-/** What the emulator takes for a cell, for a row beside its cells, and when it is empty. */
-const [cellBytes, rowBytes, emptyBytes] = [12, 512, 256 * 1024]
+/** The memory that the emulator takes for a cell, for a row apart from its cells, and when it is empty. */
+const cellBytes = 12
+const rowBytes = 512
+const emptyBytes = 256 * 1024
+
+const longestTitle = 4096
 
 /** The answers to a program that asks for the text and background colours: light on dark. */
 const colours = [
@@ -53,43 +53,36 @@ const colours = [
   [11, "0000/0000/0000"],
 ] as const
 
-type Packages = readonly [typeof import("@xterm/headless"), typeof import("@xterm/addon-unicode-graphemes")]
+type Headless = typeof import("@xterm/headless")
 
-let packages: Promise<Packages> | undefined
+let headless: Promise<Headless> | undefined
 
-/**
- * The addon decodes its tables into a Buffer, and reads their header from the start of the memory behind that. In Node's
- * shared pool that is anyone's bytes, which give wrong widths or an endless loop. So pooling is off while it loads.
- */
-const importUnpooled = async (): Promise<Packages> => {
-  const { poolSize } = Buffer
-  Buffer.poolSize = 0
-  try {
-    const graphemes = await import("@xterm/addon-unicode-graphemes")
-    // Each takes a good part of a turn to load.
-    await setImmediate()
-    return [await import("@xterm/headless"), graphemes]
-  } finally {
-    Buffer.poolSize = poolSize
-  }
-}
+const importHeadless = Effect.promise(() => (headless ??= import("@xterm/headless")))
 
-const importPackages = Effect.promise(() => (packages ??= importUnpooled()))
-
-/** Fails with the errno while descriptors have run out. */
-export const loadEmulator: Effect.Effect<Packages, string> = Effect.suspend(() =>
-  packages === undefined ? Effect.andThen(roomToLoad, importPackages) : importPackages,
+/** Fails with the errno if the host has run out of descriptors. */
+export const loadEmulator: Effect.Effect<Headless, string> = Effect.suspend(() =>
+  headless === undefined ? Effect.andThen(roomToLoad, importHeadless) : importHeadless,
 )
 
-/** The same, but it waits for descriptors. */
+/** Like `loadEmulator`, but it waits until descriptors are free. */
 const awaitEmulator = Effect.orDie(Effect.retry(loadEmulator, Schedule.spaced(50)))
+
+/**
+ * The emulator rewraps every line before it drops what no longer fits in the scrollback. Going from 300 columns to 2 at
+ * once would make 150 rows of each, and overflow the stack. So it first goes to twice the width, and each step at most
+ * doubles the rows.
+ */
+const resize = (terminal: Terminal, { cols, rows }: Size): void => {
+  if (terminal.cols > 2 * cols) resize(terminal, { cols: 2 * cols, rows })
+  terminal.resize(cols, rows)
+}
 
 /** `answer` gets what the terminal sends back to the program. */
 export const makeEmulator = (size: Size, answer: (reply: string) => void = () => {}): Effect.Effect<Emulator> =>
-  Effect.flatMap(awaitEmulator, (loaded) => inOneSlice(() => emulatorOf(loaded, size, answer)))
+  Effect.flatMap(awaitEmulator, (loaded) => Effect.map(yieldIfBusy, () => emulatorOf(loaded, size, answer)))
 
-const emulatorOf = ([headless, graphemes]: Packages, size: Size, answer: (reply: string) => void): Emulator => {
-  const terminal = new (exportsOf(headless).Terminal)({
+const emulatorOf = (loaded: Headless, size: Size, answer: (reply: string) => void): Emulator => {
+  const terminal = new (exportsOf(loaded).Terminal)({
     cols: size.cols,
     rows: size.rows,
     scrollback: scrollbackRows,
@@ -97,11 +90,11 @@ const emulatorOf = ([headless, graphemes]: Packages, size: Size, answer: (reply:
     logLevel: "off",
     windowOptions: { getWinSizeChars: true, getWinSizePixels: true, getCellSizePixels: true },
   })
-  correctCharacters(terminal)
-  terminal.loadAddon(new (exportsOf(graphemes).UnicodeGraphemesAddon)())
-  for (const adjust of [boundCounts, boundStrings, correctOriginMode, correctErasing]) adjust(terminal)
+  terminal.unicode.register(unicodeRules)
+  terminal.unicode.activeVersion = unicodeRules.version
+  for (const adjust of [boundCounts, correctOriginMode, correctErasing]) adjust(terminal)
   const inputModes = new InputModes(terminal, answer)
-  const intake = new Intake(terminal)
+  const writer = new PieceWriter(terminal)
   // Links are not shown, and each one would be kept for as long as its line.
   terminal.parser.registerOscHandler(8, () => true)
   terminal.onData(answer)
@@ -112,31 +105,30 @@ const emulatorOf = ([headless, graphemes]: Packages, size: Size, answer: (reply:
     })
   }
   let title = ""
-  terminal.onTitleChange((text) => (title = text))
+  terminal.onTitleChange((text) => (title = text.slice(0, longestTitle)))
 
-  const flush = inSlices(() => intake.emulate())
+  const screen = (): Screen => readScreen(terminal, title)
   return {
     terminal,
     inputModes,
-    screen: () => atOnce(readScreen(terminal, title)),
-    readScreen: inSlices(() => readScreen(terminal, title)),
+    screen,
+    readScreen: Effect.map(yieldIfBusy, screen),
     blanksBeforeCursor: () => blanksBeforeCursor(terminal),
-    flush,
-    add: (bytes) => intake.add(bytes),
-    write: (bytes) =>
-      Effect.suspend(() => {
-        intake.add(bytes)
-        return flush
-      }),
-    pending: () => intake.pending,
+    write: Effect.fnUntraced(function* (bytes, onPiece) {
+      for (let written = 0; written < bytes.length;) {
+        yield* yieldIfBusy
+        const piece = writer.nextPiece(bytes.subarray(written))
+        written += piece.length
+        onPiece?.(piece.length)
+        piece.write()
+      }
+    }),
+    resize: (to) => resize(terminal, to),
     snapshot: (options) =>
-      Effect.map(
-        inSlices(() => snapshot({ terminal, inputModes, title, unfinished: intake.unfinished }, options)),
-        (text) => Buffer.from(text),
-      ),
+      Effect.suspend(() => snapshot({ terminal, inputModes, title, unfinished: writer.unfinished }, options)),
     heldBytes: () => {
       const rows = terminal.buffer.normal.length + terminal.buffer.alternate.length
-      return emptyBytes + rows * (terminal.cols * cellBytes + rowBytes) + intake.pending.buffer.byteLength
+      return emptyBytes + rows * (terminal.cols * cellBytes + rowBytes)
     },
   }
 }

@@ -18,6 +18,9 @@ interface Row {
 
 /** The normal screen or the alternate one. `ybase` is the number of rows in its scrollback. */
 export interface Page {
+  /** The cursor. */
+  x: number
+  y: number
   readonly ybase: number
   readonly lines: { readonly get: (y: number) => Row; readonly set: (y: number, row: Row) => void }
   readonly getNullCell: (pen?: Pen) => Pen
@@ -30,39 +33,33 @@ export interface Page {
   readonly tabs: Readonly<Record<number, boolean | undefined>>
 }
 
-/** Collects the text of an OSC or a DCS sequence. */
-export interface StringParser {
-  put: (data: Uint32Array, start: number, end: number) => void
-}
-
-type Move = (...args: ReadonlyArray<unknown>) => unknown
-
 interface Core {
   /** Unlike the public hook, this gives a handler the parameters themselves, so that it can change them. */
   readonly registerCsiHandler: (id: { final: string }, handler: (given: { params: Int32Array }) => boolean) => unknown
   readonly buffers: { readonly normal: Page; readonly alt: Page; readonly active: Page }
   readonly coreService: {
     readonly isCursorHidden: boolean
-    readonly decPrivateModes: { origin: boolean; readonly cursorStyle?: string; readonly cursorBlink?: boolean }
+    readonly decPrivateModes: {
+      readonly origin: boolean
+      readonly cursorStyle?: string
+      readonly cursorBlink?: boolean
+    }
   }
   readonly _charsetService: {
     readonly glevel: number
     readonly charset: Charset
     readonly _charsets: ReadonlyArray<Charset>
   }
-  readonly _inputHandler: Record<"_moveCursor" | "cursorCharAbsolute" | "charPosAbsolute", Move> & {
-    /** Emulates the bytes there and then. */
+  readonly _inputHandler: {
+    /** Emulates the bytes synchronously. The public `write` would do so later, in pieces that we could not bound. */
     readonly parse: (bytes: Uint8Array) => unknown
     readonly getAttrData: () => Pen
     readonly _eraseAttrData: () => Pen
-    readonly _restrictCursor: () => void
     readonly _parser: {
       /** Zero, unless it is inside an escape sequence. */
       readonly currentState: number
       /** The properties of the character that was just written. */
       readonly precedingJoinState: number
-      readonly _oscParser: StringParser & { start: () => void }
-      readonly _dcsParser: StringParser & { hook: (...args: ReadonlyArray<unknown>) => void }
     }
   }
 }

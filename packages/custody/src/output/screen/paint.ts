@@ -1,9 +1,10 @@
 // Turns the rows of a screen back into text and colour codes.
 import type { IBuffer, IBufferLine } from "@xterm/headless"
+import { Effect } from "effect"
 import type { Secrets } from "../redact/Secrets.ts"
 import { findCovers } from "./covers.ts"
 import type { Pen } from "./internals.ts"
-import type { Steps } from "../../model/steps.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 
 /** `base` is 30 for the text and 40 for the background. */
 const colourCode = (base: number, colour: number, isRgb: boolean, isDefault: boolean): string => {
@@ -45,13 +46,13 @@ export interface Painting {
 }
 
 /** Paints the rows of a screen from `first` on, where 0 is the oldest row of its scrollback, cut after `cols` columns. */
-export function* paint(
+export const paint = Effect.fnUntraced(function* (
   page: IBuffer,
   allCols: number,
   first: number,
   secrets: Secrets,
   cols: number = allCols,
-): Steps<Painting> {
+): Effect.fn.Return<Painting> {
   const covers = yield* findCovers(page, allCols, secrets)
   const cell = page.getNullCell() as Pen
   const plain = "\x1b[0m"
@@ -105,7 +106,7 @@ export function* paint(
     const isCovered = Boolean(covers[y + 1]?.[0])
     const wraps = next !== undefined && next.getCode() !== 0 && reached + (isCovered ? 1 : next.getWidth()) > cols
     painted.push(row, y === page.length - 1 ? "" : wraps ? plain : "\r\n")
-    yield
+    yield* yieldIfBusy
   }
   return { rows: painted.join(""), each: painted.filter((_, index) => index % 2 === 0), lastCharacter }
-}
+})

@@ -1,17 +1,13 @@
 // The text of an emulator's screen.
 import type { Terminal } from "@xterm/headless"
 import type { Screen } from "../../model/Screen.ts"
-import type { Steps } from "../../model/steps.ts"
 
-const rowsPerStep = 50
-
-export function* readScreen({ cols, rows, buffer: { active } }: Terminal, title: string): Steps<Screen> {
+export const readScreen = ({ cols, rows, buffer: { active } }: Terminal, title: string): Screen => {
   const { baseY, cursorX, cursorY, type } = active
-  const all: Array<string> = []
-  for (let y = 0; y < baseY + rows; y++) {
-    all.push(active.getLine(y)?.translateToString(true, 0, cols).trimEnd() ?? "")
-    if (all.length % rowsPerStep === 0) yield
-  }
+  const all = Array.from(
+    { length: baseY + rows },
+    (_, y) => active.getLine(y)?.translateToString(true, 0, cols).trimEnd() ?? "",
+  )
   const lines = all.slice(baseY)
   return {
     text: lines.join("\n").trimEnd(),

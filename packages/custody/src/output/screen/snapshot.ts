@@ -1,11 +1,11 @@
 // The bytes that bring another terminal into the emulator's state, so that later output has the same effect on both.
 import type { IBuffer, Terminal } from "@xterm/headless"
+import { Effect } from "effect"
 import { mouseEncodings } from "../../model/mouse.ts"
 import type { Secrets } from "../redact/Secrets.ts"
 import type { InputModes } from "./InputModes.ts"
 import { type Charset, coreOf, type Page } from "./internals.ts"
 import { paint, styleOf } from "./paint.ts"
-import type { Steps } from "../../model/steps.ts"
 
 const trackingModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 }
 
@@ -72,14 +72,17 @@ export interface State {
 }
 
 /** It holds no query, so a terminal answers nothing to it. */
-export function* snapshot(state: State, { secrets, withScrollback }: SnapshotOptions): Steps<string> {
+export const snapshot = Effect.fnUntraced(function* (
+  state: State,
+  { secrets, withScrollback }: SnapshotOptions,
+): Effect.fn.Return<Buffer> {
   const { terminal, inputModes, title, unfinished } = state
   const { cols, rows, buffer, modes, options } = terminal
   const { buffers, coreService, _charsetService: charsets, _inputHandler: handler } = coreOf(terminal)
   const parts = [blankTerminal]
 
   /** Ends with the cursor as the program last saved it. */
-  function* draw(view: IBuffer, page: Page): Steps<string | undefined> {
+  function* draw(view: IBuffer, page: Page): Effect.fn.Return<string | undefined> {
     const painting = yield* paint(view, cols, withScrollback ? 0 : view.baseY, secrets)
     const [firstFlags = 0, ...pushedFlags] = inputModes.kittyStacks[view.type]
     parts.push(
@@ -124,5 +127,5 @@ export function* snapshot(state: State, { secrets, withScrollback }: SnapshotOpt
     when(title !== "", `\x1b]2;${secrets.redactAgain(title)}\x07`),
     secrets.redactAgain(unfinished),
   )
-  return parts.join("")
-}
+  return Buffer.from(parts.join(""))
+})

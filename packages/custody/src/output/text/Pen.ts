@@ -68,6 +68,8 @@ export class Pen {
     const { sheet } = this
     const { x, y } = sheet
     if (code === 0x0d) sheet.x = 0
+    // A vertical tab, a form feed and an eight-bit index move down as a line feed does. 0x85 is "next line".
+    else if (code === 0x0b || code === 0x0c || code === 0x84 || code === 0x85) this.lineFeed(code === 0x85)
     else if (code === 0x08) sheet.moveTo(x - 1, y)
     else if (code === 0x09 && x === sheet.row.width && !this.placesCursor) sheet.print("\t")
     else if (code === 0x09) sheet.moveTo(nextTabStop(x), y)

@@ -20,7 +20,7 @@ export const firstCharacter = (bytes: Uint8Array): number => {
 
 const longestEscape = 4096
 /** An escape sequence that the text ends in the middle of. */
-export const openEscape = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_][^\x07\x1b\n]*\x1b?|[ -/]*)$/
+export const openEscape = /\x1b(?:\[[0-?]*[ -/]*|[\]PX^_k][^\x07\x1b\n]*\x1b?|[ -/]*)$/
 
 /** The length without a final character or escape sequence that is still incomplete. */
 export const wholeSequences = (bytes: Buffer): number => {

@@ -1,8 +1,15 @@
 // How many columns a text takes on a terminal.
 
 const zeroWidth = /[\p{Mn}\p{Me}\p{Cf}\p{Emoji_Modifier}]/u
-const doubleWidth =
-  /(?!\p{RI})[\p{Emoji_Presentation}\p{Ideographic}\u1100-\u115f\u2e80-\u303e\u3041-\ua4cf\uac00-\ud7a3\ufe30-\ufe6f\uff01-\uff60\uffe0-\uffe6]/u
+const doubleWidth = new RegExp(
+  String.raw`(?!\p{RI})[\p{Emoji_Presentation}\p{Ideographic}` +
+    String.raw`\u1100-\u115f\u2329\u232a\u2630-\u2637\u268a-\u268f\u2e80-\u303e\u3041-\u3247\u3250-\ua4cf\ua960-\ua97c` +
+    String.raw`\uac00-\ud7a3\ufe10-\ufe19\ufe30-\ufe6f\uff01-\uff60\uffe0-\uffe6` +
+    String.raw`\u{16fe0}-\u{16ff1}\u{1aff0}-\u{1b168}\u{1d300}-\u{1d376}\u{1f200}-\u{1f265}]`,
+  "u",
+)
+
+export const isWide = (character: string): boolean => doubleWidth.test(character)
 
 /** For each code point that has been met, its width plus one. */
 let known: Uint8Array | undefined
@@ -11,7 +18,7 @@ const widthOf = (point: number): number => {
   known ??= new Uint8Array(0x110000)
   if (known[point] === 0) {
     const character = String.fromCodePoint(point)
-    known[point] = zeroWidth.test(character) ? 1 : doubleWidth.test(character) ? 3 : 2
+    known[point] = zeroWidth.test(character) ? 1 : isWide(character) ? 3 : 2
   }
   return (known[point] ?? 2) - 1
 }

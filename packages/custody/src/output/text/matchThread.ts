@@ -1,15 +1,16 @@
 // Runs a RegExp that may take long on a thread of its own, where it cannot stall the host and can be abandoned.
+// The timeout of `node:vm` is no substitute: Bun lets the match finish first, and Node aborts if it is out of descriptors.
 import type { Worker } from "node:worker_threads"
-import { Effect, Semaphore } from "effect"
+import { Effect, Fiber, Semaphore } from "effect"
 import { errnoOf } from "../../model/errno.ts"
 
 /** Which text matched, and where in it the match starts and ends. */
 export type Hit = readonly [text: number, start: number, end: number]
 
 /** The milliseconds that one request may take. */
-const patience = 2000
+const timeLimit = 2000
 /** The milliseconds after which a thread without work ends. */
-const idleLife = 1000
+const idleMillis = 1000
 
 const program = `
 const { parentPort } = process.getBuiltinModule("node:worker_threads")
@@ -24,7 +25,7 @@ parentPort.on("message", ({ source, flags, texts }) => {
 
 let thread: Worker | undefined
 let timer: NodeJS.Timeout | undefined
-const turn = Semaphore.makeUnsafe(1)
+const oneAtATime = Semaphore.makeUnsafe(1)
 
 const endThread = (): void => {
   clearTimeout(timer)
@@ -52,11 +53,11 @@ const ask = ({ source, flags }: RegExp, texts: ReadonlyArray<string>): Effect.Ef
         const onError = (error: unknown): void => giveUp(`failed (${errnoOf(error)})`)
         // The timer may be due only because the host was busy, so an answer that is waiting is read first.
         const onLate = (): void => {
-          timer = setTimeout(giveUp, 10, `did not finish within ${patience / 1000} seconds`)
+          timer = setTimeout(giveUp, 10, `did not finish within ${timeLimit / 1000} seconds`)
         }
         const onMessage = (hits: ReadonlyArray<Hit> | "began"): void => {
           clearTimeout(timer)
-          timer = hits === "began" ? setTimeout(onLate, patience) : setTimeout(endThread, idleLife).unref()
+          timer = hits === "began" ? setTimeout(onLate, timeLimit) : setTimeout(endThread, idleMillis).unref()
           if (hits === "began") return
           worker.off("message", onMessage).off("error", onError).unref()
           resume(Effect.succeed(hits))
@@ -64,12 +65,22 @@ const ask = ({ source, flags }: RegExp, texts: ReadonlyArray<string>): Effect.Ef
         clearTimeout(timer)
         worker.on("message", onMessage).on("error", onError).ref()
         worker.postMessage({ source, flags, texts }, [])
-        return Effect.sync(() => giveUp("was interrupted"))
       }),
   )
 
-/** The first match in each text. It fails with the end of a sentence that says why there is no answer. */
+/**
+ * The first match in each text. It fails with the end of a sentence that says why there is no answer. An interruption
+ * leaves a request that has begun to finish, since ending the thread would make the next request start a new one.
+ */
 export const matchOnThread = (
   pattern: RegExp,
   texts: ReadonlyArray<string>,
-): Effect.Effect<ReadonlyArray<Hit>, string> => turn.withPermit(ask(pattern, texts))
+): Effect.Effect<ReadonlyArray<Hit>, string> =>
+  Effect.uninterruptibleMask((restore) =>
+    restore(oneAtATime.take(1)).pipe(
+      Effect.andThen(
+        Effect.forkDetach(Effect.ensuring(ask(pattern, texts), oneAtATime.release(1)), { startImmediately: true }),
+      ),
+      Effect.flatMap((request) => restore(Fiber.join(request))),
+    ),
+  )

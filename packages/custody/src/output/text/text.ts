@@ -1,9 +1,12 @@
 // Output as text for people and models.
 import { firstCharacter, wholeCharacters } from "./boundaries.ts"
 
+// The control strings include `ESC k`, with which programs set the title of a window of GNU screen or tmux.
 // An unterminated control string ends with its line, so that one stray escape cannot hide the rest of a log.
-export const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
-const controls = /[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]+/g
+export const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_k][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
+/** Vertical tab, form feed, index and next line, which all move down a row as a line feed does. */
+const otherLineEnds = /[\v\f\x84\x85]/g
+const controls = /[\x00-\x08\x0d-\x1f\x7f-\x9f]+/g
 /** A loop over one range of characters is more than twice as fast as a search for the controls. */
 const plainRuns = /[ -~]*(?:[\t\n\xa0-\uffff]+[ -~]*)*/y
 
@@ -15,7 +18,7 @@ export const isPlain = (text: string): boolean => {
 
 /** The text in the order in which it was written, with escapes and control characters left out instead of applied. */
 export const withoutEscapes = (raw: string): string =>
-  isPlain(raw) ? raw : raw.replace(escapes, "").replace(controls, "").replaceAll("\r", "")
+  isPlain(raw) ? raw : raw.replace(escapes, "").replace(otherLineEnds, "\n").replace(controls, "")
 
 /** The line that stands where bytes are missing. */
 export const gapMarker = (bytes: number): string => `\n[... ${bytes} bytes omitted ...]\n`

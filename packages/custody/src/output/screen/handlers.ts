@@ -1,12 +1,9 @@
-// Bounds on the time and the memory that one escape sequence can take.
+// Our own handlers for escape sequences on which the emulator would hang, throw or depart from real terminals.
 import type { Terminal } from "@xterm/headless"
-import { coreOf, type StringParser } from "./internals.ts"
+import { coreOf } from "./internals.ts"
 
-/** What xterm itself allows any parameter. */
+/** The largest parameter that the real xterm accepts. */
 const mostRepeats = 65_535
-
-/** The characters that are kept of a title, or of any other sequence that holds a text. */
-export const longestString = 4096
 
 const fewRows = 4
 
@@ -26,7 +23,7 @@ const shiftRows = (terminal: Terminal, top: number, by: number): void => {
   }
 }
 
-/** Without this, the emulator repeats an operation as often as an escape says, which twelve bytes can make hours. */
+/** The emulator repeats an operation as often as an escape says, so without these bounds twelve bytes could take hours. */
 export const boundCounts = (terminal: Terminal): void => {
   const core = coreOf(terminal)
   const lower = (finals: string, to: (count: number) => number): void => {
@@ -37,7 +34,8 @@ export const boundCounts = (terminal: Terminal): void => {
       })
     }
   }
-  // The emulator inserts, deletes and scrolls one row at a time, so all but the last are done for it in one pass.
+  // The emulator inserts, deletes and scrolls one row at a time, which takes 40 ms on the largest screen. So
+  // we move all rows but the last in one pass.
   for (const final of "LMST") {
     lower(final, (count) => {
       if (count <= fewRows) return count
@@ -62,25 +60,37 @@ export const boundCounts = (terminal: Terminal): void => {
   })
 }
 
-/** Without this, the emulator keeps ten million characters of each title, and stacks ten titles. */
-export const boundStrings = (terminal: Terminal): void => {
-  const { _oscParser: osc, _dcsParser: dcs } = coreOf(terminal)._inputHandler._parser
-  let room = 0
-  const [start, hook] = [osc.start.bind(osc), dcs.hook.bind(dcs)]
-  osc.start = () => {
-    room = longestString
-    start()
-  }
-  dcs.hook = (...args) => {
-    room = longestString
-    hook(...args)
-  }
-  for (const parser of [osc, dcs] satisfies Array<StringParser>) {
-    const put = parser.put.bind(parser)
-    parser.put = (data, from, to) => {
-      const taken = Math.min(room, to - from)
-      room -= taken
-      if (taken > 0) put(data, from, from + taken)
+/** In origin mode the emulator adds the top margin to a row that includes it already, so we make relative moves for it. */
+export const correctOriginMode = (terminal: Terminal): void => {
+  const core = coreOf(terminal)
+  const move = (finals: string, target: (x: number, y: number, count: number) => readonly [number, number]): void => {
+    for (const final of finals) {
+      terminal.parser.registerCsiHandler({ final }, ([count]) => {
+        if (!core.coreService.decPrivateModes.origin) return false
+        const page = core.buffers.active
+        const [x, y] = target(Math.min(page.x, terminal.cols - 1), page.y, Number(count) || 1)
+        page.x = Math.max(0, Math.min(x, terminal.cols - 1))
+        page.y = Math.max(page.scrollTop, Math.min(y, page.scrollBottom))
+        return true
+      })
     }
+  }
+  move("A", (x, y, count) => [x, y - count])
+  move("Be", (x, y, count) => [x, y + count])
+  move("Ca", (x, y, count) => [x + count, y])
+  move("D", (x, y, count) => [x - count, y])
+  move("E", (_, y, count) => [0, y + count])
+  move("F", (_, y, count) => [0, y - count])
+  move("G`", (_, y, count) => [count - 1, y])
+}
+
+/** The emulator throws when it erases up to the screen's very last cell. Erasing all has the same effect. */
+export const correctErasing = (terminal: Terminal): void => {
+  for (const id of [{ final: "J" }, { prefix: "?", final: "J" }]) {
+    coreOf(terminal).registerCsiHandler(id, ({ params }) => {
+      const { cursorX, cursorY } = terminal.buffer.active
+      if (params[0] === 1 && cursorX >= terminal.cols - 1 && cursorY === terminal.rows - 1) params[0] = 2
+      return false
+    })
   }
 }

@@ -1,30 +1,29 @@
-// The host's budget. These tests count steps, and hold however slow the machine is.
+// Work on output yields to the event loop. These tests count steps, and hold however slow the machine is.
 import { setImmediate } from "node:timers/promises"
 import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Redacted } from "effect"
 import { vi } from "vitest"
 import { fakeTest } from "../../support/services.ts"
-import { inOneSlice, inSlices } from "../../../packages/custody/src/model/steps.ts"
-import { Capture } from "../../../packages/custody/src/index.ts"
+import { yieldIfBusy } from "../../../packages/custody/src/model/yieldIfBusy.ts"
 import { Renderer } from "../../../packages/custody/src/output/text/Renderer.ts"
-import { captureOf, run } from "../capture/support.ts"
 
 /** Runs the check beside twenty endless works, of which each step takes a millisecond or more. */
 const besideHogs = async (check) => {
   const counts = Array.from({ length: 20 }, () => 0)
   const hog = function* (index) {
     for (;;) {
+      yield* yieldIfBusy
       for (const began = performance.now(); performance.now() - began < 1;);
-      yield void counts[index]++
+      counts[index]++
     }
   }
   const steps = () => counts.reduce((sum, count) => sum + count)
-  const fibers = counts.map((_, index) => Effect.runFork(inSlices(() => hog(index))))
+  const fibers = counts.map((_, index) => Effect.runFork(Effect.gen(() => hog(index))))
   try {
     while (counts.includes(0)) await setImmediate()
     await check(steps)
   } finally {
-    await run(Fiber.interruptAll(fibers))
+    await Effect.runPromise(Fiber.interruptAll(fibers))
   }
   return steps
 }
@@ -42,18 +41,14 @@ it("all work shares one budget for each turn, and takes no step once it is inter
   expect(steps()).toBe(last)
 })
 
-it("a little work goes before much", () =>
+it("a newcomer waits for one step of each other work at most", () =>
   besideHogs(async (steps) => {
     const before = steps()
-    expect((await run(inOneSlice(steps))) - before).toBeLessThanOrEqual(5)
+    expect((await Effect.runPromise(Effect.map(yieldIfBusy, steps))) - before).toBeLessThanOrEqual(20)
   }))
 
-it("a capture is formatted and parsed synchronously even when the budget is spent", async () => {
-  const capture = await captureOf(["one"])
-  await besideHogs(() =>
-    expect(Effect.runSync(Effect.flatMap(Capture.format(capture), Capture.parse))).toEqual(capture),
-  )
-})
+it("work under runSync goes on although the turn's time is used up", () =>
+  besideHogs(() => expect(Effect.runSync(Effect.as(yieldIfBusy, "done"))).toBe("done")))
 
 fakeTest("waits that begin together render the output once, and each finds its own text", function* (services) {
   const job = yield* services.shell.start(["x"])
@@ -81,7 +76,7 @@ fakeTest("a long stdout is exact, wherever its slices divide a character", funct
   expect((yield* job.wait).stdout === text).toBe(true)
 })
 
-fakeTest("a long secret is encoded whole, wherever its slices end", function* ({ shell, processes }) {
+fakeTest("a long secret is masked in its encoded forms", function* ({ shell, processes }) {
   const secret = `${"a".repeat(16_383)}\r\n${"b".repeat(16_383)}😀 c`
   const job = yield* shell.start(["x"], { env: { SECRET: Redacted.make(secret) } })
   processes[0].write(`1 ${encodeURIComponent(secret)} 2 ${secret.replace("\r", "")} 3`)
