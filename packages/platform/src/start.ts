@@ -1,4 +1,4 @@
-// Starts a command's stages under one lease, and presents the last as the process.
+// Starts a command's stages in one scope, and presents the last as the process.
 import * as Command from "@effect/platform/Command"
 import * as CommandExecutor from "@effect/platform/CommandExecutor"
 import type { PlatformError } from "@effect/platform/Error"
@@ -11,7 +11,7 @@ import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import * as Sink from "effect/Sink"
 import * as Stream from "effect/Stream"
-import type { Child, Lease, Request, Service } from "../../custody/src/spawner/bridge.ts"
+import type { BridgedProcess, CommandScope, Request, Bridge } from "../../custody/src/spawner/bridge.ts"
 import { finalizer, run } from "./tasks.ts"
 
 type Bytes = Stream.Stream<Uint8Array, PlatformError>
@@ -30,7 +30,7 @@ const requestOf = (command: Command.StandardCommand, stdin: Command.CommandInput
   stopOnFailure: false,
 })
 
-const output = (child: Child, fd: number): Bytes =>
+const output = (child: BridgedProcess, fd: number): Bytes =>
   Stream.repeatEffectChunkOption(
     Effect.flatMap(Effect.asSomeError(run(child.read(fd))), (chunks) =>
       chunks.length === 0 ? Effect.fail(Option.none()) : Effect.succeed(Chunk.unsafeFromArray(chunks)),
@@ -40,21 +40,21 @@ const output = (child: Child, fd: number): Bytes =>
 /** Node's streams take strings too, and untyped callers rely on it. */
 const toBytes = (chunk: Uint8Array | string): Uint8Array => (typeof chunk === "string" ? Buffer.from(chunk) : chunk)
 
-const input = (child: Child): CommandExecutor.Process["stdin"] =>
+const input = (child: BridgedProcess): CommandExecutor.Process["stdin"] =>
   Sink.ensuring(
     Sink.forEachChunk((chunks: Chunk.Chunk<Uint8Array>) => run(child.write(Array.from(chunks, toBytes)))),
     finalizer(child.end),
   )
 
 const startStage = (
-  lease: Lease,
+  stages: CommandScope,
   command: Command.StandardCommand,
   stdin: Command.CommandInput,
   isLast: boolean,
 ): Effect.Effect<CommandExecutor.Process, PlatformError, Scope.Scope> =>
   Effect.gen(function* () {
-    const child = yield* run(lease.start(requestOf(command, stdin), !isLast && command.stdout === "pipe"))
-    if (typeof stdin !== "string" && !child.isJoined) {
+    const child = yield* run(stages.start(requestOf(command, stdin), !isLast && command.stdout === "pipe"))
+    if (typeof stdin !== "string" && !child.isPiped) {
       yield* Effect.forkScoped(Effect.interruptible(Stream.run(stdin, input(child))))
     }
     const pid = CommandExecutor.ProcessId(child.pid)
@@ -65,7 +65,7 @@ const startStage = (
       pid,
       exitCode: Effect.map(run(child.exitCode), CommandExecutor.ExitCode),
       isRunning: run(child.isRunning),
-      kill: (signal) => run(lease.kill(signal)),
+      kill: (signal) => run(stages.kill(signal)),
       stdin: input(child),
       stdout:
         typeof command.stdout === "string" ? output(child, 1) : Stream.transduce(output(child, 1), command.stdout),
@@ -74,26 +74,26 @@ const startStage = (
   })
 
 const startAll = (
-  service: Service,
+  service: Bridge,
   command: Command.Command,
 ): Effect.Effect<CommandExecutor.Process, PlatformError, Scope.Scope> =>
   Effect.gen(function* () {
-    const lease = yield* Effect.acquireRelease(Effect.sync(service.lease), ({ close }, exit) =>
+    const stages = yield* Effect.acquireRelease(Effect.sync(service.openScope), ({ close }, exit) =>
       finalizer(close(Exit.isSuccess(exit))),
     )
     const [first, ...rest] = Command.flatten(command)
-    let process = yield* startStage(lease, first, first.stdin, rest.length === 0)
+    let process = yield* startStage(stages, first, first.stdin, rest.length === 0)
     for (const [index, stage] of rest.entries()) {
-      process = yield* startStage(lease, stage, process.stdout, index === rest.length - 1)
+      process = yield* startStage(stages, stage, process.stdout, index === rest.length - 1)
     }
     // Added last, so that it runs first: the stages then stop together, and before their input is cut short.
-    yield* Effect.addFinalizer(() => finalizer(lease.abandon))
+    yield* Effect.addFinalizer(() => finalizer(stages.beginStop))
     return process
   })
 
 /** A start that fails or is interrupted cleans up at once, without waiting for the caller's scope. */
 export const start = (
-  service: Service,
+  service: Bridge,
   command: Command.Command,
 ): Effect.Effect<CommandExecutor.Process, PlatformError, Scope.Scope> =>
   Effect.uninterruptibleMask((restore) =>

@@ -10,7 +10,7 @@ import { joinedIfSmall } from "../output/buffers.ts"
 import { launch } from "./launch.ts"
 import type { Request } from "./Request.ts"
 
-export type Ending = Exclude<LeaderExit, { readonly _tag: "Lost" }>
+export type ProcessExit = Exclude<LeaderExit, { readonly _tag: "Lost" }>
 
 const keepingHostAlive = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> =>
   Effect.acquireUseRelease(
@@ -26,7 +26,7 @@ export class Process {
   private readonly caller: Scope.Scope
   private hasSeenExit = false
   /** The descriptors on which a write has failed. If one is a duplex, its reader fails too, as on the stock layer. */
-  private readonly broken = new Set<number>()
+  private readonly failedWrites = new Set<number>()
 
   private constructor(jobs: Internals, job: Started, caller: Scope.Scope) {
     this.jobs = jobs
@@ -40,7 +40,7 @@ export class Process {
     return Effect.zipWith(launch(jobs, request), Effect.scope, (job, caller) => new Process(jobs, job, caller))
   }
 
-  /** Kills the stages of a pipeline together. If there are several, some may have ended, so no failure counts. */
+  /** Kills the stages of a pipeline together. If there are several, failures are ignored, since some may have ended. */
   static killAll(stages: ReadonlyArray<Process>, signal?: string, grace?: number): Effect.Effect<void, Failure> {
     const kill = (stage: Process): Effect.Effect<void, Failure> =>
       stages.length === 1 ? stage.kill(signal, grace) : Effect.ignore(stage.kill(signal, grace))
@@ -48,31 +48,33 @@ export class Process {
       return Effect.forEach(stages.toReversed(), kill, { concurrency: "unbounded", discard: true })
     }
     const begin = (stage: Process): Effect.Effect<Fiber.Fiber<void, Failure>> =>
-      Effect.tap(Effect.forkChild(kill(stage), { startImmediately: true }), stage.signalled)
+      Effect.tap(Effect.forkChild(kill(stage), { startImmediately: true }), stage.stopSignalSent)
     return Effect.asVoid(Effect.flatMap(Effect.forEach(stages.toReversed(), begin), Fiber.joinAll))
   }
 
-  /** Begins, for all stages that still run, the stops that their scope is about to wait for one by one. */
-  static abandonAll(stages: ReadonlyArray<Process>): Effect.Effect<void> {
-    return Effect.forEach(stages.toReversed(), (stage) => Effect.andThen(stage.abandon, stage.signalled), {
+  /** Begins to stop every stage that still runs. Their scope would otherwise stop them one after another. */
+  static beginStops(stages: ReadonlyArray<Process>): Effect.Effect<void> {
+    return Effect.forEach(stages.toReversed(), (stage) => Effect.andThen(stage.beginStop, stage.stopSignalSent), {
       discard: true,
     })
   }
 
-  /** Waits for the leader, and for nothing else. */
-  get ending(): Effect.Effect<Ending, Failure> {
+  /** Waits for the leader's exit, but not for its output or its descendants. */
+  get ending(): Effect.Effect<ProcessExit, Failure> {
     const { entry, live } = this.job
     const lost = Effect.flatMap(entry.progress.result, ({ error }) =>
       error === undefined ? Effect.never : Effect.succeed<LeaderExit>({ _tag: "Lost", message: error.message }),
     )
-    return Effect.flatMap(this.awake(Effect.raceFirst(lost, live.tree.exit)), (exit) => {
+    return Effect.flatMap(this.whileWaiting(Effect.raceFirst(lost, live.tree.exit)), (exit) => {
       this.hasSeenExit = true
       return exit._tag === "Lost" ? this.fail("exitCode", exit.message) : Effect.succeed(exit)
     })
   }
 
-  /** Fails if this stage's output has not come to its own end, which the next stage cannot tell from a kernel pipe. */
-  get checkWhole(): Effect.Effect<void, Failure> {
+  /**
+   * Fails if this stage's output was cut short. Through a kernel pipe, the next stage would see only an ordinary end.
+   */
+  get failIfCutShort(): Effect.Effect<void, Failure> {
     return Effect.suspend(() => {
       const { state } = this.job.entry.progress
       const lost = "ending" in state ? state.ending.error?.message : undefined
@@ -81,8 +83,8 @@ export class Process {
     })
   }
 
-  /** Death by a signal is a failure. */
-  codeOf(ending: Ending): Effect.Effect<number, Failure> {
+  /** Gives the exit code, or fails if a signal ended the process, as the stock layer does. */
+  codeOf(ending: ProcessExit): Effect.Effect<number, Failure> {
     return ending._tag === "Exited"
       ? Effect.succeed(ending.exitCode)
       : this.fail("exitCode", `Process interrupted due to receipt of signal: '${ending.signal}'`)
@@ -92,15 +94,15 @@ export class Process {
     return Effect.suspend(() => (this.hasExited ? Effect.as(this.ending, false) : Effect.succeed(true)))
   }
 
-  /** Gives what has come on the descriptor since the last call. Gives nothing only at the end. */
+  /** Gives the chunks that have come on the descriptor since the last call. The list is empty only at the end. */
   read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>, Failure> {
     const { raw } = this.job.live
     const reader = raw?.readers.get(fd)
     if (reader === undefined) return Effect.succeed([])
     const method = `fromReadable(${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`})`
-    return Effect.flatMap(this.awake(reader.take), (chunks) => {
+    return Effect.flatMap(this.whileWaiting(reader.take), (chunks) => {
       if (chunks.length > 0) return Effect.succeed(chunks.map(({ data }) => data))
-      if (this.broken.has(fd)) return this.fail(method, "The process has closed it", "EPIPE", "write")
+      if (this.failedWrites.has(fd)) return this.fail(method, "The process has closed it", "EPIPE", "write")
       // If the closing layer stopped the process, the read fails. Otherwise the caller would take the cut output for
       // the whole.
       return raw?.isCutShort ? this.fail(method, "Its layer closed, which stopped it") : Effect.succeed([])
@@ -113,13 +115,13 @@ export class Process {
     return Effect.sync(() => reader?.end())
   }
 
-  /** Waits until the kernel has taken the chunks. A descriptor that is no input takes everything. */
+  /** Waits until the kernel has taken the chunks. Writes to a descriptor that is not an input are dropped. */
   write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Failure> {
-    const inlet = this.job.live.tree.inputs.get(fd)
-    if (inlet === undefined) return Effect.void
-    return Effect.flatMap(this.awake(inlet.write(...joinedIfSmall(chunks))), (taken) => {
+    const input = this.job.live.tree.inputs.get(fd)
+    if (input === undefined) return Effect.void
+    return Effect.flatMap(this.whileWaiting(input.write(...joinedIfSmall(chunks))), (taken) => {
       if (taken) return Effect.void
-      this.broken.add(fd)
+      this.failedWrites.add(fd)
       return this.fail(`fromWritable(${fd === 0 ? "stdin" : `fd${fd}`})`, "The input is closed", "EPIPE", "write")
     })
   }
@@ -157,7 +159,7 @@ export class Process {
    * Waits until a stop that has been asked for has sent its signal. Stages are stopped from the last, and each only after
    * this, or a stage could see the end of its input before the signal, and exit as if all were well.
    */
-  private get signalled(): Effect.Effect<void> {
+  private get stopSignalSent(): Effect.Effect<void> {
     const { progress, requests } = this.job.entry
     return Effect.suspend(() =>
       requests.stop === undefined || this.hasExited
@@ -166,10 +168,10 @@ export class Process {
     )
   }
 
-  private get abandon(): Effect.Effect<void> {
+  private get beginStop(): Effect.Effect<void> {
     const { entry } = this.job
     return Effect.sync(() => {
-      // The service has the job from the first `unref` on, and is asked like any other owner.
+      // After the first `unref` the service owns the job, so the stop counts as a request and not as an interruption.
       const reason = entry.scope.owner === "service" ? "requested" : "interrupted"
       if (!entry.requests.isUnrefd && !this.hasExited) void entry.stop({ reason })
     })
@@ -183,7 +185,7 @@ export class Process {
         yield* detach(this.jobs.runtime, entry, lease.id, "now")
         yield* Scope.addFinalizer(this.caller, this.stopUnlessUnrefd)
       }
-      // A stop is never called off.
+      // A stop that has begun is not cancelled.
       if (entry.requests.stop === undefined) yield* this.setUnrefd(true)
     }).pipe(Effect.ignore, Effect.uninterruptible)
   }
@@ -193,7 +195,7 @@ export class Process {
     return Effect.uninterruptible(this.setUnrefd(false))
   }
 
-  /** A stop that fails has been logged. */
+  /** A failure of the stop is ignored here, because it has already been logged. */
   private get stopUnlessUnrefd(): Effect.Effect<void> {
     const { entry } = this.job
     return Effect.suspend(() =>
@@ -211,7 +213,7 @@ export class Process {
   }
 
   /** In Node, the pipes of an unref'd child keep the host alive. Here they do so only while someone waits. */
-  private awake<A>(wait: Effect.Effect<A>): Effect.Effect<A> {
+  private whileWaiting<A>(wait: Effect.Effect<A>): Effect.Effect<A> {
     const { entry, live } = this.job
     return Effect.suspend(() => (entry.requests.isUnrefd && live.tree.outputs.size > 0 ? keepingHostAlive(wait) : wait))
   }

@@ -1,4 +1,4 @@
-// What either version of Effect asks for, and the plan of the job that does it.
+// Turns a request for a process, from either version of Effect, into the plan of a job.
 import { accessSync } from "node:fs"
 import { basename } from "node:path"
 import { Effect, Predicate, Redacted } from "effect"
@@ -32,8 +32,8 @@ export interface Request extends Omit<Pipes, "_tag"> {
   readonly pipeToNext?: string | undefined
 }
 
-/** The errno that keeps this path from being reached, if any does. */
-export const obstacleTo = (path: string): string | undefined => {
+/** The errno for a path that cannot be reached, or `undefined` if it can. */
+export const accessError = (path: string): string | undefined => {
   try {
     accessSync(path)
     return undefined
@@ -42,8 +42,8 @@ export const obstacleTo = (path: string): string | undefined => {
   }
 }
 
-/** Names what no system call can be given. It never repeats the value, which may be a secret. */
-const unfit = ({ program, args, shell, cwd, env }: Request): string | undefined => {
+/** Names the first string that no system call would accept. It never repeats the value, which may be a secret. */
+const invalidString = ({ program, args, shell, cwd, env }: Request): string | undefined => {
   if (!isSystemString(program)) return "The command"
   if (!Predicate.isBoolean(shell) && !isSystemString(shell)) return "The shell"
   if (cwd !== undefined && !isSystemString(cwd)) return "The working directory"
@@ -70,12 +70,12 @@ const environmentOf = (request: Request): Record<string, string> => {
   return env
 }
 
-/** Of the layer's defaults, only those apply that Effect's interfaces have no word for. */
+/** The layer's defaults apply only to options that Effect's own interfaces do not have. */
 export const planOf = Effect.fnUntraced(function* (
   defaults: Defaults,
   request: Request,
 ): Effect.fn.Return<Plan, Failure> {
-  const problem = unfit(request)
+  const problem = invalidString(request)
   if (problem !== undefined) return yield* badArgument(`${problem} must be a string without a NUL character`)
   const { program, args, fds, session } = request
   const hidden = [...args, ...Object.values(request.env)].filter((value) => Redacted.isRedacted(value))
@@ -88,10 +88,10 @@ export const planOf = Effect.fnUntraced(function* (
     .join(" ")
   if (program === "") return yield* systemFailure("spawn", command, "The command is empty")
 
-  const obstacle = request.cwd === undefined ? undefined : obstacleTo(request.cwd)
-  if (obstacle !== undefined) {
-    const description = `The working directory of ${command} cannot be reached (${obstacle})`
-    return yield* systemFailure("access", redact(request.cwd ?? ""), description, obstacle, "access")
+  const errno = request.cwd === undefined ? undefined : accessError(request.cwd)
+  if (errno !== undefined) {
+    const description = `The working directory of ${command} cannot be reached (${errno})`
+    return yield* systemFailure("access", redact(request.cwd ?? ""), description, errno, "access")
   }
 
   const { options } = defaults

@@ -4,7 +4,7 @@ import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
 import { type Internals, Jobs, localInternals } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { badArgument, type Failure } from "./failures.ts"
-import { type Joint, makeJoint } from "./Joint.ts"
+import { type StagePipe, makeStagePipe } from "./StagePipe.ts"
 import { Process } from "./Process.ts"
 import type { Request } from "./Request.ts"
 
@@ -14,14 +14,14 @@ export type Reason = Failure["reason"]
 
 export type Outcome<A> = { readonly value: A } | { readonly reason: Reason }
 
-/** An operation that has not begun. Aborting interrupts it. It rejects only on that, or on a defect. */
+/** An operation that begins when it is called. Aborting interrupts it, and only that or a defect makes it reject. */
 export type Task<A> = (signal?: AbortSignal) => Promise<Outcome<A>>
 
 /** What `Process` offers, as tasks. */
-export interface Child {
+export interface BridgedProcess {
   readonly pid: number
-  /** Whether a kernel pipe brings it the output of the stage before. */
-  readonly isJoined: boolean
+  /** Whether its stdin is a kernel pipe from the stage before. */
+  readonly isPiped: boolean
   readonly exitCode: Task<number>
   readonly isRunning: Task<boolean>
   readonly read: (fd: number) => Task<ReadonlyArray<Uint8Array>>
@@ -30,19 +30,19 @@ export interface Child {
 }
 
 /** A scope for the stages of one command. */
-export interface Lease {
+export interface CommandScope {
   /** With `feedsNext`, its stdout goes to the next stage by a kernel pipe, if one can be had. */
-  readonly start: (request: Request, feedsNext: boolean) => Task<Child>
+  readonly start: (request: Request, feedsNext: boolean) => Task<BridgedProcess>
   readonly kill: (signal: string | undefined) => Task<void>
   /** Begins the stop that `close` waits for. */
-  readonly abandon: Task<void>
-  /** Only a scope that has succeeded leaves the daemons running that its command has started. */
+  readonly beginStop: Task<void>
+  /** Daemons that the command has started are left running only if the scope has succeeded. */
   readonly close: (hasSucceeded: boolean) => Task<void>
 }
 
-/** One table of jobs. */
-export interface Service {
-  readonly lease: () => Lease
+/** The service behind one layer, with its table of jobs. */
+export interface Bridge {
+  readonly openScope: () => CommandScope
   readonly close: Task<void>
 }
 
@@ -54,9 +54,9 @@ const task =
       { signal },
     )
 
-const childOf = (process: Process, isJoined: boolean): Child => ({
+const bridged = (process: Process, isPiped: boolean): BridgedProcess => ({
   pid: process.pid,
-  isJoined,
+  isPiped,
   exitCode: task(Effect.flatMap(process.ending, (ending) => process.codeOf(ending))),
   isRunning: task(process.isRunning),
   read: (fd) => task(process.read(fd)),
@@ -64,29 +64,29 @@ const childOf = (process: Process, isJoined: boolean): Child => ({
   end: task(process.end(0)),
 })
 
-const leaseOn = (jobs: Internals): Lease => {
+const makeCommandScope = (jobs: Internals): CommandScope => {
   const scope = Scope.makeUnsafe()
   const stages: Array<Process> = []
-  let joint: Joint | undefined
+  let pipe: StagePipe | undefined
   const start = Effect.fnUntraced(function* (request: Request, feedsNext: boolean) {
-    const before = joint
+    const before = pipe
     const joined = before?.into(request) ?? request
-    joint = feedsNext ? yield* makeJoint(jobs) : undefined
-    const process = yield* Process.start(jobs, joint?.from(joined, 1) ?? joined)
+    pipe = feedsNext ? yield* makeStagePipe(jobs) : undefined
+    const process = yield* Process.start(jobs, pipe?.from(joined, 1) ?? joined)
     stages.push(process)
-    return childOf(process, before !== undefined)
+    return bridged(process, before !== undefined)
   }, Scope.provide(scope))
   return {
     start: (request, feedsNext) => task(start(request, feedsNext)),
     kill: (signal) => task(Effect.suspend(() => Process.killAll(stages, signal))),
-    abandon: task(Effect.suspend(() => Process.abandonAll(stages))),
+    beginStop: task(Effect.suspend(() => Process.beginStops(stages))),
     close: (hasSucceeded) =>
       task(Effect.suspend(() => Scope.close(scope, hasSucceeded ? Exit.void : Exit.interrupt()))),
   }
 }
 
-/** `log` gets what the service has to say, such as the processes that it could not end. */
-export const open = (options: LayerOptions, log: (level: LogLevel.LogLevel, message: string) => void): Task<Service> =>
+/** Opens the service. `log` receives its log messages, such as the processes that it could not end. */
+export const open = (options: LayerOptions, log: (level: LogLevel.LogLevel, message: string) => void): Task<Bridge> =>
   task(
     Effect.suspend(() => {
       const scope = Scope.makeUnsafe()
@@ -94,7 +94,7 @@ export const open = (options: LayerOptions, log: (level: LogLevel.LogLevel, mess
       const logger = Logger.layer([Logger.make(({ logLevel, message }) => log(logLevel, String(message)))])
       return Layer.buildWithScope(Layer.provide(Jobs.layer(options), logger), scope).pipe(
         Effect.flatMap((context) => Effect.provideContext(localInternals, context)),
-        Effect.map((jobs) => ({ lease: () => leaseOn(jobs), close: task(close) })),
+        Effect.map((jobs) => ({ openScope: () => makeCommandScope(jobs), close: task(close) })),
         Effect.mapError(({ message }) => badArgument(message, "layerWith")),
         Effect.onError(() => close),
       )

@@ -15,7 +15,7 @@ const reasons: Readonly<Record<string, PlatformError.SystemErrorTag>> = {
   ETIMEDOUT: "TimedOut",
 }
 
-/** A message may be printed on a terminal, or be one line of a log. */
+/** Escapes control characters, since a message may be printed on a terminal or be one line of a log. */
 const escaped = (text: string): string =>
   text.replace(/\p{Cc}/gu, (control) =>
     control === "\n" ? "\\n" : `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`,

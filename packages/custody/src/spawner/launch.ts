@@ -8,13 +8,13 @@ import type { Internals } from "../Jobs.ts"
 import type { LaunchError } from "../model/errors.ts"
 import { Secrets } from "../output/redact/Secrets.ts"
 import { type Failure, systemFailure } from "./failures.ts"
-import { obstacleTo, planOf, type Request } from "./Request.ts"
+import { accessError, planOf, type Request } from "./Request.ts"
 
 const errnoFor = (error: LaunchError, { argv: [program], cwd }: Plan["spec"]): string | undefined => {
   if (error._tag !== "SpawnError") return undefined
   if (error.reason === "TimedOut") return "ETIMEDOUT"
-  // The engines call any path that leads nowhere missing, where Node tells ENOTDIR and ELOOP apart.
-  const exact = error.reason === "NotFound" && program.includes("/") ? obstacleTo(resolve(cwd, program)) : undefined
+  // The engines report ENOENT for any path that cannot be resolved, whereas Node tells ENOTDIR and ELOOP apart.
+  const exact = error.reason === "NotFound" && program.includes("/") ? accessError(resolve(cwd, program)) : undefined
   return exact ?? error.code
 }
 
@@ -24,7 +24,7 @@ const throughSh = ({ spec, ...plan }: Plan): Plan => {
   return { ...plan, spec: { ...spec, argv: ["/bin/sh", which(program, spec.cwd, spec.env.PATH) ?? program, ...args] } }
 }
 
-/** The job belongs to the scope. */
+/** Starts a job that belongs to the scope. */
 export const launch = (
   { runtime, defaults }: Internals,
   request: Request,

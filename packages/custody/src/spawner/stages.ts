@@ -8,8 +8,8 @@ import type { Request } from "./Request.ts"
 
 export type Bytes = Stream.Stream<Uint8Array, Failure>
 
-/** One descriptor of a stage. */
-export interface Port extends Pick<ChildProcess.StdinConfig, "endOnDone" | "encoding"> {
+/** How one descriptor of a stage is set up. */
+export interface FdConfig extends Pick<ChildProcess.StdinConfig, "endOnDone" | "encoding"> {
   readonly kind: Fd
   readonly source?: Bytes | undefined
   readonly sink?: Sink.Sink<Uint8Array, Uint8Array, never, Failure> | undefined
@@ -18,50 +18,52 @@ export interface Port extends Pick<ChildProcess.StdinConfig, "endOnDone" | "enco
 export interface Stage {
   readonly command: ChildProcess.StandardCommand
   /** The descriptor that reads from the stage before, unless this is the first. */
-  readonly fedAt: number | undefined
+  readonly upstreamFd: number | undefined
   /** The descriptors that the next stage reads, unless this is the last. */
-  readonly forwarded: ReadonlyArray<number> | undefined
+  readonly downstreamFds: ReadonlyArray<number> | undefined
 }
 
-/** A stage has a port for each descriptor up to its highest, so higher names count as this one, which is refused. */
-const tooHigh = 2 ** 16
+/** A stage has an entry for every descriptor up to its highest, so numbers from this one on are refused. */
+const fdLimit = 2 ** 16
 
 const descriptorOf = (name: string): number | undefined => {
   const fd = ChildProcess.parseFdName(name)
-  return fd === undefined ? undefined : Math.min(fd, tooHigh)
+  return fd === undefined ? undefined : Math.min(fd, fdLimit)
 }
 
-const forwardedBy = ({ from = "stdout" }: ChildProcess.PipeOptions): ReadonlyArray<number> =>
+const downstreamFdsOf = ({ from = "stdout" }: ChildProcess.PipeOptions): ReadonlyArray<number> =>
   from === "all" ? [1, 2] : from === "stderr" ? [2] : [descriptorOf(from) ?? 1]
 
-/** In the order of the data's flow. A name that is no descriptor's means stdout or stdin. */
+/**
+ * The stages in the order in which data flows. As on the stock layer, an invalid descriptor name means stdout or stdin.
+ */
 export const stagesOf = (
   command: ChildProcess.Command,
-  fedAt?: number,
-  forwarded?: ReadonlyArray<number>,
+  upstreamFd?: number,
+  downstreamFds?: ReadonlyArray<number>,
 ): readonly [Stage, ...Array<Stage>] =>
   command._tag === "StandardCommand"
-    ? [{ command, fedAt, forwarded }]
+    ? [{ command, upstreamFd, downstreamFds }]
     : [
-        ...stagesOf(command.left, fedAt, forwardedBy(command.options)),
-        ...stagesOf(command.right, descriptorOf(command.options.to ?? "stdin") ?? 0, forwarded),
+        ...stagesOf(command.left, upstreamFd, downstreamFdsOf(command.options)),
+        ...stagesOf(command.right, descriptorOf(command.options.to ?? "stdin") ?? 0, downstreamFds),
       ]
 
 type Form = ChildProcess.CommandInput | ChildProcess.CommandOutput
 
-const standardPort = (fd: number, form: Form = "pipe"): Port => {
+const fromForm = (fd: number, form: Form = "pipe"): FdConfig => {
   if (Stream.isStream(form)) return { kind: "input", source: form }
   if (Sink.isSink(form)) return { kind: "output", sink: form }
   if (form === "pipe" || form === "overlapped") return { kind: fd === 0 ? "input" : "output" }
   return { kind: form === "inherit" ? fd : form }
 }
 
-const configuredPort = (fd: number, option: ChildProcess.CommandOptions["stdin" | "stdout"]): Port =>
+const fromOption = (fd: number, option: ChildProcess.CommandOptions["stdin" | "stdout"]): FdConfig =>
   typeof option !== "object" || Stream.isStream(option) || Sink.isSink(option)
-    ? standardPort(fd, option)
-    : { ...option, ...standardPort(fd, option?.stream) }
+    ? fromForm(fd, option)
+    : { ...option, ...fromForm(fd, option?.stream) }
 
-const extraPort = (config: ChildProcess.AdditionalFdConfig): Port =>
+const fromAdditionalFd = (config: ChildProcess.AdditionalFdConfig): FdConfig =>
   Predicate.isNumber(config)
     ? { kind: config }
     : {
@@ -70,31 +72,34 @@ const extraPort = (config: ChildProcess.AdditionalFdConfig): Port =>
         sink: config.type === "input" ? undefined : config.sink,
       }
 
-/** By descriptor. `upstream` is the output of the stage before, unless a kernel pipe brings that. */
-export const portsOf = ({ command, fedAt, forwarded }: Stage, upstream: Bytes | undefined): ReadonlyArray<Port> => {
+/** The set-up of each descriptor. `upstream` is the output of the stage before, unless a kernel pipe carries that. */
+export const configsOf = (
+  { command, upstreamFd, downstreamFds }: Stage,
+  upstream: Bytes | undefined,
+): ReadonlyArray<FdConfig> => {
   const { stdin, stdout, stderr, additionalFds = {} } = command.options
-  const ports = [stdin, stdout, stderr].map((option, fd): Port => {
-    const port = configuredPort(fd, option)
-    const unread = port.kind === "output" && port.sink === undefined && forwarded?.includes(fd) === false
-    return unread ? { kind: "ignore" } : port
+  const configs = [stdin, stdout, stderr].map((option, fd): FdConfig => {
+    const config = fromOption(fd, option)
+    const unread = config.kind === "output" && config.sink === undefined && downstreamFds?.includes(fd) === false
+    return unread ? { kind: "ignore" } : config
   })
   for (const [name, config] of Object.entries<ChildProcess.AdditionalFdConfig>(additionalFds)) {
     const fd = descriptorOf(name)
-    if (fd !== undefined) ports[fd] = extraPort(config)
+    if (fd !== undefined) configs[fd] = fromAdditionalFd(config)
   }
-  if (fedAt !== undefined) {
-    const port = ports[fedAt]
-    ports[fedAt] = { ...port, kind: port?.kind === "duplex" ? "duplex" : "input", source: upstream }
+  if (upstreamFd !== undefined) {
+    const config = configs[upstreamFd]
+    configs[upstreamFd] = { ...config, kind: config?.kind === "duplex" ? "duplex" : "input", source: upstream }
   }
-  return Array.from(ports, (port: Port | undefined) => port ?? { kind: "ignore" })
+  return Array.from(configs, (config: FdConfig | undefined) => config ?? { kind: "ignore" })
 }
 
 /** The descriptor that a kernel pipe can take to the next stage: one plain output, which goes to a plain stdin. */
-export const joinableFd = (stage: Stage, next: Stage): number | undefined => {
-  const [fd = 0, ...others] = stage.forwarded ?? []
-  const [from, into] = [portsOf(stage, undefined)[fd], portsOf(next, undefined)[0]]
+export const pipeableFd = (stage: Stage, next: Stage): number | undefined => {
+  const [fd = 0, ...others] = stage.downstreamFds ?? []
+  const [from, into] = [configsOf(stage, undefined)[fd], configsOf(next, undefined)[0]]
   const isPlain = from?.kind === "output" && from.sink === undefined && into?.endOnDone !== false
-  return isPlain && fd <= 2 && others.length === 0 && next.fedAt === 0 ? fd : undefined
+  return isPlain && fd <= 2 && others.length === 0 && next.upstreamFd === 0 ? fd : undefined
 }
 
 const isUsable = (kind: Fd): boolean =>
@@ -113,20 +118,20 @@ export const killDelayOf = (
     ? Effect.succeed(input === undefined ? undefined : toMillis(input))
     : Effect.fail(badArgument('forceKillAfter must be a duration of zero or more, such as "5 seconds"', method))
 
-/** A Windows process has no session. There, the engine hides the window of one that is said to have its own. */
+/** Windows has no sessions. There, `"own"` makes the engine hide the process's window. */
 const sessionOf = ({ detached, windowsHide }: ChildProcess.CommandOptions): Request["session"] =>
   (process.platform === "win32" ? (windowsHide ?? detached !== true) : detached !== false) ? "own" : "host"
 
 export const requestOf = Effect.fnUntraced(function* (
   { command: program, args, options }: ChildProcess.StandardCommand,
-  ports: ReadonlyArray<Port>,
+  configs: ReadonlyArray<FdConfig>,
 ): Effect.fn.Return<Request, Failure> {
   const { cwd, env, shell = false, killSignal } = options
   if (shell !== false && args.length > 0) {
     return yield* badArgument("A command with the shell option is a whole script, so it can have no arguments")
   }
-  if (ports.length > tooHigh) return yield* badArgument(`A descriptor's number must be below ${tooHigh}`)
-  const fds = ports.map(({ kind }) => kind)
+  if (configs.length > fdLimit) return yield* badArgument(`A descriptor's number must be below ${fdLimit}`)
+  const fds = configs.map(({ kind }) => kind)
   const fd = fds.findIndex((kind) => !isUsable(kind))
   if (fd >= 0) {
     return yield* badArgument(`Invalid ${["stdin", "stdout", "stderr"][fd] ?? `fd${fd}`} file descriptor: ${fds[fd]}`)
@@ -142,7 +147,7 @@ export const requestOf = Effect.fnUntraced(function* (
     fds,
     session: sessionOf(options),
     killSignal,
-    // Closing a scope always ends.
+    // An infinite delay is dropped, because closing a scope must always finish.
     grace: grace === Infinity ? undefined : grace,
     stopOnFailure: options.detached ?? process.platform !== "win32",
   }

@@ -1,11 +1,25 @@
 import { Deferred, Effect, Exit } from "effect"
-import type { Delivery, LeaderExit, TreeOutput, Size, Spec, Target, Tree, TreeExit, Usage } from "../engine/Engine.ts"
+import type {
+  Delivery,
+  LeaderExit,
+  Member,
+  Size,
+  Spec,
+  Target,
+  Tree,
+  TreeExit,
+  TreeInput,
+  TreeOutput,
+  Usage,
+} from "../engine/Engine.ts"
 import { Condition } from "../model/Condition.ts"
 import type { FakeProcess } from "./FakeProcess.ts"
+import { treeExit } from "../engine/treeParts.ts"
+import { writeFrom } from "../engine/pipes/streams.ts"
 
 const harmless = new Set(["SIGCONT", "SIGWINCH", "SIGCHLD"])
 
-class FakeOutlet implements TreeOutput {
+class FakeOutput implements TreeOutput {
   private readonly unread: Array<Buffer> = []
   private onData: ((bytes: Buffer) => void) | undefined
   private paused = false
@@ -38,14 +52,14 @@ class FakeOutlet implements TreeOutput {
   }
 }
 
-interface Member {
+interface FakeMember {
   readonly process: FakeProcess
   readonly ppid: number
   readonly signals: Array<string>
 }
 
 /** What one stage has been sent. */
-interface Input {
+interface StageInput {
   bytes: Buffer
   closed: boolean
 }
@@ -56,90 +70,70 @@ export class FakeTree {
   readonly exit = Deferred.makeUnsafe<TreeExit>()
   private readonly stages: Array<FakeProcess> = []
   private readonly endings = new Map<FakeProcess, LeaderExit>()
-  private readonly inputs: Array<Input> = []
-  private readonly passed = Deferred.makeUnsafe<number>()
+  private readonly inputs: Array<StageInput> = []
+  private readonly limitExceeded = Deferred.makeUnsafe<number>()
   private endedCpu = 0
   private peakMemory = 0
   private readonly spec: Spec
   private readonly nextPid: () => number
-  private readonly members = new Map<number, Member>()
-  private readonly outlets = new Map<number, FakeOutlet>()
+  private readonly members = new Map<number, FakeMember>()
+  private readonly outputs = new Map<number, FakeOutput>()
   private readonly changed = new Condition()
-  private readonly shared: { size: Size | undefined }
+  private readonly terminal: { size: Size | undefined }
 
   constructor(spec: Spec, nextPid: () => number) {
     const { io } = spec
     this.spec = spec
     this.nextPid = nextPid
-    this.shared = {
-      size: io._tag === "Pty" ? { cols: io.cols, rows: io.rows } : undefined,
-    }
+    this.terminal = { size: io._tag === "Pty" ? { cols: io.cols, rows: io.rows } : undefined }
     if (io._tag === "Pty" || (typeof io.fds[1] !== "object" && io.fds[1] !== "ignore"))
-      this.outlets.set(1, new FakeOutlet())
-    if (io._tag === "Pipes" && io.fds[2] === "output") this.outlets.set(2, new FakeOutlet())
+      this.outputs.set(1, new FakeOutput())
+    if (io._tag === "Pipes" && io.fds[2] === "output") this.outputs.set(2, new FakeOutput())
     this.leader = this.addStage(spec.argv, io._tag === "Pipes" && io.fds[0] !== "input")
     for (const argv of spec.pipeTo ?? []) this.addStage(argv, false)
   }
 
   get tree(): Tree {
-    const { shared } = this
+    const { terminal } = this
     const processes = (): ReadonlyArray<FakeProcess> => [...this.members.values()].map(({ process }) => process)
-    const write = (chunks: ReadonlyArray<Uint8Array>): boolean => {
-      if (this.members.size === 0) return false
-      this.feed(0, chunks)
-      return true
+    const list = <A>(more: (process: FakeProcess, ppid: number) => A): Effect.Effect<ReadonlyArray<Member & A>> =>
+      Effect.sync(() =>
+        Array.from(this.members, ([pid, { process, ppid }]) => ({
+          pid,
+          ppid,
+          argv: process.argv,
+          ...more(process, ppid),
+        })),
+      )
+    const writeNow: TreeInput["writeNow"] = (chunk, done) => {
+      const isRead = this.members.size > 0
+      if (isRead) this.feed(0, chunk)
+      done(isRead)
     }
-    const inlet = {
-      write: (...chunks: ReadonlyArray<Uint8Array>) => Effect.sync(() => write(chunks)),
-      writeNow: (chunk: Uint8Array, done: (taken: boolean) => void) => done(write([chunk])),
-      end: Effect.sync(() => this.closeInput(0)),
-    }
-    const resize = (size: Size): Effect.Effect<void> => Effect.sync(() => void (shared.size = size))
+    const input = { write: writeFrom(writeNow), writeNow, end: Effect.sync(() => this.closeInput(0)) }
+    const resize = (size: Size): Effect.Effect<void> => Effect.sync(() => void (terminal.size = size))
     return {
       pid: this.leader.pid,
       engine: "fake",
-      inputs: new Map(this.leader.inputClosed ? [] : [[0, inlet]]),
-      outputs: this.outlets,
-      terminal: shared.size && { resize, canonical: Effect.succeed(true), echoes: Effect.succeed(true) },
+      inputs: new Map(this.leader.inputClosed ? [] : [[0, input]]),
+      outputs: this.outputs,
+      terminal: terminal.size && { resize, canonical: Effect.succeed(true), echoes: Effect.succeed(true) },
       exit: Deferred.await(this.exit),
-      members: Effect.sync(() =>
-        [...this.members.values()].map(({ process: { pid, argv }, ppid }) => ({ pid, ppid, argv })),
-      ),
-      processes: Effect.sync(() =>
-        [...this.members.values()].map(({ process: { pid, argv, cpu, memory }, ppid }) => ({
-          pid,
-          ppid,
-          argv,
-          cpu,
-          memory,
-        })),
-      ),
-      traits: Effect.sync(() =>
-        [...this.members.values()].map(({ process: { pid, argv, ownSession, holdsOutput, isFinishing }, ppid }) => ({
-          pid,
-          ppid,
-          argv,
-          isOrphan: !this.members.has(ppid) && !this.stages.some((leader) => leader.pid === pid),
-          hasOwnSession: ownSession,
-          holdsOutput,
-          isFinishing,
-        })),
-      ),
+      members: list(() => ({})),
+      processes: list(({ cpu, memory }) => ({ cpu, memory })),
+      traits: list((process, ppid) => ({
+        isOrphan: !this.members.has(ppid) && !this.stages.includes(process),
+        hasOwnSession: process.ownSession,
+        holdsOutput: process.holdsOutput,
+        isFinishing: process.isFinishing,
+      })),
       signalHandling: () =>
-        Effect.sync(() =>
-          [...this.members.values()].map(({ process: { pid, handlesSignals }, ppid }) => ({
-            pid,
-            ppid,
-            handles: handlesSignals,
-            isForeground: false,
-            isInteractiveShell: false,
-          })),
-        ),
+        list(({ handlesSignals }) => ({ handles: handlesSignals, isForeground: false, isInteractiveShell: false })),
       usage: Effect.sync(() => this.measure()),
-      overLimit: Deferred.await(this.passed),
+      overLimit: Deferred.await(this.limitExceeded),
       emptied: this.changed.until(() => this.members.size === 0),
       signal: (signal, target) => Effect.sync(() => this.signal(signal, target)),
-      drain: Effect.sync(() => this.outlets.forEach((outlet) => outlet.deliver(true))),
+      drain: Effect.sync(() => this.outputs.forEach((output) => output.deliver(true))),
       release: (pids) => Effect.sync(() => pids.forEach((pid) => this.members.delete(pid))),
       setHeld: () => Effect.void,
       ports: Effect.sync(() => processes().flatMap(({ ports }) => ports)),
@@ -166,13 +160,14 @@ export class FakeTree {
 
   private measure(): Usage {
     const { measure, maxMemory } = this.spec
-    let [cpu, memory] = [this.endedCpu, 0]
+    let cpu = this.endedCpu
+    let memory = 0
     for (const { process } of this.members.values()) {
       cpu += process.cpu
       memory += process.memory
     }
     this.peakMemory = Math.max(this.peakMemory, memory)
-    if (memory > (maxMemory ?? Infinity)) Deferred.doneUnsafe(this.passed, Exit.succeed(memory))
+    if (memory > (maxMemory ?? Infinity)) Deferred.doneUnsafe(this.limitExceeded, Exit.succeed(memory))
     return measure === true || maxMemory !== undefined ? { cpu, memory, peakMemory: this.peakMemory } : { cpu, memory }
   }
 
@@ -183,9 +178,9 @@ export class FakeTree {
     return leader
   }
 
-  private feed(stage: number, chunks: ReadonlyArray<Uint8Array>): void {
+  private feed(stage: number, chunk: Uint8Array): void {
     const input = this.inputs[stage]
-    if (input !== undefined) input.bytes = Buffer.concat([input.bytes, ...chunks])
+    if (input !== undefined) input.bytes = Buffer.concat([input.bytes, chunk])
     this.changed.fire()
   }
 
@@ -199,20 +194,19 @@ export class FakeTree {
     this.closeInput(this.stages.indexOf(leader) + 1)
     if (this.endings.size < this.stages.length) return
     const stages = this.stages.map((one) => ({ pid: one.pid, exit: this.endings.get(one) ?? exit }))
-    const last = stages.at(-1)?.exit ?? exit
-    Deferred.doneUnsafe(this.exit, Exit.succeed(stages.length > 1 ? { ...last, stages } : last))
+    Deferred.doneUnsafe(this.exit, Exit.succeed(treeExit(stages.at(-1)?.exit ?? exit, stages)))
   }
 
   private write(stage: number, bytes: Buffer, fd: number): void {
     const { io } = this.spec
-    if (fd === 1 && stage + 1 < this.stages.length) return this.feed(stage + 1, [bytes])
+    if (fd === 1 && stage + 1 < this.stages.length) return this.feed(stage + 1, bytes)
     if (io._tag === "Pipes" && (typeof io.fds[fd] === "object" || io.fds[fd] === "ignore")) return
-    const outlet = this.outlets.get(fd) ?? this.outlets.get(1)
-    outlet?.write(bytes)
+    const output = this.outputs.get(fd) ?? this.outputs.get(1)
+    output?.write(bytes)
   }
 
-  private spawn(argv: ReadonlyArray<string>, ppid: number, stage: number, input: Input): FakeProcess {
-    const { shared, spec } = this
+  private spawn(argv: ReadonlyArray<string>, ppid: number, stage: number, input: StageInput): FakeProcess {
+    const { terminal, spec } = this
     const measure = (): void => void this.measure()
     let memory = 0
     const pid = this.nextPid()
@@ -242,7 +236,7 @@ export class FakeTree {
         return input.closed
       },
       get size() {
-        return shared.size
+        return terminal.size
       },
       onSignal: (signal) => (harmless.has(signal) ? "ignore" : "die"),
       stages: this.stages,

@@ -27,10 +27,10 @@ export interface FakeEngine {
   readonly layer: (options?: LayerOptions) => ReturnType<typeof layer>
 }
 
-/** Above every real pid, so that one which is signalled by mistake hits nothing. */
+/** Fake pids are above every real one, so a signal that is sent to one by mistake reaches no process. */
 const firstPid = 2 ** 30
 
-/** Only a name: the first log makes the folder, and a sweep builds thousands of layers that write none. */
+/** The folder is made by the first log that needs it, because a sweep builds thousands of layers that write none. */
 const temporaryFolder = Effect.acquireRelease(
   Effect.sync(() => join(tmpdir(), `custody-fake-${randomUUID()}`)),
   (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true })),

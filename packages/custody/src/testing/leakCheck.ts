@@ -1,7 +1,13 @@
 import { randomUUID } from "node:crypto"
 import { Cause, Effect, Exit, Fiber, Metric, Schema } from "effect"
-import { allPids, markerName, openDescriptors, processesSince } from "./census.ts"
-import { realSleep } from "./realTime.ts"
+import { allPids, markerName, openDescriptors, processesSince } from "./hostResources.ts"
+
+/** Sleeps in real time, also under a `TestClock`. */
+export const realSleep = (millis: number): Effect.Effect<void> =>
+  Effect.callback((resume) => {
+    const timer = setTimeout(() => resume(Effect.void), millis)
+    return Effect.sync(() => clearTimeout(timer))
+  })
 
 /** What an effect left behind. */
 export class Leaked extends Schema.TaggedError<Leaked>()("Leaked", {

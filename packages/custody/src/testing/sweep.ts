@@ -1,8 +1,44 @@
 import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, Option, Scheduler, Schema, Scope } from "effect"
 import { Jobs } from "../Jobs.ts"
-import { leakCheck, type LeakOptions } from "./leakCheck.ts"
-import { realSleep } from "./realTime.ts"
-import { tripwire } from "./tripwire.ts"
+import { leakCheck, type LeakOptions, realSleep } from "./leakCheck.ts"
+
+interface StepTrigger {
+  readonly scheduler: Scheduler.Scheduler
+  /** Steps are counted only while this is set. */
+  isCounting: boolean
+  hasFired: boolean
+}
+
+/**
+ * A scheduler that stops whichever fiber takes step number `step`, and calls `onStep` before that fiber goes on. With
+ * a seed it also makes fibers yield at a third of all other steps, which gives another interleaving.
+ */
+const triggerAtStep = (step: number, seed: number | undefined, onStep: () => void): StepTrigger => {
+  const usual = new Scheduler.MixedScheduler()
+  let steps = 0
+  let random = seed ?? 0
+  const trigger: StepTrigger = {
+    isCounting: false,
+    hasFired: false,
+    scheduler: {
+      executionMode: "async",
+      makeDispatcher: () => usual.makeDispatcher(),
+      shouldYield: (fiber) => {
+        if (!trigger.isCounting) return usual.shouldYield(fiber)
+        // Effect runs up to 32 continuations inline without asking the scheduler. This count makes it ask each time.
+        Object.assign(fiber, { currentOpCount: 31 })
+        if (steps++ === step) {
+          trigger.hasFired = true
+          queueMicrotask(onStep)
+          return true
+        }
+        random = (Math.imul(random, 1664525) + 1013904223) >>> 0
+        return seed !== undefined && random < 2 ** 32 / 3
+      },
+    },
+  }
+  return trigger
+}
 
 const Fault = Schema.Literals(["interrupt", "closeCaller", "closeService"])
 
@@ -41,7 +77,7 @@ export interface SweepOptions<A, E, R, LayerError, CheckError> extends LeakOptio
   readonly hangsAfter?: number | undefined
 }
 
-/** With its caller gone, a job is either the service's and untouched, or ended. */
+/** Once its caller is gone, a job must either have ended, or belong to the service and not have been stopped. */
 const ownershipFaults = (jobs: Jobs["Service"]): Effect.Effect<ReadonlyArray<string>> =>
   Effect.map(jobs.list(), (infos) =>
     infos.flatMap(({ command, status, detached, stopReason }) => {
@@ -50,43 +86,43 @@ const ownershipFaults = (jobs: Jobs["Service"]): Effect.Effect<ReadonlyArray<str
     }),
   )
 
-/** Gives whether the fault struck. */
+/** Runs the program with this fault at this step. Gives false if the program ended before the step came. */
 const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
   options: SweepOptions<A, E, R, LayerError, CheckError>,
   fault: Fault,
   step: number,
 ): Effect.fn.Return<boolean, LayerError | CheckError | string, Scope.Scope> {
-  const trip = Deferred.makeUnsafe<void>()
-  const wire = tripwire(step, options.seed, () => Deferred.doneUnsafe(trip, Exit.void))
-  const wired = Effect.provideService(Scheduler.Scheduler, wire.scheduler)
+  const reached = Deferred.makeUnsafe<void>()
+  const trigger = triggerAtStep(step, options.seed, () => Deferred.doneUnsafe(reached, Exit.void))
+  const withTrigger = Effect.provideService(Scheduler.Scheduler, trigger.scheduler)
   const [service, caller] = [yield* Scope.fork(yield* Effect.scope), yield* Scope.make()]
-  const context = yield* wired(Layer.buildWithMemoMap(options.layer, yield* Layer.makeMemoMap, service))
+  const context = yield* withTrigger(Layer.buildWithMemoMap(options.layer, yield* Layer.makeMemoMap, service))
 
   const program = options.program.pipe(Scope.use(caller), Effect.provideContext(context))
-  const fiber = yield* wired(Effect.forkChild(program))
-  const strike = {
+  const fiber = yield* withTrigger(Effect.forkChild(program))
+  const inject = {
     interrupt: Fiber.interrupt(fiber),
     closeCaller: Effect.suspend(() => Scope.close(caller, Exit.interrupt())),
     closeService: Effect.suspend(() => Scope.close(service, Exit.void)),
   }[fault]
-  const saboteur = yield* Effect.forkChild(Effect.andThen(Deferred.await(trip), strike), { startImmediately: true })
-  wire.armed = true
+  const injector = yield* Effect.forkChild(Effect.andThen(Deferred.await(reached), inject), { startImmediately: true })
+  trigger.isCounting = true
   const exit = yield* Fiber.await(fiber)
-  wire.armed = false
-  if (wire.tripped) yield* Fiber.join(saboteur)
+  trigger.isCounting = false
+  if (trigger.hasFired) yield* Fiber.join(injector)
 
-  // A program that fails all by itself has probably never reached what it was meant to probe.
-  const unexpected = !wire.tripped && options.check === undefined
+  // A program that fails without any fault has probably never reached what it was meant to test.
+  const unexpected = !trigger.hasFired && options.check === undefined
   if (Exit.isFailure(exit) && (unexpected || Cause.hasDies(exit.cause)))
     return yield* Effect.fail(Cause.pretty(exit.cause))
   const jobs = Context.getOption(context, Jobs)
   const [problem] = Option.isSome(jobs) ? yield* ownershipFaults(jobs.value) : []
   if (problem !== undefined) return yield* Effect.fail(problem)
-  yield* Effect.provideContext(options.check?.({ fault, step, struck: wire.tripped, exit }) ?? Effect.void, context)
-  return wire.tripped
+  yield* Effect.provideContext(options.check?.({ fault, step, struck: trigger.hasFired, exit }) ?? Effect.void, context)
+  return trigger.hasFired
 }, Effect.scoped)
 
-/** A hung run cannot be interrupted either, so it is the one fiber that is given up rather than awaited. */
+/** Fails if the run takes too long. A hung run cannot be interrupted either, so its fiber is left behind. */
 const unlessHung = <A, E>(run: Effect.Effect<A, E>, millis: number): Effect.Effect<A, E | string> =>
   Effect.flatMap(Effect.forkDetach(run), (fiber) => {
     const hung = Effect.andThen(realSleep(millis), Effect.fail(`it hung for ${millis} ms`))

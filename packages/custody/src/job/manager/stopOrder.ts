@@ -1,39 +1,39 @@
-// Who gets a stop's first signal, and when. A program should get the chance that its own operator would give it: one
-// signal, while its helpers are still alive.
+// Decides which processes get a stop's first signal, and when. A program should get the same chance as when a person
+// stops it: one signal, while its helper processes are still alive.
 import { Clock, Effect, Schedule, type Scope, Semaphore } from "effect"
 import type { SignalHandling, Target, Tree } from "../../engine/Engine.ts"
 import { HeldInputs } from "../../engine/files/holdInputs.ts"
 import type { StopOrder } from "../../model/stopping.ts"
 
-export interface Asking {
+export interface FirstSignal {
   readonly signal: NodeJS.Signals
   readonly order: StopOrder
   /** The members that the stop is for. */
   readonly everyone: "tree" | ReadonlyArray<number>
   readonly send: (signal: NodeJS.Signals, target: Target) => Effect.Effect<void>
   /** Counts these members as asked to end, without signalling them. */
-  readonly passOver: (pids: ReadonlyArray<number>) => Effect.Effect<void>
+  readonly countAsSignalled: (pids: ReadonlyArray<number>) => Effect.Effect<void>
   /** How much of the grace has passed, from 0 to 1. */
   readonly graceUsed: () => number
 }
 
 /** Nothing announces the death of a process other than a leader, so it is looked for at growing pauses. */
-const soon = Schedule.min([Schedule.exponential(2), Schedule.spaced(20)])
+const pollSchedule = Schedule.min([Schedule.exponential(2), Schedule.spaced(20)])
 
-/** The part of the grace for which a parent that handles the signal has its descendants to itself. */
+/** For this part of the grace, the descendants of a parent that handles the signal are left for that parent to stop. */
 const parentsShare = 0.8
 /** Milliseconds after a member's death in which a signal that its parent passed on may still arrive or take effect. */
 const settleTime = 250
 
-type Listing = ReadonlyMap<number, SignalHandling>
+type MembersByPid = ReadonlyMap<number, SignalHandling>
 
-const byPid = (members: ReadonlyArray<SignalHandling>): Listing =>
+const byPid = (members: ReadonlyArray<SignalHandling>): MembersByPid =>
   new Map(members.map((member) => [member.pid, member]))
 
-interface Turn {
+interface Round {
   /** The tree as the stop found it. A handler may be gone once it has run, and an orphan no longer names its parent. */
-  readonly first: Listing
-  readonly living: Listing
+  readonly atStart: MembersByPid
+  readonly living: MembersByPid
   readonly signalled: ReadonlySet<number>
   /** The parents' share of the grace is over. */
   readonly isLate: boolean
@@ -42,34 +42,34 @@ interface Turn {
 }
 
 /** A program that listens only once drops its handler when the signal comes, and a second one would kill it. */
-const hasUsedHandler = (member: SignalHandling, first: Listing): boolean => {
-  const before = first.get(member.pid)
+const hasUsedHandler = (member: SignalHandling, atStart: MembersByPid): boolean => {
+  const before = atStart.get(member.pid)
   return before?.handles === true && !member.handles && member.program === before.program
 }
 
 /** Whether it has a handler and has run since the stop began, so that another member may have signalled it. */
-const mayHaveHadSignal = ({ pid, contextSwitches }: SignalHandling, first: Listing): boolean => {
-  const before = first.get(pid)
+const mayHaveHadSignal = ({ pid, contextSwitches }: SignalHandling, atStart: MembersByPid): boolean => {
+  const before = atStart.get(pid)
   return before?.handles === true && (contextSwitches === undefined || contextSwitches !== before.contextSwitches)
 }
 
 /**
- * Whether the member's turn has come. It waits for each ancestor that handles the signal, since that one may pass the
- * signal on. A process that was born during the stop is part of a cleanup, and is left alone while its parent lives.
+ * Whether the member is to get the signal now. It waits for each ancestor that handles the signal, since that one may
+ * forward it. A process that was born during the stop is part of a cleanup, and is left alone while its parent lives.
  */
-const isDue = (member: SignalHandling, { first, living, signalled, isLate, isSettled }: Turn): boolean => {
-  const isNew = !first.has(member.pid)
-  const mayHaveHadIt = mayHaveHadSignal(member, first)
-  let child = first.get(member.pid) ?? member
+const isDue = (member: SignalHandling, { atStart, living, signalled, isLate, isSettled }: Round): boolean => {
+  const isNew = !atStart.has(member.pid)
+  const mayHaveHadIt = mayHaveHadSignal(member, atStart)
+  let child = atStart.get(member.pid) ?? member
   let isOrphan = false
-  // The bound is for a listing that reused pids have made circular.
-  for (let depth = first.size + living.size; depth > 0; depth--) {
-    const parent = first.get(child.ppid) ?? living.get(child.ppid)
+  // The depth is bounded, because reused pids can make a listing circular.
+  for (let depth = atStart.size + living.size; depth > 0; depth--) {
+    const parent = atStart.get(child.ppid) ?? living.get(child.ppid)
     if (parent === undefined) break
     const lives = living.has(parent.pid)
     isOrphan ||= !lives
     if (!parent.isInteractiveShell && !parent.forwardsSignalTwice) {
-      if (isNew && !isOrphan && (signalled.has(parent.pid) || (parent.handles && first.has(parent.pid)))) return false
+      if (isNew && !isOrphan && (signalled.has(parent.pid) || (parent.handles && atStart.has(parent.pid)))) return false
       if (parent.handles && !child.isForeground && !isLate) {
         if (!isOrphan || (lives && mayHaveHadIt)) return false
         if (!isSettled && (lives || mayHaveHadIt)) return false
@@ -81,18 +81,18 @@ const isDue = (member: SignalHandling, { first, living, signalled, isLate, isSet
 }
 
 /**
- * Holds the input of each member that must wait, if one that is due writes it. A pipe from a member's own parent is left
- * alone, since closing it is how a handler tells its helper to finish.
+ * Keeps open the input of each waiting member whose writer is about to be signalled. A pipe from a member's own parent
+ * is left alone, since closing it is how a handler tells its helper to finish.
  */
 const holdInputs = (
   held: HeldInputs,
   waiting: ReadonlyArray<SignalHandling>,
   due: ReadonlyArray<SignalHandling>,
-  first: Listing,
+  atStart: MembersByPid,
 ): void => {
   const written = new Set(due.map(({ outputPipe }) => outputPipe))
   for (const { pid, ppid, inputPipe } of waiting) {
-    if (inputPipe !== undefined && written.has(inputPipe) && first.get(ppid)?.outputPipe !== inputPipe) held.hold(pid)
+    if (inputPipe !== undefined && written.has(inputPipe) && atStart.get(ppid)?.outputPipe !== inputPipe) held.hold(pid)
   }
 }
 
@@ -102,7 +102,7 @@ const hangUpAgainAfter = 500
 /** Hanging up on a shell also hangs up on its commands, so it waits until they have gone, or nearly the whole grace. */
 const hangUpOnShells = (
   list: Effect.Effect<ReadonlyArray<SignalHandling>>,
-  { send, graceUsed }: Asking,
+  { send, graceUsed }: FirstSignal,
 ): Effect.Effect<unknown> => {
   const hungUpAt = new Map<number, number>()
   const once = Effect.flatMap(Effect.zip(list, Clock.currentTimeMillis), ([members, now]) => {
@@ -116,61 +116,61 @@ const hangUpOnShells = (
     for (const pid of due) hungUpAt.set(pid, now)
     return due.length === 0 ? Effect.void : send("SIGHUP", due)
   })
-  return Effect.repeat(once, soon)
+  return Effect.repeat(once, pollSchedule)
 }
 
-/** Signals those whose turn it is now, and gives the rest of the work, to be run until the tree has gone. */
-export const askToEnd = Effect.fnUntraced(function* (
+/** Signals the members that are due now. Gives an Effect that signals the others, to be run until the tree has gone. */
+export const sendFirstSignal = Effect.fnUntraced(function* (
   tree: Tree,
-  asking: Asking,
+  request: FirstSignal,
 ): Effect.fn.Return<Effect.Effect<unknown>, never, Scope.Scope> {
-  const { signal, order, everyone, send, passOver, graceUsed } = asking
-  const list = Effect.map(tree.signalHandling(signal), (all) =>
-    all.filter(({ pid }) => everyone === "tree" || everyone.includes(pid)),
-  )
+  const { signal, order, everyone, send, countAsSignalled, graceUsed } = request
+  const only = everyone === "tree" ? undefined : new Set(everyone)
+  const list = Effect.map(tree.signalHandling(signal), (all) => all.filter(({ pid }) => only?.has(pid) ?? true))
   const members = order === "together" && tree.terminal === undefined ? [] : yield* list
-  const first = byPid(members)
+  const atStart = byPid(members)
   const signalled = new Set<number>()
-  const rest = members.some(({ isInteractiveShell }) => isInteractiveShell) ? [hangUpOnShells(list, asking)] : []
+  const rest = members.some(({ isInteractiveShell }) => isInteractiveShell) ? [hangUpOnShells(list, request)] : []
   const held = new HeldInputs()
   const release = Effect.sync(() => held.release())
   yield* Effect.addFinalizer(() => release)
 
   // A wrapper that would pass the signal on twice is not sent it. Its command is, and the wrapper ends with that.
-  const isWrapper = (pid: number): boolean => first.get(pid)?.forwardsSignalTwice === true
-  let lastDeath = { at: 0, left: first.size }
-  const takeTurn = Effect.fnUntraced(function* (now: ReadonlyArray<SignalHandling>) {
+  const isWrapper = (pid: number): boolean => atStart.get(pid)?.forwardsSignalTwice === true
+  let lastDeath = { at: 0, left: atStart.size }
+  const signalRound = Effect.fnUntraced(function* (now: ReadonlyArray<SignalHandling>) {
     const time = yield* Clock.currentTimeMillis
-    const left = now.filter(({ pid }) => first.has(pid)).length
+    const left = now.filter(({ pid }) => atStart.has(pid)).length
     if (left < lastDeath.left) lastDeath = { at: time, left }
     const isSettled = time - lastDeath.at >= settleTime
-    const turn: Turn = { first, living: byPid(now), signalled, isLate: graceUsed() >= parentsShare, isSettled }
-    const untold = now.filter((member) => !signalled.has(member.pid) && !hasUsedHandler(member, first))
-    const due = untold.filter((member) => isDue(member, turn))
+    const round: Round = { atStart, living: byPid(now), signalled, isLate: graceUsed() >= parentsShare, isSettled }
+    const unsignalled = now.filter((member) => !signalled.has(member.pid) && !hasUsedHandler(member, atStart))
+    const due = unsignalled.filter((member) => isDue(member, round))
     const pids = due.map(({ pid }) => pid)
     for (const pid of pids) signalled.add(pid)
-    const waiting = untold.filter(({ pid }) => first.has(pid) && !signalled.has(pid))
-    holdInputs(held, waiting, due, first)
-    const [wrappers, others] = [pids.filter(isWrapper), pids.filter((pid) => !isWrapper(pid))]
-    if (wrappers.length > 0) yield* passOver(wrappers)
+    const waiting = unsignalled.filter(({ pid }) => atStart.has(pid) && !signalled.has(pid))
+    holdInputs(held, waiting, due, atStart)
+    const wrappers = pids.filter(isWrapper)
+    const others = pids.filter((pid) => !isWrapper(pid))
+    if (wrappers.length > 0) yield* countAsSignalled(wrappers)
     if (others.length > 0) yield* send(signal, others)
     held.release(waiting.map(({ inputPipe }) => inputPipe))
   })
 
-  const firstTurn: Turn = { first, living: first, signalled, isLate: false, isSettled: false }
+  const firstRound: Round = { atStart, living: atStart, signalled, isLate: false, isSettled: false }
   if (order === "leader") {
-    const descendants = members.filter(({ ppid }) => first.has(ppid))
-    const roots = members.filter(({ ppid }) => !first.has(ppid))
-    holdInputs(held, descendants, roots, first)
+    const descendants = members.filter(({ ppid }) => atStart.has(ppid))
+    const roots = members.filter(({ ppid }) => !atStart.has(ppid))
+    holdInputs(held, descendants, roots, atStart)
     yield* send(signal, "leader")
     rest.push(Effect.flatMap(tree.exit, () => Effect.andThen(send(signal, everyone), release)))
-  } else if (order === "together" || members.every((member) => isDue(member, firstTurn) && !isWrapper(member.pid))) {
+  } else if (order === "together" || members.every((member) => isDue(member, firstRound) && !isWrapper(member.pid))) {
     yield* send(signal, everyone)
   } else {
-    yield* takeTurn(members)
-    // Turns must not overlap, or one could release a pipe whose reader the other has yet to signal.
-    const nextTurn = Semaphore.makeUnsafe(1).withPermit(Effect.flatMap(list, takeTurn))
-    rest.push(Effect.repeat(nextTurn, soon), Effect.andThen(tree.exit, nextTurn))
+    yield* signalRound(members)
+    // Rounds must not overlap, or one could release a pipe whose reader the other has yet to signal.
+    const nextRound = Semaphore.makeUnsafe(1).withPermit(Effect.flatMap(list, signalRound))
+    rest.push(Effect.repeat(nextRound, pollSchedule), Effect.andThen(tree.exit, nextRound))
   }
   return Effect.all(rest, { concurrency: "unbounded" })
 })

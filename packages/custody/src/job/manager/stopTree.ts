@@ -1,15 +1,15 @@
 import { Effect, Option, Schedule, type Scope } from "effect"
 import type { Delivery, Member, Target, Tree } from "../../engine/Engine.ts"
 import type { Entry } from "../Entry.ts"
-import { askToEnd } from "./stopOrder.ts"
+import { sendFirstSignal } from "./stopOrder.ts"
 
-/** How long the killed get to vanish. */
+/** How many milliseconds a stop waits for processes to go after SIGKILL. */
 export const afterKill = 1000
 /** SIGKILL is repeated this often, for processes that were forked while it was being sent. */
 const killEvery = 50
 
 export interface Stop {
-  /** Only these members, if given. */
+  /** If this is given, only these members are stopped. */
   readonly only?: ReadonlyArray<number> | undefined
   readonly onDelivery?: ((delivery: Delivery) => void) | undefined
 }
@@ -18,8 +18,8 @@ export const failedSignal = (signal: string, { pid, code }: Delivery["failures"]
   `Could not send ${signal} to process ${pid}: ${code}.`
 
 /**
- * The stop signal and SIGCONT, SIGKILL after the grace, and at most a second more. Gives the members that outlive it all.
- * It follows the stop that has been asked for, or else, for leftovers, the plan.
+ * Sends the stop signal and SIGCONT, then SIGKILL after the grace, and waits at most a second more. Gives the members
+ * that survive. The signal and the grace are those of the requested stop, or for leftovers those of the plan.
  */
 export const stopTree = Effect.fnUntraced(function* (
   entry: Entry,
@@ -32,16 +32,17 @@ export const stopTree = Effect.fnUntraced(function* (
   const everyone = only ?? "tree"
   const send = (signal: NodeJS.Signals, target: Target = everyone): Effect.Effect<void> =>
     Effect.map(tree.signal(signal, target), (delivery) => {
-      // Waking a process is not what ends it.
+      // SIGCONT only wakes a process, so its delivery does not count as the cause of the ending.
       if (signal !== "SIGCONT") onDelivery?.(delivery)
       for (const message of delivery.failures.map((failure) => failedSignal(signal, failure))) {
         if (!reported.has(message)) report(message)
         reported.add(message)
       }
     })
-  const passOver = (pids: ReadonlyArray<number>): Effect.Effect<void> =>
+  const countAsSignalled = (pids: ReadonlyArray<number>): Effect.Effect<void> =>
     Effect.map(tree.signal("SIGCONT", pids), (delivery) => onDelivery?.(delivery))
-  const remaining = Effect.map(tree.members, (members) => members.filter(({ pid }) => only?.includes(pid) ?? true))
+  const chosen = only && new Set(only)
+  const remaining = Effect.map(tree.members, (members) => members.filter(({ pid }) => chosen?.has(pid) ?? true))
   const gone =
     only === undefined
       ? tree.emptied
@@ -53,12 +54,12 @@ export const stopTree = Effect.fnUntraced(function* (
   const graceUsed = (): number => (time.now() - began) / Math.max(1, killAt() - began)
   const hasLeader = !progress.isLeaderGone && plan.kind !== "leftovers"
   const order = stop.order === "leader" && !hasLeader ? "parents" : stop.order
-  const rest = yield* askToEnd(tree, { signal: stop.signal, order, everyone, send, passOver, graceUsed })
+  const rest = yield* sendFirstSignal(tree, { signal: stop.signal, order, everyone, send, countAsSignalled, graceUsed })
   if (tree.signals?.has("SIGCONT") ?? true) yield* send("SIGCONT")
   const graceOver = Effect.as(time.sleepUntil(killAt, requests.changed), false)
   if (yield* Effect.raceAllFirst([Effect.as(gone, true), graceOver, Effect.andThen(rest, Effect.never)])) return []
   yield* send("SIGKILL")
-  // A grace of zero asks for SIGKILL, which is then no news.
+  // With a grace of zero the caller has asked for SIGKILL, so there is no warning.
   if (killAt() > began) {
     yield* entry.warn(
       `Job ${entry.id} outlasted its grace after ${stop.signal}, so SIGKILL was sent. Raise grace if it needs longer.`,

@@ -5,15 +5,18 @@ import { linkProc } from "../engine/procfs.ts"
 import type { Internals } from "../Jobs.ts"
 import type { Request } from "./Request.ts"
 
-export interface Joint {
+export interface StagePipe {
   /** Makes the earlier stage write to it, on this descriptor. */
   readonly from: (request: Request, fd: number) => Request
   /** Makes it the later stage's stdin. */
   readonly into: (request: Request) => Request
 }
 
-/** Gives none where the host has to relay. Without `/proc`, a leftover that holds the pipe open could not be found. */
-export const makeJoint = ({ runtime }: Internals): Effect.Effect<Joint | undefined, never, Scope.Scope> =>
+/**
+ * Gives `undefined` where the host must relay. That includes systems without `/proc`, where a leftover that holds the
+ * pipe open could not be found.
+ */
+export const makeStagePipe = ({ runtime }: Internals): Effect.Effect<StagePipe | undefined, never, Scope.Scope> =>
   Effect.map((process.platform === "linux" && runtime.engine.pipe) || Effect.undefined, (pipe) => {
     const pipeToNext = pipe && attempt(() => linkProc(`self/fd/${pipe.write.descriptor()}`))
     if (pipe === undefined || pipeToNext === undefined) return undefined

@@ -1,4 +1,5 @@
-// What this process has open, and which processes it has caused.
+// Lists the descriptors that this process has open and the processes that it has started. It shares no code with the
+// engines, because it is what checks them.
 import { spawnSync } from "node:child_process"
 import { readdirSync, readFileSync, readlinkSync } from "node:fs"
 import { Result } from "effect"
