@@ -10,11 +10,14 @@ const runner = bundle("runCases.ts")
 afterAll(runner.remove)
 
 it.concurrent.for([
-  { name: "Node 20", program: tool("node"), topics: ["input and output", "a terminal"] },
-  { name: "Bun", program: tool("bun"), topics: Object.keys(cases) },
-])("the node engine keeps its promises on $name", { timeout: 180_000 }, async ({ program, topics }, context) => {
+  { name: "Node 20", program: tool("node"), topics: ["input and output", "a terminal"], skips: [] },
+  { name: "Bun", program: tool("bun"), topics: Object.keys(cases), skips: ["on pipes, names a real-time signal"] },
+])("the node engine keeps its promises on $name", { timeout: 180_000 }, async ({ program, topics, skips }, context) => {
   for (const needed of [program, "bash", "perl", "ps"]) need(context, needed)
   const { stdout } = await promisify(execFile)(program, [runner.file, ...topics])
   const names = topics.flatMap((topic) => Object.keys(cases[topic]))
-  context.expect(stdout).toBe(names.map((name) => `ok ${name}\n`).join(""))
+  const skipped = Array.from(stdout.matchAll(/^skipped (.*)/gm), ([, name]) => name)
+  context.expect(stdout).toBe(names.map((name) => `${skipped.includes(name) ? "skipped" : "ok"} ${name}\n`).join(""))
+  if (process.platform === "linux") context.expect(skipped).toEqual(skips)
+  for (const name of skipped) await context.annotate(`skipped: ${name}`)
 })

@@ -9,7 +9,7 @@ describe.for(engines)("the $name engine", ({ make }) => {
     for (const [name, body] of Object.entries(bodies)) {
       it(name, (context) => {
         for (const program of ["bash", "perl", "ps"]) need(context, program)
-        return runCase(make, body)
+        return runCase(make, body, context)
       })
     }
   })

@@ -25,7 +25,7 @@ onEachEngine((test) => {
       need(context, name)
       const long = Redacted.make("made-up-😀".repeat(12_000))
       const script = sh`for v in ${secret} ${Redacted.make("")} ${"plain"} ${long}; do printf %s "$v" | wc -c; done
-        env | grep -c made-up; cat /proc/$$/cmdline 2>/dev/null | grep -ac "made-[u]p.[^ ]*😀"; true`
+        env | grep -c made-up; { cat /proc/$$/cmdline 2>/dev/null || ps -ww -o args= -p $$; } | grep -ac "made-[u]p.[^ ]*😀"; true`
       const text = yield* shell.string(script, { shell: name, wrap: (argv) => ["env", ...argv] })
       expect(numbersIn(text)).toEqual([length, 0, 5, 144_000, 0, 0])
     })

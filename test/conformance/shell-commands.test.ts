@@ -73,11 +73,15 @@ EOF`
     expect(yield* shell.string(["echo", "fine"])).toBe("fine")
   })
 
-  test("a script or a value of 200 kB runs, and a variable of that size is refused by name", function* ({ shell }) {
+  test("a script or a value of 200 kB runs", function* ({ shell }) {
     const filler = "é".repeat(100_000)
     expect(yield* shell.string(`x='${filler}'; printf %s "$x" | wc -c | tr -d ' '; echo $#`)).toBe("200000\n0")
     expect((yield* shell.string(sh`printf %s ${filler}`)) === filler).toBe(true)
-    if (process.platform !== "linux") return
+  })
+
+  test("a variable of 200 kB is refused by name", function* ({ shell, context }) {
+    context.skip(process.platform !== "linux", "only Linux limits the size of one variable")
+    const filler = "é".repeat(100_000)
     expect(yield* Effect.flip(shell.run("true", { env: { BIG: filler } }))).toMatchObject({ field: "env.BIG" })
   })
 

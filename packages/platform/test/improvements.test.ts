@@ -11,6 +11,8 @@ import { bytes, failureOf, finish, lineIn, onEachEngine, processesWith, runOn, s
 
 const { make, pipeTo, start, string } = Command
 const brief = { grace: 30, linger: 30 }
+/** macOS has no `setsid` program. */
+const setsid = `perl -MPOSIX -e 'setsid; exec @ARGV'`
 
 /** About a minute, written so that `ps` finds this test's sleepers and no others. */
 const uniqueTime = () => `60.${randomInt(2 ** 40)}`
@@ -19,7 +21,7 @@ onEachEngine((test) => {
   for (const ending of ["wait", "exit 0"]) {
     test(`the scope ends a child in another session, after "${ending}"`, function* (folder) {
       const time = uniqueTime()
-      const command = shIn(folder, `setsid sh -c 'echo up >up; exec sleep ${time}' & ${ending}`)
+      const command = shIn(folder, `${setsid} sh -c 'echo up >up; exec sleep ${time}' & ${ending}`)
       const seen = Effect.map(lineIn(join(folder, "up")), () => processesWith(time))
       expect(yield* Effect.scoped(Effect.zipRight(start(command), seen))).not.toEqual([])
       expect(processesWith(time)).toEqual([])

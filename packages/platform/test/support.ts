@@ -1,5 +1,5 @@
 // Runs programs written against @effect/platform on the stock executor and on ours. `effect` is version 3 here.
-import { spawnSync } from "node:child_process"
+import { execFileSync } from "node:child_process"
 import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
@@ -37,10 +37,10 @@ export const lineIn = (file) =>
     return line()
   })
 
-/** The living processes whose command line holds this word. */
+/** The living processes whose command line holds this word. It throws if `ps` fails, so that an empty list is true. */
 export const processesWith = (word) =>
-  spawnSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" })
-    .stdout.split("\n")
+  execFileSync("ps", ["-A", "-ww", "-o", "args="], { encoding: "utf8" })
+    .split("\n")
     .filter((line) => line.includes(word))
 
 /** Runs a generator in a scope under this layer. It is passed a scratch folder, and a list of what is logged. */

@@ -5,7 +5,7 @@ import { readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Fiber } from "effect"
 import { scratch, until } from "../../support/machine.ts"
-import { childrenOf, exited, linux, pipes } from "./harness.ts"
+import { childrenOf, exited, linux, pipes, skipUnless } from "./harness.ts"
 
 export const file = (path, mode = "truncate") => ({ _tag: "File", path, mode })
 
@@ -76,7 +76,10 @@ export const files = {
   *"may be devices"({ start }) {
     const quiet = yield* start("cat; echo x", { io: pipes(file("/dev/null", "read"), file("/dev/null"), "output") })
     assert.deepEqual(yield* quiet.finish, exited(0))
-    if (!linux) return
+  },
+
+  *"may be a full device, which fails the write"({ start }) {
+    skipUnless(linux, "only Linux has /dev/full")
     const full = yield* start("echo x", { io: pipes("ignore", file("/dev/full"), "output") })
     assert.deepEqual(yield* full.finish, exited(1))
     assert.match(full.text(2), /No space left/)

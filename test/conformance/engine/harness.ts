@@ -45,6 +45,13 @@ const descriptors = () =>
     }
   })
 
+/** Ends a case that cannot assert anything on this machine. */
+export class Skipped extends Error {}
+
+export const skipUnless = (condition, why) => {
+  if (!condition) throw new Skipped(why)
+}
+
 const toolsFor = (engine, tag) => {
   /** A command is a bash script or an argv. */
   const spec = (command, { env = {}, ...rest } = {}) => ({
@@ -101,8 +108,11 @@ const toolsFor = (engine, tag) => {
   return { engine, tag, spec, start, refusal: (command, options) => Effect.flip(start(command, options)) }
 }
 
-/** Runs a generator with an engine's tools. No process, pipe or terminal may be left after it. */
-export const runCase = async (make, body) => {
+/**
+ * Runs a generator with an engine's tools. No process, pipe or terminal may be left after it. A case that skips itself
+ * is reported to vitest's `context`, and without one it rejects with `Skipped`.
+ */
+export const runCase = async (make, body, context?) => {
   const tag = randomUUID()
   const before = { descriptors: descriptors(), children: childrenOf(process.pid) }
   const leaks = () => [
@@ -113,6 +123,6 @@ export const runCase = async (make, body) => {
   ]
   await Effect.runPromise(
     Effect.scoped(Effect.flatMap(make, (engine) => Effect.gen(() => body(toolsFor(engine, tag))))),
-  )
+  ).catch((error) => (error instanceof Skipped && context ? context.skip(error.message) : Promise.reject(error)))
   await Effect.runPromise(until(() => leaks().length === 0)).catch(() => assert.deepEqual(leaks(), []))
 }

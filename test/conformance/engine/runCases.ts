@@ -2,7 +2,7 @@
 // otherwise `node`, and ONLY is a pattern for the cases' names.
 import { engines } from "../../support/engines.ts"
 import { cases } from "./cases.ts"
-import { runCase } from "./harness.ts"
+import { runCase, Skipped } from "./harness.ts"
 
 const { ENGINE = "node", ONLY = "" } = process.env
 const { make } = engines.find(({ name }) => name === ENGINE)
@@ -13,7 +13,7 @@ for (const topic of process.argv.slice(2)) {
   for (const [name, body] of Object.entries(cases[topic]).filter(([name]) => new RegExp(ONLY).test(name))) {
     await runCase(make, body).then(
       () => console.log(`ok ${name}`),
-      (error) => console.log(`FAILED ${name}: ${error.stack}`),
+      (error) => console.log(error instanceof Skipped ? `skipped ${name}` : `FAILED ${name}: ${error.stack}`),
     )
   }
 }

@@ -3,7 +3,7 @@ import { realpathSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Exit, Fiber, Scope } from "effect"
 import { alive, scratch } from "../../support/machine.ts"
-import { exited, linux, pipes, pty, signaled, tagged } from "./harness.ts"
+import { exited, linux, pipes, pty, signaled, skipUnless, tagged } from "./harness.ts"
 
 const onBoth = (cases) =>
   Object.fromEntries(
@@ -27,8 +27,8 @@ export const starting = onBoth({
   },
 
   *"names a real-time signal"({ start }, io) {
-    // Bun's child_process reports exit code 0, and gives us no moment in which to learn better.
-    if (!linux || (process.versions.bun && io !== pty)) return
+    skipUnless(linux, "only Linux has real-time signals")
+    skipUnless(!process.versions.bun || io === pty, "Bun's child_process reports such a death as exit code 0")
     const { tree } = yield* start("read; kill -RTMIN+3 $$", { io })
     yield* tree.inputs.get(0).write(Buffer.from("\n"))
     assert.deepEqual(yield* tree.exit, signaled("SIGRTMIN+3"))

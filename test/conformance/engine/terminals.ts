@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Fiber } from "effect"
 import { alive, scratch, until } from "../../support/machine.ts"
-import { exited, linux, pause, pipes, pty, signaled } from "./harness.ts"
+import { exited, linux, pause, pipes, pty, signaled, skipUnless } from "./harness.ts"
 
 const lines = Array.from({ length: 5000 }, (_, index) => `${index + 1}\r\n`).join("")
 
@@ -134,7 +134,7 @@ export const terminals = {
   },
 
   *"gives no job another job's descriptors"({ start }) {
-    if (!linux) return
+    skipUnless(linux, "it lists descriptors in /proc")
     const extras = Effect.forEach([pipes(), pty], (io) =>
       Effect.gen(function* () {
         const job = yield* start(["ls", "-l", "/proc/self/fd/"], { io })
@@ -150,7 +150,7 @@ export const terminals = {
   },
 
   *"tells a prompt from a sleep"({ start }) {
-    if (!linux) return
+    skipUnless(linux, "only Linux shows what a process waits for")
     for (const io of [pipes(), pty]) {
       const job = yield* start("read -p 'Continue? ' answer; sleep 30; exit", { io })
       yield* until(job.tree.wantsInput)

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
 import { Effect, Result } from "effect"
-import { linux, pipes, pty } from "./harness.ts"
+import { linux, pipes, pty, skipUnless } from "./harness.ts"
 
 const score = (pid) => Number(readFileSync(`/proc/${pid}/oom_score_adj`, "utf8"))
 
@@ -29,7 +29,7 @@ export const users = {
   },
 
   *"is picked before its host when memory runs out"({ start }) {
-    if (!linux) return
+    skipUnless(linux, "only Linux has an OOM score")
     const own = score(process.pid)
     const job = yield* start(["sleep", "30"], { pipeTo: [["sleep", "30"]] })
     for (const { pid, ppid } of yield* job.tree.members) {

@@ -20,7 +20,7 @@ describe("without /proc", () => {
   )) {
     it(name, (context) => {
       for (const program of ["ps", "lsof", "perl"]) need(context, program)
-      return runCase(makeNodeEngine({ os: "darwin" }), body)
+      return runCase(makeNodeEngine({ os: "darwin" }), body, context)
     })
   }
 

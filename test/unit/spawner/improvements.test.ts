@@ -5,14 +5,16 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Fiber, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { TestClock } from "effect/testing"
-import { alive } from "../../support/machine.ts"
+import { tagged } from "../../conformance/engine/harness.ts"
+import { setsid } from "../../conformance/engine/members.ts"
+import { alive, until } from "../../support/machine.ts"
 import { layer, layerWith } from "../../../packages/custody/src/spawner/index.ts"
 import { bytes, failureOf, finish, lineIn, onEachEngine, sh, stdoutOf, text } from "./support.ts"
 
 const killed = { _tag: "Signaled", signal: "SIGKILL" }
 const stubborn = (options = {}) =>
   Effect.tap(sh("trap '' TERM; echo up; exec sleep 60", options), ({ stdout }) => Stream.runHead(stdout))
-const escapee = "setsid sh -c 'echo $$ >pid; exec sleep 60' &"
+const escapee = `${setsid} sh -c 'echo $$ >pid; exec sleep 60' &`
 const brief = { grace: 30, linger: 30 }
 
 onEachEngine((test) => {
@@ -43,7 +45,7 @@ onEachEngine((test) => {
   })
 
   test("a daemon outlives its command's scope, and ends with the layer", function* (cwd) {
-    const script = "setsid sh -c 'echo $$ >pid; exec sleep 60' >/dev/null 2>&1 &"
+    const script = `${setsid} sh -c 'echo $$ >pid; exec sleep 60' >/dev/null 2>&1 &`
     const daemon = Effect.andThen(
       stdoutOf(sh(`rm -f pid; ${script} until [ -s pid ]; do sleep .01; done`, { cwd })),
       lineIn(join(cwd, "pid")),
@@ -155,8 +157,8 @@ onEachEngine((test) => {
     expect(yield* text(handle.stdout)).toHaveLength(16_000_000)
   })
 
-  test("the stages of a pipeline share one kernel pipe", function* () {
-    if (process.platform !== "linux") return
+  test("the stages of a pipeline share one kernel pipe", function* (_, __, context) {
+    context.skip(process.platform !== "linux", "on other systems the host relays between the stages")
     const ends = yield* stdoutOf(ChildProcess.pipeTo(sh("readlink /proc/$$/fd/1"), sh("cat; readlink /proc/$$/fd/0")))
     expect(ends).toMatch(/^(pipe:\[\d+\]\n)\1$/)
   })
@@ -183,13 +185,17 @@ onEachEngine((test) => {
   })
 
   test("a pipeline that cannot be completed stops its stages at once", function* (cwd) {
-    const first = sh("exec sleep 60", { cwd })
+    // The script holds the folder's name, and so does the command line of the process that runs it.
+    const first = sh(`sleep 60; : ${cwd}`)
+    yield* Effect.scoped(
+      Effect.andThen(
+        first,
+        until(() => tagged(cwd).length > 0, "the stage to be listed"),
+      ),
+    )
     const pipeline = ChildProcess.pipeTo(first, ChildProcess.make("no-such-program", []))
     expect(yield* failureOf(pipeline)).toBe("NotFound ChildProcess.spawn")
-    const inFolder = yield* stdoutOf(
-      sh('ls -l /proc/[0-9]*/cwd 2>/dev/null | grep -c "$folder"', { env: { folder: cwd } }),
-    )
-    expect(inFolder).toBe("0\n")
+    expect(tagged(cwd)).toEqual([])
   })
 
   test(

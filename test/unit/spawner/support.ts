@@ -62,8 +62,14 @@ export const same = (name, expected, program) =>
     }),
   )
 
-/** Declares the same tests of our layer for each engine. */
+/** Declares the same tests of our layer for each engine. Each is also passed its `context`. */
 export const onEachEngine = (declare) =>
   describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) =>
-    declare((name, program, options = {}) => it.live(name, () => runOnOurs({ engine, ...options }, program)), engine),
+    declare(
+      (name, program, options = {}) =>
+        it.live(name, (context) =>
+          runOnOurs({ engine, ...options }, (folder, logged) => program(folder, logged, context)),
+        ),
+      engine,
+    ),
   )
