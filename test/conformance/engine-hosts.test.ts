@@ -9,7 +9,7 @@ import { engines } from "../support/engines.ts"
 import { alive, need, scratch, tool, until } from "../support/machine.ts"
 import { bundle } from "./engine/bundle.ts"
 import { file } from "./engine/files.ts"
-import { childrenOf, gone, killLater, pause, pipes, pty, runCase, tagged } from "./engine/harness.ts"
+import { childrenOf, gone, killLater, pipes, pty, runCase, tagged } from "./engine/harness.ts"
 import { setsid } from "./engine/members.ts"
 
 const fixture = bundle("host.ts")
@@ -52,7 +52,7 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
         const pidIn = (file) =>
           until(() => existsSync(join(cwd, file)) && Number(readFileSync(join(cwd, file), "utf8")))
         const beats = () => statSync(join(cwd, "beats"), { throwIfNoEntry: false })?.size ?? 0
-        const keepsBeating = Effect.suspend((goal = beats() + 2) => until(() => beats() > goal, "the daemon to go on"))
+        const keepsBeating = Effect.suspend((goal = beats() + 10) => until(() => beats() > goal, "the daemon to go on"))
         yield* body({ ...tools, cwd, job, host, pidIn, keepsBeating })
       })
     })
@@ -126,7 +126,6 @@ describe.for(hosts)("a host with $name", ({ runtime, plan }) => {
       if (end === "wait") child.kill("SIGKILL")
       assert.equal(yield* ended, end === "wait" ? "SIGKILL" : "0")
       yield* gone(yield* pidIn("held"))
-      yield* pause(100)
       yield* keepsBeating
     })
   }

@@ -1,5 +1,6 @@
 // Runs one case on an engine, then checks for leaks. Nothing here needs vitest, so the cases also run on other runtimes.
 import assert from "node:assert/strict"
+import { spawnSync } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { readdirSync, readlinkSync } from "node:fs"
 import { tmpdir } from "node:os"
@@ -17,10 +18,21 @@ export const exited = (exitCode) => ({ _tag: "Exited", exitCode })
 export const signaled = (signal) => ({ _tag: "Signaled", signal })
 export const linux = process.platform === "linux"
 
-/** Real time, for showing that something does not happen. */
+/** Real time, for measuring a rate. To show that something does not happen, use `flood` or `answersSignal`. */
 export const pause = (milliseconds) => Effect.promise(() => new Promise((done) => setTimeout(done, milliseconds)))
 
 export const gone = (pid) => until(() => !alive(pid), `process ${pid} to end`)
+
+/** Suspends a process and waits until that shows. One that has been sent SIGKILL never gets there. */
+export const answersSignal = (pid) => {
+  // Windows has no such signal.
+  if (process.platform === "win32") return Effect.sync(() => alive(pid))
+  const isSuspended = () => /^\s*T/.test(spawnSync("ps", ["-o", "stat=", "-p", `${pid}`], { encoding: "utf8" }).stdout)
+  return Effect.andThen(
+    Effect.sync(() => process.kill(pid, "SIGSTOP")),
+    until(() => !alive(pid) || isSuspended(), `process ${pid} to be suspended`),
+  ).pipe(Effect.map(() => alive(pid)))
+}
 
 /** Kills, with the scope, a process that a case has started and had the engine let go of. */
 export const killLater = (pid) =>
@@ -105,7 +117,19 @@ const toolsFor = (engine, tag) => {
     }
   })
 
-  return { engine, tag, spec, start, refusal: (command, options) => Effect.flip(start(command, options)) }
+  /** Passes 3 MB through another tree. By then the engine has had the time to deliver whatever it was going to. */
+  const flood = Effect.fnUntraced(function* () {
+    const job = yield* start(["yes"], { read: false })
+    let count = 0
+    job.tree.outputs.get(1).read(
+      ({ length }) => (count += length),
+      () => {},
+    )
+    yield* until(() => count >= 3_000_000, "a flood")
+    yield* job.close
+  })
+
+  return { engine, tag, spec, start, flood, refusal: (command, options) => Effect.flip(start(command, options)) }
 }
 
 /**

@@ -3,7 +3,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Fiber } from "effect"
 import { alive, scratch, until } from "../../support/machine.ts"
-import { exited, gone, killLater, pause, pipes, pty, signaled, tagged } from "./harness.ts"
+import { answersSignal, exited, gone, killLater, pipes, pty, signaled, tagged } from "./harness.ts"
 
 /** Runs a command in a new session, as `setsid` does where there is one. */
 export const setsid = `perl -MPOSIX -e 'setsid; exec @ARGV'`
@@ -102,13 +102,15 @@ export const members = {
 
   *"catches a chain of orphans that each live for an instant"({ start }) {
     const cwd = yield* scratch
-    const hops = 'for (1..20000) { fork and exit; setsid; open F, ">>hops"; print F "."; close F }'
+    const hops =
+      'open L, ">lock"; flock L, 2; for (1..20000) { fork and exit; setsid; open F, ">>hops"; print F "."; close F }'
     const job = yield* start(["perl", "-MPOSIX", "-e", hops], { cwd })
     const count = () => statSync(join(cwd, "hops"), { throwIfNoEntry: false })?.size ?? 0
     yield* until(() => count() > 20)
     yield* job.close
     const atClose = count()
-    yield* pause(50)
+    // Every link of the chain holds the lock, so this ends only when the last one has.
+    yield* (yield* start(["perl", "-e", 'open L, ">lock"; flock L, 2'], { cwd })).finish
     assert.equal(count(), atClose)
   },
 
@@ -174,8 +176,7 @@ export const members = {
     yield* job.tree.signal("SIGKILL", "tree")
     yield* job.tree.signal("SIGKILL", [pid])
     yield* job.close
-    yield* pause(20)
-    assert.equal(alive(pid), true)
+    assert.equal(yield* answersSignal(pid), true)
   },
 
   *"works as before while not held, and then outlives its scope"({ start }) {
@@ -186,8 +187,7 @@ export const members = {
     yield* job.sees(/got/)
     yield* job.sleepers()
     yield* job.close
-    yield* pause(20)
-    assert.equal(alive(job.tree.pid), true)
+    assert.equal(yield* answersSignal(job.tree.pid), true)
   },
 
   *"ends with its scope once it is held again"({ start }) {

@@ -7,14 +7,14 @@ import { scratch, until } from "../../support/machine.ts"
 import { exited, pause, pipes, pty } from "./harness.ts"
 
 const blocksWriter = (io) =>
-  function* ({ start }) {
+  function* ({ start, flood }) {
     const cwd = yield* scratch
     const job = yield* start("echo; read; head -c 3000000 /dev/zero; touch done", { io, cwd })
     yield* job.sees(/\n/)
     job.tree.outputs.get(1).pause()
     const before = job.bytes().length
     yield* job.type("\n")
-    yield* pause(200)
+    yield* flood()
     assert.deepEqual([job.bytes().length, existsSync(join(cwd, "done"))], [before, false])
     job.tree.outputs.get(1).resume()
     yield* job.finish
@@ -38,10 +38,10 @@ const waitsIdly = (io, prelude) =>
   }
 
 export const streams = {
-  *"keeps output until it is read, also past the exit"({ start }) {
+  *"keeps output until it is read, also past the exit"({ start, flood }) {
     const job = yield* start("echo out; echo err >&2; exit 3", { read: false })
     assert.deepEqual(yield* job.finish, exited(3))
-    yield* pause(20)
+    yield* flood()
     job.listen()
     yield* until(() => job.ended.size === 2)
     assert.deepEqual([job.text(1), job.text(2)], ["out\n", "err\n"])
@@ -128,13 +128,13 @@ export const streams = {
     yield* until(() => job.ended.size === 2)
   },
 
-  *"drains in bounded time under a flood, and stays paused"({ start }) {
+  *"drains in bounded time under a flood, and stays paused"({ start, flood }) {
     const job = yield* start(["yes"])
     yield* job.sees(/y/)
     job.tree.outputs.get(1).pause()
     yield* job.tree.drain
     const drained = job.bytes().length
-    yield* pause(50)
+    yield* flood()
     assert.equal(job.bytes().length, drained)
   },
 

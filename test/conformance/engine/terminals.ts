@@ -3,7 +3,7 @@ import { closeSync, fstatSync, openSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Fiber } from "effect"
 import { alive, scratch, until } from "../../support/machine.ts"
-import { exited, linux, pause, pipes, pty, signaled, skipUnless } from "./harness.ts"
+import { exited, linux, pipes, pty, signaled, skipUnless } from "./harness.ts"
 
 const lines = Array.from({ length: 5000 }, (_, index) => `${index + 1}\r\n`).join("")
 
@@ -76,10 +76,10 @@ export const terminals = {
     assert.deepEqual([yield* job.finish, job.text()], [exited(0), "back\r\n"])
   },
 
-  *"keeps output until it is read, also past the exit"({ start }) {
+  *"keeps output until it is read, also past the exit"({ start, flood }) {
     const job = yield* start("echo early; exit 1", { io: pty, read: false })
     yield* job.tree.exit
-    yield* pause(20)
+    yield* flood()
     job.listen()
     yield* until(() => job.ended.has(1))
     assert.equal(job.text(), "early\r\n")

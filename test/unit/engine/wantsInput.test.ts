@@ -1,7 +1,8 @@
 import assert from "node:assert/strict"
+import { readFileSync } from "node:fs"
 import { Effect } from "effect"
 import { describe, it } from "vitest"
-import { linux, pause, pipes, pty, runCase } from "../../conformance/engine/harness.ts"
+import { linux, pipes, pty, runCase } from "../../conformance/engine/harness.ts"
 import { need, until } from "../../support/machine.ts"
 import { makeNodeEngine } from "../../../packages/custody/src/engine/node/index.ts"
 
@@ -45,12 +46,15 @@ describe.runIf(linux)("wantsInput", () => {
     ["a server in select", python(`${listener}; select.select([server], [], [], 30)`)],
     ["a poll of the terminal for a hangup alone", python("p = select.poll(); p.register(0, 0); p.poll(30000)")],
     ["a busy loop", ["bash", "-c", "echo up; while ((SECONDS < 30)); do :; done"]],
-  ])("is false for %s", ([, command], context) => {
+  ])("is false for %s", ([name, command], context) => {
     need(context, command[0])
     return runCase(makeNodeEngine(), function* ({ start }) {
       const job = yield* start(command, { io: pty, env })
       yield* job.sees(/up/)
-      const answers = yield* Effect.replicateEffect(Effect.andThen(pause(10), job.tree.wantsInput), 5)
+      // It prints before it blocks, and any process that is still on its way there would pass.
+      const isBlocked = ({ pid }) => /\) S /.test(readFileSync(`/proc/${pid}/stat`, "utf8"))
+      if (name !== "a busy loop") yield* until(Effect.map(job.tree.members, (members) => members.every(isBlocked)))
+      const answers = yield* Effect.replicateEffect(job.tree.wantsInput, 5)
       assert.deepEqual(new Set(answers), new Set([false]))
     })
   })

@@ -1,7 +1,7 @@
 // What needs a host of its own: its death, its exit, and other runtimes and versions of Effect.
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { mkdtempSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { text } from "node:stream/consumers"
@@ -66,8 +66,9 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
   it.live.each(["unref and return", "unref and idle", "unref and stay"])("a writer outlives its host: %s", (action) =>
     Effect.gen(function* () {
       const { cwd } = yield* outlive(action)
-      // Well past the grace, and many writes later.
-      yield* Effect.sleep(200)
+      const writes = () => statSync(join(cwd, "writes"), { throwIfNoEntry: false })?.size ?? 0
+      const atDeath = writes()
+      yield* until(() => writes() > atDeath + 20, "20 writes after the host's end")
       writeFileSync(join(cwd, "go"), "")
       expect(yield* lineIn(join(cwd, "lived"))).toBe("on")
     }),

@@ -189,7 +189,8 @@ describe("additional descriptors", () => {
     const script = `new net.Socket({ fd: 3, allowHalfOpen: true }).end("bye").pipe(process.stdout)`
     const handle = yield* make(process.execPath, ["-e", script], { additionalFds: { fd3: { type: "duplex" } } })
     const first = yield* text(handle.getOutputFd(3))
-    yield* Effect.sleep(10)
+    // If the end of the output also ended the input, that would have happened by the end of another command.
+    yield* (yield* make("true", [])).exitCode
     yield* Stream.run(bytes("late"), handle.getInputFd(3))
     return [first, yield* text(handle.stdout)]
   })

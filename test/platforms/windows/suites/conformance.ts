@@ -39,7 +39,7 @@ const withHelper = {
     act`stray ${sleeper} wait`,
   ],
   "is emptied only when the last of a chain of orphans has gone": [act`hop 20`],
-  "catches a chain of orphans that each live for an instant": [act`hop 2000`],
+  "catches a chain of orphans that each live for an instant": [act`hop 2000`, act`sleep 0.05`],
   "says that a signal missed a leader that has exited": [act`spawn ${sleeper}`],
   "closes only once a tree that ignores signals and keeps forking is dead": [
     act`spawn ${`act ${`spawn "${sleeper}" `.repeat(30)}`} spawn ${`act ${`spawn "${sleeper}" `.repeat(30)}`} sleep 30`,
