@@ -1,7 +1,10 @@
 // The three suites. `npm test` runs the projects named quick*, `npm run test:platforms` the one named platforms, and
 // `npm run test:slow` all the others.
 import { createRequire } from "node:module"
-import type { TestProjectInlineConfiguration } from "vitest/config"
+import { join } from "node:path"
+import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config"
+import { BaseSequencer, type TestSpecification } from "vitest/node"
+import tsconfig from "./tsconfig.json" with { type: "json" }
 
 type Options = NonNullable<TestProjectInlineConfiguration["test"]>
 
@@ -55,7 +58,7 @@ const through = (transport: string): TestProjectInlineConfiguration =>
     { isolate: false, env: { CUSTODY_TEST_TRANSPORT: transport }, setupFiles: ["test/remote/setup.ts"] },
   )
 
-export default [
+const projects = [
   // Files share their worker's modules, because loading Effect and core takes longer than most files' tests.
   project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...platforms, ...slow, ...isolated], { isolate: false }),
   project("quick:isolated", isolated, []),
@@ -71,3 +74,24 @@ export default [
   through("stdio"),
   through("daemon"),
 ]
+
+const slowest = /\/(?:git|tarball|sweep|permissions|lifetime|engine-seam)(?:\.slow)?\.test\.ts$/
+
+/** A slow file that starts last would keep the run waiting on one core. */
+class SlowFirst extends BaseSequencer {
+  override async sort(files: Array<TestSpecification>): Promise<Array<TestSpecification>> {
+    const sorted = await super.sort(files)
+    return sorted.sort((a, b) => Number(slowest.test(b.moduleId)) - Number(slowest.test(a.moduleId)))
+  }
+}
+
+/** The package's own names lead to its source, as they do for the type checker. */
+const alias = Object.entries(tsconfig.compilerOptions.paths).map(([name, [source]]) => ({
+  find: new RegExp(`^${name}$`),
+  replacement: join(import.meta.dirname, source),
+}))
+
+export default defineConfig({
+  resolve: { alias },
+  test: { projects, testTimeout: 60_000, hookTimeout: 120_000, maxWorkers: 3, sequence: { sequencer: SlowFirst } },
+})
