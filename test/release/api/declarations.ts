@@ -53,7 +53,7 @@ const describer = (checker, names: Map<number, string>) => {
     }
     const symbol = type.getSymbol()
     // The plugin's view of OpenCode says what the plugin uses, and promises nothing.
-    if (symbol?.name === "Host") return "OpenCode"
+    if (symbol?.name === "OpenCode") return "OpenCode"
     if (!isForeign(symbol) || !(symbol.flags & (SymbolFlags.Class | SymbolFlags.Interface)))
       return describeMembers(type)
     const count = type.isTypeReference() ? type.getTarget().getTypeParameters().length : 0

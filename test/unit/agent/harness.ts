@@ -1,16 +1,15 @@
 // The tools in a host that allows everything, and notes what it is asked and told.
 import { Effect } from "effect"
 import { until } from "../../support/machine.ts"
-import { Permission, Progress, Session, Waking } from "../../../packages/custody/src/agent/host.ts"
+import { Permission, ToolProgress, AgentSession } from "../../../packages/custody/src/agent/host.ts"
 import { allTools } from "../../../packages/custody/src/agent/tools/all.ts"
 import { decodeInput } from "../../../packages/custody/src/agent/input.ts"
 import { makeAgent } from "../../../packages/custody/src/agent/Agent.ts"
 
 export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
   const [messages, inputs] = [[], []]
-  const agent = yield* makeAgent({ outputBytes: 51_200, onTimeout: "stop", asks: true, ...settings }).pipe(
-    Effect.provideService(Waking, (message) => Effect.sync(() => messages.push(message))),
-  )
+  const wake = (message) => Effect.sync(() => messages.push(message))
+  const agent = yield* makeAgent({ outputBytes: 51_200, onTimeout: "stop", asks: true, ...settings }, wake)
   const shell = ["/bin/bash", "-c"]
   const permission = {
     command: ({ command, timeout = 0 }) =>
@@ -28,9 +27,9 @@ export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
         const [call, oversees] = [`${++calls}`, (other) => Effect.succeed(other.startsWith(`${id}/`))]
         return decodeInput(tool, input).pipe(
           Effect.flatMap((input) => agent.call({ ...tool, handle }, input)),
-          Effect.provideService(Session, { id, key: key ?? call, oversees }),
+          Effect.provideService(AgentSession, { id, key: key ?? call, oversees }),
           Effect.provideService(Permission, permission),
-          Effect.provideService(Progress, () => Effect.void),
+          Effect.provideService(ToolProgress, () => Effect.void),
           Effect.match({
             onSuccess: ({ text, notes = [] }) => [text, ...notes].join("\n"),
             onFailure: ({ message }) => `Error: ${message}`,

@@ -1,10 +1,10 @@
 import { Schema } from "effect"
 import { describe, expect, it } from "vitest"
 import { encodeKey, usualKeyModes } from "../../../packages/custody/src/model/keys.ts"
-import { nothingTyped, read, show } from "../../../packages/custody/src/agent/typing.ts"
+import { nothingTyped, linesTyped, describeKeystrokes } from "../../../packages/custody/src/agent/typing.ts"
 import { keys } from "../../../packages/custody/src/agent/tools/tool.ts"
 
-const typing = (text, pty = true) => read(nothingTyped, { text }, pty)
+const typing = (text, pty = true) => linesTyped(nothingTyped, { text }, pty)
 
 describe("reading keystrokes", () => {
   it("gives each line, the unfinished one too", () => {
@@ -21,7 +21,7 @@ describe("reading keystrokes", () => {
       for (let second = first; second <= text.length; second++) {
         let typed = nothingTyped
         const seen = [text.slice(0, first), text.slice(first, second), text.slice(second)].flatMap((piece) => {
-          const { lines, after } = read(typed, { text: piece }, true)
+          const { lines, after } = linesTyped(typed, { text: piece }, true)
           typed = after
           return lines
         })
@@ -31,7 +31,7 @@ describe("reading keystrokes", () => {
   })
 
   it("does not check a line again for its Enter", () => {
-    expect(read(typing("ls").after, { keys: ["Enter"] }, true)).toMatchObject({ lines: [], certain: true })
+    expect(linesTyped(typing("ls").after, { keys: ["Enter"] }, true)).toMatchObject({ lines: [], certain: true })
   })
 
   it.each(["y", "git commit -m 'Done! Really' --author=me", "cat <<< word", "! grep a b | wc -l", "echo $# a#b"])(
@@ -60,11 +60,11 @@ describe("reading keystrokes", () => {
     "caf\u00e9",
   ])("is not certain of %j, then or later", (line) => {
     const { certain, after } = typing(`${line}\n`)
-    expect([certain, read(after, { text: "ls\n" }, true).certain]).toEqual([false, false])
+    expect([certain, linesTyped(after, { text: "ls\n" }, true).certain]).toEqual([false, false])
   })
 
   it.each(["Up", "Tab", "Escape", "Ctrl+R", "Alt+.", "Shift+Enter", "F1"])("is not certain of the key %s", (key) => {
-    expect(read(nothingTyped, { keys: [key] }, true).certain).toBe(false)
+    expect(linesTyped(nothingTyped, { keys: [key] }, true).certain).toBe(false)
   })
 
   it("takes a carriage return on pipes for part of the line", () => {
@@ -74,18 +74,18 @@ describe("reading keystrokes", () => {
   it.each(["\x03", "\x04"])("takes %j in the text on pipes for a character, which changes the next word", (byte) => {
     expect(typing(`${byte}[[ a || rm == x ]]; echo\n`, false).certain).toBe(false)
     expect(typing(byte, false).after.certain).toBe(false)
-    expect(read(nothingTyped, { keys: ["Ctrl+C", "Ctrl+D"] }, false).after.certain).toBe(true)
+    expect(linesTyped(nothingTyped, { keys: ["Ctrl+C", "Ctrl+D"] }, false).after.certain).toBe(true)
   })
 
   it("always lets Ctrl+C through, but does not trust it to have discarded a line", () => {
-    const interrupting = (before) => read(before, { keys: ["Ctrl+C"] }, true)
+    const interrupting = (before) => linesTyped(before, { keys: ["Ctrl+C"] }, true)
     expect(interrupting({ line: "", certain: false })).toMatchObject({ lines: [], certain: true })
     expect(interrupting(nothingTyped).after.certain).toBe(true)
     expect(interrupting(typing("tou").after).after.certain).toBe(false)
   })
 
   it("shows the user all of the line, with nothing invisible", () => {
-    expect(show(typing("rm").after, { text: " x\x1b[2K\u202e\n", keys: ["Up"] })).toBe(
+    expect(describeKeystrokes(typing("rm").after, { text: " x\x1b[2K\u202e\n", keys: ["Up"] })).toBe(
       "rm x<U+001B>[2K<U+202E><Enter><Up>",
     )
   })
@@ -116,7 +116,7 @@ describe("the spelling of a key", () => {
   )
 
   it.each(["return", "ENTER", "ctrl-m", "Control+j"])("does not hide that %j ends a line", (key) =>
-    expect(read(nothingTyped, { text: "ls", keys: [key, "r", "Shift+m"].map(decode) }, true).lines).toEqual([
+    expect(linesTyped(nothingTyped, { text: "ls", keys: [key, "r", "Shift+m"].map(decode) }, true).lines).toEqual([
       "ls",
       "rM",
     ]),

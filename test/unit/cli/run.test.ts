@@ -30,6 +30,8 @@ test("exits as timeout(1) does", function* ({ shell, folder }) {
   const cases = [
     [3, "-c", "exit 3"],
     [137, "-c", "kill -KILL $$"],
+    [125, "--stop-signal", "999", "true"],
+    [0, "--stop-signal", "15", "true"],
     [124, "--timeout", "50ms", "--", "sleep", "60"],
     [125, "--timeout", "soon", "-c", "true"],
     [125],

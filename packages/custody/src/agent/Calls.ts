@@ -1,13 +1,12 @@
 // The tool calls that are running.
 import { Deferred, Effect, Exit, type Scope, Stream, SubscriptionRef } from "effect"
-import { type Failure, Session } from "./host.ts"
-import { ToolError } from "./ToolError.ts"
+import { AgentSession, ToolError, type ToolFailure } from "./host.ts"
 
 export interface Calls {
   /** Runs a call in a scope of its own, which owns its jobs until it succeeds. Unloading ends it with an error. */
   readonly run: <A, R>(
-    body: Effect.Effect<A, Failure, R>,
-  ) => Effect.Effect<A, Failure, Exclude<R, Scope.Scope> | Session>
+    body: Effect.Effect<A, ToolFailure, R>,
+  ) => Effect.Effect<A, ToolFailure, Exclude<R, Scope.Scope> | AgentSession>
   /**
    * Waits until the session has no call running. By then, any ending that a call was going to report has been reported.
    */
@@ -30,7 +29,7 @@ export const makeCalls = Effect.fnUntraced(function* (
     run: (body) =>
       Effect.acquireUseRelease(
         Effect.tap(
-          Session.useSync(({ id }) => ({ session: id })),
+          AgentSession.useSync(({ id }) => ({ session: id })),
           (call) => SubscriptionRef.update(running, (calls) => [...calls, call]),
         ),
         () => Effect.scoped(Effect.raceFirst(Deferred.await(unloaded), body)),

@@ -3,13 +3,13 @@ import type { InvalidOptions } from "../model/errors.ts"
 import type { PtyCapture } from "../PtyCapture.ts"
 import type { Shell } from "../Shell.ts"
 import type { TerminalManager } from "../TerminalManager.ts"
-import type { UserControls, Attention } from "./UserControls.ts"
-import type { Keyboards } from "./Keyboards.ts"
-import type { ReadPositions } from "./ReadPositions.ts"
+import type { ToolControls } from "./UserControls.ts"
+import type { WakeSession } from "./host.ts"
+import type { TerminalStates } from "./TerminalStates.ts"
 
-/** What the person has chosen for the tools, and what their host can do. */
-export interface Settings {
-  /** The most output in one result. */
+/** What the user has chosen for the tools, and what their host can do. */
+export interface AgentSettings {
+  /** The most bytes of output in one result. */
   readonly outputBytes: number
   /** What becomes of a `shell` command at its timeout. */
   readonly onTimeout: "stop" | "background"
@@ -17,9 +17,9 @@ export interface Settings {
   readonly longestCall?: number | undefined
   /** Whether the host can wake a session. If not, notices are added to the session's next reply. */
   readonly wakes: boolean
-  /** Whether the person has a way to answer a terminal, through the `UserControls`. */
+  /** Whether the user has a way to answer a terminal, through the `UserControls`. */
   readonly asks: boolean
-  /** Whether sessions may be different people's, so that a list gives no hint of the others' terminals. */
+  /** Whether sessions may belong to different users. A list then does not mention the terminals of other sessions. */
   readonly keepsApart?: boolean
   /**
    * How long terminals stay in the daemon after the agent has gone. Above 0, the agent takes over those that it finds
@@ -32,15 +32,16 @@ export interface Settings {
 export class ToolContext extends Context.Service<
   ToolContext,
   {
-    readonly settings: Settings
+    readonly settings: AgentSettings
     readonly shell: Shell["Service"]
     readonly terminals: TerminalManager["Service"]
     /** A `PtyCapture` for executables that have passed `Permission`. */
     readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
-    readonly positions: ReadPositions
-    readonly keyboards: Keyboards
-    readonly controls: UserControls & Attention
+    readonly states: TerminalStates
+    /** In a host that cannot wake a session, this keeps the message for the session's next reply. */
+    readonly wake: WakeSession
+    readonly controls: ToolControls
     /** The waits that were left in the background: one for each session and terminal. */
-    readonly watches: FiberMap.FiberMap<string>
+    readonly backgroundWaits: FiberMap.FiberMap<string>
   }
 >()("effect-custody/agent/ToolContext") {}

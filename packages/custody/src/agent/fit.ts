@@ -7,7 +7,8 @@ const slack = 1024
 /** Cuts a reply that has no bound of its own to its head and its tail. */
 export const fit = (reply: Reply, outputBytes: number): Reply => {
   if (reply.truncated !== undefined || Buffer.byteLength(reply.text) <= outputBytes + slack) return reply
-  const [bytes, half] = [Buffer.from(reply.text), Math.floor((outputBytes + slack) / 2)]
+  const bytes = Buffer.from(reply.text)
+  const half = Math.floor((outputBytes + slack) / 2)
   const gap = `\n[... ${bytes.length - 2 * half} bytes cut; ask for less at a time ...]\n`
   return {
     ...reply,
@@ -16,7 +17,7 @@ export const fit = (reply: Reply, outputBytes: number): Reply => {
   }
 }
 
-/** How many of the first messages fit. One always does. */
+/** How many of the first messages fit. The first is always given, however long it is. */
 export const howManyFit = (messages: ReadonlyArray<string>, outputBytes: number): number => {
   let used = 0
   const over = messages.findIndex((text) => (used += Buffer.byteLength(text)) > outputBytes)

@@ -1,15 +1,17 @@
-// What a host supplies to the tools. It provides `Session`, `Permission` and `Progress` for each call. A host that can
-// wake a session also provides `Waking`, once.
-import { Context, type Effect } from "effect"
+// What a host supplies to the tools. It provides `AgentSession`, `Permission` and `ToolProgress` for each call.
+import { Context, Data, type Effect } from "effect"
 
 /** A failure whose message the model reads. What a host's own service fails with is passed on untouched. */
-export interface Failure {
+export interface ToolFailure {
   readonly message: string
 }
 
+/** A call that was refused or could not be finished. */
+export class ToolError extends Data.TaggedError("ToolError")<ToolFailure> {}
+
 /** The conversation that makes a call, and so owns what the call starts. */
-export class Session extends Context.Service<
-  Session,
+export class AgentSession extends Context.Service<
+  AgentSession,
   {
     readonly id: string
     /** Set by a host that may repeat a call. A repeat has the same key, and so gets the same terminal. */
@@ -17,18 +19,18 @@ export class Session extends Context.Service<
     /** Whether another session is one of this session's subagents, at any depth. A host without subagents omits it. */
     readonly oversees?: (other: string) => Effect.Effect<boolean>
   }
->()("effect-custody/agent/Session") {}
+>()("effect-custody/agent/AgentSession") {}
 
 /** A command, as the model asked for it. */
-export interface Requested {
+export interface CommandRequest {
   readonly command: string
   readonly workdir?: string | undefined
   readonly timeout?: number | undefined
   readonly background?: boolean | undefined
 }
 
-/** A command that may run, and how. */
-export interface Launch {
+/** A command that the host has allowed, with all that is needed to start it. */
+export interface AllowedCommand {
   readonly command: string
   readonly cwd: string
   /** The shell, and the flags that go before its script. */
@@ -39,14 +41,14 @@ export interface Launch {
   /** In milliseconds; 0 is none. */
   readonly timeout: number
   /**
-   * Set by a host that words a `shell` result itself. It gets all the output, and the reply leaves out the exit status.
+   * Set by a host that formats a `shell` result itself. It gets all the output, and the reply omits the exit status.
    */
   readonly relay?: (output: Uint8Array) => void
 }
 
 /** What the model wants to type. */
-export interface Input {
-  /** All of it on one line, with nothing invisible, for a person to read. */
+export interface InputRequest {
+  /** The whole input on one line, with invisible characters spelt out, for the user to read. */
   readonly shown: string
   /** The commands that it would run in a shell. */
   readonly lines: ReadonlyArray<string>
@@ -58,14 +60,15 @@ export interface Input {
   readonly program: string
   /** Missing for a capture, which ends with its call. */
   readonly terminal: string | undefined
-  /** Whether the person has already agreed for this terminal's life. */
+  /** Whether the user has already agreed for this terminal's life. */
   readonly trusted: boolean
 }
 
 /** The host's answer when it allows some input. */
-export interface Allowed {
-  /** False if the host could not make out a line, so that what follows it is in doubt too. */
+export interface InputApproval {
+  /** False if the host could not parse a line. Later input to that terminal is then uncertain too. */
   readonly understood: boolean
+  /** Whether the user has agreed to all of this session's input to the terminal. */
   readonly trusted: boolean
 }
 
@@ -73,28 +76,27 @@ export interface Allowed {
 export class Permission extends Context.Service<
   Permission,
   {
-    readonly command: (requested: Requested) => Effect.Effect<Launch, Failure>
-    readonly input: (input: Input) => Effect.Effect<Allowed, Failure>
+    readonly command: (requested: CommandRequest) => Effect.Effect<AllowedCommand, ToolFailure>
+    readonly input: (input: InputRequest) => Effect.Effect<InputApproval, ToolFailure>
   }
 >()("effect-custody/agent/Permission") {}
 
-/** Shows the person the end of the output of the job that a call is waiting on. */
-export class Progress extends Context.Service<
-  Progress,
+/** Shows the user the end of the output of the job that a call is waiting on. */
+export class ToolProgress extends Context.Service<
+  ToolProgress,
   (progress: { readonly terminal: string; readonly output: string }) => Effect.Effect<void>
->()("effect-custody/agent/Progress") {}
+>()("effect-custody/agent/ToolProgress") {}
 
 /** A message that reaches a session outside any tool call. */
-export interface Message {
+export interface SessionMessage {
   readonly session: string
   /** For the model. */
   readonly text: string
-  /** One line for the person. */
+  /** One line for the user. */
   readonly description: string
   /** If false, it waits for the session's next turn. */
   readonly resume: boolean
 }
 
-export class Waking extends Context.Service<Waking, (message: Message) => Effect.Effect<unknown, Failure>>()(
-  "effect-custody/agent/Waking",
-) {}
+/** Sends a message to a session, in a host that can do that between the model's calls. */
+export type WakeSession = (message: SessionMessage) => Effect.Effect<unknown, ToolFailure>

@@ -1,26 +1,31 @@
-// A tool's input, as a model is told of it and as it sends it.
-import { Effect, identity, type JsonSchema, Predicate, Schema, Struct } from "effect"
-import { ToolError } from "./ToolError.ts"
+// Describes a tool's input to a model, and decodes what the model sends.
+import { Effect, Function, identity, type JsonSchema, Predicate, Schema, Struct } from "effect"
+import { ToolError } from "./host.ts"
 import type { Tool } from "./tools/tool.ts"
-import type { Settings } from "./ToolContext.ts"
+import type { AgentSettings } from "./ToolContext.ts"
 
 /**
- * It is a plain object at the top, since some providers refuse anything else there. It forbids no field at any depth,
- * because a host may drop the fields that a schema forbids, before the tool could understand or refuse them. A bound
- * that only says that an integer is safe is left out too.
+ * The result is a plain object at the top, since some providers refuse anything else there. It forbids no field at any
+ * depth, because a host may drop the fields that a schema forbids, before the tool could understand or refuse them. A
+ * bound that only says that an integer is safe is left out too.
  */
-export const jsonSchemaOf = (
-  { input }: Pick<Tool<unknown>, "input">,
-  { asks }: Pick<Settings, "asks">,
-): JsonSchema.JsonSchema => {
-  const whole: JsonSchema.JsonSchema = JSON.parse(
-    JSON.stringify(Schema.toJsonSchemaDocument(input).schema),
-    (key, value) => (key === "additionalProperties" || value === Number.MAX_SAFE_INTEGER ? undefined : value),
+export const jsonSchemaOf = (input: Schema.Top): JsonSchema.JsonSchema =>
+  JSON.parse(JSON.stringify(Schema.toJsonSchemaDocument(input).schema), (key, value) =>
+    key === "additionalProperties" || value === Number.MAX_SAFE_INTEGER ? undefined : value,
   )
+
+const cachedJsonSchemaOf = Function.memoize(jsonSchemaOf)
+
+/** The JSON Schema that a model is given for a tool. It has the field `ask` only where the user can answer. */
+export const parametersOf = (
+  { input }: Tool<unknown>,
+  { asks }: Pick<AgentSettings, "asks">,
+): JsonSchema.JsonSchema => {
+  const whole = jsonSchemaOf(input)
   return asks ? whole : { ...whole, properties: Struct.omit(Object(whole.properties), ["ask"]) }
 }
 
-/** These fields ask nothing of a tool: a client adds them for itself, or a model says in them why it calls. */
+/** These fields are ignored: a client adds them for its own use, or a model explains its call in them. */
 const harmless = /^(?:_.*|wait_for_previous|description|explanation|justification)$/
 
 /** Gives a sentence for each field of the value, at any depth, that its JSON Schema does not have. */
@@ -43,11 +48,11 @@ export const invalidArguments = (tool: string, issues: ReadonlyArray<string>): T
 
 /** An unknown field is refused, since the call would otherwise do something else than the model has asked for. */
 export const decodeInput = <Input>(tool: Tool<Input>, given: unknown): Effect.Effect<Input, ToolError> => {
-  const { name, input, mend = identity } = tool
-  const mended = mend(given ?? {})
-  const unknown = unknownFields(jsonSchemaOf(tool, { asks: true }), mended)
+  const { name, input, normalizeInput = identity } = tool
+  const normalized = normalizeInput(given ?? {})
+  const unknown = unknownFields(cachedJsonSchemaOf(input), normalized)
   if (unknown.length > 0) return Effect.fail(invalidArguments(name, unknown))
-  return Effect.mapError(Schema.decodeUnknownEffect(input)(mended, { errors: "all" }), ({ message }) =>
+  return Effect.mapError(Schema.decodeUnknownEffect(input)(normalized, { errors: "all" }), ({ message }) =>
     invalidArguments(name, [message]),
   )
 }

@@ -3,8 +3,7 @@ import { Effect, Predicate, Stream } from "effect"
 import type { JobInfo } from "../model/Result.ts"
 import type { Notice } from "../model/listing.ts"
 import type { Calls } from "./Calls.ts"
-import { Waking } from "./host.ts"
-import { brief, farewellOf, keptFarewellOf, labelOf, noticeOf, stateOf, wordOn } from "./wording.ts"
+import { brief, keptAtUnload, labelOf, messageAbout, noticeOf, stateOf, stoppedAtUnload } from "./describe.ts"
 import { ToolContext } from "./ToolContext.ts"
 
 /**
@@ -15,15 +14,15 @@ const model = { subscriber: "model" }
 /** Says whether the model has yet to hear of this terminal's ending, and counts it as told from now on. */
 export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Return<boolean, never, ToolContext> {
   const { terminals } = yield* ToolContext
-  const isNews = (yield* terminals.notices(model)).some(({ info }) => info.id === id)
-  if (isNews) yield* terminals.acknowledge(id, model)
-  return isNews
+  const isUnreported = (yield* terminals.notices(model)).some(({ info }) => info.id === id)
+  if (isUnreported) yield* terminals.acknowledge(id, model)
+  return isUnreported
 })
 
-/** Tells of an ending, unless a reply has done so. */
+/** Tells the session that a terminal has ended, unless a reply has already told it. */
 const announce = Effect.fnUntraced(
   function* (session: string, { info: { id, error }, tail }: Notice) {
-    const [{ terminals }, wake] = [yield* ToolContext, yield* Waking]
+    const { terminals, wake } = yield* ToolContext
     if (error?.reason === "LinkLost" || !(yield* takeNotice(id))) return
     const job = yield* terminals.get(id)
     const info = yield* job.info
@@ -35,16 +34,16 @@ const announce = Effect.fnUntraced(
   Effect.ignore({ log: "Warn" }),
 )
 
-/** Wakes a session once for each of its terminals that ends without its having been told. */
-export const announceEndings = (calls: Calls): Effect.Effect<void, never, ToolContext | Waking> =>
-  ToolContext.use(({ terminals, positions }) => {
-    const inTime = (notice: Notice): Effect.Effect<void, never, ToolContext | Waking> => {
-      const session = positions.lastVisitor(notice.info)
-      // A running call may be about to report this ending itself, or to give the job up.
+/** Wakes a session once for each of its terminals that ends, unless a reply tells it first. */
+export const announceEndings = (calls: Calls): Effect.Effect<void, never, ToolContext> =>
+  ToolContext.use(({ terminals, states }) => {
+    const announceAfterCalls = (notice: Notice): Effect.Effect<void, never, ToolContext> => {
+      const session = states.sessionToNotify(notice.info)
+      // A running call may be about to report this ending itself, or to fail and so stop the job.
       return session === undefined ? Effect.void : Effect.andThen(calls.settled(session), announce(session, notice))
     }
     return Stream.runDrain(
-      Stream.mapEffect(terminals.endings(model), inTime, { concurrency: "unbounded", unordered: true }),
+      Stream.mapEffect(terminals.endings(model), announceAfterCalls, { concurrency: "unbounded", unordered: true }),
     )
   })
 
@@ -52,17 +51,16 @@ export const announceEndings = (calls: Calls): Effect.Effect<void, never, ToolCo
  * Announces the session's endings so far. A terminal that is not yet detached is skipped, since the call that started
  * it reports it.
  */
-export const announceSoFar = Effect.fnUntraced(function* (
-  session: string,
-): Effect.fn.Return<void, never, ToolContext | Waking> {
-  const { terminals, positions } = yield* ToolContext
+export const announceSoFar = Effect.fnUntraced(function* (session: string): Effect.fn.Return<void, never, ToolContext> {
+  const { terminals, states } = yield* ToolContext
   const detached = new Set(terminals.snapshot().flatMap(({ id, detached }) => (detached ? [id] : [])))
   for (const notice of yield* terminals.notices(model)) {
-    if (detached.has(notice.info.id) && positions.lastVisitor(notice.info) === session) yield* announce(session, notice)
+    if (detached.has(notice.info.id) && states.sessionToNotify(notice.info) === session)
+      yield* announce(session, notice)
   }
 })
 
-/** Stops and forgets a session's terminals, and tells nobody. */
+/** Stops and removes a session's terminals, without any notice to the model. */
 export const endSession = Effect.fnUntraced(
   function* (owner: string) {
     const { terminals } = yield* ToolContext
@@ -73,13 +71,13 @@ export const endSession = Effect.fnUntraced(
   Effect.ignore({ log: "Warn" }),
 )
 
-/** Tells of a terminal that was lost with the link to the daemon. Its notice was lost too, so `announce` skips it. */
-export const announceLoss = (info: JobInfo): Effect.Effect<void, never, ToolContext | Waking> =>
+/** Tells the session that a terminal was lost with the link to the daemon. No notice comes for such an ending. */
+export const announceLoss = (info: JobInfo): Effect.Effect<void, never, ToolContext> =>
   Effect.gen(function* () {
-    const [{ positions }, wake] = [yield* ToolContext, yield* Waking]
-    const session = positions.lastVisitor(info)
+    const { states, wake } = yield* ToolContext
+    const session = states.sessionToNotify(info)
     if (session === undefined || !info.detached || info.error?.reason !== "LinkLost") return
-    const text = wordOn(info, `Terminal ${labelOf(info)} ${stateOf(info)}.`, { Command: brief(info.command) })
+    const text = messageAbout(info, `Terminal ${labelOf(info)} ${stateOf(info)}.`, { Command: brief(info.command) })
     yield* wake({ session, text, description: `${brief(info.command)} ${stateOf(info)}`, resume: true })
   }).pipe(Effect.ignore({ log: "Warn" }))
 
@@ -87,14 +85,13 @@ export const announceLoss = (info: JobInfo): Effect.Effect<void, never, ToolCont
  * When the agent closes, tells each session what becomes of its running terminals, because the notice that it was
  * promised will not come. The message waits for the session's next turn.
  */
-export const sayFarewell: Effect.Effect<void, never, ToolContext | Waking> = Effect.gen(function* () {
-  const [{ terminals, positions, settings }, wake] = [yield* ToolContext, yield* Waking]
+export const announceUnload: Effect.Effect<void, never, ToolContext> = Effect.gen(function* () {
+  const { terminals, states, settings, wake } = yield* ToolContext
   const { keepForMs = 0 } = settings
   const tell = (info: JobInfo): Effect.Effect<unknown> => {
-    const session = positions.lastVisitor(info)
-    const [text, fate] =
-      keepForMs > 0 ? [keptFarewellOf(info, keepForMs), "left running"] : [farewellOf(info), "stopped"]
-    const description = `Terminal ${labelOf(info)} was ${fate}`
+    const session = states.sessionToNotify(info)
+    const text = keepForMs > 0 ? keptAtUnload(info, keepForMs) : stoppedAtUnload(info)
+    const description = `Terminal ${labelOf(info)} was ${keepForMs > 0 ? "left running" : "stopped"}`
     return session === undefined ? Effect.void : Effect.ignoreCause(wake({ session, text, description, resume: false }))
   }
   yield* Effect.forEach(

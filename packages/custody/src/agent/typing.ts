@@ -1,5 +1,5 @@
 // What a shell would make of the keystrokes sent to a terminal, as far as that can be told from the keystrokes.
-import { spellKey } from "./spelling.ts"
+import { normalizeKey } from "./normalizeKey.ts"
 
 /** Text, and then named keys. */
 export interface Keystrokes {
@@ -8,24 +8,27 @@ export interface Keystrokes {
 }
 
 /** What earlier input has left on a terminal. */
-export interface Typed {
+export interface TypingState {
   /** The line that has no Enter yet. It has been checked as it stands. */
   readonly line: string
-  /** False for good, once the terminal may hold something other than `line`: half a quotation, or an edited line. */
+  /** False once the terminal may hold something other than `line`, such as half a quotation. It then stays false. */
   readonly certain: boolean
 }
 
-export const nothingTyped: Typed = { line: "", certain: true }
+export const nothingTyped: TypingState = { line: "", certain: true }
 
-export interface Reading {
-  /** Each is to be checked as a command. The unfinished one counts, since the end of input would run it. */
+export interface TypedLines {
+  /** The host checks each as a command. An unfinished line is included, since the end of input would run it. */
   readonly lines: ReadonlyArray<string>
   /** Whether these lines are all that the input could run, provided that each parses by itself. */
   readonly certain: boolean
-  readonly after: Typed
+  readonly after: TypingState
 }
 
-const [INTERRUPT, END_OF_FILE, BACKSPACE, KILL_LINE] = ["\x03", "\x04", "\x7f", "\x15"]
+const INTERRUPT = "\x03"
+const END_OF_FILE = "\x04"
+const BACKSPACE = "\x7f"
+const KILL_LINE = "\x15"
 /** Stands for every key that moves, completes or recalls. */
 const OTHER = "\0"
 
@@ -40,7 +43,7 @@ const named = new Map([
   ["Ctrl+M", "\n"],
 ])
 
-const characterOf = (key: string): string => named.get(spellKey(key) ?? key) ?? (/^.$/su.test(key) ? key : OTHER)
+const characterOf = (key: string): string => named.get(normalizeKey(key) ?? key) ?? (/^.$/su.test(key) ? key : OTHER)
 
 /** Each of these can make a typed line mean something other than it would as a script. */
 const ambiguities = [
@@ -57,16 +60,16 @@ const ambiguities = [
 const beyondAscii = /[^\0-\x7f]/
 
 /** The text as it is sent to a terminal, where Enter is a carriage return. */
-export const onTerminal = (text: string): string => text.replace(/\r?\n/g, "\r")
+export const asTerminalInput = (text: string): string => text.replace(/\r?\n/g, "\r")
 
 /** Pipes have no keys: a carriage return, Ctrl+C or Ctrl+D in the text arrives as part of a word. */
 const received = (text: string, pty: boolean): string =>
-  pty ? onTerminal(text).replaceAll("\r", "\n") : text.replace(/[\x03\x04]/g, OTHER)
+  pty ? asTerminalInput(text).replaceAll("\r", "\n") : text.replace(/[\x03\x04]/g, OTHER)
 
-/** The lines that some keystrokes make, after what was typed before. */
-export const read = (before: Typed, { text = "", keys = [] }: Keystrokes, pty: boolean): Reading => {
+/** Works out the lines that some keystrokes make, given what was typed before. */
+export const linesTyped = (before: TypingState, { text = "", keys = [] }: Keystrokes, pty: boolean): TypedLines => {
   const input = received(text, pty) + keys.map(characterOf).join("")
-  // These two add nothing to what was approved before, and must work whatever the terminal holds.
+  // Ctrl+C and Ctrl+D add nothing to what was approved before, and must work whatever the terminal holds.
   if (/^[\x03\x04]*$/.test(input)) {
     const certain = before.certain && (input === "" || before.line === "")
     return { lines: [], certain: true, after: { line: before.line, certain } }
@@ -96,7 +99,7 @@ export const read = (before: Typed, { text = "", keys = [] }: Keystrokes, pty: b
 }
 
 /** The input on one line, for the user to approve. Nothing in it is invisible. */
-export const show = (before: Typed, { text = "", keys = [] }: Keystrokes): string =>
+export const describeKeystrokes = (before: TypingState, { text = "", keys = [] }: Keystrokes): string =>
   (before.line + text + keys.map((key) => `<${key}>`).join("")).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (character) =>
     character === "\n" ? "<Enter>" : `<U+${character.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}>`,
   )

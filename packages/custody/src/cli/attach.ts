@@ -11,7 +11,7 @@ import { exitWith } from "./exit.ts"
 import { Failure, findJob, hostLost, jobId, reporting, warnOf } from "./findJob.ts"
 import { text, toggle } from "./flags.ts"
 import { hostSize, signals } from "./hostStreams.ts"
-import { plainly } from "./plainly.ts"
+import { escapeControls } from "./escape.ts"
 
 const flags = {
   id: jobId,
@@ -89,7 +89,7 @@ const handler = Effect.fnUntraced(function* ({ id, readOnly, leaveKey }: Command
 
   const refusals = new Set<string>()
   const onRefused = (message: string): void => {
-    if (!row.pty) return console.error(`custody: ${plainly(message)}`)
+    if (!row.pty) return console.error(`custody: ${escapeControls(message)}`)
     // A message would spoil the job's screen, so it waits until that has gone.
     write("\x07")
     refusals.add(`Some keys were not sent. ${message}`)

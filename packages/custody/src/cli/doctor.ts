@@ -17,7 +17,7 @@ interface Guarantee {
   readonly unknown?: boolean
 }
 
-interface Report {
+interface DoctorReport {
   readonly engine: string
   readonly why: string
   readonly guarantees: ReadonlyArray<Guarantee>
@@ -47,13 +47,13 @@ const examine = Effect.fnUntraced(function* (choice: Choice) {
       }),
     { concurrency: 2 },
   )
-  return { engine, why: yield* whyChosen(choice), guarantees } satisfies Report
+  return { engine, why: yield* whyChosen(choice), guarantees } satisfies DoctorReport
 })
 
 const renderOne = ({ claim, holds, error, unknown }: Guarantee): string =>
   `  ${unknown ? "?  " : holds ? "yes" : "no "}  ${claim}${error ? ` (${error})` : ""}`
 
-const render = ({ engine, why, guarantees }: Report): string =>
+const render = ({ engine, why, guarantees }: DoctorReport): string =>
   [`Engine: ${engine}`, `Why: ${why}`, "On this machine, as just probed, it:", ...guarantees.map(renderOne)].join("\n")
 
 export const doctor = Command.make("doctor", { engine, json }, ({ engine, json }) =>

@@ -1,4 +1,4 @@
-// How a command of the CLI sets its exit status and complains.
+// How a command of the CLI sets its exit status and reports errors.
 import { Console, Effect } from "effect"
 
 export const exitWith = (code: number): Effect.Effect<void> => Effect.sync(() => void (process.exitCode = code))

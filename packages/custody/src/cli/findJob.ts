@@ -4,7 +4,7 @@ import { Argument } from "effect/cli"
 import type { Unavailable } from "../model/errors.ts"
 import { type Sighting, survey } from "../remote/cli.ts"
 import { exitWith, warn } from "./exit.ts"
-import { plainly } from "./plainly.ts"
+import { escapeControls } from "./escape.ts"
 
 export const jobId = Argument.String("ID").pipe(
   Argument.withDescription("A job's id or name, as `custody ps` shows them"),
@@ -21,7 +21,7 @@ export const hostLost = (why: string): Effect.Effect<never, Failure> =>
   Effect.fail(new Failure({ status: 2, message: `The job's host ${why}.` }))
 
 export const warnOf = (problems: ReadonlyArray<string>): Effect.Effect<void> =>
-  Effect.forEach(problems, (problem) => warn(plainly(problem)), { discard: true })
+  Effect.forEach(problems, (problem) => warn(escapeControls(problem)), { discard: true })
 
 /** Runs a command, and reports its failure. */
 export const reporting = <R>(
@@ -29,7 +29,7 @@ export const reporting = <R>(
 ): Effect.Effect<void, never, Exclude<R, Scope.Scope>> =>
   Effect.catch(Effect.scoped(command), (error) => {
     const { status, details = [] } = error instanceof Failure ? error : { status: error._tag === "JobNotFound" ? 1 : 2 }
-    return Effect.andThen(warn([error.message, ...details].map(plainly).join("\n  ")), exitWith(status))
+    return Effect.andThen(warn([error.message, ...details].map(escapeControls).join("\n  ")), exitWith(status))
   })
 
 /** A name means the running job that has it. If none is running, it means the newest, as long as all are one owner's. */

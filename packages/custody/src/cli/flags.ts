@@ -1,12 +1,26 @@
-import { constants } from "node:os"
 import { Duration, Option } from "effect"
 import { Flag } from "effect/cli"
+import { isSignal, signalName } from "../model/signals.ts"
 
 export const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
   Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
 
 export const toggle = (name: string, description: string): Flag.Flag<boolean> =>
   Flag.Boolean(name).pipe(Flag.withDescription(description), Flag.withDefault(false))
+
+/** A flag that may be left out. */
+export const maybe = <A>(flag: Flag.Flag<A>): Flag.Flag<A | undefined> =>
+  Flag.map(Flag.optional(flag), Option.getOrUndefined)
+
+/** Makes a kind of optional flag, whose text is parsed. An error says what was `expected`. */
+const parsedFlag =
+  <A>(metavar: string, parse: (text: string) => Option.Option<A>, expected: string) =>
+  (name: string, description: string): Flag.Flag<A | undefined> =>
+    maybe(Flag.filterMap(text(name, metavar, description), parse, () => expected))
+
+export const secretEnv = text("secret-env", "NAME", "Mask this variable's value in all output. Repeatable").pipe(
+  Flag.atLeast(0),
+)
 
 export const json = toggle("json", "Print the result as JSON")
 
@@ -30,17 +44,7 @@ const parseDuration = (text: string): Option.Option<Duration.Duration> => {
   return millis === undefined ? Option.none() : Option.some(Duration.millis(Number(amount) * millis))
 }
 
-/** A flag that may be left out. */
-export const maybe = <A>(flag: Flag.Flag<A>): Flag.Flag<A | undefined> =>
-  Flag.map(Flag.optional(flag), Option.getOrUndefined)
-
-export const duration = (name: string, description: string): Flag.Flag<Duration.Duration | undefined> =>
-  Flag.String(name).pipe(
-    Flag.withMetavar("DURATION"),
-    Flag.withDescription(description),
-    Flag.filterMap(parseDuration, () => 'a duration such as 30, 500ms, 2m or "90 seconds"'),
-    maybe,
-  )
+export const duration = parsedFlag("DURATION", parseDuration, 'a duration such as 30, 500ms, 2m or "90 seconds"')
 
 /** A bare number is bytes. As for `ulimit` and docker, a kilobyte is 1,024 of them, however it is spelt. */
 const parseSize = (text: string): Option.Option<number> => {
@@ -49,29 +53,12 @@ const parseSize = (text: string): Option.Option<number> => {
   return bytes >= 1 ? Option.some(bytes) : Option.none()
 }
 
-export const size = (name: string, description: string): Flag.Flag<number | undefined> =>
-  Flag.String(name).pipe(
-    Flag.withMetavar("SIZE"),
-    Flag.withDescription(description),
-    Flag.filterMap(parseSize, () => "a size such as 512M or 1.5G"),
-    maybe,
-  )
+export const size = parsedFlag("SIZE", parseSize, "a size such as 512M or 1.5G")
 
 /** As for `kill(1)`: a name, with or without SIG, or a number. */
 const parseSignal = (text: string): Option.Option<NodeJS.Signals> => {
-  const name = text
-    .trim()
-    .toUpperCase()
-    .replace(/^(?!SIG)/, "SIG")
-  const [found] =
-    Object.entries(constants.signals).find(([other, number]) => name === other || name === `SIG${number}`) ?? []
-  return Option.fromUndefinedOr(found as NodeJS.Signals | undefined)
+  const given = text.trim().toUpperCase().replace(/^SIG/, "")
+  return Option.liftPredicate(/^\d+$/.test(given) ? signalName(Number(given)) : `SIG${given}`, isSignal)
 }
 
-export const signal = (name: string, description: string): Flag.Flag<NodeJS.Signals | undefined> =>
-  Flag.String(name).pipe(
-    Flag.withMetavar("SIGNAL"),
-    Flag.withDescription(description),
-    Flag.filterMap(parseSignal, () => "a signal such as INT, SIGHUP or 15"),
-    maybe,
-  )
+export const signal = parsedFlag("SIGNAL", parseSignal, "a signal such as INT, SIGHUP or 15")

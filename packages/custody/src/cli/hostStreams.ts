@@ -1,4 +1,4 @@
-// The CLI's own stdin, stdout and terminal, as a job's.
+// Connects the CLI's own stdin, stdout and terminal to a job.
 import { Effect, Queue, type Scope, Stream } from "effect"
 import { NodeStream } from "@effect/platform-node"
 import type { Job } from "../Job.ts"
@@ -6,7 +6,7 @@ import type { OutputChunk } from "../model/reading.ts"
 import type { TerminalSize } from "../model/options.ts"
 import { complain } from "./exit.ts"
 
-/** Read only once a job wants it, and let go of afterwards, so that an open stdin cannot keep the CLI alive. */
+/** Stdin is read only once a job wants it, and is closed afterwards, so that it cannot keep the CLI alive. */
 export const hostInput: Stream.Stream<Uint8Array, Error> = NodeStream.fromReadable({
   evaluate: () => process.stdin,
   onError: (error) => error as NodeJS.ErrnoException,
@@ -24,7 +24,7 @@ export const show = ({ stream, data }: OutputChunk): Effect.Effect<void, NodeJS.
     (resume) => void process[stream].write(data, (error) => resume(error ? Effect.fail(error) : Effect.void)),
   )
 
-/** Prints a line. A reader that has gone is no trouble, but a full disk is. */
+/** Prints a line. A closed pipe is ignored, but any other error, such as a full disk, is reported. */
 export const print = (line: string): Effect.Effect<void> =>
   Effect.catch(show({ stream: "stdout", data: Buffer.from(`${line}\n`) }), ({ code, message }) =>
     code === "EPIPE" ? Effect.void : complain(`Cannot write to stdout: ${message}.`, 2),
@@ -37,8 +37,8 @@ export const hostSize = (): TerminalSize => {
 }
 
 /**
- * Makes the host's terminal a window on the job's: keys pass through untouched, the size follows, and it answers the
- * program's queries. Call it straight after the start, so that it answers the first one too.
+ * Connects the host's terminal to the job's. Keys pass through untouched, the job's size follows, and the host's
+ * terminal answers the program's queries. Call it straight after the start, so that it answers the first one too.
  */
 export const mirrorTerminal = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void, never, Scope.Scope> {
   if (!process.stdin.isTTY) return

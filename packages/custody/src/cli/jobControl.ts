@@ -1,4 +1,5 @@
-// A job has its own session, so the kernel does not keep it from reading the user's terminal out of turn. The CLI does.
+// A job has its own session, so the kernel lets it read the user's terminal even from the background. The CLI
+// therefore suspends and continues the job itself.
 import { spawnSync } from "node:child_process"
 import { existsSync, readFileSync } from "node:fs"
 import { isatty } from "node:tty"
@@ -25,8 +26,8 @@ export const isInBackground = (): boolean => {
 }
 
 /**
- * Catches Ctrl+Z from now on. Gives what suspends a job along with the CLI, and continues it once the CLI is in the
- * foreground again.
+ * Catches Ctrl+Z from now on. Gives a function that suspends a job along with the CLI, and continues it once the CLI is
+ * in the foreground again.
  */
 export const catchSuspension: Effect.Effect<(job: Job) => Effect.Effect<never>, never, Scope.Scope> = Effect.gen(
   function* () {

@@ -38,7 +38,7 @@ const custody = Command.make("custody").pipe(
 )
 
 /** `run` keeps the low statuses for its child. */
-const trouble = name === "run" ? 125 : 2
+const failureStatus = name === "run" ? 125 : 2
 
 /** `run -v make` is refused. It would otherwise print our version, run nothing and report success. */
 const builtIns = GlobalFlag.BuiltIns.filter((flag) => flag !== GlobalFlag.Version || name !== "run" || args.length <= 2)
@@ -55,8 +55,8 @@ for (const stream of [process.stdout, process.stderr]) stream.on("error", () => 
 await Command.runWith(custody, { version: manifest.version })(args).pipe(
   Effect.catchCause((cause) => {
     const error = Cause.squash(cause)
-    if (!CliError.isCliError(error)) return complain(Cause.pretty(cause), trouble)
-    return exitWith(error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : trouble)
+    if (!CliError.isCliError(error)) return complain(Cause.pretty(cause), failureStatus)
+    return exitWith(error._tag === "ShowHelp" && error.errors.length === 0 ? 0 : failureStatus)
   }),
   Effect.provide([NodeServices.layer, Logger.layer([toStderr]), CliConfig.layer({ builtIns })]),
   Effect.provideService(Console.Console, isServing ? { ...console, log: console.error } : console),

@@ -4,14 +4,15 @@ import { resolve } from "node:path"
 import { Cause, Duration, Effect, Exit, Fiber, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import manifest from "../../../../package.json" with { type: "json" }
-import { hostedLayer, longestKeepMs, serveMcp } from "../hosts/mcp/index.ts"
+import { hostedLayer, longestKeepMs } from "../agent/hosting.ts"
+import { serveMcp } from "../hosts/mcp/index.ts"
 import { complain } from "./exit.ts"
-import { duration, engine, maybe, size, text } from "./flags.ts"
+import { duration, engine, maybe, secretEnv, size, text, toggle } from "./flags.ts"
 import { signals } from "./hostStreams.ts"
 
 const flags = {
   cwd: text("cwd", "FOLDER", "Where commands start (default: here)").pipe(Flag.withDefault(".")),
-  secretEnv: text("secret-env", "NAME", "Mask this variable's value in all output. Repeatable").pipe(Flag.atLeast(0)),
+  secretEnv,
   maxMemory: size("max-memory", "Stop a command whose processes together hold more than this: 512M, 2G"),
   longestCall: duration(
     "longest-call",
@@ -21,9 +22,9 @@ const flags = {
   keepAs: maybe(
     text("keep-as", "NAME", "Keep terminals under this name, and claim those that any client has left under it"),
   ),
-  showJobs: Flag.Boolean("show-jobs").pipe(
-    Flag.withDescription("Let custody ps, logs, attach and stop reach the jobs, as any process of yours then can"),
-    Flag.withDefault(false),
+  showJobs: toggle(
+    "show-jobs",
+    "Let custody ps, logs, attach and stop reach the jobs, as any process of yours then can",
   ),
   logDir: maybe(text("log-dir", "FOLDER", "Where logs go")),
   engine,

@@ -1,12 +1,11 @@
-// Live checks of what an engine guarantees on this machine. Each can come out either way, and leaves no process behind.
+// Live checks of what an engine guarantees on this machine. Each can pass or fail, and leaves no process behind.
 import { type ChildProcess, spawn } from "node:child_process"
 import { Data, Effect, type Scope } from "effect"
 import { Shell } from "../Shell.ts"
 import type { StartError, StopFailed } from "../model/errors.ts"
-import { runUnwatched, startListener } from "./listener.ts"
-import { type Inconclusive, script, spawning, witnesses } from "./witness.ts"
+import { type Inconclusive, runUnwatched, script, spawning, startListener, witnesses } from "./probeProcesses.ts"
 
-/** A probe's answer is no, and it knows why. */
+/** A probe fails with this when the guarantee does not hold, and the cause is known. */
 class Refuted extends Data.TaggedError("Refuted")<{ readonly message: string }> {}
 
 export interface Probe {
@@ -25,7 +24,7 @@ const abandoning = (code: string, environment: string): string =>
   `const { pid } = ${spawning("spawn", code, `{ detached: true, stdio: "ignore", windowsHide: true, env: ${environment} }`)};
     process.getBuiltinModule("fs").writeSync(1, String(pid)); process.exit()`
 
-const findsStray = (environment: string): Probe["holds"] =>
+const findsOrphan = (environment: string): Probe["holds"] =>
   Effect.fnUntraced(function* () {
     const { code, alive } = yield* witnesses
     // A `ps` that the engine had already started may still see the parent, so one success is not enough.
@@ -45,8 +44,8 @@ const startHost = (engine: string, argv: ReadonlyArray<string>): Effect.Effect<C
   )
 }
 
-/** It needs another host, because such a death can crash Deno. */
-const tellsRealTimeSignal: Probe["holds"] = Effect.fnUntraced(function* (engine) {
+/** This runs in a second host, because a child that dies of a real-time signal can crash Deno. */
+const reportsRealTimeSignal: Probe["holds"] = Effect.fnUntraced(function* (engine) {
   const host = yield* startHost(engine, ["sh", "-c", "kill -37 $$"])
   return yield* Effect.callback<boolean>((resume) => {
     host.on("close", (exitCode) => resume(Effect.succeed(exitCode === 128 + 37)))
@@ -56,7 +55,7 @@ const tellsRealTimeSignal: Probe["holds"] = Effect.fnUntraced(function* (engine)
 const diesWithHost = (withOrphan: boolean): Probe["holds"] =>
   Effect.fnUntraced(function* (engine) {
     // The other host may happen to see the orphan below its parent, which would show nothing about those it misses.
-    if (withOrphan && !(yield* findsStray("process.env")(engine))) return false
+    if (withOrphan && !(yield* findsOrphan("process.env")(engine))) return false
     const { code, alive, end } = yield* witnesses
     const first = withOrphan ? spawning("spawnSync", abandoning(code, "process.env"), '{ stdio: "ignore" }') : ""
     const host = yield* startHost(engine, script(`${first}; ${code}`))
@@ -65,7 +64,7 @@ const diesWithHost = (withOrphan: boolean): Probe["holds"] =>
     return yield* end
   })
 
-const tellsInput: Probe["holds"] = Effect.fnUntraced(function* () {
+const detectsInputWait: Probe["holds"] = Effect.fnUntraced(function* () {
   const shell = yield* Shell
   const read = bashOr("read line", 'process.getBuiltinModule("fs").readSync(0, Buffer.alloc(1))')
   const reader = yield* shell.start(read, { timeout: "1 minute" })
@@ -74,7 +73,7 @@ const tellsInput: Probe["holds"] = Effect.fnUntraced(function* () {
   return (yield* sleeper.waitFor({ input: true, timeout: "300 millis" })).reason === "timeout"
 })
 
-const tellsPorts: Probe["holds"] = Effect.fnUntraced(function* () {
+const detectsPorts: Probe["holds"] = Effect.fnUntraced(function* () {
   const { job, port } = yield* startListener("")
   return (yield* job.waitFor({ port: "any", timeout: "15 seconds" })).port === port
 })
@@ -91,7 +90,7 @@ const findsBash: Probe["holds"] = () =>
     ),
   )
 
-const onLinux: ReadonlyArray<Probe> = [{ claim: "reports death by a real-time signal", holds: tellsRealTimeSignal }]
+const onLinux: ReadonlyArray<Probe> = [{ claim: "reports death by a real-time signal", holds: reportsRealTimeSignal }]
 
 const onPosix: ReadonlyArray<Probe> = [
   {
@@ -114,13 +113,13 @@ const onWindows: ReadonlyArray<Probe> = [
 ]
 
 export const probes: ReadonlyArray<Probe> = [
-  { claim: "finds a process that leaves its session and its parent", holds: findsStray("process.env") },
-  { claim: "finds one that also clears its environment", holds: findsStray("{}") },
+  { claim: "finds a process that leaves its session and its parent", holds: findsOrphan("process.env") },
+  { claim: "finds one that also clears its environment", holds: findsOrphan("{}") },
   { claim: "stops jobs when the host is killed", holds: diesWithHost(false) },
   { claim: "then also stops a process that has left its session and its parent", holds: diesWithHost(true) },
   ...(process.platform === "linux" ? onLinux : []),
   ...(process.platform === "win32" ? onWindows : onPosix),
   { claim: "gives a job a terminal", holds: givesTerminal },
-  { claim: "tells when a job wants input", holds: tellsInput },
-  { claim: "tells on which ports a job listens", holds: tellsPorts },
+  { claim: "tells when a job wants input", holds: detectsInputWait },
+  { claim: "tells on which ports a job listens", holds: detectsPorts },
 ]

@@ -4,7 +4,7 @@ import { Row, survey } from "../remote/cli.ts"
 import { reporting, warnOf } from "./findJob.ts"
 import { json } from "./flags.ts"
 import { print } from "./hostStreams.ts"
-import { plainJson, plainly } from "./plainly.ts"
+import { escapedJson, escapeControls } from "./escape.ts"
 
 const statusOf = ({ status, exitCode, signal }: Row): string =>
   status === "exited" || status === "signaled" ? `${status} ${exitCode ?? signal ?? ""}`.trimEnd() : status
@@ -43,7 +43,10 @@ const cut = (line: string, width: number): string =>
 const shortestCommand = 20
 
 const table = (rows: ReadonlyArray<Row>): string => {
-  const lines = [Object.keys(columns), ...rows.map((row) => Object.values(columns).map((cell) => plainly(cell(row))))]
+  const lines = [
+    Object.keys(columns),
+    ...rows.map((row) => Object.values(columns).map((cell) => escapeControls(cell(row)))),
+  ]
   const widthOf = (at: number): number => lines.reduce((most, cells) => Math.max(most, cells[at]?.length ?? 0), 0)
   const widths = Object.keys(columns).map((_, at) => Math.min(widthOf(at), widest))
   const format = (cells: ReadonlyArray<string>): string => {
@@ -58,7 +61,7 @@ export const ps = Command.make("ps", { json }, ({ json }) =>
     const { jobs, problems } = yield* survey()
     const rows = jobs.map(({ row }) => row)
     yield* warnOf(problems)
-    yield* print(json ? plainJson(Schema.encodeSync(Schema.toCodecJson(Schema.Array(Row)))(rows)) : table(rows))
+    yield* print(json ? escapedJson(Schema.encodeSync(Schema.toCodecJson(Schema.Array(Row)))(rows)) : table(rows))
   }).pipe(reporting),
 ).pipe(
   Command.withDescription("List the jobs of the daemon and of every program that shows its own."),

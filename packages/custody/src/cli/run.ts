@@ -1,5 +1,4 @@
 import { fstatSync, statSync } from "node:fs"
-import { constants } from "node:os"
 import { isatty } from "node:tty"
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
@@ -7,10 +6,11 @@ import type { Job } from "../Job.ts"
 import { layer } from "../layer.ts"
 import type { OutputChunk } from "../model/reading.ts"
 import { Result } from "../model/Result.ts"
+import { statusForSignal } from "../model/signals.ts"
 import { Shell } from "../Shell.ts"
 import type { StartError, StopFailed } from "../model/errors.ts"
 import { complain, exitWith, warn } from "./exit.ts"
-import { duration, engine, json, maybe, signal, size, text, toggle } from "./flags.ts"
+import { duration, engine, json, maybe, secretEnv, signal, size, text, toggle } from "./flags.ts"
 import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
 import { catchSuspension, isInBackground } from "./jobControl.ts"
 
@@ -34,42 +34,39 @@ const flags = {
   ),
   cwd: maybe(text("cwd", "FOLDER", "The working directory")),
   env: text("env", "NAME=VALUE", "Set a variable, or with a bare NAME unset it. Repeatable").pipe(Flag.atLeast(0)),
-  secretEnv: text("secret-env", "NAME", "Mask this variable's value in all output. Repeatable").pipe(Flag.atLeast(0)),
+  secretEnv,
   encoding: maybe(text("encoding", "NAME", "The output's encoding, if it is not UTF-8")),
   logDir: maybe(text("log-dir", "FOLDER", "Keep the log as a file in this folder")),
   engine,
 }
 
-type Flags = Command.Command.Config.Infer<typeof flags>
+type RunFlags = Command.Command.Config.Infer<typeof flags>
 
-/** The statuses of `timeout(1)`. */
-const [TIMED_OUT, TROUBLE, NOT_EXECUTABLE, NOT_FOUND] = [124, 125, 126, 127]
-
-const bySignal = (signal: string): number => {
-  const [, realTime] = /^SIGRTMIN\+?(\d*)$/.exec(signal) ?? []
-  const numbers: Readonly<Record<string, number>> = constants.signals
-  return 128 + (realTime === undefined ? (numbers[signal] ?? Number(/\d*$/.exec(signal))) : 34 + Number(realTime))
-}
+// These are the statuses of `timeout(1)`.
+const TIMED_OUT = 124
+const OWN_FAILURE = 125
+const NOT_EXECUTABLE = 126
+const NOT_FOUND = 127
 
 const statusOf = ({ exitCode, signal, stopReason }: Result, received: string | undefined): number => {
   if (stopReason === "timeout" || stopReason === "idle") return TIMED_OUT
-  // As when the kernel ends a process for want of memory.
-  if (stopReason === "limit") return bySignal("SIGKILL")
+  // This is the status of a process that the kernel kills for lack of memory.
+  if (stopReason === "limit") return statusForSignal("SIGKILL")
   // A signal that came after the exit has still cut the output short.
-  if (received !== undefined && received !== "SIGPIPE") return bySignal(received)
+  if (received !== undefined && received !== "SIGPIPE") return statusForSignal(received)
   const cause = signal ?? received
-  return exitCode ?? (cause === undefined ? TROUBLE : bySignal(cause))
+  return exitCode ?? (cause === undefined ? OWN_FAILURE : statusForSignal(cause))
 }
 
 const failureStatus = (error: StartError | StopFailed): number =>
   error._tag !== "SpawnError"
-    ? TROUBLE
-    : ({ NotFound: NOT_FOUND, NotExecutable: NOT_EXECUTABLE }[String(error.reason)] ?? TROUBLE)
+    ? OWN_FAILURE
+    : ({ NotFound: NOT_FOUND, NotExecutable: NOT_EXECUTABLE }[String(error.reason)] ?? OWN_FAILURE)
 
 const unlessZero = (timeout: Duration.Duration | undefined): Duration.Duration | undefined =>
   timeout !== undefined && Duration.isZero(timeout) ? undefined : timeout
 
-const environmentFrom = ({ env, secretEnv }: Flags): Record<string, string | Redacted.Redacted | undefined> => {
+const environmentFrom = ({ env, secretEnv }: RunFlags): Record<string, string | Redacted.Redacted | undefined> => {
   const given = Object.fromEntries(env.map((entry) => entry.split(/=(.*)/s, 2)))
   for (const name of secretEnv) given[name] = Redacted.make(given[name] ?? process.env[name])
   return given
@@ -102,17 +99,17 @@ const untilStopped = (job: Job, received: Deferred.Deferred<string>): Effect.Eff
     Effect.andThen(Deferred.await(received), Effect.catchTag(job.stop(), "InvalidOptions", Effect.die)),
   )
 
-const execute = Effect.fnUntraced(function* (options: Flags) {
+const execute = Effect.fnUntraced(function* (options: RunFlags) {
   const shell = yield* Shell
   const received = yield* Deferred.make<string>()
   const listen = Stream.runForEach(signals(["SIGINT", "SIGTERM", "SIGHUP"]), (name) => Deferred.succeed(received, name))
   yield* Effect.forkScoped(listen, { startImmediately: true })
 
-  // Output that cannot be written stops the job, as a closed pipe would. Any other cause is trouble of our own.
-  let lost: string | undefined
+  // Output that cannot be written stops the job, as a closed pipe would. Any other cause is also reported.
+  let writeFailure: string | undefined
   const write = (chunk: OutputChunk): Effect.Effect<void> =>
     Effect.catch(show(chunk), ({ code, message }) => {
-      if (code !== "EPIPE") lost ??= `Cannot write to ${chunk.stream}: ${message}.`
+      if (code !== "EPIPE") writeFailure ??= `Cannot write to ${chunk.stream}: ${message}.`
       return Effect.asVoid(Deferred.succeed(received, "SIGPIPE"))
     })
 
@@ -143,18 +140,18 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
   if (options.json) yield* write(asJson(result))
   else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
   if (options.usage && !options.json) yield* warn(usageOf(result))
-  if (lost !== undefined) return yield* complain(lost, TROUBLE)
+  if (writeFailure !== undefined) return yield* complain(writeFailure, OWN_FAILURE)
   yield* exitWith(statusOf(result, (yield* Deferred.isDone(received)) ? yield* Deferred.await(received) : undefined))
 }, Effect.scoped)
 
 export const run = Command.make("run", flags, (options) => {
   if ((options.script === undefined) === (options.argv.length === 0)) {
-    return complain("Give either -c SCRIPT, or -- FILE ARGS.", TROUBLE)
+    return complain("Give either -c SCRIPT, or -- FILE ARGS.", OWN_FAILURE)
   }
   const unset = options.secretEnv.find(
     (name) => !(name in process.env) && !options.env.some((entry) => entry.startsWith(`${name}=`)),
   )
-  if (unset !== undefined) return complain(`--secret-env names ${unset}, which is not set.`, TROUBLE)
+  if (unset !== undefined) return complain(`--secret-env names ${unset}, which is not set.`, OWN_FAILURE)
   return execute(options).pipe(
     Effect.provide(layer({ engine: options.engine, logDir: options.logDir })),
     Effect.catch((error) => {

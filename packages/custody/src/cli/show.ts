@@ -4,7 +4,7 @@ import { Capture, type CaptureFileError } from "../capture/index.ts"
 import { complain, warn } from "./exit.ts"
 import { maybe } from "./flags.ts"
 import { print } from "./hostStreams.ts"
-import { steering } from "./plainly.ts"
+import { controlCharacters } from "./escape.ts"
 
 /** As in scenarios and frames, a bare number is milliseconds. */
 const parseTime = (text: string): Option.Option<number> => {
@@ -24,7 +24,7 @@ const flags = {
 }
 
 /** A warning holds the text of a program or of a file's author, which must not steer the reader's terminal. */
-export const warnPlainly = (warning: string): Effect.Effect<void> => warn(warning.replace(steering, " "))
+export const warnPlainly = (warning: string): Effect.Effect<void> => warn(warning.replace(controlCharacters, " "))
 
 /** Loads a recording, and prints its warnings. */
 export const open = (file: string): Effect.Effect<Capture, CaptureFileError> =>

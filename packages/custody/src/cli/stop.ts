@@ -4,7 +4,7 @@ import { describeEnding, JobInfo } from "../model/Result.ts"
 import { findJob, hostLost, jobId, reporting } from "./findJob.ts"
 import { duration, json, signal } from "./flags.ts"
 import { print } from "./hostStreams.ts"
-import { plainJson, plainly } from "./plainly.ts"
+import { escapedJson, escapeControls } from "./escape.ts"
 
 const flags = {
   id: jobId,
@@ -20,8 +20,8 @@ export const stop = Command.make("stop", flags, ({ id, grace, stopSignal, json }
     const info = yield* host.ask((rpc) => rpc.stop({ id: row.id, request }), hostLost)
     yield* print(
       json
-        ? plainJson(Schema.encodeSync(Schema.toCodecJson(JobInfo))(info))
-        : plainly(`${info.id} ${describeEnding(info)}.`),
+        ? escapedJson(Schema.encodeSync(Schema.toCodecJson(JobInfo))(info))
+        : escapeControls(`${info.id} ${describeEnding(info)}.`),
     )
   }).pipe(reporting),
 ).pipe(

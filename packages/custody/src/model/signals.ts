@@ -15,3 +15,9 @@ export const signalName = (signal: number): string => {
   if (signal >= firstRealTime) return signal === firstRealTime ? "SIGRTMIN" : `SIGRTMIN+${signal - firstRealTime}`
   return Object.keys(constants.signals).find((name) => signalNumber(name) === signal) ?? `SIG${signal}`
 }
+
+/** The status that a shell reports for a process that this signal has ended. It takes what `signalName` gives. */
+export const statusForSignal = (name: string): number => {
+  const digits = Number(/\d*$/.exec(name))
+  return 128 + (signalNumber(name) ?? (name.startsWith("SIGRTMIN") ? firstRealTime + digits : digits))
+}

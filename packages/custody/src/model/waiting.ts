@@ -76,3 +76,6 @@ export class WaitFailed extends Schema.TaggedError<WaitFailed>()("WaitFailed", {
   waited: Waited,
   message: Schema.String,
 }) {}
+
+/** The port that a request for this http or https URL goes to. */
+export const portOfUrl = ({ port, protocol }: URL): number => Number(port || (protocol === "https:" ? 443 : 80))

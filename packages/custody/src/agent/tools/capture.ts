@@ -1,36 +1,39 @@
 import { Effect, Schema } from "effect"
 import { Capture, type Scenario } from "../../capture/index.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
-import { type Input, type Launch, Permission, Session } from "../host.ts"
-import { nothingTyped, onTerminal, read, show } from "../typing.ts"
-import { brief, stateOf } from "../wording.ts"
+import { AgentSession, type AllowedCommand, type InputRequest, Permission } from "../host.ts"
+import { asTerminalInput, describeKeystrokes, linesTyped, nothingTyped } from "../typing.ts"
+import { brief, stateOf } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { between, define, field, keys } from "./tool.ts"
 
 const defaultTimeout = 10_000
 
-const Size = { cols: between(1, 500), rows: between(1, 200) }
+const screenSize = { cols: between(1, 500), rows: between(1, 200) }
 
-const Step = Schema.Struct({
+const CaptureStep = Schema.Struct({
   after: field(Schema.NonEmptyString, "First wait until the output holds this literal text"),
   quiet: field(between(1, 60_000), "First wait for this many ms of silence"),
   snapshot: field(Schema.Boolean, "Then show the screen, before acting"),
   text: field(Schema.String, "Text to type; \\n is Enter"),
   keys,
-  resize: Schema.optionalKey(Schema.Struct(Size)),
+  resize: Schema.optionalKey(Schema.Struct(screenSize)),
   signal: Schema.optionalKey(Schema.Literals(["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGKILL"])),
   stop: field(Schema.Boolean, "End the capture here"),
 })
-type Step = typeof Step.Type
+type CaptureStep = typeof CaptureStep.Type
 
-type Event = NonNullable<Scenario["events"]>[number]
+type CaptureEvent = NonNullable<Scenario["events"]>[number]
 
 /** A scenario's event has one action, and a step may have several. They happen in the order of its fields. */
-const eventsOf = ({ after, quiet, snapshot, text, keys, resize, signal, stop }: Step, index: number): Array<Event> => [
+const eventsOf = (
+  { after, quiet, snapshot, text, keys, resize, signal, stop }: CaptureStep,
+  index: number,
+): Array<CaptureEvent> => [
   ...(after === undefined ? [] : [{ after: { text: after } }]),
   ...(quiet === undefined ? [] : [{ after: { quietMs: quiet } }]),
   ...(snapshot === true ? [{ marker: `${index + 1}` }] : []),
-  ...(text ? [{ input: onTerminal(text) }] : []),
+  ...(text ? [{ input: asTerminalInput(text) }] : []),
   ...(keys?.length ? [{ keys }] : []),
   ...(resize === undefined ? [] : [{ resize }]),
   ...(signal === undefined ? [] : [{ signal }]),
@@ -43,7 +46,7 @@ const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYL
  * A scenario may not set the loader's variables, such as `LD_PRELOAD`. Here they come from the session and not from the
  * model, so the command is run through `/usr/bin/env`, which sets them.
  */
-const programOf = (launch: Launch): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
+const programOf = (launch: AllowedCommand): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
   const { env = {}, inheritEnv = Object.keys(process.env), command } = launch
   const [shell, ...flags] = launch.shell
   const variables = Object.entries(env)
@@ -58,15 +61,17 @@ const programOf = (launch: Launch): Pick<Scenario, "executable" | "args" | "env"
   }
 }
 
-/** All that the steps type, to be allowed as one before anything runs. */
-const inputOf = (steps: ReadonlyArray<Step>): Pick<Input, "shown" | "lines" | "certain"> => {
+/** Joins all that the steps type, so that the host can check it once before anything runs. */
+const inputOf = (steps: ReadonlyArray<CaptureStep>): Pick<InputRequest, "shown" | "lines" | "certain"> => {
   const lines = new Set<string>()
-  let [typed, certain, shown] = [nothingTyped, true, ""]
+  let typed = nothingTyped
+  let certain = true
+  let shown = ""
   for (const step of steps) {
-    const reading = read(typed, step, true)
+    const reading = linesTyped(typed, step, true)
     for (const line of reading.lines) lines.add(line)
     certain &&= reading.certain
-    shown += show(nothingTyped, step)
+    shown += describeKeystrokes(nothingTyped, step)
     // A signal, like Ctrl+C, may or may not discard an unfinished line.
     typed =
       step.signal !== undefined && reading.after.line !== "" ? { ...reading.after, certain: false } : reading.after
@@ -106,12 +111,14 @@ export const ptyCapture = define({
   input: Schema.Struct({
     command: Schema.String,
     workdir: Schema.optionalKey(Schema.String),
-    size: field(Schema.Struct(Size), "80 by 24 by default"),
-    steps: field(Schema.Array(Step).check(Schema.isMaxLength(200)), "Done in order"),
+    size: field(Schema.Struct(screenSize), "80 by 24 by default"),
+    steps: field(Schema.Array(CaptureStep).check(Schema.isMaxLength(200)), "Done in order"),
     timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
   }),
   handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }) {
-    const [{ approving, settings }, permission, { id: owner }] = [yield* ToolContext, yield* Permission, yield* Session]
+    const { approving, settings } = yield* ToolContext
+    const permission = yield* Permission
+    const { id: owner } = yield* AgentSession
     const launch = yield* permission.command({ command, workdir, timeout })
     const input = { ...inputOf(steps), cwd: launch.cwd, program: brief(command), terminal: undefined, trusted: false }
     if (input.shown !== "") yield* permission.input(input)

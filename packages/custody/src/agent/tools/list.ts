@@ -1,9 +1,9 @@
 import { Duration, Effect, Schema } from "effect"
 import type { TerminalInfo } from "../../model/listing.ts"
-import { Session } from "../host.ts"
-import { brief, labelOf, stateOf } from "../wording.ts"
+import { AgentSession } from "../host.ts"
+import { brief, labelOf, stateOf } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { define, field, isWithinReach } from "./tool.ts"
+import { canAccess, define, field } from "./tool.ts"
 
 const portsOf = ({ ports = [] }: TerminalInfo): string => (ports.length === 0 ? "" : `port ${ports.join(" ")}`)
 
@@ -19,17 +19,17 @@ const rowOf = (info: TerminalInfo, unread: number, isOwn: boolean): string => {
 }
 
 /** How many ended terminals a list shows, and how many of other sessions. */
-const few = 10
+const mostListed = 10
 
-/** Enough to tell why a port is taken. Those that listen come first. */
-const hintOf = (others: ReadonlyArray<TerminalInfo>): ReadonlyArray<string> =>
+/** Describes the terminals of other sessions, so that the model can tell why a port is taken. Listeners come first. */
+const describeOthers = (others: ReadonlyArray<TerminalInfo>): ReadonlyArray<string> =>
   others.length === 0
     ? []
     : [
         `Other sessions of this project run ${others.length}, which only they and the user can control:`,
         ...others
           .toSorted((a, b) => Number(portsOf(b) !== "") - Number(portsOf(a) !== ""))
-          .slice(0, few)
+          .slice(0, mostListed)
           .map((info) => `- ${[portsOf(info), brief(info.command)].filter(Boolean).join(": ")}`),
       ]
 
@@ -37,18 +37,21 @@ export const terminalList = define({
   name: "terminal_list",
   onlyReads: true,
   description: "List your and your subagents' terminals, with their ports.",
-  input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${few} that ended`) }),
+  input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${mostListed} that ended`) }),
   handle: Effect.fnUntraced(function* ({ all }) {
-    const [{ terminals, positions, settings }, { id }] = [yield* ToolContext, yield* Session]
-    const everyones = yield* terminals.list()
-    const listed = yield* Effect.filter(everyones, isWithinReach)
-    const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -few)
+    const { terminals, states, settings } = yield* ToolContext
+    const { id } = yield* AgentSession
+    const allTerminals = yield* terminals.list()
+    const listed = yield* Effect.filter(allTerminals, canAccess)
+    const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -mostListed)
     const rows = listed
       .filter((info) => !old.includes(info))
-      .map((info) => rowOf(info, positions.unread(info, id), info.owner === id))
-    const others = everyones.filter(
+      .map((info) => rowOf(info, states.unreadBytes(info, id), info.owner === id))
+    const others = allTerminals.filter(
       (info) => settings.keepsApart !== true && info.status === "running" && !listed.includes(info),
     )
-    return { text: [rows.join("\n") || "No terminals. Start one with terminal_start.", ...hintOf(others)].join("\n") }
+    return {
+      text: [rows.join("\n") || "No terminals. Start one with terminal_start.", ...describeOthers(others)].join("\n"),
+    }
   }),
 })

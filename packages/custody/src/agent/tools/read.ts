@@ -1,9 +1,9 @@
 import { Effect, Schema } from "effect"
-import { Session } from "../host.ts"
+import { AgentSession } from "../host.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { lookBack } from "./lookBack.ts"
+import { searchLog } from "./searchLog.ts"
 import { report, reportOn, screenOf } from "./report.ts"
-import { between, define, field, find, Id } from "./tool.ts"
+import { between, define, field, findTerminal, Id } from "./tool.ts"
 
 const Line = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
 
@@ -21,23 +21,23 @@ export const terminalRead = define({
     screen: field(Schema.Boolean, "The whole screen of a pty"),
   }),
   handle: Effect.fnUntraced(function* ({ id, search, context = 2, tail, screen, ...range }) {
-    const job = yield* find(id)
+    const job = yield* findTerminal(id)
     const info = yield* job.info
-    const { positions, settings } = yield* ToolContext
-    const position = positions.visit(info, (yield* Session).id)
+    const { states, settings } = yield* ToolContext
+    const position = states.positionOf(info, (yield* AgentSession).id)
     const now = screen === true ? yield* job.screen : undefined
     if (now?.alternate === true) position.rows = now.lines
     const sought = search === undefined ? undefined : { text: search, context }
     const parts = [
       ...((sought ?? range.fromLine ?? range.toLine) === undefined
         ? []
-        : [yield* lookBack(job, range, sought, settings.outputBytes)]),
+        : [yield* searchLog(job, range, sought, settings.outputBytes)]),
       ...(tail === undefined ? [] : [`Last lines:\n${(yield* job.tail(tail)).text}`]),
       ...(now === undefined ? [] : [screenOf(now)]),
     ]
     if (parts.length > 0) return yield* reportOn(job, { info, body: parts.join("\n") })
     const reply = yield* report(job)
-    position.sought = position.shown
+    position.searchFrom = position.shown
     return reply
   }),
 })

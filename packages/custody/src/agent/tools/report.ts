@@ -1,35 +1,37 @@
-// Telling the model what is new in a terminal. The state always comes first, and output last, so that a program
-// cannot write its own verdict.
+// Tells the model what is new in a terminal. The state always comes first, and output last, so that a program
+// cannot forge its own status.
 import { Effect } from "effect"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import type { Screen } from "../../model/Screen.ts"
-import { type Failure, Session } from "../host.ts"
+import { AgentSession, type ToolFailure } from "../host.ts"
 import { takeNotice } from "../notices.ts"
-import type { ReadPosition } from "../ReadPositions.ts"
-import { aftermathOf, labelOf, stateOf } from "../wording.ts"
+import type { ReadPosition } from "../TerminalStates.ts"
+import { describeLeftovers, labelOf, stateOf } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import type { Reply } from "./tool.ts"
 
 /** A terminal's state at one moment, and the output to show with it. */
-export interface Sight {
+export interface OutputReport {
   readonly info: JobInfo
   readonly body: string
   readonly truncated?: boolean
 }
 
 /**
- * New output of up to `whole` characters is shown in full. Longer output is cut to its `head` and `tail`, since the
+ * New output of up to this many characters is shown in full. Longer output is cut to its head and its tail, since the
  * model can search the rest for far fewer tokens.
  */
-const [whole, head, tail] = [8000, 1000, 3000]
+const longestUncut = 8000
+const headLength = 1000
+const tailLength = 3000
 
-/** Each part is whole lines, unless one line alone is too long. */
+/** Keeps the head and the tail. Both are whole lines, unless a single line is too long. */
 const shorten = (text: string): string =>
   [
-    text.slice(0, text.lastIndexOf("\n", head) + 1 || head).trimEnd(),
+    text.slice(0, text.lastIndexOf("\n", headLength) + 1 || headLength).trimEnd(),
     "[... cut ...]",
-    text.slice(-tail).replace(/^.*\n(?=\s*\S)/, ""),
+    text.slice(-tailLength).replace(/^.*\n(?=\s*\S)/, ""),
   ]
     .join("\n")
     .toWellFormed()
@@ -46,66 +48,78 @@ export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray
   return changed.join("\n").length < text.length ? [`Rows that changed (${where}):`, ...changed].join("\n") : all
 }
 
-const newIn = Effect.fnUntraced(function* (job: Job, position: ReadPosition): Effect.fn.Return<Sight, Failure> {
+const newOutput = Effect.fnUntraced(function* (
+  job: Job,
+  position: ReadPosition,
+): Effect.fn.Return<OutputReport, ToolFailure> {
   const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: position.shown, timeout: 0 })
   if (cursor <= position.shown) return { info, body: "No new output.", truncated: false }
-  const [screen, before] = [info.pty ? yield* job.screen : undefined, position.rows]
+  const screen = info.pty ? yield* job.screen : undefined
+  const before = position.rows
   position.shown = Math.max(position.shown, cursor)
   position.rows = screen?.alternate === true ? screen.lines : undefined
   if (screen?.alternate === true) return { info, body: screenOf(screen, before), truncated: false }
   if (output.trim() === "") return { info, body: "No new output.", truncated: false }
 
-  const truncated = omittedBytes > 0 || output.length > whole
+  const truncated = omittedBytes > 0 || output.length > longestUncut
   const log = info.logPath === undefined ? "" : `; log: ${info.logPath}`
   const heading = truncated ? `New output (cut; terminal_read can search all of it${log}):` : "New output:"
-  return { info, body: `${heading}\n${output.length > whole ? shorten(output) : output}`, truncated }
+  return { info, body: `${heading}\n${output.length > longestUncut ? shorten(output) : output}`, truncated }
 })
 
 /** The end of what a terminal wrote before a restart. The model may have seen all of that, or none. */
-const reminderOf = Effect.fnUntraced(function* (job: Job, cursor: number): Effect.fn.Return<string, Failure> {
+const outputBeforeRestart = Effect.fnUntraced(function* (
+  job: Job,
+  cursor: number,
+): Effect.fn.Return<string, ToolFailure> {
   const screen = (yield* job.info).pty ? yield* job.screen : undefined
   if (screen?.alternate === true) return screenOf(screen)
-  const from = Math.max(0, cursor - head)
+  const from = Math.max(0, cursor - headLength)
   const { text } = yield* job.read({ cursor: from, maxBytes: Math.max(4, cursor - from) })
   const last = text.trimEnd().split("\n").slice(-5).join("\n")
   return `The end of its output from before a restart (terminal_read with tail or search has more):\n${last}`
 })
 
-/** What the session has not been shown yet, which counts as shown from now on. */
-export const unseen = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Sight, Failure, Session | ToolContext> {
-  const position = (yield* ToolContext).positions.visit(yield* job.info, (yield* Session).id)
-  const { earlier } = position
-  const sight = yield* newIn(job, position)
-  position.earlier = 0
+/** Gives the output that the session has not been shown yet, and marks it as shown. */
+export const takeUnread = Effect.fnUntraced(function* (
+  job: Job,
+): Effect.fn.Return<OutputReport, ToolFailure, AgentSession | ToolContext> {
+  const position = (yield* ToolContext).states.positionOf(yield* job.info, (yield* AgentSession).id)
+  const { restartCursor } = position
+  const output = yield* newOutput(job, position)
+  position.restartCursor = 0
   // A full screen that has just been shown needs no reminder.
-  if (earlier === 0 || position.rows !== undefined) return sight
-  return { ...sight, body: `${yield* reminderOf(job, earlier)}\n${sight.body}` }
+  if (restartCursor === 0 || position.rows !== undefined) return output
+  return { ...output, body: `${yield* outputBeforeRestart(job, restartCursor)}\n${output.body}` }
 })
 
-/** How the model will hear of an ending. */
-export const promiseOf = ({ settings }: ToolContext["Service"]): string =>
+/** The sentence that tells the model how it will learn of an ending. */
+export const endingAdvice = ({ settings }: ToolContext["Service"]): string =>
   settings.wakes ? "You will be notified when it ends." : "Its ending will be noted in a later result."
 
 /** Makes a reply of the terminal's state, a remark, and then its output. */
 export const reportOn = Effect.fnUntraced(function* (
   job: Job,
-  { info, body, ...cut }: Sight,
+  { info, body, ...cut }: OutputReport,
   remark: string = "",
 ): Effect.fn.Return<Reply, never, ToolContext> {
-  const isNews = info.status !== "running" && (yield* takeNotice(info.id))
-  const aftermath = isNews ? aftermathOf(yield* job.wait) : []
-  const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...aftermath].filter(Boolean).join(" ")
+  const isUnreported = info.status !== "running" && (yield* takeNotice(info.id))
+  const leftoverNotes = isUnreported ? describeLeftovers(yield* job.wait) : []
+  const state = [`${labelOf(info)} ${stateOf(info)}.`, remark, ...leftoverNotes].filter(Boolean).join(" ")
   return { text: `${state}\n${body}`, job: info, ...cut }
 })
 
-export const report = (job: Job, remark?: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
-  Effect.flatMap(unseen(job), (sight) => reportOn(job, sight, remark))
+export const report = (job: Job, remark?: string): Effect.Effect<Reply, ToolFailure, AgentSession | ToolContext> =>
+  Effect.flatMap(takeUnread(job), (output) => reportOn(job, output, remark))
 
 /**
  * Reports the output of the next second at most. The model did not ask for it, so a later wait can still match text in
  * it.
  */
-export const glimpse = (job: Job, advice: string): Effect.Effect<Reply, Failure, Session | ToolContext> =>
+export const reportFirstSecond = (
+  job: Job,
+  advice: string,
+): Effect.Effect<Reply, ToolFailure, AgentSession | ToolContext> =>
   Effect.flatMap(job.waitFor({ quiet: "250 millis", timeout: "1 second" }), ({ info }) =>
     report(job, info.status === "running" ? advice : ""),
   )

@@ -2,13 +2,12 @@
 import { Effect, Schema } from "effect"
 import type { Job } from "../../Job.ts"
 import type { Result } from "../../model/Result.ts"
-import { type Failure, Permission, type Requested } from "../host.ts"
-import { ToolError } from "../ToolError.ts"
-import { aftermathOf } from "../wording.ts"
+import { type CommandRequest, Permission, ToolError, type ToolFailure } from "../host.ts"
+import { describeLeftovers } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { promiseOf, unseen } from "./report.ts"
+import { endingAdvice, takeUnread } from "./report.ts"
 import { startForeground, startTerminal } from "./start.ts"
-import { between, define, field, type Needs, type Reply, showProgress, type Tool } from "./tool.ts"
+import { between, field, type Reply, showProgress, type Tool, type ToolServices } from "./tool.ts"
 
 /** Output is cut only by the library, at the size from which it also writes a log file. */
 const completed = (result: Result, timeoutMs: number): Reply => {
@@ -29,7 +28,7 @@ const completed = (result: Result, timeoutMs: number): Reply => {
     ...(stopReason === "limit" ? ["Stopped for using more memory than the user allows (maxMemory)"] : []),
     ...(signal === undefined ? [] : [`Killed by ${signal}`]),
     ...(exitCode ? [`Exited with code ${exitCode}`] : []),
-    ...aftermathOf(result),
+    ...describeLeftovers(result),
   ]
   return { text, notes, truncated }
 }
@@ -39,17 +38,19 @@ const backgrounded = Effect.fnUntraced(function* (
   ...more: ReadonlyArray<string>
 ): Effect.fn.Return<Reply, never, ToolContext> {
   const context = yield* ToolContext
-  const promise = context.settings.wakes
+  const notice = context.settings.wakes
     ? "You will be notified when it ends, so do not poll: do other work, or end your response."
-    : promiseOf(context)
-  const advice = `${promise} This id works with terminal_wait, terminal_read and terminal_stop.`
+    : endingAdvice(context)
+  const advice = `${notice} This id works with terminal_wait, terminal_read and terminal_stop.`
   // The reply always says "running". If the job has ended just now, its notice tells the model.
   const info = { ...(yield* job.info), status: "running" } as const
   const text = `Command moved to the background (shell ID: ${job.id}).`
   return { text, notes: [advice, ...more], job: info, truncated: false }
 })
 
-const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Return<Reply, Failure, Needs> {
+const handle = Effect.fnUntraced(function* (
+  requested: CommandRequest,
+): Effect.fn.Return<Reply, ToolFailure, ToolServices> {
   const { settings, controls } = yield* ToolContext
   const launch = yield* (yield* Permission).command(requested)
   if (requested.background === true) return yield* backgrounded(yield* startTerminal(launch, { stdin: "" }))
@@ -58,14 +59,14 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
   const job = yield* startForeground(stops ? launch : { ...launch, timeout: 0 })
   yield* showProgress(job)
   const timeout = launch.timeout || Infinity
-  const patience = Math.min(stops ? Infinity : timeout, settings.longestCall ?? Infinity)
+  const longestWait = Math.min(stops ? Infinity : timeout, settings.longestCall ?? Infinity)
   const outcome = yield* Effect.raceAllFirst([
     job.wait,
     // A leader that cannot be signalled outlives its timeout. Stopping it here turns that into an error, not a hang.
     Effect.delay(job.stop({ reason: "timeout" }), stops ? timeout : Infinity),
     Effect.as(
-      Effect.sleep(stops && timeout <= patience ? Infinity : patience),
-      `It was still running after ${patience} ms.`,
+      Effect.sleep(stops && timeout <= longestWait ? Infinity : longestWait),
+      `It was still running after ${longestWait} ms.`,
     ),
     controls
       .untilMoved(job, true)
@@ -73,18 +74,18 @@ const handle = Effect.fnUntraced(function* (requested: Requested): Effect.fn.Ret
   ])
   if (typeof outcome === "string") {
     yield* job.detachOnSuccess
-    return yield* backgrounded(job, `${outcome} ${(yield* unseen(job)).body}`)
+    return yield* backgrounded(job, `${outcome} ${(yield* takeUnread(job)).body}`)
   }
   const { status, stopReason, error } = outcome
   if (status === "failed" || (status === "stopped" && stopReason !== "timeout" && stopReason !== "limit")) {
     return yield* new ToolError({ message: error?.message ?? "Command cancelled" })
   }
   const reply =
-    launch.relay === undefined ? completed(outcome, launch.timeout) : { text: "", notes: aftermathOf(outcome) }
+    launch.relay === undefined ? completed(outcome, launch.timeout) : { text: "", notes: describeLeftovers(outcome) }
   return { ...reply, job: yield* job.info }
 })
 
-export const shell: Tool<Requested> = define<Requested>({
+export const shell: Tool<CommandRequest> = {
   name: "shell",
   description:
     "Run a shell command, and return its output when it ends. It gets no input. " +
@@ -96,4 +97,4 @@ export const shell: Tool<Requested> = define<Requested>({
     background: field(Schema.Boolean, "Return at once, with a terminal's id"),
   }),
   handle,
-})
+}

@@ -2,12 +2,15 @@ import { Effect, type Scope } from "effect"
 import type { CommandOptions } from "../../model/options.ts"
 import type { Job } from "../../Job.ts"
 import type { StartError } from "../../model/errors.ts"
-import { type Launch, Session } from "../host.ts"
+import { AgentSession, type AllowedCommand } from "../host.ts"
 import { ToolContext } from "../ToolContext.ts"
 
-type Starting = Effect.fn.Return<Job, StartError, Session | ToolContext | Scope.Scope>
+type Starting = Effect.fn.Return<Job, StartError, AgentSession | ToolContext | Scope.Scope>
 
-const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, owner: string): CommandOptions => ({
+const optionsOf = (
+  { cwd, shell, env, inheritEnv, secrets, timeout }: AllowedCommand,
+  owner: string,
+): CommandOptions => ({
   cwd,
   shell,
   env,
@@ -19,8 +22,9 @@ const optionsOf = ({ cwd, shell, env, inheritEnv, secrets, timeout }: Launch, ow
 })
 
 /** Starts a command that ends with the call. */
-export const startForeground = Effect.fnUntraced(function* (launch: Launch): Starting {
-  const [{ shell }, { id }] = [yield* ToolContext, yield* Session]
+export const startForeground = Effect.fnUntraced(function* (launch: AllowedCommand): Starting {
+  const { shell } = yield* ToolContext
+  const { id } = yield* AgentSession
   const { relay } = launch
   const onOutput: CommandOptions["onOutput"] = relay && (({ data }) => Effect.sync(() => relay(data)))
   return yield* shell.start(launch.command, { ...optionsOf(launch, id), stdin: "", onOutput })
@@ -28,10 +32,11 @@ export const startForeground = Effect.fnUntraced(function* (launch: Launch): Sta
 
 /** Starts a terminal, which is the call's until the call succeeds, and then the session's. */
 export const startTerminal = Effect.fnUntraced(function* (
-  launch: Launch,
+  launch: AllowedCommand,
   extra: Pick<CommandOptions, "name" | "pty" | "stdin">,
 ): Starting {
-  const [{ terminals }, { id, key }] = [yield* ToolContext, yield* Session]
+  const { terminals } = yield* ToolContext
+  const { id, key } = yield* AgentSession
   const job = yield* terminals.start(launch.command, { ...optionsOf(launch, id), ...extra, key })
   yield* job.detachOnSuccess
   return job

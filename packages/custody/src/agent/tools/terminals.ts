@@ -1,10 +1,10 @@
 import { Effect, Schema } from "effect"
 import { Permission } from "../host.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { conditions, gather, lift, wait } from "./conditions.ts"
-import { glimpse, promiseOf, report } from "./report.ts"
+import { conditions, moveIntoWait, moveOutOfWait, wait } from "./conditions.ts"
+import { endingAdvice, report, reportFirstSecond } from "./report.ts"
 import { startTerminal } from "./start.ts"
-import { define, field, find, Id } from "./tool.ts"
+import { define, field, findTerminal, Id } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
 
 export const terminalStart = define({
@@ -19,12 +19,12 @@ export const terminalStart = define({
     pty: field(Schema.Boolean, "Run on a real terminal, for prompts, REPLs and full-screen programs"),
     wait,
   }),
-  mend: gather("text", "port", "url", "prompt", "quiet", "timeout", "background"),
+  normalizeInput: moveIntoWait("text", "port", "url", "prompt", "quiet", "timeout", "background"),
   handle: Effect.fnUntraced(function* ({ command, workdir, name, pty, wait }) {
     const launch = yield* (yield* Permission).command({ command, workdir, background: true })
     const job = yield* startTerminal(launch, { name, pty: pty === true && { cols: 120, rows: 40 } })
-    const advice = `${promiseOf(yield* ToolContext)} To wait for text, a port or a prompt, use terminal_wait.`
-    return yield* wait === undefined ? glimpse(job, advice) : waitAndReport(job, wait)
+    const advice = `${endingAdvice(yield* ToolContext)} To wait for text, a port or a prompt, use terminal_wait.`
+    return yield* wait === undefined ? reportFirstSecond(job, advice) : waitAndReport(job, wait)
   }),
 })
 
@@ -34,9 +34,9 @@ export const terminalWait = define({
   description:
     "Wait until a terminal ends or the first given condition holds, and return its new output. Use this, not sleep.",
   input: Schema.Struct({ id: Id, ...conditions }),
-  mend: lift,
+  normalizeInput: moveOutOfWait,
   handle: Effect.fnUntraced(function* ({ id, ...wanted }) {
-    const job = yield* find(id)
+    const job = yield* findTerminal(id)
     return yield* waitAndReport(job, wanted, (yield* job.info).cursor)
   }),
 })
@@ -46,7 +46,7 @@ export const terminalStop = define({
   description: "Stop a terminal and every process that it started, and return its new output.",
   input: Schema.Struct({ id: Id }),
   handle: Effect.fnUntraced(function* ({ id }) {
-    const job = yield* find(id)
+    const job = yield* findTerminal(id)
     yield* job.stop()
     return yield* report(job)
   }),

@@ -2,17 +2,16 @@
 import { Effect, identity, Schema, SchemaTransformation, type Scope } from "effect"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
-import { type Failure, type Permission, Progress, Session, type Waking } from "../host.ts"
-import { spellKey } from "../spelling.ts"
-import { ToolError } from "../ToolError.ts"
+import { AgentSession, type Permission, ToolError, type ToolFailure, ToolProgress } from "../host.ts"
+import { normalizeKey } from "../normalizeKey.ts"
 import { ToolContext } from "../ToolContext.ts"
 
 /** What a call tells the model. */
 export interface Reply {
   readonly text: string
-  /** Sentences that follow it. A host that can keep them apart from the text should. */
+  /** Sentences that follow the text. A host shows them as separate parts if it can. */
   readonly notes?: ReadonlyArray<string>
-  /** The job that it tells of. It is never a `Result`, whose `stdout` and `stderr` are not masked. */
+  /** The job that the reply is about. It is never a `Result`, whose `stdout` and `stderr` are not masked. */
   readonly job?: JobInfo
   /**
    * Whether output was left out. A tool that does not bound its own text omits this field, and the `Agent` then cuts
@@ -21,20 +20,21 @@ export interface Reply {
   readonly truncated?: boolean
 }
 
-/** The scope is the call's: it closes with success only if the call succeeds. */
-export type Needs = Session | Permission | Progress | Waking | ToolContext | Scope.Scope
+/** What a tool may use. The scope is the call's: it closes with success only if the call succeeds. */
+export type ToolServices = AgentSession | Permission | ToolProgress | ToolContext | Scope.Scope
 
 export interface Tool<Input> {
   readonly name: string
   readonly description: string
-  /** Whether it starts, types and stops nothing. */
+  /** True for a tool that neither starts a job, types into one nor stops one. */
   readonly onlyReads?: boolean
   readonly input: Schema.Decoder<Input>
-  /** Puts right a common slip in the input, before it is decoded. */
-  readonly mend?: (input: unknown) => unknown
-  readonly handle: (input: Input) => Effect.Effect<Reply, Failure, Needs>
+  /** Corrects a mistake that models often make, before the input is decoded. */
+  readonly normalizeInput?: (input: unknown) => unknown
+  readonly handle: (input: Input) => Effect.Effect<Reply, ToolFailure, ToolServices>
 }
 
+/** Infers the type of `input` for `handle`. */
 export const define = <Input>(tool: Tool<Input>): Tool<Input> => tool
 
 /** An optional field with a description for the model. */
@@ -50,23 +50,26 @@ export const Id = Schema.String.annotate({ description: "Id or name" })
 /** Each key is given one spelling before anything else sees it, so that what is checked is what is sent. */
 const Key = Schema.String.check(
   Schema.makeFilter(
-    (key) => spellKey(key) !== undefined || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
+    (key) => normalizeKey(key) !== undefined || "Expected a key such as Enter, Tab, Escape, Up, F1, q or Ctrl+C",
   ),
-).pipe(Schema.decode(SchemaTransformation.transform({ decode: (key) => spellKey(key) ?? key, encode: identity })))
+).pipe(Schema.decode(SchemaTransformation.transform({ decode: (key) => normalizeKey(key) ?? key, encode: identity })))
 
 export const keys = field(Schema.Array(Key), "Pressed after the text: Enter, Tab, Escape, Up, Ctrl+C, …")
 
 /** Whether the session may see and control a job: its own, or a subagent's. */
-export const isWithinReach = ({ owner }: JobInfo): Effect.Effect<boolean, never, Session> =>
-  Session.use(({ id, oversees }) =>
+export const canAccess = ({ owner }: JobInfo): Effect.Effect<boolean, never, AgentSession> =>
+  AgentSession.use(({ id, oversees }) =>
     owner === undefined || owner === id || oversees === undefined ? Effect.succeed(owner === id) : oversees(owner),
   )
 
 /** Finds a terminal by id or name. Another session's terminal gives the same error as one that does not exist. */
-export const find = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Job, ToolError, Session | ToolContext> {
-  const [{ terminals }, session] = [yield* ToolContext, yield* Session]
+export const findTerminal = Effect.fnUntraced(function* (
+  id: string,
+): Effect.fn.Return<Job, ToolError, AgentSession | ToolContext> {
+  const { terminals } = yield* ToolContext
+  const session = yield* AgentSession
   const named = terminals.snapshot().filter((info) => info.id === id || info.name === id)
-  const reached = yield* Effect.filter(named, isWithinReach)
+  const reached = yield* Effect.filter(named, canAccess)
   const owner = reached.some(({ owner }) => owner === session.id) ? session.id : (reached.at(-1)?.owner ?? session.id)
   return yield* Effect.mapError(
     terminals.get(id, { owner }),
@@ -74,10 +77,10 @@ export const find = Effect.fnUntraced(function* (id: string): Effect.fn.Return<J
   )
 })
 
-/** Shows the end of the job's output to the person, a few times a second, until the call ends. */
-export const showProgress = (job: Job): Effect.Effect<unknown, never, Progress | Scope.Scope> =>
+/** Shows the end of the job's output to the user, a few times a second, until the call ends. */
+export const showProgress = (job: Job): Effect.Effect<unknown, never, ToolProgress | Scope.Scope> =>
   Effect.gen(function* () {
-    const show = yield* Progress
+    const show = yield* ToolProgress
     for (let shown = 0; ; yield* Effect.sleep("200 millis")) {
       const { cursor } = yield* job.info
       if (cursor === shown) continue

@@ -1,19 +1,19 @@
-// Waiting on a terminal: in the call, or in the background to wake the session.
+// Waits on a terminal, either during the call or in the background. A background wait wakes the session.
 import { Effect, FiberMap } from "effect"
 import type { Job } from "../../Job.ts"
-import type { Waited } from "../../model/waiting.ts"
-import { type Failure, Session, Waking } from "../host.ts"
-import type { ReadPosition } from "../ReadPositions.ts"
-import { labelOf, lastOutput, wordOn } from "../wording.ts"
+import { portOfUrl, type Waited } from "../../model/waiting.ts"
+import { AgentSession, type ToolFailure } from "../host.ts"
+import type { ReadPosition } from "../TerminalStates.ts"
+import { labelOf, lastOutput, messageAbout } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { type Conditions, defaultTimeout } from "./conditions.ts"
 import { report } from "./report.ts"
-import { type Needs, type Reply, showProgress } from "./tool.ts"
+import { type Reply, showProgress, type ToolServices } from "./tool.ts"
 
 const notItsPort =
   "The URL was not requested, since this terminal does not listen on its port. For another's port, such as a container's, run curl. "
 
-const remarkOn = (
+const describeOutcome = (
   { reason, match, port, hint, info }: Waited,
   { text, url, timeout = defaultTimeout }: Conditions,
 ): string => {
@@ -46,14 +46,13 @@ const remarkOn = (
  * The host sends a URL's requests itself, outside any sandbox and without permission, so it sends none until the
  * terminal listens on that URL's port. After a timeout, `port` is set if the terminal did.
  */
-const waitFor = (job: Job, wanted: Conditions, cursor: number): Effect.Effect<Waited, Failure> => {
+const waitFor = (job: Job, wanted: Conditions, cursor: number): Effect.Effect<Waited, ToolFailure> => {
   const { text, port, url, prompt, quiet, timeout } = wanted
   const others = job.waitFor({ text, port: port === 0 ? "any" : port, prompt, quiet, timeout, cursor })
   if (url === undefined) return others
-  const address = new URL(url)
   let own: Pick<Waited, "port"> = {}
   const answered = Effect.gen(function* () {
-    const { port } = yield* job.waitFor({ port: Number(address.port || (address.protocol === "https:" ? 443 : 80)) })
+    const { port } = yield* job.waitFor({ port: portOfUrl(new URL(url)) })
     if (port === undefined) return yield* Effect.never
     own = { port }
     const waited = yield* job.waitFor({ url, cursor })
@@ -70,21 +69,23 @@ const waitFor = (job: Job, wanted: Conditions, cursor: number): Effect.Effect<Wa
  * Waits in the background, and wakes the session with the outcome. It has no timeout unless one is given. If the
  * terminal ends first it says nothing, since the ending has a notice of its own.
  */
-const watch = Effect.fnUntraced(
+const waitInBackground = Effect.fnUntraced(
   function* (job: Job, wanted: Conditions, cursor: number, position: ReadPosition) {
-    const [wake, { id: session }] = [yield* Waking, yield* Session]
+    const { wake } = yield* ToolContext
+    const { id: session } = yield* AgentSession
     const tell = Effect.fnUntraced(function* (remark: string) {
-      const [info, { text: tail }] = [yield* job.info, yield* job.tail(20)]
+      const info = yield* job.info
+      const { text: tail } = yield* job.tail(20)
       const description = `Terminal ${labelOf(info)}: ${remark}`
-      const text = wordOn(info, description, { [lastOutput]: tail.slice(-2000).toWellFormed() })
+      const text = messageAbout(info, description, { [lastOutput]: tail.slice(-2000).toWellFormed() })
       yield* wake({ session, text, description, resume: true })
     })
     yield* Effect.matchEffect(waitFor(job, wanted, cursor), {
       onFailure: ({ message }) => tell(`The wait failed. ${message}`),
       onSuccess: (waited) => {
-        position.sought = Math.max(position.sought, waited.matchCursor ?? 0)
+        position.searchFrom = Math.max(position.searchFrom, waited.matchCursor ?? 0)
         return waited.info.status === "running"
-          ? tell(remarkOn(waited, { ...wanted, ...(waited.match !== undefined && { text: [waited.match] }) }))
+          ? tell(describeOutcome(waited, { ...wanted, ...(waited.match !== undefined && { text: [waited.match] }) }))
           : Effect.void
       },
     })
@@ -92,43 +93,44 @@ const watch = Effect.fnUntraced(
   Effect.ignore({ log: "Warn" }),
 )
 
-/** Waits for the first condition, and reports. Text that the terminal had before `since` is said to be old. */
+/** Waits for the first condition, and reports. If the text came before the cursor `since`, the reply says so. */
 export const waitAndReport = Effect.fnUntraced(function* (
   job: Job,
   wanted: Conditions & { readonly from?: "now" },
   since: number = 0,
-): Effect.fn.Return<Reply, Failure, Needs> {
-  const [{ positions, controls, watches, settings }, session] = [yield* ToolContext, yield* Session]
-  const position = positions.visit(yield* job.info, session.id)
-  const cursor = wanted.from === "now" ? since : position.sought
+): Effect.fn.Return<Reply, ToolFailure, ToolServices> {
+  const { states, controls, backgroundWaits, settings } = yield* ToolContext
+  const session = yield* AgentSession
+  const position = states.positionOf(yield* job.info, session.id)
+  const cursor = wanted.from === "now" ? since : position.searchFrom
   const timeout =
     wanted.background === true ? 0 : Math.min(wanted.timeout ?? defaultTimeout, settings.longestCall ?? Infinity)
   const key = `${session.id} ${job.id}`
-  const replacing = Effect.map(FiberMap.has(watches, key), (has) =>
+  const replacing = Effect.map(FiberMap.has(backgroundWaits, key), (has) =>
     has ? " This replaces your earlier wait in the background." : "",
   )
   let replaced = wanted.background === true ? yield* replacing : ""
-  if (wanted.background === true) yield* FiberMap.remove(watches, key)
+  if (wanted.background === true) yield* FiberMap.remove(backgroundWaits, key)
   yield* showProgress(job)
   const waited = yield* Effect.raceFirst(
     waitFor(job, { ...wanted, timeout }, cursor),
     Effect.as(controls.untilMoved(job, false), undefined),
   )
   if (waited === undefined || (wanted.background === true && waited.reason === "timeout")) {
-    // If the person moved the wait, its timeout is dropped. That only bounded the call, and would now wake the session
+    // If the user moved the wait, its timeout is dropped. That only bounded the call, and would now wake the session
     // for nothing.
     const { timeout: _, ...untimed } = wanted
-    const watching = watch(job, waited === undefined ? untimed : wanted, cursor, position)
+    const watching = waitInBackground(job, waited === undefined ? untimed : wanted, cursor, position)
     replaced ||= yield* replacing
-    yield* FiberMap.run(watches, key, watching)
+    yield* FiberMap.run(backgroundWaits, key, watching)
     const who = waited === undefined ? "The user moved this wait to" : "The wait goes on in"
     const how = settings.wakes ? "you will be notified once" : "a later result will note a match. Nothing wakes you"
     return yield* report(job, `${who} the background, and ${how}.${replaced}`)
   }
   const isOld = waited.matchCursor !== undefined && waited.matchCursor <= since
   const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""
-  const reply = yield* report(job, remarkOn(waited, { ...wanted, timeout }) + age + replaced)
+  const reply = yield* report(job, describeOutcome(waited, { ...wanted, timeout }) + age + replaced)
   // What followed a match may be the very text that the next wait is for.
-  position.sought = waited.matchCursor ?? position.shown
+  position.searchFrom = waited.matchCursor ?? position.shown
   return reply
 }, Effect.scoped)

@@ -1,19 +1,19 @@
 import { readlinkSync, realpathSync } from "node:fs"
-import { Effect, Result, Schema } from "effect"
+import { Effect, Schema } from "effect"
+import { attempt } from "../../model/attempt.ts"
 import type { ControlError } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
-import { type Failure, Permission, Session } from "../host.ts"
-import { ToolError } from "../ToolError.ts"
-import { type Keystrokes, onTerminal, read, show } from "../typing.ts"
-import { brief } from "../wording.ts"
+import { AgentSession, Permission, ToolError, type ToolFailure } from "../host.ts"
+import { asTerminalInput, describeKeystrokes, type Keystrokes, linesTyped } from "../typing.ts"
+import { brief } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { gather, wait } from "./conditions.ts"
-import { glimpse, report } from "./report.ts"
-import { define, field, find, Id, keys, type Needs, type Reply } from "./tool.ts"
+import { moveIntoWait, wait } from "./conditions.ts"
+import { report, reportFirstSecond } from "./report.ts"
+import { define, field, findTerminal, Id, keys, type Reply, type ToolServices } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
 
-/** What the keys that mean something without a terminal do on pipes. */
+/** The only keys that work on a job without a PTY, and what each does there. */
 const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>([
   ["Enter", (job) => job.write("\n")],
   ["Ctrl+C", (job) => job.signal("SIGINT")],
@@ -22,32 +22,32 @@ const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>
 
 const send = (job: Job, pty: boolean, { text = "", keys = [] }: Keystrokes): Effect.Effect<void, ControlError> =>
   pty
-    ? job.press(Array.from(onTerminal(text)), keys)
+    ? job.press(Array.from(asTerminalInput(text)), keys)
     : Effect.andThen(
         text === "" ? Effect.void : job.write(text),
         Effect.forEach(keys, (key) => onPipes.get(key)?.(job) ?? Effect.void, { discard: true }),
       )
 
-/** Where a typed command would run: the leader may have changed directory. Only Linux tells. */
+/** Where a typed command would run: the leader may have changed directory, which only Linux reveals. */
 const directoryOf = ({ pid, cwd }: JobInfo): string | undefined =>
-  Result.getOrUndefined(
-    Result.try(() => realpathSync(process.platform === "linux" ? readlinkSync(`/proc/${pid}/cwd`) : cwd)),
-  )
+  attempt(() => realpathSync(process.platform === "linux" ? readlinkSync(`/proc/${pid}/cwd`) : cwd))
 
 const refuse = (message: string): ToolError => new ToolError({ message: `Nothing was sent. ${message}` })
 
-const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Effect.fn.Return<void, Failure, Needs> {
-  const [{ positions, keyboards, controls }, permission, info] = [
-    yield* ToolContext,
-    yield* Permission,
-    yield* job.info,
-  ]
-  const [keyboard, position] = [keyboards.of(info), positions.visit(info, (yield* Session).id)]
+const type = Effect.fnUntraced(function* (
+  job: Job,
+  keystrokes: Keystrokes,
+): Effect.fn.Return<void, ToolFailure, ToolServices> {
+  const { states, controls } = yield* ToolContext
+  const permission = yield* Permission
+  const info = yield* job.info
+  const terminal = states.of(info)
+  const position = states.positionOf(info, (yield* AgentSession).id)
   yield* Effect.gen(function* () {
-    const before = keyboard.typed
-    const { lines, certain, after } = read(before, keystrokes, info.pty)
+    const before = terminal.typed
+    const { lines, certain, after } = linesTyped(before, keystrokes, info.pty)
     const { understood, trusted } = yield* permission.input({
-      shown: show(before, keystrokes),
+      shown: describeKeystrokes(before, keystrokes),
       lines,
       certain,
       cwd: directoryOf(info),
@@ -56,24 +56,28 @@ const type = Effect.fnUntraced(function* (job: Job, keystrokes: Keystrokes): Eff
       trusted: position.trusted,
     })
     position.trusted = trusted
-    if (keyboard.typed !== before) return yield* refuse("The user typed there meanwhile. Read it, and try again.")
-    // The person would otherwise answer some other prompt than the one that they were shown.
+    if (terminal.typed !== before) return yield* refuse("The user typed there meanwhile. Read it, and try again.")
+    // The user would otherwise answer some other prompt than the one that they were shown.
     yield* controls.withdraw(info.id)
     // If the write is cut short, any part of it may have arrived.
-    const unsure = (keyboard.typed = { ...before, certain: false })
-    position.sought = (yield* job.info).cursor
+    const unsure = (terminal.typed = { ...before, certain: false })
+    position.searchFrom = (yield* job.info).cursor
     yield* Effect.timeoutOrElse(send(job, info.pty, keystrokes), {
       duration: "10 seconds",
       orElse: () => new ToolError({ message: `${info.id} is not reading its input. Part of it may have arrived.` }),
     })
-    keyboard.typed = { line: after.line, certain: after.certain && understood && keyboard.typed === unsure }
-  }).pipe(keyboard.lock.withPermits(1))
+    terminal.typed = { line: after.line, certain: after.certain && understood && terminal.typed === unsure }
+  }).pipe(terminal.inputLock.withPermits(1))
 })
 
-const handOver = Effect.fnUntraced(function* (job: Job, message: string): Effect.fn.Return<Reply, Failure, Needs> {
-  const [{ keyboards, controls, settings }, { id: session }] = [yield* ToolContext, yield* Session]
+const askUser = Effect.fnUntraced(function* (
+  job: Job,
+  message: string,
+): Effect.fn.Return<Reply, ToolFailure, ToolServices> {
+  const { states, controls, settings } = yield* ToolContext
+  const { id: session } = yield* AgentSession
   if (!settings.asks) return yield* refuse("The user has no way to type into a terminal here.")
-  if (keyboards.of(yield* job.info).typed.line !== "") {
+  if (states.of(yield* job.info).typed.line !== "") {
     return yield* refuse("The user's answer would join the line that you left unfinished. End that line first.")
   }
   yield* controls.ask({ job, session, message: brief(message) })
@@ -93,18 +97,18 @@ export const terminalWrite = define({
     ask: field(Schema.String, "Instead, have the user answer the prompt, unseen by you (passwords): say what you need"),
     wait,
   }),
-  mend: gather("port", "url", "prompt", "quiet", "timeout", "background"),
+  normalizeInput: moveIntoWait("port", "url", "prompt", "quiet", "timeout", "background"),
   handle: Effect.fnUntraced(function* ({ id, text = "", keys = [], ask = "", wait }) {
-    const job = yield* find(id)
+    const job = yield* findTerminal(id)
     const info = yield* job.info
     const types = text !== "" || keys.length > 0
     if (types === (ask !== "")) return yield* refuse(types ? "Give ask by itself." : "Give text or keys.")
     if (info.status !== "running") return yield* refuse(`${info.id} has ended. terminal_read has its output.`)
-    if (!types) return yield* handOver(job, ask)
+    if (!types) return yield* askUser(job, ask)
     if (!info.pty && !keys.every((key) => onPipes.has(key))) {
       return yield* refuse("Without pty: true, the only keys are Enter, Ctrl+C and Ctrl+D.")
     }
     yield* type(job, { text, keys })
-    return yield* wait === undefined ? glimpse(job, "") : waitAndReport(job, wait)
+    return yield* wait === undefined ? reportFirstSecond(job, "") : waitAndReport(job, wait)
   }),
 })

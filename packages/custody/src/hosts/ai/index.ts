@@ -5,13 +5,12 @@ import { Tool, Toolkit } from "effect/ai"
 import type { Jobs } from "../../Jobs.ts"
 import type { Shell } from "../../Shell.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
-import { Permission, Progress, Session } from "../../agent/host.ts"
-import { type Tool as AgentTool } from "../../agent/tools/tool.ts"
-import { ToolError } from "../../agent/ToolError.ts"
+import { AgentSession, Permission, ToolError, ToolProgress } from "../../agent/host.ts"
+import type { Tool as AgentTool } from "../../agent/tools/tool.ts"
 import { allTools } from "../../agent/tools/all.ts"
-import { callAsText, launchIn } from "../../agent/plain.ts"
-import { jsonSchemaOf } from "../../agent/input.ts"
-import { makeAgent } from "../../agent/Agent.ts"
+import { launchIn } from "../../agent/launch.ts"
+import { parametersOf } from "../../agent/input.ts"
+import { callAsText, makeAgent } from "../../agent/Agent.ts"
 
 /** What the model wants to do. */
 export type Approval =
@@ -54,7 +53,7 @@ type Tools = {
 const toolOf = (tool: AgentTool<unknown>): Tool.Any =>
   Tool.dynamic(tool.name, {
     description: tool.description,
-    parameters: jsonSchemaOf(tool, { asks: false }),
+    parameters: parametersOf(tool, { asks: false }),
     success: Schema.String,
     failure: Schema.String,
     failureMode: "return",
@@ -90,8 +89,8 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
     input: ({ shown: text, program }) =>
       approved({ _tag: "Input", text, program }, { understood: true, trusted: false }),
   }).pipe(
-    Context.add(Session, { id: owner }),
-    Context.add(Progress, () => Effect.void),
+    Context.add(AgentSession, { id: owner }),
+    Context.add(ToolProgress, () => Effect.void),
   )
   const handlers = allTools.map((tool) => [
     tool.name,

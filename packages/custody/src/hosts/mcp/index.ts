@@ -1,18 +1,15 @@
 // The agent's tools as an MCP server on stdio. The one client is the one session.
-import { Context, Effect, Layer, type Scope } from "effect"
+import { Context, Effect, Layer, type Scope, type Stdio } from "effect"
 import { McpProtocol, McpSchema, McpServer } from "effect/ai"
 import type { Jobs } from "../../Jobs.ts"
 import type { Shell } from "../../Shell.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
-import type { Stdio } from "effect/Stdio"
 import { Hosted } from "../../agent/hosting.ts"
-import { Permission, Progress, Session } from "../../agent/host.ts"
+import { AgentSession, Permission, ToolProgress } from "../../agent/host.ts"
 import { allTools } from "../../agent/tools/all.ts"
-import { callAsText, launchIn } from "../../agent/plain.ts"
-import { jsonSchemaOf } from "../../agent/input.ts"
-import { makeAgent } from "../../agent/Agent.ts"
-
-export { hostedLayer, longestKeepMs } from "../../agent/hosting.ts"
+import { launchIn } from "../../agent/launch.ts"
+import { parametersOf } from "../../agent/input.ts"
+import { callAsText, makeAgent } from "../../agent/Agent.ts"
 
 export interface McpOptions {
   readonly version: string
@@ -28,7 +25,7 @@ const instructionsOf = (keepForMs: number): string =>
     : "Runs commands and terminals. Terminals outlive a restart of this server, so terminal_list may have some already. ") +
   "Nothing can wake you: to hear of a terminal's ending, call terminal_wait. Otherwise it is noted in your next result."
 
-type Needs = Jobs | Shell | TerminalManager | Hosted
+type ServerServices = Jobs | Shell | TerminalManager | Hosted
 
 const protocols = [
   McpProtocol.v2026_07_28,
@@ -42,7 +39,7 @@ const protocols = [
 const progressOf = (
   server: McpServer.McpServer["Service"],
   { requestMetadata }: McpSchema.McpRequestContext["Service"],
-): Progress["Service"] => {
+): ToolProgress["Service"] => {
   const progressToken = requestMetadata?.progressToken
   if (typeof progressToken !== "string" && typeof progressToken !== "number") return () => Effect.void
   let progress = 0
@@ -58,7 +55,7 @@ const register = Effect.fnUntraced(function* ({
   directory,
   outputBytes,
   longestCall,
-}: McpOptions): Effect.fn.Return<void, never, McpServer.McpServer | Needs | Scope.Scope> {
+}: McpOptions): Effect.fn.Return<void, never, McpServer.McpServer | ServerServices | Scope.Scope> {
   const server = yield* McpServer.McpServer
   const { keepForMs, show } = yield* Hosted
   const settings = { outputBytes, longestCall, keepForMs, onTimeout: "stop", asks: false } as const
@@ -67,13 +64,13 @@ const register = Effect.fnUntraced(function* ({
   const services = Context.make(Permission, {
     command: (requested) => Effect.sync(() => launchIn(directory, requested)),
     input: () => Effect.succeed({ understood: true, trusted: true }),
-  }).pipe(Context.add(Session, { id: "mcp" }))
+  }).pipe(Context.add(AgentSession, { id: "mcp" }))
   const result = (isError: boolean) => (text: string) =>
     new McpSchema.CallToolResult({ isError, content: [{ type: "text", text }] })
 
   for (const tool of allTools) {
     const { name, description, onlyReads = false } = tool
-    const inputSchema = jsonSchemaOf(tool, settings) as McpSchema.Tool["inputSchema"]
+    const inputSchema = parametersOf(tool, settings) as McpSchema.Tool["inputSchema"]
     const annotations = {
       readOnlyHint: onlyReads,
       destructiveHint: !onlyReads,
@@ -86,7 +83,7 @@ const register = Effect.fnUntraced(function* ({
       handle: (input: unknown) =>
         McpSchema.McpRequestContext.use((request) =>
           Effect.andThen(show, callAsText(agent, tool, input)).pipe(
-            Effect.provide(Context.add(services, Progress, progressOf(server, request))),
+            Effect.provide(Context.add(services, ToolProgress, progressOf(server, request))),
             Effect.match({ onSuccess: result(false), onFailure: result(true) }),
           ),
         ),
@@ -95,7 +92,7 @@ const register = Effect.fnUntraced(function* ({
 })
 
 /** Serves until the client closes stdin, which interrupts it and every call. */
-export const serveMcp = (options: McpOptions): Effect.Effect<never, never, Stdio | Needs> =>
+export const serveMcp = (options: McpOptions): Effect.Effect<never, never, Stdio.Stdio | ServerServices> =>
   Hosted.use(({ keepForMs }) =>
     McpServer.layerStdio({
       name: "effect-custody",

@@ -2,13 +2,13 @@
 // out because `@opencode/plugin` would bring a second Effect and the host's whole client to every user of the package.
 import type { Effect, Schema, Scope, Stream } from "effect"
 
-/** Whatever the host fails with. The plugin passes it on, and the host words it for the model. */
-export interface HostError {
+/** Whatever the host fails with. The plugin passes it on, and the host formats it for the model. */
+export interface OpenCodeError {
   readonly message: string
 }
 
 /** One call of a tool. */
-export interface Call {
+export interface OpenCodeCall {
   readonly sessionID: string
   readonly agent: string
   readonly messageID: string
@@ -16,16 +16,16 @@ export interface Call {
   readonly progress: (metadata: Readonly<Record<string, unknown>>) => Effect.Effect<void>
 }
 
-export interface ToolResult {
+export interface OpenCodeResult {
   readonly content: string | ReadonlyArray<{ readonly type: "text"; readonly text: string }>
   readonly output?: unknown
   /** With `truncated` set, the host does not cut the content. */
   readonly metadata?: Readonly<Record<string, unknown>>
 }
 
-export type Execute<Input> = (input: Input, call: Call) => Effect.Effect<ToolResult, HostError>
+export type Execute<Input> = (input: Input, call: OpenCodeCall) => Effect.Effect<OpenCodeResult, OpenCodeError>
 
-export interface Tool<Input> {
+export interface OpenCodeTool<Input> {
   readonly name: string
   readonly description: string
   /** A Standard Schema. */
@@ -47,13 +47,15 @@ export interface ShellInput {
 }
 
 export interface ToolEditor {
-  readonly add: <Input>(tool: Tool<Input> & { readonly options: { codemode: boolean; permission: string } }) => void
-  readonly get: (name: "shell") => Tool<ShellInput> | undefined
+  readonly add: <Input>(
+    tool: OpenCodeTool<Input> & { readonly options: { codemode: boolean; permission: string } },
+  ) => void
+  readonly get: (name: "shell") => OpenCodeTool<ShellInput> | undefined
   readonly update: (name: "shell", update: (tool: { input: unknown; execute: Execute<ShellInput> }) => void) => void
 }
 
 /** What the host is about to spawn. Hooks edit it in place, and so does the permission check. */
-export interface Invocation {
+export interface ShellInvocation {
   command: string
   cwd: string
   /** In milliseconds; 0 is none. */
@@ -62,7 +64,7 @@ export interface Invocation {
   env: Record<string, string | undefined>
 }
 
-export interface Rule {
+export interface PermissionRule {
   readonly action: string
   readonly resource: string
   readonly effect: "allow" | "ask" | "deny"
@@ -80,7 +82,7 @@ interface Question {
   readonly source?: { readonly type: "tool"; readonly messageID: string; readonly id: string }
 }
 
-interface Events {
+interface OpenCodeEvents {
   readonly "session.deleted": { readonly sessionID: string }
   readonly "permission.replied": { readonly requestID: string; readonly reply: "once" | "always" | "reject" }
 }
@@ -91,28 +93,28 @@ type Hook<Name, Event> = (
   callback: (event: Event) => Effect.Effect<void>,
 ) => Effect.Effect<unknown, never, Scope.Scope>
 
-export interface Host {
+export interface OpenCode {
   readonly options: unknown
   readonly location: { readonly directory: string; readonly workspaceID?: string | undefined }
   readonly tool: {
     readonly transform: (edit: (tools: ToolEditor) => void) => Effect.Effect<unknown, never, Scope.Scope>
   }
-  readonly shell: { readonly hook: Hook<"create.before", Invocation> }
+  readonly shell: { readonly hook: Hook<"create.before", ShellInvocation> }
   readonly permission: {
-    readonly assert: (question: Question) => Effect.Effect<void, HostError>
-    readonly hook: Hook<"evaluate", Question & { effect: Rule["effect"]; message?: string }>
+    readonly assert: (question: Question) => Effect.Effect<void, OpenCodeError>
+    readonly hook: Hook<"evaluate", Question & { effect: PermissionRule["effect"]; message?: string }>
   }
   readonly agent: {
     readonly get: (input: {
       readonly agentID: string
-    }) => Effect.Effect<{ readonly data: { readonly permissions: ReadonlyArray<Rule> } }, HostError>
+    }) => Effect.Effect<{ readonly data: { readonly permissions: ReadonlyArray<PermissionRule> } }, OpenCodeError>
   }
   readonly session: {
     readonly get: (input: {
       readonly sessionID: string
     }) => Effect.Effect<
-      { readonly parentID?: string | undefined; readonly permissions?: ReadonlyArray<Rule> | undefined },
-      HostError
+      { readonly parentID?: string | undefined; readonly permissions?: ReadonlyArray<PermissionRule> | undefined },
+      OpenCodeError
     >
     /** Adds a message to a session, and wakes it unless `resume` is false. */
     readonly synthetic: (input: {
@@ -120,18 +122,18 @@ export interface Host {
       readonly text: string
       readonly description: string
       readonly resume: boolean
-    }) => Effect.Effect<unknown, HostError>
+    }) => Effect.Effect<unknown, OpenCodeError>
   }
   readonly event: {
-    readonly subscribe: <Type extends keyof Events>(input: {
+    readonly subscribe: <Type extends keyof OpenCodeEvents>(input: {
       readonly types: readonly [Type]
-    }) => Stream.Stream<{ readonly data: Events[Type] }, HostError>
+    }) => Stream.Stream<{ readonly data: OpenCodeEvents[Type] }, OpenCodeError>
   }
   readonly rpc: {
     readonly register: <Definition extends RpcDefinition>(
       definition: Definition,
       handlers: RpcHandlers<Definition>,
-    ) => Effect.Effect<{ readonly events: { readonly emit: RpcEmit<Definition> } }, HostError, Scope.Scope>
+    ) => Effect.Effect<{ readonly events: { readonly emit: RpcEmit<Definition> } }, OpenCodeError, Scope.Scope>
   }
 }
 
@@ -142,23 +144,23 @@ interface RpcDefinition {
 
 /** Makes one of the errors that a method declares. */
 export interface RpcCall {
-  readonly error: (type: string, message: string, data: object) => HostError
+  readonly error: (type: string, message: string, data: object) => OpenCodeError
 }
 
 type RpcHandlers<D extends RpcDefinition> = {
   readonly [Name in keyof D["methods"]]: (
     input: D["methods"][Name]["input"]["Type"],
     call: RpcCall,
-  ) => Effect.Effect<D["methods"][Name]["output"]["Type"], HostError>
+  ) => Effect.Effect<D["methods"][Name]["output"]["Type"], OpenCodeError>
 }
 
 type RpcEmit<D extends RpcDefinition> = <Name extends keyof D["events"]>(
   name: Name,
   data: D["events"][Name]["schema"]["Type"],
-) => Effect.Effect<void, HostError>
+) => Effect.Effect<void, OpenCodeError>
 
 /** What the host loads. */
 export interface Plugin {
   readonly id: string
-  readonly effect: (host: Host) => Effect.Effect<void, never, Scope.Scope>
+  readonly effect: (host: OpenCode) => Effect.Effect<void, never, Scope.Scope>
 }

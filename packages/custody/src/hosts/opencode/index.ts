@@ -6,14 +6,14 @@ import { releaseSharedDaemons } from "../../model/sharedDaemons.ts"
 import { TerminalManager } from "../../TerminalManager.ts"
 import { Hosted, hostedLayer } from "../../agent/hosting.ts"
 import { makeAgent } from "../../agent/Agent.ts"
-import { Waking } from "../../agent/host.ts"
-import type { Host, Plugin } from "./host.ts"
-import { decodeOptions, type Options } from "./options.ts"
+import type { WakeSession } from "../../agent/host.ts"
+import type { OpenCode, Plugin } from "./host.ts"
+import { decodeOptions, type PluginOptions } from "./options.ts"
 import { serveRpc } from "./serveRpc.ts"
 import { endDeleted, followDeletions } from "./sessions.ts"
 import { registerTools } from "./tools.ts"
 
-const layerOptions = (options: Options, directory: string): LayerOptions => ({
+const layerOptions = (options: PluginOptions, directory: string): LayerOptions => ({
   engine: options.engine,
   grace: options.graceMs,
   maxMemory: options.maxMemory,
@@ -24,28 +24,25 @@ const layerOptions = (options: Options, directory: string): LayerOptions => ({
   limits: { textBytes: options.outputBytes, streamBytes: 256, terminals: options.maxTerminals },
 })
 
-const load = Effect.fnUntraced(function* (host: Host) {
+const load = Effect.fnUntraced(function* (host: OpenCode) {
   const options = yield* decodeOptions(host.options)
   // A workspace's commands run elsewhere, perhaps for safety, and these would run here.
   if (host.location.workspaceID !== undefined) return
 
   const { directory } = host.location
-  // Each terminal belongs to a session, and only that session reaches it, in whichever process it goes on.
+  // The claim names only the directory, since each terminal is reached only by the session that owns it.
   const hosting = { ...options, name: "opencode", claim: [directory], hint: String(process.pid) }
   const services = yield* Layer.build(hostedLayer(layerOptions(options, directory), hosting))
   const { keepForMs, show } = Context.get(services, Hosted)
   yield* show
-  // Unloading undoes these from the last to the first, and then closes the services, which stops every job that is not kept.
-  const agent = yield* makeAgent({ ...options, keepForMs, asks: true }).pipe(
-    Effect.provideService(Waking, ({ session, ...message }) =>
-      host.session.synthetic({ sessionID: session, ...message }),
-    ),
-    Effect.provide(services),
-  )
+  const wake: WakeSession = ({ session, ...message }) => host.session.synthetic({ sessionID: session, ...message })
+  // Unloading undoes these from the last to the first, and then closes the services, which stops every job that is not
+  // kept.
+  const agent = yield* Effect.provide(makeAgent({ ...options, keepForMs, asks: true }, wake), services)
   yield* Effect.forkScoped(followDeletions(host, agent), { startImmediately: true })
   const terminals = Context.get(services, TerminalManager)
   yield* Effect.forkScoped(endDeleted(host, agent, new Set(terminals.snapshot().flatMap(({ owner }) => owner ?? []))))
-  yield* serveRpc({ host, terminals, controls: agent.controls })
+  yield* serveRpc(host, { terminals, controls: agent.controls })
   yield* registerTools(host, options, agent)
 })
 

@@ -1,8 +1,8 @@
-// From what the host approved to what the tools run.
+// Turns a command that OpenCode has approved into one that the tools can start.
 import { basename } from "node:path"
-import { environmentOf } from "../../agent/environment.ts"
-import type { Launch } from "../../agent/host.ts"
-import type { Approved } from "./permission/rehearse.ts"
+import { environmentOf } from "../../agent/launch.ts"
+import type { AllowedCommand } from "../../agent/host.ts"
+import type { ApprovedInvocation } from "./permission/dryRun.ts"
 
 /** With either of these, a command could answer its own permission questions through the host's API. */
 const passwords = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
@@ -15,14 +15,14 @@ const flagsOf = (shell: string): ReadonlyArray<string> => {
 }
 
 export const launchOf = (
-  { command, cwd, shell, env, timeout }: Approved,
+  { command, cwd, shell, env, timeout }: ApprovedInvocation,
   secretEnv: ReadonlyArray<string>,
-): Launch => ({
+): AllowedCommand => ({
   command,
   cwd,
   timeout,
   shell: [shell, ...flagsOf(shell)],
   ...environmentOf(Object.entries(env).filter(([name]) => !passwords.includes(name))),
-  // A session can have an environment of its own, so both are looked at.
+  // A session can have an environment of its own, so the values in both it and the host's are masked.
   secrets: [...passwords, ...secretEnv].flatMap((name) => [env[name] ?? "", process.env[name] ?? ""]).filter(Boolean),
 })

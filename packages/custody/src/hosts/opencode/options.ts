@@ -5,7 +5,7 @@ import { longestKeepMs } from "../../agent/hosting.ts"
 const orElse = <S extends Schema.Top>(schema: S, value: S["Encoded"]): Schema.withDecodingDefaultKey<S> =>
   Schema.withDecodingDefaultKey<S>(Effect.succeed(value))(schema)
 
-const Options = Schema.Struct({
+const PluginOptions = Schema.Struct({
   engine: orElse(Schema.Literals(["auto", "node", "supervisor"]), "auto"),
   leftovers: orElse(Schema.Literals(["adopt", "stop"]), "adopt"),
   releaseSharedDaemons: orElse(Schema.Boolean, false),
@@ -24,8 +24,8 @@ const Options = Schema.Struct({
 })
 
 /** The plugin's `options` in `opencode.json`, with the defaults filled in. */
-export type Options = typeof Options.Type
+export type PluginOptions = typeof PluginOptions.Type
 
 /** A misspelt option is an error: ignoring `typing` would leave the user with less protection than was asked for. */
-export const decodeOptions = (given: unknown): Effect.Effect<Options, Schema.SchemaError> =>
-  Schema.decodeUnknownEffect(Options)(given ?? {}, { onExcessProperty: "error", errors: "all" })
+export const decodeOptions = (given: unknown): Effect.Effect<PluginOptions, Schema.SchemaError> =>
+  Schema.decodeUnknownEffect(PluginOptions)(given ?? {}, { onExcessProperty: "error", errors: "all" })

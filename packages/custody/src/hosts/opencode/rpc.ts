@@ -19,14 +19,14 @@ const ports = optional(Schema.Array(Schema.Int))
 
 const size = { cols: Schema.Int, rows: Schema.Int }
 
-/** A method that acts for the person names the session too, so that a terminal's name cannot lead to another's. */
+/** A method that acts for the user names the session too, so that a terminal's name cannot lead to another's. */
 const owned = { id: Schema.String, owner: Schema.String }
 
 const nothing = Schema.Struct({})
 
 /**
  * The terminals of one project directory, for `ctx.rpc`. No method starts a command. `type`, `answer`, `resize` and
- * `background` act as the person, so no permission rule applies to them: never call them with what a model chose.
+ * `background` act as the user, so no permission rule applies to them: never call them with what a model chose.
  *
  * @example
  * ```ts
@@ -78,7 +78,7 @@ export const CustodyRpc = {
         jobs: Schema.Array(
           Schema.Struct({ ...JobInfo.fields, ports, memory: optional(Schema.Finite), foreground: Schema.Boolean }),
         ),
-        /** The open requests of every session, since the person should hear of one that is out of sight. */
+        /** The open requests of every session, since the user should hear of one that is out of sight. */
         requests: Schema.Array(Schema.Struct({ info: JobInfo, message: Schema.String })),
       }),
     },

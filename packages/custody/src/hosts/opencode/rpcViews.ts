@@ -1,19 +1,51 @@
-// What the RPC shows to a client that draws terminals.
+// Finds jobs for the RPC, and makes the views of them that a client draws.
 import { Effect, Option, Stream } from "effect"
-import type { InvalidOptions, Refused } from "../../model/errors.ts"
+import type { InvalidOptions, JobNotFound, Refused } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
-import type { Custody } from "./Custody.ts"
-import type { FindJob } from "./findJob.ts"
+import type { TerminalManager } from "../../TerminalManager.ts"
+import type { UserControls, WaitingCall } from "../../agent/UserControls.ts"
 import type { CustodyRpc } from "./rpc.ts"
 
-type Output<Name extends keyof typeof CustodyRpc.methods> = (typeof CustodyRpc.methods)[Name]["output"]["Type"]
+type RpcAnswer<Name extends keyof typeof CustodyRpc.methods> = (typeof CustodyRpc.methods)[Name]["output"]["Type"]
+
+/** The jobs of one project directory. The host makes an instance of the plugin for each. */
+export interface ProjectJobs {
+  readonly terminals: TerminalManager["Service"]
+  readonly controls: UserControls
+}
+
+export interface JobTarget {
+  readonly id: string
+  readonly owner?: string
+}
+
+type FindJob = (target: JobTarget) => Effect.Effect<Job, JobNotFound | InvalidOptions>
+
+/** A client that watches a foreground command must be able to read how it ended, so this many are remembered. */
+const mostRemembered = 16
+
+/** Finds terminals, and also foreground commands, which the `TerminalManager` does not know. */
+export const makeFindJob = ({ terminals, controls }: ProjectJobs): FindJob => {
+  let remembered: ReadonlyArray<WaitingCall> = []
+  return Effect.fnUntraced(function* ({ id, owner }) {
+    const isMeant = ({ job, session, foreground }: WaitingCall): boolean =>
+      foreground && job.id === id && (owner === undefined || owner === session)
+    const running = (yield* controls.waiting).find(isMeant)
+    if (running !== undefined && !remembered.includes(running))
+      remembered = [...remembered, running].slice(-mostRemembered)
+    return yield* Effect.catchTag(terminals.get(id, { owner }), "JobNotFound", (error) => {
+      const command = remembered.find(isMeant)
+      return command === undefined ? Effect.fail(error) : Effect.succeed(command.job)
+    })
+  })
+}
 
 export const overviewOf = Effect.fnUntraced(function* (
   owners: ReadonlyArray<string>,
-  { terminals, controls }: Custody,
+  { terminals, controls }: ProjectJobs,
   findJob: FindJob,
-): Effect.fn.Return<Output<"overview">> {
+): Effect.fn.Return<RpcAnswer<"overview">> {
   // The waits are read first, so a command that moves to the background meanwhile is in one list at least.
   const waits = (yield* controls.waiting).filter(({ session, foreground }) => foreground && owners.includes(session))
   const listed = (yield* terminals.list()).filter(({ owner }) => owner !== undefined && owners.includes(owner))
@@ -42,13 +74,13 @@ export const overviewOf = Effect.fnUntraced(function* (
 export const tailOf = Effect.fnUntraced(function* (
   job: Job,
   lines: number,
-): Effect.fn.Return<Output<"tail">, InvalidOptions | Refused> {
+): Effect.fn.Return<RpcAnswer<"tail">, InvalidOptions | Refused> {
   const screen = (yield* job.info).pty ? yield* job.screen : undefined
   return screen?.alternate === true ? screen : yield* job.tail(lines)
 })
 
 /** Waits until there is output beyond a cursor or the job has ended, for two seconds at most. */
-const untilNews = Effect.fnUntraced(function* (job: Job, after: number) {
+const untilChanged = Effect.fnUntraced(function* (job: Job, after: number) {
   for (;;) {
     const { cursor, status } = yield* job.info
     if (cursor !== after || status !== "running") return
@@ -63,9 +95,9 @@ const untilNews = Effect.fnUntraced(function* (job: Job, after: number) {
 export const screenOf = Effect.fnUntraced(function* (
   job: Job,
   after: number | undefined,
-): Effect.fn.Return<Output<"screen">, Refused> {
-  if (after !== undefined) yield* untilNews(job, after)
-  // The cursor is taken first, so output that comes while the screen is drawn counts as news.
+): Effect.fn.Return<RpcAnswer<"screen">, Refused> {
+  if (after !== undefined) yield* untilChanged(job, after)
+  // The cursor is taken first, so output that comes while the screen is drawn is fetched next time.
   const { cursor, status } = yield* job.info
   const { cols, rows } = yield* job.screen
   const drawing = Option.getOrUndefined(yield* Stream.runHead(job.attach))

@@ -1,20 +1,21 @@
 import { Effect, Redacted, type Scope, Stream } from "effect"
 import type { Job } from "../../Job.ts"
-import type { Custody } from "./Custody.ts"
-import { makeFindJob, type Target } from "./findJob.ts"
-import type { HostError, RpcCall } from "./host.ts"
+import type { OpenCode, OpenCodeError, RpcCall } from "./host.ts"
 import { CustodyRpc } from "./rpc.ts"
-import { overviewOf, screenOf, tailOf } from "./rpcViews.ts"
+import { type JobTarget, makeFindJob, overviewOf, type ProjectJobs, screenOf, tailOf } from "./rpcViews.ts"
 
 /** Serves `CustodyRpc` until the scope closes. */
-export const serveRpc = Effect.fnUntraced(function* (custody: Custody): Effect.fn.Return<void, HostError, Scope.Scope> {
-  const { host, terminals, controls } = custody
-  const findJob = makeFindJob(custody)
+export const serveRpc = Effect.fnUntraced(function* (
+  host: OpenCode,
+  jobs: ProjectJobs,
+): Effect.fn.Return<void, OpenCodeError, Scope.Scope> {
+  const { terminals, controls } = jobs
+  const findJob = makeFindJob(jobs)
   const withJob = <A>(
-    target: Target,
+    target: JobTarget,
     { error }: RpcCall,
     use: (job: Job) => Effect.Effect<A, { readonly _tag: string; readonly message: string }>,
-  ): Effect.Effect<A, HostError> =>
+  ): Effect.Effect<A, OpenCodeError> =>
     Effect.mapError(Effect.flatMap(findJob(target), use), ({ _tag, message }) =>
       _tag === "JobNotFound" ? error("not_found", message, {}) : error("failed", message, { tag: _tag }),
     )
@@ -26,7 +27,7 @@ export const serveRpc = Effect.fnUntraced(function* (custody: Custody): Effect.f
       withJob(target, call, (job) => job.waitFor({ text, port, cursor, timeout: timeoutMs })),
     stop: (target, call) => withJob(target, call, (job) => Effect.andThen(job.stop(), job.info)),
     get: (target, call) => withJob(target, call, (job) => job.info),
-    overview: ({ owners }) => overviewOf(owners, custody, findJob),
+    overview: ({ owners }) => overviewOf(owners, jobs, findJob),
     tail: ({ lines, ...target }, call) => withJob(target, call, (job) => tailOf(job, lines)),
     screen: ({ after, ...target }, call) => withJob(target, call, (job) => screenOf(job, after)),
     resize: ({ cols, rows, ...target }, call) =>
@@ -40,7 +41,7 @@ export const serveRpc = Effect.fnUntraced(function* (custody: Custody): Effect.f
     background: ({ owner }) => Effect.map(controls.moveToBackground(owner), (moved) => ({ moved })),
   })
 
-  const publish = <A>(changes: Stream.Stream<A>, emit: (change: A) => Effect.Effect<void, HostError>) =>
+  const publish = <A>(changes: Stream.Stream<A>, emit: (change: A) => Effect.Effect<void, OpenCodeError>) =>
     Effect.forkScoped(Stream.runForEach(changes, (change) => Effect.ignore(emit(change), { log: "Warn" })))
   yield* publish(terminals.events, ({ _tag, info }) => events.emit("changed", { change: _tag, info }))
   yield* publish(controls.changes, () => events.emit("waiting", {}))

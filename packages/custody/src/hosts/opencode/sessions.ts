@@ -1,10 +1,10 @@
-// The host's sessions: which is whose subagent, and when one is deleted.
+// Finds which session is a subagent of which, and ends the terminals of deleted sessions.
 import { Effect, Stream } from "effect"
 import type { Agent } from "../../agent/Agent.ts"
-import type { Host } from "./host.ts"
+import type { OpenCode } from "./host.ts"
 
 /** Whether a session is a subagent of another, at any depth. */
-export const descendsFrom = (host: Host, sessionID: string, ancestor: string): Effect.Effect<boolean> =>
+export const descendsFrom = (host: OpenCode, sessionID: string, ancestor: string): Effect.Effect<boolean> =>
   host.session.get({ sessionID }).pipe(
     Effect.flatMap(({ parentID }) =>
       parentID === undefined || parentID === ancestor
@@ -15,7 +15,7 @@ export const descendsFrom = (host: Host, sessionID: string, ancestor: string): E
   )
 
 /** Stops and forgets the kept terminals of those sessions that were deleted while the plugin was away. */
-export const endDeleted = (host: Host, agent: Agent, owners: Iterable<string>): Effect.Effect<void> =>
+export const endDeleted = (host: OpenCode, agent: Agent, owners: Iterable<string>): Effect.Effect<void> =>
   Effect.forEach(
     owners,
     (sessionID) =>
@@ -26,7 +26,7 @@ export const endDeleted = (host: Host, agent: Agent, owners: Iterable<string>): 
   )
 
 /** Stops and forgets the terminals of each session that is deleted. */
-export const followDeletions = (host: Host, agent: Agent): Effect.Effect<void> =>
+export const followDeletions = (host: OpenCode, agent: Agent): Effect.Effect<void> =>
   host.event.subscribe({ types: ["session.deleted"] }).pipe(
     Stream.mapEffect(({ data }) => agent.endSession(data.sessionID), { concurrency: "unbounded", unordered: true }),
     Stream.runDrain,

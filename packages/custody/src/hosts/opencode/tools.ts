@@ -1,25 +1,25 @@
-// Adapts the agent's tools to the host: their services from its calls, and its results from their replies.
+// Registers the agent's tools with OpenCode, and converts its calls and their replies.
 import { Context, Effect, Predicate, Schema, type Scope } from "effect"
-import { type Agent as AgentAgent } from "../../agent/Agent.ts"
-import { Permission, Progress, Session } from "../../agent/host.ts"
-import { type Reply, type Tool } from "../../agent/tools/tool.ts"
+import type { Agent } from "../../agent/Agent.ts"
+import { AgentSession, Permission, ToolProgress } from "../../agent/host.ts"
+import type { Reply, Tool } from "../../agent/tools/tool.ts"
 import { decodeInput, jsonSchemaOf, unknownFields } from "../../agent/input.ts"
 import { shell } from "../../agent/tools/shell.ts"
 import { terminalTools } from "../../agent/tools/all.ts"
-import type { Call, Execute, Host, ToolResult } from "./host.ts"
+import type { Execute, OpenCode, OpenCodeCall, OpenCodeResult } from "./host.ts"
 import { launchOf } from "./launch.ts"
-import type { Options } from "./options.ts"
-import { Gate } from "./permission/Gate.ts"
+import type { PluginOptions } from "./options.ts"
+import { makeCommandCheck } from "./permission/dryRun.ts"
 import { allowInput } from "./permission/input.ts"
 import { descendsFrom } from "./sessions.ts"
 
-const resultOf = ({ text, job, truncated }: Reply): ToolResult => ({
+const resultOf = ({ text, job, truncated }: Reply): OpenCodeResult => ({
   content: text,
   metadata: { ...(job !== undefined && { terminal: job.id }), ...(truncated !== undefined && { truncated }) },
 })
 
 /** The shape of the built-in tool's result. */
-const shellResultOf = ({ text: output, notes = [], job, truncated }: Reply): ToolResult => {
+const shellResultOf = ({ text: output, notes = [], job, truncated }: Reply): OpenCodeResult => {
   const content = [output, ...notes].map((text) => ({ type: "text", text }) as const)
   if (job?.status === "running") {
     const state = { status: "running", truncated, shellID: job.id }
@@ -46,7 +46,7 @@ const standardSchema = <Outcome>(jsonSchema: object, validate: (value: unknown) 
 const refusingUnknownFields = (input: unknown): unknown => {
   if (!Schema.isSchema(input) || !Predicate.hasProperty(input, "fields")) return input
   const struct = input as Schema.Struct<{}>
-  const known = jsonSchemaOf({ input: struct }, { asks: true })
+  const known = jsonSchemaOf(struct)
   const { validate } = Schema.toStandardSchemaV1(struct.annotate({}))["~standard"]
   const check = (value: unknown): unknown => {
     const issues = unknownFields(known, value).map((message) => ({ message }))
@@ -56,32 +56,32 @@ const refusingUnknownFields = (input: unknown): unknown => {
   return { ...standardSchema(known, check), fields: struct.fields }
 }
 
-/** Takes `shell` into custody, and adds the other tools. Where the user has removed `shell`, there are none. */
+/** Replaces how `shell` runs, and adds the other tools. If the user has removed `shell`, this adds none. */
 export const registerTools = (
-  host: Host,
-  options: Options,
-  agent: AgentAgent,
+  host: OpenCode,
+  options: PluginOptions,
+  agent: Agent,
 ): Effect.Effect<unknown, never, Scope.Scope> =>
   host.tool.transform((tools) => {
     const original = tools.get("shell")?.execute
     if (original === undefined) return
-    const gate = new Gate(host, original)
-    const servicesOf = (call: Call): Context.Context<Session | Permission | Progress> =>
+    const commandCheck = makeCommandCheck(host, original)
+    const servicesOf = (call: OpenCodeCall): Context.Context<AgentSession | Permission | ToolProgress> =>
       // Given a `shellID`, the TUI follows the command's output, which `tui/hostShells.ts` supplies.
-      Context.make(Progress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
-        Context.add(Session, {
+      Context.make(ToolProgress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
+        Context.add(AgentSession, {
           id: call.sessionID,
           // Some providers number a message's calls from zero, so a call's id is unique only within its message.
           key: `${call.messageID}/${call.id}`,
           oversees: (other) => descendsFrom(host, other, call.sessionID),
         }),
         Context.add(Permission, {
-          command: (input) => Effect.map(gate.command(input, call), (ok) => launchOf(ok, options.secretEnv)),
-          input: (input) => allowInput({ host, gate, typing: options.typing, call }, input),
+          command: (input) => Effect.map(commandCheck.command(input, call), (ok) => launchOf(ok, options.secretEnv)),
+          input: (input) => allowInput({ host, commandCheck, typing: options.typing, call }, input),
         }),
       )
     const executing =
-      <Input>(tool: Tool<Input>, shape: (reply: Reply) => ToolResult): Execute<Input> =>
+      <Input>(tool: Tool<Input>, shape: (reply: Reply) => OpenCodeResult): Execute<Input> =>
       (input, call) =>
         agent.call(tool, input).pipe(Effect.provide(servicesOf(call)), Effect.map(shape))
 
@@ -90,14 +90,14 @@ export const registerTools = (
       const inCustody = executing(shell, shellResultOf)
       // Another plugin's `shell` may be a sandbox, and must not be bypassed.
       tool.execute = (input, call) =>
-        Effect.flatMap(gate.isUsable(call), (usable) => (usable ? inCustody : original)(input, call))
+        Effect.flatMap(commandCheck.isUsable(call), (usable) => (usable ? inCustody : original)(input, call))
     })
 
     // With `permission`, an agent that may not use `shell` does not see these tools either.
     for (const tool of terminalTools) {
       const { name, description } = tool
-      // The tool decodes its own input, so that it can mend it first.
-      const input = standardSchema(jsonSchemaOf(tool, { asks: true }), (value) => ({ value }))
+      // The tool decodes its own input, so that it can normalize it first.
+      const input = standardSchema(jsonSchemaOf(tool.input), (value) => ({ value }))
       const execute: Execute<unknown> = (given, call) =>
         Effect.flatMap(decodeInput(tool, given), (decoded) => executing(tool, resultOf)(decoded, call))
       tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })

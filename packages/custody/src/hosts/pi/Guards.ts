@@ -1,51 +1,57 @@
-// Makes the extensions that guard `bash` apply to the terminal tools. Each command and each typed line is rehearsed: it
-// goes through pi as a nested call of `bash`, which a guard can block or rewrite, and which runs nothing if it arrives.
+// Makes the extensions that guard `bash` apply to the terminal tools. Each command and each typed line gets a dry run:
+// it goes through pi as a nested call of `bash`, which a guard can block or rewrite, and which runs nothing if it
+// arrives.
 import { AsyncLocalStorage } from "node:async_hooks"
 import { resolve } from "node:path"
 import { Effect } from "effect"
-import type { Allowed, Input, Launch, Permission } from "../../agent/host.ts"
-import { ToolError } from "../../agent/ToolError.ts"
-import type { BashInput, Exec, Pi, Tool, ToolContext } from "./host.ts"
+import {
+  type AllowedCommand,
+  type InputApproval,
+  type InputRequest,
+  type Permission,
+  ToolError,
+} from "../../agent/host.ts"
+import type { BashInput, Exec, Pi, PiTool, PiToolContext } from "./host.ts"
 import type { Launcher } from "./launch.ts"
 
 /** A call as it reached `bash`, after the guards. */
-interface Passed {
+interface GuardedCall {
   readonly input: BashInput
-  readonly launch: Launch
+  readonly launch: AllowedCommand
 }
 
-interface Rehearsal {
+interface DryRun {
   /** The id of the call that makes it. */
   readonly caller: string
-  passed?: Passed
+  passed?: GuardedCall
 }
 
 const refuse = (reason: string): ToolError => new ToolError({ message: `Nothing was run or typed. ${reason}` })
 
-const doubt =
+const uncertainInputWarning =
   "effect-custody: extensions that guard bash see each line that the model types into a terminal. " +
   "Some input, such as editing keys or variables, can make a shell run something other than the lines that they saw."
 
 export class Guards {
-  /** The tool to register. It is the given one, except in a rehearsal. */
-  readonly bash: Tool<BashInput>
+  /** The tool to register. It is the given one, except in a dry run. */
+  readonly bash: PiTool<BashInput>
   readonly #pi: Pi
-  readonly #rehearsals = new AsyncLocalStorage<Rehearsal>()
+  readonly #dryRuns = new AsyncLocalStorage<DryRun>()
   #hasWarned = false
 
-  constructor(pi: Pi, launcher: Launcher, bash: Tool<BashInput>) {
+  constructor(pi: Pi, launcher: Launcher, bash: PiTool<BashInput>) {
     this.#pi = pi
     this.bash = {
       ...bash,
-      // Other extensions share pi's schema. A copy tells this tool from theirs.
+      // Other extensions reuse pi's schema object, so a copy lets `#needOwnBash` recognise this tool.
       parameters: { ...bash.parameters },
       execute: async (id, input, signal, onUpdate, context) => {
-        const rehearsal = this.#rehearsals.getStore()
-        if (rehearsal === undefined || !id.startsWith(`${rehearsal.caller}/`)) {
+        const dryRun = this.#dryRuns.getStore()
+        if (dryRun === undefined || !id.startsWith(`${dryRun.caller}/`)) {
           return bash.execute(id, input, signal, onUpdate, context)
         }
         const note: Exec = async (command, cwd, { env }) => {
-          rehearsal.passed = { input, launch: launcher.launchOf(command, cwd, env) }
+          dryRun.passed = { input, launch: launcher.launchOf(command, cwd, env) }
           return { exitCode: 0 }
         }
         return launcher.bash(note).execute(id, input, signal, undefined, context)
@@ -54,19 +60,19 @@ export class Guards {
   }
 
   /** The `Permission` of one call of a terminal tool. */
-  permission(caller: string, context: ToolContext): Permission["Service"] {
+  permission(caller: string, context: PiToolContext): Permission["Service"] {
     return {
       command: ({ command, workdir = "", timeout = 0 }) => {
-        // `bash` has no field for a folder, so the command itself goes there, where a guard can see that.
+        // `bash` has no field for a folder, so the command begins with a `cd`, which a guard can see.
         const folder = resolve(context.cwd, workdir)
         const cd = folder === context.cwd ? "" : `cd '${folder.replaceAll("'", "'\\''")}' || exit\n`
-        return Effect.map(this.#rehearse(caller, context, cd + command), ({ launch }) => ({ ...launch, timeout }))
+        return Effect.map(this.#dryRun(caller, context, cd + command), ({ launch }) => ({ ...launch, timeout }))
       },
       input: (input) => this.#allowInput(caller, context, input),
     }
   }
 
-  /** Another extension's `bash` would really run a rehearsal, and may be a sandbox that a terminal would bypass. */
+  /** Another extension's `bash` would really run the command of a dry run, and may be a sandbox that a terminal would bypass. */
   #needOwnBash(): Effect.Effect<void, ToolError> {
     const current = this.#pi.getAllTools().find(({ name }) => name === "bash")
     if (current !== undefined && current.parameters !== this.bash.parameters) {
@@ -75,22 +81,22 @@ export class Guards {
     return this.#pi.getActiveTools().includes("bash") ? Effect.void : refuse("The bash tool is turned off.")
   }
 
-  #rehearse(caller: string, context: ToolContext, command: string): Effect.Effect<Passed, ToolError> {
+  #dryRun(caller: string, context: PiToolContext, command: string): Effect.Effect<GuardedCall, ToolError> {
     return Effect.gen({ self: this }, function* () {
       yield* this.#needOwnBash()
-      const rehearsal: Rehearsal = { caller }
+      const dryRun: DryRun = { caller }
       const { result, isError } = yield* Effect.promise(() =>
-        this.#rehearsals.run(rehearsal, () => context.executeTool("bash", { command })),
+        this.#dryRuns.run(dryRun, () => context.executeTool("bash", { command })),
       )
-      if (!isError && rehearsal.passed !== undefined) return rehearsal.passed
+      if (!isError && dryRun.passed !== undefined) return dryRun.passed
       return yield* refuse(result.content.map(({ text }) => text).join("\n"))
     })
   }
 
-  #allowInput(caller: string, context: ToolContext, input: Input): Effect.Effect<Allowed, ToolError> {
+  #allowInput(caller: string, context: PiToolContext, input: InputRequest): Effect.Effect<InputApproval, ToolError> {
     return Effect.gen({ self: this }, function* () {
       yield* this.#needOwnBash()
-      const passed = yield* Effect.forEach(input.lines, (line) => this.#rehearse(caller, context, line))
+      const passed = yield* Effect.forEach(input.lines, (line) => this.#dryRun(caller, context, line))
       // Keystrokes cannot be rewritten, since they may answer a prompt or continue a line.
       const isRewritten = passed.some(({ input: { command } }, index) => command !== input.lines[index])
       if (isRewritten && !input.trusted) {
@@ -102,7 +108,7 @@ export class Guards {
       }
       if (!input.certain && !this.#hasWarned) {
         this.#hasWarned = true
-        context.ui.notify(doubt, "info")
+        context.ui.notify(uncertainInputWarning, "info")
       }
       return { understood: true, trusted: input.trusted || isRewritten }
     })

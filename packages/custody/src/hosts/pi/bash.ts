@@ -1,12 +1,11 @@
-// The `bash` tool under custody. It is pi's own, which words, cuts and draws the result. Only the running is replaced.
-import { constants } from "node:os"
+// The `bash` tool under custody. pi's own tool still formats, cuts and draws the result, and we run the command.
 import { Effect } from "effect"
-import type { JobInfo } from "../../model/Result.ts"
-import { type Launch } from "../../agent/host.ts"
+import { statusForSignal } from "../../model/signals.ts"
+import type { AllowedCommand } from "../../agent/host.ts"
 import { invalidArguments, unknownFields } from "../../agent/input.ts"
 import { shell } from "../../agent/tools/shell.ts"
-import type { Custody } from "./Custody.ts"
-import type { BashInput, Exec, Tool } from "./host.ts"
+import type { SessionRuntime } from "./SessionRuntime.ts"
+import type { BashInput, Exec, PiTool } from "./host.ts"
 import type { Launcher } from "./launch.ts"
 
 /** The longest timeout that pi takes, in seconds. */
@@ -18,13 +17,7 @@ const millisOf = (seconds: number | undefined): number => {
   throw new Error(`Invalid timeout: give more than 0 and at most ${longest} seconds, or leave it out.`)
 }
 
-/** A death by a signal counts as a shell would count it. */
-const exitCodeOf = ({ exitCode, signal }: Partial<JobInfo> = {}): number | null => {
-  const numbers: Readonly<Record<string, number>> = { ...constants.signals }
-  return exitCode ?? (signal === undefined ? null : 128 + (numbers[signal] ?? 0))
-}
-
-export const bashInCustody = (custody: Custody, { bash, launchOf }: Launcher): Tool<BashInput> => ({
+export const bashInCustody = (custody: SessionRuntime, { bash, launchOf }: Launcher): PiTool<BashInput> => ({
   ...bash(),
   // pi would ignore a field such as `cwd`, and run the command in the wrong folder.
   prepareArguments: (input) => {
@@ -35,7 +28,7 @@ export const bashInCustody = (custody: Custody, { bash, launchOf }: Launcher): T
   execute: async (id, input, signal, onUpdate, context) => {
     const notes: Array<string> = []
     const exec: Exec = async (command, cwd, { onData, timeout, env }) => {
-      const launch: Launch = {
+      const launch: AllowedCommand = {
         ...launchOf(command, cwd, env),
         timeout: millisOf(timeout),
         relay: (output) => onData(Buffer.from(output)),
@@ -45,7 +38,8 @@ export const bashInCustody = (custody: Custody, { bash, launchOf }: Launcher): T
       const reply = await custody.call(shell, { command }, { signal, permission, progress: () => Effect.void })
       notes.push(...(reply.notes ?? []))
       if (reply.job?.stopReason === "timeout") throw new Error(`timeout:${timeout}`)
-      return { exitCode: exitCodeOf(reply.job) }
+      const { exitCode, signal: endedBy } = reply.job ?? {}
+      return { exitCode: exitCode ?? (endedBy === undefined ? null : statusForSignal(endedBy)) }
     }
     const result = await bash(exec)
       .execute(id, input, signal, onUpdate, context)

@@ -1,16 +1,16 @@
 // Puts the parts together for one session of pi.
 import { bashInCustody } from "./bash.ts"
-import { type Custody, makeCustody } from "./Custody.ts"
+import { makeSessionRuntime, type SessionRuntime } from "./SessionRuntime.ts"
 import { Guards } from "./Guards.ts"
-import type { Context, Library, Pi } from "./host.ts"
+import type { Pi, PiContext, PiLibrary } from "./host.ts"
 import { makeLauncher } from "./launch.ts"
 import { showList } from "./list.ts"
-import { openMessages, type Send, warn } from "./messages.ts"
+import { openMessages, type SendMessage, warn } from "./messages.ts"
 import { settingsOf } from "./settings.ts"
 import { piTerminalTools } from "./tools.ts"
 
 /** Replaces pi's own `bash` and adds the terminal tools. Any other `bash` may be a sandbox, and is left alone. */
-const takeOver = (pi: Pi, library: Library, context: Context, send: Send): Custody | undefined => {
+const takeOver = (pi: Pi, library: PiLibrary, context: PiContext, send: SendMessage): SessionRuntime | undefined => {
   const source = pi.getAllTools().find(({ name }) => name === "bash")?.sourceInfo
   if (source === undefined) return undefined
   if (source.source !== "builtin") {
@@ -19,11 +19,11 @@ const takeOver = (pi: Pi, library: Library, context: Context, send: Send): Custo
   }
 
   const settings = settingsOf(pi.getSettings(), (warning) => warn(context, warning))
-  const custody = makeCustody(context, settings, send)
+  const custody = makeSessionRuntime(context, settings, send)
   const launcher = makeLauncher(pi, library, context.cwd)
   const guards = new Guards(pi, launcher, bashInCustody(custody, launcher))
   const defaultActive = pi.getActiveTools().includes("bash")
-  // This keeps `bash` on or off, as the person has it.
+  // This keeps `bash` on or off, as the user has it.
   pi.registerTool({ ...guards.bash, defaultActive: false })
   for (const tool of piTerminalTools(custody, guards)) pi.registerTool({ ...tool, defaultActive })
   pi.registerCommand("terminals", {
@@ -33,8 +33,8 @@ const takeOver = (pi: Pi, library: Library, context: Context, send: Send): Custo
   return custody
 }
 
-export const load = (pi: Pi, library: Library): void => {
-  let custody: Custody | undefined
+export const load = (pi: Pi, library: PiLibrary): void => {
+  let custody: SessionRuntime | undefined
   const send = openMessages(pi, library)
   // By then every other extension has had its chance to replace `bash`.
   pi.on("resources_discover", (_, context) => {

@@ -8,7 +8,7 @@ export interface Component {
   readonly handleInput?: (data: string) => void
 }
 
-/** A dialog gives `undefined` or false if the person leaves it, or if there is no interface. */
+/** A dialog gives `undefined` or false if the user leaves it, or if there is no interface. */
 export interface Ui {
   readonly select: (title: string, options: ReadonlyArray<string>) => Promise<string | undefined>
   readonly confirm: (title: string, message: string, options: { readonly signal: AbortSignal }) => Promise<boolean>
@@ -21,32 +21,32 @@ export interface Ui {
   ) => Promise<A>
 }
 
-export interface Context {
+export interface PiContext {
   readonly ui: Ui
   readonly mode: "tui" | "rpc" | "json" | "print"
   /** False in the modes `"json"` and `"print"`, where pi exits once the model has answered. */
   readonly hasUI: boolean
   readonly cwd: string
-  /** While the model is busy, the person's interruption aborts it. */
+  /** While the model is busy, the user's interruption aborts it. */
   readonly signal: AbortSignal | undefined
   readonly sessionManager: { readonly getSessionId: () => string }
 }
 
-export interface ToolContext extends Context {
+export interface PiToolContext extends PiContext {
   /** Calls a tool as the model would, through every extension's handlers. The call's id is the caller's, plus `/N`. */
   readonly executeTool: (
     name: string,
     input: unknown,
-  ) => Promise<{ readonly result: ToolResult; readonly isError: boolean }>
+  ) => Promise<{ readonly result: PiToolResult; readonly isError: boolean }>
 }
 
-export interface ToolResult {
+export interface PiToolResult {
   readonly content: ReadonlyArray<{ readonly type: "text"; readonly text: string }>
   readonly details: unknown
   readonly isError?: boolean
 }
 
-export interface Tool<Input> {
+export interface PiTool<Input> {
   readonly name: string
   readonly label: string
   readonly description: string
@@ -62,9 +62,9 @@ export interface Tool<Input> {
     id: string,
     input: Input,
     signal: AbortSignal | undefined,
-    onUpdate: ((partial: ToolResult) => void) | undefined,
-    context: ToolContext,
-  ) => Promise<ToolResult>
+    onUpdate: ((partial: PiToolResult) => void) | undefined,
+    context: PiToolContext,
+  ) => Promise<PiToolResult>
 }
 
 export interface BashInput {
@@ -104,13 +104,13 @@ export interface Pi {
    */
   readonly on: (
     event: "resources_discover" | "session_shutdown" | "agent_start" | "turn_end" | "agent_settled",
-    handler: (event: { readonly reason?: string }, context: Context) => void | Promise<void>,
+    handler: (event: { readonly reason?: string }, context: PiContext) => void | Promise<void>,
   ) => void
   /** A tool replaces the built-in one of its name. Between extensions, the one that was loaded first wins. */
-  readonly registerTool: <Input>(tool: Tool<Input>) => void
+  readonly registerTool: <Input>(tool: PiTool<Input>) => void
   readonly registerCommand: (
     name: string,
-    command: { readonly description: string; readonly handler: (rest: string, context: Context) => Promise<void> },
+    command: { readonly description: string; readonly handler: (rest: string, context: PiContext) => Promise<void> },
   ) => void
   readonly registerMessageRenderer: (
     customType: string,
@@ -128,11 +128,11 @@ export interface Pi {
 }
 
 /** What an extension can import from pi's own packages. */
-export interface Library {
+export interface PiLibrary {
   readonly createBashToolDefinition: (
     cwd: string,
     options: { readonly commandPrefix?: string | undefined; readonly operations?: { readonly exec: Exec } },
-  ) => Tool<BashInput>
+  ) => PiTool<BashInput>
   readonly getShellConfig: (shellPath: string | undefined) => { readonly shell: string }
   readonly SettingsManager: {
     readonly inMemory: (settings: object) => {

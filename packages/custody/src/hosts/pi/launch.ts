@@ -1,16 +1,16 @@
 // How pi would run a command: its shell, its prefix and its environment.
-import { environmentOf } from "../../agent/environment.ts"
-import type { Launch } from "../../agent/host.ts"
-import type { BashInput, Exec, Library, Pi, Tool } from "./host.ts"
+import { environmentOf } from "../../agent/launch.ts"
+import type { AllowedCommand } from "../../agent/host.ts"
+import type { BashInput, Exec, Pi, PiLibrary, PiTool } from "./host.ts"
 
 export interface Launcher {
   /** Gives pi's own `bash` tool, which runs its commands through `exec`. */
-  readonly bash: (exec?: Exec) => Tool<BashInput>
+  readonly bash: (exec?: Exec) => PiTool<BashInput>
   /** Turns what `exec` was given into a launch without a timeout. It throws if the chosen shell is missing. */
-  readonly launchOf: (command: string, cwd: string, env: NodeJS.ProcessEnv) => Launch
+  readonly launchOf: (command: string, cwd: string, env: NodeJS.ProcessEnv) => AllowedCommand
 }
 
-export const makeLauncher = (pi: Pi, library: Library, directory: string): Launcher => {
+export const makeLauncher = (pi: Pi, library: PiLibrary, directory: string): Launcher => {
   const settings = library.SettingsManager.inMemory(pi.getSettings())
   const commandPrefix = settings.getShellCommandPrefix()
   return {

@@ -1,24 +1,22 @@
-// Tells the session of its terminals outside tool calls, and the person of trouble.
-import type { Waking } from "../../agent/host.ts"
-import type { Context, Library, Pi } from "./host.ts"
+// Sends messages to the session between tool calls, and warnings to the user.
+import type { SessionMessage } from "../../agent/host.ts"
+import type { Pi, PiContext, PiLibrary } from "./host.ts"
 
-type Message = Parameters<Waking["Service"]>[0]
+export type SendMessage = (message: SessionMessage) => void
 
-export type Send = (message: Message) => void
-
-/** With an interface, the console is pi's screen or its protocol. */
-export const warn = ({ hasUI, ui }: Context, warning: string): void =>
+/** When pi has an interface, the console carries its screen or its protocol, so the warning goes through pi. */
+export const warn = ({ hasUI, ui }: PiContext, warning: string): void =>
   hasUI ? ui.notify(warning, "warning") : void process.stderr.write(`${warning}\n`)
 
 const customType = "effect-custody"
 
 /**
- * Gives the way to send a message. When the person interrupts the model, pi drops the messages in its queue. So one for
+ * Gives the way to send a message. When the user interrupts the model, pi drops the messages in its queue. So one for
  * a busy model is held here until its turn ends, and after an interruption it joins the session without waking it.
- * Nor does a kept terminal wake a session that has just been opened, before the person has said anything.
+ * Nor does a kept terminal wake a session that has just been opened, before the user has said anything.
  */
-export const openMessages = (pi: Pi, { Text }: Library): Send => {
-  const held: Array<Message> = []
+export const openMessages = (pi: Pi, { Text }: PiLibrary): SendMessage => {
+  const held: Array<SessionMessage> = []
   let state: "opened" | "idle" | "busy" | "interrupted" = "opened"
   const flush = (): void => {
     for (const { text: content, description, resume } of held.splice(0)) {

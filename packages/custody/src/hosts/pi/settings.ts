@@ -11,10 +11,10 @@ const Given = Schema.Struct({
 
 const defaults = { keepForMs: 0, showJobs: false }
 
-export type Settings = typeof Given.Type & typeof defaults
+export type ExtensionSettings = typeof Given.Type & typeof defaults
 
 /** Invalid settings are reported, and then none of them is used. */
-export const settingsOf = (all: object, warn: (message: string) => void): Settings =>
+export const settingsOf = (all: object, warn: (message: string) => void): ExtensionSettings =>
   Result.match(Schema.decodeUnknownResult(Given)(Object(all).effectCustody ?? {}, { onExcessProperty: "error" }), {
     onSuccess: (given) => ({ ...defaults, ...given }),
     onFailure: ({ message }) => {

@@ -1,4 +1,4 @@
-// Shows the person how many terminals run, in pi's footer, and what the model has asked of them, above the editor.
+// Shows the user how many terminals run, in pi's footer, and what the model has asked of them, above the editor.
 import { Effect, type Scope, Stream } from "effect"
 import { TerminalManager } from "../../TerminalManager.ts"
 import type { UserControls } from "../../agent/UserControls.ts"

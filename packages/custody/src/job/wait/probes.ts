@@ -3,6 +3,7 @@ import { connect } from "node:net"
 import { networkInterfaces } from "node:os"
 import { Duration, Effect } from "effect"
 import { errnoOf } from "../../model/errno.ts"
+import { portOfUrl } from "../../model/waiting.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { isReal, pollPort } from "./poll.ts"
 import { reportOnce } from "./ports.ts"
@@ -90,7 +91,7 @@ const doubting = (entry: Entry, { tree }: Live, hostname: string, port: number):
 
 export const answering = (entry: Entry, live: Live, address: string, fromAnyone: boolean): Effect.Effect<unknown> => {
   const url = new URL(address)
-  const port = Number(url.port || (url.protocol === "https:" ? 443 : 80))
+  const port = portOfUrl(url)
   let patience = firstPatience
   const isDoubtful = doubting(entry, live, url.hostname, port)
   let isTrusted = fromAnyone

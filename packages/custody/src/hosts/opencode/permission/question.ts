@@ -1,25 +1,25 @@
-// The one question about some input, in the host's own dialog.
+// Asks the user whether the model may type some input, in the host's own dialog.
 import { randomUUID } from "node:crypto"
 import { Effect, Fiber, Option, type Scope, Stream } from "effect"
-import type { Input } from "../../../agent/host.ts"
-import type { Call, Host, HostError } from "../host.ts"
+import type { InputRequest } from "../../../agent/host.ts"
+import type { OpenCode, OpenCodeCall, OpenCodeError } from "../host.ts"
 
-interface Grounds {
+interface QuestionOptions {
   /** Whether the rules must see the input as a whole too, so that one which denies all but some commands refuses it. */
   readonly asWhole: boolean
-  /** Those outside the project which the input reaches. */
+  /** The directories outside the project that the input reaches. */
   readonly directories: ReadonlyArray<string>
 }
 
 /**
- * For a terminal in which the person has allowed all typing: asks nothing, but still fails if a deny rule matches the
+ * For a terminal in which the user has allowed all typing: asks nothing, but still fails if a deny rule matches the
  * input.
  */
 export const refuseIfDenied = Effect.fnUntraced(function* (
-  { permission }: Host,
-  { sessionID, agent, messageID, id }: Call,
-  { shown }: Input,
-): Effect.fn.Return<void, HostError, Scope.Scope> {
+  { permission }: OpenCode,
+  { sessionID, agent, messageID, id }: OpenCodeCall,
+  { shown }: InputRequest,
+): Effect.fn.Return<void, OpenCodeError, Scope.Scope> {
   yield* permission.hook("evaluate", (question) =>
     Effect.sync(() => {
       if (question.source?.id === id && question.effect === "ask") question.effect = "allow"
@@ -29,13 +29,13 @@ export const refuseIfDenied = Effect.fnUntraced(function* (
   yield* permission.assert({ sessionID, agent, action: "shell", resources: [shown], source })
 }, Effect.scoped)
 
-/** Asks even where a rule allows, and fails on a refusal. It gives the person's reply, or nothing if none was asked. */
+/** Asks even where a rule allows, and fails on a refusal. It gives the user's reply, or nothing if none was asked. */
 export const ask = Effect.fnUntraced(function* (
-  host: Host,
-  { sessionID, agent, messageID, id }: Call,
-  { shown, program, terminal }: Input,
-  { asWhole, directories }: Grounds,
-): Effect.fn.Return<string | undefined, HostError, Scope.Scope> {
+  host: OpenCode,
+  { sessionID, agent, messageID, id }: OpenCodeCall,
+  { shown, program, terminal }: InputRequest,
+  { asWhole, directories }: QuestionOptions,
+): Effect.fn.Return<string | undefined, OpenCodeError, Scope.Scope> {
   const requestID = `per_${randomUUID().replaceAll("-", "")}`
   const reply = yield* host.event.subscribe({ types: ["permission.replied"] }).pipe(
     Stream.filter(({ data }) => data.requestID === requestID),

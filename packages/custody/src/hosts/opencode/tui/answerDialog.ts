@@ -1,35 +1,35 @@
-// The dialog in which the person answers a prompt that the model has handed over.
+// The dialog in which the user answers a prompt that the model has handed over.
 import { useTerminalDimensions } from "@opentui/solid"
 import { createSignal, onCleanup } from "solid-js"
-import type { Request } from "./Board.ts"
+import type { RequestRow } from "./JobStore.ts"
 import { box, line, text } from "./elements.ts"
 import { followTail } from "./following.ts"
 import { frame } from "./frame.ts"
 import type { Element } from "./host.ts"
 import { chordOf, makeLineInput, takeKeyboard } from "./keyboard.ts"
-import { callOn, type Input } from "./remote.ts"
-import type { Views } from "./Views.ts"
-import { messageOf, oneLine, plain } from "./wording.ts"
+import { callOn, type RpcInput } from "./remote.ts"
+import type { ViewContext } from "./ViewContext.ts"
+import { messageOf, oneLine, plain } from "./describe.ts"
 
-export const answerDialog = (views: Views, request: Request): Element => {
-  const { tui, board, tones } = views
+export const answerDialog = (views: ViewContext, request: RequestRow): Element => {
+  const { tui, store, colours } = views
   const window = useTerminalDimensions()
-  const tail = followTail(tui, () => board.latest(request), 8)
+  const tail = followTail(tui, () => store.latest(request), 8)
   const input = makeLineInput()
   const [isSecret, setSecret] = createSignal(true)
-  const [trouble, setTrouble] = createSignal("")
-  const current = (): Request | undefined => board.requestOf(request)
+  const [failure, setFailure] = createSignal("")
+  const current = (): RequestRow | undefined => store.requestOf(request)
 
   let isSending = false
   let isOpen = true
   onCleanup(() => (isOpen = false))
-  const send = (answer: Input<"answer">["answer"]): void => {
+  const send = (answer: RpcInput<"answer">["answer"]): void => {
     if (isSending) return
     isSending = true
     void callOn(tui, request, "answer", { answer })
       .then(
         () => isOpen && tui.ui.dialog.clear(),
-        (error) => setTrouble(messageOf(error)),
+        (error) => setFailure(messageOf(error)),
       )
       .finally(() => (isSending = false))
   }
@@ -57,38 +57,38 @@ export const answerDialog = (views: Views, request: Request): Element => {
   const note = (): string =>
     current() === undefined
       ? "This request has closed. Nothing more will be sent."
-      : trouble() ||
+      : failure() ||
         (isSecret()
           ? "Only the program gets this line. If it prints the line, that is masked."
           : "The model may see this line.")
   const hints = (): string =>
     `enter send · tab ${isSecret() ? "not secret" : "secret"} · ctrl+o open terminal · ctrl+y done · ctrl+n decline · esc later`
-  const isAmiss = (): boolean => current() === undefined || trouble() !== ""
+  const hasProblem = (): boolean => current() === undefined || failure() !== ""
   return frame(
     views,
     { row: request, hints },
     box(
       { gap: 1, marginBottom: 1 },
-      text(`In ${oneLine(tui.ui.format.path(request.cwd))}: ${oneLine(request.command)}`, tones.muted, {
+      text(`In ${oneLine(tui.ui.format.path(request.cwd))}: ${oneLine(request.command)}`, colours.muted, {
         maxHeight: 3,
         wrapMode: "char",
       }),
-      text(() => `The model asks: ${oneLine((current() ?? request).message)}`, tones.warning, { maxHeight: 4 }),
+      text(() => `The model asks: ${oneLine((current() ?? request).message)}`, colours.warning, { maxHeight: 4 }),
       box(
         {
           border: ["left"],
-          borderColor: tones.muted,
+          borderColor: colours.muted,
           paddingLeft: 1,
           overflow: "hidden",
           justifyContent: "flex-end",
           maxHeight: () => Math.max(2, window().height - 18),
         },
-        text(() => tail() || "(no output)", tones.base, { wrapMode: "char" }),
+        text(() => tail() || "(no output)", colours.base, { wrapMode: "char" }),
       ),
       box(
         {},
-        line(field, tones.base),
-        text(note, () => (isAmiss() ? tones.error() : tones.muted())),
+        line(field, colours.base),
+        text(note, () => (hasProblem() ? colours.error() : colours.muted())),
       ),
     ),
   )

@@ -1,25 +1,25 @@
 // The plugin's keys and slash commands.
-import { call, callOn, type Row } from "./remote.ts"
-import { commands, type Views } from "./Views.ts"
-import { isRunning, stateOf, titleOf } from "./wording.ts"
+import { call, callOn, type JobRow } from "./remote.ts"
+import { commands, type ViewContext } from "./ViewContext.ts"
+import { isRunning, stateOf, titleOf } from "./describe.ts"
 
 /** Lists the running jobs and then the ended ones, each from the newest. */
-const list = async ({ tui, board, open, complain }: Views): Promise<void> => {
+const list = async ({ tui, store, open, showError }: ViewContext): Promise<void> => {
   // The order is fixed when the list opens, so that another job cannot slide under the key that stops one.
-  const rows = board
+  const rows = store
     .rows()
     .toReversed()
     .toSorted((a, b) => Number(isRunning(b)) - Number(isRunning(a)))
-  const withRow = (id: string | undefined, use: (row: Row) => void): void =>
+  const withRow = (id: string | undefined, use: (row: JobRow) => void): void =>
     rows
       .filter((row) => row.id === id)
-      .map(board.latest)
+      .map(store.latest)
       .forEach(use)
-  const stop = (row: Row): void => void callOn(tui, row, "stop", {}).catch(complain)
+  const stop = (row: JobRow): void => void callOn(tui, row, "stop", {}).catch(showError)
   const chosen = tui.ui.dialog.select({
     title: "Terminals",
     get options() {
-      return rows.map(board.latest).map((row) => ({ value: row.id, title: titleOf(row), footer: stateOf(row) }))
+      return rows.map(store.latest).map((row) => ({ value: row.id, title: titleOf(row), footer: stateOf(row) }))
     },
     actions: [{ bind: "ctrl+d", title: "stop", onTrigger: (id) => withRow(id, stop) }],
   })
@@ -27,8 +27,8 @@ const list = async ({ tui, board, open, complain }: Views): Promise<void> => {
   withRow(await chosen, open)
 }
 
-const answerFirst = ({ tui, board, answer }: Views): void => {
-  const [request] = board.requests()
+const answerFirst = ({ tui, store, answer }: ViewContext): void => {
+  const [request] = store.requests()
   if (request === undefined) tui.ui.toast.show({ message: "No terminal is waiting for you.", variant: "info" })
   else answer(request)
 }
@@ -37,15 +37,15 @@ const answerFirst = ({ tui, board, answer }: Views): void => {
  * Moves the session's waiting calls to the background. It gives `false`, so that the host then moves its own work too,
  * such as a subagent.
  */
-const moveToBackground = ({ tui, board, complain }: Views): false => {
-  const owner = board.session()
+const moveToBackground = ({ tui, store, showError }: ViewContext): false => {
+  const owner = store.session()
   const location = owner === undefined ? undefined : tui.data.session.get(owner)?.location
-  if (owner !== undefined) call(tui, location, "background", { owner }).catch(complain)
+  if (owner !== undefined) call(tui, location, "background", { owner }).catch(showError)
   return false
 }
 
 /** The commands last as long as the view that adds them. */
-export const addCommands = (views: Views): void => {
+export const addCommands = (views: ViewContext): void => {
   const { keymap } = views.tui
   const shared = { group: "Terminals", palette: true } as const
   keymap.layer(() => ({
@@ -69,7 +69,7 @@ export const addCommands = (views: Views): void => {
       },
     ],
   }))
-  // Under the host's own id, this has whatever key the person has given to that command.
+  // Under the host's own id, this has whatever key the user has given to that command.
   keymap.layer(() => ({
     priority: 1,
     commands: [

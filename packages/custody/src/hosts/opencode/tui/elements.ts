@@ -3,11 +3,11 @@ import { createElement, insert, setProp } from "@opentui/solid"
 import { createEffect, createMemo, mapArray, untrack } from "solid-js"
 import type { Colour, Element } from "./host.ts"
 
-type Live<A> = A | (() => A)
-type Child = Live<Element | ReadonlyArray<Element> | undefined>
+type Reactive<A> = A | (() => A)
+type ElementChild = Reactive<Element | ReadonlyArray<Element> | undefined>
 type Props = Readonly<Record<string, unknown>>
 
-export const fill = <E extends Element>(element: E, props: Props, ...children: ReadonlyArray<Child>): E => {
+export const fill = <E extends Element>(element: E, props: Props, ...children: ReadonlyArray<ElementChild>): E => {
   for (const [name, value] of Object.entries(props)) {
     if (typeof value === "function" && !name.startsWith("on")) createEffect(() => setProp(element, name, value()))
     else setProp(element, name, value)
@@ -16,15 +16,15 @@ export const fill = <E extends Element>(element: E, props: Props, ...children: R
   return element
 }
 
-export const box = (props: Props, ...children: ReadonlyArray<Child>): Element =>
+export const box = (props: Props, ...children: ReadonlyArray<ElementChild>): Element =>
   fill(createElement("box"), { flexShrink: 0, ...props }, ...children)
 
 /** Text that wraps. It is never read as markup. */
-export const text = (content: Live<string>, fg: Live<Colour>, props: Props = {}): Element =>
+export const text = (content: Reactive<string>, fg: Reactive<Colour>, props: Props = {}): Element =>
   fill(createElement("text"), { content, fg, flexShrink: 0, ...props })
 
 /** Text that is cut to one row. */
-export const line = (content: Live<string>, fg: Live<Colour>, props: Props = {}): Element =>
+export const line = (content: Reactive<string>, fg: Reactive<Colour>, props: Props = {}): Element =>
   text(content, fg, { wrapMode: "none", truncate: true, ...props })
 
 export const bold = { attributes: 1 }

@@ -1,7 +1,7 @@
 import { createSignal, onCleanup } from "solid-js"
 import type { Tui } from "./host.ts"
-import { callOn, type Row } from "./remote.ts"
-import { isRunning, messageOf, plain } from "./wording.ts"
+import { callOn, type JobRow } from "./remote.ts"
+import { isRunning, messageOf, plain } from "./describe.ts"
 
 /** Repeats a step, with a pause between, until it gives `false` or the calling view is gone. */
 export const repeat = (pauseMs: number, step: () => Promise<boolean>): void => {
@@ -18,7 +18,7 @@ export const repeat = (pauseMs: number, step: () => Promise<boolean>): void => {
 }
 
 /** A job's last lines, kept up to date while it runs. */
-export const followTail = (tui: Tui, row: () => Row, lines: number): (() => string) => {
+export const followTail = (tui: Tui, row: () => JobRow, lines: number): (() => string) => {
   const [tail, setTail] = createSignal("")
   repeat(300, async () => {
     const wasRunning = isRunning(row())

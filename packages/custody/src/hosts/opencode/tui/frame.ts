@@ -1,11 +1,11 @@
 import { bold, box, line, text } from "./elements.ts"
 import type { Element } from "./host.ts"
-import type { Row } from "./remote.ts"
-import type { Views } from "./Views.ts"
-import { stateOf, titleOf } from "./wording.ts"
+import type { JobRow } from "./remote.ts"
+import type { ViewContext } from "./ViewContext.ts"
+import { stateOf, titleOf } from "./describe.ts"
 
-interface Frame {
-  readonly row: Row
+interface FrameOptions {
+  readonly row: JobRow
   /** The keys that work, for the last row. */
   readonly hints: () => string
   /** Without one, it is as wide as the host's widest dialog. */
@@ -14,8 +14,8 @@ interface Frame {
 
 /** A dialog about one job: its title and state, the body, and the keys. */
 export const frame = (
-  { tui, board, tones }: Views,
-  { row, hints, width }: Frame,
+  { tui, store, colours }: ViewContext,
+  { row, hints, width }: FrameOptions,
   ...body: ReadonlyArray<Element | (() => Element | undefined)>
 ): Element => {
   tui.ui.dialog.set({ size: "xlarge", centered: true })
@@ -25,15 +25,15 @@ export const frame = (
       paddingLeft: 2,
       paddingRight: 2,
       paddingBottom: 1,
-      backgroundColor: tones.raised,
+      backgroundColor: colours.raised,
       ...sized,
     },
     box(
       { flexDirection: "row", gap: 2 },
-      line(titleOf(row), tones.base, { ...bold, flexGrow: 1, flexShrink: 1 }),
-      line(() => stateOf(board.latest(row)), tones.muted),
+      line(titleOf(row), colours.base, { ...bold, flexGrow: 1, flexShrink: 1 }),
+      line(() => stateOf(store.latest(row)), colours.muted),
     ),
     ...body,
-    text(hints, tones.muted),
+    text(hints, colours.muted),
   )
 }

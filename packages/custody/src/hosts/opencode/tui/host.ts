@@ -8,7 +8,7 @@ export interface Element {
 /** One of the theme's colours. */
 export type Colour = object
 
-export interface Key {
+export interface KeyPress {
   /** Such as `"return"`, `"escape"` or `"a"`. */
   readonly name: string
   /** The text that the key types, or its escape sequence. */
@@ -27,7 +27,7 @@ export interface InputEvent {
 }
 
 interface Inputs {
-  readonly keypress: Key & InputEvent
+  readonly keypress: KeyPress & InputEvent
   readonly paste: Paste & InputEvent
 }
 
@@ -65,11 +65,11 @@ export interface ShellApi {
   readonly remove: (input: ShellTarget) => Promise<unknown>
 }
 
-interface Command {
+interface TuiCommand {
   readonly id: string
   readonly title: string
   readonly group?: string
-  /** The default key. The person's config overrides it. */
+  /** The default key. The user's config overrides it. */
   readonly bind?: string
   readonly palette?: true
   readonly slash?: { readonly name: string }
@@ -135,7 +135,11 @@ export interface Tui {
   readonly keymap: {
     /** The layer lasts as long as the view that makes it. */
     readonly layer: (
-      make: () => { readonly mode?: "global"; readonly priority?: number; readonly commands: ReadonlyArray<Command> },
+      make: () => {
+        readonly mode?: "global"
+        readonly priority?: number
+        readonly commands: ReadonlyArray<TuiCommand>
+      },
     ) => void
     readonly shortcuts: (command: string) => ReadonlyArray<string>
   }

@@ -5,18 +5,18 @@
 // four `shell` calls are wrapped here, in this TUI only. The host's own commands pass through untouched. If the
 // wrapping has no effect, the strip above the prompt shows what the host does not.
 import { createEffect, createMemo, createSignal, onCleanup, untrack } from "solid-js"
-import type { Board } from "./Board.ts"
+import type { JobStore } from "./JobStore.ts"
 import type { HostShell, ShellApi, Tui } from "./host.ts"
-import { call, type Output } from "./remote.ts"
-import { isRunning, plain } from "./wording.ts"
+import { call, type RpcOutput } from "./remote.ts"
+import { isRunning, plain } from "./describe.ts"
 
 /** The ids of the host's own commands start with `sh_`. */
 const isOurs = (id: string): boolean => id.startsWith("job-")
 
-const statusOf = ({ status, stopReason }: Output<"get">): HostShell["status"] =>
+const statusOf = ({ status, stopReason }: RpcOutput<"get">): HostShell["status"] =>
   status === "running" || status === "exited" ? status : stopReason === "timeout" ? "timeout" : "killed"
 
-const asShell = (info: Output<"get">, sessionID: string | undefined): HostShell => ({
+const asShell = (info: RpcOutput<"get">, sessionID: string | undefined): HostShell => ({
   id: info.id,
   status: statusOf(info),
   command: plain(info.command),
@@ -26,16 +26,16 @@ const asShell = (info: Output<"get">, sessionID: string | undefined): HostShell 
   time: { started: info.startedAt },
 })
 
-const wrap = (tui: Tui, board: Board, own: ShellApi): ShellApi => ({
+const wrap = (tui: Tui, store: JobStore, own: ShellApi): ShellApi => ({
   list: async (...input) => {
     const listed = await own.list(...input)
-    const here = board.rows().filter((row) => isRunning(row) && row.location.directory === listed.location.directory)
+    const here = store.rows().filter((row) => isRunning(row) && row.location.directory === listed.location.directory)
     // The host shows only the commands of the session in view, so a subagent's are given as that session's.
-    return { ...listed, data: [...listed.data, ...here.map((row) => asShell(row, board.session()))] }
+    return { ...listed, data: [...listed.data, ...here.map((row) => asShell(row, store.session()))] }
   },
   get: async (...input) => {
     const [{ id, location }] = input
-    return isOurs(id) ? { data: asShell(await call(tui, location, "get", { id }), board.session()) } : own.get(...input)
+    return isOurs(id) ? { data: asShell(await call(tui, location, "get", { id }), store.session()) } : own.get(...input)
   },
   output: async (...input) => {
     const [{ id, location, cursor = 0, limit = 65_536 }] = input
@@ -52,7 +52,7 @@ const wrap = (tui: Tui, board: Board, own: ShellApi): ShellApi => ({
 })
 
 /** Lasts as long as the view that calls it. It gives whether the host's table has taken the jobs. */
-export const joinHostShells = (tui: Tui, board: Board): (() => boolean) => {
+export const joinHostShells = (tui: Tui, store: JobStore): (() => boolean) => {
   const { shell } = tui.client
   const own = { ...shell }
   const install = (api: ShellApi): void => {
@@ -60,18 +60,18 @@ export const joinHostShells = (tui: Tui, board: Board): (() => boolean) => {
   }
 
   const [isJoined, setJoined] = createSignal(true)
-  const running = (): ReadonlyArray<string> => board.rows().flatMap((row) => (isRunning(row) ? row.id : []))
+  const running = (): ReadonlyArray<string> => store.rows().flatMap((row) => (isRunning(row) ? row.id : []))
   const directories = new Set<string>()
   const reload = async (): Promise<void> => {
     const expected = running()
-    for (const { location } of board.rows()) directories.add(location.directory)
+    for (const { location } of store.rows()) directories.add(location.directory)
     for (const directory of directories) tui.data.shell.invalidate({ directory })
     await Promise.allSettled([...directories].map((directory) => tui.data.shell.sync({ directory })))
     setJoined(expected.every((id) => tui.data.shell.get(id) !== undefined || !running().includes(id)))
   }
 
-  install(wrap(tui, board, own))
-  const shown = createMemo(() => [board.session(), ...running()].join())
+  install(wrap(tui, store, own))
+  const shown = createMemo(() => [store.session(), ...running()].join())
   createEffect(() => {
     shown()
     void untrack(reload)

@@ -1,4 +1,4 @@
-// The person's side of the OpenCode plugin. The host loads it into its TUI, along with `effect-custody/server`.
+// The user's side of the OpenCode plugin. The host loads it into its TUI, along with `effect-custody/server`.
 import type { Tui } from "./host.ts"
 
 /** The TUI plugin. Only the host can run it, since the host supplies the modules that it draws with. */

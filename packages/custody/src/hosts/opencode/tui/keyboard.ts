@@ -1,14 +1,17 @@
 // The keyboard, for a dialog whose keys must reach nothing else in the host.
 import { createSignal, onCleanup } from "solid-js"
-import type { InputEvent, Key, Paste, Tui } from "./host.ts"
+import type { InputEvent, KeyPress, Paste, Tui } from "./host.ts"
+import { callOn, type JobRow } from "./remote.ts"
+import type { ViewContext } from "./ViewContext.ts"
+import { isRunning } from "./describe.ts"
 
-export interface Keyboard {
-  readonly onKey: (key: Key) => void
+export interface KeyHandlers {
+  readonly onKey: (key: KeyPress) => void
   readonly onPaste: (paste: Paste) => void
 }
 
 /** Takes every key and paste ahead of the host's shortcuts and its prompt, for as long as the calling view lasts. */
-export const takeKeyboard = ({ renderer: { keyInput } }: Tui, { onKey, onPaste }: Keyboard): void => {
+export const takeKeyboard = ({ renderer: { keyInput } }: Tui, { onKey, onPaste }: KeyHandlers): void => {
   const taking =
     <Event>(handle: (event: Event) => void) =>
     (event: Event & InputEvent): void => {
@@ -16,7 +19,8 @@ export const takeKeyboard = ({ renderer: { keyInput } }: Tui, { onKey, onPaste }
       event.stopPropagation()
       handle(event)
     }
-  const [keys, pastes] = [taking(onKey), taking(onPaste)]
+  const keys = taking(onKey)
+  const pastes = taking(onPaste)
   keyInput.prependListener("keypress", keys)
   keyInput.prependListener("paste", pastes)
   onCleanup(() => {
@@ -26,11 +30,11 @@ export const takeKeyboard = ({ renderer: { keyInput } }: Tui, { onKey, onPaste }
 }
 
 /** Such as `"ctrl+d"` or `"return"`. */
-export const chordOf = ({ ctrl, meta, name }: Key): string =>
+export const chordOf = ({ ctrl, meta, name }: KeyPress): string =>
   `${ctrl ? "ctrl+" : ""}${meta ? "alt+" : ""}${name === "kpenter" ? "return" : name}`
 
 /** One line of input. The host's own input field cannot mask, and would let its text be selected and copied. */
-export interface LineInput extends Keyboard {
+export interface LineInput extends KeyHandlers {
   readonly value: () => string
   /** Gives the line, and empties it. */
   readonly take: () => string
@@ -52,5 +56,19 @@ export const makeLineInput = (): LineInput => {
     },
     // Only the first line counts, since the program would take the others as answers to later prompts.
     onPaste: ({ bytes }) => setValue(value() + new TextDecoder().decode(bytes).replace(/[\r\n][^]*/, "")),
+  }
+}
+
+/** Sends the user's keys to a job. One call is under way at a time, so the keys arrive in order. */
+export const makeKeySender = ({ tui, store, showError }: ViewContext, row: JobRow): ((data: Uint8Array) => void) => {
+  const unsent: Array<Uint8Array> = []
+  let lastCall: Promise<unknown> = Promise.resolve()
+  const send = async (): Promise<void> => {
+    const data = Buffer.concat(unsent.splice(0)).toString("base64")
+    if (data !== "" && isRunning(store.latest(row))) await callOn(tui, row, "type", { data })
+  }
+  return (data) => {
+    unsent.push(data)
+    lastCall = lastCall.then(send).catch(showError)
   }
 }

@@ -37,7 +37,7 @@ declare module "@opentui/core" {
     onTerminalResize: (() => void) | undefined
     write(data: string): void
     focus(): void
-    handleKeyPress(key: import("./host.ts").Key): boolean
+    handleKeyPress(key: import("./host.ts").KeyPress): boolean
     handlePaste(paste: import("./host.ts").Paste): void
   }
 }

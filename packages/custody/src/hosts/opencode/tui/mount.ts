@@ -1,7 +1,7 @@
 // Puts the views into the host's TUI.
 import { createEffect, createSignal, mapArray, untrack } from "solid-js"
 import { answerDialog } from "./answerDialog.ts"
-import { makeBoard, type Request } from "./Board.ts"
+import { makeJobStore, type RequestRow } from "./JobStore.ts"
 import { addCommands } from "./commands.ts"
 import type { Element, Tui } from "./host.ts"
 import { joinHostShells } from "./hostShells.ts"
@@ -9,49 +9,48 @@ import { outputDialog } from "./outputDialog.ts"
 import { screenDialog } from "./screenDialog.ts"
 import { sidebar } from "./sidebar.ts"
 import { strip } from "./strip.ts"
-import { tonesOf } from "./tones.ts"
-import type { Views } from "./Views.ts"
-import { isRunning, labelOf, messageOf } from "./wording.ts"
+import { coloursOf, type ViewContext } from "./ViewContext.ts"
+import { isRunning, labelOf, messageOf } from "./describe.ts"
 
-const makeViews = (tui: Tui): Views => {
-  const board = makeBoard(tui)
+const makeViews = (tui: Tui): ViewContext => {
+  const store = makeJobStore(tui)
   const [seen, setSeen] = createSignal<ReadonlyArray<string>>([])
   // Without `untrack`, a change in anything that a dialog read as it was made would make it anew, and drop its input.
   const show = (make: () => Element): void => tui.ui.dialog.show(() => untrack(make))
-  const views: Views = {
+  const views: ViewContext = {
     tui,
-    board,
-    tones: tonesOf(tui),
+    store,
+    colours: coloursOf(tui),
     open: (row) => {
       if (!isRunning(row)) setSeen([...seen(), row.id])
       show(() => (row.pty && isRunning(row) ? screenDialog : outputDialog)(views, row))
     },
     answer: (request) => show(() => answerDialog(views, request)),
     leave: (row) => {
-      const request = board.requestOf(row)
+      const request = store.requestOf(row)
       if (request === undefined) tui.ui.dialog.clear()
       else views.answer(request)
     },
     isSeen: ({ id }) => seen().includes(id),
-    isInHostViews: joinHostShells(tui, board),
-    complain: (error) => tui.ui.toast.show({ message: messageOf(error), variant: "error" }),
+    isInHostViews: joinHostShells(tui, store),
+    showError: (error) => tui.ui.toast.show({ message: messageOf(error), variant: "error" }),
   }
   return views
 }
 
-/** Calls the person to each new request. Its dialog is not opened, since it would take keys meant for the chat. */
-const announceRequests = ({ tui, board }: Views): void => {
-  const announce = (request: Request): void => {
+/** Alerts the user to each new request. Its dialog is not opened, since it would take keys meant for the chat. */
+const announceRequests = ({ tui, store }: ViewContext): void => {
+  const announce = (request: RequestRow): void => {
     const message = `A terminal needs your answer: ${labelOf(request)}`
     tui.attention.notify({ message, sound: { name: "question" } }).catch(() => {})
-    if (!board.requests().includes(request))
+    if (!store.requests().includes(request))
       tui.ui.toast.show({ message, variant: "warning", sessionID: request.owner })
   }
   createEffect(
     mapArray(
-      () => board.allRequests().map(({ id }) => id),
+      () => store.allRequests().map(({ id }) => id),
       (id) =>
-        board
+        store
           .allRequests()
           .filter((request) => request.id === id)
           .forEach(announce),
@@ -60,8 +59,8 @@ const announceRequests = ({ tui, board }: Views): void => {
 }
 
 export const mount = (tui: Tui): void => {
-  const [views, setViews] = createSignal<Views | undefined>(undefined)
-  const once = (make: (views: Views) => Element) => () => {
+  const [views, setViews] = createSignal<ViewContext | undefined>(undefined)
+  const once = (make: (views: ViewContext) => Element) => () => {
     const ready = views()
     return ready && untrack(() => make(ready))
   }

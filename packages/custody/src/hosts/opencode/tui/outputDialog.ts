@@ -4,19 +4,18 @@ import { fill, line, text, when } from "./elements.ts"
 import { followTail } from "./following.ts"
 import { frame } from "./frame.ts"
 import type { Element } from "./host.ts"
-import { chordOf, makeLineInput, takeKeyboard } from "./keyboard.ts"
-import type { Row } from "./remote.ts"
-import { makeTypist } from "./typist.ts"
-import type { Views } from "./Views.ts"
-import { isRunning, plain } from "./wording.ts"
+import { chordOf, makeKeySender, makeLineInput, takeKeyboard } from "./keyboard.ts"
+import type { JobRow } from "./remote.ts"
+import type { ViewContext } from "./ViewContext.ts"
+import { isRunning, plain } from "./describe.ts"
 
 const mostLines = 500
 
-export const outputDialog = (views: Views, row: Row): Element => {
-  const { tui, board, tones } = views
+export const outputDialog = (views: ViewContext, row: JobRow): Element => {
+  const { tui, store, colours } = views
   const window = useTerminalDimensions()
   const height = (): number => Math.max(3, window().height - 12)
-  const tail = followTail(tui, () => board.latest(row), mostLines)
+  const tail = followTail(tui, () => store.latest(row), mostLines)
   const output = fill(
     createElement("scrollbox"),
     {
@@ -27,13 +26,13 @@ export const outputDialog = (views: Views, row: Row): Element => {
       stickyStart: "bottom",
       scrollbarOptions: { visible: false },
     },
-    text(() => tail() || "(no output)", tones.base),
+    text(() => tail() || "(no output)", colours.base),
   )
 
   const input = makeLineInput()
-  const type = makeTypist(views, row)
-  const takesInput = (): boolean => row.kind === "terminal" && isRunning(board.latest(row))
-  const isAsked = (): boolean => board.requestOf(row) !== undefined
+  const type = makeKeySender(views, row)
+  const takesInput = (): boolean => row.kind === "terminal" && isRunning(store.latest(row))
+  const isAsked = (): boolean => store.requestOf(row) !== undefined
   const leave = (): void => views.leave(row)
   const actions: Record<string, () => void> = {
     escape: leave,
@@ -53,6 +52,6 @@ export const outputDialog = (views: Views, row: Row): Element => {
     views,
     { row, hints },
     output,
-    when(takesInput, () => line(() => `> ${plain(input.value())}▏`, tones.base)),
+    when(takesInput, () => line(() => `> ${plain(input.value())}▏`, colours.base)),
   )
 }

@@ -4,8 +4,8 @@ import type { Location, Tui } from "./host.ts"
 
 type Methods = typeof CustodyRpc.methods
 
-export type Input<Name extends keyof Methods> = Methods[Name]["input"]["Encoded"]
-export type Output<Name extends keyof Methods> = Methods[Name]["output"]["Encoded"]
+export type RpcInput<Name extends keyof Methods> = Methods[Name]["input"]["Encoded"]
+export type RpcOutput<Name extends keyof Methods> = Methods[Name]["output"]["Encoded"]
 
 export const rpcID: typeof CustodyRpc.id = "effect-custody"
 
@@ -13,17 +13,17 @@ export const call = async <Name extends keyof Methods>(
   tui: Tui,
   location: Location | undefined,
   method: Name,
-  input: Input<Name>,
-): Promise<Output<Name>> => (await tui.client.rpc.call({ rpcID, method, input, location })).output as Output<Name>
+  input: RpcInput<Name>,
+): Promise<RpcOutput<Name>> => (await tui.client.rpc.call({ rpcID, method, input, location })).output as RpcOutput<Name>
 
 /** A terminal or a foreground command, with the session and the project directory that it belongs to. */
-export type Row = Output<"get"> &
-  Partial<Output<"overview">["jobs"][number]> & { readonly owner: string; readonly location: Location }
+export type JobRow = RpcOutput<"get"> &
+  Partial<RpcOutput<"overview">["jobs"][number]> & { readonly owner: string; readonly location: Location }
 
 /** Calls a method that is about one job. */
 export const callOn = <Name extends keyof Methods>(
   tui: Tui,
-  { id, owner, location }: Row,
+  { id, owner, location }: JobRow,
   method: Name,
-  input: Omit<Input<Name>, "id" | "owner">,
-): Promise<Output<Name>> => call(tui, location, method, { ...input, id, owner } as Input<Name>)
+  input: Omit<RpcInput<Name>, "id" | "owner">,
+): Promise<RpcOutput<Name>> => call(tui, location, method, { ...input, id, owner } as RpcInput<Name>)

@@ -2,28 +2,27 @@
 import { EmbeddedTerminalRenderable } from "@opentui/core"
 import { createSignal } from "solid-js"
 import { box, line } from "./elements.ts"
-import { fitToWindow, margin, type Size } from "./fitToWindow.ts"
+import { fitToWindow, margin, type PtySize } from "./fitToWindow.ts"
 import { repeat } from "./following.ts"
 import { frame } from "./frame.ts"
 import type { Element } from "./host.ts"
-import { chordOf, takeKeyboard } from "./keyboard.ts"
-import { callOn, type Input, type Output, type Row } from "./remote.ts"
-import { makeTypist } from "./typist.ts"
-import type { Views } from "./Views.ts"
-import { isRunning } from "./wording.ts"
+import { chordOf, makeKeySender, takeKeyboard } from "./keyboard.ts"
+import { callOn, type JobRow, type RpcInput, type RpcOutput } from "./remote.ts"
+import type { ViewContext } from "./ViewContext.ts"
+import { isRunning } from "./describe.ts"
 
 /** Keeps the job's screen in the host's emulator, and gives the screen's width. */
-const mirror = ({ tui, complain }: Views, row: Row, terminal: EmbeddedTerminalRenderable): (() => number) => {
-  const [original, setOriginal] = createSignal<Size | undefined>(undefined)
+const mirror = ({ tui, showError }: ViewContext, row: JobRow, terminal: EmbeddedTerminalRenderable): (() => number) => {
+  const [original, setOriginal] = createSignal<PtySize | undefined>(undefined)
   const [cols, setCols] = createSignal(0)
-  let shown: Output<"screen"> | undefined
+  let shown: RpcOutput<"screen"> | undefined
   const draw = (): void => terminal.write(shown?.ansi ?? "")
   // The emulator takes a new size only at the next layout, so the screen is drawn again then.
   terminal.onTerminalResize = draw
 
   /** Gives whether there may be more to show. */
-  const update = async (input: Pick<Input<"screen">, "after">): Promise<boolean> => {
-    const screen = await callOn(tui, row, "screen", input).catch(complain)
+  const update = async (input: Pick<RpcInput<"screen">, "after">): Promise<boolean> => {
+    const screen = await callOn(tui, row, "screen", input).catch(showError)
     if (!screen || terminal.isDestroyed) return false
     const isNew = screen.ansi !== shown?.ansi
     shown = screen
@@ -41,7 +40,7 @@ const mirror = ({ tui, complain }: Views, row: Row, terminal: EmbeddedTerminalRe
   return cols
 }
 
-const looks = {
+const captions = {
   ended: { caution: "", hints: "esc close" },
   asked: {
     caution: "Keys are NOT masked here. For a secret, go back with ctrl+].",
@@ -50,9 +49,9 @@ const looks = {
   running: { caution: "The model can read what shows here.", hints: "ctrl+] close" },
 }
 
-export const screenDialog = (views: Views, row: Row): Element => {
-  const { tui, board, tones } = views
-  const type = makeTypist(views, row)
+export const screenDialog = (views: ViewContext, row: JobRow): Element => {
+  const { tui, store, colours } = views
+  const type = makeKeySender(views, row)
   const terminal = new EmbeddedTerminalRenderable(tui.renderer, {
     width: 2,
     height: 1,
@@ -61,9 +60,9 @@ export const screenDialog = (views: Views, row: Row): Element => {
   })
   const cols = mirror(views, row, terminal)
 
-  const state = (): keyof typeof looks =>
-    !isRunning(board.latest(row)) ? "ended" : board.requestOf(row) === undefined ? "running" : "asked"
-  // The dialog outlasts the job. If it closed by itself, the rest of what the person was typing would go to the chat.
+  const state = (): keyof typeof captions =>
+    !isRunning(store.latest(row)) ? "ended" : store.requestOf(row) === undefined ? "running" : "asked"
+  // The dialog outlasts the job. If it closed by itself, the rest of what the user was typing would go to the chat.
   takeKeyboard(tui, {
     onKey: (key) => {
       if (chordOf(key) === "ctrl+]" || (state() === "ended" && key.name === "escape")) views.leave(row)
@@ -74,10 +73,14 @@ export const screenDialog = (views: Views, row: Row): Element => {
 
   return frame(
     views,
-    { row, hints: () => looks[state()].hints, width: () => Math.max(cols(), looks.asked.caution.length) + margin.cols },
+    {
+      row,
+      hints: () => captions[state()].hints,
+      width: () => Math.max(cols(), captions.asked.caution.length) + margin.cols,
+    },
     line(
-      () => looks[state()].caution,
-      () => (state() === "asked" ? tones.warning() : tones.muted()),
+      () => captions[state()].caution,
+      () => (state() === "asked" ? colours.warning() : colours.muted()),
     ),
     box({}, terminal),
   )

@@ -1,39 +1,38 @@
 // The session's terminals, in the host's sidebar.
 import { bold, box, each, line, when } from "./elements.ts"
 import type { Colour, Element } from "./host.ts"
-import type { Row } from "./remote.ts"
-import type { Tones } from "./tones.ts"
-import type { Views } from "./Views.ts"
-import { hasFailed, isRunning, labelOf, stateOf } from "./wording.ts"
+import type { JobRow } from "./remote.ts"
+import type { Colours, ViewContext } from "./ViewContext.ts"
+import { hasFailed, isRunning, labelOf, stateOf } from "./describe.ts"
 
 /** The list dialog has the others. */
 const mostEnded = 3
 
-const colourOf = (tones: Tones, row: Row): Colour =>
-  isRunning(row) ? tones.success() : hasFailed(row) ? tones.error() : tones.muted()
+const colourOf = (colours: Colours, row: JobRow): Colour =>
+  isRunning(row) ? colours.success() : hasFailed(row) ? colours.error() : colours.muted()
 
-export const sidebar = ({ board, tones, open }: Views): Element => {
-  const terminals = (): ReadonlyArray<Row> => board.rows().filter(({ foreground }) => foreground !== true)
-  const shown = (): ReadonlyArray<Row> => [
+export const sidebar = ({ store, colours, open }: ViewContext): Element => {
+  const terminals = (): ReadonlyArray<JobRow> => store.rows().filter(({ foreground }) => foreground !== true)
+  const shown = (): ReadonlyArray<JobRow> => [
     ...terminals().filter(isRunning),
     ...terminals()
       .filter((row) => !isRunning(row))
       .slice(-mostEnded),
   ]
-  const entry = (row: () => Row): Element =>
+  const entry = (row: () => JobRow): Element =>
     box(
       { onMouseUp: () => open(row()) },
-      line(() => labelOf(row()), tones.base),
+      line(() => labelOf(row()), colours.base),
       line(
         () => `  ${stateOf(row())}`,
-        () => colourOf(tones, row()),
+        () => colourOf(colours, row()),
       ),
     )
   return box(
     {},
     when(
       () => shown().length > 0,
-      () => box({}, line("Terminals", tones.base, bold), each(shown, entry)),
+      () => box({}, line("Terminals", colours.base, bold), each(shown, entry)),
     ),
   )
 }

@@ -3,12 +3,12 @@ import { Effect } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 
-export interface Range {
+export interface LineRange {
   readonly fromLine?: number
   readonly toLine?: number
 }
 
-/** The first few matches are what matters in a failed build, and the model can ask for more. */
+/** The most bytes that a search gives. In a failed build the first matches matter, and the model can ask for more. */
 const searchLength = 6000
 const longestLine = 2000
 
@@ -16,23 +16,27 @@ const longestLine = 2000
 const clip = (line: string, sought: string | undefined): string => {
   if (sought === undefined || line.length <= longestLine) return line
   const start = Math.max(0, line.indexOf(sought) - longestLine / 4)
-  const [before, after] = [start > 0 ? "…" : "", start + longestLine < line.length ? "…" : ""]
+  const before = start > 0 ? "…" : ""
+  const after = start + longestLine < line.length ? "…" : ""
   return before + line.slice(start, start + longestLine).toWellFormed() + after
 }
 
 /** Gives the matches in a range, or all of its lines, in the manner of `grep -n`, and says where to go on from. */
-export const lookBack = Effect.fnUntraced(function* (
+export const searchLog = Effect.fnUntraced(function* (
   job: Job,
-  { fromLine = 1, toLine = Infinity }: Range,
+  { fromLine = 1, toLine = Infinity }: LineRange,
   search: { readonly text: string; readonly context: number } | undefined,
   outputBytes: number,
 ): Effect.fn.Return<string, InvalidOptions> {
-  const [limit, room] = search === undefined ? [2000, outputBytes] : [100, Math.min(outputBytes, searchLength)]
+  const limit = search === undefined ? 2000 : 100
+  const room = search === undefined ? outputBytes : Math.min(outputBytes, searchLength)
   const options = { fromLine, context: search?.context, limit: Math.max(1, Math.min(limit, toLine - fromLine + 1)) }
   const { matches, more, droppedBytes } = yield* job.search(search?.text ?? /^/, options)
   const hits = new Set(matches.map(({ line }) => line))
   const rows: Array<string> = []
-  let [last, used, next] = [0, 0, more ? (matches.at(-1)?.line ?? 0) + 1 : Infinity]
+  let last = 0
+  let used = 0
+  let next = more ? (matches.at(-1)?.line ?? 0) + 1 : Infinity
   for (const { line, text, before = [], after = [] } of matches.filter(({ line }) => line <= toLine)) {
     const first = line - before.length
     const fresh = [...before, text, ...after].flatMap((text, index) =>

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { noticeOf } from "../../../packages/custody/src/agent/wording.ts"
+import { noticeOf } from "../../../packages/custody/src/agent/describe.ts"
 
 const breaks = ["\n", "\r", "\r\n", "\v", "\f", "\x1c", "\x85", "\u2028", "\u2029"]
 

@@ -1,7 +1,12 @@
 // Processes for the doctor's probes. A witness shows that it lives by holding a connection to the doctor, so neither
 // the engine under test nor `ps` has to be believed. It exits when that connection ends, or after a minute.
+import { spawnSync } from "node:child_process"
 import { createServer, type Socket } from "node:net"
 import { Data, type Duration, Effect, Schedule, type Scope } from "effect"
+import type { Job } from "../Job.ts"
+import type { Result } from "../model/Result.ts"
+import { Shell } from "../Shell.ts"
+import type { StartError, StopFailed } from "../model/errors.ts"
 
 /** A probe could not set up what it was to test, so its answer is neither yes nor no. */
 export class Inconclusive extends Data.TaggedError("Inconclusive")<{ readonly message: string }> {}
@@ -61,4 +66,33 @@ export const witnesses: Effect.Effect<Witnesses, Inconclusive, Scope.Scope> = Ef
       ),
     end: within("15 seconds", () => open.size === 0),
   }
+})
+
+/** Starts a job that runs the code for each connection, and gives the port that it prints. */
+export const startListener = Effect.fnUntraced(function* (
+  code: string,
+): Effect.fn.Return<{ readonly job: Job; readonly port: number }, StartError | Inconclusive, Shell | Scope.Scope> {
+  const listen = `const server = process.getBuiltinModule("net").createServer(() => { ${code} });
+    server.listen(0, "127.0.0.1", () => console.log("port " + server.address().port + "."))`
+  const job = yield* Shell.use((shell) => shell.start(script(listen), { timeout: "1 minute", linger: 0 }))
+  const { match } = yield* job.waitFor({ text: /port \d+\./, timeout: "30 seconds" })
+  if (match === undefined) return yield* new Inconclusive({ message: "the probe's server did not start" })
+  return { job, port: Number.parseInt(match.slice("port ".length)) }
+})
+
+/**
+ * Runs code, which must exit, in a job that the engine cannot watch meanwhile. The node engine looks at its jobs many
+ * times a second, on this thread. So the thread is blocked from the connection that starts the code until the exit
+ * closes it.
+ */
+export const runUnwatched = Effect.fnUntraced(function* (
+  code: string,
+): Effect.fn.Return<Result, StartError | StopFailed | Inconclusive, Shell | Scope.Scope> {
+  const { job, port } = yield* startListener(code)
+  const [program, ...args] = script(
+    `process.getBuiltinModule("net").connect(${port}, "127.0.0.1").on("error", () => {}).resume()`,
+  )
+  const { status } = spawnSync(program, args, { stdio: "ignore", windowsHide: true, timeout: 30_000 })
+  if (status !== 0) return yield* new Inconclusive({ message: "the probe's job could not be given its cue" })
+  return yield* job.wait
 })

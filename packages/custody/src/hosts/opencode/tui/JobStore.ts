@@ -1,31 +1,31 @@
 // What the TUI knows of the jobs of the session in view, kept up to date from the server.
 import { createEffect, createMemo, createSignal, onCleanup, untrack } from "solid-js"
 import type { Location, Tui } from "./host.ts"
-import { call, type Row, rpcID } from "./remote.ts"
-import { isRunning } from "./wording.ts"
+import { call, type JobRow, rpcID } from "./remote.ts"
+import { isRunning } from "./describe.ts"
 
-/** A terminal whose prompt the model has handed to the person. */
-export type Request = Row & { readonly message: string }
+/** A terminal whose prompt the model has handed to the user. */
+export type RequestRow = JobRow & { readonly message: string }
 
-export interface Board {
+export interface JobStore {
   /** The session in view. */
   readonly session: () => string | undefined
   /** Its jobs and its subagents', oldest first. */
-  readonly rows: () => ReadonlyArray<Row>
+  readonly rows: () => ReadonlyArray<JobRow>
   /** The open requests of that session and its subagents. */
-  readonly requests: () => ReadonlyArray<Request>
+  readonly requests: () => ReadonlyArray<RequestRow>
   /** The open requests of every session in the directories that have been in view. */
-  readonly allRequests: () => ReadonlyArray<Request>
-  readonly requestOf: (row: Row) => Request | undefined
-  /** The latest that is known of a job. */
-  readonly latest: (row: Row) => Row
+  readonly allRequests: () => ReadonlyArray<RequestRow>
+  readonly requestOf: (row: JobRow) => RequestRow | undefined
+  /** The job's most recent state. */
+  readonly latest: (row: JobRow) => JobRow
 }
 
 /** No event tells of a change in ports or memory, so these are fetched this often while a job runs. */
 const refreshMs = 2000
 
-/** The board lasts as long as the view that makes it. */
-export const makeBoard = (tui: Tui): Board => {
+/** The store lasts as long as the view that makes it. */
+export const makeJobStore = (tui: Tui): JobStore => {
   const sessions = tui.data.session
   const session = createMemo(() => tui.ui.router.current().sessionID)
   const isInView = (id: string | undefined): boolean =>
@@ -35,7 +35,10 @@ export const makeBoard = (tui: Tui): Board => {
     return id === undefined ? [] : [...new Set([id, ...sessions.family(id)])].filter(isInView)
   })
 
-  const [state, setState] = createSignal<{ rows: Array<Row>; requests: Array<Request> }>({ rows: [], requests: [] })
+  const [state, setState] = createSignal<{ rows: Array<JobRow>; requests: Array<RequestRow> }>({
+    rows: [],
+    requests: [],
+  })
   const rows = createMemo(() => state().rows.filter(({ owner }) => isInView(owner)))
 
   // A directory in which the plugin is not loaded, or whose server is away, has nothing to show.

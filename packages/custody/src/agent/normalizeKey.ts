@@ -1,4 +1,4 @@
-// The one spelling of each key that the tools take.
+// Models spell keys in many ways. This gives each key one spelling, and refuses what is not a key.
 
 const names = [
   ..."Enter Tab Escape Space Backspace Delete Insert Up Down Left Right Home End PageUp PageDown".split(" "),
@@ -15,7 +15,7 @@ const modifiers = new Map(
 )
 
 /** Gives "Escape" for "esc" and "Ctrl+C" for "control-c", and nothing for what is no key. */
-export const spellKey = (key: string): string | undefined => {
+export const normalizeKey = (key: string): string | undefined => {
   const [, prefix = "", rest = ""] = /^((?:[a-z]+ ?[+-] ?(?=.)){0,3})([ -~]+)$/i.exec(key) ?? []
   const held = (prefix.toLowerCase().match(/[a-z]+/g) ?? []).map((word) => modifiers.get(word))
   if (held.includes(undefined)) return undefined

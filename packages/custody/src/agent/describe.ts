@@ -22,10 +22,10 @@ const listOf = (processes: Result["survivors"]): string => {
 }
 
 /** What became of the processes that an ended job left, with one sentence for each outcome. */
-export const aftermathOf = ({ leftovers, survivors }: Pick<Result, "leftovers" | "survivors">): Array<string> => {
+export const describeLeftovers = ({ leftovers, survivors }: Pick<Result, "leftovers" | "survivors">): Array<string> => {
   const having = (wanted: string): Result["leftovers"] => leftovers.filter(({ action }) => action === wanted)
   const adoptedAs = having("adopt")[0]?.jobId
-  const fates = [
+  const outcomes = [
     [
       having("adopt"),
       `Still running, now as terminal ${adoptedAs}`,
@@ -35,8 +35,8 @@ export const aftermathOf = ({ leftovers, survivors }: Pick<Result, "leftovers" |
     [having("release"), "Left running as shared daemons", ""],
     [survivors, "Could not be stopped", " Tell the user."],
   ] as const
-  return fates.flatMap(([processes, fate, advice]) =>
-    processes.length === 0 ? [] : [`${fate}: ${listOf(processes)}.${advice}`],
+  return outcomes.flatMap(([processes, outcome, advice]) =>
+    processes.length === 0 ? [] : [`${outcome}: ${listOf(processes)}.${advice}`],
   )
 }
 
@@ -53,7 +53,11 @@ const quote = (text: string): ReadonlyArray<string> =>
  * Formats a message to a session. The model reads it as if the user wrote it, so any text from a process is quoted
  * under a heading.
  */
-export const wordOn = ({ id }: JobInfo, sentence: string, quoted: Readonly<Record<string, string>> = {}): string => {
+export const messageAbout = (
+  { id }: JobInfo,
+  sentence: string,
+  quoted: Readonly<Record<string, string>> = {},
+): string => {
   const parts = Object.entries(quoted).flatMap(([heading, text]) =>
     text.trim() === "" ? [] : [`${heading}:`, ...quote(text)],
   )
@@ -64,21 +68,21 @@ export const wordOn = ({ id }: JobInfo, sentence: string, quoted: Readonly<Recor
 export const lastOutput = "Last output (terminal_read has more)"
 
 export const noticeOf = (result: JobInfo & Pick<Result, "leftovers" | "survivors">, tail: string): string =>
-  wordOn(result, `Terminal ${labelOf(result)} ${stateOf(result)}.${tail.trim() === "" ? " No output." : ""}`, {
+  messageAbout(result, `Terminal ${labelOf(result)} ${stateOf(result)}.${tail.trim() === "" ? " No output." : ""}`, {
     Command: brief(result.command),
-    Processes: aftermathOf(result).join("\n"),
+    Processes: describeLeftovers(result).join("\n"),
     [lastOutput]: tail,
   })
 
-export const farewellOf = (info: JobInfo): string =>
-  wordOn(
+export const stoppedAtUnload = (info: JobInfo): string =>
+  messageAbout(
     info,
     `Terminal ${labelOf(info)} was stopped, because the plugin that ran it was unloaded. Start it again if needed.`,
     { Command: brief(info.command), Folder: brief(info.cwd) },
   )
 
-export const keptFarewellOf = (info: JobInfo, keepForMs: number): string =>
-  wordOn(
+export const keptAtUnload = (info: JobInfo, keepForMs: number): string =>
+  messageAbout(
     info,
     `Terminal ${labelOf(info)} was left running when the plugin was unloaded. It is kept if the plugin is back within ` +
       `${keepForMs / 1000} s: see terminal_list. A background wait on it, or a request to the user, must be made again.`,
