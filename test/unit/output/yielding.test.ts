@@ -1,7 +1,7 @@
 // Work on output yields to the event loop. These tests count steps, and hold however slow the machine is.
 import { setImmediate } from "node:timers/promises"
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Redacted } from "effect"
+import { Effect, Fiber, Redacted, Scheduler } from "effect"
 import { vi } from "vitest"
 import { fakeTest } from "../../support/services.ts"
 import { yieldIfBusy } from "../../../packages/custody/src/model/yieldIfBusy.ts"
@@ -46,6 +46,16 @@ it("a newcomer waits for one step of each other work at most", () =>
     const before = steps()
     expect((await Effect.runPromise(Effect.map(yieldIfBusy, steps))) - before).toBeLessThanOrEqual(20)
   }))
+
+it("work goes on wherever Effect's own scheduler pauses its fiber", async () => {
+  const step = Effect.map(yieldIfBusy, () => {
+    for (const began = performance.now(); performance.now() - began < 6;);
+  })
+  for (let operations = 3; operations < 12; operations++) {
+    const work = Effect.provideService(Effect.replicateEffect(step, 6), Scheduler.MaxOpsBeforeYield, operations)
+    expect(await Effect.runPromise(work)).toHaveLength(6)
+  }
+})
 
 it("work under runSync goes on although the turn's time is used up", () =>
   besideHogs(() => expect(Effect.runSync(Effect.as(yieldIfBusy, "done"))).toBe("done")))

@@ -35,6 +35,8 @@ export const yieldIfBusy: Effect.Effect<void> = Effect.withFiber((fiber) => {
   // `Effect.runSync` cannot wait for a later turn.
   if (fiber.getRef(Scheduler.Scheduler).executionMode === "sync") return Effect.void
   return Effect.callback<void>((resume) => {
+    // Effect may have paused the fiber since the check above. Asking again ensures that a next turn is scheduled.
+    if (hasTime() && waiting.size === 0) return resume(Effect.void)
     const proceed = (): void => resume(Effect.void)
     waiting.add(proceed)
     return Effect.sync(() => waiting.delete(proceed))
