@@ -91,7 +91,10 @@ describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through
               const { _tag, reason } = Cause.squash(exit.cause)
               seen.add(`${_tag} ${reason}`)
             } else {
-              const { status, exitCode, stdout, error } = exit.value
+              const { status, exitCode, stdoutOmittedBytes, error } = exit.value
+              // A cut between the event of the end and the result leaves an ending whose output refuses to be read.
+              if (stdoutOmittedBytes > 0) expect(() => exit.value.stdout).toThrow(/out of reach/)
+              const stdout = stdoutOmittedBytes > 0 ? "whole" : exit.value.stdout
               seen.add(status === "failed" ? `failed ${error.reason}` : `${status} ${exitCode} ${stdout} ${ran}`)
             }
             wasCut = existsSync(note)

@@ -69,7 +69,6 @@ describe.runIf(process.platform === "linux")("at the far end of a command", () =
     ])
       expect(yield* Effect.flip(shell.run("true", options))).toMatchObject({ _tag: "Unavailable", reason: "Remote" })
     const job = yield* shell.start("cat")
-    expect((yield* Effect.flip(job.write(new Uint8Array(65 * 2 ** 20)))).message).toContain("takes no message above")
     const spawner = Effect.provideService(Effect.scoped(Layer.build(Spawner.layerFromJobs)), Jobs, jobs)
     expect(String(yield* Effect.exit(spawner))).toContain("its jobs run in another process")
     expect((yield* job.stop()).status).toBe("stopped")

@@ -143,10 +143,10 @@ describe.runIf(process.platform === "linux")("the sockets", () => {
 
     const ofTheDaemon = { _tag: "Pipes", session: "host", fds: [0, 1, 2] }
     const calls = [
-      ["stop", { job: 1, request: { reason: "requested" } }],
+      ["job.stop", { job: 1, args: [{}] }],
       ["start", startOf(["/bin/true"], ofTheDaemon)],
       ["start", startOf([])],
-      ["write", { job: "1", data: { $bytes: [-5, 1e99] } }],
+      ["job.write", { job: "1", args: [{ $: ["bytes", -5, 1e99] }] }],
       ["constructor", {}],
     ]
     const client = yield* raw(
@@ -164,10 +164,10 @@ describe.runIf(process.platform === "linux")("the sockets", () => {
     const { shell } = yield* connect()
     const stalled = yield* raw(daemonSocket(runtime), greeting, owner(yield* scratch))
     stalled.write(request(0, "start", startOf(["/usr/bin/timeout", "60", "/usr/bin/yes"])))
-    const pid = Number(yield* until(() => /"value":\{"pid":(\d+)/.exec(stalled.heard)?.[1], "the start"))
+    const pid = Number(yield* until(() => /"value":\{[^}]*"pid":(\d+)/.exec(stalled.heard)?.[1], "the start"))
     stalled.pause()
-    stalled.write(request(1, "chunks", { job: 1, names: ["stdout"], reader: "holder" }))
-    for (let id = 2; id < 40; id++) stalled.write(request(id, "read", { job: 1, options: { maxBytes: 1 << 20 } }))
+    stalled.write(request(1, "job.stdout", { job: 1, args: [] }))
+    for (let id = 2; id < 40; id++) stalled.write(request(id, "job.read", { job: 1, args: [{ maxBytes: 1 << 20 }] }))
     expect(yield* Stream.runCount(shell.lines("seq 200000"))).toBe(200_000)
     expect(alive(pid)).toBe(true)
     stalled.destroy()

@@ -17,16 +17,19 @@ import type { Screen } from "./model/Screen.ts"
 import type { ProcessInfo, Usage } from "./model/usage.ts"
 import type { Waited, WaitFailed, WaitOptions } from "./model/waiting.ts"
 
-/** A command and every process that descends from it. Every operation is safe at any time, also after the end. */
+/**
+ * A command and every process that descends from it. Every operation is safe at any time, also after the end. Under
+ * `Remote.layer`, all but `info`, `wait` and `stop` can fail with the reason `LinkLost`.
+ */
 export interface Job {
   readonly id: string
   /** The leader's pid. For display only: once the job has ended, it may be another process's. */
   readonly pid: number
   readonly info: Effect.Effect<JobInfo>
   /** What its whole tree uses now, and has used so far. */
-  readonly usage: Effect.Effect<Usage>
+  readonly usage: Effect.Effect<Usage, Refused>
   /** Its living processes, orphans included. */
-  readonly processes: Effect.Effect<ReadonlyArray<ProcessInfo>>
+  readonly processes: Effect.Effect<ReadonlyArray<ProcessInfo>, Refused>
   /** Waits for the end. Interrupting the wait does not touch the job. */
   readonly wait: Effect.Effect<Result>
   /** Stops the whole tree and waits. On an ended job it gives the same result again. */
@@ -38,16 +41,19 @@ export interface Job {
   /** Hands the job to the service if, and when, its caller's scope closes with success. */
   readonly detachOnSuccess: Effect.Effect<void, Refused>
   /** Replaces the timeout with one that starts now. `undefined` removes it. */
-  readonly setTimeout: (timeout: Duration.Input | undefined) => Effect.Effect<void, InvalidOptions | JobEnded>
+  readonly setTimeout: (timeout: Duration.Input | undefined) => Effect.Effect<void, ControlError>
 
   /** Reads from a cursor (0 by default), at most `maxBytes` (4 MiB by default). It never waits. */
-  readonly read: (options?: ReadOptions) => Effect.Effect<Read, InvalidOptions>
+  readonly read: (options?: ReadOptions) => Effect.Effect<Read, InvalidOptions | OutputLost>
   /** Reads the last lines. */
-  readonly tail: (lines: number) => Effect.Effect<Read, InvalidOptions>
+  readonly tail: (lines: number) => Effect.Effect<Read, InvalidOptions | OutputLost>
   /** Finds the lines of the log that hold a text or match a RegExp: at most `limit`, 100 by default. */
-  readonly search: (pattern: string | RegExp, options?: SearchOptions) => Effect.Effect<Search, InvalidOptions>
+  readonly search: (
+    pattern: string | RegExp,
+    options?: SearchOptions,
+  ) => Effect.Effect<Search, InvalidOptions | OutputLost>
   /** The log, for people: both streams from the start until the job ends. A line counts what the log has dropped. */
-  readonly output: Stream.Stream<Uint8Array>
+  readonly output: Stream.Stream<Uint8Array, OutputLost>
   /** All of stdout, whole at any size. A reader slows the job. One that comes after `limits.streamBytes` fails. */
   readonly stdout: Stream.Stream<Uint8Array, OutputLost>
   /** The same for stderr. It is empty on a terminal, and with `stderr: "merge"`. */

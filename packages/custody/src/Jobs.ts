@@ -1,5 +1,7 @@
 import { Context, Effect, Layer, type Scope } from "effect"
-import { localBackend } from "./job/local.ts"
+import { record } from "./capture/record.ts"
+import type { Backend } from "./job/Backend.ts"
+import { localBackend } from "./job/operations/local.ts"
 import { defaultsOf } from "./command/planFor.ts"
 import type { Client } from "./job/handle/start.ts"
 import { resolveFromHost } from "./command/environment.ts"
@@ -34,20 +36,25 @@ const validFilter = Is.validator("filter", OwnerFilter)
 
 /** @internal */
 export const jobTable = (internals: Client | Internals): JobTable => ({
-  list: (filter = {}) => Effect.flatMap(Effect.orDie(validFilter(filter)), internals.backend.jobs),
+  list: (filter = {}) =>
+    Effect.flatMap(Effect.orDie(validFilter(filter)), () => internals.backend.call("jobs", filter)),
   internals,
 })
 
 const make = Effect.fnUntraced(function* (
   given: LayerOptions,
 ): Effect.fn.Return<JobTable, InvalidOptions | Unavailable, Scope.Scope> {
-  const { engine, limits, logDir = (yield* Machine).defaultLogFolder(), approved } = yield* validOptions(given)
+  const { engine, limits, logDir = (yield* Machine).defaultLogFolder() } = yield* validOptions(given)
   const logFolder = yield* Effect.mapError(resolveFromHost(logDir), () =>
     Is.invalid("logDir", "it is relative, and the host's working directory no longer exists"),
   )
   const defaults = yield* defaultsOf(given)
-  const runtime = yield* makeRuntime({ engine, limits, approved }, logFolder, defaults.secrets)
-  return jobTable({ backend: localBackend(runtime), defaults, runtime })
+  const runtime = yield* makeRuntime({ engine, limits }, logFolder, defaults.secrets)
+  const backend: Backend = {
+    ...localBackend(runtime),
+    capture: (request, onFrame) => record(runtime, request, onFrame),
+  }
+  return jobTable({ backend, defaults, runtime })
 })
 
 /** The one table of jobs, which `Shell`, `TerminalManager` and `PtyCapture` share. Closing its layer stops every job. */

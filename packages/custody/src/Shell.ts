@@ -50,10 +50,9 @@ export class Shell extends Context.Service<
   static readonly layer: Layer.Layer<Shell, never, Jobs> = onJobs(
     Shell,
     Effect.map(internals, (client) => {
-      const { backend } = client
       const outcome = (job: JobRef): Effect.Effect<Result, StopFailed> =>
-        Effect.onExit(backend.outcome(job), (exit) =>
-          Exit.isSuccess(exit) ? annotateSpan(exit.value) : Effect.flatMap(backend.info(job), annotateSpan),
+        Effect.onExit(job.call("outcome"), (exit) =>
+          Exit.isSuccess(exit) ? annotateSpan(exit.value) : Effect.flatMap(job.call("info"), annotateSpan),
         )
 
       /** Starts a command whose stdout is the caller's data. `verdict` fails unless that is a whole success. */
@@ -94,11 +93,11 @@ export class Shell extends Context.Service<
         string: Effect.fn("Shell.string")(function* (command, options) {
           const { job, verdict } = yield* forStdout("string", command, options)
           const result = yield* verdict
-          yield* backend.discardLog(job)
+          yield* Effect.ignore(job.call("discardLog"))
           return result.stdout.replace(result.pty || process.platform === "win32" ? /\r?\n$/ : /\n$/, "")
         }, Effect.scoped),
-        lines: streamed("lines", (job) => Stream.map(backend.lines(job, ["stdout"], "caller"), ({ text }) => text)),
-        stream: streamed("stream", (job) => Stream.map(backend.chunks(job, ["stdout"], "caller"), ({ data }) => data)),
+        lines: streamed("lines", (job) => Stream.map(job.call("stdoutLines"), ({ text }) => text)),
+        stream: streamed("stream", (job) => job.call("stdout")),
         start: Effect.fn("Shell.start")((command, options) => start(client, "shell", command, options)),
       }
     }),

@@ -1,23 +1,23 @@
 import { Context, Effect, type Layer, type Scope, Stream } from "effect"
-import { makeJob, stopRequest } from "./job/handle/handle.ts"
+import { makeJob } from "./job/handle/handle.ts"
 import type { Job } from "./Job.ts"
 import { type Client, start } from "./job/handle/start.ts"
 import type { Command } from "./command/pipeline.ts"
 import { internals, type Jobs, onJobs } from "./Jobs.ts"
-import type { StopOptions } from "./model/controls.ts"
+import { StopOptions } from "./model/controls.ts"
 import type { InvalidOptions, JobNotFound, Refused, StartError, StopFailed } from "./model/errors.ts"
 import { type JobEvent, type Notice, NoticeFilter, OwnerFilter, type TerminalInfo } from "./model/listing.ts"
 import type { CommandOptions } from "./model/options.ts"
 import type { JobInfo, Result } from "./model/Result.ts"
 import { invalid, validator } from "./model/validate.ts"
 
-type StopError = JobNotFound | StopFailed | InvalidOptions
+type StopError = JobNotFound | StopFailed | InvalidOptions | Refused
 
 interface Terminals {
   /** Starts a terminal, on pipes or with `pty`. It belongs to the current scope until it is detached. */
   readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
   /** Finds a job by its id, or else the newest with this name. Waiting on it takes a notice only for its owner. */
-  readonly get: (idOrName: string, filter?: NoticeFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions>
+  readonly get: (idOrName: string, filter?: NoticeFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions | Refused>
   /** Terminals, detached jobs and adopted leftovers, running or remembered, oldest first. */
   readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<TerminalInfo>>
   /** Stops one job, several at once, or all that an owner is running. An unknown id stops none of them. */
@@ -48,6 +48,7 @@ interface Terminals {
   }
 }
 
+const validStop = validator("options", StopOptions)
 const validOwner = validator("filter", OwnerFilter)
 const validFilter = validator("filter", NoticeFilter)
 
@@ -66,27 +67,32 @@ const make = (client: Client): Terminals => {
     const filter = yield* validFilter({ owner, subscriber })
     const tag: unknown = Object(target).owner
     const many =
-      typeof target === "string" || Array.isArray(target) ? [target].flat() : typeof tag === "string" && { owner: tag }
+      typeof target === "string" || Array.isArray(target)
+        ? [target].flat().map(String)
+        : typeof tag === "string" && { owner: tag }
     if (many === false) return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
-    const results = yield* backend.stopAll(many, filter, yield* stopRequest(options))
+    const results = yield* backend.call("stop", many, filter, yield* validStop(options))
     return typeof target === "string" ? results[0] : results
   })
 
   return {
     start: Effect.fn("TerminalManager.start")((command, options) => start(client, "terminal", command, options)),
     get: (idOrName, filter = {}) =>
-      Effect.map(Effect.andThen(validFilter(filter), backend.get(idOrName, filter)), (job) => makeJob(backend, job)),
-    list: (filter) => Effect.flatMap(sureOwner(filter), backend.list),
+      Effect.map(Effect.andThen(validFilter(filter), backend.get(String(idOrName), filter)), makeJob),
+    list: (filter) => Effect.flatMap(sureOwner(filter), (filter) => backend.call("list", filter)),
     // The overloads tie the shape of the result to that of the target, which one signature cannot say.
     stop: stop as Terminals["stop"],
-    remove: (idOrName, filter = {}) => Effect.andThen(validOwner(filter), backend.remove(idOrName, filter)),
+    remove: (idOrName, filter = {}) =>
+      Effect.andThen(validOwner(filter), backend.call("remove", String(idOrName), filter)),
     snapshot: (filter) => backend.snapshot(Effect.runSync(sureOwner(filter))),
     events: backend.events,
-    notices: (filter) => Effect.flatMap(sureFilter(filter), backend.notices),
-    endings: (filter) => Stream.unwrap(Effect.map(sureFilter(filter), backend.endings)),
+    notices: (filter) => Effect.flatMap(sureFilter(filter), (filter) => backend.call("notices", filter)),
+    endings: (filter) => Stream.unwrap(Effect.map(sureFilter(filter), (filter) => backend.call("endings", filter))),
     // `Effect.forEach(ids, acknowledge)` passes an index here, which is no filter.
     acknowledge: (id: string, filter?: NoticeFilter | number) =>
-      Effect.flatMap(sureFilter(typeof filter === "number" ? {} : filter), (filter) => backend.acknowledge(id, filter)),
+      Effect.flatMap(sureFilter(typeof filter === "number" ? {} : filter), (filter) =>
+        backend.call("acknowledge", String(id), filter),
+      ),
   }
 }
 

@@ -52,10 +52,12 @@ const inHost = (options: LayerOptions, { name, showJobs }: Hosting): HostedLayer
 }
 
 const inDaemon = (options: LayerOptions, { name, claim, hint, keepForMs }: Hosting): HostedLayer => {
-  const sole = { project: JSON.stringify([name, ...claim]), hint }
+  const takeover = { project: JSON.stringify([name, ...claim]), hint }
   return Layer.merge(
     Layer.unwrap(
-      Effect.map(remote, ({ soleLayer }) => soleLayer({ ...options, client: name, keepFor: keepForMs }, sole)),
+      Effect.map(remote, ({ takeoverLayer }) =>
+        takeoverLayer({ ...options, client: name, keepFor: keepForMs }, takeover),
+      ),
     ),
     Layer.succeed(Hosted, { keepForMs, show: Effect.void }),
   )

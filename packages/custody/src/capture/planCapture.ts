@@ -42,7 +42,7 @@ export const planCapture = Effect.fnUntraced(function* (
   const available = yield* environmentFor({ ...defaults.options, far, cwd, pty: true, unattended: false })
   const secrets = yield* defaults.secrets.including(yield* secretsOf(scenario, new Map(Object.entries(available))))
   const executable = yield* Effect.mapError(
-    backend.approve(scenario.executable, approved),
+    backend.call("approve", scenario.executable, approved ?? defaults.approved),
     ({ reason, message }) => new Refused({ reason, message: secrets.redact(message) }),
   )
   const inherited = Object.entries(available).filter(([name]) => inheritEnv.includes(name))

@@ -3,12 +3,12 @@ import { constants } from "node:os"
 import { Effect, Option, Stream } from "effect"
 import { Command, Flag } from "effect/cli"
 import { describeEnding } from "../model/Result.ts"
-import type { Sighting } from "../remote/cli.ts"
+import type { HostedJob } from "../remote/viewing.ts"
 import { Drawing } from "./attaching/Drawing.ts"
 import { forwardKeys, type Keyboard } from "./attaching/keys.ts"
 import { parseLeaveKey } from "./attaching/leaveKey.ts"
 import { exitWith } from "./exit.ts"
-import { Failure, findJob, hostLost, jobId, reporting, warnOf } from "./findJob.ts"
+import { Failure, findJob, jobId, reporting, warnOf } from "./findJob.ts"
 import { text, toggle } from "./flags.ts"
 import { hostSize, signals } from "./hostStreams.ts"
 import { escapeControls } from "./escape.ts"
@@ -26,7 +26,8 @@ const flags = {
 }
 
 /** The terminal keeps its title on a stack. */
-const [saveTitle, restoreTitle] = ["\x1b[22;0t", "\x1b[23;0t"]
+const saveTitle = "\x1b[22;0t"
+const restoreTitle = "\x1b[23;0t"
 
 /** The job's screen hides the line that names the leave key, so the person first gets this long to read it. */
 const hintShownFor = "700 millis"
@@ -34,20 +35,14 @@ const hintShownFor = "700 millis"
 const write = (text: string): void => void (text === "" || process.stdout.write(text))
 
 /** Gives "ended" if the job has, and "left" if the person has. On pipes, the person's terminal edits each line first. */
-const converse = ({ host, row: { id } }: Sighting, keyboard: Keyboard, show: (bytes: Buffer) => void) =>
-  Effect.suspend(() => {
-    const { readOnly, onRefused } = keyboard
-    host.wire.onBytes = show
-    const refusals = host.rpc.attach({ id, size: hostSize(), readOnly })
-    const attached = host.ask(() => Stream.runForEach(refusals, (why) => Effect.sync(() => onRefused(why))), hostLost)
-    return Effect.raceFirst(
-      Effect.as(attached, "ended" as const),
-      Effect.as(forwardKeys(host, keyboard), "left" as const),
-    )
-  }).pipe(Effect.ensuring(Effect.sync(() => (host.wire.onBytes = () => {}))))
+const converse = (job: HostedJob, keyboard: Keyboard, show: (bytes: Uint8Array) => void) => {
+  const output = job.host.rpc.attach({ id: job.row.id, size: hostSize(), readOnly: keyboard.readOnly })
+  const shown = Stream.runForEach(output, (bytes) => Effect.sync(() => show(bytes)))
+  return Effect.raceFirst(Effect.as(shown, "ended" as const), Effect.as(forwardKeys(job, keyboard), "left" as const))
+}
 
-const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboard) {
-  const { host } = job
+const onTerminal = Effect.fnUntraced(function* (job: HostedJob, keyboard: Keyboard) {
+  const { host, row } = job
   const drawing = new Drawing()
   yield* Effect.acquireRelease(
     Effect.sync(() => {
@@ -65,7 +60,7 @@ const onTerminal = Effect.fnUntraced(function* (job: Sighting, keyboard: Keyboar
   yield* Effect.sleep(hintShownFor)
   // What is on the screen goes into the scrollback, before the job's screen takes its place.
   write("\n".repeat(hostSize().rows - 1))
-  const resize = Effect.suspend(() => host.ask((rpc) => rpc.resize({ size: hostSize() }), hostLost))
+  const resize = Effect.suspend(() => host.rpc.resize({ id: row.id, size: hostSize() }))
   // Node's own listener, which is the older, has read the new size by the time that this one runs.
   const resizing = Stream.runForEach(signals(["SIGWINCH"]), () => Effect.ignore(resize))
   yield* Effect.forkScoped(resizing, { startImmediately: true })
@@ -105,7 +100,7 @@ const handler = Effect.fnUntraced(function* ({ id, readOnly, leaveKey }: Command
   ).pipe(Effect.ensuring(Effect.suspend(() => warnOf([...refusals]))))
 
   if (ending === "ended") {
-    const info = yield* host.ask((rpc) => rpc.wait({ id: row.id }), hostLost)
+    const info = yield* host.rpc.wait({ id: row.id })
     return yield* warnOf([`${row.id} ${describeEnding(info)}.`])
   }
   if (ending === "left" || (ending === "SIGINT" && !row.pty)) return yield* warnOf([`Left ${row.id} running.`])

@@ -1,8 +1,9 @@
-// What `logs`, `attach` and `stop` share: finding the job that an ID names, asking its host, and failing.
+// What `logs`, `attach` and `stop` share: finding the job that an ID names and reporting a failure.
 import { Data, Effect, type Scope } from "effect"
 import { Argument } from "effect/cli"
 import type { Unavailable } from "../model/errors.ts"
-import { type Sighting, survey } from "../remote/cli.ts"
+import { type HostedJob, survey } from "../remote/viewing.ts"
+import { isNoAnswer } from "../remote/wire/Peer.ts"
 import { exitWith, warn } from "./exit.ts"
 import { escapeControls } from "./escape.ts"
 
@@ -17,9 +18,6 @@ export class Failure extends Data.TaggedError("Failure")<{
   readonly details?: ReadonlyArray<string>
 }> {}
 
-export const hostLost = (why: string): Effect.Effect<never, Failure> =>
-  Effect.fail(new Failure({ status: 2, message: `The job's host ${why}.` }))
-
 export const warnOf = (problems: ReadonlyArray<string>): Effect.Effect<void> =>
   Effect.forEach(problems, (problem) => warn(escapeControls(problem)), { discard: true })
 
@@ -28,12 +26,13 @@ export const reporting = <R>(
   command: Effect.Effect<void, { readonly _tag: string; readonly message: string }, R>,
 ): Effect.Effect<void, never, Exclude<R, Scope.Scope>> =>
   Effect.catch(Effect.scoped(command), (error) => {
+    if (isNoAnswer(error)) return Effect.andThen(warnOf([`The job's host ${error.reason.message}.`]), exitWith(2))
     const { status, details = [] } = error instanceof Failure ? error : { status: error._tag === "JobNotFound" ? 1 : 2 }
     return Effect.andThen(warn([error.message, ...details].map(escapeControls).join("\n  ")), exitWith(status))
   })
 
 /** A name means the running job that has it. If none is running, it means the newest, as long as all are one owner's. */
-const named = (jobs: ReadonlyArray<Sighting>, name: string): ReadonlyArray<Sighting> => {
+const named = (jobs: ReadonlyArray<HostedJob>, name: string): ReadonlyArray<HostedJob> => {
   const all = jobs.filter(({ row }) => row.name === name)
   const running = all.filter(({ row }) => row.status === "running")
   const newest = new Map(all.map((job) => [JSON.stringify([job.row.hostPid, job.row.host, job.row.owner]), job]))
@@ -42,7 +41,7 @@ const named = (jobs: ReadonlyArray<Sighting>, name: string): ReadonlyArray<Sight
 
 export const findJob = Effect.fnUntraced(function* (
   id: string,
-): Effect.fn.Return<Sighting, Failure | Unavailable, Scope.Scope> {
+): Effect.fn.Return<HostedJob, Failure | Unavailable, Scope.Scope> {
   const { jobs, problems } = yield* survey(id)
   const exact = jobs.find(({ row }) => row.id === id)
   if (exact !== undefined) return exact

@@ -1,7 +1,7 @@
 import { Effect, Stream } from "effect"
 import { Command, Flag } from "effect/cli"
-import type { Sighting } from "../remote/cli.ts"
-import { Failure, findJob, hostLost, jobId, reporting } from "./findJob.ts"
+import type { HostedJob } from "../remote/viewing.ts"
+import { Failure, findJob, jobId, reporting } from "./findJob.ts"
 import { maybe, toggle } from "./flags.ts"
 import { show } from "./hostStreams.ts"
 
@@ -23,7 +23,7 @@ const flags = {
 
 /** A reader that has gone ends it quietly. */
 const printLog = (
-  { host, row: { id } }: Sighting,
+  { host, row: { id } }: HostedJob,
   request: { readonly asText: boolean; readonly follow: boolean; readonly lines: number | undefined },
 ) => {
   const write = (data: Uint8Array): Effect.Effect<boolean, Failure> =>
@@ -32,10 +32,7 @@ const printLog = (
         ? Effect.succeed(false)
         : Effect.fail(new Failure({ status: 2, message: `Cannot write to stdout: ${message}.` })),
     )
-  return host.ask(
-    (rpc) => Stream.runForEachWhile(rpc.log({ id, ...request }, { streamBufferSize: 1 }), write),
-    hostLost,
-  )
+  return Stream.runForEachWhile(host.rpc.log({ id, ...request }), write)
 }
 
 export const logs = Command.make("logs", flags, ({ id, follow, lines, raw }) =>

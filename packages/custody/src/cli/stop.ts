@@ -1,7 +1,7 @@
-import { Duration, Effect, Schema } from "effect"
+import { Effect, Schema } from "effect"
 import { Command } from "effect/cli"
 import { describeEnding, JobInfo } from "../model/Result.ts"
-import { findJob, hostLost, jobId, reporting } from "./findJob.ts"
+import { findJob, jobId, reporting } from "./findJob.ts"
 import { duration, json, signal } from "./flags.ts"
 import { print } from "./hostStreams.ts"
 import { escapedJson, escapeControls } from "./escape.ts"
@@ -16,8 +16,7 @@ const flags = {
 export const stop = Command.make("stop", flags, ({ id, grace, stopSignal, json }) =>
   Effect.gen(function* () {
     const { host, row } = yield* findJob(id)
-    const request = { reason: "requested", grace: grace && Duration.toMillis(grace), signal: stopSignal } as const
-    const info = yield* host.ask((rpc) => rpc.stop({ id: row.id, request }), hostLost)
+    const info = yield* host.rpc.stop({ id: row.id, options: { grace, stopSignal } })
     yield* print(
       json
         ? escapedJson(Schema.encodeSync(Schema.toCodecJson(JobInfo))(info))

@@ -14,7 +14,8 @@ import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
 import { type Command, stagesOf } from "./pipeline.ts"
 import { InvalidOptions, type LaunchError, type StartError } from "../model/errors.ts"
 import { Secrets } from "../output/redact/Secrets.ts"
-import type { Callbacks, Plan } from "./Plan.ts"
+import type { Callbacks } from "./Callbacks.ts"
+import type { Plan } from "../model/Plan.ts"
 import { conflictIn, ioFor } from "./descriptors.ts"
 import { identityOf } from "./identity.ts"
 import { bytesFor } from "./stdin.ts"
@@ -23,6 +24,8 @@ import { bytesFor } from "./stdin.ts"
 export interface Defaults {
   readonly options: CommandDefaults
   readonly secrets: Secrets
+  /** The executables that a capture may run. */
+  readonly approved?: ReadonlyArray<string> | undefined
   /** Whether the layer has a `logDir`. */
   readonly keepsLogs?: boolean | undefined
   /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
@@ -33,10 +36,11 @@ const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<s
   [...secrets, ...Object.values(env).filter((value) => Redacted.isRedacted(value))].map(reveal)
 
 export const defaultsOf = (layer: LayerOptions): Effect.Effect<Defaults, InvalidOptions> => {
-  const { engine: _, approved: __, limits, logDir, ...options } = layer
+  const { engine: _, approved, limits, logDir, ...options } = layer
   return Effect.map(Secrets.none.including(secretsIn(options)), (secrets) => ({
     options: { ...options, maxBuffer: options.maxBuffer ?? limits?.streamBytes },
     secrets,
+    approved,
     keepsLogs: logDir !== undefined,
   }))
 }

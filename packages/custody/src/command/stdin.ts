@@ -1,6 +1,6 @@
 // From the `stdin` option to the bytes that a backend feeds to the job.
 import { Predicate, Stream } from "effect"
-import type { Callbacks } from "./Plan.ts"
+import type { Callbacks } from "./Callbacks.ts"
 import { type CommandOptions, isInputFile } from "../model/options.ts"
 
 const endsInHalfCharacter = /[\ud800-\udbff]$/

@@ -2,6 +2,9 @@
 // who owns one, how long it may live, or what becomes of its output.
 import type { Effect, Scope } from "effect"
 import type { SpawnError, Unavailable } from "../model/errors.ts"
+import type { PipeEnd, Spec } from "../model/Spec.ts"
+
+export type { Argv, Descriptor, Fd, FileFd, PipeEnd, Pipes, Spec } from "../model/Spec.ts"
 
 export interface Engine {
   readonly name: string
@@ -26,83 +29,9 @@ export interface Engine {
 /** For each ability that is missing, the message of the `Unavailable` with that reason. */
 export type Lacks = { readonly [Reason in "Pty" | "Pipeline" | "MemoryLimit" | "User"]?: string }
 
-export type Argv = readonly [string, ...Array<string>]
-
-export interface Spec {
-  /** The program, looked up in `env.PATH` unless it is a path, and its arguments. No string holds a NUL. */
-  readonly argv: Argv
-  /**
-   * The later stages of a pipeline whose first stage is `argv`. Kernel pipes join them. Descriptor 0 goes to the first,
-   * 1 to the last and 2 to all. Each stage has a leader. On a terminal, or with more than three descriptors, the start
-   * fails with `Unavailable` ("Pipeline"). If a stage cannot start, the error names it and the others are gone.
-   */
-  readonly pipeTo?: ReadonlyArray<Argv> | undefined
-  /** Absolute. */
-  readonly cwd: string
-  /**
-   * The whole environment. An engine may add its marker, and nothing else. Except on Windows, a variable whose name comes
-   * from `stageVariable` goes to that stage alone.
-   */
-  readonly env: Readonly<Record<string, string>>
-  readonly io: Pipes | Pty
-  /** Milliseconds between `stopSignal` and SIGKILL when the host has died. */
-  readonly grace: number
-  /** What the tree gets first when the host has died. By default SIGTERM. */
-  readonly stopSignal?: NodeJS.Signals | undefined
-  /** Samples the tree in the background. `usage` has no `peakMemory` without this or `maxMemory`. */
-  readonly measure?: boolean | undefined
-  /** The bytes above which `overLimit` completes. Where that cannot be told, `Unavailable` ("MemoryLimit"). */
-  readonly maxMemory?: number | undefined
-  /**
-   * As in `child_process`: either one drops the supplementary groups. Files are opened as the host. A change that is
-   * not permitted is a `SpawnError` ("BadUser"), and one that the engine cannot make is `Unavailable` ("User").
-   */
-  readonly uid?: number | undefined
-  readonly gid?: number | undefined
-}
-
-export interface Pipes {
-  readonly _tag: "Pipes"
-  /** What each of the child's descriptors is, by number. At least three. */
-  readonly fds: ReadonlyArray<Descriptor>
-  /** With `"host"` the child keeps the host's session and group, and so its terminal. That group is never signalled. */
-  readonly session: "own" | "host"
-}
-
-/** `"stdout"` is for descriptor 2 alone, and shares descriptor 1. A number is one of the host's descriptors. */
-export type Fd = "input" | "output" | "duplex" | "ignore" | "stdout" | number
-
-export type Descriptor = Fd | FileFd | PipeEnd
-
-/**
- * A file that is handed to the child. One that cannot be opened is a `SpawnError` ("BadFile"). Nothing is truncated
- * until every check has passed, and a failed start removes the files that it made. For a FIFO, `start` waits until the
- * other side is opened, so race it with the job's stop and deadline.
- */
-export interface FileFd {
-  readonly _tag: "File"
-  /** Relative to `spec.cwd`. `/dev/stdin`, `/dev/stdout` and `/dev/stderr` are the host's, and never truncated. */
-  readonly path: string
-  /** `"read"` is for descriptor 0, and the others for 1 and 2. */
-  readonly mode: "read" | "truncate" | "append"
-}
-
 export interface KernelPipe {
   readonly read: PipeEnd
   readonly write: PipeEnd
-}
-
-/** One end of a kernel pipe. A successful start closes the host's copy. After a failure, close the pipe's scope. */
-export interface PipeEnd {
-  readonly _tag: "PipeEnd"
-  /** The host's descriptor, for as long as it is open. Only engines use this and `close`. */
-  readonly descriptor: () => number | undefined
-  readonly close: () => void
-}
-
-/** A new terminal, controlling a new session, with IUTF8 on. It is input 0 and output 1. */
-export interface Pty extends Size {
-  readonly _tag: "Pty"
 }
 
 export interface Size {

@@ -18,8 +18,6 @@ export interface Runtime extends Surroundings {
   readonly logs: LogStore
   /** The layer's own. */
   readonly secrets: Secrets
-  /** The absolute paths of the executables that a capture may run. */
-  readonly approved: ReadonlyArray<string>
   /** A start holds a permit until its process exists. */
   readonly starting: Semaphore.Semaphore
 }
@@ -29,7 +27,7 @@ const startsAtOnce = 64
 
 /** Closing the scope stops every job, then ends the streams of events and notices, and then the logs and the engine. */
 export const makeRuntime = Effect.fnUntraced(function* (
-  { engine: choice = "auto", approved = [], ...options }: LayerOptions,
+  { engine: choice = "auto", ...options }: LayerOptions,
   logFolder: string,
   secrets: Secrets,
 ): Effect.fn.Return<Runtime, Unavailable, Scope.Scope> {
@@ -42,5 +40,5 @@ export const makeRuntime = Effect.fnUntraced(function* (
   const registry = yield* Registry.make(limits)
   const service = yield* time.use(makeService)
   const starting = Semaphore.makeUnsafe(startsAtOnce)
-  return { limits, time, layerTime, service, registry, engine, logs, secrets, approved, starting }
+  return { limits, time, layerTime, service, registry, engine, logs, secrets, starting }
 })

@@ -1,6 +1,7 @@
 import { Predicate, Schema, SchemaGetter } from "effect"
-import { displayed, isGuarded, restored } from "./guarded.ts"
+import { displayed, guardResult, isGuarded, restored, shownOf, unguarded } from "./guarded.ts"
 import { LeftoverAction } from "./options.ts"
+import { Bytes } from "./reading.ts"
 
 const optional = Schema.optionalKey
 
@@ -73,7 +74,7 @@ export type JobInfo = typeof JobInfo.Type
 
 const processFields = { pid: Schema.Int, command: Schema.String }
 
-export const ResultFields = Schema.Struct({
+const ResultFields = Schema.Struct({
   ...JobInfo.fields,
   /** Exact, secrets included. Reading it throws `OutputLost` if it passed `maxBuffer`. A terminal's output is all here. */
   stdout: Schema.String,
@@ -119,7 +120,7 @@ export type Result = typeof ResultFields.Type
 
 const hasFields = Schema.is(ResultFields)
 
-export const isResult = (input: unknown): input is Result =>
+const isResult = (input: unknown): input is Result =>
   Predicate.isObject(input) && (isGuarded(input) || hasFields(input))
 
 /** All that is known of an ended job. Its encoded form is plain JSON for display, in which secrets are masked. */
@@ -127,5 +128,29 @@ export const Result = ResultFields.pipe(
   Schema.decodeTo(Schema.declare(isResult, { expected: "a Result" }), {
     decode: SchemaGetter.transform(restored),
     encode: SchemaGetter.transform(displayed),
+  }),
+)
+
+const exactBytes = { stdoutBytes: optional(Bytes), stderrBytes: optional(Bytes) }
+
+const Shown = Schema.Struct({ stdout: optional(Schema.String), stderr: optional(Schema.String), ...exactBytes })
+
+/**
+ * A result as it crosses a link to the job's owner, with its data unmasked. Only the job's own process knows every
+ * secret, so it also sends the fields that differ when the result is displayed.
+ */
+export const ExactResult: Schema.Codec<Result, unknown> = Schema.Struct({
+  ...ResultFields.fields,
+  ...exactBytes,
+  shown: optional(Schema.Struct({ stdout: Shown, stderr: Shown })),
+}).pipe(
+  Schema.decodeTo(Schema.declare(isResult), {
+    decode: SchemaGetter.transform(({ shown, ...plain }) =>
+      shown === undefined ? plain : guardResult(plain, (stream) => shown[stream]),
+    ),
+    encode: SchemaGetter.transform((result) => {
+      if (!isGuarded(result)) return result
+      return { ...unguarded(result), shown: { stdout: shownOf(result, "stdout"), stderr: shownOf(result, "stderr") } }
+    }),
   }),
 )

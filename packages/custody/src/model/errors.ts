@@ -85,7 +85,16 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
 /** A job's output cannot be given whole. A stream fails with it, and reading a capped `Result.stdout` throws it. */
 export class OutputLost extends Schema.TaggedError<OutputLost>()("OutputLost", {
   id: Schema.String,
-  reason: Schema.Literals(["TooLate", "Redirected", "JobFailed", "CutOff", "LineTooLong", "NotText", "Truncated"]),
+  reason: Schema.Literals([
+    "TooLate",
+    "Redirected",
+    "JobFailed",
+    "CutOff",
+    "LineTooLong",
+    "NotText",
+    "Truncated",
+    "LinkLost",
+  ]),
   message: Schema.String,
 }) {}
 

@@ -57,7 +57,7 @@ function display(this: Result): Result {
 /** These are own properties, so that a copy made with `...` is displayed safely too. */
 const hooks = { toJSON: display, [Inspectable.NodeInspectSymbol]: display, [Redactable.symbolRedactable]: display }
 
-const refusal = (result: Result, stream: StreamName): OutputLost => {
+const truncated = (result: Result, stream: StreamName): OutputLost => {
   const message =
     `The ${stream} of job ${result.id} is not whole: ${result[`${stream}OmittedBytes`]} bytes were past its cap. ` +
     "Raise maxBuffer, read it with shell.stream or shell.lines, or send it to a file. For people, use text."
@@ -65,7 +65,7 @@ const refusal = (result: Result, stream: StreamName): OutputLost => {
 }
 
 /** Makes a result display itself through `show`, and throw when a stream that is not whole is read. */
-export const guardResult = (plain: Result, show: Show): Result => {
+export const guardResult = (plain: Result, show: Show, refusal: typeof truncated = truncated): Result => {
   const result = { ...plain, ...hooks, [ShowId]: new Display(show) }
   // Node's report of an uncaught error uses none of the hooks, but it also calls no getter.
   for (const key of dataKeys.filter((key) => key in plain)) {

@@ -24,7 +24,7 @@ export type LeftoverAction = typeof LeftoverAction.Type
 
 export const isLeftoverAction = Schema.is(LeftoverAction)
 
-const LeftoverProcess = Schema.Struct({ pid: Schema.Int, ppid: Schema.Int, argv: Schema.Array(Schema.String) })
+export const LeftoverProcess = Schema.Struct({ pid: Schema.Int, ppid: Schema.Int, argv: Schema.Array(Schema.String) })
 
 /** A process that outlived its job's leader. Its arguments are redacted. */
 export type LeftoverProcess = typeof LeftoverProcess.Type

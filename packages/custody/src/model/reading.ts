@@ -2,7 +2,10 @@
 import { Predicate, Schema } from "effect"
 import * as Is from "./validate.ts"
 
-export const OutputChunk = Schema.Struct({ stream: Schema.Literals(["stdout", "stderr"]), data: Schema.Uint8Array })
+/** It has no JSON form, so that a link carries it as it is and not as base64. */
+export const Bytes = Schema.declare(Predicate.isUint8Array, { toCodecJson: () => undefined })
+
+export const OutputChunk = Schema.Struct({ stream: Schema.Literals(["stdout", "stderr"]), data: Bytes })
 
 /** Masked output. It never ends in the middle of a valid character. */
 export type OutputChunk = typeof OutputChunk.Type
@@ -28,7 +31,7 @@ export const Read = Schema.Struct({
   /** Rendered like a result's `text`, with a line that counts any gap. */
   text: Schema.String,
   /** The bytes as logged. */
-  data: Schema.Uint8Array,
+  data: Bytes,
   /** Where the next read starts. */
   cursor: Schema.Int,
   /** How many bytes of this stretch the log no longer has. */

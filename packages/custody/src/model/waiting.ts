@@ -48,6 +48,13 @@ export const WaitOptions = Is.optionsOf({
 /** What `Job.waitFor` waits for. With no condition it waits for the end or the timeout. */
 export type WaitOptions = typeof WaitOptions.Type
 
+/** The same with its durations in milliseconds. */
+export interface WaitRequest extends WaitOptions {
+  readonly url?: string | undefined
+  readonly quiet?: number | undefined
+  readonly timeout?: number | undefined
+}
+
 export const Waited = Schema.Struct({
   /** A match on the screen is `"text"` too. */
   reason: Schema.Literals(["text", "port", "url", "quiet", "input", "ended", "timeout"]),

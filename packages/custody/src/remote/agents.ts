@@ -4,14 +4,16 @@ import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import type { Jobs } from "../Jobs.ts"
 import type { Services } from "../layer.ts"
 import { internals, isLocal } from "../Jobs.ts"
-import { remoteLayer } from "./client/jobs.ts"
+import { remoteLayer } from "./client/layer.ts"
 import type { Options } from "./client/options.ts"
 import { showJobs } from "./server/host.ts"
-import type { Sole } from "./wire/handshake.ts"
+import type { Takeover } from "./wire/handshake.ts"
 
 /** `Remote.layer` on the daemon, for a client that shares its jobs with no other connection. */
-export const soleLayer = (options: Options, sole: Sole): Layer.Layer<Services, InvalidOptions | Unavailable> =>
-  remoteLayer({ ...options, daemon: true }, sole)
+export const takeoverLayer = (
+  options: Options,
+  takeover: Takeover,
+): Layer.Layer<Services, InvalidOptions | Unavailable> => remoteLayer({ ...options, daemon: true }, takeover)
 
 /** `Remote.serve`, under a given name. */
 export const serveAs = (name: string): Effect.Effect<void, Unavailable, Jobs | Scope.Scope> =>

@@ -4,7 +4,7 @@ import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import type { Jobs } from "../Jobs.ts"
 import type { Services } from "../layer.ts"
 import { serveAs } from "./agents.ts"
-import { remoteLayer } from "./client/jobs.ts"
+import { remoteLayer } from "./client/layer.ts"
 import type { Options } from "./client/options.ts"
 import { programName } from "./server/host.ts"
 

@@ -4,24 +4,20 @@ import type { Unavailable } from "../model/errors.ts"
 import { privateFolder } from "./sockets/folder.ts"
 import { daemonSocket, hostSockets } from "./sockets/names.ts"
 import { connectTo } from "./sockets/sockets.ts"
-import { type Row, ViewerCalls } from "./wire/calls.ts"
+import { type JobRow, ViewerCalls } from "./wire/viewerCalls.ts"
 import { greet } from "./wire/handshake.ts"
 import { makePeer, type Peer } from "./wire/Peer.ts"
-import { mostBytes, Wire } from "./wire/Wire.ts"
-
-export interface Host extends Peer<ViewerCalls> {
-  readonly wire: Wire
-}
+import { Wire } from "./wire/Wire.ts"
 
 /** A job, and the connection to the process that runs it. */
-export interface Sighting {
-  readonly row: Row
-  readonly host: Host
+export interface HostedJob {
+  readonly row: JobRow
+  readonly host: Peer<ViewerCalls>
 }
 
 export interface Survey {
   /** The oldest is first. */
-  readonly jobs: ReadonlyArray<Sighting>
+  readonly jobs: ReadonlyArray<HostedJob>
   /** A sentence for each host that is there and cannot be asked. */
   readonly problems: ReadonlyArray<string>
 }
@@ -31,23 +27,19 @@ const patience = 5000
 
 const jobsAt = Effect.fnUntraced(function* (
   path: string,
-): Effect.fn.Return<ReadonlyArray<Sighting>, string, Scope.Scope> {
+): Effect.fn.Return<ReadonlyArray<HostedJob>, string, Scope.Scope> {
   const socket = yield* Effect.mapError(connectTo(path), ({ message }) => message)
   if (socket === undefined) return []
-  const limits = { receives: mostBytes.fromServer, sends: mostBytes.fromViewer }
-  const wire = yield* Wire.open({ input: socket, output: socket, ...limits })
+  const wire = yield* Wire.open({ input: socket, output: socket })
   const problem = (why: string): string => `The process at ${path} ${why}.`
   yield* Effect.mapError(greet(wire, { _tag: "Viewer" }, patience), (why) =>
     Predicate.isString(why) ? problem(why) : why.message,
   )
-  const host = { ...(yield* makePeer(wire, ViewerCalls)), wire }
+  const host = yield* makePeer(wire, ViewerCalls)
   // A host sends a viewer no heartbeats, since it must not drop one that is slow to read. So the viewer asks for them.
   wire.keepAlive(patience)
   yield* Effect.forkScoped(Effect.ignore(Effect.forever(Effect.delay(host.rpc.ping(), patience / 10))))
-  const rows = yield* host.ask(
-    (rpc) => rpc.list(),
-    (why) => Effect.fail(problem(why)),
-  )
+  const rows = yield* Effect.mapError(host.rpc.list(), ({ reason }) => problem(reason.message))
   return rows.map((row) => ({ row, host }))
 })
 
@@ -57,7 +49,7 @@ export const survey = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Survey, Unavailable, Scope.Scope> {
   const folder = yield* privateFolder
   const paths = [daemonSocket(folder), ...(yield* hostSockets(folder))]
-  const jobs: Array<Sighting> = []
+  const jobs: Array<HostedJob> = []
   const problems: Array<string> = []
   const isFound = Deferred.makeUnsafe<void>()
   const ask = (path: string): Effect.Effect<unknown, never, Scope.Scope> =>

@@ -182,7 +182,7 @@ export class Process {
     return Effect.gen({ self: this }, function* () {
       const { entry, lease } = this.job
       if (entry.scope.owner === "callers" && !entry.progress.isEnded) {
-        yield* detach(this.jobs.runtime, entry, lease.id, "now")
+        yield* detach(this.jobs.runtime, entry, lease, "now")
         yield* Scope.addFinalizer(this.caller, this.stopUnlessUnrefd)
       }
       // A stop that has begun is not cancelled.

@@ -10,7 +10,7 @@ import type { Pipes } from "../engine/Engine.ts"
 import { errnoOf } from "../model/errno.ts"
 import { isSignal } from "../model/signals.ts"
 import { setVariable } from "../model/variables.ts"
-import type { Plan } from "../command/Plan.ts"
+import type { Plan } from "../model/Plan.ts"
 import { type Defaults, graceOf, lingerOf, wrapped } from "../command/planFor.ts"
 import { badArgument, type Failure, systemFailure } from "./failures.ts"
 

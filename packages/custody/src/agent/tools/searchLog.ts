@@ -1,6 +1,6 @@
 // Searches and ranges of a terminal's log, with numbered lines.
 import { Effect } from "effect"
-import type { InvalidOptions } from "../../model/errors.ts"
+import type { InvalidOptions, OutputLost } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 
 export interface LineRange {
@@ -27,7 +27,7 @@ export const searchLog = Effect.fnUntraced(function* (
   { fromLine = 1, toLine = Infinity }: LineRange,
   search: { readonly text: string; readonly context: number } | undefined,
   outputBytes: number,
-): Effect.fn.Return<string, InvalidOptions> {
+): Effect.fn.Return<string, InvalidOptions | OutputLost> {
   const limit = search === undefined ? 2000 : 100
   const room = search === undefined ? outputBytes : Math.min(outputBytes, searchLength)
   const options = { fromLine, context: search?.context, limit: Math.max(1, Math.min(limit, toLine - fromLine + 1)) }

@@ -3,7 +3,7 @@
 // A query must not reach the person's terminal, because the job's own emulator has answered it. No list of queries
 // could be complete, so this lists what may pass. That also bounds what has to be undone.
 import { StringDecoder } from "node:string_decoder"
-import { blankTerminal } from "../../remote/cli.ts"
+import { blankTerminal } from "../../output/screen/snapshot.ts"
 
 /** The modes of cursor keys, wrapping, the cursor, the mouse, the focus, pasting and synchronised drawing. */
 const modes = [1, 6, 7, 9, 25, 45, 66, 1000, 1002, 1003, 1004, 1005, 1006, 1015, 1016, 1048, 2004, 2026]

@@ -1,6 +1,6 @@
 // Finds jobs for the RPC, and makes the views of them that a client draws.
 import { Effect, Option, Stream } from "effect"
-import type { InvalidOptions, JobNotFound, Refused } from "../../model/errors.ts"
+import type { InvalidOptions, JobNotFound, OutputLost, Refused } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
@@ -20,7 +20,7 @@ export interface JobTarget {
   readonly owner?: string
 }
 
-type FindJob = (target: JobTarget) => Effect.Effect<Job, JobNotFound | InvalidOptions>
+type FindJob = (target: JobTarget) => Effect.Effect<Job, JobNotFound | InvalidOptions | Refused>
 
 /** A client that watches a foreground command must be able to read how it ended, so this many are remembered. */
 const mostRemembered = 16
@@ -74,7 +74,7 @@ export const overviewOf = Effect.fnUntraced(function* (
 export const tailOf = Effect.fnUntraced(function* (
   job: Job,
   lines: number,
-): Effect.fn.Return<RpcAnswer<"tail">, InvalidOptions | Refused> {
+): Effect.fn.Return<RpcAnswer<"tail">, InvalidOptions | OutputLost | Refused> {
   const screen = (yield* job.info).pty ? yield* job.screen : undefined
   return screen?.alternate === true ? screen : yield* job.tail(lines)
 })

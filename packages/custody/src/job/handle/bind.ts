@@ -1,10 +1,9 @@
 // Resources that last exactly as long as a job.
 import { Cause, Deferred, Effect, Exit, Scope } from "effect"
-import type { Backend, JobRef } from "../Backend.ts"
+import type { JobRef } from "../Backend.ts"
 import type { Binding } from "../../Job.ts"
 
 export const bind = <A, E, R>(
-  backend: Backend,
   job: JobRef,
   resource: Effect.Effect<A, E, R>,
   stopOnRelease: boolean,
@@ -15,9 +14,11 @@ export const bind = <A, E, R>(
       const released = Deferred.makeUnsafe<void>()
       let isAcquired = false
       const warn = (cause: Cause.Cause<never>): Effect.Effect<void> =>
-        backend.warn(
-          job,
-          `A resource that was bound to job ${job.id} failed to release: ${String(Cause.squash(cause))}`,
+        Effect.ignore(
+          job.call(
+            "warn",
+            `A resource that was bound to job ${job.id} failed to release: ${String(Cause.squash(cause))}`,
+          ),
         )
       const close = (exit: Exit.Exit<unknown, unknown>): Effect.Effect<void> =>
         Effect.suspend(() => {
@@ -29,7 +30,7 @@ export const bind = <A, E, R>(
 
       // It is bound first, so that an end during the acquisition releases what has been acquired by then. A closed scope
       // releases at once whatever is added to it, which covers the rest.
-      const endedWith = yield* Scope.provide(backend.bind(job, close), scope)
+      const endedWith = yield* Scope.provide(job.bind(close), scope)
       const value = yield* Effect.onError(restore(Scope.provide(resource, scope)), (cause) =>
         close(Exit.failCause(cause)),
       )
@@ -38,7 +39,7 @@ export const bind = <A, E, R>(
 
       const release = Effect.uninterruptible(close(Exit.void))
       if (!stopOnRelease) return { value, release }
-      const stopped = Effect.andThen(backend.requestStop(job, { reason: "requested" }), backend.outcome(job))
+      const stopped = Effect.andThen(Effect.ignore(job.call("requestStop")), job.call("outcome"))
       return { value, release: Effect.all([stopped, release], { concurrency: 2, discard: true }) }
     }),
   )

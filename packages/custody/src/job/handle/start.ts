@@ -1,11 +1,11 @@
-import { Deferred, Effect, type Scope } from "effect"
+import { Effect, type Scope } from "effect"
 import type { Backend, JobRef } from "../Backend.ts"
 import type { Command } from "../../command/pipeline.ts"
 import type { StartError } from "../../model/errors.ts"
 import type { CommandOptions } from "../../model/options.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
-import { sharingSecrets } from "./feeding.ts"
+import { sharingSecrets } from "./sharedSecrets.ts"
 import { makeJob } from "./handle.ts"
 import type { Job } from "../../Job.ts"
 import { type Defaults, planFor, type Use } from "../../command/planFor.ts"
@@ -37,14 +37,7 @@ export const startCommand = (
 ): Effect.Effect<JobRef, StartError, Scope.Scope> =>
   Effect.flatMap(planFor(defaults, use, command, options), ({ plan, callbacks: planned }) => {
     const onFailure = (message: string): void => onCallbackFailure?.(Secrets.of(plan.secrets).redact(message))
-    return sharingSecrets(backend, plan, { ...planned, onFailure }, (callbacks) => {
-      if (!plan.streamed) return backend.start(plan, callbacks)
-      const gone = Deferred.makeUnsafe<void>()
-      return Effect.andThen(
-        Effect.addFinalizer(() => Deferred.succeed(gone, undefined)),
-        backend.start(plan, { ...callbacks, readerGone: Deferred.await(gone) }),
-      )
-    })
+    return sharingSecrets(plan, { ...planned, onFailure }, (callbacks) => backend.start(plan, callbacks))
   })
 
 /** The `start` of `Shell` and of `TerminalManager`. */
@@ -55,6 +48,6 @@ export const start = Effect.fnUntraced(function* (
   options: CommandOptions | undefined,
 ): Effect.fn.Return<Job, StartError, Scope.Scope> {
   const job = yield* startCommand(client, { kind, gives: "job" }, command, options)
-  yield* Effect.flatMap(client.backend.info(job), annotateSpan)
-  return makeJob(client.backend, job)
+  yield* Effect.flatMap(job.call("info"), annotateSpan)
+  return makeJob(job)
 })

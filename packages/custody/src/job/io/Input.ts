@@ -45,8 +45,6 @@ export class Input {
   private readonly touch: () => void
   /** The writers in order of arrival. The first has the turn, or gets it once there is room. */
   private readonly line = new Set<Deferred.Deferred<void>>()
-  /** Whether keys from `writeNow` are ahead of all those. */
-  private keysHaveTurn = false
   private queued = 0
   private closed: boolean
   /** What tells each write that the kernel has yet to take how it went. */
@@ -90,26 +88,6 @@ export class Input {
     for (const settle of Array.from(this.pending)) settle(false)
   }
 
-  /**
-   * Sends a few keys in this very step, if no write is ahead of them and they need no look at the terminal. Gives whether
-   * it has. They keep the turn until `done` is called, which may be at once.
-   */
-  writeNow(keys: Uint8Array, done: (refusal: Refused | undefined) => void): boolean {
-    const isIdle = this.line.size === 0 && this.queued === 0 && !this.keysHaveTurn
-    if (this.closed || !isIdle) return false
-    const { column, longest } = measure(keys, this.column)
-    if (longest > shortLine) return false
-    this.column = column
-    this.keysHaveTurn = true
-    this.send(keys, (taken) => {
-      this.keysHaveTurn = false
-      this.callNext()
-      done(taken ? undefined : inputClosed())
-    })
-    this.touch()
-    return true
-  }
-
   /** On a terminal the first end-of-file key only sends an unfinished line, so that takes a second. */
   get end(): Effect.Effect<void, Refused> {
     return Effect.suspend(() => {
@@ -127,29 +105,25 @@ export class Input {
   }
 
   private get hasRoom(): boolean {
-    return !this.keysHaveTurn && this.queued < mostQueued
+    return this.queued < mostQueued
   }
 
   /** Queues the bytes in this step, and gives the wait for the kernel. The write goes on if that wait is interrupted. */
   private enqueue(bytes: Uint8Array, admit: () => boolean): Effect.Effect<void, Refused> {
     if (this.closed || !admit()) return Effect.fail(inputClosed())
     const sent = Deferred.makeUnsafe<void, Refused>()
-    this.send(bytes, (taken) => Deferred.doneUnsafe(sent, taken ? Exit.void : Exit.fail(inputClosed())))
-    if (!Deferred.isDoneUnsafe(sent)) this.touch()
-    return Deferred.await(sent)
-  }
-
-  private send(bytes: Uint8Array, done: (taken: boolean) => void): void {
     const settle = (taken: boolean): void => {
       if (!this.pending.delete(settle)) return
       this.queued -= bytes.length + perWrite
       this.touch()
       this.callNext()
-      done(taken)
+      Deferred.doneUnsafe(sent, taken ? Exit.void : Exit.fail(inputClosed()))
     }
     this.pending.add(settle)
     this.queued += bytes.length + perWrite
     this.tree.inputs.get(0)?.writeNow(bytes, settle)
+    if (!Deferred.isDoneUnsafe(sent)) this.touch()
+    return Deferred.await(sent)
   }
 
   private inTurn<A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E> {

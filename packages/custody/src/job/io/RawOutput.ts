@@ -1,6 +1,6 @@
 // A job's outputs as the spawners give them: exact, apart, and read until their last writer has gone.
 import { Effect } from "effect"
-import type { Plan } from "../../command/Plan.ts"
+import type { Plan } from "../../model/Plan.ts"
 import type { TreeOutput, Tree } from "../../engine/Engine.ts"
 import { holdsPipe, waitsToWrite } from "../../engine/inspect/pipeHolders.ts"
 import { ChunkQueue } from "../../output/ChunkQueue.ts"

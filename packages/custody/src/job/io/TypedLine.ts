@@ -9,8 +9,6 @@ const keys = /\x1b\[M...|\x1b\[[0-?]*[@-~]|\x1bO.|./gsu
 const longest = 4096
 /** Only this many of the newest prompts are taken for a place where a secret could have begun. */
 const mostPrompts = 8
-/** Only Enter needs the line, and reading each key at once would hold up its echo. So up to this many events wait. */
-const mostUnread = 256
 
 const movesUp = /\x1b\[[\d;]*[AFH]/
 
@@ -20,23 +18,9 @@ export class TypedLine {
   private prompts: Array<number> = []
   private lastPrinted = ""
   private readonly decoder = new TextDecoder()
-  private readonly unread: Array<() => void> = []
 
-  /** Takes what the program has printed since the last key. */
+  /** Takes what the program has printed since the last key. Stars, and a prompt that is drawn again, are nothing new. */
   printed(output: string): void {
-    if (this.unread.push(() => this.readOutput(output)) > mostUnread) this.catchUp()
-  }
-
-  typed(bytes: Uint8Array): void {
-    if (this.unread.push(() => this.readKeys(bytes)) > mostUnread || bytes.length > longest) this.catchUp()
-  }
-
-  private catchUp(): void {
-    for (const read of this.unread.splice(0)) read()
-  }
-
-  /** Stars, and a prompt that is drawn again, are nothing new. */
-  private readOutput(output: string): void {
     const words = output.replace(escapes, " ").match(/[\p{L}\p{N}]+/gu)
     if (words === null) return
     const isRedrawn =
@@ -46,7 +30,7 @@ export class TypedLine {
   }
 
   /** Any key that does not add to the end of the line or erase from it begins a new one. */
-  private readKeys(bytes: Uint8Array): void {
+  typed(bytes: Uint8Array): void {
     for (const [key] of this.decoder.decode(bytes, { stream: true }).matchAll(keys)) {
       if (key === "\x7f" || key === "\b") this.keep(this.characters.length - 1)
       else if (key === "\x17") this.keep(Array.from(this.text.replace(/\S*\s*$/, "")).length)
@@ -57,13 +41,11 @@ export class TypedLine {
   }
 
   clear(): void {
-    this.catchUp()
     this.characters = []
     this.prompts = []
   }
 
   get text(): string {
-    this.catchUp()
     return this.characters.join("")
   }
 
@@ -72,7 +54,6 @@ export class TypedLine {
    * question can have been answered by one key, without Enter.
    */
   get readings(): ReadonlyArray<string> {
-    this.catchUp()
     return [...new Set([0, ...this.prompts])].map((from) => this.characters.slice(from).join(""))
   }
 

@@ -16,8 +16,10 @@ const endsLine = (byte: number): boolean => byte === 0x0d || byte === 0x0a || by
 /** Masking anything shorter would hit other text, and so betray it. */
 const isLongEnough = (text: string): boolean => Array.from(text.trim()).length >= 4
 
-/** How many milliseconds Enter waits for a program to show the line: if it stays silent, and at the most. */
-const [still, patience] = [100, 2000]
+/** How many milliseconds Enter waits for a program to show the line, if the program stays silent. */
+const still = 100
+/** How many milliseconds it waits at the most. */
+const patience = 2000
 /** How much of the newest output can hold a prompt. */
 const freshBytes = 2048
 /** How many rows above the cursor's can hold the stars of a prompt that is drawn in a frame. */
@@ -79,15 +81,6 @@ export class Typist {
     const { terminal } = this.live.tree
     if (terminal === undefined) return send(this.live, bytes)
     return bytes.some(endsLine) ? this.typeLines(bytes, terminal) : this.typeInLine(bytes)
-  }
-
-  /** Sends keys within a line as `Input.writeNow` does. */
-  typeNow(bytes: Uint8Array, done: (refusal: Refused | undefined) => void): boolean {
-    const { input, output } = this.live
-    if (bytes.some(endsLine) || !input.writeNow(bytes, done)) return false
-    input.lastCursor = output.log.size
-    this.noteKeys(bytes)
-    return true
   }
 
   private typeInLine(bytes: Uint8Array): Effect.Effect<void, Refused> {

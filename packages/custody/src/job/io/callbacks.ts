@@ -1,6 +1,6 @@
 // Passes a job's output to the `onOutput` and `onLine` of its options.
 import { Cause, Effect } from "effect"
-import type { Callbacks } from "../../command/Plan.ts"
+import type { Callbacks } from "../../command/Callbacks.ts"
 import { awaited } from "../../model/awaited.ts"
 import type { OutputChunk } from "../../model/reading.ts"
 import { Lines } from "../../output/Lines.ts"

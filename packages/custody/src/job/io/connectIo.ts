@@ -1,6 +1,7 @@
 // Connects a tree that has just started to its job's log, screen, callbacks and input.
 import { Effect, Queue } from "effect"
-import type { Callbacks, Plan } from "../../command/Plan.ts"
+import type { Callbacks } from "../../command/Callbacks.ts"
+import type { Plan } from "../../model/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
 import type { OutputChunk, StreamName } from "../../model/reading.ts"
 import { Feed } from "../../output/Feed.ts"
@@ -72,7 +73,6 @@ export const connectIo = Effect.fnUntraced(function* (
   const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
-  if (writable && callbacks.stdin !== undefined)
-    tasks.push(feedStdin(entry, live, callbacks.stdin, callbacks.tellReader))
+  if (writable && callbacks.stdin !== undefined) tasks.push(feedStdin(entry, live, callbacks.stdin))
   return { live, tasks }
 })

@@ -1,7 +1,9 @@
 // The operations that send a job something.
-import { Effect } from "effect"
+import { Effect, Redacted } from "effect"
 import type { SignalOptions } from "../../model/controls.ts"
-import { JobEnded, Refused } from "../../model/errors.ts"
+import { type ControlError, JobEnded, Refused } from "../../model/errors.ts"
+import { invalid } from "../../model/validate.ts"
+import { excessOf } from "../../output/redact/secretLimits.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { failedSignal } from "../manager/stopTree.ts"
 
@@ -27,9 +29,6 @@ export const signal = Effect.fnUntraced(function* (
   if (messages.length > 0) return yield* new Refused({ reason: "SignalFailed", message: messages.join(" ") })
 })
 
-export const setTimeout = (entry: Entry, _: Live, millis: number): Effect.Effect<void, JobEnded> =>
-  Effect.map(running(entry), () => entry.requests.setTimeout(millis))
-
 /** Sends input, and notes how far the output had got, since only what follows can be a new prompt. */
 export const send = (
   { input, output }: Live,
@@ -46,7 +45,27 @@ export const send = (
 export const write = (entry: Entry, live: Live, data: string | Uint8Array, secret?: string): Sent =>
   whileRunning(entry, send(live, data, secret))
 
-export const answer = (entry: Entry, live: Live, secret: string): Sent => {
+/** The line ends that send a secret are no part of it. */
+const secretIn = (input: Redacted.Redacted<string>): string => Redacted.value(input).replace(/(?<![\r\n])[\r\n]+$/, "")
+
+export const writeInput = (
+  entry: Entry,
+  live: Live,
+  input: string | Uint8Array | Redacted.Redacted<string>,
+): Effect.Effect<void, ControlError> => {
+  if (!Redacted.isRedacted(input)) return write(entry, live, input)
+  const secret = secretIn(input)
+  const excess = excessOf([secret])
+  return excess === undefined ? write(entry, live, Redacted.value(input), secret) : invalid("input", excess)
+}
+
+export const answer = (
+  entry: Entry,
+  live: Live,
+  input: Redacted.Redacted<string>,
+): Effect.Effect<void, ControlError> => {
+  const secret = secretIn(input)
+  if (secret.length > 4096) return invalid("secret", "an answer may have at most 4096 characters")
   const { feed, screen } = live.output
   const masked = Effect.andThen(feed.masking.addSecret(secret), feed.masking.maskParts(secret))
   return whileRunning(entry, Effect.andThen(masked, send(live, secret + (screen === undefined ? "\n" : "\r"))))

@@ -1,7 +1,7 @@
 // Feeds a job the input that its options gave, and then the end of it.
 import { Cause, Effect, Stream } from "effect"
 import type { Entry, Live } from "../Entry.ts"
-import { type Callbacks, ReadingJob } from "../../command/Plan.ts"
+import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Refused } from "../../model/errors.ts"
 import { joinedIfSmall } from "../../output/buffers.ts"
 import { wantsInput } from "../wait/prompt.ts"
@@ -30,12 +30,7 @@ const feed = (live: Live, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void
     : Effect.forEach(writes, (bytes) => send(live, bytes), { discard: true })
 }
 
-export const feedStdin = (
-  entry: Entry,
-  live: Live,
-  stdin: NonNullable<Callbacks["stdin"]>,
-  tellReader: Callbacks["tellReader"],
-): Effect.Effect<void> => {
+export const feedStdin = (entry: Entry, live: Live, stdin: NonNullable<Callbacks["stdin"]>): Effect.Effect<void> => {
   const writeAll =
     stdin === "empty"
       ? Effect.void
@@ -44,7 +39,6 @@ export const feedStdin = (
           Effect.catchTag("Refused", ({ reason, message }) =>
             reason === "InputClosed" ? Effect.void : Effect.fail(message),
           ),
-          Effect.provideService(ReadingJob, tellReader),
           entry.layer.layerTime.use,
         )
   return Effect.matchCauseEffect(writeAll, {

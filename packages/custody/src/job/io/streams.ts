@@ -1,6 +1,5 @@
 // A job's output as Streams. Those of stdout and stderr give all that the job wrote, or fail.
 import { Array as Arr, Cause, Effect, Option, Stream } from "effect"
-import type { StreamReader } from "../Backend.ts"
 import { cutOffCure } from "../../model/CommandFailed.ts"
 import { OutputLost } from "../../model/errors.ts"
 import type { Line, OutputChunk, StreamName } from "../../model/reading.ts"
@@ -9,6 +8,12 @@ import { type Batch, Lines } from "../../output/Lines.ts"
 import { step } from "../../output/log/reads.ts"
 import { gapMarker } from "../../output/text/text.ts"
 import type { Entry, Live } from "../Entry.ts"
+
+/**
+ * Who reads an exact stream: the caller for whom a plan with `streamed` has reserved it, another job as its input, or
+ * somebody who has the job's handle, and so can ask how it ended.
+ */
+export type StreamReader = "caller" | "input" | "holder"
 
 const lost = ({ id }: Entry, reason: OutputLost["reason"], what: string): OutputLost =>
   new OutputLost({ id, reason, message: `The output of job ${id} cannot be given whole: ${what}.` })
@@ -101,15 +106,19 @@ export const lines = (
     )
   })
 
-/** Follows the log. A line stands for what it has dropped, unless the reader must have all, in which case that is a defect. */
-export const followLog = (entry: Entry, { output }: Live, mustBeWhole: boolean): Stream.Stream<Uint8Array> =>
+/** Follows the log. A line stands for what it has dropped, unless the reader must have all, in which case it fails. */
+export const followLog = (
+  entry: Entry,
+  { output }: Live,
+  mustBeWhole: boolean,
+): Stream.Stream<Uint8Array, OutputLost> =>
   Stream.paginate(0, (cursor) =>
     Effect.flatMap(
       output.changed.until(() => output.complete || output.log.size > cursor),
       () => {
         const { dropped, bytes } = output.log.slice(cursor, step)
         if (dropped > 0 && mustBeWhole) {
-          return Effect.die(lost(entry, "TooLate", "job.output is its capped log, so use job.stdout or a pipeline"))
+          return Effect.fail(lost(entry, "TooLate", "job.output is its capped log, so use job.stdout or a pipeline"))
         }
         const chunks = [Buffer.from(dropped > 0 ? gapMarker(dropped) : ""), bytes].filter(({ length }) => length > 0)
         return Effect.succeed([

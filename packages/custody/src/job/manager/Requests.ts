@@ -1,10 +1,31 @@
 import type { Effect } from "effect"
-import type { StopRequest } from "../Backend.ts"
-import type { Plan } from "../../command/Plan.ts"
+import type { StopOptions } from "../../model/controls.ts"
+import { millisIfAny } from "../../model/validate.ts"
+import type { Plan } from "../../model/Plan.ts"
 import { Condition } from "../../model/Condition.ts"
 import type { StopOrder } from "../../model/stopping.ts"
 import type { StopReason } from "../../model/Result.ts"
 import type { Timers } from "../Timer.ts"
+
+/** One request to stop a job. What it leaves open, the plan decides. */
+export interface StopRequest {
+  readonly reason: StopReason
+  readonly grace?: number | undefined
+  readonly signal?: NodeJS.Signals | undefined
+  readonly order?: StopOrder | undefined
+}
+
+export const stopRequestOf = ({
+  reason = "requested",
+  grace,
+  stopSignal,
+  stopOrder,
+}: StopOptions = {}): StopRequest => ({
+  reason,
+  grace: millisIfAny(grace),
+  signal: stopSignal,
+  order: stopOrder,
+})
 
 /** All requests to stop a job, as one. */
 export interface Stop {
@@ -34,7 +55,7 @@ export class Requests {
     this.timers = timers
   }
 
-  /** How a stop that begins now would go. What the request leaves open, the plan decides. */
+  /** How a stop that begins now would go. */
   planned({ grace, signal, order }: Omit<StopRequest, "reason">): Omit<Stop, "reason" | "urgent"> {
     const { spec, stopOrder = "parents" } = this.plan
     return {

@@ -1,11 +1,13 @@
 // What becomes of the processes that outlive a job's leader.
-import { Effect, Exit } from "effect"
-import type { Callbacks, Plan } from "../../command/Plan.ts"
+import { Effect } from "effect"
+import type { Callbacks } from "../../command/Callbacks.ts"
+import type { Plan } from "../../model/Plan.ts"
 import type { StreamName } from "../../model/reading.ts"
 import { isLeftoverAction, type LeftoverAction } from "../../model/options.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { Entry, Live } from "../Entry.ts"
 import type { Result } from "../../model/Result.ts"
+import { isBeingStopped } from "../ownership/adoption.ts"
 import { lingerUnlessHeldUp } from "../wait/linger.ts"
 import { listOf, nameOf } from "./naming.ts"
 import { type Sorted, sortedMembers, sparesShared } from "./sorting.ts"
@@ -23,11 +25,6 @@ const finishingTime = 10_000
 
 /** The most milliseconds between two looks at such leftovers. */
 const longestPause = 100
-
-/** A spawner's leftovers live until its caller's scope closes. If that has succeeded, it is no stop but their turn. */
-export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): boolean =>
-  stop !== undefined &&
-  !(plan.raw !== undefined && scope.owner === "nobody" && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
 
 /**
  * A background command that was given a here-document looks like a reader of the output, and may be a server. So it

@@ -1,22 +1,23 @@
 // The one fiber that takes a job through its life, inside the job's scope. It is never interrupted: it is asked to stop,
 // and every step of a stop is bounded.
 import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "effect"
-import type { Callbacks } from "../../command/Plan.ts"
+import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { LaunchError } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"
 import { noBytes } from "../../output/buffers.ts"
 import type { Feed } from "../../output/Feed.ts"
-import { Entry, type Live } from "../Entry.ts"
+import type { Entry, Live } from "../Entry.ts"
 import { connectIo } from "../io/connectIo.ts"
 import { enforceMaxMemory, finalUsage } from "../io/usage.ts"
+import { adopt, handOffEndedLeftovers } from "../ownership/adoption.ts"
 import type { Runtime } from "../Runtime.ts"
 import { checkDisks } from "./fullDisk.ts"
 import { listOf } from "./naming.ts"
 import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
 import { failureEvent, guarded, resultOf } from "./ending.ts"
 import { launch } from "./launch.ts"
-import { type Aftermath, leaderless, leftoversPlan, settleLeftovers, isBeingStopped } from "./leftovers.ts"
+import { type Aftermath, leaderless, leftoversPlan, settleLeftovers } from "./leftovers.ts"
 import { countEnd, countStart } from "./metrics.ts"
 import { afterKill } from "./stopTree.ts"
 import { leaderExit, supervise } from "./supervise.ts"
@@ -140,8 +141,7 @@ const manage = Effect.fnUntraced(function* (
 
   // The job ends in one synchronous step, so that nobody sees it ended in one place and not in another.
   yield* Effect.addFinalizer(() => {
-    // Leftovers that have ended need no owner, and must not pile up in a scope that stays open.
-    if (plan.kind === "leftovers" && scope.owner === "callers") scope.apply({ _tag: "HandedOff" })
+    handOffEndedLeftovers(entry)
     const result = resultOf(entry, aftermath, { ...stagesOf(entry), ...(usage && { usage }) })
     guarded(entry, "Announcing the end", () => registry.onEnded(entry))
     releaseBindings()
@@ -162,17 +162,10 @@ const manage = Effect.fnUntraced(function* (
   yield* Effect.catchCause(run, (cause) => Effect.sync(() => progress.apply(failureEvent(entry, (failure = cause)))))
 })
 
-/** Makes a job of the leftovers, under the leases of the job that left them. Gives its id, unless it has to decline. */
+/** Gives the tree to a new job, and gives that job's id, unless the leftovers cannot be adopted. */
 const adoptLeftovers = (runtime: Runtime, entry: Entry, first: Member, inherited: Inherited): string | undefined => {
-  if (isBeingStopped(entry) || runtime.service.lease.isClosing) return undefined
-  const adopter = runtime.registry.add(leftoversPlan(entry, first), runtime, entry)
-  if (!(adopter instanceof Entry)) {
-    entry.report(`The leftovers could not be adopted. ${adopter.message}`)
-    return undefined
-  }
-  // A spawner's job has no caller left by now.
-  if (entry.scope.owner !== "callers") adopter.scope.apply({ _tag: "HandedOff" })
-  for (const lease of entry.scope.leases) adopter.scope.apply({ _tag: "Leased", lease, handsOff: true })
+  const adopter = adopt(runtime, entry, leftoversPlan(entry, first))
+  if (adopter === undefined) return undefined
   inherited.feed.disconnect()
   startManager(runtime, adopter, {}, { ...inherited, tree: leaderless(inherited.tree, first.pid) })
   return adopter.id

@@ -3,7 +3,8 @@ import { Deferred, Effect, Option } from "effect"
 import type { Tree, TreeExit } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"
-import { type Aftermath, isBeingStopped } from "./leftovers.ts"
+import { handOffSurvivor, isBeingStopped } from "../ownership/adoption.ts"
+import type { Aftermath } from "./leftovers.ts"
 import { listOf, nameOf } from "./naming.ts"
 import { releaseShared } from "./sorting.ts"
 import { afterKill, stopTree } from "./stopTree.ts"
@@ -71,7 +72,7 @@ export const supervise = Effect.fnUntraced(function* (
       return { leftovers, survivors }
     }
     requests.forgetStop()
-    entry.scope.apply({ _tag: "HandedOff" })
+    handOffSurvivor(entry)
     progress.announceFailedStop(new StopFailed({ id: entry.id, survivors: survivors.map(({ pid }) => pid), message }))
   }
 })

@@ -8,11 +8,8 @@ export interface Leased {
   readonly onLeaseClosed: (lease: Lease, exit: AnyExit) => Effect.Effect<void>
 }
 
-let count = 0
-
 /** An owner's claim on jobs. It is a finalizer in the owner's scope, which tells each job how that scope closed. */
 export class Lease {
-  readonly id: number = ++count
   /** A caller's lease has one job, and the leftovers that were adopted from it. The service's has many. */
   readonly jobs = new Set<Leased>()
   private readonly owner: Scope.Scope

@@ -2,6 +2,7 @@ import { Effect } from "effect"
 import { Refused } from "../../model/errors.ts"
 import type { Entry } from "../Entry.ts"
 import type { Runtime } from "../Runtime.ts"
+import type { Lease } from "./Lease.ts"
 
 export const serviceClosed = (): Refused =>
   new Refused({ reason: "ServiceClosed", message: "The service is closing or closed, so it takes no more jobs." })
@@ -9,16 +10,16 @@ export const serviceClosed = (): Refused =>
 export const callerClosed = (): Refused =>
   new Refused({ reason: "CallerClosed", message: "The caller's scope is closing or closed, so it cannot own a job." })
 
-/** Hands a job off, now or when its caller succeeds. Without a `leaseId`, that applies to every caller's lease. */
+/** Hands a job off, now or when its caller succeeds. Without a lease of its own, that applies to every caller's lease. */
 export const detach = (
   { service, registry }: Runtime,
   entry: Entry,
-  leaseId: number | undefined,
+  own: Lease | undefined,
   when: "now" | "onSuccess",
 ): Effect.Effect<void, Refused> =>
   Effect.suspend(() => {
     const { scope, progress } = entry
-    const leases = scope.leases.filter(({ id }) => leaseId === undefined || id === leaseId)
+    const leases = scope.leases.filter((lease) => own === undefined || lease === own)
     const isCallerGone = scope.owner === "callers" && !progress.isEnded && leases.every(({ isClosing }) => isClosing)
     if (service.lease.isClosing) return Effect.fail(serviceClosed())
     if (scope.owner === "nobody" || isCallerGone) return Effect.fail(callerClosed())

@@ -1,5 +1,6 @@
 import { Deferred, Effect, Exit, type Scope } from "effect"
-import type { Callbacks, Plan } from "../../command/Plan.ts"
+import type { Callbacks } from "../../command/Callbacks.ts"
+import type { Plan } from "../../model/Plan.ts"
 import { type LaunchError, Refused } from "../../model/errors.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
 import { Entry, type Live } from "../Entry.ts"
@@ -58,10 +59,19 @@ export const startJob = (
   callbacks: Callbacks = {},
 ): Effect.Effect<Started, LaunchError, Scope.Scope> =>
   Effect.uninterruptibleMask((restore) =>
-    Effect.flatMap(Lease.make, (lease) => {
-      const started = Effect.flatMap(admit(runtime, plan, callbacks, lease), (entry) =>
+    Effect.gen(function* () {
+      const callerGone = Deferred.makeUnsafe<void>()
+      if (plan.streamed) yield* Effect.addFinalizer(() => Deferred.succeed(callerGone, undefined))
+      const lease = yield* Lease.make
+      const admitted = admit(
+        runtime,
+        plan,
+        { ...callbacks, ...(plan.streamed && { readerGone: Deferred.await(callerGone) }) },
+        lease,
+      )
+      const started = Effect.flatMap(admitted, (entry) =>
         Effect.map(Deferred.await(entry.progress.started), (live) => ({ entry, live, lease })),
       )
-      return Effect.onError(restore(started), (cause) => lease.close(Exit.failCause(cause)))
+      return yield* Effect.onError(restore(started), (cause) => lease.close(Exit.failCause(cause)))
     }),
   )

@@ -1,34 +1,42 @@
-import { Effect, PubSub, type Scope, Stream } from "effect"
+import { type Cause, Effect, Queue, Stream } from "effect"
 import type { JobEvent } from "../../model/listing.ts"
+import type { JobInfo } from "../../model/Result.ts"
 
 /** A subscriber that is further behind than this loses the oldest events. */
-const backlog = 4096
+export const eventBacklog = 4096
 
-export interface Events {
-  readonly publish: (event: JobEvent) => void
-  /** Gives `present`, and then every event since that was taken, so that a late subscriber misses no ending. */
-  readonly after: (present: () => ReadonlyArray<JobEvent>) => Stream.Stream<JobEvent>
-}
+/** The event that tells a newcomer of a job. */
+export const eventOf = (info: JobInfo): JobEvent => ({ _tag: info.status === "running" ? "Started" : "Ended", info })
 
-/** The streams end with the scope. */
-export const makeEvents: Effect.Effect<Events, never, Scope.Scope> = Effect.gen(function* () {
-  const hub = yield* PubSub.sliding<{ readonly serial: number; readonly event: JobEvent } | "end">(backlog)
-  yield* Effect.addFinalizer(() => PubSub.end(hub, "end"))
-  let serial = 0
-  return {
-    // Publishing to a sliding PubSub never waits. `publishUnsafe` would drop the newest event, not the oldest.
-    publish: (event) => void Effect.runSync(PubSub.publish(hub, { serial: ++serial, event })),
-    after: (present) =>
-      Stream.unwrap(
-        Effect.map(PubSub.subscribe(hub), (subscription) => {
-          const known = serial
-          const changes = Stream.fromSubscription(subscription).pipe(
-            Stream.takeWhile((message) => message !== "end"),
-            Stream.filter(({ serial }) => serial > known),
-            Stream.map(({ event }) => event),
-          )
-          return Stream.concat(Stream.fromIterable(present()), changes)
-        }),
-      ),
+/** It gets `undefined` when no more events will come. */
+type Listener = (event: JobEvent | undefined) => void
+
+/** The changes in a layer's list of jobs. */
+export class Events {
+  /** Each is told of an event in the step in which it happens, before any waiter can act on it. */
+  readonly listeners = new Set<Listener>()
+  /** The state of each listed job, and then every change, so that a late subscriber misses no ending. */
+  readonly stream: Stream.Stream<JobEvent>
+  private isClosed = false
+
+  constructor(listed: () => ReadonlyArray<JobInfo>) {
+    const subscribe = Effect.gen({ self: this }, function* () {
+      const queue = yield* Queue.sliding<JobEvent, Cause.Done>(eventBacklog)
+      const listener: Listener = (event) => void (event ? Queue.offerUnsafe(queue, event) : Queue.endUnsafe(queue))
+      yield* Effect.addFinalizer(() => Effect.sync(() => this.listeners.delete(listener)))
+      if (this.isClosed) listener(undefined)
+      else this.listeners.add(listener)
+      return Stream.concat(Stream.fromArray(listed().map(eventOf)), Stream.fromQueue(queue))
+    })
+    this.stream = Stream.unwrap(subscribe)
   }
-})
+
+  publish(event: JobEvent): void {
+    for (const listener of this.listeners) listener(event)
+  }
+
+  close(): void {
+    this.isClosed = true
+    for (const listener of this.listeners) listener(undefined)
+  }
+}

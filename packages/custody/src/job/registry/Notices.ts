@@ -2,8 +2,6 @@
 import { Context, Effect, Exit, Option, Stream } from "effect"
 import { Condition } from "../../model/Condition.ts"
 import type { Notice, NoticeFilter } from "../../model/listing.ts"
-import { lastLinesNow } from "../../output/log/reads.ts"
-import type { Entry } from "../Entry.ts"
 
 /** Whoever gives no name. No other can have this one, since a name is never empty. */
 export const defaultSubscriber = ""
@@ -23,12 +21,13 @@ interface Receipt {
 
 type Receipts = Map<string, Receipt>
 
+type Job = { readonly id: string }
+
 interface Posted {
   readonly notice: Notice
   readonly receipts: Receipts
 }
 
-const [tailLines, tailBytes] = [20, 4096]
 /** Beyond this many the oldest go, so that a program which never acknowledges does not grow. */
 const mostKept = 1000
 
@@ -40,16 +39,12 @@ const receiptIn = (receipts: Receipts, subscriber: string = defaultSubscriber): 
 
 export class Notices {
   private readonly posted = new Map<string, Posted>()
-  private readonly receipts = new WeakMap<Entry, Receipts>()
+  private readonly receipts = new WeakMap<Job, Receipts>()
   private readonly changed = new Condition()
   private closed = false
 
-  post(entry: Entry): void {
-    const { live } = entry.progress
-    // No notice is needed: `start` has already failed in the caller, or the caller was interrupted.
-    if (live === undefined || entry.scope.owner === "nobody") return
-    const notice = { info: entry.info, tail: lastLinesNow(live.output, tailLines, tailBytes) }
-    this.posted.set(entry.id, { notice, receipts: this.receiptsOf(entry) })
+  post(job: Job, notice: Notice): void {
+    this.posted.set(job.id, { notice, receipts: this.receiptsOf(job) })
     if (this.posted.size > mostKept) {
       const all = [...this.posted.values()]
       const seen = all.find(({ receipts }) => [...receipts.values()].some(({ state }) => state === "done"))
@@ -60,17 +55,17 @@ export class Notices {
 
   /** Holds the job's notice back from the subscriber while the effect waits, and for good if it delivers the ending. */
   delivering<A, E>(
-    entry: Entry,
+    job: Job,
     subscriber: string | undefined,
     effect: Effect.Effect<A, E>,
     delivers: (value: A) => boolean = () => true,
   ): Effect.Effect<A, E> {
     if (subscriber === undefined) return effect
-    const receipt = receiptIn(this.receiptsOf(entry), subscriber)
+    const receipt = receiptIn(this.receiptsOf(job), subscriber)
     const settle = (exit: Exit.Exit<A, E>): void => {
       receipt.waiting--
       if (receipt.state === "unsent" && Exit.isSuccess(exit) && delivers(exit.value)) receipt.state = "done"
-      else if (this.posted.has(entry.id)) this.changed.fire()
+      else if (this.posted.has(job.id)) this.changed.fire()
     }
     return Effect.acquireUseRelease(
       Effect.sync(() => receipt.waiting++),
@@ -115,9 +110,9 @@ export class Notices {
     this.changed.fire()
   }
 
-  private receiptsOf(entry: Entry): Receipts {
-    const receipts = this.receipts.get(entry) ?? new Map()
-    this.receipts.set(entry, receipts)
+  private receiptsOf(job: Job): Receipts {
+    const receipts = this.receipts.get(job) ?? new Map()
+    this.receipts.set(job, receipts)
     return receipts
   }
 

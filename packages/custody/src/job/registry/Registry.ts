@@ -1,18 +1,23 @@
 // Which jobs exist, how they are found, and how long the ended ones are remembered.
 import { randomBytes } from "node:crypto"
-import { Effect, type Scope, type Stream } from "effect"
-import type { Plan } from "../../command/Plan.ts"
+import { Effect, type Scope } from "effect"
+import type { Plan } from "../../model/Plan.ts"
 import { Refused } from "../../model/errors.ts"
 import type { Limits } from "../../model/limits.ts"
 import type { JobEvent } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
+import { lastLinesNow } from "../../output/log/reads.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
 import { Entry, type Surroundings } from "../Entry.ts"
-import { type Events, makeEvents } from "./Events.ts"
+import { Events } from "./Events.ts"
 import { Notices } from "./Notices.ts"
 
 /** Ended jobs are forgotten early if their results, screens and logs together hold more than this. */
 const rememberedBytes = 256 * 1024 * 1024
+
+/** How much of a job's output its notice has. */
+const tailLines = 20
+const tailBytes = 4096
 
 const serialOf = ({ id }: { readonly id: string }): number => Number(id.slice(id.lastIndexOf("-") + 1))
 
@@ -22,9 +27,9 @@ const oldestFirst = <A extends { readonly id: string }>(jobs: Array<A>): Readonl
 /** A job is *listed* if `TerminalManager` shows it. Only listed jobs have events and notices. */
 export class Registry {
   readonly notices = new Notices()
-  readonly events: Stream.Stream<JobEvent>
-  /** Each is told of an event in the step in which it happens, before any waiter can act on it. */
-  readonly listeners = new Set<(event: JobEvent) => void>()
+  readonly events: Events = new Events(() =>
+    this.listed().flatMap(({ progress: { isEnded, live }, info }) => (isEnded || live ? [info] : [])),
+  )
   private readonly running = new Set<Entry>()
   /** Ended jobs that are listed or have a key, oldest first. */
   private readonly remembered = new Set<Entry>()
@@ -35,22 +40,17 @@ export class Registry {
   private readonly prefix = `job-${randomBytes(3).toString("hex")}-`
   private count = 0
   private readonly limits: Limits
-  private readonly changes: Events
 
-  private constructor(limits: Limits, changes: Events) {
+  private constructor(limits: Limits) {
     this.limits = limits
-    this.changes = changes
-    this.events = changes.after(() =>
-      this.listed().flatMap(({ progress: { isEnded, live }, info }) =>
-        isEnded || live ? [{ _tag: isEnded ? "Ended" : "Started", info }] : [],
-      ),
-    )
   }
 
   /** Its streams end with the scope. */
   static make(limits: Limits): Effect.Effect<Registry, never, Scope.Scope> {
-    const registry = Effect.map(makeEvents, (changes) => new Registry(limits, changes))
-    return Effect.acquireRelease(registry, ({ notices }) => Effect.sync(() => notices.close()))
+    const registry = Effect.sync(() => new Registry(limits))
+    return Effect.acquireRelease(registry, ({ notices, events }) =>
+      Effect.sync(() => [notices.close(), events.close()]),
+    )
   }
 
   entries(owner?: string): ReadonlyArray<Entry> {
@@ -106,7 +106,7 @@ export class Registry {
     this.listedJobs.add(entry)
     if (this.history.delete(entry.id) || (isEnded && (isNew || !this.remembered.has(entry)))) this.remember(entry)
     if (live !== undefined && (isNew || change)) this.publish(change ?? (isEnded ? "Ended" : "Started"), entry)
-    if (isEnded && isNew) this.notices.post(entry)
+    if (isEnded && isNew) this.postNotice(entry)
   }
 
   onEnded(entry: Entry): void {
@@ -114,7 +114,7 @@ export class Registry {
     if (this.listedJobs.has(entry) || entry.plan.key !== undefined) this.remember(entry)
     else this.history.set(entry.id, entry.info)
     if (this.history.size > this.limits.remembered) this.history.delete(this.history.keys().next().value ?? "")
-    if (this.listedJobs.has(entry)) this.notices.post(entry)
+    if (this.listedJobs.has(entry)) this.postNotice(entry)
     this.publish("Ended", entry)
   }
 
@@ -124,10 +124,14 @@ export class Registry {
   }
 
   publish(_tag: JobEvent["_tag"], entry: Entry): void {
-    if (!this.listedJobs.has(entry)) return
-    const event = { _tag, info: entry.info }
-    this.changes.publish(event)
-    for (const listener of this.listeners) listener(event)
+    if (this.listedJobs.has(entry)) this.events.publish({ _tag, info: entry.info })
+  }
+
+  private postNotice(entry: Entry): void {
+    const { live } = entry.progress
+    // No notice is needed if `start` has already failed in the caller, or the caller was interrupted.
+    if (live === undefined || entry.scope.owner === "nobody") return
+    this.notices.post(entry, { info: entry.info, tail: lastLinesNow(live.output, tailLines, tailBytes) })
   }
 
   private forget(entry: Entry): void {

@@ -1,6 +1,5 @@
 import { Effect } from "effect"
-import type { WaitRequest } from "../Backend.ts"
-import type { Waited } from "../../model/waiting.ts"
+import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { excerptFrom } from "../../output/log/excerpts.ts"
 import { Scanner } from "../../output/log/Scanner.ts"

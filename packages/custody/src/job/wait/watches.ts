@@ -1,8 +1,7 @@
 // The conditions of a wait that are not text: ports, URLs, silence and input.
 import { Effect } from "effect"
-import type { WaitRequest } from "../Backend.ts"
 import type { Refused, Unavailable } from "../../model/errors.ts"
-import type { Waited } from "../../model/waiting.ts"
+import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { ownPort } from "./ports.ts"
 import { anyonesPort, answering } from "./probes.ts"

@@ -111,10 +111,9 @@ export class LiveScreen {
 
   /**
    * The same for a window of any size, whose terminal must not be shown the queries: the emulator goes on answering them.
-   * Output only means the same at the screen's size, so a window of another size gets paintings in its place. While the
-   * stream's reader waits, output is first offered to `showNow`, and is left out of the stream if that takes it.
+   * Output only means the same at the screen's size, so a window of another size gets paintings in its place.
    */
-  showIn(window: Window, secrets: () => Secrets, showNow: (bytes: Uint8Array) => boolean): Stream.Stream<Uint8Array> {
+  showIn(window: Window, secrets: () => Secrets): Stream.Stream<Uint8Array> {
     const join = Effect.acquireRelease(
       Effect.sync(() => {
         const viewer = this.viewers.join(false)
@@ -123,14 +122,8 @@ export class LiveScreen {
       }),
       (viewer) => Effect.sync(() => this.viewers.leave(viewer)),
     )
-    const news = (viewer: Viewer): Effect.Effect<void> =>
-      Effect.suspend(() => {
-        if (!window.isPainted) viewer.showNow = showNow
-        return this.viewers.untilNews(viewer)
-      })
     const next = (viewer: Viewer): Effect.Effect<Uint8Array, Cause.Done> =>
-      Effect.flatMap(news(viewer), () => {
-        viewer.showNow = undefined
+      Effect.flatMap(this.viewers.untilNews(viewer), () => {
         if (viewer.isFollowing && !viewer.hasUnread) return Cause.done()
         if (viewer.isFollowing && !window.isPainted) return Effect.succeed(viewer.read())
         const follow = (): void => {

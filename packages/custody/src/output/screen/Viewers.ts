@@ -44,8 +44,6 @@ export class Viewer {
   isFollowing = false
   /** Whether its terminal answers the queries that it reads. If not, no answer ever waits for it. */
   readonly answers: boolean
-  /** Set while its reader waits for news. It passes output on without waking the reader, and says whether it has. */
-  showNow: ((bytes: Uint8Array) => boolean) | undefined
   private unread: Array<Offer> = []
   private unreadBytes = 0
 
@@ -55,11 +53,6 @@ export class Viewer {
 
   get hasUnread(): boolean {
     return this.unread.length > 0
-  }
-
-  /** Gives whether its terminal has had these bytes, so that they need not wait to be read. */
-  shows(bytes: Uint8Array): boolean {
-    return !this.hasUnread && this.showNow?.(bytes) === true
   }
 
   add(offer: Offer): void {
@@ -105,8 +98,7 @@ export class Viewers {
   /** Gives nothing if nobody has yet to read them. Call `wake` afterwards. */
   offer(bytes: Buffer): Offer | undefined {
     if (this.all.size === 0) return undefined
-    const following: Array<Viewer> = []
-    for (const viewer of this.all) if (viewer.isFollowing && !viewer.shows(bytes)) following.push(viewer)
+    const following = [...this.all].filter(({ isFollowing }) => isFollowing)
     if (following.length === 0) return undefined
     const offer = new Offer(Buffer.from(bytes), following.filter(({ answers }) => answers).length, this.send)
     for (const viewer of following) viewer.add(offer)

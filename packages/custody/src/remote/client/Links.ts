@@ -5,8 +5,7 @@ import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts
 import { Condition } from "../../model/Condition.ts"
 import { serviceClosed } from "../../job/ownership/detach.ts"
 import { unavailable } from "../wire/handshake.ts"
-import type { Connection } from "./daemon.ts"
-import { type Link, makeLink } from "./Link.ts"
+import { type Connection, type Link, makeLink } from "./Link.ts"
 import type { Listing } from "./Listing.ts"
 
 export interface Links {
@@ -21,7 +20,8 @@ export const makeLinks = Effect.fnUntraced(function* (
   connect: Effect.Effect<Connection, Unavailable | InvalidOptions, Scope.Scope>,
   listing: Listing,
 ): Effect.fn.Return<Links, Unavailable | InvalidOptions, Scope.Scope> {
-  const [layer, context] = [yield* Effect.scope, yield* Effect.context<never>()]
+  const layer = yield* Effect.scope
+  const context = yield* Effect.context<never>()
   const changed = new Condition()
   const isClosed = (): boolean => layer.state._tag === "Closed"
   yield* Effect.addFinalizer(() => Effect.sync(() => changed.fire()))

@@ -4,8 +4,8 @@ import { Effect, Predicate, type Scope } from "effect"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { greet, type OwnerHello, unavailable } from "../wire/handshake.ts"
-import { mostBytes, Wire } from "../wire/Wire.ts"
-import type { Connection } from "./daemon.ts"
+import { Wire } from "../wire/Wire.ts"
+import type { Connection } from "./Link.ts"
 
 /** Waits until the command has exited and its output has closed, for at most this many milliseconds of real time. */
 const closed = (child: ChildProcessWithoutNullStreams, millis: number): Effect.Effect<void> =>
@@ -46,8 +46,7 @@ export const connectThrough = Effect.fnUntraced(function* (
   let said = ""
   child.stderr.setEncoding("utf8").on("data", (text: string) => (said = (said + text).slice(-2000)))
 
-  const limits = { receives: mostBytes.fromServer, sends: mostBytes.fromOwner }
-  const wire = yield* Wire.open({ input: child.stdout, output: child.stdin, ...limits })
+  const wire = yield* Wire.open({ input: child.stdout, output: child.stdin })
   const welcome = yield* Effect.catchIf(greet(wire, hello, hello.linkTimeout), Predicate.isString, (why) =>
     Effect.flatMap(closed(child, 1000), () =>
       unavailable(`${name} ${why}.${said.trim() === "" ? "" : ` The command said: ${JSON.stringify(said.trim())}`}`),

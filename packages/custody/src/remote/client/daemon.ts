@@ -9,15 +9,9 @@ import { errnoOf } from "../../model/errno.ts"
 import { privateFolder } from "../sockets/folder.ts"
 import { daemonSocket } from "../sockets/names.ts"
 import { connectTo } from "../sockets/sockets.ts"
-import { greet, type OwnerHello, unavailable, type Welcome } from "../wire/handshake.ts"
-import { mostBytes, Wire } from "../wire/Wire.ts"
-
-export interface Connection {
-  /** How messages speak of the other side. */
-  readonly name: string
-  readonly wire: Wire
-  readonly welcome: Welcome
-}
+import { greet, type OwnerHello, unavailable } from "../wire/handshake.ts"
+import { Wire } from "../wire/Wire.ts"
+import type { Connection } from "./Link.ts"
 
 /** How many milliseconds a daemon gets to start, and to answer. */
 const patience = 30_000
@@ -63,8 +57,7 @@ const tryToConnect = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Connection | undefined, Unavailable | InvalidOptions, Scope.Scope> {
   const socket = yield* connectTo(daemonSocket(yield* privateFolder))
   if (socket === undefined) return undefined
-  const limits = { receives: mostBytes.fromServer, sends: mostBytes.fromOwner }
-  const wire = yield* Wire.open({ input: socket, output: socket, ...limits })
+  const wire = yield* Wire.open({ input: socket, output: socket })
   const welcome = yield* Effect.catchIf(greet(wire, hello, patience), Predicate.isString, (why) =>
     /^(closed|broke) /.test(why) ? Effect.undefined : Effect.fail(unavailable(`${name} ${why}.`)),
   )

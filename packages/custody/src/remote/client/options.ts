@@ -1,9 +1,7 @@
 import { Effect, Schema } from "effect"
 import type { InvalidOptions } from "../../model/errors.ts"
-import type { LayerOptions } from "../../model/options.ts"
-import * as Far from "../../far.ts"
-
-const { Is } = Far
+import { LayerOptions } from "../../model/options.ts"
+import * as Is from "../../model/validate.ts"
 
 const fields = {
   /** A command whose stdin and stdout reach `custody serve --stdio`, such as `ssh`. */
@@ -21,14 +19,13 @@ const fields = {
   linkTimeout: Is.FiniteDuration,
 }
 
-// This does not use `Is.Options`, because the published declarations would then import `#far`, which users cannot check.
-type Own = { readonly [Name in keyof typeof fields]?: (typeof fields)[Name]["Type"] | undefined }
+type Own = Is.Options<typeof fields>
 
 /** Where the jobs run, and all options of a local layer. */
 export type Options = LayerOptions & Own
 
 const validOwn = Is.validator("options", Is.optionsOf(fields))
-const validLayer = Is.validator("options", Far.LayerOptions)
+const validLayer = Is.validator("options", LayerOptions)
 
 export const checkOptions = Effect.fnUntraced(function* (
   given: Options,

@@ -1,47 +1,23 @@
-// Starts and captures at the far end. What cannot cross is refused here, or stays here to be called back.
-import { resolve } from "node:path"
-import { Cause, Deferred, Effect, Exit, Predicate, type Scope, Stream } from "effect"
-import type { Frame } from "../../capture/index.ts"
-import type { OutputChunk } from "../../model/reading.ts"
-import { Refused, type Unavailable } from "../../model/errors.ts"
+// Starts and captures in another process. What cannot cross is refused here, or stays here to be called back.
+import { Cause, Deferred, Effect, Exit, type Scope, Stream } from "effect"
+import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Backend } from "../../job/Backend.ts"
-import { callerClosed } from "../../job/ownership/detach.ts"
-import { type Callbacks, type Plan, ReadingJob } from "../../command/Plan.ts"
 import { callingBack } from "../../job/io/callbacks.ts"
-import type * as Data from "../wire/data.ts"
+import { callerClosed, serviceClosed } from "../../job/ownership/detach.ts"
+import type { Frame } from "../../model/Capture.ts"
+import type { Refused, Unavailable } from "../../model/errors.ts"
+import type { Plan } from "../../model/Plan.ts"
+import type { OutputChunk } from "../../model/reading.ts"
+import { usesHostDescriptors } from "../wire/calls.ts"
 import { unavailable } from "../wire/handshake.ts"
-import { FarJob } from "./FarJob.ts"
-import { Lease } from "./Lease.ts"
-import type { Kept, Link } from "./Link.ts"
+import { CallerScope } from "./CallerScope.ts"
+import type { ClientCallbacks, Link } from "./Link.ts"
 import type { Links } from "./Links.ts"
-
-export const linkLost = (message: string): Effect.Effect<never, Refused> =>
-  Effect.fail(new Refused({ reason: "LinkLost", message }))
-
-/** At the far end, these would name the descriptors of the process that serves. */
-const ownDescriptor = /^\/(?:dev\/(?:std(?:in|out|err)$|fd\/)|proc\/(?:thread-)?self\/)/
-
-const crossing = (plan: Plan): Effect.Effect<Data.Plan, Unavailable> => {
-  const { io, cwd } = plan.spec
-  const isOurs = (fd: (typeof fds)[number]): boolean =>
-    Predicate.isTagged(fd, "File") && ownDescriptor.test(resolve(cwd, fd.path))
-  const fds = io._tag === "Pipes" ? io.fds : []
-  if (io._tag === "Pipes" && (io.session === "host" || fds.some(isOurs))) {
-    const cure = "Use onOutput or the job's streams"
-    return Effect.fail(
-      unavailable(`A job in another process cannot have this one's descriptors, such as its stdout. ${cure}.`),
-    )
-  }
-  const [timeout, idleTimeout] = [plan.timeout, plan.idleTimeout].map((millis) =>
-    millis === Infinity ? undefined : millis,
-  )
-  // The cast is safe: any other plan that the services make fits the wire's schema.
-  return Effect.succeed({ ...plan, timeout, idleTimeout } as Data.Plan)
-}
+import { RemoteJob } from "./RemoteJob.ts"
 
 const pieceBytes = 2 ** 20
 
-/** Joins the chunks of stdin that are ready, and cuts them into pieces that each fit in one message. */
+/** Joins the chunks of stdin that are ready, and cuts them into pieces. The server asks for one piece at a time. */
 const inPieces = (stdin: Stream.Stream<Uint8Array, string>): Stream.Stream<Uint8Array, string> =>
   Stream.chunks(stdin).pipe(
     Stream.catchCause((cause) => Stream.fail(String(Cause.squash(cause)))),
@@ -52,84 +28,103 @@ const inPieces = (stdin: Stream.Stream<Uint8Array, string>): Stream.Stream<Uint8
     }),
   )
 
-const keptOf = (callbacks: Callbacks, lineBytes: number): Kept | undefined => {
+/** Gives `undefined` if the server will have nothing to call. */
+const clientCallbacks = (
+  { stdinIdle }: CallerScope,
+  callbacks: Callbacks,
+  lineBytes: number,
+): ClientCallbacks | undefined => {
   const { onOutput, onLine, leftovers } = callbacks
   const stdin = callbacks.stdin === "empty" ? undefined : callbacks.stdin
-  if (!stdin && (onOutput ?? onLine ?? leftovers) === undefined) return undefined
+  if ((stdin ?? onOutput ?? onLine ?? leftovers) === undefined) return undefined
   const problems: Array<string> = []
   const deliver = callingBack(lineBytes, (problem) => problems.push(problem), callbacks)
   const onChunks = (chunks: ReadonlyArray<OutputChunk>): Effect.Effect<ReadonlyArray<string>> =>
     Effect.map(Effect.forEach(chunks, deliver, { discard: true }), () => problems.splice(0))
+  const whileFeeding = Effect.acquireRelease(stdinIdle.close, () => stdinIdle.open)
   return {
-    stdin: stdin && inPieces(Stream.provideService(stdin, ReadingJob, callbacks.tellReader)),
+    stdin: stdin && Stream.unwrap(Effect.as(whileFeeding, inPieces(stdin))),
     onChunks: (onOutput ?? onLine) && onChunks,
     leftovers,
   }
 }
 
-/** Runs a call that makes a job under a new lease. If the call fails or is interrupted, that is cleaned up at once. */
-const leasing = <A, E>(
+const cannotCross =
+  "A job in another process cannot have this one's descriptors, such as its stdout. Use onOutput or the job's streams."
+
+/** Runs a call that makes a job for the current scope. If the call fails or is interrupted, that is cleaned up at once. */
+const inCallerScope = Effect.fnUntraced(function* <A, E>(
   links: Links,
   plan: Plan,
-  use: (link: Link, lease: Lease, plan: Data.Plan) => Effect.Effect<A, E>,
-): Effect.Effect<A, E | Refused | Unavailable, Scope.Scope> =>
-  Effect.flatMap(Effect.all([crossing(plan), links.working]), ([crossed, link]) =>
-    Effect.uninterruptibleMask((restore) =>
-      Effect.flatMap(Lease.make(link, plan), (lease) => {
-        // The caller's scope may close while the call is on its way, and its `close` may then overtake the call.
-        const open = Effect.suspend(() => (lease.ownerExit === undefined ? Effect.void : Effect.fail(callerClosed())))
-        const made = Effect.andThen(open, () => Effect.tap(use(link, lease, crossed), open))
-        const undo = (cause: Cause.Cause<unknown>): Effect.Effect<void> =>
-          Effect.map(lease.close(Exit.failCause(cause)), () => {
-            link.kept.delete(lease.number)
-            link.tell((rpc) => rpc.forget({ job: lease.number }))
-          })
-        return Effect.onError(restore(made), undo)
-      }),
-    ),
+  call: (link: Link, caller: CallerScope) => Effect.Effect<A, E>,
+): Effect.fn.Return<A, E | Refused | Unavailable, Scope.Scope> {
+  if (usesHostDescriptors(plan)) return yield* unavailable(cannotCross)
+  const link = yield* links.working
+  return yield* Effect.uninterruptibleMask((restore) =>
+    Effect.flatMap(CallerScope.make(link, plan), (caller) => {
+      // The layer or the caller's scope may close while the call is on its way, and may then overtake the call.
+      const isOpen = Effect.suspend(() =>
+        link.isLeaving() ? serviceClosed() : caller.isClosing ? callerClosed() : Effect.void,
+      )
+      const made = Effect.andThen(isOpen, () => Effect.exit(call(link, caller))).pipe(
+        Effect.flatMap((exit) => Effect.andThen(isOpen, exit)),
+      )
+      const undo = (cause: Cause.Cause<unknown>): Effect.Effect<void> =>
+        Effect.map(caller.close(Exit.failCause(cause)), () => {
+          link.callbacks.delete(caller.number)
+          link.tell(link.rpc.forget({ job: caller.number }))
+        })
+      return Effect.onError(restore(made), undo)
+    }),
   )
+})
 
-const unknownFate = (message: string): Effect.Effect<never, Refused> =>
-  linkLost(`${message} The command may have begun. It is not run again.`)
+const unknownFate = " The command may have begun. It is not run again."
 
 export const starting = (links: Links, lineBytes: number): Pick<Backend, "start" | "capture"> => ({
-  start: (given, callbacks) =>
-    leasing(links, given, (link, lease, plan) => {
-      const [job, kept] = [lease.number, keptOf(callbacks, lineBytes)]
-      if (kept !== undefined) link.kept.set(job, kept)
-      const stdin = callbacks.stdin === undefined ? undefined : callbacks.stdin === "empty" ? "empty" : "stream"
-      const wants = { wantsOutput: kept?.onChunks !== undefined, decidesLeftovers: kept?.leftovers !== undefined }
-      return Effect.map(
-        link.ask((rpc) => rpc.start({ job, plan, stdin, ...wants }), unknownFate),
-        (found) => {
-          const farJob = new FarJob(link, job, found, lease)
-          if (kept === undefined && plan.givesJob !== true) return farJob
-          link.tell((rpc) =>
-            Effect.flatMap(rpc.ended({ job }), ({ info, hasAdopted }) => {
-              link.kept.delete(job)
-              farJob.noteInfo(info)
-              lease.noteEnd(hasAdopted)
-              return plan.givesJob === true ? lease.dropIfIdle : Effect.void
-            }),
-          )
-          return farJob
-        },
-      )
-    }),
+  start: (plan, given) =>
+    inCallerScope(
+      links,
+      plan,
+      Effect.fnUntraced(function* (link, caller) {
+        const job = caller.number
+        const callbacks = clientCallbacks(caller, given, lineBytes)
+        if (callbacks !== undefined) link.callbacks.set(job, callbacks)
+        const info = yield* link.rpc
+          .start({
+            job,
+            plan,
+            stdin: given.stdin === undefined || given.stdin === "empty" ? given.stdin : "stream",
+            wantsOutput: callbacks?.onChunks !== undefined,
+            decidesLeftovers: callbacks?.leftovers !== undefined,
+          })
+          .pipe(Effect.catchTag("RpcClientError", () => link.refusal(unknownFate)))
+        const remoteJob = new RemoteJob(link, job, info, caller)
+        const { known } = remoteJob
+        caller.result = () => known.result
+        // A caller that gets no handle waits for the result itself, so without callbacks nothing else needs the end.
+        if (callbacks === undefined && plan.givesJob !== true) return remoteJob
+        const forgetCallbacks = Effect.sync(() => link.callbacks.delete(job))
+        const leaveScope = plan.givesJob === true ? caller.dropIfDone : Effect.void
+        link.tell(Effect.all([Deferred.await(known.ended), forgetCallbacks, leaveScope]))
+        return remoteJob.watch()
+      }),
+    ),
 
-  capture: Effect.fnUntraced(function* ({ plan: given, scenario }, onFrame) {
-    const [context, failed] = [yield* Effect.context<never>(), Deferred.makeUnsafe<never>()]
+  capture: Effect.fnUntraced(function* ({ plan, scenario }, onFrame) {
+    const context = yield* Effect.context<never>()
+    const failed = Deferred.makeUnsafe<never>()
     const onFrames = (frames: ReadonlyArray<Frame>): Effect.Effect<void> =>
       Effect.forEach(frames, onFrame, { discard: true }).pipe(
         Effect.provideContext(context),
         Effect.catchCause((cause) => Effect.asVoid(Deferred.failCause(failed, cause))),
       )
-    return yield* leasing(links, given, (link, { number: job }, plan) => {
-      link.kept.set(job, { onFrames })
-      const captured = link.ask((rpc) => rpc.capture({ job, plan, scenario }), unknownFate)
-      return Effect.tap(
-        Effect.raceFirst(captured, Deferred.await(failed)),
-        Effect.sync(() => link.kept.delete(job)),
+    return yield* inCallerScope(links, plan, (link, { number: job }) => {
+      link.callbacks.set(job, { onFrames })
+      return link.rpc.capture({ job, plan, scenario }).pipe(
+        Effect.catchTag("RpcClientError", () => link.refusal(unknownFate)),
+        Effect.raceFirst(Deferred.await(failed)),
+        Effect.tap(Effect.sync(() => link.callbacks.delete(job))),
       )
     })
   }),

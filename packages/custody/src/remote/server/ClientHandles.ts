@@ -1,7 +1,7 @@
-// What one connection holds at the far end, by the numbers that its client gave: references to jobs, and scopes.
+// What one connection holds on the server, by the numbers that its client gave: references to jobs, and scopes.
 import { Deferred, Effect, Exit, Scope } from "effect"
 import type { JobRef } from "../../job/Backend.ts"
-import type { AnyExit } from "../wire/closing.ts"
+import type { AnyExit } from "../../job/ownership/Lease.ts"
 
 export class ClientHandles {
   readonly jobs = new Map<number, JobRef>()
@@ -33,8 +33,8 @@ export class ClientHandles {
   )
 
   /** Throws for a number that the client does not hold, which fails that one call. */
-  job(number: number): JobRef {
-    const job = this.jobs.get(number)
+  job(number: number | undefined): JobRef {
+    const job = this.jobs.get(number ?? -1)
     if (job === undefined) throw new Error(`This connection holds no job with the number ${number}.`)
     return job
   }

@@ -1,18 +1,18 @@
-// The daemon's clients. One with a name can come back to its session, which is kept for `keepFor` after it has gone.
+// The daemon's clients. One with a name can come back to its jobs, which are kept for `keepFor` after it has gone.
 import { Deferred, Effect, Exit, type Fiber, Scope } from "effect"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { Condition } from "../../model/Condition.ts"
-import type { OwnerHello, Sole } from "../wire/handshake.ts"
+import type { OwnerHello, Takeover } from "../wire/handshake.ts"
 import type { Wire } from "../wire/Wire.ts"
-import { type Membership, openSession, type Session } from "./Session.ts"
+import { type Membership, openClientJobs, type ClientJobs } from "./ClientJobs.ts"
 
 interface Client {
   readonly scope: Scope.Closeable
-  readonly opened: Deferred.Deferred<Session, InvalidOptions | Unavailable>
-  session?: Session
+  readonly opened: Deferred.Deferred<ClientJobs, InvalidOptions | Unavailable>
+  jobs?: ClientJobs
   connections: number
-  /** For a client that shares its jobs with no other connection: its last `Sole`, that connection, and when it left. */
-  sole?: (Sole & { readonly wire: Wire; leftAt?: number }) | undefined
+  /** For a client that shares its jobs with no other connection: its last `Takeover`, that connection, and when it left. */
+  takeover?: (Takeover & { readonly wire: Wire; leftAt?: number }) | undefined
   /** The latest time to which any of its connections has asked that it be kept. */
   keptUntil: number
   /** The wait of `keepFor`, while the client is away. */
@@ -25,10 +25,9 @@ interface Client {
  * Whether the client has a listed job or a keyed one. Forgetting a keyed job would let a repeated start run its command
  * again.
  */
-const hasWhatToKeep = ({ session }: Client): boolean =>
-  session !== undefined &&
-  (session.backend.snapshot({}).length > 0 ||
-    session.runtime.registry.entries().some(({ plan }) => plan.key !== undefined))
+const hasWhatToKeep = ({ jobs }: Client): boolean =>
+  jobs !== undefined &&
+  (jobs.backend.snapshot({}).length > 0 || jobs.runtime.registry.entries().some(({ plan }) => plan.key !== undefined))
 
 export class Clients {
   /** Fires when a client has gone for good. */
@@ -46,8 +45,8 @@ export class Clients {
     return this.all.size
   }
 
-  get sessions(): ReadonlyArray<Session> {
-    return [...this.all.values()].flatMap(({ session }) => session ?? [])
+  get everyonesJobs(): ReadonlyArray<ClientJobs> {
+    return [...this.all.values()].flatMap(({ jobs }) => jobs ?? [])
   }
 
   /** No client can come back any more, so none is waited for. */
@@ -64,7 +63,7 @@ export class Clients {
       wire: Wire,
     ): Effect.fn.Return<Membership, InvalidOptions | Unavailable, Scope.Scope> {
       let key = this.keyFor(hello)
-      // If the client's old session is closing, this waits for that before it opens a new one, since the old jobs may
+      // If the client's old layer is closing, this waits for that before it opens a new one, since the old jobs may
       // still hold their ports.
       for (let closed; (closed = this.all.get(key)?.closed); key = this.keyFor(hello)) yield* Deferred.await(closed)
       const known = this.all.get(key)
@@ -76,31 +75,31 @@ export class Clients {
       }
       this.all.set(key, client)
       client.connections++
-      client.sole = hello.sole && { ...hello.sole, wire }
+      client.takeover = hello.takeover && { ...hello.takeover, wire }
       client.expiry?.interruptUnsafe()
       const leave = yield* Effect.cached(Effect.uninterruptible(this.leave(key, client, hello.keepFor)))
       yield* Effect.addFinalizer(() => leave)
       if (known === undefined) {
         yield* Deferred.into(
-          Scope.provide(openSession(`${hello.client ?? "unnamed"} via daemon`, hello), client.scope),
+          Scope.provide(openClientJobs(`${hello.client ?? "unnamed"} via daemon`, hello), client.scope),
           client.opened,
         )
       }
-      client.session = yield* Deferred.await(client.opened)
-      return { session: client.session, leave }
+      client.jobs = yield* Deferred.await(client.opened)
+      return { jobs: client.jobs, leave }
     },
     Effect.uninterruptible,
   )
 
-  private keyFor({ client: name, sole }: OwnerHello): string | symbol {
-    if (sole === undefined) return name ?? Symbol()
+  private keyFor({ client: name, takeover }: OwnerHello): string | symbol {
+    if (takeover === undefined) return name ?? Symbol()
     // A wire that has closed counts at once, since a host may be back before its old connection has been cleared away.
-    const absent = [...this.all].flatMap(([key, { sole: other }]) =>
-      other?.project === sole.project && (other.leftAt ?? other.wire.why) !== undefined ? [{ key, ...other }] : [],
+    const absent = [...this.all].flatMap(([key, { takeover: other }]) =>
+      other?.project === takeover.project && (other.leftAt ?? other.wire.why) !== undefined ? [{ key, ...other }] : [],
     )
     const now = performance.now()
     const byLeaving = absent.toSorted((a, b) => (a.leftAt ?? now) - (b.leftAt ?? now))
-    return (byLeaving.findLast(({ hint }) => hint === sole.hint) ?? byLeaving.at(-1))?.key ?? Symbol()
+    return (byLeaving.findLast(({ hint }) => hint === takeover.hint) ?? byLeaving.at(-1))?.key ?? Symbol()
   }
 
   private leave(key: string | symbol, client: Client, keepFor: number): Effect.Effect<void> {
@@ -119,7 +118,7 @@ export class Clients {
       const now = performance.now()
       client.keptUntil = Math.max(client.keptUntil, now + keepFor)
       if (--client.connections > 0) return Effect.void
-      if (client.sole !== undefined) client.sole.leftAt = now
+      if (client.takeover !== undefined) client.takeover.leftAt = now
       if (client.keptUntil <= now || !hasWhatToKeep(client)) return close
       const waiting = Effect.raceFirst(Effect.sleep(client.keptUntil - now), Deferred.await(this.unreachable))
       const expiry = Effect.interruptible(Effect.andThen(waiting, Effect.uninterruptible(close)))

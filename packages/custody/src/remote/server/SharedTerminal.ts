@@ -8,8 +8,8 @@ import { resize } from "../../job/io/terminal.ts"
 import { Typist } from "../../job/io/Typist.ts"
 import type { Window } from "../../output/screen/Window.ts"
 
-/** A job that the viewer's process runs. */
-export interface Found {
+/** A job that a viewer has asked for. */
+export interface ViewedJob {
   readonly entry: Entry
   readonly live: Live
 }
@@ -25,19 +25,17 @@ export class SharedTerminal {
   private sizes: { readonly own: TerminalSize; readonly given: TerminalSize } | undefined
   private readonly sizing = Semaphore.makeUnsafe(1)
   private readonly typing = Semaphore.makeUnsafe(1)
-  /** Whether the typist is at work, as when it holds an Enter back. */
-  private isTyping = false
   private readonly typist: Typist
-  private readonly found: Found
+  private readonly job: ViewedJob
 
-  private constructor(found: Found) {
-    this.found = found
-    this.typist = new Typist(found.entry, found.live)
+  private constructor(job: ViewedJob) {
+    this.job = job
+    this.typist = new Typist(job.entry, job.live)
   }
 
-  static of(found: Found): SharedTerminal {
-    const terminal = ofJobs.get(found.live) ?? new SharedTerminal(found)
-    ofJobs.set(found.live, terminal)
+  static of(job: ViewedJob): SharedTerminal {
+    const terminal = ofJobs.get(job.live) ?? new SharedTerminal(job)
+    ofJobs.set(job.live, terminal)
     return terminal
   }
 
@@ -46,9 +44,9 @@ export class SharedTerminal {
   }
 
   /** Adds the window if it is new, and resizes the job to fit it. */
-  lead(window: Window): Effect.Effect<void> {
+  fitTo(window: Window): Effect.Effect<void> {
     return Effect.suspend(() => {
-      if (this.isLeading(window)) return Effect.void
+      if (this.isFittedTo(window)) return Effect.void
       this.windows = [...this.windows.filter((other) => other !== window), window]
       return this.fit
     })
@@ -62,38 +60,28 @@ export class SharedTerminal {
   }
 
   type(keys: Uint8Array, window: Window): Effect.Effect<void, Refused> {
-    const typing = Effect.suspend(() => {
-      this.isTyping = true
-      return this.typist.type(keys)
-    })
-    const done = Effect.sync(() => (this.isTyping = false))
-    const typed = this.typing.withPermit(Effect.ensuring(typing, done))
-    return this.has(window) && !lostFocus.equals(keys) ? Effect.andThen(this.lead(window), typed) : typed
+    const typed = this.typing.withPermit(Effect.suspend(() => this.typist.type(keys)))
+    return this.has(window) && !lostFocus.equals(keys) ? Effect.andThen(this.fitTo(window), typed) : typed
   }
 
-  /** Sends the keys in this very step, if nothing has to come before them. Gives whether it has. */
-  typeNow(keys: Uint8Array, window: Window, done: (refusal: Refused | undefined) => void): boolean {
-    return !this.isTyping && this.isLeading(window) && this.typist.typeNow(keys, done)
-  }
-
-  private isLeading(window: Window): boolean {
+  private isFittedTo(window: Window): boolean {
     return this.windows.at(-1) === window && window.fits(this.size)
   }
 
   private get size(): TerminalSize {
-    const { cols = 0, rows = 0 } = this.found.live.output.size ?? {}
+    const { cols = 0, rows = 0 } = this.job.live.output.size ?? {}
     return { cols, rows }
   }
 
   /** When the last viewer has left, the job gets its own size back, unless its owner has given it another meanwhile. */
   private get fit(): Effect.Effect<void> {
     const fit = Effect.suspend(() => {
-      const { size, sizes, found } = this
+      const { size, sizes, job } = this
       const own = sizes !== undefined && Equal.equals(sizes.given, size) ? sizes.own : size
       const given = this.windows.at(-1)?.size ?? own
       this.sizes = { own, given }
       // A resize fails only if the job has ended, which its viewers are told.
-      return Equal.equals(given, size) ? Effect.void : Effect.ignore(resize(found.entry, found.live, given))
+      return Equal.equals(given, size) ? Effect.void : Effect.ignore(resize(job.entry, job.live, given))
     })
     return Effect.uninterruptible(this.sizing.withPermit(fit))
   }

@@ -8,7 +8,7 @@ import { privateFolder, restoreFolder } from "../sockets/folder.ts"
 import { becomeDaemon, daemonSocket } from "../sockets/names.ts"
 import { listen } from "../sockets/sockets.ts"
 import { Answer, awaitHello, say } from "../wire/handshake.ts"
-import { mostBytes, Wire } from "../wire/Wire.ts"
+import { Wire } from "../wire/Wire.ts"
 import { Clients } from "./Clients.ts"
 import { serveOwner } from "./owner.ts"
 import { serveViewer } from "./viewer.ts"
@@ -16,8 +16,10 @@ import { serveViewer } from "./viewer.ts"
 /** By this name the supervisor knows that the daemon is not a member of the job that happened to start it. */
 const daemonName = "custody-daemon"
 
-/** How many milliseconds it waits for its first client, and then for another after the last. */
-const [firstWait, laterWait] = [10_000, 1000]
+/** How many milliseconds it waits for its first client. */
+const firstWait = 10_000
+/** How many milliseconds it waits for another client after the last. */
+const laterWait = 1000
 
 /** Returns when nothing has been left to serve for a moment. `onReady` is called once a daemon listens, this or another. */
 export const runDaemon = Effect.fnUntraced(function* (
@@ -28,14 +30,14 @@ export const runDaemon = Effect.fnUntraced(function* (
   // The jobs end before the connections do, so that their clients are told how.
   const connections = yield* Scope.fork(yield* Effect.scope)
   const clients = new Clients(yield* Effect.scope)
-  let [hasServed, isLeaving] = [false, false]
+  let hasServed = false
+  let isLeaving = false
 
   const serve = Effect.fnUntraced(function* (socket: Socket) {
-    const limits = { receives: mostBytes.fromOwner, sends: mostBytes.fromServer }
-    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true, ...limits })
+    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true })
     const hello = yield* awaitHello(wire, false)
     if (isLeaving) return
-    if (hello._tag === "Viewer") return yield* serveViewer(wire, () => clients.sessions)
+    if (hello._tag === "Viewer") return yield* serveViewer(wire, () => clients.everyonesJobs)
     const membership = yield* Effect.tapError(clients.join(hello, wire), (error) =>
       Effect.sync(() => say(wire, Answer, error)),
     )

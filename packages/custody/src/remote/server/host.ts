@@ -7,8 +7,8 @@ import { privateFolder } from "../sockets/folder.ts"
 import { hostSockets } from "../sockets/names.ts"
 import { listen, removeSocket, uniqueName } from "../sockets/sockets.ts"
 import { Answer, awaitHello, say, unavailable } from "../wire/handshake.ts"
-import { mostBytes, Wire } from "../wire/Wire.ts"
-import { serveViewer, type Shown } from "./viewer.ts"
+import { Wire } from "../wire/Wire.ts"
+import { serveViewer, type ShownJobs } from "./viewer.ts"
 
 /** The program and its subcommand, if it is our own CLI. */
 export const programName = (): string => {
@@ -18,10 +18,11 @@ export const programName = (): string => {
 }
 
 /** Listens until the scope closes. */
-export const showJobs = Effect.fnUntraced(function* (shown: Shown): Effect.fn.Return<void, Unavailable, Scope.Scope> {
+export const showJobs = Effect.fnUntraced(function* (
+  shown: ShownJobs,
+): Effect.fn.Return<void, Unavailable, Scope.Scope> {
   const serve = Effect.fnUntraced(function* (socket: Socket) {
-    const limits = { receives: mostBytes.fromViewer, sends: mostBytes.fromServer }
-    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true, ...limits })
+    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true })
     if ((yield* awaitHello(wire, false))._tag === "Viewer") return yield* serveViewer(wire, () => [shown])
     say(wire, Answer, unavailable("This process only shows its jobs, and starts none for others."))
   })

@@ -5,12 +5,12 @@ import { attempt } from "../../model/attempt.ts"
 import { defaultShell } from "../../command/shells.ts"
 import { connectToDaemon } from "../client/daemon.ts"
 import { Answer, awaitHello, type OwnerHello, say, unavailable, type Welcome, welcome } from "../wire/handshake.ts"
-import { type Ends, mostBytes, Wire } from "../wire/Wire.ts"
+import { type Ends, Wire } from "../wire/Wire.ts"
 import { programName, showJobs } from "./host.ts"
 import { serveOwner } from "./owner.ts"
-import { joinAlone } from "./Session.ts"
+import { joinAlone } from "./ClientJobs.ts"
 
-const surroundings = (): Welcome["far"] => ({
+const surroundings = (): Welcome["surroundings"] => ({
   env: Object.fromEntries(Object.entries(process.env).map(([name, value = ""]) => [name, value])),
   cwd: attempt(() => process.cwd()) ?? "/",
   shell: defaultShell(),
@@ -22,13 +22,13 @@ const forward = (from: Wire, to: Wire): Effect.Effect<void> =>
 /** Jobs that are to outlive this connection must outlive this process, so a client with a name is passed to the daemon. */
 const serveThroughDaemon = Effect.fnUntraced(function* (wire: Wire, hello: OwnerHello) {
   const daemon = yield* connectToDaemon(hello)
-  welcome(wire, { listed: daemon.welcome.listed, far: surroundings() })
+  welcome(wire, { listed: daemon.welcome.listed, surroundings: surroundings() })
   yield* Effect.raceFirst(forward(wire, daemon.wire), forward(daemon.wire, wire))
 })
 
 const serveHere = Effect.fnUntraced(function* (wire: Wire, hello: OwnerHello) {
   const membership = yield* joinAlone(programName(), hello)
-  yield* Effect.ignore(showJobs(membership.session))
+  yield* Effect.ignore(showJobs(membership.jobs))
   yield* serveOwner(wire, hello, membership, surroundings())
 })
 
@@ -37,10 +37,10 @@ export const serveStreams = Effect.fnUntraced(function* (
   ends: Pick<Ends, "input" | "output">,
   approved: ReadonlyArray<string>,
 ): Effect.fn.Return<void, Unavailable, Scope.Scope> {
-  const wire = yield* Wire.open({ ...ends, receives: mostBytes.fromOwner, sends: mostBytes.fromServer })
+  const wire = yield* Wire.open(ends)
   const given = yield* Effect.mapError(awaitHello(wire, true), (why) => unavailable(`The client ${why}.`))
   if (given._tag === "Viewer") return say(wire, Answer, unavailable("This server has no jobs to show."))
-  const hello = { ...given, approved, isApprovalFixed: true }
+  const hello = { ...given, approved }
   const serving: Effect.Effect<void, InvalidOptions | Unavailable, Scope.Scope> =
     hello.client === undefined ? serveHere(wire, hello) : serveThroughDaemon(wire, hello)
   yield* Effect.catch(serving, (error) => Effect.sync(() => say(wire, Answer, error)))

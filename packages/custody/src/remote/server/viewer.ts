@@ -1,76 +1,101 @@
 // Serves one viewer, such as `custody ps`. It can watch, type into and stop the jobs that exist, and start none.
 import { Effect, type Scope, Stream } from "effect"
-import type { RpcGroup } from "effect/rpc"
+import { RpcGroup } from "effect/rpc"
+import { stopRequestOf } from "../../job/manager/Requests.ts"
 import { JobNotFound } from "../../model/errors.ts"
-import { NoCalls, type Row, ViewerCalls } from "../wire/calls.ts"
+import { Window } from "../../output/screen/Window.ts"
 import { welcome } from "../wire/handshake.ts"
 import { makePeer } from "../wire/Peer.ts"
+import { type JobRow, ViewerCalls } from "../wire/viewerCalls.ts"
 import type { Wire } from "../wire/Wire.ts"
-import { Attachment } from "./Attachment.ts"
+import type { ClientJobs } from "./ClientJobs.ts"
 import { logOf } from "./logs.ts"
-import type { Found } from "./SharedTerminal.ts"
-import type { Session } from "./Session.ts"
+import { SharedTerminal, type ViewedJob } from "./SharedTerminal.ts"
 
-export type Shown = Pick<Session, "name" | "backend" | "runtime">
+/** The jobs of one layer, under the name that `custody ps` gives their host. */
+export type ShownJobs = Pick<ClientJobs, "name" | "backend" | "runtime">
 
-const rowsOf = Effect.fnUntraced(function* ({ name, backend }: Shown): Effect.fn.Return<ReadonlyArray<Row>> {
-  const listed = yield* backend.list({})
-  const others = (yield* backend.jobs({}))
+const rowsOf = Effect.fnUntraced(function* ({ name, backend }: ShownJobs): Effect.fn.Return<ReadonlyArray<JobRow>> {
+  const listed = yield* backend.call("list", {})
+  const others = (yield* backend.call("jobs", {}))
     .filter(({ id, status, pid }) => status === "running" && pid !== undefined && !listed.some((one) => one.id === id))
     .map((info) => ({ ...info, age: info.duration }))
   return [...listed, ...others].map((row) => ({ ...row, host: name, hostPid: process.pid }))
 })
 
 /** How long a host that is closing waits for the viewer of a job that has ended. */
-const lastWords = "5 seconds"
+const timeToRead = "5 seconds"
+
+/** How much of its log a job on pipes shows when a viewer attaches. */
+const lastLines = 50
 
 const notFound = (id: string): JobNotFound =>
   new JobNotFound({ id, message: `No job has the id ${JSON.stringify(id)}: it never existed, or is forgotten.` })
 
-/** `used` gets the jobs that the viewer asks for. They stay within its reach, also once their host has forgotten them. */
+/** `viewed` gets the jobs that the viewer asks for. They stay within its reach, also once their host has forgotten them. */
 const handlers = (
-  shown: () => ReadonlyArray<Shown>,
-  used: Map<string, Found>,
-  attachment: Attachment,
+  shown: () => ReadonlyArray<ShownJobs>,
+  viewed: Map<string, ViewedJob>,
 ): RpcGroup.HandlersFrom<ViewerCalls> => {
+  const window = new Window({ cols: 80, rows: 24 })
+
   /** Finds the job's entry directly, so that a viewer never takes the notice of the job's owner. */
-  const find = (id: string): Effect.Effect<Found, JobNotFound> =>
+  const find = (id: string): Effect.Effect<ViewedJob, JobNotFound> =>
     Effect.suspend(() => {
-      for (const { runtime } of used.has(id) ? [] : shown()) {
+      for (const { runtime } of viewed.has(id) ? [] : shown()) {
         const entry = runtime.registry.entries().find((entry) => entry.id === id)
         const live = entry?.progress.live
-        if (entry && live) used.set(id, { entry, live })
+        if (entry && live) viewed.set(id, { entry, live })
       }
-      const found = used.get(id)
-      return found === undefined ? Effect.fail(notFound(id)) : Effect.succeed(found)
+      const job = viewed.get(id)
+      return job === undefined ? Effect.fail(notFound(id)) : Effect.succeed(job)
     })
 
   return {
     list: () => Effect.map(Effect.forEach(shown(), rowsOf), (rows) => rows.flat()),
     ping: () => Effect.void,
     wait: ({ id }) => Effect.flatMap(find(id), ({ entry }) => entry.progress.result),
+    stop: ({ id, options }) => Effect.flatMap(find(id), ({ entry }) => entry.stop(stopRequestOf(options))),
     log: ({ id, ...request }) => Stream.unwrap(Effect.map(find(id), ({ live }) => logOf(live, request))),
     attach: ({ id, size, readOnly }) =>
-      Stream.unwrap(Effect.map(find(id), (job) => attachment.open(job, size, readOnly))),
-    typed: () => attachment.typed,
-    resize: ({ size }) => attachment.resize(size),
-    stop: ({ id, request }) => Effect.flatMap(find(id), ({ entry }) => entry.stop(request)),
+      Effect.gen(function* () {
+        const job = yield* find(id)
+        const { screen, feed } = job.live.output
+        if (screen === undefined) return logOf(job.live, { asText: true, follow: true, lines: lastLines })
+        const terminal = SharedTerminal.of(job)
+        window.size = size
+        if (!readOnly) yield* Effect.acquireRelease(terminal.fitTo(window), () => terminal.leave(window))
+        return screen.showIn(window, () => feed.secrets)
+      }).pipe(Stream.unwrap),
+    type: ({ id, keys }) =>
+      Effect.flatMap(find(id), (job) =>
+        // The viewer hears of the job's end in another way.
+        Effect.catch(SharedTerminal.of(job).type(keys, window), (refusal) =>
+          job.entry.progress.isLeaderGone ? Effect.void : refusal,
+        ),
+      ),
+    resize: ({ id, size }) =>
+      Effect.flatMap(find(id), (job) => {
+        const terminal = SharedTerminal.of(job)
+        window.size = size
+        return Effect.map(terminal.has(window) ? terminal.fitTo(window) : Effect.void, () => window.onResize())
+      }),
   }
 }
 
 /** Returns when the viewer has gone. */
 export const serveViewer = Effect.fnUntraced(function* (
   wire: Wire,
-  shown: () => ReadonlyArray<Shown>,
+  shown: () => ReadonlyArray<ShownJobs>,
 ): Effect.fn.Return<void, never, Scope.Scope> {
-  const viewer = yield* makePeer(wire, NoCalls)
-  const used = new Map<string, Found>()
-  yield* viewer.serve(ViewerCalls, handlers(shown, used, new Attachment(wire)))
+  const viewer = yield* makePeer(wire, RpcGroup.make())
+  const viewed = new Map<string, ViewedJob>()
+  yield* viewer.serve(ViewerCalls, handlers(shown, viewed))
   // A host often exits as soon as its job has ended. It first gives that job's viewer time to read the last output and
   // leave.
   yield* Effect.addFinalizer(() =>
-    [...used.values()].some(({ entry }) => entry.progress.isEnded)
-      ? Effect.timeoutOption(viewer.lost, lastWords)
+    [...viewed.values()].some(({ entry }) => entry.progress.isEnded)
+      ? Effect.timeoutOption(viewer.lost, timeToRead)
       : Effect.void,
   )
   welcome(wire, { listed: [] })

@@ -1,12 +1,12 @@
 // `effect/rpc` over a wire, in both directions: each side can call the other, and all messages keep their order.
-import { Cause, Deferred, Effect, Option, Queue, Scheduler, Schema, type Scope } from "effect"
-import { type Rpc, RpcClient, RpcClientError, type RpcGroup, RpcSerialization, RpcServer } from "effect/rpc"
+import { Cause, Deferred, Effect, Option, Queue, Record, Scheduler, Schema, type Scope, Stream } from "effect"
+import { type Rpc, RpcClient, RpcClientError, type RpcGroup, RpcSchema, RpcSerialization, RpcServer } from "effect/rpc"
 import type { FromClientEncoded, FromServerEncoded } from "effect/rpc/RpcMessage"
-import type { Wire } from "./Wire.ts"
+import { wasLeft, type Wire } from "./Wire.ts"
 
 const Id = Schema.Union([Schema.String, Schema.Finite])
 
-/** Only the envelope. What is inside is decoded by the schemas of the call. */
+/** These check only the envelope. The schemas of the call decode what is inside. */
 const isCall = Schema.is(
   Schema.Union([
     Schema.Struct({ _tag: Schema.tag("Request"), id: Id, tag: Schema.String, headers: Schema.Array(Schema.Unknown) }),
@@ -20,20 +20,18 @@ const isAnswer = Schema.is(Schema.Struct({ _tag: Schema.Literals(["Chunk", "Exit
 
 const abilities = { supportsAck: true, supportsTransferables: false, codecFor: RpcSerialization.json.codecFor }
 
-/** A call that got no answer. Its `reason.message` is the wire's `why`. */
+/** A call that got no answer, because the wire has closed. Its `reason.message` is the wire's `why`. */
 export type NoAnswer = RpcClientError.RpcClientError
+
+export const isNoAnswer = Schema.is(RpcClientError.RpcClientError)
 
 const noAnswer = (message: string): NoAnswer =>
   new RpcClientError.RpcClientError({ reason: new RpcClientError.RpcClientDefect({ message, cause: undefined }) })
 
 export interface Peer<Calls extends Rpc.Any> {
-  /** Use it through `ask`, which also covers the time after the scope has closed. */
+  readonly wire: Wire
+  /** A call fails with `NoAnswer` only after every message that came before the wire closed has been dealt with. */
   readonly rpc: RpcClient.RpcClient<Calls, NoAnswer>
-  /** Makes a call, or else gives why there is no answer. */
-  readonly ask: <A, E, B, E2>(
-    call: (rpc: RpcClient.RpcClient<Calls, NoAnswer>) => Effect.Effect<A, E | NoAnswer>,
-    orElse: (why: string) => Effect.Effect<B, E2>,
-  ) => Effect.Effect<A | B, Exclude<E, NoAnswer> | E2>
   /** Answers the other side's calls until the scope closes. Those that came earlier have waited. */
   readonly serve: <Served extends Rpc.Any>(
     group: RpcGroup.RpcGroup<Served>,
@@ -43,7 +41,12 @@ export interface Peer<Calls extends Rpc.Any> {
   readonly lost: Effect.Effect<string>
 }
 
-export const isNoAnswer = Schema.is(RpcClientError.RpcClientError)
+interface Listeners {
+  /** Gets each message that is neither a call nor an answer. Its failure closes the wire. */
+  readonly onOther?: (message: unknown) => Effect.Effect<unknown, string>
+  /** Is called after the last message, and before any caller hears that the wire has closed. */
+  readonly onLost?: () => void
+}
 
 /**
  * A call is sent in the step that makes it, which keeps calls in order. It also avoids a fault of Effect's client, which
@@ -51,13 +54,17 @@ export const isNoAnswer = Schema.is(RpcClientError.RpcClientError)
  */
 const inOneStep = Effect.provideService(Scheduler.PreventSchedulerYield, true)
 
+type Method = (payload: unknown, options?: { readonly streamBufferSize: number }) => never
+
 export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
   wire: Wire,
   calls: RpcGroup.RpcGroup<Calls>,
+  { onOther = () => Effect.fail("sent a malformed message"), onLost }: Listeners = {},
 ): Effect.fn.Return<Peer<Calls>, never, Scope.Scope> {
   const lost = Deferred.makeUnsafe<string>()
   let onCall: (message: FromClientEncoded) => Effect.Effect<void> = () => Effect.void
   let onAnswer: (message: FromServerEncoded) => Effect.Effect<void> = () => Effect.void
+  const afterLoss = Effect.flatMap(Deferred.await(lost), (why) => Effect.fail(noAnswer(why)))
 
   const serverSide = yield* RpcServer.Protocol.make((write) => {
     onCall = (message) => write(0, message)
@@ -66,12 +73,7 @@ export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
       supportsSpanPropagation: false,
       supportsNotifications: false,
       disconnects,
-      // An answer that is too large fails its call.
-      send: (_, message) =>
-        Effect.suspend(() => {
-          const problem = wire.send(message)
-          return problem === undefined || wire.why !== undefined ? Effect.void : Effect.die(`The link ${problem}.`)
-        }),
+      send: (_, message) => Effect.sync(() => wire.send(message)),
       end: () => Effect.void,
       clientIds: Effect.succeed(new Set([0])),
       initialMessage: Effect.succeed(Option.none()),
@@ -83,8 +85,8 @@ export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
       send: (clientId, message) =>
         Effect.suspend(() => {
           onAnswer = (answer) => write(clientId, answer)
-          const problem = wire.send(message)
-          return problem === undefined || message._tag !== "Request" ? Effect.void : Effect.fail(noAnswer(problem))
+          wire.send(message)
+          return wire.why !== undefined && message._tag === "Request" ? afterLoss : Effect.void
         }),
     }),
   )
@@ -92,40 +94,44 @@ export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
   const client = RpcClient.make(calls, { disableTracing: true }).pipe(
     Effect.provideService(RpcClient.Protocol, clientSide),
   )
-  const rpc = yield* client as Effect.Effect<Peer<Calls>["rpc"], never, Scope.Scope>
+  const methods = yield* client as Effect.Effect<Record<string, Method>, never, Scope.Scope>
+  // Once its scope has closed, Effect's client would interrupt its callers, so it is not asked after the wire has closed.
+  const rpc = Record.map(methods, (method, tag) => {
+    const { successSchema } = calls.requests.get(tag) as unknown as Rpc.AnyWithProps
+    // A batch is asked for while the last is still being read, and no more than that.
+    return RpcSchema.isStreamSchema(successSchema)
+      ? (payload: unknown) =>
+          Stream.suspend(() => (wire.why ? Stream.fromEffect(afterLoss) : method(payload, { streamBufferSize: 1 })))
+      : (payload: unknown) =>
+          Effect.suspend(() => (wire.why ? afterLoss : inOneStep<unknown, NoAnswer, never>(method(payload))))
+  })
 
   const dispatch = (message: unknown): Effect.Effect<unknown, string> => {
     if (isCall(message)) return onCall(message)
-    if (!isAnswer(message)) return Effect.fail("sent a malformed message")
+    if (!isAnswer(message)) return onOther(message)
     // In Effect before 4.2.1, a chunk waits for room in its stream, which would hold up every other call.
     return message._tag === "Chunk"
       ? Effect.forkChild(onAnswer(message), { startImmediately: true })
       : onAnswer(message)
   }
-  const giveUp = (cause: Cause.Cause<string>): Effect.Effect<void> => {
-    wire.close(Option.getOrElse(Cause.findErrorOption(cause), () => "was left"))
+  const giveUp = (cause: Cause.Cause<string>): Effect.Effect<unknown> => {
+    wire.close(Option.getOrElse(Cause.findErrorOption(cause), () => wasLeft))
+    onLost?.()
     const why = wire.why ?? ""
-    return Effect.andThen(onAnswer({ _tag: "ClientProtocolError", error: noAnswer(why) }), () =>
-      Effect.asVoid(Deferred.succeed(lost, why)),
-    )
+    return Effect.andThen(onAnswer({ _tag: "ClientProtocolError", error: noAnswer(why) }), Deferred.succeed(lost, why))
   }
   yield* Queue.takeAll(wire.inbox).pipe(
     Effect.flatMap((messages) => Effect.forEach(messages, dispatch, { discard: true })),
     (batch) => Effect.forever(batch, { disableYield: true }),
-    Effect.onError(giveUp),
+    Effect.onError((cause) => Effect.asVoid(giveUp(cause))),
     Effect.ignoreCause,
     Effect.forkScoped({ startImmediately: true }),
   )
 
   return {
-    rpc,
+    wire,
+    rpc: rpc as Peer<Calls>["rpc"],
     lost: Deferred.await(lost),
-    ask: (call, orElse) =>
-      Effect.suspend(() =>
-        wire.why === undefined
-          ? Effect.catchIf(inOneStep(call(rpc)), isNoAnswer, ({ reason }) => orElse(reason.message))
-          : orElse(wire.why),
-      ) as never,
     serve: Effect.fnUntraced(function* (group: RpcGroup.RpcGroup<Rpc.Any>, handlers: RpcGroup.HandlersFrom<Rpc.Any>) {
       const server = RpcServer.make(group, { disableTracing: true, disableFatalDefects: true }).pipe(
         Effect.provideService(RpcServer.Protocol, serverSide),
@@ -133,7 +139,7 @@ export const makePeer = Effect.fnUntraced(function* <Calls extends Rpc.Any>(
       )
       yield* Effect.forkScoped(server as Effect.Effect<never>, { startImmediately: true })
       // The wire closes first. Otherwise the other side's callers would be interrupted along with their handlers.
-      yield* Effect.addFinalizer(() => Effect.sync(() => wire.close("was left")))
+      yield* Effect.addFinalizer(() => Effect.sync(() => wire.close(wasLeft)))
     }) as Peer<Calls>["serve"],
   }
 })

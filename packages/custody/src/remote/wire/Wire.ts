@@ -1,9 +1,8 @@
-// A connection that carries messages over any pair of byte streams.
+// A connection that carries messages, in order, over any pair of byte streams.
 import type { Readable, Writable } from "node:stream"
 import { Cause, Effect, Queue, type Scope } from "effect"
-import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
-import { bareFrame, decodeFrame, encodeFrame, frameLength, headerBytes, heartbeat, isBare } from "./frames.ts"
+import { bodyLength, encodeMessage, type Frame, headerBytes, heartbeat, MessageDecoder } from "./frames.ts"
 
 /** It changes with any change to the messages. Each side begins with a line that gives its own. */
 const protocolVersion = 2
@@ -11,19 +10,20 @@ const protocolVersion = 2
 const greeting = /^effect-custody protocol (\d+)$/
 const longestGreeting = 200
 
-/** The most bytes in one message. A viewer sends only keys, and an answer can hold all of a result. */
-export const mostBytes = { fromViewer: 2 ** 20, fromOwner: 64 * 2 ** 20, fromServer: 2 ** 30 } as const
+/** No frame of ours comes near this, since large values go in pieces. */
+const longestFrame = 2 ** 30
 
-/** While this much waits to be sent, no more requests are read. */
+/** While this much waits to be sent, a wire that throttles reads no more requests. */
 const mostUnsent = 16 * 2 ** 20
 
 const beatsPerTimeout = 10
 
+/** The `why` of a wire that this side has closed. */
+export const wasLeft = "was left"
+
 export interface Ends {
   readonly input: Readable
   readonly output: Writable
-  readonly receives: number
-  readonly sends: number
   /**
    * Stops reading from a peer that does not read its answers. Its heartbeats then go unread too, so a timed wire must
    * not set this.
@@ -34,16 +34,20 @@ export interface Ends {
 export class Wire {
   /** Why it has closed, as the rest of a sentence about the other side: "closed the connection". */
   why: string | undefined
-  /** Whether the other side has said that it speaks this protocol, or what it said instead. */
-  greeted: "no" | "yes" | "wrongly" = "no"
   /** The messages that have come. After the last, it fails with `why`. */
   readonly inbox: Queue.Queue<unknown, string>
-  /** Takes each frame of bare bytes as it comes, ahead of the messages in `inbox`. Without it, one is malformed. */
-  onBytes: ((bytes: Buffer) => void) | undefined
+  /** Is called when all that was waiting has been sent. */
+  onCaughtUp: () => void = () => {}
   private readonly ends: Ends
-  private pieces: Array<Buffer> = []
-  private size = 0
-  private needed = 1
+  /** The frames that wait behind the pieces of a large message. */
+  private outbox: Array<() => Frame> = []
+  private readonly decoder = new MessageDecoder()
+  /** What has come of the other side's first line, until that is complete. */
+  private firstLine: Buffer | undefined = Buffer.alloc(0)
+  private readonly header = Buffer.alloc(headerBytes)
+  /** The header or the body that is being received, and how much of it has come. */
+  private target: Buffer = this.header
+  private filled = 0
   private silentBeats = 0
   private beating: NodeJS.Timeout | undefined
 
@@ -52,51 +56,33 @@ export class Wire {
     this.inbox = inbox
     const { input, output } = ends
     const hungUp = (): void => this.close("closed the connection")
-    input.on("data", (piece: Buffer) => this.receive(piece))
+    input.on("data", (bytes: Buffer) => this.receive(bytes))
     input.on("end", hungUp).on("close", hungUp)
     input.on("error", (error) => this.close(`broke the connection (${errnoOf(error)})`))
     // A failed write does not close the wire. The peer's last messages may say why it has gone, and the end of the
     // input follows them.
-    output.on("error", () => input.resume()).on("drain", () => input.resume())
+    output.on("error", () => input.resume()).on("drain", () => this.noteCaughtUp())
     output.write(`effect-custody protocol ${protocolVersion}\n`)
   }
 
   static open(ends: Ends): Effect.Effect<Wire, never, Scope.Scope> {
     const wire = Effect.map(Queue.unbounded<unknown, string>(), (inbox) => new Wire(ends, inbox))
-    return Effect.acquireRelease(wire, (wire) => Effect.sync(() => wire.close("was left")))
+    return Effect.acquireRelease(wire, (wire) => Effect.sync(() => wire.close(wasLeft)))
   }
 
-  /** Gives what kept the message from being sent, if anything did. */
-  send(message: unknown): string | undefined {
-    if (this.why !== undefined) return this.why
-    const { input, output, sends, throttles } = this.ends
-    const parts = encodeFrame(message)
-    const length = parts.reduce((sum, { length }) => sum + length, 0)
-    if (length > sends) return `takes no message above ${sends} bytes, and this one has ${length}`
-    output.cork()
-    for (const part of parts) output.write(part)
-    output.uncork()
-    if (throttles === true && output.writableLength > mostUnsent) input.pause()
-    return undefined
+  /** On a closed wire it does nothing. */
+  send(message: unknown): void {
+    if (this.why !== undefined) return
+    const { input, output, throttles } = this.ends
+    const isIdle = this.outbox.length === 0
+    for (const frame of encodeMessage(message)) this.outbox.push(frame)
+    if (isIdle) this.sendNext()
+    if (throttles === true && (!isIdle || output.writableLength > mostUnsent)) input.pause()
   }
 
-  /** Sends bytes that belong to no message. Gives whether more may follow without waiting for `drained`. */
-  sendBytes(bytes: Uint8Array): boolean {
-    return this.why !== undefined || this.ends.output.write(bareFrame(bytes))
-  }
-
+  /** Whether the other side has yet to take what was sent. */
   get isBehind(): boolean {
-    return this.ends.output.writableNeedDrain
-  }
-
-  get drained(): Effect.Effect<void> {
-    return Effect.callback((resume) => {
-      const { output } = this.ends
-      if (!output.writableNeedDrain) return resume(Effect.void)
-      const done = (): void => resume(Effect.void)
-      output.once("drain", done)
-      return Effect.sync(() => output.off("drain", done))
-    })
+    return this.outbox.length > 0 || this.ends.output.writableNeedDrain
   }
 
   /**
@@ -109,7 +95,7 @@ export class Wire {
     if (millis === Infinity || this.why !== undefined) return
     const beat = (): void => {
       if (isTimed && ++this.silentBeats >= beatsPerTimeout) this.close(`was silent for ${millis} ms`)
-      else this.ends.output.write(heartbeat)
+      else if (!this.isBehind) this.ends.output.write(heartbeat)
     }
     this.beating = setInterval(beat, Math.min(millis / beatsPerTimeout, 2 ** 31 - 1)).unref()
   }
@@ -118,54 +104,82 @@ export class Wire {
   close(why: string): void {
     if (this.why !== undefined) return
     this.why = why
-    this.pieces = []
     clearInterval(this.beating)
     const { input, output } = this.ends
+    for (const frame of this.outbox.splice(0)) if (why === wasLeft) this.write(frame())
     output.end()
     input.resume()
     setTimeout(() => void [input.destroy(), output.destroy()], 1000).unref()
     Queue.failCauseUnsafe(this.inbox, Cause.fail(why))
   }
 
-  private receive(piece: Buffer): void {
-    if (this.why !== undefined) return
-    this.silentBeats = 0
-    this.pieces.push(piece)
-    if ((this.size += piece.length) < this.needed) return
-    let rest = this.pieces.length === 1 ? piece : Buffer.concat(this.pieces)
-    if (this.greeted === "no") rest = this.readGreeting(rest)
-    if (this.greeted === "yes") rest = this.readFrames(rest)
-    this.pieces = rest.length === 0 ? [] : [rest]
-    this.size = rest.length
+  /** While more frames wait, each is made only once the last has gone out and the event loop has had a turn. */
+  private sendNext(): void {
+    const frame = this.outbox.shift()
+    if (frame === undefined) return
+    const sendRest = (): void => {
+      this.sendNext()
+      this.noteCaughtUp()
+    }
+    this.write(frame(), this.outbox.length > 0 ? () => setImmediate(sendRest) : undefined)
   }
 
+  private write(frame: Frame, done?: () => void): void {
+    const { output } = this.ends
+    output.cork()
+    frame.forEach((part, index) => output.write(part, index === frame.length - 1 ? done : undefined))
+    output.uncork()
+  }
+
+  private noteCaughtUp(): void {
+    if (this.isBehind) return
+    this.ends.input.resume()
+    this.onCaughtUp()
+  }
+
+  private receive(bytes: Buffer): void {
+    if (this.why !== undefined) return
+    this.silentBeats = 0
+    let rest = this.firstLine === undefined ? bytes : this.readGreeting(Buffer.concat([this.firstLine, bytes]))
+    while (rest.length > 0 && this.why === undefined) {
+      const copied = rest.copy(this.target, this.filled)
+      rest = rest.subarray(copied)
+      if ((this.filled += copied) < this.target.length) return
+      this.filled = 0
+      if (this.target === this.header) this.readHeader()
+      else this.readBody()
+    }
+  }
+
+  /** Gives what follows the greeting. */
   private readGreeting(bytes: Buffer): Buffer {
     const end = bytes.indexOf("\n")
-    if (end < 0 && bytes.length < longestGreeting) return bytes
+    this.firstLine = end < 0 && bytes.length < longestGreeting ? bytes : undefined
+    if (this.firstLine !== undefined) return Buffer.alloc(0)
     const line = bytes.toString("utf8", 0, Math.min(end < 0 ? Infinity : end, longestGreeting))
     const version = greeting.exec(line)?.[1]
-    this.greeted = version === `${protocolVersion}` ? "yes" : "wrongly"
-    if (version === undefined)
+    if (version === undefined) {
       this.close(`began with ${JSON.stringify(line)}, which is not our protocol. Nothing else may write there`)
-    else if (this.greeted === "wrongly") {
+    } else if (version !== `${protocolVersion}`) {
       this.close(`speaks version ${version} of the protocol, and this side ${protocolVersion}. Use one release on both`)
     }
     return bytes.subarray(end + 1)
   }
 
-  private readFrames(bytes: Buffer): Buffer {
-    for (let rest = bytes; ; rest = rest.subarray(this.needed)) {
-      this.needed = rest.length < headerBytes ? headerBytes : frameLength(rest)
-      if (this.needed > this.ends.receives) this.close(`sent a message above ${this.ends.receives} bytes`)
-      if (this.why !== undefined || rest.length < this.needed) return rest
-      if (this.needed === headerBytes) continue
-      if (this.onBytes !== undefined && isBare(rest)) {
-        this.onBytes(rest.subarray(headerBytes, this.needed))
-        continue
-      }
-      const message = attempt(() => decodeFrame(rest.subarray(0, this.needed)))
-      if (message === undefined) this.close("sent a malformed message")
-      else Queue.offerUnsafe(this.inbox, message)
+  private readHeader(): void {
+    const length = bodyLength(this.header)
+    if (length > longestFrame) this.close(`sent a frame above ${longestFrame} bytes`)
+    else if (length > 0) this.target = Buffer.allocUnsafe(length)
+  }
+
+  private readBody(): void {
+    const body = this.target
+    this.target = this.header
+    try {
+      const message = this.decoder.decode(this.header, body)
+      if (message !== undefined) Queue.offerUnsafe(this.inbox, message)
+    } catch {
+      this.close("sent a malformed message")
     }
   }
 }

@@ -1,72 +1,124 @@
 // Messages as bytes. A frame is two 32-bit lengths, a JSON text, and then the bulk bytes that the text points to.
-import { Predicate, Schema, SchemaGetter } from "effect"
+//
+// What JSON cannot hold is written as `{ "$": [kind, ...] }`. Large strings and bytes go ahead of their message in
+// pieces, each a frame of its own, so that neither side blocks its event loop on a job's output.
+import { Duration, Predicate, Record, Redacted } from "effect"
 
 export const headerBytes = 8
 
 /** An empty frame, which only shows that its sender is alive. */
 export const heartbeat: Buffer = Buffer.alloc(headerBytes)
 
-/** The bulk of the frame that is being encoded. */
-let bulk = { parts: [] as Array<Uint8Array>, length: 0 }
+/** How many characters and bytes a message's own frame takes, not counting short values. */
+const inlineRoom = 2 ** 21
+const shortValue = 256
+const pieceLength = 2 ** 18
 
-/**
- * Bytes that travel after the JSON. `JSON.stringify` adds them to the bulk, and writes their offsets in their place.
- */
-class Aside {
-  readonly bytes: Uint8Array
+type Piece = string | Uint8Array
 
-  constructor(bytes: Uint8Array) {
-    this.bytes = bytes
-  }
+/** The parts of one frame, to be written in order. */
+export type Frame = ReadonlyArray<Uint8Array>
 
-  toJSON(): { readonly $bytes: readonly [start: number, end: number] } {
-    bulk.parts.push(this.bytes)
-    return { $bytes: [bulk.length, (bulk.length += this.bytes.length)] }
-  }
-}
-
-/** A value that crosses as it is, once it has passed its test. */
-export const asItIs = <A>(test: (input: unknown) => input is A): Schema.Codec<A> =>
-  Schema.declare(test, { toCodecJson: () => undefined })
-
-/** Travels beside the JSON, since base64 would cost several times as much. */
-export const Bytes: Schema.Codec<Uint8Array, Aside> = asItIs((input) => input instanceof Aside).pipe(
-  Schema.decodeTo(asItIs(Predicate.isUint8Array), {
-    decode: SchemaGetter.transform(({ bytes }) => bytes),
-    encode: SchemaGetter.transform((bytes) => new Aside(bytes)),
-  }),
-)
-
-export const encodeFrame = (message: unknown): ReadonlyArray<Uint8Array> => {
-  bulk = { parts: [], length: 0 }
-  const text = JSON.stringify(message)
+const frameOf = (json: unknown, bulk: ReadonlyArray<Uint8Array>): Frame => {
+  const text = JSON.stringify(json)
   const head = Buffer.allocUnsafe(headerBytes + Buffer.byteLength(text))
   head.writeUInt32BE(head.write(text, headerBytes), 0)
-  head.writeUInt32BE(bulk.length, 4)
-  return [head, ...bulk.parts.splice(0)]
+  head.writeUInt32BE(
+    bulk.reduce((sum, { length }) => sum + length, 0),
+    4,
+  )
+  return [head, ...bulk]
 }
 
-/** A frame of bulk without a text. */
-export const bareFrame = (bytes: Uint8Array): Buffer => {
-  const frame = Buffer.allocUnsafe(headerBytes + bytes.length)
-  frame.writeUInt32BE(0, 0)
-  frame.writeUInt32BE(bytes.length, 4)
-  frame.set(bytes, headerBytes)
-  return frame
+/** Gives the frames of a message, of which the last is its own. Each is made only when its function is called. */
+export const encodeMessage = (message: unknown): ReadonlyArray<() => Frame> => {
+  const pieces: Array<() => Frame> = []
+  const bulk: Array<Uint8Array> = []
+  let bulkLength = 0
+  let room = inlineRoom
+
+  const inPieces = (value: Piece): readonly [from: number, to: number] => {
+    const from = pieces.length
+    for (let at = 0; at < value.length; at += pieceLength) {
+      pieces.push(() =>
+        typeof value === "string"
+          ? frameOf({ piece: value.slice(at, at + pieceLength) }, [])
+          : frameOf({ piece: null }, [value.subarray(at, at + pieceLength)]),
+      )
+    }
+    return [from, pieces.length]
+  }
+  const fits = ({ length }: Piece): boolean => length <= shortValue || (room -= length) >= 0
+  const pack = (value: unknown): unknown => {
+    if (typeof value === "string") return fits(value) ? value : { $: ["text", ...inPieces(value)] }
+    if (typeof value === "number") return Number.isFinite(value) ? value : { $: ["number", `${value}`] }
+    if (typeof value === "bigint") return { $: ["bigint", `${value}`] }
+    if (typeof value !== "object" || value === null) return value
+    if (Array.isArray(value)) return value.map((item) => (item === undefined ? { $: ["undefined"] } : pack(item)))
+    if (Predicate.isUint8Array(value)) {
+      if (!fits(value)) return { $: ["pieces", ...inPieces(value), Buffer.isBuffer(value)] }
+      bulk.push(value)
+      return { $: ["bytes", bulkLength, (bulkLength += value.length), Buffer.isBuffer(value)] }
+    }
+    if (value instanceof RegExp) return { $: ["RegExp", value.source, value.flags] }
+    if (value instanceof URL) return { $: ["URL", value.href] }
+    if (Duration.isDuration(value)) return { $: ["Duration", `${Duration.toMillis(value)}`] }
+    if (Redacted.isRedacted(value)) return { $: ["Redacted", pack(Redacted.value(value))] }
+    return Record.map(value as Record<string, unknown>, pack)
+  }
+
+  const json = pack(message)
+  return [...pieces, () => frameOf(json, bulk)]
 }
 
-export const isBare = (header: Buffer): boolean => header.readUInt32BE(0) === 0
+/** The length of what follows this header. */
+export const bodyLength = (header: Buffer): number => header.readUInt32BE(0) + header.readUInt32BE(4)
 
-/** The length of the whole frame that starts with this header. */
-export const frameLength = (header: Buffer): number => headerBytes + header.readUInt32BE(0) + header.readUInt32BE(4)
+/** Turns one connection's frames into messages. */
+export class MessageDecoder {
+  private pieces: Array<Piece> = []
 
-/** Throws if the text is not JSON. */
-export const decodeFrame = (frame: Buffer): unknown => {
-  const end = headerBytes + frame.readUInt32BE(0)
-  const [text, rest] = [frame.toString("utf8", headerBytes, end), frame.subarray(end)]
-  const revive = (_: string, value: unknown): unknown =>
-    Predicate.hasProperty(value, "$bytes") && Array.isArray(value.$bytes)
-      ? new Aside(rest.subarray(Number(value.$bytes[0]), Number(value.$bytes[1])))
-      : value
-  return JSON.parse(text, text.includes('"$bytes":[') ? revive : undefined)
+  /** Gives `undefined` for a piece, and throws if the frame is malformed. */
+  decode(header: Buffer, body: Buffer): unknown {
+    const textBytes = header.readUInt32BE(0)
+    const text = body.toString("utf8", 0, textBytes)
+    const json: unknown = JSON.parse(text)
+    const bulk = body.subarray(textBytes)
+    if (Predicate.hasProperty(json, "piece")) {
+      this.pieces.push(Predicate.isString(json.piece) ? json.piece : bulk)
+      return undefined
+    }
+    const pieces = this.pieces.splice(0)
+    const bytesOf = (bytes: Buffer, isBuffer: boolean): Uint8Array => (isBuffer ? bytes : new Uint8Array(bytes))
+    const unpack = (value: unknown): unknown => {
+      if (typeof value !== "object" || value === null) return value
+      if (Array.isArray(value)) return value.map(unpack)
+      if (!("$" in value && Array.isArray(value.$))) return Record.map(value as Record<string, unknown>, unpack)
+      const [kind, first, second, isBuffer] = value.$
+      switch (kind) {
+        case "text":
+          // Unlike `join`, this copies nothing.
+          return pieces.slice(first, second).reduce((text: string, piece) => text + piece.toString(), "")
+        case "pieces":
+          return bytesOf(Buffer.concat(pieces.slice(first, second).filter(Predicate.isUint8Array)), isBuffer)
+        case "bytes":
+          return bytesOf(bulk.subarray(first, second), isBuffer)
+        case "number":
+          return Number(first)
+        case "bigint":
+          return BigInt(first)
+        case "RegExp":
+          return new RegExp(first, second)
+        case "URL":
+          return new URL(first)
+        case "Duration":
+          return Duration.millis(Number(first))
+        case "Redacted":
+          return Redacted.make(unpack(first))
+        default:
+          return undefined
+      }
+    }
+    return text.includes('{"$":[') ? unpack(json) : json
+  }
 }

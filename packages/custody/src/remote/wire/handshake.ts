@@ -1,33 +1,30 @@
-// The first message of each side, which comes before any call.
+// The first message of each side, which comes before any call, and how messages that are no calls are coded.
 import { Effect, Queue, Schema } from "effect"
-// If these were destructured from `Schema`, a bundle would keep all of that module, and start more slowly.
-import { Array as List, optional, String as Text, Struct } from "effect/Schema"
 import { InvalidOptions, Unavailable } from "../../model/errors.ts"
+import { Millis } from "../../model/Plan.ts"
 import { JobInfo } from "../../model/Result.ts"
-import { Millis } from "./data.ts"
 import type { Wire } from "./Wire.ts"
 
 /**
  * From a client that shares its jobs with no other connection. It takes over the jobs of an absent client of its
  * `project`: the one that had its `hint`, or else the one that left last.
  */
-const Sole = Struct({ project: Text, hint: Text })
-export type Sole = typeof Sole.Type
+const Takeover = Schema.Struct({ project: Schema.String, hint: Schema.String })
+export type Takeover = typeof Takeover.Type
 
 /** From a client that will start jobs. */
 export const OwnerHello = Schema.TaggedStruct("Owner", {
-  client: optional(Text),
-  sole: optional(Sole),
+  client: Schema.optional(Schema.String),
+  takeover: Schema.optional(Takeover),
   keepFor: Millis.check(Schema.isFinite()),
   linkTimeout: Schema.Number.check(Schema.isGreaterThanOrEqualTo(500)),
   /** The options of the layer that runs its jobs. */
-  engine: optional(Schema.Literals(["auto", "node", "supervisor"])),
-  limits: Schema.Record(Text, Schema.Number),
-  logDir: optional(Text),
-  secrets: List(Text),
-  /** What it may capture. `custody serve` puts its own list here, and then no call can widen it. */
-  approved: optional(List(Text)),
-  isApprovalFixed: optional(Schema.Boolean),
+  engine: Schema.optional(Schema.Literals(["auto", "node", "supervisor"])),
+  limits: Schema.Record(Schema.String, Schema.Number),
+  logDir: Schema.optional(Schema.String),
+  secrets: Schema.Array(Schema.String),
+  /** `custody serve` puts its own list of what may be captured here, and then no call can widen it. */
+  approved: Schema.optional(Schema.Array(Schema.String)),
 })
 export type OwnerHello = typeof OwnerHello.Type
 
@@ -36,9 +33,11 @@ export type Hello = typeof Hello.Type
 
 export const Welcome = Schema.TaggedStruct("Welcome", {
   /** The client's listed jobs, which a returning one finds. */
-  listed: List(JobInfo),
+  listed: Schema.Array(JobInfo),
   /** What the jobs of `custody serve --stdio` start from. */
-  far: optional(Struct({ env: Schema.Record(Text, Text), cwd: Text, shell: Text })),
+  surroundings: Schema.optional(
+    Schema.Struct({ env: Schema.Record(Schema.String, Schema.String), cwd: Schema.String, shell: Schema.String }),
+  ),
 })
 export type Welcome = typeof Welcome.Type
 
@@ -47,13 +46,18 @@ export const Answer = Schema.Union([Welcome, Unavailable, InvalidOptions])
 export const unavailable = (message: string): Unavailable => new Unavailable({ reason: "Remote", message })
 
 export const say = <A>(wire: Wire, schema: Schema.Codec<A, unknown>, message: A): void =>
-  void wire.send(Schema.encodeSync(Schema.toCodecJson(schema))(message))
+  wire.send(Schema.encodeSync(Schema.toCodecJson(schema))(message))
+
+export const decodeMessage = <A>(
+  schema: Schema.Codec<A, unknown>,
+): ((message: unknown) => Effect.Effect<A, string>) => {
+  const decode = Schema.decodeUnknownEffect(Schema.toCodecJson(schema))
+  return (message) => Effect.mapError(decode(message), () => "sent a malformed message")
+}
 
 /** Fails with why the wire has closed. */
 const hear = <A>(wire: Wire, schema: Schema.Codec<A, unknown>): Effect.Effect<A, string> =>
-  Effect.flatMap(Queue.take(wire.inbox), (message) =>
-    Effect.mapError(Schema.decodeUnknownEffect(Schema.toCodecJson(schema))(message), () => "sent a malformed message"),
-  )
+  Effect.flatMap(Queue.take(wire.inbox), decodeMessage(schema))
 
 /** The client's side. It gives up when the server has been silent for `patience` milliseconds. */
 export const greet = Effect.fnUntraced(function* (
@@ -79,5 +83,5 @@ export const awaitHello = Effect.fnUntraced(function* (wire: Wire, isTimed: bool
   return hello
 })
 
-export const welcome = (wire: Wire, fields: Pick<Welcome, "listed" | "far">): void =>
+export const welcome = (wire: Wire, fields: Pick<Welcome, "listed" | "surroundings">): void =>
   say(wire, Answer, { _tag: "Welcome", ...fields })

@@ -1,12 +1,8 @@
-// A job's `waitFor` and `expect`.
+// `Job.expect`: a wait whose timeout, or the job's end, is a failure that shows what the job last wrote.
 import { Effect } from "effect"
-import type { Backend, JobRef } from "../Backend.ts"
-import { describeEnding } from "../../model/Result.ts"
-import * as Is from "../../model/validate.ts"
-import { WaitFailed, WaitOptions } from "../../model/waiting.ts"
 import type { Job } from "../../Job.ts"
-
-const validOptions = Is.validator("options", WaitOptions)
+import { describeEnding } from "../../model/Result.ts"
+import { WaitFailed, type WaitOptions } from "../../model/waiting.ts"
 
 const shownLines = 20
 
@@ -16,27 +12,19 @@ const conditionsOf = ({ text, screen, port, url, quiet, input, prompt }: WaitOpt
     .filter(([, value]) => value !== undefined && value !== false)
     .map(([name]) => name)
 
-export const waitsOf = (backend: Backend, job: JobRef): Pick<Job, "waitFor" | "expect"> => {
-  const waitFor: Job["waitFor"] = Effect.fnUntraced(function* (options) {
-    const { quiet, timeout, url, ...rest } = yield* validOptions(options)
-    if (rest.portOwner === "anyone" && (rest.port === "any" || (rest.port ?? url) === undefined)) {
-      return yield* Is.invalid("port", 'portOwner: "anyone" needs the number of a port, or a url')
-    }
-    return yield* backend.waitFor(job, {
-      ...rest,
-      url: url?.toString(),
-      quiet: Is.millisIfAny(quiet),
-      timeout: Is.millisIfAny(timeout),
-    })
-  })
-
-  const expect: Job["expect"] = Effect.fnUntraced(function* (options) {
-    const waited = yield* waitFor(options)
+export const expect = (
+  job: Pick<Job, "waitFor" | "screen" | "tail">,
+  options: WaitOptions,
+): ReturnType<Job["expect"]> =>
+  Effect.gen(function* () {
+    const waited = yield* job.waitFor(options)
     const { reason, info, hint } = waited
     const conditions = conditionsOf(options)
     // With no condition, the end is what was expected.
     if (reason !== "timeout" && (reason !== "ended" || conditions.length === 0)) return waited
-    const { text } = yield* info.pty ? backend.screen(job) : backend.tail(job, shownLines)
+    const { text } = yield* info.pty
+      ? job.screen
+      : Effect.orElseSucceed(job.tail(shownLines), () => ({ text: waited.output }))
     const what = reason === "timeout" ? "The timeout passed" : `It ${describeEnding(info)}`
     const shown =
       text.trim() === ""
@@ -46,6 +34,3 @@ export const waitsOf = (backend: Backend, job: JobRef): Pick<Job, "waitFor" | "e
     const message = `Waited in vain for ${conditions.join(" or ") || "the end"} from "${info.command.slice(0, 200)}". ${what}. ${causes}${shown}`
     return yield* new WaitFailed({ reason, waited, message: message.toWellFormed() })
   })
-
-  return { waitFor, expect }
-}

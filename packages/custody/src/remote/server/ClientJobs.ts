@@ -1,13 +1,12 @@
-// The jobs of one client, at the far end. They are an ordinary `Jobs` layer, so they end as local jobs do: when it closes.
+// The jobs of one client, on the server. They are an ordinary `Jobs` layer, so they end as local jobs do: when it closes.
 import { type Context, Effect, Exit, Layer, Logger, Scope } from "effect"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
-import { Jobs } from "../../Jobs.ts"
-import { type Internals, localInternals } from "../../Jobs.ts"
+import { type Internals, Jobs, localInternals } from "../../Jobs.ts"
 import type { OwnerHello } from "../wire/handshake.ts"
 
 export type Log = (level: "Warn" | "Error", message: string) => void
 
-export interface Session extends Internals {
+export interface ClientJobs extends Internals {
   /** What `custody ps` calls it. */
   readonly name: string
   /** Each connection of the client is sent what the layer logs. */
@@ -16,20 +15,17 @@ export interface Session extends Internals {
   readonly context: Context.Context<never>
 }
 
-/** One connection's membership of a session. */
+/** One connection's share in a client's jobs. */
 export interface Membership {
-  readonly session: Session
-  /**
-   * Ends the membership. If nothing else keeps the session, this closes it and waits for its jobs to end. It is safe to
-   * run twice.
-   */
+  readonly jobs: ClientJobs
+  /** Ends the membership. If nothing else keeps the jobs, this stops them and waits. It is safe to run twice. */
   readonly leave: Effect.Effect<void>
 }
 
-export const openSession = Effect.fnUntraced(function* (
+export const openClientJobs = Effect.fnUntraced(function* (
   name: string,
   { engine, limits, logDir, secrets }: OwnerHello,
-): Effect.fn.Return<Session, InvalidOptions | Unavailable, Scope.Scope> {
+): Effect.fn.Return<ClientJobs, InvalidOptions | Unavailable, Scope.Scope> {
   const logs = new Set<Log>()
   const logger = Logger.make(({ logLevel, message }) => {
     if (logLevel === "Warn" || logLevel === "Error") for (const log of logs) log(logLevel, [message].flat().join(" "))
@@ -39,12 +35,12 @@ export const openSession = Effect.fnUntraced(function* (
   return { ...(yield* Effect.provideContext(localInternals, context)), name, logs, context }
 })
 
-/** A session that ends with its one connection. */
+/** Opens a layer that closes with its one connection. */
 export const joinAlone = Effect.fnUntraced(function* (
   name: string,
   hello: OwnerHello,
 ): Effect.fn.Return<Membership, InvalidOptions | Unavailable, Scope.Scope> {
   const scope = yield* Scope.fork(yield* Effect.scope)
-  const session = yield* Scope.provide(openSession(name, hello), scope)
-  return { session, leave: yield* Effect.cached(Effect.uninterruptible(Scope.close(scope, Exit.void))) }
+  const jobs = yield* Scope.provide(openClientJobs(name, hello), scope)
+  return { jobs, leave: yield* Effect.cached(Effect.uninterruptible(Scope.close(scope, Exit.void))) }
 })

@@ -1,0 +1,91 @@
+// The one implementation of each operation on a job. It runs in the process that has the job.
+import { Effect, Stream } from "effect"
+import { ReadingJob } from "../../command/Callbacks.ts"
+import type { OutputLost } from "../../model/errors.ts"
+import type { StreamName } from "../../model/reading.ts"
+import { invalid, millisIfAny, toMillis } from "../../model/validate.ts"
+import type { Entry, Live } from "../Entry.ts"
+import * as Controls from "../io/controls.ts"
+import * as Reads from "../io/reads.ts"
+import * as Streams from "../io/streams.ts"
+import * as Terminal from "../io/terminal.ts"
+import { processes, usage } from "../io/usage.ts"
+import { stopRequestOf } from "../manager/Requests.ts"
+import type { Runtime } from "../Runtime.ts"
+import { waitFor } from "../wait/waitFor.ts"
+import type { Handlers } from "./Declaration.ts"
+import type { allJobOperations } from "./table.ts"
+
+/** A job, and who is calling. */
+export interface CalledJob {
+  readonly runtime: Runtime
+  readonly entry: Entry
+  readonly live: Live
+  /** The subscriber that needs no notice once a call has given it the ending. An observer has none. */
+  readonly subscriber: string | undefined
+  /** Whether the caller is `shell.stream` or `shell.lines`, for which the job's stdout is reserved. */
+  readonly isStreaming: boolean
+}
+
+const asReader = <A>(
+  { isStreaming }: CalledJob,
+  read: (reader: Streams.StreamReader) => Stream.Stream<A, OutputLost>,
+): Stream.Stream<A, OutputLost> =>
+  Stream.unwrap(Effect.map(ReadingJob, (job) => read(isStreaming ? "caller" : job ? "input" : "holder")))
+
+const bytes = (job: CalledJob, name: StreamName): Stream.Stream<Uint8Array, OutputLost> =>
+  asReader(job, (reader) => Stream.map(Streams.chunks(job.entry, job.live, [name], reader), ({ data }) => data))
+
+export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
+  info: ({ entry }) => Effect.succeed(entry.info),
+  wait: ({ runtime, entry, subscriber }) =>
+    runtime.registry.notices.delivering(entry, subscriber, entry.progress.result),
+  stop: ({ runtime, entry, subscriber }, options) =>
+    runtime.registry.notices.delivering(
+      entry,
+      subscriber,
+      Effect.suspend(() => entry.stop(stopRequestOf(options))),
+    ),
+  usage: ({ entry, live }) => usage(entry, live),
+  processes: ({ entry, live }) => processes(entry, live),
+  signal: ({ entry, live }, signal, options = {}) => Controls.signal(entry, live, signal, options),
+  setTimeout: ({ entry }, timeout) =>
+    Effect.map(Controls.running(entry), () => entry.requests.setTimeout(toMillis(timeout ?? Infinity))),
+
+  read: ({ live }, options = {}) => Reads.read(live, options),
+  tail: ({ live }, lines) => Reads.tail(live, lines),
+  search: ({ live }, pattern, options = {}) => Reads.search(live, pattern, options),
+  output: (job) => asReader(job, (reader) => Streams.followLog(job.entry, job.live, reader === "input")),
+  stdout: (job) => bytes(job, "stdout"),
+  stderr: (job) => bytes(job, "stderr"),
+  lines: (job) => asReader(job, (reader) => Streams.lines(job.entry, job.live, ["stdout", "stderr"], reader)),
+
+  write: ({ entry, live }, input) => Controls.writeInput(entry, live, input),
+  answer: ({ entry, live }, secret) => Controls.answer(entry, live, secret),
+  paste: ({ entry, live }, text) => Terminal.paste(entry, live, text),
+  endInput: ({ entry, live }) => Controls.endInput(entry, live),
+  press: ({ entry, live }, keys) => Terminal.press(entry, live, keys),
+  resize: ({ entry, live }, size) => Terminal.resize(entry, live, size),
+  click: ({ entry, live }, click) => Terminal.click(entry, live, click),
+  scroll: ({ entry, live }, scroll) => Terminal.scroll(entry, live, scroll),
+  attach: ({ entry, live }) => Terminal.attach(entry, live),
+  screen: ({ live }) => Terminal.screen(live),
+
+  waitFor: ({ runtime, entry, live, subscriber }, { url, quiet, timeout, ...options }) => {
+    if (options.portOwner === "anyone" && (options.port === "any" || (options.port ?? url) === undefined)) {
+      return invalid("port", 'portOwner: "anyone" needs the number of a port, or a url')
+    }
+    const request = { ...options, url: url?.toString(), quiet: millisIfAny(quiet), timeout: millisIfAny(timeout) }
+    const waiting = waitFor(entry, live, request)
+    return runtime.registry.notices.delivering(entry, subscriber, waiting, ({ reason }) => reason === "ended")
+  },
+
+  outcome: ({ entry }) => entry.progress.outcome,
+  requestStop: ({ entry }) => Effect.sync(() => void entry.stop({ reason: "requested" })),
+  stdoutLines: (job) => asReader(job, (reader) => Streams.lines(job.entry, job.live, ["stdout"], reader)),
+  addSecrets: ({ live }, secrets) =>
+    Effect.forEach(secrets, (secret) => live.output.feed.masking.addSecret(secret), { discard: true }),
+  warn: ({ entry }, message) => entry.warn(message),
+  discardLog: ({ runtime, entry, live }) =>
+    entry.plan.log === "temporary" ? Effect.sync(() => runtime.logs.discard(live.output.log)) : Effect.void,
+}

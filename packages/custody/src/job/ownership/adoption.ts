@@ -1,0 +1,34 @@
+// Who owns the processes that a job leaves behind, once they have become a job of their own.
+import { Exit } from "effect"
+import type { Plan } from "../../model/Plan.ts"
+import { Entry } from "../Entry.ts"
+import type { Runtime } from "../Runtime.ts"
+
+/** A spawner's leftovers live until its caller's scope closes. If that has succeeded, it is no stop but their turn. */
+export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): boolean =>
+  stop !== undefined &&
+  !(plan.raw !== undefined && scope.owner === "nobody" && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))
+
+/**
+ * Makes a job for the leftovers of `parent`. It belongs to the parent's callers until one of them succeeds, or to the
+ * service if they have gone. There is none if the parent is being stopped or the service cannot take another job.
+ */
+export const adopt = (runtime: Runtime, parent: Entry, plan: Plan): Entry | undefined => {
+  if (isBeingStopped(parent) || runtime.service.lease.isClosing) return undefined
+  const adopter = runtime.registry.add(plan, runtime, parent)
+  if (!(adopter instanceof Entry)) {
+    parent.report(`The leftovers could not be adopted. ${adopter.message}`)
+    return undefined
+  }
+  if (parent.scope.owner !== "callers") adopter.scope.apply({ _tag: "HandedOff" })
+  for (const lease of parent.scope.leases) adopter.scope.apply({ _tag: "Leased", lease, handsOff: true })
+  return adopter
+}
+
+/** Adopted leftovers that have ended go to the service, so that they do not pile up in a scope that stays open. */
+export const handOffEndedLeftovers = ({ plan, scope }: Entry): void => {
+  if (plan.kind === "leftovers" && scope.owner === "callers") scope.apply({ _tag: "HandedOff" })
+}
+
+/** The service takes a job that has outlived a stop, so that it still has an owner. */
+export const handOffSurvivor = ({ scope }: Entry): void => scope.apply({ _tag: "HandedOff" })

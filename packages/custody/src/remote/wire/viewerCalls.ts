@@ -1,0 +1,53 @@
+// The protocol of a viewer, such as `custody ps`. No call starts anything, gives a job's data, or takes its owner's notice.
+import { Schema } from "effect"
+import { Rpc, RpcGroup } from "effect/rpc"
+import { StopOptions } from "../../model/controls.ts"
+import { InvalidOptions, JobNotFound, Refused, StopFailed } from "../../model/errors.ts"
+import { TerminalInfo } from "../../model/listing.ts"
+import { TerminalSize } from "../../model/options.ts"
+import { Bytes } from "../../model/reading.ts"
+import { JobInfo } from "../../model/Result.ts"
+import { checkedOnArrival } from "./operations.ts"
+
+export const JobRow = Schema.Struct({
+  ...TerminalInfo.fields,
+  /** The daemon's client, or else the program that runs the job. */
+  host: Schema.String,
+  /** The process that runs the job. */
+  hostPid: Schema.Int,
+})
+export type JobRow = typeof JobRow.Type
+
+const id = Schema.String
+const size = checkedOnArrival(TerminalSize)
+const output = { success: Bytes, error: Schema.Union([JobNotFound, InvalidOptions]), stream: true } as const
+
+export const ViewerCalls = RpcGroup.make(
+  /** Gives every listed job, and every other that is running. */
+  Rpc.make("list", { success: Schema.Array(JobRow) }),
+  /** Only shows that the host still answers. */
+  Rpc.make("ping"),
+  Rpc.make("wait", { payload: { id }, success: JobInfo, error: JobNotFound }),
+  Rpc.make("stop", {
+    payload: { id, options: checkedOnArrival(StopOptions) },
+    success: JobInfo,
+    error: Schema.Union([JobNotFound, StopFailed]),
+  }),
+  /** Gives the log, or its last `lines`, as it was logged or as text. With `follow` it goes on until the job ends. */
+  Rpc.make("log", {
+    payload: {
+      id,
+      asText: Schema.Boolean,
+      follow: Schema.Boolean,
+      lines: Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))),
+    },
+    ...output,
+  }),
+  /** Draws the job's screen in a window of this size. The job's own emulator answers queries, so a viewer must not. */
+  Rpc.make("attach", { payload: { id, size, readOnly: Schema.Boolean }, ...output }),
+  /** Sends a person's keys, and waits until the job has taken them. */
+  Rpc.make("type", { payload: { id, keys: Bytes }, error: Schema.Union([JobNotFound, Refused]) }),
+  /** The window of the connection's `attach` has changed. */
+  Rpc.make("resize", { payload: { id, size }, error: JobNotFound }),
+)
+export type ViewerCalls = RpcGroup.Rpcs<typeof ViewerCalls>
