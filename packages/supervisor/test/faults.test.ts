@@ -8,7 +8,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from
 import { Effect, Exit, Logger, Scope } from "effect"
 import { alive, need, scratch, until } from "../../../test/support/machine.ts"
 import { Command, frame, maxPayload, startFrame } from "../../custody/src/engine/supervisor/commands.ts"
-import { launchHelper } from "../../custody/src/engine/supervisor/Helper.ts"
+import { Helper } from "../../custody/src/engine/supervisor/Helper.ts"
 import { makeEngineFrom } from "../../custody/src/engine/supervisor/index.ts"
 import { compile, sources } from "../compile.ts"
 import { binary, linux, parentOf, run, site, spec, start, status } from "./support.ts"
@@ -21,10 +21,10 @@ const program = Effect.fnUntraced(function* (script) {
 
 const listening = Effect.fnUntraced(function* (file) {
   const helper = yield* Effect.acquireRelease(
-    Effect.sync(() => launchHelper(file)),
-    (helper) => Effect.sync(helper.dismiss),
+    Effect.sync(() => new Helper(file, "plain", "")),
+    (helper) => Effect.sync(() => helper.dismiss()),
   )
-  return yield* Effect.promise(() => helper.ready)
+  return yield* helper.address
 })
 
 /** An engine whose connections all go to `serve`, in this process. */

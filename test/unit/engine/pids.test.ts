@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process"
 import { join } from "node:path"
 import { expect, it } from "vitest"
 import { lacking, need } from "../../support/machine.ts"
-import { issuedBetween } from "../../../packages/custody/src/engine/node/procTable.ts"
+import { issuedBetween } from "../../../packages/custody/src/engine/node/members/procTable.ts"
 
 it("trusts the pid counter only while it cannot have come round", () => {
   const then = { lastPid: 1000, forks: 50_000, tasks: 200 }

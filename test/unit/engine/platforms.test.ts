@@ -27,7 +27,9 @@ describe("without /proc", () => {
   it("does not guess whether a job wants input", () =>
     runCase(makeNodeEngine({ os: "darwin" }), function* ({ start }) {
       const job = yield* start("read")
-      assert.equal((yield* Effect.flip(job.tree.wantsInput)).reason, "InputDetection")
+      const { reason, message } = yield* Effect.flip(job.tree.wantsInput)
+      assert.equal(reason, "InputDetection")
+      assert.match(message, /\. Wait for its prompt's text/)
     }))
 
   it("measures nothing, and refuses a memory limit", () =>

@@ -56,7 +56,7 @@ export const spawnScript = (
   child.on("error", () => {}).unref()
   for (const stream of child.stdio ?? []) {
     stream?.on("error", () => {})
-    Reflect.get(stream ?? {}, "unref")?.call(stream)
+    setRef(stream, false)
   }
   return child
 }
@@ -72,3 +72,8 @@ export const endScript = (child: ChildProcess): Promise<void> =>
     const timer = setTimeout(finish, 1000)
     if (!child.once("exit", finish).kill("SIGKILL")) finish()
   })
+
+/** Sets whether a process or a stream keeps the event loop alive. Not every stream of every runtime can. */
+export const setRef = (handle: object | null | undefined, ref: boolean): void => {
+  Reflect.get(handle ?? {}, ref ? "ref" : "unref")?.call(handle)
+}

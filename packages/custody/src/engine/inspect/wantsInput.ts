@@ -118,7 +118,7 @@ const waitsFor = (pid: number, input: string): boolean | undefined => {
 const unavailable = (cause: string): Unavailable =>
   new Unavailable({
     reason: "InputDetection",
-    message: `Cannot tell whether a job wants input: ${cause}. WaitKind for its prompt's text, or for quiet, instead.`,
+    message: `Cannot tell whether a job wants input: ${cause}. Wait for its prompt's text, or for quiet, instead.`,
   })
 
 /**

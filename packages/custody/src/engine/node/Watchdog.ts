@@ -1,4 +1,5 @@
-// Keeps the watchdog running and informed. It is started with the first job, and again whenever it has been killed.
+// Runs the watchdog, which stops all jobs if the host dies, and tells it about them. It is started with the first job,
+// and again whenever it has been killed.
 import type { ChildProcess } from "node:child_process"
 import { closeSync, constants, openSync, writeSync } from "node:fs"
 import { Duplex } from "node:stream"
@@ -11,11 +12,12 @@ import {
   firstSpare,
   lastSpare,
   openPipes,
+  type OpenPipes,
   openSpare,
   type RealPipes,
   spareDescriptors,
   sparesFor,
-} from "./realPipes.ts"
+} from "./sparePipes.ts"
 import { endScript, spawnScript } from "../spawn.ts"
 import { watchdogScript } from "./watchdogScript.ts"
 import type { Report } from "../treeParts.ts"
@@ -26,7 +28,7 @@ const longestPause = 30_000
 /** Milliseconds after which a watchdog that has not answered is killed. */
 const answerTime = 5000
 
-/** Descriptor 3, because Bun holds back what is written to a standard input, and the host may die at any moment. */
+/** Messages go through descriptor 3, because Bun buffers writes to stdin, and the host may die at any moment. */
 const channelOf = (child: ChildProcess | undefined): Duplex | undefined =>
   child?.stdio[3] instanceof Duplex ? child.stdio[3] : undefined
 
@@ -37,10 +39,10 @@ export class Watchdog {
   private restart: NodeJS.Timeout | undefined
   private pause = firstPause
   private closed = false
-  private readonly turn = Semaphore.makeUnsafe(1)
+  private readonly sparesLock = Semaphore.makeUnsafe(1)
   private inputsKept = 0
   /** Whether it holds pipes that nobody has opened. */
-  private stocked = false
+  private hasSpares = false
   private onAnswer: (() => void) | undefined
 
   constructor(os: NodeJS.Platform) {
@@ -60,23 +62,24 @@ export class Watchdog {
   }
 
   /** Runs `use` with a function that opens real pipes, which gives none if the watchdog cannot make them. */
-  withPipes<A, E, R>(
-    use: (open: (fds: ReadonlyArray<Descriptor>) => RealPipes) => Effect.Effect<A, E, R>,
-  ): Effect.Effect<A, E, R> {
+  withPipes<A, E, R>(use: (open: OpenPipes) => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> {
     const open = (fds: ReadonlyArray<Descriptor>): RealPipes | undefined =>
-      this.take(sparesFor(fds), (pid, keepInput) => {
+      this.takeSpares(sparesFor(fds), (pid, keepInput) => {
         const pipes = openPipes(pid, fds)
         const input = fds[0] === "input" ? pipes.get(0) : undefined
         return input === undefined ? pipes : new Map(pipes).set(0, { ...input, onClosed: keepInput() })
       })
-    return this.whenStocked(() => use((fds) => open(fds) ?? new Map()))
+    return this.withSpares(() => use((fds) => open(fds) ?? new Map()))
   }
 
-  /** Gives one pipe that the scope closes, if the watchdog can make it. One that the host writes is a job's input. */
+  /**
+   * Gives one pipe that the scope closes, if the watchdog can make it. If the host is to write it, it counts as a job's
+   * input.
+   */
   pipe(nonBlocking?: "read" | "write"): Effect.Effect<HeldPipe | undefined, never, Scope.Scope> {
     let onClosed: (() => void) | undefined
     const open = holdPipe(() =>
-      this.take([firstSpare], (pid, keepInput) => {
+      this.takeSpares([firstSpare], (pid, keepInput) => {
         const ends = openSpare(pid, nonBlocking)
         if (ends !== undefined && nonBlocking === "write") onClosed = keepInput()
         return ends
@@ -86,7 +89,7 @@ export class Watchdog {
       Effect.map(open, (pipe) => pipe && { ...pipe, onClosed }),
       (pipe) => Effect.sync(() => pipe?.write.descriptor() === undefined || onClosed?.()),
     )
-    return this.whenStocked(() => Effect.orElseSucceed(held, () => undefined))
+    return this.withSpares(() => Effect.orElseSucceed(held, () => undefined))
   }
 
   /** Ends the watchdog. If jobs are still held, as when their scopes outlive the engine's, it stops them first. */
@@ -100,7 +103,7 @@ export class Watchdog {
     else if (child !== undefined) await endScript(child)
   }
 
-  private answer(): Effect.Effect<void> {
+  private awaitAnswer(): Effect.Effect<void> {
     return Effect.callback<void>((resume) => {
       const giveUp = (): void => void (this.onAnswer === answered && this.child?.kill("SIGKILL"))
       // An answer that came while the event loop was blocked is read before the immediate.
@@ -120,27 +123,28 @@ export class Watchdog {
     }).pipe(Effect.ensuring(Effect.sync(() => this.child?.unref())))
   }
 
-  private whenStocked<A, E, R>(use: () => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> {
-    const stock = Effect.suspend(() => {
+  private withSpares<A, E, R>(use: () => Effect.Effect<A, E, R>): Effect.Effect<A, E, R> {
+    const awaitSpares = Effect.suspend(() => {
       if (this.child === undefined) this.start()
-      return this.stocked || this.child === undefined ? Effect.void : this.answer()
+      return this.hasSpares || this.child === undefined ? Effect.void : this.awaitAnswer()
     })
-    return this.turn.withPermit(Effect.flatMap(stock, use))
+    return this.sparesLock.withPermit(Effect.flatMap(awaitSpares, use))
   }
 
   /**
-   * `keepInput` has the first spare held open beyond the host's death, and gives what lets it close. It needs the last
-   * spare to say that through.
+   * Calls `open` on the spare pipes, and asks for new ones. `keepInput` makes the watchdog hold the first spare open
+   * even if the host dies, and gives the function that ends this. That message goes through the last spare, so it must
+   * be unused.
    */
-  private take<A>(
+  private takeSpares<A>(
     spares: ReadonlyArray<number>,
-    open: (holder: number, keepInput: () => (() => void) | undefined) => A,
+    open: (watchdogPid: number, keepInput: () => (() => void) | undefined) => A,
   ): A | undefined {
-    const holder = this.child?.pid
-    if (!this.stocked || holder === undefined) return undefined
+    const watchdogPid = this.child?.pid
+    if (!this.hasSpares || watchdogPid === undefined) return undefined
     const used = [...spares]
-    const opened = open(holder, () => {
-      const path = `/proc/${holder}/fd/${lastSpare}`
+    const opened = open(watchdogPid, () => {
+      const path = `/proc/${watchdogPid}/fd/${lastSpare}`
       const fd = used.includes(lastSpare) ? undefined : attempt(() => openSync(path, constants.O_RDWR))
       if (fd === undefined) return undefined
       used.push(lastSpare)
@@ -152,8 +156,8 @@ export class Watchdog {
         this.send(`reap ${number}`)
       }
     })
-    // The next ones are made while this job starts, and in their place, which closes the watchdog's ends of these.
-    this.stocked = false
+    // New spares are made while this job starts. They replace the used ones, which closes the watchdog's ends of those.
+    this.hasSpares = false
     this.send(`pipes ${used.join(" ")}`)
     return opened
   }
@@ -164,35 +168,35 @@ export class Watchdog {
 
   private start(): void {
     if (this.closed) return
-    const failed = (error: unknown): void => this.lose(`cannot start (${errnoOf(error)})`)
+    const failed = (error: unknown): void => this.onLost(`cannot start (${errnoOf(error)})`)
     try {
       const child = spawnScript("custody-watchdog", watchdogScript(this.os), ["ignore", "ignore", "ignore", "pipe"])
       if (child.pid === undefined) child.on("error", failed)
-      else this.adopt(child)
+      else this.onStarted(child)
     } catch (error) {
       failed(error)
     }
   }
 
-  private adopt(child: ChildProcess): void {
+  private onStarted(child: ChildProcess): void {
     this.child = child
-    this.stocked = false
+    this.hasSpares = false
     this.pause = firstPause
     channelOf(child)?.on("data", () => {
-      this.stocked = true
+      this.hasSpares = true
       this.onAnswer?.()
     })
     child.on("exit", (exitCode, signal) => {
       channelOf(child)?.destroy()
       this.child = undefined
-      this.lose(`ended with ${signal ?? `code ${exitCode}`}`)
+      this.onLost(`ended with ${signal ?? `code ${exitCode}`}`)
       this.onAnswer?.()
     })
     for (const [token, { text }] of this.notes) this.send(`hold ${token} ${text}`)
     if (this.os === "linux") this.send(`pipes ${spareDescriptors.join(" ")}`)
   }
 
-  private lose(cause: string): void {
+  private onLost(cause: string): void {
     if (this.closed || this.notes.size === 0) return
     for (const { report } of this.notes.values()) report(`The watchdog that ends jobs with their host ${cause}.`)
     clearTimeout(this.restart)

@@ -1,4 +1,4 @@
-// A leader on a terminal, under Bun, where node-pty does not work.
+// Spawns a leader on a terminal under Bun, where node-pty does not work.
 import { closeSync, constants, openSync } from "node:fs"
 import { Readable, Writable } from "node:stream"
 import { setTimeout } from "node:timers/promises"
@@ -8,15 +8,17 @@ import { linkProc, listProc, readProc } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import type { Bun, SpawnOptions } from "../pipes/bun.ts"
 import { ownRequire } from "../ownFiles.ts"
-import type { Launch } from "./Child.ts"
+import { type Launch, withTerminalErrno } from "./leader.ts"
 import { leaderExit } from "../treeParts.ts"
 import { streamInput, streamOutput } from "../pipes/streams.ts"
-import { withErrno } from "./terminalFailure.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100
 const echo = 0x8
 
-/** Bun tries a larger write at once, and if the kernel takes it whole, never says so. A smaller one always drains. */
+/**
+ * Bun tries a larger write at once, and never calls `drain` if the kernel takes all of it. It always does for this
+ * size.
+ */
 const longestWrite = 4095
 
 /** Bun tells neither the master's descriptor nor the terminal's name. On Linux, /proc does. */
@@ -85,7 +87,7 @@ export const bunPtyLaunch =
       onExit: (_, exitCode, signal) => queueMicrotask(() => events.onExit(leaderExit(exitCode, signal))),
     }
     const older = masters()
-    const leader = withErrno(() => bun.spawn([file, ...args], options))
+    const leader = withTerminalErrno(() => bun.spawn([file, ...args], options))
     const { terminal } = leader
     const master = attempt(masters)?.find((fd) => !older.includes(fd))
     const path = master === undefined ? undefined : attempt(() => terminalBehind(master))

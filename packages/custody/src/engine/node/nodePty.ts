@@ -1,19 +1,21 @@
-// A leader on a terminal, through node-pty. Only its two native calls are used. Its JavaScript loses the tail of the
-// output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
-import { chownSync, closeSync, constants, openSync } from "node:fs"
+// Spawns a leader on a terminal through node-pty. Only its two native calls are used, because its JavaScript loses the
+// tail of the output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
+import { chownSync, closeSync, constants, existsSync, openSync, readFileSync } from "node:fs"
 import { setTimeout } from "node:timers/promises"
 import { ReadStream } from "node:tty"
+import { dirname, join, resolve } from "node:path"
 import { Deferred, Effect } from "effect"
 import type { LeaderExit, Size, Spec } from "../Engine.ts"
-import { isOwnProc, readStat } from "../procfs.ts"
+import { isOwnProc, readProc, readStat } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import { changesUser } from "../locate.ts"
-import type { Launch } from "./Child.ts"
+import { type Launch, withTerminalErrno } from "./leader.ts"
 import { type DirectOutput, directOutput, pollingInput } from "../pipes/descriptors.ts"
 import { leaderExit } from "../treeParts.ts"
 import type { Platform } from "../platform.ts"
 import { inheritable } from "../spawn.ts"
-import { withErrno } from "./terminalFailure.ts"
+import { Unavailable } from "../../model/errors.ts"
+import { ownRequire, unpacked } from "../ownFiles.ts"
 
 interface Binding {
   fork(
@@ -32,7 +34,7 @@ interface Binding {
   resize(fd: number, cols: number, rows: number, xPixels: number, yPixels: number): void
 }
 
-export interface NodePty {
+interface NodePty {
   readonly binding: Binding
   /** The program through which macOS spawns. */
   readonly helper: string
@@ -83,13 +85,14 @@ export const nodePtyLaunch =
     const { uid = process.getuid?.() ?? -1, gid = process.getgid?.() ?? -1 } = changesUser(spec)
       ? spec
       : { uid: -1, gid: -1 }
-    const { fd, pid, pty } = withErrno(() =>
+    const { fd, pid, pty } = withTerminalErrno(() =>
       binding.fork(program, args, pairs, spec.cwd, cols, rows, uid, gid, true, helper, onExit),
     )
 
     if (spec.uid !== undefined) attempt(() => chownSync(pty, uid, -1))
 
-    // Without it, a leader that redirects its descriptors would end the output, and closing the master would hang it up.
+    // The host keeps the slave open. Otherwise a leader that redirects its descriptors would end the output, and the
+    // master would be closed, which hangs up on the leader.
     let slave = attempt(() => openSync(pty, constants.O_RDONLY | constants.O_NOCTTY | constants.O_NONBLOCK))
     const closeSlave = (): void => {
       if (slave !== undefined) closeSync(slave)
@@ -131,3 +134,47 @@ export const nodePtyLaunch =
       },
     }
   }
+
+const isMusl = (): boolean =>
+  process.platform === "linux" && /\/ld-musl-/.test(attempt(() => readProc("self/maps")) ?? "")
+
+/** Whether the file that node-pty would load was linked against glibc. Under musl that one loads, and later crashes. */
+const needsGlibc = (root: string): boolean => {
+  const file = ["build/Release", "build/Debug", `prebuilds/linux-${process.arch}`]
+    .map((folder) => join(root, folder, "pty.node"))
+    .find((one) => existsSync(one))
+  return file !== undefined && readFileSync(file).includes("libc.so.6\0")
+}
+
+let loaded: NodePty | undefined
+
+const load = (): NodePty => {
+  const require = ownRequire()
+  const loader = require.resolve("node-pty/lib/utils.js")
+  if (isMusl() && needsGlibc(join(loader, "../..")))
+    throw new Error("it is built for glibc and this system has musl, so it must be built from source")
+  const { dir, module }: { dir: string; module: NodePty["binding"] } = require(loader).loadNativeModule("pty")
+  return { binding: module, helper: unpacked(resolve(dirname(loader), dir, "spawn-helper")) }
+}
+
+const tryLoad = Effect.try({
+  try: () => (loaded ??= load()),
+  catch: (error) =>
+    new Unavailable({
+      reason: "Pty",
+      message:
+        `Cannot open a terminal: the optional package node-pty did not load (${String(error).split("\n")[0]}). ` +
+        "Reinstall with optional dependencies, and a C++ compiler if it has no build for this system, or use pipes.",
+    }),
+})
+
+const underDeno = (): Unavailable =>
+  new Unavailable({
+    reason: "Pty",
+    message:
+      "Cannot open a terminal: under Deno the node engine would lose output. Use the supervisor engine, on Linux, or pipes.",
+  })
+
+export const loadNodePty: Effect.Effect<NodePty, Unavailable> = Effect.suspend(() =>
+  process.versions.deno === undefined ? tryLoad : Effect.fail(underDeno()),
+)

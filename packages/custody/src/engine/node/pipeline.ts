@@ -1,21 +1,55 @@
-// A pipeline's stages are spawned one by one, each with a family of its own, and then presented as one.
+// Makes the kernel pipes that join the stages of a pipeline, and presents the stages as one child.
+import { mkdtempSync, rmdirSync, unlinkSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
 import { type Array as Arr, Effect, Predicate, type Scope } from "effect"
-import { linkProc } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
+import { errnoOf } from "../../model/errno.ts"
+import { type HeldPipe, holdPipe, openEnds } from "../files/kernelPipe.ts"
+import type { Platform } from "../platform.ts"
+import type { Watchdog } from "./Watchdog.ts"
+import { linkProc } from "../procfs.ts"
 import { isShortage } from "../descriptorLimit.ts"
 import type { SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Descriptor, Pipes, Spec } from "../Engine.ts"
-import type { HeldPipe } from "../files/kernelPipe.ts"
 import { spawnError } from "../locate.ts"
 import { noPipeline } from "../stages.ts"
-import type { Child } from "./Child.ts"
+import type { Child } from "./leader.ts"
 import type { InputEnd, OutputEnd } from "../pipes/streams.ts"
 import { pipeInput, pipeOutput } from "../pipes/descriptors.ts"
-import type { Family } from "./Family.ts"
-import type { MakePipe } from "./makePipe.ts"
 import { giveToUser } from "../users.ts"
 
-export interface Plumbing {
+/**
+ * Makes a kernel pipe. `nonBlocking` names the end that the host will use itself. Gives `undefined` where the host
+ * could not use a pipe, and fails with the errno if none can be made.
+ */
+export type MakePipe = (nonBlocking?: "read" | "write") => Effect.Effect<HeldPipe | undefined, string, Scope.Scope>
+
+const fromFifo = (run: Platform["run"], nonBlocking: Parameters<MakePipe>[0]): ReturnType<MakePipe> =>
+  Effect.acquireUseRelease(
+    Effect.try({ try: () => mkdtempSync(join(tmpdir(), "custody-pipe-")), catch: errnoOf }),
+    (folder) =>
+      Effect.andThen(
+        Effect.uninterruptible(Effect.tryPromise({ try: () => run("mkfifo", [join(folder, "pipe")]), catch: errnoOf })),
+        holdPipe(() => openEnds(join(folder, "pipe"), nonBlocking)),
+      ),
+    // A recursive removal would need a descriptor, and those may have run out.
+    (folder) =>
+      Effect.sync(() => {
+        attempt(() => unlinkSync(join(folder, "pipe")))
+        attempt(() => rmdirSync(folder))
+      }),
+  )
+
+/** Makes pipes through the watchdog on Linux, and otherwise from a FIFO whose name is removed at once. */
+export const pipeMaker = ({ os, run }: Platform, watchdog: Watchdog): MakePipe =>
+  Effect.fnUntraced(function* (nonBlocking) {
+    // Deno makes no socket from a descriptor that it has opened as a file, so the host could not use its end.
+    if (os === "win32" || process.versions.deno !== undefined) return undefined
+    return (os === "linux" ? yield* watchdog.pipe(nonBlocking) : undefined) ?? (yield* fromFifo(run, nonBlocking))
+  })
+
+export interface StageConnections {
   /** The descriptors of the stage with this index. */
   readonly ioOf: (stage: number) => Pipes
   /** Takes over the host's ends, and joins the stages that were spawned. The scope closes all other ends. */
@@ -23,11 +57,11 @@ export interface Plumbing {
 }
 
 /** Makes the pipes between the stages, and those between the pipeline and the host. */
-export const plumb = Effect.fnUntraced(function* (
+export const connectStages = Effect.fnUntraced(function* (
   spec: Spec,
   io: Pipes,
   makePipe: MakePipe,
-): Effect.fn.Return<Plumbing, SpawnError | Unavailable, Scope.Scope> {
+): Effect.fn.Return<StageConnections, SpawnError | Unavailable, Scope.Scope> {
   const failure = (cause: string): SpawnError | Unavailable =>
     isShortage(cause) ? spawnError(spec, cause) : noPipeline(`without kernel pipes, and none could be made (${cause})`)
   const need = (nonBlocking?: "read" | "write"): Effect.Effect<HeldPipe, SpawnError | Unavailable, Scope.Scope> =>
@@ -38,8 +72,8 @@ export const plumb = Effect.fnUntraced(function* (
   for (const [fd, kind] of io.fds.entries()) {
     if (kind === "input" || kind === "output") outer.set(fd, yield* need(kind === "input" ? "write" : "read"))
   }
-  const joints = yield* Effect.replicateEffect(need(), spec.pipeTo?.length ?? 0)
-  for (const { read } of [...outer.values(), ...joints]) giveToUser(read.descriptor() ?? -1, spec)
+  const between = yield* Effect.replicateEffect(need(), spec.pipeTo?.length ?? 0)
+  for (const { read } of [...outer.values(), ...between]) giveToUser(read.descriptor() ?? -1, spec)
 
   const outerEnd = (fd: number): Descriptor => {
     const kind = io.fds[fd] ?? "ignore"
@@ -51,8 +85,8 @@ export const plumb = Effect.fnUntraced(function* (
     ioOf: (stage) => ({
       ...io,
       fds: [
-        joints[stage - 1]?.read.descriptor() ?? outerEnd(0),
-        joints[stage]?.write.descriptor() ?? outerEnd(1),
+        between[stage - 1]?.read.descriptor() ?? outerEnd(0),
+        between[stage]?.write.descriptor() ?? outerEnd(1),
         outerEnd(2),
       ],
     }),
@@ -64,11 +98,7 @@ export const plumb = Effect.fnUntraced(function* (
         : children[0].input
       for (const [fd, { read, write, onClosed }] of outer) {
         if (io.fds[fd] === "input") inputs.set(fd, pipeInput(write.take(), onClosed))
-        else
-          outputs.set(
-            fd,
-            pipeOutput(read.take(), () => {}),
-          )
+        else outputs.set(fd, pipeOutput(read.take()))
       }
       const parts = [...children, ...inputs.values(), ...outputs.values()]
       return {
@@ -81,17 +111,4 @@ export const plumb = Effect.fnUntraced(function* (
       }
     },
   }
-})
-
-/** The families of all stages, as one. */
-export const joinFamilies = (families: ReadonlyArray<Family>): Family => ({
-  members: async () => (await Promise.all(families.map((one) => one.members()))).flat(),
-  signal: async (signal, target) => {
-    // The last stage comes first, for systems on which the pipes cannot be held: a reader must not outlive its input.
-    const deliveries = await Promise.all(families.toReversed().map((one) => one.signal(signal, target)))
-    return { leader: deliveries.some(({ leader }) => leader), failures: deliveries.flatMap(({ failures }) => failures) }
-  },
-  release: async (pids, keep) => void (await Promise.all(families.map((one) => one.release(pids, keep)))),
-  setHeld: (held) => families.forEach((one) => one.setHeld(held)),
-  forget: () => families.forEach((one) => one.forget()),
 })

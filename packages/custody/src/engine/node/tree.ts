@@ -1,21 +1,19 @@
-// Joins a child and its family into a tree, and ends it.
+// Builds the node engine's tree from its leaders and their trackers, and closes it.
 import { Array as Arr, Deferred, Effect } from "effect"
 import type { Delivery, Spec, Target, Tree } from "../Engine.ts"
 import { HeldInputs } from "../files/holdInputs.ts"
-import { Meter, withUsage } from "../usage/Meter.ts"
-import type { Child } from "./Child.ts"
+import { canMeasure, Meter, withUsage } from "../usage/Meter.ts"
+import type { Child, Leader } from "./leader.ts"
 import { type Diagnostics, makePoller, treeExit, warnOfSurvivors } from "../treeParts.ts"
-import { Drains } from "./Drains.ts"
-import type { Family } from "./Family.ts"
+import { OutputDiscarders } from "./OutputDiscarders.ts"
 import type { Platform } from "../platform.ts"
-import { canMeasure } from "./launch.ts"
-import type { Leader } from "./spawnLeader.ts"
 import { pipeOf } from "../procfs.ts"
 import { inspectTree } from "../inspect/index.ts"
+import { joinTrackers } from "./members/MemberTracker.ts"
+import { drainAll } from "../pipes/streams.ts"
 
 interface Parts {
   readonly child: Child
-  readonly family: Family
   /** One for each stage. */
   readonly leaders: Arr.NonEmptyReadonlyArray<Leader>
   readonly diagnostics: Diagnostics
@@ -26,19 +24,20 @@ const killTime = 1000
 
 /** Gives the tree, and what closes it. */
 export const makeTree = (
-  { child, family, leaders, diagnostics }: Parts,
+  { child, leaders, diagnostics }: Parts,
   spec: Spec,
   platform: Platform,
 ): { readonly tree: Tree; readonly close: Effect.Effect<void> } => {
+  const tracker = joinTrackers(Arr.map(leaders, (one) => one.tracker))
   let held = true
   const released = new Set<number>()
   let emptied = false
   let closed = false
-  /** The last listing that the owner had. To a release, whatever was born after it is a future descendant. */
+  /** The last listing that the owner has seen. A release also covers the descendants that were born after it. */
   let shown: ReadonlyArray<number> = []
-  const drains = new Drains(child.outputs.values(), diagnostics.report)
+  const discarders = new OutputDiscarders(child.outputs.values(), diagnostics.report)
   const poller = makePoller()
-  const members = Effect.promise(family.members)
+  const members = Effect.promise(tracker.members)
   const pids = Effect.map(members, (found) => found.map(({ pid }) => pid))
 
   const exit = Effect.map(
@@ -51,8 +50,8 @@ export const makeTree = (
 
   const signal = async (name: NodeJS.Signals, target: Target): Promise<Delivery> => {
     const inputs = new HeldInputs()
-    if (platform.os === "linux" && name !== "SIGCONT") for (const { pid } of await family.members()) inputs.hold(pid)
-    return family.signal(name, target).finally(() => inputs.release())
+    if (platform.os === "linux" && name !== "SIGCONT") for (const { pid } of await tracker.members()) inputs.hold(pid)
+    return tracker.signal(name, target).finally(() => inputs.release())
   }
 
   // On a loaded machine one listing, or the killing, can outlast `killTime`. So that time begins once the tree has been
@@ -74,26 +73,28 @@ export const makeTree = (
     meter?.close()
     poller.hurry()
     if (held) yield* killAll
-    family.forget()
+    tracker.forget()
     poller.hurry()
     yield* Effect.promise(() => {
-      const handedOver = drains.takeOver()
+      const handedOver = discarders.takeOver()
       child.setRef(false)
       child.close()
       return handedOver
     })
   })
 
-  /** Readers must stand by before the watchdog lets go, or a death of the host in between would break the pipes. */
+  /**
+   * The discarders must start before the watchdog drops the job, or the host's death in between would break the pipes.
+   */
   const keepOutputs = (): void => {
-    if (platform.os !== "win32") drains.standBy()
+    if (platform.os !== "win32") discarders.prepare()
   }
 
   const release = async (targets: ReadonlyArray<number>): Promise<void> => {
     if (closed || targets.length === 0) return
     keepOutputs()
     for (const pid of targets) released.add(pid)
-    await family.release(targets, shown)
+    await tracker.release(targets, shown)
     poller.hurry()
   }
 
@@ -101,10 +102,10 @@ export const makeTree = (
     if (closed) return
     if (!value) keepOutputs()
     held = value
-    family.setHeld(value)
+    tracker.setHeld(value)
     child.setRef(value)
     poller.hurry()
-    if (value && released.size === 0) await drains.standDown()
+    if (value && released.size === 0) await discarders.cancel()
   }
 
   const showMembers = Effect.map(members, (found) => {
@@ -124,7 +125,7 @@ export const makeTree = (
   const tree: Tree = {
     pid: child.pid,
     engine: "node",
-    signals: family.signals,
+    signals: tracker.signals,
     inputs: child.inputs,
     outputs: child.outputs,
     terminal: child.terminal,
@@ -138,9 +139,10 @@ export const makeTree = (
       while ((yield* members).length > 0) yield* poller.pause(held)
       emptied = true
     }),
-    // A signal follows a listing, and must not arrive after its sender has given up.
+    // The signal is sent after an asynchronous listing. An interruption would let it arrive after the caller has given
+    // up.
     signal: (name, target) => Effect.uninterruptible(Effect.promise(() => signal(name, target).finally(poller.hurry))),
-    drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(child.outputs.values(), (one) => one.drain())))),
+    drain: drainAll(child.outputs),
     release: (targets) => Effect.promise(() => release(targets)),
     setHeld: (value) => Effect.promise(() => setHeld(value)),
     onDiagnostic: diagnostics.listen,

@@ -6,7 +6,7 @@
 //
 // A note is `hold TOKEN GRACE:SIGNAL SINCE FACTS...`. A fact names members as PID, PID_START or sessionID, or with a
 // leading minus sign, processes to spare. Whatever descends from a process shares its fate.
-import { firstSpare, lastSpare, spareDescriptors } from "./realPipes.ts"
+import { firstSpare, lastSpare, spareDescriptors } from "./sparePipes.ts"
 
 const closeSpares = spareDescriptors.map((fd) => `${fd}<&-`).join(" ")
 

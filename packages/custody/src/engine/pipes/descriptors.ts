@@ -127,7 +127,7 @@ export const pollingInput = (descriptor: () => number | undefined, onClose?: () 
 }
 
 /** Takes over the reading end of a pipe. Node, but not Bun, calls `onHangup` as soon as it finds no writer left. */
-export const pipeOutput = (fd: number, onHangup: () => void): OutputEnd => {
+export const pipeOutput = (fd: number, onHangup: () => void = () => {}): OutputEnd => {
   if (bun === undefined) {
     return directOutput(fd, (options) => new Socket({ ...options, fd, writable: false }).on("end", onHangup))
   }

@@ -1,8 +1,10 @@
 // The host's ends of a child's descriptors, and how to make them from the runtime's streams.
-import type { Readable, Stream, Writable } from "node:stream"
+import { Duplex, Readable, type Stream, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
+import type { ChildProcess } from "node:child_process"
 import { Effect, Predicate } from "effect"
-import type { TreeInput, TreeOutput } from "../Engine.ts"
+import type { Pipes, TreeInput, TreeOutput } from "../Engine.ts"
+import { setRef } from "../spawn.ts"
 
 /** The host's end of one of the child's descriptors. */
 interface End {
@@ -26,8 +28,7 @@ export const drainLimit = 2 << 20
 const refSetter = (stream: Stream): ((ref: boolean) => void) => {
   let current = true
   return (ref) => {
-    const method: unknown = Reflect.get(stream, ref ? "ref" : "unref")
-    if (ref !== current && Predicate.isFunction(method)) method.call(stream)
+    if (ref !== current) setRef(stream, ref)
     current = ref
   }
 }
@@ -89,7 +90,7 @@ export const streamOutput = (streams: ReadonlyArray<Readable>, descriptor?: () =
       draining--
     },
     descriptor: () => (open.size === 0 ? undefined : (descriptor?.() ?? descriptorOf(streams[0]))),
-    setRef: (ref) => refSetters.forEach((setRef) => setRef(ref)),
+    setRef: (ref) => refSetters.forEach((set) => set(ref)),
     close: () => {
       open.clear()
       for (const stream of streams) stream.destroy()
@@ -150,3 +151,29 @@ export const streamInput = (stream: Writable): InputEnd => {
     close: () => void stream.destroy(),
   }
 }
+
+export interface HostEnds {
+  readonly inputs: Map<number, InputEnd>
+  readonly outputs: Map<number, OutputEnd>
+}
+
+/** The ends of the pipes that the runtime has made for a child. */
+export const streamEnds = ({ stdio }: ChildProcess, { fds }: Pipes): HostEnds => {
+  const ends: HostEnds = { inputs: new Map(), outputs: new Map() }
+  fds.forEach((kind, fd) => {
+    // A spawn that has failed for lack of descriptors leaves no `stdio`.
+    const stream = stdio?.[fd]
+    // A child that has finished writing may still want to read.
+    if (kind === "duplex" && stream instanceof Duplex) stream.allowHalfOpen = true
+    if ((kind === "input" || kind === "duplex") && stream instanceof Writable) ends.inputs.set(fd, streamInput(stream))
+    if (kind === "output" || kind === "duplex") {
+      const streams = fd === 1 && fds[2] === "stdout" ? [stream, stdio?.[2]] : [stream]
+      ends.outputs.set(fd, streamOutput(streams.filter((one) => one instanceof Readable)))
+    }
+  })
+  return ends
+}
+
+/** Delivers what has been written so far to each of the outputs. */
+export const drainAll = (outputs: ReadonlyMap<number, OutputEnd>): Effect.Effect<void> =>
+  Effect.asVoid(Effect.promise(() => Promise.all(Array.from(outputs.values(), (output) => output.drain()))))

@@ -1,13 +1,13 @@
-// One of a job's pipes, whose near end its keeper holds. A few bytes are cheapest through the keeper, and cost the host
-// no descriptor. Once a pipe is busy, the host opens it too, through /proc, and moves the bytes itself.
+// One of a job's pipes, whose other end the keeper holds. A few bytes are cheapest through the keeper, and cost the
+// host no descriptor. Once a pipe is busy, the host opens it too, through /proc, and moves the bytes itself.
 import { closeSync, constants, fstatSync, openSync } from "node:fs"
 import { attempt } from "../../model/attempt.ts"
 import { Command, frame } from "./commands.ts"
 import type { PipeAddress } from "./events.ts"
-import type { Link } from "./Link.ts"
+import type { KeeperConnection } from "./KeeperConnection.ts"
 
 /** A chunk of this size shows that the pipe is too narrow. Only such pipes are widened, since each user has a quota. */
-const bulk = 32 * 1024
+const bulkChunk = 32 * 1024
 
 /** After this many smaller chunks, a pipe counts as busy too. */
 const mostRelayed = 16
@@ -16,28 +16,31 @@ const mostRelayed = 16
 const canHoldPipes = process.versions.bun === undefined && process.versions.deno === undefined
 
 export class KeeperPipe {
-  /** A terminal has none. */
+  /** Where the host can open the pipe. A terminal has no address. */
   address: PipeAddress | undefined
   readonly fd: number
-  private readonly send: Link["send"]
+  private readonly send: KeeperConnection["send"]
   private chunks = 0
   private isWide = false
   private wasTried = !canHoldPipes
 
-  constructor(fd: number, send: Link["send"]) {
+  constructor(fd: number, send: KeeperConnection["send"]) {
     this.fd = fd
     this.send = send
   }
 
   /** Counts a chunk of this size. */
-  note(bytes: number): void {
+  countChunk(bytes: number): void {
     this.chunks++
-    if (this.isWide || bytes < bulk || this.address === undefined) return
+    if (this.isWide || bytes < bulkChunk || this.address === undefined) return
     this.isWide = true
     this.send(frame(Command.widen, [this.fd]))
   }
 
-  /** Gives a descriptor for the caller to close, once, if the pipe is busy. Where that fails, the keeper goes on relaying. */
+  /**
+   * Opens the pipe if it has become busy. The caller must close it. This is tried once, and the keeper relays if it
+   * fails.
+   */
   openIfBusy(): number | undefined {
     const { address } = this
     if (this.wasTried || address === undefined || (!this.isWide && this.chunks <= mostRelayed)) return undefined

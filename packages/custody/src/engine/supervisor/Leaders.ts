@@ -1,28 +1,29 @@
-// The leaders of a job's stages, as far as the keeper has told of them.
+// The leaders of a job's stages, as far as the keeper has reported them.
 import { signalName } from "../../model/signals.ts"
 import type { LeaderExit, TreeExit } from "../Engine.ts"
-import { killUnsupervised } from "./lastResort.ts"
-import { treeExit } from "../treeParts.ts"
+import { treeExit, withDescendants } from "../treeParts.ts"
+import { attempt } from "../../model/attempt.ts"
+import { listProc, readStat } from "../procfs.ts"
 
-interface Leader {
+interface StageLeader {
   readonly pid: number
   /** The low word of its start time, once it runs its program. */
-  born?: number
+  startTime?: number
   exit?: LeaderExit
 }
 
 /** Each method that takes an event gives `false` if that is out of order. */
 export class Leaders {
-  /** How many run their program, or have. */
+  /** How many stages have begun to run their program. */
   started = 0
   private readonly count: number
-  private readonly known: Array<Leader> = []
+  private readonly known: Array<StageLeader> = []
 
   constructor(count: number) {
     this.count = count
   }
 
-  /** Of the first stage, or 0 before it is forked. */
+  /** The pid of the first stage's leader, or 0 before it is forked. */
   get pid(): number {
     return this.known[0]?.pid ?? 0
   }
@@ -45,10 +46,10 @@ export class Leaders {
     return true
   }
 
-  onStarted(born: number): boolean {
+  onStarted(startTime: number): boolean {
     const leader = this.known[this.started]
     if (leader === undefined) return false
-    leader.born = born
+    leader.startTime = startTime
     this.started++
     return true
   }
@@ -66,9 +67,29 @@ export class Leaders {
     return treeExit(stages.at(-1)?.exit ?? lost, stages)
   }
 
-  /** Kills what the host can find by itself of the stages that still run. */
+  /** Kills the stages that still run, as far as the host can find their processes by itself. */
   kill(): void {
-    for (const { pid, born, exit } of this.known)
-      if (born !== undefined && exit === undefined) killUnsupervised(pid, born)
+    for (const { pid, startTime, exit } of this.known)
+      if (startTime !== undefined && exit === undefined) killUnsupervised(pid, startTime)
+  }
+}
+
+/** A process that refuses is gone, or was never ours to kill. */
+const kill = (pid: number): void => void attempt(() => process.kill(pid, "SIGKILL"))
+
+/**
+ * The last resort for a job that has lost both its keeper and the helper. If the leader still exists, this kills its
+ * session and every descendant of that. Orphans in other sessions escape.
+ */
+const killUnsupervised = (pid: number, startTime: number): void => {
+  try {
+    const leader = readStat(pid)
+    if (leader === undefined || leader.start >>> 0 !== startTime) return
+    const all = (listProc("") ?? []).flatMap((other) => readStat(other) ?? [])
+    const inSession = all.filter(({ session }) => session === pid).map((stat) => stat.pid)
+    kill(-pid)
+    withDescendants([pid, ...inSession], all).forEach(kill)
+  } catch {
+    // Without /proc, no process can be proved to be the job's.
   }
 }

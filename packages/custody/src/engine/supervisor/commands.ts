@@ -50,7 +50,7 @@ export const sizeWords = (cols: number, rows: number): ReadonlyArray<number> => 
   clamp(rows, 0xffff),
 ]
 
-/** What is no pid is no member either. */
+/** Drops the numbers that cannot be pids, and so cannot be members. */
 export const pidWords = (pids: ReadonlyArray<number>): ReadonlyArray<number> => pids.filter((pid) => pid === pid >>> 0)
 
 /** What each standard descriptor can be. The index is its mode on the wire. */
@@ -70,7 +70,7 @@ export const maxStages = 256
 /** How a keeper opens a file or a pipe that the host has open. */
 export interface Reopening {
   readonly path: string
-  /** Its low word. */
+  /** The low 32 bits of its inode. */
   readonly inode: number
   readonly append: boolean
 }

@@ -5,20 +5,20 @@ import { headerSize, maxChunk, maxPayload, wordSize } from "./commands.ts"
 export interface PipeAddress {
   readonly keeper: number
   readonly descriptor: number
-  /** Its low word. */
+  /** The low 32 bits of its inode. */
   readonly inode: number
 }
 
-export type Event =
+export type KeeperEvent =
   | { readonly _tag: "Hello"; readonly token: string }
   /** The leader exists, and is about to run the program. */
   | { readonly _tag: "Forked"; readonly pid: number }
-  /** `born` is the low word of the leader's start time; `input` the inode of its pipe or the device of its terminal. */
-  | { readonly _tag: "Started"; readonly born: number; readonly input: number }
+  /** `startTime` is the low word of the leader's. `input` is the inode of its pipe or the device of its terminal. */
+  | { readonly _tag: "Started"; readonly startTime: number; readonly input: number }
   /** A pipe has been made for this descriptor of the job's. */
   | ({ readonly _tag: "Piped"; readonly fd: number } & PipeAddress)
   | { readonly _tag: "Failed"; readonly errno: number }
-  /** The bytes are lent. One frame may arrive as several of these. */
+  /** The bytes may be overwritten after the event. One frame may arrive as several of these. */
   | { readonly _tag: "Output"; readonly fd: number; readonly bytes: Buffer }
   | { readonly _tag: "Ended"; readonly fd: number }
   | { readonly _tag: "Written"; readonly taken: boolean }
@@ -32,10 +32,10 @@ export type Event =
   /** The keeper could not accept a command, or we could not decode an event. Nothing that follows counts. */
   | { readonly _tag: "Fault"; readonly reason: string }
 
-interface Layout {
+interface EventLayout {
   readonly fits: (length: number) => boolean
   /** Gives `undefined` if a value is out of range. */
-  readonly decode: (payload: Buffer) => Event | undefined
+  readonly decode: (payload: Buffer) => KeeperEvent | undefined
   /** Whether any piece of the payload can be decoded by itself, which spares output a copy. */
   readonly divisible?: true
 }
@@ -46,17 +46,17 @@ const wordsOf = (payload: Buffer): ReadonlyArray<number> => {
   return words
 }
 
-const words = (count: number, decode: (...words: ReadonlyArray<number>) => Event | undefined): Layout => ({
+const words = (count: number, decode: (...words: ReadonlyArray<number>) => KeeperEvent | undefined): EventLayout => ({
   fits: (length) => length === count * wordSize,
   decode: (payload) => decode(...wordsOf(payload)),
 })
 
-const text = (decode: (text: string) => Event): Layout => ({
+const text = (decode: (text: string) => KeeperEvent): EventLayout => ({
   fits: (length) => length <= 256,
   decode: (payload) => decode(payload.toString("latin1")),
 })
 
-const output = (fd: number): Layout => ({
+const output = (fd: number): EventLayout => ({
   fits: (length) => length > 0 && length <= maxChunk,
   decode: (bytes) => ({ _tag: "Output", fd, bytes }),
   divisible: true,
@@ -64,10 +64,10 @@ const output = (fd: number): Layout => ({
 
 const maxPid = 1 << 22
 
-const layouts: Readonly<Record<number, Layout>> = {
+const layouts: Readonly<Record<number, EventLayout>> = {
   1: text((token) => ({ _tag: "Hello", token })),
   2: words(1, (pid) => (pid > 1 && pid <= maxPid ? { _tag: "Forked", pid } : undefined)),
-  3: words(2, (born, input) => ({ _tag: "Started", born, input })),
+  3: words(2, (startTime, input) => ({ _tag: "Started", startTime, input })),
   4: words(1, (errno) => (errno > 0 && errno < 4096 ? { _tag: "Failed", errno } : undefined)),
   5: output(1),
   6: output(2),
@@ -92,14 +92,14 @@ const layouts: Readonly<Record<number, Layout>> = {
 }
 
 /** Makes a function that takes a connection's bytes, cut anywhere, and emits its events. It never throws by itself. */
-export const makeDecoder = (emit: (event: Event) => void): ((chunk: Buffer) => void) => {
-  /** Of the payload that is due, or `undefined` when a header is. */
-  let layout: Layout | undefined
+export const makeDecoder = (emit: (event: KeeperEvent) => void): ((chunk: Buffer) => void) => {
+  /** The layout of the payload that comes next, or `undefined` if a header does. */
+  let layout: EventLayout | undefined
   let missing = headerSize
   const pieces: Array<Buffer> = []
   let faulted = false
 
-  const deliver = (event: Event): void => {
+  const deliver = (event: KeeperEvent): void => {
     faulted = event._tag === "Fault"
     emit(event)
   }

@@ -1,7 +1,7 @@
 // The engine for Linux. A helper in C gives each job a subreaper, its keeper, which no descendant can leave.
-import { Effect, type Scope, Semaphore } from "effect"
+import { Effect, Exit, type Scope, Semaphore } from "effect"
 import { SpawnError, Unavailable } from "../../model/errors.ts"
-import type { Engine, Descriptor, Spec } from "../Engine.ts"
+import type { Descriptor, Engine, KernelPipe, Spec } from "../Engine.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { type Handover, handsOver, withHandover } from "../files/handover.ts"
@@ -9,18 +9,17 @@ import { spawnError } from "../locate.ts"
 import { isPipeline, locateStages, type Stages } from "../stages.ts"
 import { inheritedMarker } from "../marker.ts"
 import { binaryPath, findBinary } from "../binary.ts"
-import { headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
-import { isHostOpen, pipeFrom, reopeningsOf } from "./descriptors.ts"
-import { readHost } from "./host.ts"
-import type { HelperMode } from "./Helper.ts"
-import { Keepers } from "./Keepers.ts"
-import { Session } from "./Session.ts"
+import { Command, frame, headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
+import { canKeepersOpenHostFds, readInherited, reopeningsOf } from "./inherited.ts"
+import { Helper, type HelperAddress, type HelperMode } from "./Helper.ts"
+import { KeeperJob } from "./KeeperJob.ts"
 import { makeTree } from "./tree.ts"
+import { holdPipe, openEnds } from "../files/kernelPipe.ts"
 
 const isStandard = (kind: Descriptor): boolean => typeof kind === "number" && kind <= 2
 
 const supports = (kind: Descriptor, fd: number): boolean => {
-  if (typeof kind === "object") return fd <= 2 && (kind._tag === "File" || isHostOpen())
+  if (typeof kind === "object") return fd <= 2 && (kind._tag === "File" || canKeepersOpenHostFds())
   return (fd <= 2 && isStandard(kind)) || stdioModes[fd]?.includes(kind) === true
 }
 
@@ -39,7 +38,7 @@ const unavailable = (cause: string): Unavailable =>
     message: `The supervisor engine cannot run: ${cause}. Use the engine "auto" or "node".`,
   })
 
-/** These tell of the moment, not of the helper, so they are no reason to fall back to another engine. */
+/** These errors are temporary and not the helper's fault, so they are no reason to fall back to another engine. */
 const shortages = new Set(["EMFILE", "ENFILE", "EAGAIN", "ENOMEM"])
 
 const failure = (spec: Spec, binary: string, cause: string): SpawnError | Unavailable =>
@@ -49,22 +48,42 @@ const closedEarly = (spec: Spec): SpawnError =>
   new SpawnError({ reason: "Unknown", message: `Cannot start "${spec.argv[0]}": its scope has closed.` })
 
 /** If the host is itself a job of the `node` engine, that engine must be able to recognise this job too. */
-const nested = (spec: Spec): Spec => {
+const withInheritedMarker = (spec: Spec): Spec => {
   const marker = inheritedMarker()
   return Object.keys(marker).length === 0 ? spec : { ...spec, env: { ...spec.env, ...marker } }
 }
 
 /** The spare keeper and the helper may both have been killed before the host has heard of either. */
 const maxAttempts = 3
-/** Connections that are not yet answered. Linux before 5.4 refuses more than 128. */
+/** The most connections that may wait for an answer. Linux before 5.4 refuses more than 128. */
 const maxConnecting = 64
+
+/** Has an idle keeper make a pipe. */
+const pipeFrom = (helper: Helper, address: HelperAddress): Effect.Effect<KernelPipe | undefined, never, Scope.Scope> =>
+  Effect.acquireUseRelease(
+    Effect.sync(() => helper.connect(address)),
+    Effect.fnUntraced(function* (connection) {
+      yield* connection.until(() => connection.greeted)
+      const [keeper, fd] = yield* connection.ask(frame(Command.pipe, [1]))
+      const open = holdPipe(() => (fd === undefined ? undefined : openEnds(`/proc/${keeper}/fd/${fd}`)))
+      const pipe = yield* Effect.orElseSucceed(open, () => undefined)
+      // The keeper must still answer, or else its pid could have been reused while we opened its descriptors.
+      yield* connection.ask(frame(Command.pipe, [0]))
+      return connection.idle ? pipe : undefined
+    }),
+    (connection, exit) =>
+      Effect.sync(() => {
+        if (Exit.isSuccess(exit) && connection.idle && helper.giveBack(connection)) connection.keepHostAlive(false)
+        else connection.close()
+      }),
+  )
 
 /** Makes the engine from this build of the helper. */
 export const makeEngineFrom = Effect.fnUntraced(function* (
   binary: string,
 ): Effect.fn.Return<Engine, never, Scope.Scope> {
-  /** Only a job that asks for something of the host's goes to a helper that has it. */
-  const helpers = new Map<HelperMode, Keepers>()
+  /** Each mode has its own helper, so that only jobs that ask for the host's descriptors or session can reach them. */
+  const helpers = new Map<HelperMode, Helper>()
   let closed = false
   const connecting = Semaphore.makeUnsafe(maxConnecting)
   yield* Effect.addFinalizer(() => {
@@ -72,16 +91,16 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     return Effect.forEach(helpers.values(), ({ close }) => close, { concurrency: "unbounded", discard: true })
   })
 
-  const keepersFor = (identity: string, mode: HelperMode): Keepers => {
+  const helperFor = (identity: string, mode: HelperMode): Helper => {
     const current = helpers.get(mode)
     if (current?.serves(identity)) return current
     current?.dismiss()
-    const keepers = new Keepers(binary, identity, mode)
-    helpers.set(mode, keepers)
-    return keepers
+    const helper = new Helper(binary, mode, identity)
+    helpers.set(mode, helper)
+    return helper
   }
 
-  /** Gives a session whose leader was forked, or else why there is none, in which case nothing has run. */
+  /** Gives the job once its leader is forked. Otherwise nothing has run, and it gives the cause. */
   const tryStart = Effect.fnUntraced(function* (
     { spec, commit }: Handover,
     stages: Stages,
@@ -89,36 +108,35 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     identity: string,
   ) {
     if (closed) return yield* closedEarly(spec)
-    const keepers = keepersFor(identity, modeFor(spec))
-    const address = yield* keepers.address
+    const helper = helperFor(identity, modeFor(spec))
+    const address = yield* helper.address
     if (typeof address === "string") return yield* failure(spec, binary, address)
 
-    const { link, session } = yield* Effect.acquireRelease(
+    const { connection, job } = yield* Effect.acquireRelease(
       Effect.sync(() => {
-        const link = keepers.take(address)
-        return { link, session: new Session(link, spec) }
+        const connection = helper.connect(address)
+        return { connection, job: new KeeperJob(connection, spec) }
       }),
-      ({ session }) => session.close((link) => keepers.giveBack(link)),
+      ({ job }) => job.close((connection) => helper.giveBack(connection)),
     )
     yield* commit
-    yield* session.start(command)
-    if (session.failure !== undefined)
-      return yield* spawnError(stages[session.leaders.started]?.spec ?? spec, session.failure)
-    if (session.closed) return yield* closedEarly(spec)
-    if (session.pid !== 0) return session
-    const cause = link.ended ?? "it did not answer"
-    if (!link.greeted && !shortages.has(cause)) keepers.dismiss()
+    yield* job.start(command)
+    if (job.failure !== undefined) return yield* spawnError(stages[job.leaders.started]?.spec ?? spec, job.failure)
+    if (job.closed) return yield* closedEarly(spec)
+    if (job.pid !== 0) return job
+    const cause = connection.ended ?? "it did not answer"
+    if (!connection.greeted && !shortages.has(cause)) helper.dismiss()
     return cause
   })
 
   const startStages = Effect.fnUntraced(function* (handover: Handover, stages: Stages) {
     const { spec } = handover
     const { identity, umask, reopenings } = yield* Effect.try({
-      try: () => ({ ...readHost(), reopenings: reopeningsOf(handover) }),
+      try: () => ({ ...readInherited(), reopenings: reopeningsOf(handover) }),
       catch: (error) => spawnError(spec, errnoOf(error)),
     })
     const command = startFrame(
-      nested(spec),
+      withInheritedMarker(spec),
       stages.map(({ file }) => file),
       umask,
       reopenings,
@@ -134,20 +152,20 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
     if (!supervisorSupports(spec)) return yield* unavailable("the job needs extra descriptors")
     const stages = yield* locateStages(spec, isPipeline(spec) || handsOver(spec))
-    const session = yield* withHandover(spec, (handover) => startStages(handover, stages))
+    const job = yield* withHandover(spec, (handover) => startStages(handover, stages))
     const { tree } = yield* Effect.acquireRelease(
-      Effect.sync(() => makeTree(session, spec)),
+      Effect.sync(() => makeTree(job, spec)),
       ({ meter }) => Effect.sync(() => meter.close()),
     )
     return tree
   })
 
   const pipe: Engine["pipe"] = Effect.gen(function* () {
-    const host = attempt(readHost)
-    if (closed || host === undefined || !isHostOpen()) return undefined
-    const keepers = keepersFor(host.identity, "plain")
-    const address = yield* keepers.address
-    return typeof address === "string" ? undefined : yield* connecting.withPermit(pipeFrom(keepers, address))
+    const host = attempt(readInherited)
+    if (closed || host === undefined || !canKeepersOpenHostFds()) return undefined
+    const helper = helperFor(host.identity, "plain")
+    const address = yield* helper.address
+    return typeof address === "string" ? undefined : yield* connecting.withPermit(pipeFrom(helper, address))
   })
 
   return { name: "supervisor", start, pipe }

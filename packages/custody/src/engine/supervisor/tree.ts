@@ -1,4 +1,4 @@
-// Presents a session as a tree.
+// Presents a keeper's job as a tree.
 import { Array as Arr, Effect } from "effect"
 import { attempt } from "../../model/attempt.ts"
 import { errnoName } from "../../model/errno.ts"
@@ -7,7 +7,7 @@ import type { Delivery, Member, Spec, Terminal, Tree } from "../Engine.ts"
 import { ptsPath, readArgv } from "../procfs.ts"
 import { Meter, withUsage } from "../usage/Meter.ts"
 import { Command, frame, pidWords, signalFrame, sizeWords } from "./commands.ts"
-import type { Session } from "./Session.ts"
+import type { KeeperJob } from "./KeeperJob.ts"
 import { inspectTree } from "../inspect/index.ts"
 
 const pairs = (words: ReadonlyArray<number>): ReadonlyArray<readonly [number, number]> =>
@@ -27,67 +27,66 @@ const toDelivery = ([leader, ...refusals]: ReadonlyArray<number>): Delivery => (
 const procName = (io: Spec["io"], id: number): string => (io._tag === "Pty" ? ptsPath(id) : `pipe:[${id}]`)
 
 /** A terminal that has closed gives no reply, and counts as having every mode. */
-const hasMode = (session: Session, bit: number): Effect.Effect<boolean> =>
+const hasMode = (job: KeeperJob, bit: number): Effect.Effect<boolean> =>
   Effect.map(
-    session.ask(() => frame(Command.canonical), "output"),
+    job.ask(() => frame(Command.canonical), "output"),
     ([modes = bit]) => (modes & bit) !== 0,
   )
 
-const terminalOf = (session: Session): Terminal => ({
-  resize: ({ cols, rows }) => Effect.asVoid(session.ask(() => frame(Command.resize, sizeWords(cols, rows)), "output")),
-  canonical: hasMode(session, 1),
-  echoes: hasMode(session, 2),
-  hasHungUp: () => session.hasHungUp,
+const terminalOf = (job: KeeperJob): Terminal => ({
+  resize: ({ cols, rows }) => Effect.asVoid(job.ask(() => frame(Command.resize, sizeWords(cols, rows)), "output")),
+  canonical: hasMode(job, 1),
+  echoes: hasMode(job, 2),
+  hasHungUp: () => job.hasHungUp,
 })
 
-/** The session must have got as far as `forked`. */
-export const makeTree = (session: Session, spec: Spec): { readonly tree: Tree; readonly meter: Meter } => {
+/** The job must have reached the phase `forked`. */
+export const makeTree = (job: KeeperJob, spec: Spec): { readonly tree: Tree; readonly meter: Meter } => {
   const { io } = spec
   const list = Effect.map(
-    session.ask(() => frame(Command.members)),
+    job.ask(() => frame(Command.members)),
     (words) => pairs(words).map(([pid, ppid]) => ({ pid, ppid })),
   )
   const members = Effect.map(list, (found) => found.map(withArgv))
   const pids = Effect.map(list, (found) => found.map(({ pid }) => pid))
-  const meter = new Meter(spec, { pids, isOver: () => session.over, reaped: () => session.reaped })
-  const outlets = [...session.outlets.values()]
+  const meter = new Meter(spec, { pids, isOver: () => job.isOver, reaped: () => job.reaped })
+  const outputs = [...job.outputs.values()]
   const context = {
-    leaders: session.leaders.pids,
-    input: procName(io, session.input),
-    outputs: () => outlets.map(({ pipe }) => procName(io, pipe.address?.inode ?? session.input)),
+    leaders: job.leaders.pids,
+    input: procName(io, job.inputId),
+    outputs: () => outputs.map(({ pipe }) => procName(io, pipe.address?.inode ?? job.inputId)),
   }
   const tree: Tree = {
-    pid: session.pid,
+    pid: job.pid,
     engine: "supervisor",
-    inputs: new Map(session.inlet === undefined ? [] : [[0, session.inlet]]),
-    outputs: session.outlets,
-    terminal: io._tag === "Pty" ? terminalOf(session) : undefined,
+    inputs: new Map(job.input === undefined ? [] : [[0, job.input]]),
+    outputs: job.outputs,
+    terminal: io._tag === "Pty" ? terminalOf(job) : undefined,
     exit: Effect.map(
-      session.until(() => session.leaderExited),
-      () => session.exit,
+      job.until(() => job.leaderExited),
+      () => job.exit,
     ),
     ...inspectTree({ ...context, members, list }),
     processes: Effect.map(members, (found) => found.map(withUsage)),
     // Once supervision is lost, the keeper's account is incomplete.
-    usage: Effect.map(meter.usage, (usage) => (session.over && !session.leaderExited ? {} : usage)),
+    usage: Effect.map(meter.usage, (usage) => (job.isOver && !job.leaderExited ? {} : usage)),
     overLimit: meter.overLimit,
-    emptied: session.until(() => session.phase === "emptied"),
+    emptied: job.until(() => job.phase === "emptied"),
     signal: (signal, target) => {
       const number = signalNumber(signal)
-      if (number === undefined)
-        return Effect.succeed({ leader: false, failures: [{ pid: session.pid, code: "EINVAL" }] })
+      if (number === undefined) return Effect.succeed({ leader: false, failures: [{ pid: job.pid, code: "EINVAL" }] })
       return Effect.map(
-        session.ask(() => signalFrame(number, target)),
+        job.ask(() => signalFrame(number, target)),
         toDelivery,
       )
     },
     drain: Effect.andThen(
-      session.ask(() => frame(Command.drain), "output"),
-      Effect.forEach(outlets, (outlet) => outlet.drain, { discard: true }),
+      job.ask(() => frame(Command.drain), "output"),
+      Effect.forEach(outputs, (output) => output.drain, { discard: true }),
     ),
-    release: (released) => Effect.asVoid(session.release(pidWords(released))),
-    setHeld: (held) => Effect.asVoid(session.setHeld(held)),
-    onDiagnostic: (listener) => session.onDiagnostic(listener),
+    release: (released) => Effect.asVoid(job.release(pidWords(released))),
+    setHeld: (held) => Effect.asVoid(job.setHeld(held)),
+    onDiagnostic: job.diagnostics.listen,
   }
   return { tree, meter }
 }

@@ -2,7 +2,7 @@
 // ended.
 import { Deferred, Effect } from "effect"
 import { attempt } from "../../model/attempt.ts"
-import { readStat, type Stat } from "../procfs.ts"
+import { isOwnProc, readStat, type Stat } from "../procfs.ts"
 import type { Member, MemberUsage, Spec, Usage } from "../Engine.ts"
 import { memoryOf, residentOf } from "./memory.ts"
 import { keepSampling } from "./sampler.ts"
@@ -136,3 +136,6 @@ export class Meter {
     this.last = stats
   }
 }
+
+/** Whether processes can be measured here. */
+export const canMeasure = (os: NodeJS.Platform): boolean => os === "linux" && attempt(isOwnProc) !== false

@@ -1,5 +1,5 @@
 // The supervisor engine on Windows. Each job has a helper of its own, which keeps it in a job object. Node makes the
-// job's pipes, so this engine reads and writes them with the parts of the node engine.
+// job's pipes.
 import { Deferred, Effect, type Scope } from "effect"
 import { errnoOf } from "../../model/errno.ts"
 import { type SpawnError, Unavailable } from "../../model/errors.ts"
@@ -8,9 +8,9 @@ import type { Engine, Pipes, Spec, Tree } from "../Engine.ts"
 import { type Handover, withHandover } from "../files/handover.ts"
 import { locateStages, refusalOf, type Stages, windowsLacks } from "../stages.ts"
 import { cannotStart, spawnError } from "../locate.ts"
-import { Ends } from "./Ends.ts"
-import { Keeper } from "./Keeper.ts"
+import { WindowsKeeper } from "./WindowsKeeper.ts"
 import { makeTree } from "./tree.ts"
+import { warnOfSurvivors } from "../treeParts.ts"
 
 const unavailable = (cause: string): Unavailable =>
   new Unavailable({ reason: "Supervisor", message: `The supervisor cannot be used: ${cause}. Use the "node" engine.` })
@@ -43,32 +43,22 @@ const creationError = (spec: Spec, error: number): SpawnError => {
 const samplePause = ({ maxMemory, measure }: Spec): number =>
   maxMemory !== undefined ? 50 : measure === true ? 250 : 0
 
-const startOn = Effect.fnUntraced(function* (
+const startJob = Effect.fnUntraced(function* (
   binary: string,
   { spec, commit }: Handover,
   io: Pipes,
   stages: Stages,
 ): Effect.fn.Return<Tree, SpawnError | Unavailable, Scope.Scope> {
-  let made: ReturnType<typeof makeTree> | undefined
-  const { keeper, ends } = yield* Effect.acquireRelease(
+  const keeper = yield* Effect.acquireRelease(
     Effect.try({
-      try: () => {
-        const keeper = new Keeper(binary, io, spec.env)
-        return { keeper, ends: new Ends(keeper.process, io) }
-      },
-      // It is one of the job's own descriptors that is bad, which no other engine could hand over either.
+      try: () => new WindowsKeeper(binary, io, spec.env),
+      // EBADF means that one of the job's own descriptors is bad, so there is no point in trying another engine.
       catch: (error) =>
         errnoOf(error) === "EBADF"
           ? spawnError(spec, "EBADF")
           : unavailable(`its helper could not be run (${errnoOf(error)})`),
     }),
-    Effect.fnUntraced(function* ({ keeper, ends }) {
-      made?.beforeClose()
-      yield* keeper.close
-      ends.close()
-      if (keeper.survivors.length > 0)
-        yield* Effect.logWarning(`Processes survived SIGKILL: ${keeper.survivors.join(", ")}`)
-    }),
+    (keeper) => Effect.flatMap(keeper.close, () => warnOfSurvivors(keeper.survivors)),
   )
   const answer = yield* keeper.ask(
     "start",
@@ -87,9 +77,8 @@ const startOn = Effect.fnUntraced(function* (
   }
   // Every leader exists and none has run, so the files are truncated only for a start that succeeds.
   yield* commit
-  made = makeTree({ binary, keeper, ends, leaders: answer.pids }, spec)
   yield* keeper.ask("resume")
-  return made.tree
+  return makeTree(keeper, answer.pids, spec)
 })
 
 const engineFrom = (binary: string): Engine => ({
@@ -99,14 +88,14 @@ const engineFrom = (binary: string): Engine => ({
     const refusal = refusalOf(windowsLacks, spec)
     if (refusal !== undefined) return yield* refusal
     const stages = yield* locateStages(spec, false)
-    // The system is not asked, since under Wine the attempt can crash the helper.
+    // The length is checked here, because under Wine the attempt can crash the helper.
     if (spec.cwd.length > longestCwd) {
       const cause = `Windows starts no process in a working directory of over ${longestCwd} characters`
       return yield* cannotStart(spec, "BadCwd", "ENAMETOOLONG", cause)
     }
     return yield* withHandover(spec, (handover) => {
       const { io } = handover.spec
-      return io._tag === "Pipes" ? startOn(binary, handover, io, stages) : Effect.die("A terminal was not refused.")
+      return io._tag === "Pipes" ? startJob(binary, handover, io, stages) : Effect.die("A terminal was not refused.")
     })
   }),
 })

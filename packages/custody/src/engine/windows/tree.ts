@@ -1,42 +1,51 @@
-// A job object, as a tree.
+// Presents a job object as a tree.
 import { Array as Arr, Deferred, Effect } from "effect"
 import type { Delivery, LeaderExit, Member, Spec, Target, Tree, Usage } from "../Engine.ts"
 import { makeDiagnostics, makePoller, treeExit, withDescendants } from "../treeParts.ts"
 import { wordsOf } from "../windowsCommand/quoting.ts"
-import type { Ends } from "./Ends.ts"
-import type { Keeper, Listed, Listing } from "./Keeper.ts"
-import { codes, exitOf } from "./signals.ts"
+import type { JobListing, ListedProcess, WindowsKeeper } from "./WindowsKeeper.ts"
 import { inspectTree } from "../inspect/index.ts"
+import { drainAll } from "../pipes/streams.ts"
 
-interface Parts {
-  readonly binary: string
-  readonly keeper: Keeper
-  readonly ends: Ends
-  /** One for each stage. */
-  readonly leaders: Arr.NonEmptyReadonlyArray<number>
+/**
+ * Windows has no signals. A process can be ended by force, with an exit code of our choice, or be sent Ctrl+C. These
+ * are the codes for each signal, as a shell would report them, and 0 stands for Ctrl+C.
+ */
+const exitCodes: ReadonlyMap<NodeJS.Signals, number> = new Map([
+  ["SIGINT", 0],
+  ["SIGQUIT", 131],
+  ["SIGKILL", 137],
+  ["SIGTERM", 143],
+])
+
+/** STATUS_CONTROL_C_EXIT, with which a process ends that does not handle Ctrl+C. */
+const interrupted = 0xc000013a
+
+/** A program may exit with 143 by itself, so a code stands for a signal only if that was sent. */
+const exitOf = (exitCode: number, sent: ReadonlySet<NodeJS.Signals>): LeaderExit => {
+  if (exitCode === interrupted) return { _tag: "Signaled", signal: "SIGINT" }
+  const signal = exitCode === 0 ? undefined : [...sent].find((name) => exitCodes.get(name) === exitCode)
+  return signal === undefined ? { _tag: "Exited", exitCode } : { _tag: "Signaled", signal }
 }
 
-/** Gives the tree, and what must be called just before its keeper is closed. */
-export const makeTree = (
-  { binary, keeper, ends, leaders }: Parts,
-  spec: Spec,
-): { readonly tree: Tree; readonly beforeClose: () => void } => {
+/** `leaders` has the pid of each stage. */
+export const makeTree = (keeper: WindowsKeeper, leaders: Arr.NonEmptyReadonlyArray<number>, spec: Spec): Tree => {
+  const { ends, sentSignals } = keeper
   const diagnostics = makeDiagnostics()
   const poller = makePoller()
-  const sent = new Set<NodeJS.Signals>()
   let held = true
   let emptied = false
   /** The last listing that the owner has seen. A release also covers the descendants that were born after it. */
   let shown: ReadonlySet<number> = new Set()
-  let last: Listing = { cpu: 0, peak: 0, members: [] }
+  let last: JobListing = { cpu: 0, peak: 0, members: [] }
 
-  const list = (named: boolean): Effect.Effect<ReadonlyArray<Listed>> =>
+  const list = (named: boolean): Effect.Effect<ReadonlyArray<ListedProcess>> =>
     Effect.map(
       Effect.suspend(() => (emptied ? Effect.undefined : keeper.ask("list", named))),
       (listing) => (last = listing ?? { ...last, members: [] }).members,
     )
 
-  const argvOf = ({ pid, line, program = "" }: Listed): Member["argv"] =>
+  const argvOf = ({ pid, line, program = "" }: ListedProcess): Member["argv"] =>
     [spec.argv, ...(spec.pipeTo ?? [])][leaders.indexOf(pid)] ?? (line === undefined ? [program] : wordsOf(line))
 
   const processes = Effect.map(list(true), (found) => {
@@ -48,7 +57,7 @@ export const makeTree = (
 
   const leaderExit = (pid: number): Effect.Effect<LeaderExit> =>
     Effect.raceFirst(
-      Effect.map(Deferred.await(keeper.exitCodeOf(pid)), (code) => exitOf(code, sent)),
+      Effect.map(Deferred.await(keeper.exitCodeOf(pid)), (code) => exitOf(code, sentSignals)),
       Effect.map(Deferred.await(keeper.ended), (how) => ({
         _tag: "Lost" as const,
         message: `The job's helper ${how}.`,
@@ -64,12 +73,12 @@ export const makeTree = (
     // Windows has no process groups, so the nearest thing to one is the tree.
     const all = target === "tree" || target === "group"
     const pids = all ? [] : target === "leader" ? leaders : target
-    const code = codes.get(name)
+    const code = exitCodes.get(name)
     if (code === undefined) {
       const living = (yield* list(false)).filter(({ pid }) => all || pids.includes(pid))
       return { leader: false, failures: living.map(({ pid }) => ({ pid, code: "ENOSYS" })) }
     }
-    sent.add(name)
+    sentSignals.add(name)
     const { reached = [], refused = [] } = (yield* keeper.ask("signal", code, all, pids.length, ...pids)) ?? {}
     poller.hurry()
     return {
@@ -88,16 +97,16 @@ export const makeTree = (
       )
       const pids = members.map(({ pid }) => pid).filter((pid) => found.has(pid))
       if (pids.length === 0) break
-      ends.keepOutputsOpen(binary, diagnostics.report)
+      keeper.keepOutputsOpen(diagnostics.report)
       yield* keeper.ask("release", pids.length, ...pids)
     }
     poller.hurry()
   })
 
-  const tree: Tree = {
+  return {
     pid: leaders[0],
     engine: "supervisor",
-    signals: new Set(codes.keys()),
+    signals: new Set(exitCodes.keys()),
     inputs: ends.inputs,
     outputs: ends.outputs,
     terminal: undefined,
@@ -116,18 +125,16 @@ export const makeTree = (
       emptied = true
     }),
     signal,
-    drain: Effect.asVoid(Effect.promise(() => Promise.all(Array.from(ends.outputs.values(), (one) => one.drain())))),
+    drain: drainAll(ends.outputs),
     release,
     setHeld: (value) =>
       Effect.suspend(() => {
-        if (!value) ends.keepOutputsOpen(binary, diagnostics.report)
+        if (!value) keeper.keepOutputsOpen(diagnostics.report)
         held = value
         keeper.setRef(value)
-        ends.setRef(value)
         poller.hurry()
         return Effect.asVoid(keeper.ask("let-go", !value))
       }),
     onDiagnostic: diagnostics.listen,
   }
-  return { tree, beforeClose: () => void sent.add("SIGKILL") }
 }

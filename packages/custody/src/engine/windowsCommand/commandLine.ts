@@ -1,4 +1,4 @@
-// From a spec's arguments to the file and the one line of text that Windows starts a process with.
+// Turns a spec's arguments into the file and the one line of text that Windows starts a process with.
 import { win32 } from "node:path"
 import { Effect } from "effect"
 import { getVariable } from "../../model/variables.ts"
@@ -14,7 +14,7 @@ export interface WindowsCommand {
   readonly commandLine: string
 }
 
-/** In UTF-16 units. The runtime of MSYS cuts a longer argument short, and says nothing. */
+/** The limits on a command line, in UTF-16 units. The runtime of MSYS silently cuts a longer argument short. */
 export const longest = { line: 32_766, lineForCmd: 8191, wordForMsys: 8000 }
 
 export const isCmd = (program: string): boolean => /^cmd(?:\.exe)?$/i.test(win32.basename(program))

@@ -1,12 +1,12 @@
-// A job's processes on Windows, without the helper. Only the leader is known. `taskkill` finds its descendants by their
-// parents, and so only while it lives.
-import type { Delivery, Lacks, Target } from "../Engine.ts"
-import { errnoOf } from "../../model/errno.ts"
-import type { ExpectFamily, StageFamily } from "./Family.ts"
-import { windowsLacks } from "../stages.ts"
-import type { Platform } from "../platform.ts"
-import { systemProgram } from "../windowsCommand/find.ts"
-import type { Report } from "../treeParts.ts"
+// Tracks a job's processes on Windows, without the helper. Only the leader is known. `taskkill` finds its descendants
+// through their parents, so it works only while the leader lives.
+import type { Delivery, Lacks, Target } from "../../Engine.ts"
+import { errnoOf } from "../../../model/errno.ts"
+import type { PrepareTracker, StageTracker } from "./MemberTracker.ts"
+import { windowsLacks } from "../../stages.ts"
+import type { Platform } from "../../platform.ts"
+import { systemProgram } from "../../windowsCommand/find.ts"
+import type { Report } from "../../treeParts.ts"
 
 export const lacksOnWindows: Lacks = {
   ...windowsLacks,
@@ -18,12 +18,12 @@ export const lacksOnWindows: Lacks = {
 const signals = new Set<NodeJS.Signals>(["SIGINT", "SIGQUIT", "SIGTERM", "SIGKILL"])
 const notFound = 128
 
-const windowsFamily = (
+const windowsTracker = (
   leader: number,
   argv: ReadonlyArray<string>,
   { run, kill }: Platform,
   report: Report,
-): StageFamily => {
+): StageTracker => {
   let ours = true
   /** `taskkill` is slow, so an earlier signal may end the leader while a later one is on its way. That counts for both. */
   let killed = false
@@ -74,7 +74,7 @@ const windowsFamily = (
   }
 }
 
-/** The families of one engine's jobs. */
-export const windowsFamilies =
-  (platform: Platform): ExpectFamily =>
-  ({ argv }, report) => ({ born: (leader) => windowsFamily(leader, argv, platform, report), cancel: () => {} })
+/** Makes the trackers for one engine's jobs. */
+export const windowsTrackers =
+  (platform: Platform): PrepareTracker =>
+  ({ argv }, report) => ({ track: (leader) => windowsTracker(leader, argv, platform, report), cancel: () => {} })

@@ -1,30 +1,31 @@
-// A job's input. The keeper takes one chunk at a time and says when the kernel has it, until the host has the pipe itself.
+// A job's input. At first the keeper relays it, one chunk at a time, and reports when the kernel has taken each. Once
+// the pipe is busy, the host writes to it directly.
 import { Effect } from "effect"
 import type { TreeInput } from "../Engine.ts"
-import { writeFrom, type InputEnd } from "../pipes/streams.ts"
+import { type InputEnd, writeFrom } from "../pipes/streams.ts"
 import { pipeInput } from "../pipes/descriptors.ts"
 import { Command, frame, maxChunk } from "./commands.ts"
 import { KeeperPipe } from "./KeeperPipe.ts"
-import type { Link } from "./Link.ts"
+import type { KeeperConnection } from "./KeeperConnection.ts"
 
-interface Write {
+interface PendingWrite {
   /** What has not been sent to the keeper. */
   rest: Uint8Array
   readonly done: (taken: boolean) => void
 }
 
-export class KeeperInlet implements TreeInput {
+export class KeeperInput implements TreeInput {
   readonly pipe: KeeperPipe
   readonly end: Effect.Effect<void>
-  private readonly send: Link["send"]
-  /** The keeper has a chunk of the first. */
-  private readonly queue: Array<Write> = []
+  private readonly send: KeeperConnection["send"]
+  /** The writes that wait for the keeper. It is always busy with a chunk of the first one. */
+  private readonly queue: Array<PendingWrite> = []
   private direct: InputEnd | undefined
   private directWrites = 0
   private isHeld = true
   private state: "open" | "ending" | "closed" = "open"
 
-  constructor(send: Link["send"], kind: "pipe" | "terminal") {
+  constructor(send: KeeperConnection["send"], kind: "pipe" | "terminal") {
     this.send = send
     this.pipe = new KeeperPipe(0, send)
     this.end = Effect.sync(() => {
@@ -41,7 +42,7 @@ export class KeeperInlet implements TreeInput {
 
   readonly writeNow: TreeInput["writeNow"] = (chunk, done) => {
     if (this.state !== "open" || chunk.length === 0) return done(this.state === "open")
-    this.pipe.note(chunk.length)
+    this.pipe.countChunk(chunk.length)
     if (this.direct !== undefined) this.writeDirectly(this.direct, { rest: chunk, done })
     else if (this.queue.push({ rest: chunk, done }) === 1) this.sendNext()
   }
@@ -58,7 +59,7 @@ export class KeeperInlet implements TreeInput {
     }
     const isWhole = write.rest.length === 0
     if (isWhole) this.queue.shift()
-    // Before `done`, whose caller may write again at once.
+    // The next chunk is sent before `done` is called, since that caller may write again at once.
     this.sendNext()
     if (isWhole) write.done(true)
     return true
@@ -85,7 +86,10 @@ export class KeeperInlet implements TreeInput {
     write.rest = write.rest.subarray(maxChunk)
   }
 
-  /** No write is answered before all are queued, since whoever is answered may write again at once. */
+  /**
+   * Switches to direct writes. The waiting writes go as one, so that a caller who writes again at once cannot get
+   * ahead.
+   */
   private takeOver(direct: InputEnd): void {
     const writes = this.queue.splice(0)
     const parts = writes.map(({ rest }) => rest)
@@ -95,7 +99,7 @@ export class KeeperInlet implements TreeInput {
     this.writeDirectly(direct, { rest, done: (taken) => writes.forEach(({ done }) => done(taken)) })
   }
 
-  private writeDirectly(direct: InputEnd, { rest, done }: Write): void {
+  private writeDirectly(direct: InputEnd, { rest, done }: PendingWrite): void {
     this.directWrites++
     direct.writeNow(rest, (taken) => {
       this.directWrites--
@@ -104,7 +108,9 @@ export class KeeperInlet implements TreeInput {
     })
   }
 
-  /** The keeper's end stays open until now, so that the host's death cannot pass half of the input off as all of it. */
+  /**
+   * The keeper closes its end only now, so that if the host dies earlier, the job does not take half an input for all.
+   */
   private endIfIdle(): void {
     if (this.state !== "ending" || this.busy || this.directWrites > 0) return
     this.close()

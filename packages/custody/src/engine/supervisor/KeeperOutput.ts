@@ -1,21 +1,21 @@
-// One stream of a job's output. It comes through the keeper, until the host has the pipe itself.
+// One of a job's outputs. At first the keeper relays it. Once the pipe is busy, the host reads it directly.
 import { Effect } from "effect"
 import type { TreeOutput } from "../Engine.ts"
 import type { OutputEnd } from "../pipes/streams.ts"
 import { pipeOutput } from "../pipes/descriptors.ts"
 import { Command, frame } from "./commands.ts"
 import { KeeperPipe } from "./KeeperPipe.ts"
-import type { Link } from "./Link.ts"
+import type { KeeperConnection } from "./KeeperConnection.ts"
 
-/** Bytes that may wait here before the pipe is left unread. A short pause then costs no message. */
-const slack = 64 * 1024
+/** This many bytes may be queued before the pipe is left unread, so that a short pause costs no message. */
+const maxQueued = 64 * 1024
 
-export class KeeperOutlet implements TreeOutput {
-  /** Whether all has come that there will be. */
+export class KeeperOutput implements TreeOutput {
+  /** Whether all of the output has arrived. */
   ended = false
   readonly pipe: KeeperPipe
 
-  private readonly link: Pick<Link, "send" | "request">
+  private readonly connection: Pick<KeeperConnection, "send" | "request">
   private readonly onEnded: () => void
   /** The host's own end. It is not read before the keeper has stopped reading. */
   private direct: OutputEnd | undefined
@@ -29,9 +29,9 @@ export class KeeperOutlet implements TreeOutput {
   private throttled = false
   private delivering = false
 
-  constructor(fd: number, link: Pick<Link, "send" | "request">, onEnded: () => void) {
-    this.pipe = new KeeperPipe(fd, link.send)
-    this.link = link
+  constructor(fd: number, connection: Pick<KeeperConnection, "send" | "request">, onEnded: () => void) {
+    this.pipe = new KeeperPipe(fd, connection.send)
+    this.connection = connection
     this.onEnded = onEnded
   }
 
@@ -59,7 +59,7 @@ export class KeeperOutlet implements TreeOutput {
   relay(bytes: Buffer): void {
     this.push(bytes)
     const fd = this.pipe.openIfBusy()
-    if (fd !== undefined) this.takeOver(pipeOutput(fd, () => {}))
+    if (fd !== undefined) this.takeOver(pipeOutput(fd))
   }
 
   /** Delivers all that has come or is in the host's end, even while paused. */
@@ -84,7 +84,7 @@ export class KeeperOutlet implements TreeOutput {
   private takeOver(direct: OutputEnd): void {
     this.direct = direct
     direct.setRef(this.isHeld)
-    this.link.request(frame(Command.take, [this.pipe.fd]), () => {
+    this.connection.request(frame(Command.take, [this.pipe.fd]), () => {
       if (this.ended) return
       this.isDirect = true
       if (this.throttled) direct.pause()
@@ -96,11 +96,11 @@ export class KeeperOutlet implements TreeOutput {
   }
 
   private push(bytes: Buffer): void {
-    this.pipe.note(bytes.length)
+    this.pipe.countChunk(bytes.length)
     if (this.onData !== undefined && !this.paused) return this.onData(bytes)
     this.queue.push(Buffer.from(bytes))
     this.queued += bytes.length
-    if (this.queued > slack) this.throttle(true)
+    if (this.queued > maxQueued) this.throttle(true)
   }
 
   /** Delivers what is queued, and then the end if it has come. */
@@ -125,6 +125,6 @@ export class KeeperOutlet implements TreeOutput {
     if (throttled === this.throttled || this.ended) return
     this.throttled = throttled
     if (this.isDirect) this.direct?.[throttled ? "pause" : "resume"]()
-    else this.link.send(frame(Command.flow, [this.pipe.fd, +!throttled]))
+    else this.connection.send(frame(Command.flow, [this.pipe.fd, +!throttled]))
   }
 }

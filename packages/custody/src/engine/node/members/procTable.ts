@@ -1,22 +1,24 @@
-// The process table of Linux. Pids are given out in rising order, so the newcomers lie between the last pid then and the
-// last pid now, and finding them costs nothing for the processes that were there before.
+// The process table of Linux. Pids are given out in rising order, so new processes lie between the previous last pid
+// and the present one, and the cost of finding them does not depend on how many others there are.
 import { existsSync } from "node:fs"
-import { isOwnProc, listProc, readArgv, readProc, readStat } from "../procfs.ts"
-import { tokensIn } from "../marker.ts"
-import type { Entry, ProcessTable } from "./ProcessTable.ts"
+import { isOwnProc, listProc, readArgv, readProc, readStat } from "../../procfs.ts"
+import { tokensIn } from "../../marker.ts"
+import type { ProcessEntry, ProcessTable } from "./ProcessTable.ts"
 
 /** Where the kernel stands in giving out pids. */
-export interface Counter {
+export interface PidCounter {
   readonly lastPid: number
-  /** Processes and threads: made since boot, and alive now. */
+  /** How many processes and threads have been made since boot, and how many are alive now. */
   readonly forks: number
   readonly tasks: number
 }
 
-/** No counter comes full circle within this many milliseconds, so the costly count of forks may be that old. */
+/**
+ * Pids cannot wrap around within this many milliseconds, so the count of forks, which is slow to read, may be that old.
+ */
 const forksLifetime = 20
 
-const counterReader = (): (() => Counter) => {
+const counterReader = (): (() => PidCounter) => {
   let forks = 0
   let counted = -Infinity
   return () => {
@@ -30,10 +32,14 @@ const counterReader = (): (() => Counter) => {
 }
 
 /**
- * The pids given out between two readings, as a range. There is none if the counter has wrapped around, or may have
- * come full circle, or is a sandbox's make-believe.
+ * The range of pids that were given out between two readings. Gives `undefined` if pids may have wrapped around, or if
+ * a sandbox fakes the counter.
  */
-export const issuedBetween = (then: Counter, now: Counter, pidMax: number): readonly [number, number] | undefined => {
+export const issuedBetween = (
+  then: PidCounter,
+  now: PidCounter,
+  pidMax: number,
+): readonly [number, number] | undefined => {
   const real = then.lastPid > 0 && then.forks > 0
   const mayHaveLapped = now.forks - then.forks + now.tasks > pidMax / 2
   return real && !mayHaveLapped && now.lastPid >= then.lastPid ? [then.lastPid + 1, now.lastPid] : undefined
@@ -50,13 +56,13 @@ const maxRounds = 8
 /** Beyond this many pids, listing /proc is cheaper than trying each. */
 const maxProbes = 512
 
-const get = (pid: number): Entry | undefined => {
+const get = (pid: number): ProcessEntry | undefined => {
   const stat = existsSync(`/proc/${pid}`) ? readStat(pid) : undefined
   return stat === undefined || stat.dead || stat.thread ? undefined : stat
 }
 
-// An environment also reads as empty in the middle of an exec, which is just when a fresh daemon is looked at. And a
-// process that dies under our eyes may have been a member that forked first.
+// Gives `undefined` if the tokens cannot be told yet. An environment reads as empty in the middle of an exec, which is
+// just when a new daemon is examined. And a process that dies during the read may have been a member that forked first.
 const tokensOf = (pid: number): ReadonlyArray<string> | undefined => {
   const environment = readProc(`${pid}/environ`)
   if (environment) return tokensIn(environment)
@@ -67,7 +73,7 @@ const tokensOf = (pid: number): ReadonlyArray<string> | undefined => {
 /** Makes a table that reads `/proc`. */
 export const makeProcTable = (): ProcessTable => {
   const readCounter = counterReader()
-  let counter: Counter = { lastPid: 0, forks: 0, tasks: 0 }
+  let counter: PidCounter = { lastPid: 0, forks: 0, tasks: 0 }
   let pidMax: number | undefined
   const awaited = new Map<number, { readonly issued: number; due: number }>()
 
@@ -87,10 +93,10 @@ export const makeProcTable = (): ProcessTable => {
     return moved
   }
 
-  const newcomers: ProcessTable["newcomers"] = (skip) => {
+  const newProcesses: ProcessTable["newProcesses"] = (skip) => {
     const time = performance.now()
-    const found = new Map<number, Entry>()
-    const over: Array<number> = []
+    const found = new Map<number, ProcessEntry>()
+    const resolved: Array<number> = []
     for (let round = 0, moved = true; moved && round < maxRounds; round++) {
       moved = advance(time) || round === 0
       for (const [pid, wait] of awaited) {
@@ -98,13 +104,13 @@ export const makeProcTable = (): ProcessTable => {
         const skipped = skip(pid)
         const entry = skipped ? undefined : get(pid)
         if (entry !== undefined) found.set(pid, entry)
-        if (skipped || entry !== undefined || time - wait.issued > longestBirthTime) over.push(pid)
+        if (skipped || entry !== undefined || time - wait.issued > longestBirthTime) resolved.push(pid)
         const age = time - wait.issued
         wait.due = time + (age < usualBirthTime ? 0.001 : age)
       }
     }
-    // Only now, so that nothing is forgotten if a read throws.
-    for (const pid of over) awaited.delete(pid)
+    // They are removed only at the end, so that none is forgotten if a read throws.
+    for (const pid of resolved) awaited.delete(pid)
     return [...found.values()]
   }
 
@@ -119,7 +125,7 @@ export const makeProcTable = (): ProcessTable => {
       if (!isOwnProc()) throw new Error("/proc is missing, or belongs to another pid namespace")
     },
     get,
-    newcomers,
+    newProcesses,
     tokens: async (pids) => new Map(pids.map((pid) => [pid, tokensOf(pid)])),
     argv: readArgv,
   }

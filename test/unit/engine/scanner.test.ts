@@ -1,6 +1,6 @@
-// The census against a scripted process table, for races that real processes show too seldom.
+// The scanner against a scripted process table, for races that real processes show too seldom.
 import { expect, it } from "vitest"
-import { makeCensus } from "../../../packages/custody/src/engine/node/census.ts"
+import { makeScanner } from "../../../packages/custody/src/engine/node/members/scanner.ts"
 
 const entry = (pid, ppid) => ({ pid, ppid, group: pid, session: pid, start: 1 })
 
@@ -8,22 +8,22 @@ it("keeps a process whose parent dies while that parent's marker is read", async
   const [parent, child] = [entry(2 ** 30 + 1, 1), entry(2 ** 30 + 2, 2 ** 30 + 1)]
   const living = new Map([parent, child].map((one) => [one.pid, one]))
   const unseen = [parent, child]
-  const census = makeCensus({
+  const scanner = makeScanner({
     now: () => 0,
     skipToNow: () => {},
     refresh: async () => {},
     get: (pid) => living.get(pid),
-    newcomers: () => unseen.splice(0),
+    newProcesses: () => unseen.splice(0),
     tokens: async (pids) => {
       living.delete(parent.pid)
       return new Map(pids.map((pid) => [pid, ["token"]]))
     },
     argv: () => [],
   })
-  const lineage = census.admit({ token: "token", since: 0, leader: 2 ** 30, ownSession: true })
-  lineage.noteExit()
-  await census.update()
-  expect(lineage.living()).toEqual([child])
+  const known = scanner.add({ token: "token", since: 0, leader: 2 ** 30, ownSession: true })
+  known.noteExit()
+  await scanner.update()
+  expect(known.living()).toEqual([child])
 })
 
 // `ps` shows the past: the leader that it lists can have been reaped by the time that the listing is read.
@@ -34,16 +34,16 @@ it.for([
   const [leader, child] = [entry(2 ** 30, row.leadersParent), entry(2 ** 30 + 1, 2 ** 30)]
   const listing = new Map([leader, child].map((one) => [one.pid, one]))
   const unseen = [child]
-  const census = makeCensus({
+  const scanner = makeScanner({
     now: () => 0,
     skipToNow: () => {},
-    refresh: async () => lineage.noteExit(),
+    refresh: async () => known.noteExit(),
     get: (pid) => listing.get(pid),
-    newcomers: () => unseen.splice(0),
+    newProcesses: () => unseen.splice(0),
     tokens: async (pids) => new Map(pids.map((pid) => [pid, []])),
     argv: () => [],
   })
-  const lineage = census.admit({ token: "token", since: 0, leader: leader.pid, ownSession: true })
-  await census.update()
-  expect(lineage.living()).toEqual(row.found ? [child] : [])
+  const known = scanner.add({ token: "token", since: 0, leader: leader.pid, ownSession: true })
+  await scanner.update()
+  expect(known.living()).toEqual(row.found ? [child] : [])
 })

@@ -1,9 +1,12 @@
-import type { Entry, ProcessTable } from "./ProcessTable.ts"
+import type { ProcessEntry, ProcessTable } from "./ProcessTable.ts"
+import { withDescendants } from "../../treeParts.ts"
 
-/** For this many milliseconds after a session was last seen in use by its job, its id is taken not to have been reused. */
-const sessionMemory = 1000
+/**
+ * A session's id is assumed not to have been reused for this many milliseconds after its job was last seen to use it.
+ */
+const sessionReuseDelay = 1000
 
-export interface Founding {
+export interface StageIdentity {
   readonly token: string
   /** No member is older than this, on the table's clock. */
   readonly since: number
@@ -12,19 +15,21 @@ export interface Founding {
   readonly ownSession: boolean
 }
 
-/** What is known of one job's processes. The census adds to it. */
-export class Lineage implements Founding {
+/**
+ * The processes that are known to descend from one leader, split into held and released ones. The scanner adds to them.
+ */
+export class KnownMembers implements StageIdentity {
   /** The leader's descendants, by pid. Some may have died since. */
-  readonly held = new Map<number, Entry>()
-  readonly released = new Map<number, Entry>()
-  /** Until the leader is reaped, the kernel keeps its pid from everyone else. */
+  readonly held = new Map<number, ProcessEntry>()
+  readonly released = new Map<number, ProcessEntry>()
+  /** Whether the leader has been reaped. Until then, the kernel gives its pid to no other process. */
   leaderExited = false
-  /** When that was, by `performance.now()`. */
+  /** When the leader exited, by `performance.now()`. */
   exitedAt = Infinity
   /** How many members have been found dead. */
   deaths = 0
-  /** Nothing that is held lives, so whatever appears from now on descends from a released process. */
-  sealed = false
+  /** No held process is alive, so any that appears from now on descends from a released one. */
+  onlyReleasedLeft = false
   private anyReleased = false
   private sessionSeen: number | undefined
 
@@ -35,7 +40,7 @@ export class Lineage implements Founding {
   readonly ownSession: boolean
   private readonly onGone: (pid: number) => void
 
-  constructor(table: ProcessTable, job: Founding, onGone: (pid: number) => void) {
+  constructor(table: ProcessTable, job: StageIdentity, onGone: (pid: number) => void) {
     this.table = table
     this.token = job.token
     this.since = job.since
@@ -52,7 +57,7 @@ export class Lineage implements Founding {
   }
 
   /** The members that live now, the leader first. */
-  living(): ReadonlyArray<Entry> {
+  living(): ReadonlyArray<ProcessEntry> {
     const leader = this.leaderExited ? undefined : this.table.get(this.leader)
     const others = this.prune(this.held)
     this.prune(this.released)
@@ -60,51 +65,59 @@ export class Lineage implements Founding {
   }
 
   /** The set for the leader's children. */
-  get leadersSet(): Map<number, Entry> {
+  get setForLeader(): Map<number, ProcessEntry> {
     return this.released.has(this.leader) ? this.released : this.held
   }
 
-  /** The set that holds this very process, if it lives. */
-  setOf(pid: number): Map<number, Entry> | undefined {
-    if (pid === this.leader && !this.leaderExited) return this.leadersSet
+  /** The set that holds the process with this pid, unless it has died or the pid has been reused. */
+  setOf(pid: number): Map<number, ProcessEntry> | undefined {
+    if (pid === this.leader && !this.leaderExited) return this.setForLeader
     const set = this.released.has(pid) ? this.released : this.held
     return set.has(pid) && set.get(pid)?.start === this.table.get(pid)?.start ? set : undefined
   }
 
-  /** The set for a member whose parent is gone. Its session is the only hint at which side it came from. */
-  setForOrphan({ session }: Entry): Map<number, Entry> {
+  /** The set for a member whose parent is gone. Only its session shows whether it descends from a released process. */
+  setForOrphan({ session }: ProcessEntry): Map<number, ProcessEntry> {
     const fromReleased = session !== this.leader && [...this.released.values()].some((one) => one.session === session)
-    return this.sealed || fromReleased ? this.released : this.held
+    return this.onlyReleasedLeft || fromReleased ? this.released : this.held
   }
 
   /** Whether the session that bears the leader's pid is still the job's. */
   ownsSession(): boolean {
     if (!this.leaderExited) return this.ownSession
     if (this.sessionSeen === undefined || this.table.get(this.leader) !== undefined) return false
-    return performance.now() - this.sessionSeen < sessionMemory || this.living().some(this.inSession)
+    return performance.now() - this.sessionSeen < sessionReuseDelay || this.living().some(this.inSession)
   }
 
-  /** Draws the lasting conclusions from a listing of the members that began after the leader's exit. */
-  conclude(members: ReadonlyArray<Entry>): void {
+  /**
+   * Records what follows from a listing that began after the leader's exit: whether the session is still in use, and
+   * whether only released processes are left.
+   */
+  noteListing(members: ReadonlyArray<ProcessEntry>): void {
     this.sessionSeen = this.sessionSeen !== undefined && members.some(this.inSession) ? performance.now() : undefined
-    if (members.length === 0 && this.anyReleased) this.sealed = true
+    if (members.length === 0 && this.anyReleased) this.onlyReleasedLeft = true
   }
 
   /** Releases the members that have these pids, and their descendants apart from those to `keep`. */
-  release(members: ReadonlyArray<Entry>, pids: ReadonlyArray<number>, keep: ReadonlyArray<number>): void {
-    const going = new Set(members.filter(({ pid }) => pids.includes(pid)))
+  release(members: ReadonlyArray<ProcessEntry>, pids: ReadonlyArray<number>, keep: ReadonlyArray<number>): void {
+    const roots = new Set(pids)
+    const kept = new Set(keep)
+    const chosen = withDescendants(
+      members.flatMap(({ pid }) => (roots.has(pid) ? [pid] : [])),
+      members.filter(({ pid }) => !kept.has(pid)),
+    )
+    const going = members.filter(({ pid }) => chosen.has(pid))
     for (const member of going) {
       this.held.delete(member.pid)
       this.released.set(member.pid, member)
       this.anyReleased = true
-      for (const child of members) if (child.ppid === member.pid && !keep.includes(child.pid)) going.add(child)
     }
-    if (going.size > 0 && going.size === members.length) this.sealed = true
+    if (going.length > 0 && going.length === members.length) this.onlyReleasedLeft = true
   }
 
-  private readonly inSession = ({ session }: Entry): boolean => session === this.leader
+  private readonly inSession = ({ session }: ProcessEntry): boolean => session === this.leader
 
-  private prune(set: Map<number, Entry>): ReadonlyArray<Entry> {
+  private prune(set: Map<number, ProcessEntry>): ReadonlyArray<ProcessEntry> {
     for (const [pid, { start }] of set) {
       const now = this.table.get(pid)
       if (now?.start === start) {

@@ -4,28 +4,28 @@ import { Effect } from "effect"
 import { errnoName, errnoOf } from "../../model/errno.ts"
 import { Condition } from "../../model/Condition.ts"
 import { Command, frame, maxChunk } from "./commands.ts"
-import { type Event, makeDecoder } from "./events.ts"
-import type { Address } from "./Helper.ts"
+import { type KeeperEvent, makeDecoder } from "./events.ts"
+import type { HelperAddress } from "./Helper.ts"
 
-/** The job that a link carries. */
-export interface Listener {
+/** The job that a connection carries. */
+export interface KeeperListener {
   /** Gives `false` if the event is out of order. */
-  readonly onEvent: (event: Event) => boolean
+  readonly onEvent: (event: KeeperEvent) => boolean
   readonly onEnd: (reason: string) => void
 }
 
 /** Milliseconds that a keeper has to kill its job and hang up. */
 const closeTime = 1000
 
-// One buffer serves every link, since each read is decoded before the next is made.
+// One buffer serves every connection, since each read is decoded before the next is made.
 let readBuffer: Buffer | undefined
 
-export class Link {
-  listener: Listener | undefined
+export class KeeperConnection {
+  listener: KeeperListener | undefined
   greeted = false
   /** Why it ended: an errno name or a sentence. By then the keeper or the helper has killed the job. */
   ended: string | undefined
-  /** Who was alive after `close`, as pairs of pid and parent, if the keeper said. */
+  /** The processes that survived `close`, as pairs of pid and parent, if the keeper reported them. */
   survivors: ReadonlyArray<number> | undefined
 
   private readonly socket: Socket
@@ -36,13 +36,14 @@ export class Link {
   private closeTimer: NodeJS.Timeout | undefined
   private keepsHostAlive = true
 
-  constructor({ path, token }: Address) {
+  constructor({ path, token }: HelperAddress) {
     this.token = token
     const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(2 * maxChunk))
     const decode = makeDecoder((event) => this.receive(event))
     const callback = (length: number): boolean => {
       decode(buffer.subarray(0, length))
-      // Only now, so that whoever learns of an exit also knows what came with it.
+      // Waiters are woken after the whole read, so that one who learns of an exit also sees the events that came with
+      // it.
       this.changed.fire()
       return true
     }
@@ -52,7 +53,7 @@ export class Link {
       .on("close", () => this.end("its keeper was killed"))
   }
 
-  /** Whether it is open, with no question unanswered. */
+  /** Whether it is open, and no reply is due. */
   get idle(): boolean {
     return this.greeted && this.open && this.awaitingReply.length === 0
   }
@@ -61,7 +62,7 @@ export class Link {
     return this.ended === undefined && this.closeTimer === undefined
   }
 
-  /** A question or a close that is under way keeps the host alive in any case. */
+  /** Sets whether the connection keeps the host alive. It always does while a reply is due. */
   keepHostAlive(keep: boolean): void {
     this.keepsHostAlive = keep
     this.updateRef()
@@ -71,7 +72,7 @@ export class Link {
     if (this.open) this.socket.write(command)
   }
 
-  /** Sends a command and waits for its reply, which is empty if the link ends first. */
+  /** Sends a command and waits for its reply, which is empty if the connection ends first. */
   ask(command: Buffer): Effect.Effect<ReadonlyArray<number>> {
     return Effect.suspend(() => {
       let reply: ReadonlyArray<number> | undefined
@@ -83,12 +84,12 @@ export class Link {
     })
   }
 
-  /** Waits until events have made the condition true, or the link has ended. */
+  /** Waits until events have made the condition true, or the connection has ended. */
   until(condition: () => boolean): Effect.Effect<void> {
     return this.changed.until(() => this.ended !== undefined || condition())
   }
 
-  /** Has the keeper end its job and exit. The link ends when it has, or after a second. */
+  /** Tells the keeper to end its job and exit. The connection ends when it has, or after a second. */
   close(): void {
     if (!this.open) return
     if (!this.greeted) return this.end("it was closed")
@@ -104,7 +105,7 @@ export class Link {
     this.close()
   }
 
-  /** `onReply` is called in the order of the events, and not at all if the link ends first. */
+  /** Sends a command. `onReply` is called in order with the events, and not at all if the connection ends first. */
   request(command: Buffer, onReply: (words: ReadonlyArray<number>) => void): void {
     if (!this.open) return
     this.awaitingReply.push(onReply)
@@ -112,13 +113,13 @@ export class Link {
     this.send(command)
   }
 
-  private receive(event: Event): void {
+  private receive(event: KeeperEvent): void {
     if (this.violation !== undefined || this.ended !== undefined) return
     if (event._tag === "Fault") this.fault(event.reason)
     else if (!this.accept(event)) this.fault(`the event ${event._tag} was out of order`)
   }
 
-  private accept(event: Event): boolean {
+  private accept(event: KeeperEvent): boolean {
     if (!this.greeted) {
       if (event._tag === "Failed") this.end(errnoName(event.errno))
       return (this.greeted = event._tag === "Hello" && event.token === this.token)

@@ -7,36 +7,42 @@ import { isOwnProc } from "../procfs.ts"
 import { openEnds } from "../files/kernelPipe.ts"
 
 interface RealPipe {
-  /** Non-blocking. */
+  /** The host's end, which is non-blocking. */
   readonly host: number
   readonly child: number
-  /** For the standard input: to be called once the host has closed its end. */
+  /** For stdin, this must be called once the host has closed its end. */
   readonly onClosed?: (() => void) | undefined
 }
 
-/** By the child's descriptor. */
+/** Kernel pipes, by the child's descriptor. */
 export type RealPipes = ReadonlyMap<number, RealPipe>
 
-/** The descriptors in which the watchdog holds fresh pipes: all that `sh` can name. */
+/** Opens a real pipe for as many of these descriptors as it can. */
+export type OpenPipes = (fds: ReadonlyArray<Descriptor>) => RealPipes
+
+/** The descriptors in which the watchdog holds unused pipes. `sh` cannot name any above 9. */
 export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
 
 export const firstSpare = 3
 export const lastSpare = 9
 
-/** Opens both ends of the holder's first pipe, if it has one. */
-export const openSpare = (holder: number, nonBlocking?: "read" | "write"): readonly [number, number] | undefined => {
-  const path = `/proc/${holder}/fd/${firstSpare}`
+/** Opens both ends of the watchdog's first spare, if that is a pipe. */
+export const openSpare = (
+  watchdogPid: number,
+  nonBlocking?: "read" | "write",
+): readonly [number, number] | undefined => {
+  const path = `/proc/${watchdogPid}/fd/${firstSpare}`
   return isOwnProc() && statSync(path).isFIFO() ? openEnds(path, nonBlocking) : undefined
 }
 
 const wantsPipe = (kind: Descriptor): boolean => kind === "input" || kind === "output"
 
-/** Those that a child with these descriptors uses up. */
+/** The spares that a child with these descriptors uses up. */
 export const sparesFor = (fds: ReadonlyArray<Descriptor>): ReadonlyArray<number> =>
   spareDescriptors.slice(0, fds.filter(wantsPipe).length)
 
-/** Opens both ends of a pipe for each input and output, as far as the holder has them. Opens all or nothing. */
-export const openPipes = (holder: number, fds: ReadonlyArray<Descriptor>): RealPipes => {
+/** Opens both ends of a spare for each input and output, as far as the spares last. If one fails, it opens none. */
+export const openPipes = (watchdogPid: number, fds: ReadonlyArray<Descriptor>): RealPipes => {
   // Deno makes no socket from a descriptor that it has opened as a file.
   if (process.versions.deno !== undefined || !isOwnProc()) return new Map()
   const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
@@ -44,7 +50,7 @@ export const openPipes = (holder: number, fds: ReadonlyArray<Descriptor>): RealP
   const opened: Array<number> = []
   const pipes = new Map<number, RealPipe>()
   const open = (spare: number, flags: number): number => {
-    const fd = openSync(`/proc/${holder}/fd/${spare}`, flags)
+    const fd = openSync(`/proc/${watchdogPid}/fd/${spare}`, flags)
     opened.push(fd)
     if (!fstatSync(fd).isFIFO()) throw new Error("This sh keeps here-documents in files")
     return fd
@@ -58,7 +64,7 @@ export const openPipes = (holder: number, fds: ReadonlyArray<Descriptor>): RealP
     })
     return pipes
   } catch {
-    // Sockets still serve. If descriptors have run out, the spawn will say so.
+    // The caller falls back to sockets. If descriptors have run out, the spawn will report that.
     for (const fd of opened) closeSync(fd)
     return new Map()
   }

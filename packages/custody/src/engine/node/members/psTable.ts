@@ -1,9 +1,9 @@
 // The process table of systems without /proc, from snapshots by `ps`. Only what macOS, the BSDs and procps share is used.
-import { tokensIn } from "../marker.ts"
-import type { Platform } from "../platform.ts"
-import type { Entry, ProcessTable } from "./ProcessTable.ts"
+import { tokensIn } from "../../marker.ts"
+import type { Platform } from "../../platform.ts"
+import type { ProcessEntry, ProcessTable } from "./ProcessTable.ts"
 
-interface Row extends Entry {
+interface PsRow extends ProcessEntry {
   readonly command: string
 }
 
@@ -15,7 +15,7 @@ const livingRow = /^ *(\d+) +(\d+) +(\d+) +[^Z ]\S* +(\w+ +\w+ +\d+ [\d:]+ \d+) 
 const clockAt = (milliseconds: number): number =>
   Number(new Date(milliseconds).toISOString().slice(0, 19).replace(/\D/g, ""))
 
-const parse = (listing: string): ReadonlyArray<Row> =>
+const parse = (listing: string): ReadonlyArray<PsRow> =>
   Array.from(listing.matchAll(livingRow), ([, pid, ppid, group, started, command = ""]) => ({
     pid: Number(pid),
     ppid: Number(ppid),
@@ -27,8 +27,8 @@ const parse = (listing: string): ReadonlyArray<Row> =>
 
 /** Makes a table that runs `ps`. Its clock counts whole seconds. */
 export const makePsTable = (run: Platform["run"]): ProcessTable => {
-  let rows: ReadonlyMap<number, Row> = new Map()
-  let reported: ReadonlyMap<number, Row> = rows
+  let rows: ReadonlyMap<number, PsRow> = new Map()
+  let reported: ReadonlyMap<number, PsRow> = rows
   return {
     // Start times are rounded down, on some systems twice.
     now: () => clockAt(Date.now() - 2000),
@@ -43,12 +43,12 @@ export const makePsTable = (run: Platform["run"]): ProcessTable => {
       ])
       if (exitCode !== 0) throw new Error(`ps exited with code ${exitCode}`)
       const listed = new Map(parse(stdout).map((row) => [row.pid, row]))
-      // Such a listing would make every job seem to have ended.
+      // A listing without the host is incomplete, and would make every job seem to have ended.
       if (!listed.has(process.pid)) throw new Error("ps does not list this very process")
       rows = listed
     },
     get: (pid) => rows.get(pid),
-    newcomers: (skip) => {
+    newProcesses: (skip) => {
       const fresh = [...rows.values()].filter(({ pid, start }) => reported.get(pid)?.start !== start && !skip(pid))
       reported = rows
       return fresh
