@@ -19,7 +19,7 @@ const openTab = Effect.fnUntraced(function* (address) {
   const emulator = yield* makeEmulator({ cols: 100, rows: 30 }, (text) => void (tab.answers.push(text), type(text)))
   const reader = (yield* Effect.promise(() => fetch(`${address}output`))).body.getReader()
   const shows = Effect.fnUntraced(function* (text) {
-    while (!emulator.screen().text.includes(text)) {
+    while (!Effect.runSync(emulator.readScreen).text.includes(text)) {
       const { value } = yield* Effect.promise(() => reader.read())
       tab.bytes += value.length
       yield* emulator.write(value)

@@ -55,7 +55,7 @@ it.each([
   const emulator = await run(makeEmulator({ cols: 20, rows: 5 }))
   await run(emulator.write(Buffer.from(first + flood)))
   const { screen } = await captureOf([first, { type: "resize", cols: 20, rows: 5 }, flood])
-  expect(screen).toEqual(emulator.screen())
+  expect(screen).toEqual(Effect.runSync(emulator.readScreen))
 })
 
 it("a secret is masked wherever it lies in a long capture, in frames of any size", async () => {

@@ -13,6 +13,13 @@ describe("the screen", () => {
     expect(await failure(Capture.screenAt(capture, NaN))).toMatchObject({ field: "at" })
   })
 
+  it("keeps pages apart, hides the title of tmux, and survives a resize to two columns", async () => {
+    const paged = await captureOf(["page1\fpage2\r\n\x1b", "ktitle\x1b\\end"])
+    expect(paged.screen.text).toBe("page1\n     page2\nend")
+    const long = [`${"ab".repeat(157_500)}\r\n`, { type: "resize", cols: 2, rows: 3 }]
+    expect((await captureOf(long, { cols: 300, rows: 50 })).screen.text).toBe("ab\nab")
+  })
+
   it("is not held up by an escape with a huge count", async () => {
     const capture = await captureOf(
       "bLMSTIZ"

@@ -105,7 +105,7 @@ fakeTest("a viewer that does not read holds nobody up, and then skips to the pre
   yield* until(() => program.input === "\x1b[1;6R")
   yield* job.waitFor({ screen: "the end" })
   expect((yield* viewer.read).length).toBeLessThan(1000)
-  expect(viewer.screen().text).toBe((yield* job.screen).text)
+  expect(Effect.runSync(viewer.readScreen).text).toBe((yield* job.screen).text)
   expect(viewer.answers).toEqual([])
 })
 
@@ -119,9 +119,9 @@ fakeTest("a snapshot masks a secret that was drawn, wrapped, hidden or shown bef
   yield* job.write(Redacted.make("later-secret"))
   const viewer = yield* viewerOf(job)
   expect(viewer.snapshot).not.toMatch(/top|secret|cret-1/)
-  expect(viewer.screen()).toMatchObject({ text: "[REDACTED]  !", title: "[REDACTED]" })
+  expect(Effect.runSync(viewer.readScreen)).toMatchObject({ text: "[REDACTED]  !", title: "[REDACTED]" })
   yield* viewer.write(Buffer.from("\x1b[?1049l"))
-  expect(viewer.screen().text).toBe("[REDACTED]     é\n\n0123456789012[REDACT\nED]")
+  expect(Effect.runSync(viewer.readScreen).text).toBe("[REDACTED]     é\n\n0123456789012[REDACT\nED]")
 })
 
 fakeTest("a little output is rendered at the size that it was written for", function* (services) {

@@ -130,14 +130,14 @@ fakeTest("a RegExp that backtracks is answered or refused, while the host goes o
 fakeTest("a wait that is far behind holds up its job, until it is over", function* ({ shell, processes }) {
   const job = yield* shell.start(["x"])
   processes[0].write(`${"some plain text\n".repeat(300_000)}done`)
-  const makeBrake = vi.spyOn(Feed.prototype, "makeBrake")
-  const brakes = []
-  makeBrake.mockReturnValueOnce((behind) => void brakes.push(behind))
+  const backpressure = vi.spyOn(Feed.prototype, "backpressure")
+  const reports = []
+  backpressure.mockReturnValueOnce((behind) => void reports.push(behind))
   yield* Effect.ensuring(
     job.expect({ text: "done" }),
-    Effect.sync(() => makeBrake.mockRestore()),
+    Effect.sync(() => backpressure.mockRestore()),
   )
-  expect([brakes[0], brakes.at(-1)]).toEqual([true, false])
+  expect([reports[0], reports.at(-1)]).toEqual([true, false])
 })
 
 fakeTest("many waits and a large read leave turns for other jobs", function* ({ shell, processes }) {

@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib"
 import { expect, it } from "@effect/vitest"
 import { random } from "../../support/random.ts"
-import { Renderer, sliceBytes } from "../../../packages/custody/src/output/text/Renderer.ts"
+import { hasMoves, Renderer, sliceBytes } from "../../../packages/custody/src/output/text/Renderer.ts"
 
 const small = { cols: 10, rows: 4 }
 
@@ -126,4 +126,11 @@ it("gives well-formed text without controls for any sequences, however they are 
     if (size === undefined)
       expect(letters(render(inSlices(raw, 7), size, midway)), JSON.stringify(raw)).toBe(letters(text))
   }
+})
+
+it("gives large slices only to output that needs no layout", () => {
+  for (const control of ["\f", "\v", "\0", "\x07", "\b", "\u0085", "\r", "\x1b[A"]) {
+    expect(hasMoves(Buffer.from(`a${control}b`)), JSON.stringify(control)).toBe(true)
+  }
+  expect(hasMoves(Buffer.from("\x1b[32mé\x1b[0m\t\u00a0中\r\nb\n"))).toBe(false)
 })

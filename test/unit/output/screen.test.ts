@@ -9,14 +9,14 @@ const huge = { cols: 1000, rows: 1000 }
 const screenOf = Effect.fnUntraced(function* (output, size = { cols: 10, rows: 4 }) {
   const emulator = yield* makeEmulator(size)
   yield* emulator.write(Buffer.from(output))
-  return emulator.screen()
+  return Effect.runSync(emulator.readScreen)
 })
 
 const running = Effect.fnUntraced(function* (size) {
-  const brake = { isOn: false }
-  const screen = new LiveScreen(size, yield* Queue.dropping(1), (behind) => (brake.isOn = behind))
+  const pressure = { isOn: false }
+  const screen = new LiveScreen(size, yield* Queue.dropping(1), (behind) => (pressure.isOn = behind))
   const keepUp = yield* Effect.forkChild(screen.keepUp, { startImmediately: true })
-  return { screen, brake, end: Fiber.interrupt(keepUp), look: screen.use(({ readScreen }) => readScreen) }
+  return { screen, pressure, end: Fiber.interrupt(keepUp), look: screen.use(({ readScreen }) => readScreen) }
 })
 
 it.live.each([
@@ -95,14 +95,14 @@ it.live.each(["\x1b[2J", "\u009b2J"])("the event loop and other screens go on du
 
 it.live("a job that outruns the emulator is held back, and an interrupted look loses nothing", () =>
   Effect.gen(function* () {
-    const { screen, brake, look } = yield* running({ cols: 20, rows: 2 })
+    const { screen, pressure, look } = yield* running({ cols: 20, rows: 2 })
     const lines = Array.from({ length: 30_000 }, (_, line) => `\x1b[K${line}\r\n`)
     screen.append(Buffer.from(lines.join("")))
     screen.wake()
-    expect(brake.isOn).toBe(true)
+    expect(pressure.isOn).toBe(true)
     const looking = yield* Effect.forkChild(look, { startImmediately: true })
     yield* Fiber.interrupt(looking)
-    yield* until(() => !brake.isOn)
+    yield* until(() => !pressure.isOn)
     expect((yield* look).scrollback).toEqual(Array.from({ length: 1000 }, (_, line) => `${28_999 + line}`))
   }),
 )
@@ -125,7 +125,7 @@ it.live.each(["k", "X", "^", "_"])("a string that begins with ESC %s is not draw
       for (const cut of [0, 1, 2, 3, 6, output.length - 2]) {
         const emulator = yield* makeEmulator({ cols: 20, rows: 2 })
         for (const part of [output.subarray(0, cut), output.subarray(cut)]) yield* emulator.write(part)
-        expect(emulator.screen()).toMatchObject({ text: "ab", title: "" })
+        expect(Effect.runSync(emulator.readScreen)).toMatchObject({ text: "ab", title: "" })
       }
     }
   }),

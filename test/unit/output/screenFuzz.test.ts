@@ -37,14 +37,14 @@ const sequences = ({ below, pick, bytes }, wild) => {
   return () => Buffer.from(pick(kinds)())
 }
 
-const stateOf = ({ terminal, screen, inputModes }) => {
+const stateOf = ({ terminal, readScreen, inputModes }) => {
   const { active } = terminal.buffer
   const { modifyOtherKeys, kittyFlags, mouseEncoding } = inputModes
   const looks = Array.from({ length: terminal.rows * terminal.cols }, (_, index) => {
     const cell = active.getLine(active.baseY + Math.floor(index / terminal.cols)).getCell(index % terminal.cols)
     return cell.getChars().trim() === "" ? "" : styleOf(cell)
   })
-  return { ...screen(), looks, modes: terminal.modes, modifyOtherKeys, kittyFlags, mouseEncoding }
+  return { ...Effect.runSync(readScreen), looks, modes: terminal.modes, modifyOtherKeys, kittyFlags, mouseEncoding }
 }
 
 const start = Effect.fnUntraced(function* (seed, wild) {
@@ -63,7 +63,7 @@ it.live("a snapshot draws the same screen whatever came before, and asks nothing
       yield* original.write(output)
       const snapshot = yield* original.snapshot(whole)
       yield* copy.write(snapshot)
-      expect(copy.screen(), why).toEqual(original.screen())
+      expect(Effect.runSync(copy.readScreen), why).toEqual(Effect.runSync(original.readScreen))
       expect(answers, why).toEqual([])
       expect(snapshot.length, why).toBeLessThan(200_000)
     }

@@ -51,14 +51,14 @@ it("keeps a warning from the middle of a flood of redraws, also after more text 
 })
 
 it("holds up a job that outruns the renderer, until it has caught up", async () => {
-  const [brakes, released] = [[], Promise.withResolvers()]
+  const [reports, released] = [[], Promise.withResolvers()]
   const transcript = new Transcript(onPipes, 256, (behind) => {
-    brakes.push(behind)
+    reports.push(behind)
     if (!behind) released.resolve()
   })
   transcript.append(Buffer.from("\rx".repeat(400_000)))
   await released.promise
-  expect([brakes, transcript.summary().text]).toEqual([[true, false], "x"])
+  expect([reports, transcript.summary().text]).toEqual([[true, false], "x"])
 })
 
 it("keeps exactly the first and the last bytes", () => {

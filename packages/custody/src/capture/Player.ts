@@ -111,7 +111,7 @@ export class Player {
     const gesture = gestureOf(event)
     return Effect.gen({ self: this }, function* () {
       // The output that the event has waited for must be in the recording before it.
-      if (live.output.relay !== undefined) yield* live.output.relay.flushed
+      if (live.output.callbackQueue !== undefined) yield* live.output.callbackQueue.flushed
       const at = recorder.now()
       if (input !== undefined || gesture !== undefined) {
         const bytes = gesture === undefined ? typedBy(event) : yield* Terminal.bytesOf(entry, live, gesture)

@@ -1,12 +1,12 @@
-// A job's stdout and stderr, each kept exactly and by itself. This stores the start of each, for the result and for
-// late readers, and passes new output to the present readers.
+// A job's stdout and stderr as exact data. This stores the start of each, for the result and for late readers, and
+// passes new output to the present readers.
 import { isAscii, isUtf8 } from "node:buffer"
 import type { Effect } from "effect"
 import { yieldIfBusy } from "../model/yieldIfBusy.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
 import { Head, noBytes } from "./buffers.ts"
-import type { Data } from "./Feed.ts"
+import type { DataChunk } from "./Feed.ts"
 import { ChunkQueue } from "./ChunkQueue.ts"
 import { wholeCharacters } from "./text/boundaries.ts"
 
@@ -15,11 +15,11 @@ export type StreamSummary = Pick<Result, `${StreamName}${"" | "Bytes" | "Omitted
 export interface Subscription {
   /** The output that came before the subscription. */
   readonly past: IterableIterator<OutputChunk>
-  readonly relay: ChunkQueue<OutputChunk>
+  readonly queue: ChunkQueue<OutputChunk>
 }
 
-/** After this many changes from one stream to the other, a late reader gets the rest of the past one stream at a time. */
-const mostTurns = 10_000
+/** After this many switches from one stream to the other, a late reader gets the rest one stream at a time. */
+const mostSwitches = 10_000
 const largestChunk = 64 * 1024
 const decodedAtOnce = 1024 * 1024
 
@@ -27,13 +27,16 @@ const decodedAtOnce = 1024 * 1024
 const kept = (stream: Head): Buffer =>
   stream.omitted === 0 ? stream.bytes : stream.bytes.subarray(0, wholeCharacters(stream.bytes))
 
-/** `turns` has, for each time that a stream was followed by the other, how long it was then. */
+/**
+ * Gives the stored bytes in their order of arrival. `switches` has the length of a stream each time the other followed
+ * it.
+ */
 function* replay(
   bytes: Partial<Record<StreamName, Uint8Array>>,
-  turns: ReadonlyArray<readonly [StreamName, number]>,
+  switches: ReadonlyArray<readonly [StreamName, number]>,
 ): IterableIterator<OutputChunk> {
   const given = { stdout: 0, stderr: 0 }
-  for (const [stream, end] of [...turns, ["stdout", Infinity], ["stderr", Infinity]] as const) {
+  for (const [stream, end] of [...switches, ["stdout", Infinity], ["stderr", Infinity]] as const) {
     for (
       let data;
       (data = bytes[stream]?.subarray(given[stream], Math.min(end, given[stream] + largestChunk)))?.length;
@@ -45,16 +48,19 @@ function* replay(
 }
 
 export class Streams {
-  /** The first bytes of each stream. When the job ends, a whole one is given up, since the summary has the same bytes. */
+  /**
+   * The first bytes of each stream. When the job ends, a stream that is whole is freed here, since the summary has it
+   * too.
+   */
   private readonly start: Record<StreamName, Head | undefined>
   private final: StreamSummary | undefined
-  private readonly turns: Array<readonly [StreamName, number]> = []
+  private readonly switches: Array<readonly [StreamName, number]> = []
   /** The start of each stream as text, and how many bytes that was made from. */
   private readonly decoded = { stdout: { text: "", length: 0 }, stderr: { text: "", length: 0 } }
   private last: StreamName | undefined
-  /** It is replaced, and never changed, since a reader may run inside `append` and subscribe another. */
+  /** This array is replaced and never changed, since a reader may run inside `append` and subscribe another. */
   private readers: ReadonlyArray<{
-    readonly relay: ChunkQueue<OutputChunk>
+    readonly queue: ChunkQueue<OutputChunk>
     readonly names: ReadonlyArray<StreamName>
   }> = []
   private lossy = false
@@ -66,15 +72,15 @@ export class Streams {
     this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
   }
 
-  append({ stream, bytes, lossy }: Data): void {
+  append({ stream, bytes, lossy }: DataChunk): void {
     const { start, last = stream } = this
     this.lossy ||= lossy
     if (bytes.length === 0 || this.final !== undefined) return
-    if (last !== stream && this.turns.length < mostTurns) this.turns.push([last, this.bytesOf(last).length])
+    if (last !== stream && this.switches.length < mostSwitches) this.switches.push([last, this.bytesOf(last).length])
     this.last = stream
     start[stream]?.append(bytes)
-    for (const { relay, names } of this.readers) {
-      if (names.includes(stream)) relay.append({ stream, data: new Uint8Array(bytes) })
+    for (const { queue, names } of this.readers) {
+      if (names.includes(stream)) queue.append({ stream, data: new Uint8Array(bytes) })
     }
   }
 
@@ -86,24 +92,24 @@ export class Streams {
   }
 
   /** Gives `undefined` if the first bytes of one of these streams are no longer all there. */
-  subscribe(names: ReadonlyArray<StreamName>, brake: (behind: boolean) => void): Subscription | undefined {
+  subscribe(names: ReadonlyArray<StreamName>, setBehind: (behind: boolean) => void): Subscription | undefined {
     if (names.some((name) => this.isCapped(name))) return undefined
-    const relay = new ChunkQueue<OutputChunk>(brake)
-    if (this.final === undefined) this.readers = [...this.readers, { relay, names }]
-    else relay.end()
-    if (this.isEnding) relay.widen()
-    const past = replay(Object.fromEntries(names.map((name) => [name, this.bytesOf(name)])), [...this.turns])
-    return { relay, past }
+    const queue = new ChunkQueue<OutputChunk>(setBehind)
+    if (this.final === undefined) this.readers = [...this.readers, { queue, names }]
+    else queue.end()
+    if (this.isEnding) queue.widen()
+    const past = replay(Object.fromEntries(names.map((name) => [name, this.bytesOf(name)])), [...this.switches])
+    return { queue, past }
   }
 
-  unsubscribe({ relay }: Subscription): void {
-    this.readers = this.readers.filter((reader) => reader.relay !== relay)
-    relay.end()
+  unsubscribe({ queue }: Subscription): void {
+    this.readers = this.readers.filter((reader) => reader.queue !== queue)
+    queue.end()
   }
 
   widen(): void {
     this.isEnding = true
-    for (const { relay } of this.readers) relay.widen()
+    for (const { queue } of this.readers) queue.widen()
   }
 
   hasReader(name: StreamName): boolean {
@@ -114,13 +120,13 @@ export class Streams {
     return (this.start[name]?.omitted ?? 0) > 0
   }
 
-  /** Readers keep what they have yet to take. */
+  /** Ends every subscription. Its reader can still take what is queued. */
   end(): void {
-    for (const { relay } of this.readers) relay.end()
+    for (const { queue } of this.readers) queue.end()
     this.readers = []
   }
 
-  /** Does most of the work of `summary` ahead, if the streams are long. */
+  /** Decodes long streams in pieces, so that `summary` has little left to do. */
   *decode(): Effect.fn.Return<void> {
     for (const name of ["stdout", "stderr"] as const) {
       const [decoded, bytes] = [this.decoded[name], this.isCapped(name) ? noBytes : this.bytesOf(name)]
@@ -134,7 +140,10 @@ export class Streams {
     }
   }
 
-  /** Takes no more output. A stream that passed its cap is empty here, since nobody may read it as data. */
+  /**
+   * Ends the streams, and returns their fields of the result. A stream that passed its cap is empty there, since nobody
+   * may read it as data.
+   */
   summary(withBytes: boolean): StreamSummary {
     if (this.final !== undefined) return this.final
     const isValid = isUtf8(this.bytesOf("stdout")) && isUtf8(this.bytesOf("stderr"))

@@ -20,7 +20,7 @@ export class Head {
     this.capacity = capacity
   }
 
-  /** Gives the number of bytes that it took. */
+  /** Returns how many of the bytes it has stored. */
   append(bytes: Buffer): number {
     const taken = Math.min(bytes.length, this.capacity - this.length)
     if (this.length + taken > this.buffer.length) {

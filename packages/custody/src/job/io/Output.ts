@@ -1,16 +1,16 @@
 // Where one job's output goes. Data goes to its streams, and display to its log, its text, its screen and its callbacks.
 import { Effect } from "effect"
 import type { OutputChunk, StreamName } from "../../model/reading.ts"
-import type { Data, Feed } from "../../output/Feed.ts"
-import type { Piece } from "../../output/redact/Masking.ts"
+import type { DataChunk, Feed } from "../../output/Feed.ts"
+import type { MaskedChunk } from "../../output/redact/Masking.ts"
 import type { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { Condition } from "../../model/Condition.ts"
-import type { Readable } from "../../output/log/reads.ts"
+import type { LogSource } from "../../output/log/reads.ts"
 import type { ChunkQueue } from "../../output/ChunkQueue.ts"
 import type { Streams } from "../../output/Streams.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
-import type { Size } from "../../output/text/Sheet.ts"
+import type { TerminalSize } from "../../model/options.ts"
 import type { Excerpt } from "../../output/text/text.ts"
 import { Transcript } from "../../output/text/Transcript.ts"
 import type { Timers } from "../Timer.ts"
@@ -21,21 +21,21 @@ export interface Sinks {
   readonly textBytes: number
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
-  readonly relay: ChunkQueue<OutputChunk> | undefined
-  /** Whether the relay's chunks may end within a character. */
+  readonly callbackQueue: ChunkQueue<OutputChunk> | undefined
+  /** Whether the callbacks' chunks may end within a character. */
   readonly isBinary: boolean
   /** Whether a program reads this stream as data, and nothing needs all of it for display. */
   readonly isOnlyData: (stream: StreamName) => boolean
 }
 
-export class Output implements Readable {
+export class Output implements LogSource {
   readonly feed: Feed
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
-  readonly relay: ChunkQueue<OutputChunk> | undefined
+  readonly callbackQueue: ChunkQueue<OutputChunk> | undefined
   /** Fires on output, and when it is complete. */
   readonly changed = new Condition()
-  /** Is lent each piece of output, before any fiber learns of it. */
+  /** Is called with each chunk of display before any fiber learns of it. It must copy what it keeps. */
   onOutput: ((bytes: Buffer) => void) | undefined
   complete = false
   bytes = 0
@@ -59,30 +59,30 @@ export class Output implements Readable {
     this.displayLog = sinks.log
     this.streams = sinks.streams
     this.screen = sinks.screen
-    this.relay = sinks.relay
+    this.callbackQueue = sinks.callbackQueue
     this.isBinary = sinks.isBinary
     this.isOnlyData = sinks.isOnlyData
-    this.transcript = new Transcript(this, sinks.textBytes, feed.makeBrake())
+    this.transcript = new Transcript(this, sinks.textBytes, feed.backpressure())
     this.timers = timers
     this.lastOutputAt = this.lastActivityAt = timers.time.now()
     this.idleSince = timers.layerTime.now()
     feed.connect({
       onData: (data) => this.onData(data),
       isOnlyData: sinks.isOnlyData,
-      show: (piece) => this.show(piece),
+      show: (chunk) => this.show(chunk),
       skip: (bytes) => this.skip(bytes),
     })
   }
 
-  /** Whoever reads the log is looking, so it first gets the output that has waited for that. */
+  /** Reading this first brings the log up to date with any deferred output. */
   get log(): Log {
-    if (!this.complete) this.feed.unseen.show()
+    if (!this.complete) this.feed.deferred.show()
     return this.displayLog
   }
 
-  /** Where the log ends. Only masks can make that differ from the count of bytes, so without secrets it need not look. */
+  /** Where the log ends. Without secrets that follows from the count of bytes, so deferred output can stay deferred. */
   get cursor(): number {
-    return this.feed.secrets.isEmpty ? this.displayLog.size + this.feed.unseen.length : this.log.size
+    return this.feed.secrets.isEmpty ? this.displayLog.size + this.feed.deferred.length : this.log.size
   }
 
   /** False if the display has seen all of the data, with the same secrets, and found none. */
@@ -92,11 +92,11 @@ export class Output implements Readable {
 
   readonly mask = (text: string): string => this.feed.secrets.redactAgain(text)
 
-  get size(): Size | undefined {
+  get size(): TerminalSize | undefined {
     return this.screen?.size
   }
 
-  /** About how much memory the ended job takes. Its screen's share falls soon after the end. */
+  /** About how much memory the ended job takes. */
   get heldBytes(): number {
     return 2 * this.textLength + this.streams.heldBytes + this.log.heldBytes + (this.screen?.heldBytes ?? 0)
   }
@@ -125,7 +125,7 @@ export class Output implements Readable {
     this.lastActivityAt = this.timers.time.now()
   }
 
-  /** Takes no more output, and gives up the transcript for its summary. */
+  /** Stops taking output, frees the transcript, and returns its text. */
   finish(): Excerpt | undefined {
     const { transcript } = this
     this.transcript = undefined
@@ -135,19 +135,20 @@ export class Output implements Readable {
     return excerpt
   }
 
-  private show({ stream, bytes, uncut, masks }: Piece): void {
+  private show({ stream, bytes, uncut, masks }: MaskedChunk): void {
     if (this.complete) return
     this.masks += masks
     if (bytes.length > 0) {
-      // A person who waits for an echo gets it first. Fibers are woken only once the log has it too.
+      // The screen comes first, since a person may be waiting for an echo. Fibers are woken only once the log has the
+      // bytes too.
       this.screen?.append(bytes)
       this.transcript?.append(bytes)
       this.displayLog.append(bytes, !this.isOnlyData(stream))
       this.onOutput?.(bytes)
       this.screen?.wake()
     }
-    const relayed = this.isBinary ? uncut : bytes
-    if (relayed.length > 0) this.relay?.append({ stream, data: new Uint8Array(relayed) })
+    const forCallbacks = this.isBinary ? uncut : bytes
+    if (forCallbacks.length > 0) this.callbackQueue?.append({ stream, data: new Uint8Array(forCallbacks) })
   }
 
   private skip(bytes: number): void {
@@ -156,7 +157,7 @@ export class Output implements Readable {
     this.displayLog.skip(bytes)
   }
 
-  private onData(data: Data): void {
+  private onData(data: DataChunk): void {
     if (this.complete) return
     this.bytes += data.received
     this.lastOutputAt = this.lastActivityAt = this.timers.time.now()

@@ -8,15 +8,19 @@ import type { Entry } from "../Entry.ts"
 import { listOf } from "../manager/naming.ts"
 import { lingerUnlessHeldUp } from "../wait/linger.ts"
 
-type Reader = ChunkQueue<{ readonly data: Buffer }>
+type RawReader = ChunkQueue<{ readonly data: Buffer }>
 
-/** As on the stock layer. The allocator maps and unmaps anything much larger, and pays a fault for each page. */
+/**
+ * Chunks are no larger than on the stock layer. The allocator maps and unmaps much larger ones, with a fault for each
+ * page.
+ */
 const largestChunk = 64 << 10
 
-const readerOf = (output: TreeOutput, onEnd: () => void): Reader => {
+const readerOf = (output: TreeOutput, onEnd: () => void): RawReader => {
   const setBehind = (behind: boolean): void => output[behind ? "pause" : "resume"]()
-  // A MiB is more than Node's socket and streams hold together, so what finishes unread on the stock layers does here.
-  const reader: Reader = new ChunkQueue(setBehind, 1 << 20)
+  // A MiB is more than Node's socket and streams hold together. So a command that can finish unread on the stock layer
+  // can do so here.
+  const reader: RawReader = new ChunkQueue(setBehind, 1 << 20)
   const onData = (lent: Buffer): void => {
     for (let at = 0; at < lent.length; at += largestChunk)
       reader.append({ data: Buffer.from(lent.subarray(at, at + largestChunk)) })
@@ -29,7 +33,7 @@ const readerOf = (output: TreeOutput, onEnd: () => void): Reader => {
 }
 
 export class RawOutput {
-  readonly readers: ReadonlyMap<number, Reader>
+  readonly readers: ReadonlyMap<number, RawReader>
   /** Whether the leader and the outputs came to their ends before the service began to close. */
   private isWhole = false
   private hasExited = false
@@ -84,7 +88,10 @@ export class RawOutput {
     this.isWhole ||= this.hasExited && !this.isOpen && !this.isCutShort
   }
 
-  /** As on the stock layer, a reader waits for a background process that holds the output. This says once for which. */
+  /**
+   * As on the stock layer, a reader waits for a background process that holds the output. This logs once which process
+   * it is.
+   */
   private nameHolders(pipeToNext: string | undefined): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
       const { entry, tree } = this
@@ -114,7 +121,10 @@ export class RawOutput {
     })
   }
 
-  /** Nobody else can close a kernel pipe, and the next stage would wait for its end for as long as a leftover holds it. */
+  /**
+   * Stops a leftover that holds the pipe to the next stage. Nobody else can close its end, and that stage would wait
+   * for ever.
+   */
   private freePipe(pipe: string, linger: number): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
       const { entry, tree } = this

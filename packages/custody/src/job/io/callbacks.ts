@@ -26,8 +26,8 @@ export const callingBack = (
     const chunkGiven = onOutput === undefined || isLast ? Effect.void : call("onOutput", onOutput, chunk)
     if (onLine === undefined) return Effect.asVoid(chunkGiven)
     // `onOutput` may keep or change its chunk, so the splitter has a copy.
-    const { lines, flaws } = splitter.split([{ ...chunk, data: new Uint8Array(chunk.data) }], isLast)
-    if (flaws.some(({ reason }) => reason === "LineTooLong")) {
+    const { lines, errors } = splitter.split([{ ...chunk, data: new Uint8Array(chunk.data) }], isLast)
+    if (errors.some(({ reason }) => reason === "LineTooLong")) {
       report(`A line was longer than limits.lineBytes, ${lineBytes}, so onLine got it in pieces.`)
     }
     return Effect.andThen(

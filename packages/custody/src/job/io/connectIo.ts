@@ -42,33 +42,34 @@ export const connectIo = Effect.fnUntraced(function* (
   if (plan.spec.io._tag === "Pty") {
     const answers = yield* Queue.dropping<string>(unreadAnswers)
     const answer = (text: string): Effect.Effect<unknown> => tree.inputs.get(0)?.write(Buffer.from(text)) ?? Effect.void
-    screen = new LiveScreen(plan.spec.io, answers, feed.makeBrake())
+    screen = new LiveScreen(plan.spec.io, answers, feed.backpressure())
     tasks.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
   }
 
   const { onOutput, onLine, onChunks } = callbacks
-  const relay = (onOutput ?? onLine ?? onChunks) && new ChunkQueue<OutputChunk>(feed.makeBrake())
-  if (relay && onChunks) {
-    tasks.push(relay.runInBatches((chunks) => Effect.map(onChunks(chunks), (all) => all.forEach(entry.report))))
-  } else if (relay) {
-    tasks.push(layer.layerTime.use(relay.run(callingBack(layer.limits.lineBytes, entry.report, callbacks))))
+  const callbackQueue = (onOutput ?? onLine ?? onChunks) && new ChunkQueue<OutputChunk>(feed.backpressure())
+  if (callbackQueue && onChunks) {
+    tasks.push(callbackQueue.runInBatches((chunks) => Effect.map(onChunks(chunks), (all) => all.forEach(entry.report))))
+  } else if (callbackQueue) {
+    tasks.push(layer.layerTime.use(callbackQueue.run(callingBack(layer.limits.lineBytes, entry.report, callbacks))))
   }
 
   // A command that is run for its stream has that reader from its first byte, so its result need keep only a little,
   // unless others can join it by its key.
   const cap = plan.maxBuffer ?? layer.limits.streamBytes
   const streams = new Streams(plan.streamed && plan.key === undefined ? Math.min(cap, keptOfStreamed) : cap)
-  const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.makeBrake())] : []
+  const reserved = plan.streamed ? [streams.subscribe(["stdout"], feed.backpressure())] : []
   // A keyed job can outlive its first caller, and a subscription that nobody has taken would hold it up for ever.
   const cancel = (): void => reserved.splice(0).forEach((untaken) => untaken && streams.unsubscribe(untaken))
   if (callbacks.readerGone !== undefined) tasks.push(Effect.map(callbacks.readerGone, cancel))
 
   tree.onDiagnostic(entry.report)
-  const needsEveryByte = screen !== undefined || relay !== undefined || plan.log === "kept" || plan.log === "temporary"
+  const needsEveryByte =
+    screen !== undefined || callbackQueue !== undefined || plan.log === "kept" || plan.log === "temporary"
   const isOnlyData = (stream: StreamName): boolean =>
     !needsEveryByte && (streams.hasReader(stream) || (stream === "stdout" && plan.needsStdout === true))
   const { textBytes } = layer.limits
-  const sinks = { log, textBytes, streams, screen, relay, isBinary: plan.withBytes === true, isOnlyData }
+  const sinks = { log, textBytes, streams, screen, callbackQueue, isBinary: plan.withBytes === true, isOnlyData }
   const output = new Output(feed, sinks, layer)
   const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
   const writable = tree.inputs.has(0) && !raw

@@ -9,7 +9,7 @@ import type { Live } from "../Entry.ts"
 
 const defaultReadBytes = 4 * 1024 * 1024
 
-/** A cursor past the end is another job's, and reading from it would skip output without a word. */
+/** A cursor past the end must be another job's, and reading from it would silently skip output. */
 export const checkCursor = ({ output: { log } }: Live, cursor: number): Effect.Effect<void, InvalidOptions> =>
   cursor > log.size
     ? Effect.fail(invalid("cursor", `it is past the end of the job's output, which is at ${log.size}`))

@@ -4,8 +4,8 @@ import { cutOffCure } from "../../model/CommandFailed.ts"
 import { OutputLost } from "../../model/errors.ts"
 import type { Line, OutputChunk, StreamName } from "../../model/reading.ts"
 import { describeEnding, type Result } from "../../model/Result.ts"
-import { type Batch, Lines } from "../../output/Lines.ts"
-import { step } from "../../output/log/reads.ts"
+import { type LineBatch, Lines } from "../../output/Lines.ts"
+import { readBytes } from "../../output/log/reads.ts"
 import { gapMarker } from "../../output/text/text.ts"
 import type { Entry, Live } from "../Entry.ts"
 
@@ -18,14 +18,14 @@ export type StreamReader = "caller" | "input" | "holder"
 const lost = ({ id }: Entry, reason: OutputLost["reason"], what: string): OutputLost =>
   new OutputLost({ id, reason, message: `The output of job ${id} cannot be given whole: ${what}.` })
 
-/** Merged into stdout, stderr is empty. Sent anywhere else, a stream never reaches us. */
+/** Whether a stream goes somewhere that we cannot read. A stderr that is merged into stdout counts as empty instead. */
 const isRedirected = ({ plan: { spec } }: Entry, { raw }: Live, name: StreamName): boolean => {
   const kind = spec.io._tag === "Pty" ? "output" : spec.io.fds[name === "stdout" ? 1 : 2]
   return raw !== undefined || (kind !== "output" && kind !== "stdout")
 }
 
 /** The error for this reader, if the job ended in a way that may have cut its output short. */
-const flawInEnding = (
+const errorFromEnding = (
   entry: Entry,
   result: Result,
   names: ReadonlyArray<StreamName>,
@@ -34,7 +34,7 @@ const flawInEnding = (
   const { error, status, exitCode } = result
   if (error !== undefined) return lost(entry, "JobFailed", `it failed (${error.message})`)
   if (reader === "input" && status !== "exited") return lost(entry, "CutOff", `it ${describeEnding(result)}`)
-  // A command that has failed is reported to its caller as that.
+  // The caller of a command that has failed gets that failure instead.
   const cut = reader === "caller" && exitCode !== 0 ? undefined : names.find((name) => result.cutOff?.includes(name))
   return (
     cut &&
@@ -54,7 +54,7 @@ export const chunks = (
     if (names.every((name) => isRedirected(entry, live, name))) {
       return Effect.fail(lost(entry, "Redirected", `its ${names.join(" and ")} went somewhere else`))
     }
-    const subscription = (reader === "caller" && live.reserved.pop()) || streams.subscribe(names, feed.makeBrake())
+    const subscription = (reader === "caller" && live.reserved.pop()) || streams.subscribe(names, feed.backpressure())
     const cure = "Read it from the start, or raise maxBuffer"
     return subscription === undefined
       ? Effect.fail(lost(entry, "TooLate", `it had written more than is kept before this reader came. ${cure}`))
@@ -63,17 +63,17 @@ export const chunks = (
   const ending = Effect.flatMap(
     Effect.suspend(() => (entry.progress.isEnded ? entry.progress.result : Effect.undefined)),
     (result): Effect.Effect<never, OutputLost | Cause.Done> =>
-      (result && flawInEnding(entry, result, names, reader)) ?? Cause.done(),
+      (result && errorFromEnding(entry, result, names, reader)) ?? Cause.done(),
   )
   const open = Effect.gen(function* () {
     const subscription = yield* Effect.acquireRelease(subscribe, (taken) =>
       Effect.sync(() => streams.unsubscribe(taken)),
     )
-    const { past, relay } = subscription
+    const { past, queue } = subscription
     // The caller has no handle by which to end a job that has outlived its stop, so its stream ends instead.
     const giveUp = Effect.catch(entry.progress.outcome, () => Effect.sync(() => streams.unsubscribe(subscription)))
     if (reader === "caller") yield* Effect.forkScoped(giveUp, { startImmediately: true })
-    const pull = Effect.flatMap(relay.take, (taken) =>
+    const pull = Effect.flatMap(queue.take, (taken) =>
       Arr.isReadonlyArrayNonEmpty(taken) ? Effect.succeed(taken) : ending,
     )
     return Stream.concat(Stream.fromIteratorSucceed(past, 4), Stream.fromPull(Effect.succeed(pull)))
@@ -95,10 +95,10 @@ export const lines = (
       LineTooLong: `a line is longer than limits.lineBytes, ${lineBytes}`,
       NotText: "it is not text. Set its encoding, or read its bytes",
     }
-    const emit = ({ lines, flaws: [flaw] }: Batch): Stream.Stream<Line, OutputLost> => {
-      if (flaw === undefined) return Stream.fromArray(lines)
-      const failure = Stream.fail(lost(entry, flaw.reason, problems[flaw.reason]))
-      return Stream.concat(Stream.fromArray(lines.slice(0, flaw.after)), failure)
+    const emit = ({ lines, errors: [error] }: LineBatch): Stream.Stream<Line, OutputLost> => {
+      if (error === undefined) return Stream.fromArray(lines)
+      const failure = Stream.fail(lost(entry, error.reason, problems[error.reason]))
+      return Stream.concat(Stream.fromArray(lines.slice(0, error.after)), failure)
     }
     return Stream.concat(
       Stream.flatMap(chunks(entry, live, names, reader), (chunk) => emit(splitter.split([chunk]))),
@@ -106,7 +106,7 @@ export const lines = (
     )
   })
 
-/** Follows the log. A line stands for what it has dropped, unless the reader must have all, in which case it fails. */
+/** Follows the log, with a gap line where it has dropped bytes. With `mustBeWhole`, a gap is a defect instead. */
 export const followLog = (
   entry: Entry,
   { output }: Live,
@@ -116,7 +116,7 @@ export const followLog = (
     Effect.flatMap(
       output.changed.until(() => output.complete || output.log.size > cursor),
       () => {
-        const { dropped, bytes } = output.log.slice(cursor, step)
+        const { dropped, bytes } = output.log.slice(cursor, readBytes)
         if (dropped > 0 && mustBeWhole) {
           return Effect.fail(lost(entry, "TooLate", "job.output is its capped log, so use job.stdout or a pipeline"))
         }

@@ -30,13 +30,14 @@ interface Inherited {
 }
 
 /** A slow `onOutput` is waited for, but once somebody asks for a stop, only briefly. */
-const flushRelay = Effect.fnUntraced(function* ({ requests, report }: Entry, { output: { relay } }: Live) {
+const flushCallbacks = Effect.fnUntraced(function* ({ requests, report }: Entry, { output: { callbackQueue } }: Live) {
   // An empty chunk marks the end.
-  relay?.append({ stream: "stdout", data: noBytes })
-  if (relay === undefined || relay.pending === 0) return
+  callbackQueue?.append({ stream: "stdout", data: noBytes })
+  if (callbackQueue === undefined || callbackQueue.pending === 0) return
   const urged = requests.changed.until(() => requests.stop?.urgent === true)
-  yield* Effect.raceFirst(relay.flushed, Effect.andThen(urged, Effect.sleep(afterKill)))
-  if (relay.bytes > 0) report(`The stop did not wait for a slow reader, which missed the last ${relay.bytes} bytes.`)
+  yield* Effect.raceFirst(callbackQueue.flushed, Effect.andThen(urged, Effect.sleep(afterKill)))
+  if (callbackQueue.bytes > 0)
+    report(`The stop did not wait for a slow reader, which missed the last ${callbackQueue.bytes} bytes.`)
 })
 
 /** A finalizer cannot be interrupted, so one that outlasts the bound is logged and left to finish by itself. */
@@ -91,7 +92,7 @@ const manage = Effect.fnUntraced(function* (
   const releaseEarly = Effect.fnUntraced(function* ({ tree, output }: Live) {
     yield* leaderExit(entry, tree)
     if (scope.bindings.state._tag === "Empty") return
-    if ((output.relay?.bytes ?? 0) > 0 || (yield* tree.members).length > 0) releaseBindings()
+    if ((output.callbackQueue?.bytes ?? 0) > 0 || (yield* tree.members).length > 0) releaseBindings()
   })
 
   const run = Effect.gen(function* () {
@@ -130,7 +131,7 @@ const manage = Effect.fnUntraced(function* (
         state._tag !== "Settling" || state.ending.status !== "exited" || aftermath.leftovers.length > 0,
       )
     }
-    yield* flushRelay(entry, live)
+    yield* flushCallbacks(entry, live)
     yield* live.output.prepareEnd
     if (aftermath.survivors.length > 0) {
       yield* Effect.logError(

@@ -34,7 +34,7 @@ export const supervise = Effect.fnUntraced(function* (
   )
   while (true) {
     const natural = yield* Effect.raceFirst(exit, Effect.as(stopIsDue, undefined))
-    output.relay?.widen()
+    output.callbackQueue?.widen()
     output.streams.widen()
     if (natural !== undefined || requests.stop === undefined) {
       if (natural !== undefined) progress.apply(natural)

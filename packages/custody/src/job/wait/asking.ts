@@ -1,7 +1,7 @@
-// Whether what a job shows reads as a question. A program with an event loop listens to its input even while it works, so
-// that it listens does not tell.
+// Judges whether what a job shows reads as a question. That a job listens to its input is not enough, since a program
+// with an event loop listens even while it works.
 
-export interface Shown {
+export interface VisibleText {
   readonly lines: ReadonlyArray<string>
   readonly cursor: { readonly row: number; readonly col: number }
   readonly alternate: boolean
@@ -16,7 +16,7 @@ const question = /[?:？：]$|\?\s*[[(][^?]*[\])]$|[[(]y(?:es)?\/no?[\])]$/i
 const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
 
 /** `fresh` is the text that the job has written since its last input. */
-export const isAsking = ({ lines, cursor, alternate }: Shown, fresh: string): boolean => {
+export const isAsking = ({ lines, cursor, alternate }: VisibleText, fresh: string): boolean => {
   const lastRow = lines.findLastIndex((line) => line.trim() !== "")
   const last = lines[lastRow]?.trimEnd().slice(-200)
   if (last === undefined) return false

@@ -3,7 +3,9 @@ import { Effect } from "effect"
 /** The milliseconds between two looks. */
 const step = 10
 
-/** Waits out a linger. Time in which a slow reader holds the leftovers up does not count, since they could not use it. */
+/**
+ * Sleeps for a linger. Time in which a slow reader blocks the leftovers does not count, since they could not use it.
+ */
 export const lingerUnlessHeldUp = Effect.fnUntraced(function* (
   millis: number,
   isHeldUp: Effect.Effect<boolean>,

@@ -1,22 +1,24 @@
-// Asks again and again about what the system does not announce.
+// Polls for conditions that the system does not announce.
 import { Effect, Predicate, Schedule, Semaphore } from "effect"
 import { portWaits } from "../../engine/inspect/PortWaits.ts"
 import type { Entry } from "../Entry.ts"
 
-const [firstPause, growth, longestPause] = [10, 1.5, 100]
+const firstPause = 10
+const growth = 1.5
+const longestPause = 100
 
-const evermoreRarely = Schedule.min([Schedule.exponential(firstPause, growth), Schedule.spaced(longestPause)])
+const backoff = Schedule.min([Schedule.exponential(firstPause, growth), Schedule.spaced(longestPause)])
 
 export const poll = <A, E>(ask: Effect.Effect<A | undefined, E>): Effect.Effect<A, E> =>
-  Effect.repeat(ask, { schedule: evermoreRarely, until: Predicate.isNotUndefined }) as Effect.Effect<A, E>
+  Effect.repeat(ask, { schedule: backoff, until: Predicate.isNotUndefined }) as Effect.Effect<A, E>
 
-/** A fake engine's processes live on the layer's clock, and the machine knows nothing of them. */
+/** False on a fake engine, whose processes live on the layer's clock and are unknown to the machine. */
 export const isReal = ({ layer }: Entry): boolean => layer.time !== layer.layerTime
 
-/** Waits that are due together begin their questions one in each turn of the event loop. */
-const ownTurn = Semaphore.makeUnsafe(1).withPermit(Effect.yieldNow)
+/** Waits that are due together start their checks one at a time, each in its own turn of the event loop. */
+const onePerTurn = Semaphore.makeUnsafe(1).withPermit(Effect.yieldNow)
 
-/** The same as `poll`, for an answer that depends on a port. All such waits share one budget. */
+/** Like `poll`, for a check that depends on a port. The more such waits there are, the less often each one checks. */
 export const pollPort = <A, E>(
   entry: Entry,
   port: number | "any",
@@ -27,7 +29,7 @@ export const pollPort = <A, E>(
         const woken = yield* portWaits.join(port)
         for (let pause = firstPause; ; pause = Math.min(pause * growth, longestPause)) {
           woken.closeUnsafe()
-          if (portWaits.pause > 0) yield* ownTurn
+          if (portWaits.pause > 0) yield* onePerTurn
           const answer = yield* portWaits.sharing(ask, pause === firstPause)
           if (answer !== undefined) return answer
           yield* Effect.raceFirst(woken.await, Effect.sleep(Math.max(pause, portWaits.pause)))

@@ -22,7 +22,10 @@ export const reportOnce = (entry: Entry, message: string): void => {
   if (!entry.info.diagnostics.includes(entry.redact(message))) entry.report(message)
 }
 
-/** Looking for ports in other networks costs as much as the question itself, so only one in this many does. */
+/**
+ * Looking for ports in other network namespaces costs as much as the check itself, so only one check in this many does
+ * it.
+ */
 const explainEvery = 4
 
 export const ownPort = (entry: Entry, live: Live, port: number | "any"): Effect.Effect<number, Unavailable> => {

@@ -9,7 +9,7 @@ import { isReal, pollPort } from "./poll.ts"
 import { reportOnce } from "./ports.ts"
 
 /** A proxy with nothing behind it accepts a connection and then drops it. One that lasts this many milliseconds is real. */
-const lasting = 300
+const stableMillis = 300
 
 /** Whether a connection is accepted, and then is either greeted or kept open. */
 const serves = (host: string, port: number): Effect.Effect<boolean> =>
@@ -20,7 +20,7 @@ const serves = (host: string, port: number): Effect.Effect<boolean> =>
       resume(Effect.succeed(served))
     }
     socket
-      .on("connect", () => socket.setTimeout(lasting))
+      .on("connect", () => socket.setTimeout(stableMillis))
       // A host that was busy runs its timers first, and only then learns that the connection has been dropped.
       .on("timeout", () => setImmediate(answer(!socket.connecting)))
       .on("data", answer(true))
@@ -29,7 +29,7 @@ const serves = (host: string, port: number): Effect.Effect<boolean> =>
     return Effect.sync(() => socket.destroy())
   })
 
-export const anyonesPort = (entry: Entry, port: number): Effect.Effect<number> =>
+export const anyOwnersPort = (entry: Entry, port: number): Effect.Effect<number> =>
   pollPort(
     entry,
     port,
@@ -57,7 +57,7 @@ const statusOf = Effect.fnUntraced(function* (url: URL): Effect.fn.Return<number
 })
 
 /** A request that gets no answer is given up after this many milliseconds, and the next gets twice as long. */
-const firstPatience = 5000
+const firstTimeout = 5000
 
 /** Whether the name leads to this machine. A name that cannot be looked up is left to the request, which says so. */
 const isLocal = (hostname: string): Effect.Effect<boolean> =>
@@ -70,14 +70,14 @@ const isLocal = (hostname: string): Effect.Effect<boolean> =>
     return /^(?:127\.|0\.0\.0\.0$|::1?$)/.test(address) || isOwn()
   }).pipe(Effect.orElseSucceed(() => false))
 
-/** The milliseconds from its start in which a job is likely to find out that its port is taken. */
+/** A job whose port is taken usually finds that out within this many milliseconds of its start. */
 const timeToFail = 5000
 
 /**
- * Whether a server that has answered from the first request on may be an older one, whose port the job is yet to want.
- * It is not if the job has settled without a port of its own, as one that runs a container does.
+ * Whether a server that has answered from the first request on may be an older one, which holds the port that the job
+ * will try to open. A job that is idle and has no port of its own, such as one that runs a container, is trusted.
  */
-const doubting = (entry: Entry, { tree }: Live, hostname: string, port: number): Effect.Effect<boolean> => {
+const mayBeOlderServer = (entry: Entry, { tree }: Live, hostname: string, port: number): Effect.Effect<boolean> => {
   let cpuBefore: number | undefined
   return Effect.gen(function* () {
     const ports = yield* Effect.orElseSucceed(tree.ports, (): ReadonlyArray<number> => [])
@@ -89,15 +89,15 @@ const doubting = (entry: Entry, { tree }: Live, hostname: string, port: number):
   })
 }
 
-export const answering = (entry: Entry, live: Live, address: string, fromAnyone: boolean): Effect.Effect<unknown> => {
+export const urlAnswers = (entry: Entry, live: Live, address: string, fromAnyone: boolean): Effect.Effect<unknown> => {
   const url = new URL(address)
   const port = portOfUrl(url)
-  let patience = firstPatience
-  const isDoubtful = doubting(entry, live, url.hostname, port)
+  let timeout = firstTimeout
+  const isDoubtful = mayBeOlderServer(entry, live, url.hostname, port)
   let isTrusted = fromAnyone
   const ask = Effect.gen(function* () {
-    const status = yield* Effect.timeoutOrElse(statusOf(url), { duration: patience, orElse: () => Effect.undefined })
-    if (status === undefined) patience *= 2
+    const status = yield* Effect.timeoutOrElse(statusOf(url), { duration: timeout, orElse: () => Effect.undefined })
+    if (status === undefined) timeout *= 2
     if (typeof status === "string" && /CERT|SSL|TLS|VERIFY|EPROTO|ENOTFOUND|HPE_/.test(status)) {
       reportOnce(entry, `The wait for a url cannot get an answer from ${url.origin}: ${status}.`)
     }

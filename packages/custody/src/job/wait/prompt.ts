@@ -4,11 +4,14 @@ import { Renderer } from "../../output/text/Renderer.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import type { Live } from "../Entry.ts"
 import type { Timer } from "../Timer.ts"
-import { isAsking, type Shown } from "./asking.ts"
+import { isAsking, type VisibleText } from "./asking.ts"
 import { poll } from "./poll.ts"
 import { silence } from "./silence.ts"
 
-/** A reader still looks blocked for a moment after input is sent, so it must look so twice, with nothing between. */
+/**
+ * A reader still looks blocked for a moment after input is sent. So it must look blocked twice, with no activity
+ * between.
+ */
 export const wantsInput = ({ tree, output }: Live): Effect.Effect<unknown, Unavailable> =>
   Effect.suspend(() => {
     let blockedSince: number | undefined
@@ -26,8 +29,8 @@ export const wantsInput = ({ tree, output }: Live): Effect.Effect<unknown, Unava
     return poll(ask)
   })
 
-/** A spinner draws more often than once in this many milliseconds. */
-const still = 200
+/** A prompt must be still for this many milliseconds. A spinner draws more often than that. */
+const stillMillis = 200
 /** How much of the newest output can hold the question. */
 const freshBytes = 8192
 
@@ -37,7 +40,7 @@ const freshText = ({ output: { log }, input }: Live): string => {
   return renderer.text
 }
 
-const shownOnPipes = (text: string): Shown => {
+const shownOnPipes = (text: string): VisibleText => {
   const lines = text.split("\n")
   return { lines, cursor: { row: lines.length - 1, col: lines.at(-1)?.length ?? 0 }, alternate: false }
 }
@@ -54,7 +57,7 @@ const hasAsked = Effect.fnUntraced(function* (live: Live): Effect.fn.Return<bool
 export const prompted = Effect.fnUntraced(function* (time: Timer, live: Live): Effect.fn.Return<void, Unavailable> {
   const { output } = live
   while (true) {
-    yield* silence(time, live, still, () => output.lastActivityAt)
+    yield* silence(time, live, stillMillis, () => output.lastActivityAt)
     const [activity, size] = [output.lastActivityAt, output.log.size]
     yield* wantsInput(live)
     const asked = activity === output.lastActivityAt && (yield* hasAsked(live))

@@ -2,7 +2,10 @@ import { Effect } from "effect"
 import type { Live } from "../Entry.ts"
 import type { Timer } from "../Timer.ts"
 
-/** Waits until `last()` lies this far back. A job that we hold up is not silent, nor one whose output is unread. */
+/**
+ * Waits until `millis` have passed since `last()`. A job does not count as silent while we pause it or its output is
+ * unread.
+ */
 export const silence = Effect.fnUntraced(function* (
   time: Timer,
   { tree, output }: Live,

@@ -1,31 +1,30 @@
-import { Effect } from "effect"
+import { Clock, Effect } from "effect"
 import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { excerptFrom } from "../../output/log/excerpts.ts"
 import { Scanner } from "../../output/log/Scanner.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import { firstMatch } from "../../output/text/matching.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { checkCursor } from "../io/reads.ts"
 import { withEmulator } from "../io/terminal.ts"
-import { watchesFor } from "./watches.ts"
+import { type Watch, watchesFor } from "./watches.ts"
 
-type Finding = Pick<Waited, "reason" | "match" | "matchCursor" | "port">
+type WaitOutcome = Pick<Waited, "reason" | "match" | "matchCursor" | "port">
 /** Looks once at the output so far. */
-type Look = Effect.Effect<Finding | undefined, InvalidOptions | Refused>
-type Watch = Effect.Effect<Finding, Refused | Unavailable>
-type Patterns = ReadonlyArray<string | RegExp>
+type Look = Effect.Effect<WaitOutcome | undefined, InvalidOptions | Refused>
 
-const inLog = ({ output }: Live, patterns: Patterns, cursor: number): Look =>
+const inLog = ({ output }: Live, patterns: ReadonlyArray<string | RegExp>, cursor: number): Look =>
   Effect.map(
-    new Scanner(output, patterns, cursor, output.feed.makeBrake()).catchUp,
+    new Scanner(output, patterns, cursor, output.feed.backpressure()).catchUp,
     (found) => found && { reason: "text", ...found },
   )
 
 const onScreen = Effect.fnUntraced(function* (
   live: Live,
-  patterns: Patterns,
-): Effect.fn.Return<Finding | undefined, InvalidOptions | Refused> {
+  patterns: ReadonlyArray<string | RegExp>,
+): Effect.fn.Return<WaitOutcome | undefined, InvalidOptions | Refused> {
   const views = yield* withEmulator(live, ({ readScreen, blanksBeforeCursor }) =>
     Effect.map(readScreen, (screen) => {
       const { text, lines, cursor } = redactScreen(screen, live.output.feed.secrets)
@@ -49,7 +48,7 @@ const looksFor = (live: Live, { text, screen, cursor }: WaitRequest & { cursor: 
 const keepLooking = Effect.fnUntraced(function* (
   { output }: Live,
   look: Look,
-): Effect.fn.Return<Finding, InvalidOptions | Refused> {
+): Effect.fn.Return<WaitOutcome, InvalidOptions | Refused> {
   while (true) {
     const { size } = output.log
     const found = yield* look
@@ -75,17 +74,25 @@ export const waitFor = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Waited, InvalidOptions | Refused | Unavailable> {
   const options = { ...request, cursor: request.cursor === "now" ? live.output.log.size : (request.cursor ?? 0) }
   yield* checkCursor(live, options.cursor)
+  const watches = watchesFor(entry, live, options)
+  // Waits yield as they begin and end, since a thousand that did so in one turn would stall the host. One with a watch
+  // begins at once, because its watch counts from now.
+  const began = yield* Clock.monotonicTimeNanos
+  if (watches.length === 0) yield* yieldIfBusy
+  const left = (options.timeout ?? Infinity) - Number((yield* Clock.monotonicTimeNanos) - began) / 1e6
   const looks = looksFor(live, options)
-  let finding = yield* Effect.raceAllFirst([
+  let outcome = yield* Effect.raceAllFirst([
     ...looks.map((look) => keepLooking(live, look)),
-    Effect.as(entry.progress.result, { reason: "ended" }) satisfies Watch,
-    ...watchesFor(entry, live, options),
-    Effect.as(Effect.sleep(options.timeout ?? Infinity), { reason: "timeout" }) satisfies Watch,
+    Effect.as(Effect.andThen(entry.progress.result, yieldIfBusy), { reason: "ended" }) satisfies Watch,
+    ...watches,
+    Effect.as(Effect.andThen(Effect.sleep(Math.max(0, Math.ceil(left))), yieldIfBusy), {
+      reason: "timeout",
+    }) satisfies Watch,
   ])
   // Text that was written in time counts, even if it had not been looked at yet.
-  for (const look of looks) if (finding.reason !== "text") finding = (yield* look) ?? finding
+  for (const look of looks) if (outcome.reason !== "text") outcome = (yield* look) ?? outcome
 
   const { text, omittedBytes, cursor } = yield* excerptFrom(live.output, options.cursor, entry.layer.limits.textBytes)
-  const hasHint = finding.reason === "timeout" && !entry.progress.isLeaderGone && mayBeBuffering(entry, live, request)
-  return { ...finding, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
+  const hasHint = outcome.reason === "timeout" && !entry.progress.isLeaderGone && mayBeBuffering(entry, live, request)
+  return { ...outcome, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
 })

@@ -4,21 +4,22 @@ import type { Refused, Unavailable } from "../../model/errors.ts"
 import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { ownPort } from "./ports.ts"
-import { anyonesPort, answering } from "./probes.ts"
+import { anyOwnersPort, urlAnswers } from "./probes.ts"
 import { prompted, wantsInput } from "./prompt.ts"
 import { quiet } from "./silence.ts"
 
-type Watch = Effect.Effect<Pick<Waited, "reason" | "port">, Refused | Unavailable>
+export type Watch = Effect.Effect<Pick<Waited, "reason" | "port">, Refused | Unavailable>
 
 export const watchesFor = (entry: Entry, live: Live, request: WaitRequest): Array<Watch> => {
   const { layer, progress } = entry
   const { port, portOwner, url, input, prompt } = request
   const watches: Array<Watch> = []
   if (port !== undefined) {
-    const listening = portOwner === "anyone" && port !== "any" ? anyonesPort(entry, port) : ownPort(entry, live, port)
+    const listening = portOwner === "anyone" && port !== "any" ? anyOwnersPort(entry, port) : ownPort(entry, live, port)
     watches.push(Effect.map(listening, (port) => ({ reason: "port", port })))
   }
-  if (url !== undefined) watches.push(Effect.as(answering(entry, live, url, portOwner === "anyone"), { reason: "url" }))
+  if (url !== undefined)
+    watches.push(Effect.as(urlAnswers(entry, live, url, portOwner === "anyone"), { reason: "url" }))
   if (request.quiet !== undefined) watches.push(Effect.as(quiet(layer.time, live, request.quiet), { reason: "quiet" }))
   if (input === true) watches.push(Effect.as(wantsInput(live), { reason: "input" }))
   if (prompt === true) watches.push(Effect.as(prompted(layer.time, live), { reason: "input" }))

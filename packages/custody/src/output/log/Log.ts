@@ -4,12 +4,12 @@ import { FileSegment, MemorySegment, type Segment } from "./segments.ts"
 import { gapMarker, markerRoom } from "../text/text.ts"
 
 /** What a log needs of the folder that it shares with others. */
-export interface Place {
+export interface LogPlace {
   /** Gives the path of the log's file, and throws if the folder is unusable. */
   readonly path: () => string
   /** Called when the log has taken this many more bytes of disk, or given some back. */
   readonly charge: (bytes: number) => void
-  /** How much a running log can count on, however many others run. */
+  /** How many bytes of disk a running log is sure to keep, however many others run. */
   readonly share: () => number
   readonly onClose: (log: Log) => void
 }
@@ -23,7 +23,7 @@ export interface Slice {
 /** The cap of a log that is kept in memory, by request or because it cannot be written. */
 const memoryCap = 1024 * 1024
 const tailSegments = 4
-/** A file for each part of a tail that is smaller than this would cost more than the job, so it waits in memory. */
+/** A part of the tail that is smaller than this waits in memory, since a file for each would cost more than the job. */
 const smallestFile = 32 * 1024
 
 export class Log {
@@ -31,11 +31,11 @@ export class Log {
   size = 0
   /** Bytes on disk. */
   stored = 0
-  private readonly place: Place
+  private readonly place: LogPlace
   private readonly report: (message: string) => void
   private readonly cap: number
   private inMemory: boolean
-  /** It stays in memory, as one segment, until it is larger than this. */
+  /** The log stays in memory, as one segment, until it is larger than this. */
   private smallUpTo: number
   /** In order. The first is the head; the others make up the tail. */
   private readonly segments: Array<Segment> = []
@@ -43,8 +43,8 @@ export class Log {
   private joining: { readonly files: Array<FileSegment>; fileSize: number; cursor: number } | undefined
   private closed = false
 
-  /** With a `smallUpTo` of 0 it is a file from its first byte, and with `Infinity` it never is. */
-  constructor(place: Place, cap: number, report: (message: string) => void, smallUpTo: number = 0) {
+  /** With a `smallUpTo` of 0 the log is a file from its first byte. With `Infinity` it never becomes one. */
+  constructor(place: LogPlace, cap: number, report: (message: string) => void, smallUpTo: number = 0) {
     this.inMemory = smallUpTo === Infinity
     this.smallUpTo = this.inMemory ? 0 : Math.min(smallUpTo, Math.floor((cap - markerRoom) / 2))
     this.place = place
@@ -72,7 +72,7 @@ export class Log {
     return this.segments.reduce((missing, { length }) => missing - length, this.size)
   }
 
-  /** Without `maySpill`, a log that these bytes make large stays in memory for good. */
+  /** If these bytes take the log past `smallUpTo` and `maySpill` is false, it stays in memory for good. */
   append(bytes: Buffer, maySpill: boolean = true): void {
     if (this.size + bytes.length <= this.smallUpTo) {
       this.size += (this.segments[0] ??= new MemorySegment(0, this.smallUpTo)).append(bytes)
@@ -90,7 +90,7 @@ export class Log {
     }
   }
 
-  /** Counts bytes that it will never get. */
+  /** Advances the cursor past bytes that the log will never get. */
   skip(bytes: number): void {
     this.outgrow(false)
     this.size += bytes
@@ -118,9 +118,12 @@ export class Log {
     return Buffer.concat(parts).toString()
   }
 
-  /** Gives back disk while the job runs: the oldest of the tail, or else the end of the head, or else all. */
+  /**
+   * Frees disk space while the job runs. It drops the oldest part of the tail, or else the end of the head, or else
+   * all.
+   */
   shed(): void {
-    // Its parts share a file by now. Once it is closed, it can be deleted as a whole.
+    // The segments share one file by now. Closing the log lets the store delete that file as a whole.
     if (this.joining !== undefined) return this.close()
     const [head] = this.segments
     const kept = Math.floor(this.place.share() / 2)
@@ -169,12 +172,12 @@ export class Log {
     this.place.onClose(this)
   }
 
-  /** Lets go of all that it has. Its files are for the caller to remove. */
+  /** Drops all its segments. The caller must remove the files. */
   forget(): void {
     this.segments.length = 0
   }
 
-  /** Ends the time in which the log is small, and moves it to its file if it may. */
+  /** Is called when the log passes `smallUpTo`. With `maySpill` it moves the log to its file. */
   private outgrow(maySpill: boolean): void {
     if (this.smallUpTo === 0) return
     this.smallUpTo = 0
@@ -185,7 +188,7 @@ export class Log {
     this.append(small)
   }
 
-  /** Gives the number of bytes that it has dealt with. */
+  /** Writes to one segment, and returns how many of the bytes it has stored or skipped. */
   private write(bytes: Buffer): number {
     let segment = this.segments.at(-1)
     let skipped = 0
@@ -198,7 +201,7 @@ export class Log {
       const half = Math.floor(Math.min(this.cap, this.inMemory ? memoryCap : this.place.share()) / 2)
       const capacity = Math.max(1, this.size === 0 ? half : Math.floor(half / tailSegments))
       const waitsInMemory = this.segments.length > 0 && capacity < smallestFile
-      // What the rest of these bytes would push out of the tail at once is not stored first.
+      // Bytes that the rest of this chunk would push out of the tail at once are not stored at all.
       if (waitsInMemory) skipped = Math.max(0, bytes.length - capacity * tailSegments)
       if (this.segments.length > tailSegments) this.drop(1)
       const start = this.size + skipped

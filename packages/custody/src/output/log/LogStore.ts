@@ -1,4 +1,4 @@
-// All logs of one layer together: their total size and their age.
+// Keeps all logs of one layer within the limits on their total size and their age.
 import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import { Clock, Effect, Fiber, type Scope } from "effect"
@@ -107,19 +107,20 @@ export const makeLogStore = Effect.fnUntraced(function* (
     return log
   }
 
-  const inherit = (old: ReadonlyArray<OldLog>): void => {
+  const addOldLogs = (old: ReadonlyArray<OldLog>): void => {
     for (const { stored } of old) total += stored
     ended = new Set([...old.map(({ path, stored, writtenAt }) => remember([path], stored, writtenAt)), ...ended])
     trim()
   }
 
-  const inheriting = yield* firstUse
+  const scanning = yield* firstUse
     .until(() => isInUse === true)
-    .pipe(Effect.andThen(oldLogs(folder)), Effect.map(inherit), Effect.forkScoped)
-  // It waits for the old logs, or else hosts that live for one command, as the CLI does, would never delete anything.
+    .pipe(Effect.andThen(oldLogs(folder)), Effect.map(addOldLogs), Effect.forkScoped)
+  // Closing waits for the scan of old logs. Otherwise a host that lives for one command, as the CLI does, would never
+  // delete any.
   yield* Effect.addFinalizer(() => {
     for (const log of ended) if (log.isSpill) log.remove()
-    return isInUse ? Effect.timeoutOption(Fiber.await(inheriting), "1 second") : Effect.void
+    return isInUse ? Effect.timeoutOption(Fiber.await(scanning), "1 second") : Effect.void
   })
 
   const discard = (log: Log): void => {

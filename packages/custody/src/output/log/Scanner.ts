@@ -7,55 +7,59 @@ import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { Renderer } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { withoutEscapes } from "../text/text.ts"
-import { type Readable, readSlice, step } from "./reads.ts"
+import { type LogSource, readSlice, readBytes } from "./reads.ts"
 
 /** How far back a RegExp match can start. */
 const regExpReach = 16 * 1024
-/** Texts up to this length have the same reach, so that their waits can share their slices. */
+/** All strings up to this length look equally far back, so that their waits can share rendered slices. */
 const leastReach = 256
-/** With more than this many bytes still to look at, the job is held up, so that the log does not drop them first. */
+/** The job is paused while more than this many bytes are unscanned, so that the log does not drop them first. */
 const mostBehind = 1024 * 1024
 
-export interface Found {
+export interface TextMatch {
   readonly match: string
   readonly matchCursor: number
 }
 
-/** All that is known of the output up to a cursor. It never changes, so a look can be interrupted anywhere. */
+/** The state of a scan at one cursor. It is immutable, so a scan can be interrupted anywhere. */
 interface Position {
   readonly cursor: number
   readonly renderer: Renderer
-  /** The end of the text in the order of its writing, and of the settled text, where a match could still begin. */
+  /** The end of the text in which a match could still begin: once in the order of writing, and once as rendered. */
   readonly written: string
   readonly settled: string
 }
 
-/** The texts in which a pattern is looked for after some more bytes. They have yet to be masked. */
+/** The texts to search after one more slice of bytes. They are not masked yet. */
 interface Views {
   readonly next: Position
   readonly written: string
-  /** What is shown, and what was shown and then overwritten. They are left out while they are the same as `written`. */
+  /**
+   * The lines that were overwritten, and the text as it is shown. This is empty while it would only repeat `written`.
+   */
   readonly rendered: ReadonlyArray<string>
 }
 
-type Slice = readonly [from: Position, bytes: Buffer, views: Views]
+type RenderedSlice = readonly [from: Position, bytes: Buffer, views: Views]
 
-/** Waits that begin together begin at the same position, and take turns, so one renders each slice for all of them. */
-let lastStart: { readonly source: WeakRef<Readable>; readonly reach: number; readonly position: Position } | undefined
+/**
+ * Waits that begin together share a position and advance in step, so that each slice is rendered once for all of them.
+ */
+let lastStart: { readonly source: WeakRef<LogSource>; readonly reach: number; readonly position: Position } | undefined
 /** The slices that were rendered last, each with the position before it and the size that the log had then. */
-const recent: Array<{ readonly position: Position; readonly slice: Slice; readonly size: number }> = []
+const recent: Array<{ readonly position: Position; readonly slice: RenderedSlice; readonly size: number }> = []
 const mostRecent = 4
 
 export class Scanner {
   private position: Position
-  private found: Found | undefined
-  private readonly source: Readable
+  private found: TextMatch | undefined
+  private readonly source: LogSource
   private readonly patterns: ReadonlyArray<string | RegExp>
   private readonly reach: number
   private readonly setBehind: (behind: boolean) => void
 
   constructor(
-    source: Readable,
+    source: LogSource,
     patterns: ReadonlyArray<string | RegExp>,
     cursor: number,
     setBehind: (behind: boolean) => void,
@@ -74,17 +78,17 @@ export class Scanner {
     this.setBehind = setBehind
   }
 
-  /** Looks at all that is logged by now, and gives the match that ends first, if there is one. */
-  get catchUp(): Effect.Effect<Found | undefined, InvalidOptions> {
+  /** Scans all that is logged by now, and returns the match that ends first, if there is one. */
+  get catchUp(): Effect.Effect<TextMatch | undefined, InvalidOptions> {
     return Effect.gen({ self: this }, function* () {
       const end = this.source.log.size
       while (this.found === undefined && this.position.cursor < end) {
         yield* yieldIfBusy
         const slice = this.nextSlice()
         if (slice === undefined) break
-        const finds: Array<Found> = []
-        for (const pattern of this.patterns) finds.push(...(yield* this.find(pattern, ...slice)))
-        this.found = finds.sort((a, b) => a.matchCursor - b.matchCursor)[0]
+        const matches: Array<TextMatch> = []
+        for (const pattern of this.patterns) matches.push(...(yield* this.find(pattern, ...slice)))
+        this.found = matches.sort((a, b) => a.matchCursor - b.matchCursor)[0]
         this.position = slice[2].next
         this.setBehind(this.source.log.size - this.position.cursor > mostBehind)
       }
@@ -98,24 +102,24 @@ export class Scanner {
     return { cursor, renderer, written: "", settled: "" }
   }
 
-  private nextSlice(): Slice | undefined {
+  private nextSlice(): RenderedSlice | undefined {
     const { position, source } = this
     const known = recent.findLast((entry) => entry.position === position)
     // A slice that ended with the log may end in the middle of a line that is whole by now.
-    if (known !== undefined && (known.size === source.log.size || known.size > position.cursor + step))
+    if (known !== undefined && (known.size === source.log.size || known.size > position.cursor + readBytes))
       return known.slice
     const slice = this.renderSlice()
     if (slice !== undefined && recent.push({ position, slice, size: source.log.size }) > mostRecent) recent.shift()
     return slice
   }
 
-  private renderSlice(): Slice | undefined {
-    const run = readSlice(this.source, this.position.cursor, step)
-    if (run.cursor === this.position.cursor) return undefined
-    const from = run.dropped > 0 ? this.startAt(run.cursor - run.bytes.length) : this.position
+  private renderSlice(): RenderedSlice | undefined {
+    const range = readSlice(this.source, this.position.cursor, readBytes)
+    if (range.cursor === this.position.cursor) return undefined
+    const from = range.dropped > 0 ? this.startAt(range.cursor - range.bytes.length) : this.position
     // If more follows, the slice ends with a line, so that `$` cannot match in the middle of one.
-    const end = run.cursor < this.source.log.size ? run.bytes.lastIndexOf(0x0a) + 1 : 0
-    const bytes = end > 0 ? run.bytes.subarray(0, end) : run.bytes
+    const end = range.cursor < this.source.log.size ? range.bytes.lastIndexOf(0x0a) + 1 : 0
+    const bytes = end > 0 ? range.bytes.subarray(0, end) : range.bytes
     return [from, bytes, this.viewsAfter(from, bytes)]
   }
 
@@ -129,8 +133,8 @@ export class Scanner {
     const added = textOf(renderer.takeSettled())
     const settled = from.settled + added
     const cursor = from.cursor + bytes.length
-    // While more is logged already, a RegExp keeps a whole step in view, however small the slices are.
-    const kept = this.reach === regExpReach && cursor < log.size && written.length < step
+    // While more is logged already, a RegExp keeps `readBytes` of text in view, however small the slices are.
+    const kept = this.reach === regExpReach && cursor < log.size && written.length < readBytes
     return {
       next: {
         cursor,
@@ -151,40 +155,40 @@ export class Scanner {
   }
 
   /**
-   * A match in the written text and one in the rendered text, each with the cursor at which it is complete. It is a
-   * method and no closure, since V8 keeps a generator function, and all the text that it sees, until a full collection.
+   * Finds a match in the written text and one in the rendered text, each with the cursor at which it is complete. This
+   * is a method because V8 keeps a generator closure, and all the text that it sees, until a full collection.
    */
   private *find(
     pattern: string | RegExp,
     from: Position,
     bytes: Buffer,
     views: Views,
-  ): Effect.fn.Return<ReadonlyArray<Found>, InvalidOptions> {
-    const finds: Array<Found> = []
+  ): Effect.fn.Return<ReadonlyArray<TextMatch>, InvalidOptions> {
+    const matches: Array<TextMatch> = []
     const written = yield* firstMatch("text", pattern, [this.source.mask(views.written)])
     if (written !== undefined) {
-      const length = yield* fewest(bytes, (start) =>
+      const length = yield* shortestPrefix(bytes, (start) =>
         Effect.sync(() => this.source.mask(from.written + withoutEscapes(start.toString())).length >= written.end),
       )
-      finds.push({ match: written.text, matchCursor: from.cursor + length })
+      matches.push({ match: written.text, matchCursor: from.cursor + length })
     }
     const rendered =
       views.rendered.length > 0 ? yield* firstMatch("text", pattern, views.rendered.map(this.source.mask)) : undefined
     if (rendered !== undefined) {
-      const length = yield* fewest(bytes, (start) =>
+      const length = yield* shortestPrefix(bytes, (start) =>
         Effect.sync(() => this.viewsAfter(from, start).rendered.map(this.source.mask)).pipe(
           Effect.flatMap((texts) => matchEach("text", pattern, texts)),
           Effect.map((hits) => hits.some(([, start, end]) => end - start >= rendered.text.length)),
         ),
       )
-      finds.push({ match: rendered.text, matchCursor: from.cursor + length })
+      matches.push({ match: rendered.text, matchCursor: from.cursor + length })
     }
-    return finds
+    return matches
   }
 }
 
-/** The length of the shortest start of the bytes, in whole characters, that is enough. It is found by bisection. */
-const fewest = Effect.fnUntraced(function* <E>(
+/** Finds by bisection the length of the shortest prefix of whole characters that is enough. */
+const shortestPrefix = Effect.fnUntraced(function* <E>(
   bytes: Buffer,
   isEnough: (start: Buffer) => Effect.Effect<boolean, E>,
 ): Effect.fn.Return<number, E> {

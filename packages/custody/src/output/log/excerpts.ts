@@ -1,48 +1,48 @@
-// What a wait gives of a log: all from a cursor on, cut to its head and tail like a result's `text`.
+// The `output` of a wait: the log from a cursor on, cut to its head and tail like a result's `text`.
 import { Effect, Fiber } from "effect"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Read } from "../../model/reading.ts"
 import { Excerpter, rawPerText } from "../text/Excerpter.ts"
 import type { Excerpt } from "../text/text.ts"
-import { cursorOfLast, type Readable, type Run, runsFrom } from "./reads.ts"
+import { cursorOfLast, type LogSource, type LogRange, rangesFrom } from "./reads.ts"
 
 type Excerpted = Excerpt & Pick<Read, "cursor">
 
-/** How much output that leaves little text is rendered for an excerpt, before it goes on at the end. */
+/** Output that keeps redrawing may never fill the head. After this many bytes of it, the excerpt jumps to the end. */
 const longestFlood = 4 * 1024 * 1024
 
 const readExcerpt = Effect.fnUntraced(function* (
-  source: Readable,
+  source: LogSource,
   from: number,
   limit: number,
 ): Effect.fn.Return<Excerpted> {
   const excerpter = new Excerpter(source, limit, from > 0)
   const window = limit * rawPerText
   let cursor = from
-  const render = (run: Run): void => {
-    excerpter.skip(run.cursor - run.bytes.length - cursor)
-    excerpter.write(run.bytes.toString())
-    cursor = run.cursor
+  const render = (range: LogRange): void => {
+    excerpter.skip(range.cursor - range.bytes.length - cursor)
+    excerpter.write(range.bytes.toString())
+    cursor = range.cursor
   }
-  for (const run of runsFrom(source, from, Math.max(window, longestFlood))) {
+  for (const range of rangesFrom(source, from, Math.max(window, longestFlood))) {
     yield* yieldIfBusy
-    render(run)
+    render(range)
     if (excerpter.hasHead) break
   }
   const next = Math.max(cursor, cursorOfLast(source, window))
-  for (const run of runsFrom(source, next, Infinity)) {
+  for (const range of rangesFrom(source, next, Infinity)) {
     yield* yieldIfBusy
-    render(run)
+    render(range)
   }
   return { ...excerpter.finish(), cursor }
 })
 
 /** The excerpt that is being made for each job. */
-const begun = new WeakMap<Readable, { readonly key: string; readonly fiber: Fiber.Fiber<Excerpted> }>()
+const begun = new WeakMap<LogSource, { readonly key: string; readonly fiber: Fiber.Fiber<Excerpted> }>()
 
 /** Waits that end together share one excerpt. Its work is bounded, so nobody needs to interrupt it. */
 export const excerptFrom = Effect.fnUntraced(function* (
-  source: Readable,
+  source: LogSource,
   from: number,
   limit: number,
 ): Effect.fn.Return<Excerpted> {

@@ -5,13 +5,13 @@ import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
 import { Effect } from "effect"
 import { attempt } from "../../model/attempt.ts"
-import { isAtWork, writerNames } from "./writers.ts"
+import { isWriterAlive, writerNames } from "./writers.ts"
 
 const defaultName = (): string => `effect-custody-${process.getuid?.() ?? "logs"}`
 
 export const defaultLogFolder = (): string => join(tmpdir(), defaultName())
 
-/** Anyone can make a name in the temporary folder: before we do, or after a cleaner has removed ours. */
+/** Anyone can create our name in the temporary folder, either before we do or after a cleaner has removed ours. */
 const isOurs = (folder: string, stats: Stats | undefined): boolean =>
   basename(folder) !== defaultName() || (stats?.isDirectory() === true && stats.uid === (process.getuid?.() ?? 0))
 
@@ -32,7 +32,7 @@ export const ensureFolder = (folder: string): void => {
   if (!isStillOurs(folder)) throw notOurs(folder)
 }
 
-/** Sorts by age, and tells who writes it. A spill is a log that lasts only as long as its writer. */
+/** The name sorts by age, and tells who writes the log. A spill is a log that lasts only as long as its writer. */
 export const logName = (now: number, writer: string, id: string, isSpill: boolean): string =>
   `${new Date(now).toISOString().replace(/[-:]|\.\d+/g, "")}-${writer}-${id}.${isSpill ? "spill" : "log"}`
 
@@ -48,19 +48,19 @@ export interface OldLog {
 const batch = 200
 
 /**
- * Deletes the spills whose writers are gone, and gives their logs, oldest first. A living writer cleans up its own logs, and a file of any other name
- * is never touched.
+ * Deletes the spills of writers that are gone, and returns their logs, oldest first. A living writer cleans up its own
+ * logs, and a file of any other name is never touched.
  */
 export const oldLogs = Effect.fnUntraced(function* (folder: string): Effect.fn.Return<ReadonlyArray<OldLog>> {
   const found: Array<OldLog> = []
-  const atWork = new Map<string, boolean>()
+  const alive = new Map<string, boolean>()
   const names = yield* Effect.tryPromise(() => readdir(folder)).pipe(Effect.orElseSucceed((): Array<string> => []))
   for (const [index, name] of names.entries()) {
     if (index % batch === batch - 1) yield* Effect.yieldNow
     const [, writer, kind] = logNames.exec(name) ?? []
     if (writer === undefined) continue
-    if (!atWork.has(writer)) atWork.set(writer, isAtWork(writer))
-    if (atWork.get(writer) === true) continue
+    if (!alive.has(writer)) alive.set(writer, isWriterAlive(writer))
+    if (alive.get(writer) === true) continue
     const path = join(folder, name)
     if (kind === "spill" && isStillOurs(folder)) attempt(() => rmSync(path))
     const stats = attempt(() => lstatSync(path))

@@ -3,7 +3,7 @@ import { Effect } from "effect"
 import type { Read } from "../../model/reading.ts"
 import { noBytes } from "../buffers.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"
-import type { Display } from "../text/Excerpter.ts"
+import type { TextContext } from "../text/Excerpter.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { hasMoves, movesBytes, Renderer, sliceBytes } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
@@ -11,21 +11,29 @@ import { gapMarker } from "../text/text.ts"
 import type { Log, Slice } from "./Log.ts"
 
 /** A log, and what is needed to show it as text. */
-export interface Readable extends Display {
+export interface LogSource extends TextContext {
   readonly log: Pick<Log, "size" | "slice">
   /** Whether the log has stopped growing. */
   readonly complete: boolean
 }
 
-/** Bytes without a gap among them. */
-export interface Run {
+/** Bytes of a log that have no gap among them. `dropped` counts the gap before them, and `cursor` is their end. */
+export interface LogRange {
   readonly dropped: number
   readonly bytes: Buffer
   readonly cursor: number
 }
 
-/** Reads up to the next gap, and leaves an unfinished sequence. With `mustAdvance` it cuts one that fills the limit. */
-const readRun = ({ log, complete }: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
+/**
+ * Reads up to the next gap, and stops before an unfinished sequence. With `mustAdvance` it cuts a sequence that alone
+ * fills the limit.
+ */
+const readRange = (
+  { log, complete }: LogSource,
+  from: number,
+  limit: number,
+  mustAdvance: boolean = true,
+): LogRange => {
   const { dropped, bytes: first } = log.slice(from, limit)
   const parts = [first]
   let length = first.length
@@ -46,20 +54,20 @@ const readRun = ({ log, complete }: Readable, from: number, limit: number, mustA
 }
 
 /** How much is read at a time when walking a log. */
-export const step = 64 * 1024
+export const readBytes = 64 * 1024
 
 /** Reads as much as can be rendered in one slice. */
-export const readSlice = (source: Readable, from: number, limit: number, mustAdvance: boolean = true): Run => {
-  const run = readRun(source, from, Math.min(limit, step), mustAdvance)
-  return run.bytes.length > movesBytes && hasMoves(run.bytes) ? readRun(source, from, movesBytes) : run
+export const readSlice = (source: LogSource, from: number, limit: number, mustAdvance: boolean = true): LogRange => {
+  const range = readRange(source, from, Math.min(limit, readBytes), mustAdvance)
+  return range.bytes.length > movesBytes && hasMoves(range.bytes) ? readRange(source, from, movesBytes) : range
 }
 
-/** The same source for a walk in small slices, each of which would otherwise open the log's file. */
-export const readingAhead = (source: Readable): Readable => {
+/** Wraps a source with a read-ahead buffer. Otherwise each small slice of a walk would open the log's file. */
+export const readingAhead = (source: LogSource): LogSource => {
   let [start, ahead] = [0, noBytes]
   const slice = (cursor: number, limit: number): Slice => {
     if (cursor < start || cursor + limit > start + ahead.length) {
-      const { dropped, bytes } = source.log.slice(cursor, Math.max(limit, 4 * step))
+      const { dropped, bytes } = source.log.slice(cursor, Math.max(limit, 4 * readBytes))
       start = cursor + dropped
       ahead = bytes
     }
@@ -70,68 +78,73 @@ export const readingAhead = (source: Readable): Readable => {
 }
 
 /** The next `limit` bytes that are logged by now, a slice at a time. */
-export function* runsFrom(source: Readable, from: number, limit: number, most: number = step): Generator<Run, void> {
+export function* rangesFrom(
+  source: LogSource,
+  from: number,
+  limit: number,
+  most: number = readBytes,
+): Generator<LogRange, void> {
   const end = source.log.size
   for (let [cursor, room] = [from, limit]; cursor < end && room > 0;) {
-    const run = readSlice(source, cursor, Math.min(room, most), cursor === from)
-    if (run.cursor === cursor) return
-    yield run
-    cursor = run.cursor
-    room -= run.bytes.length
+    const range = readSlice(source, cursor, Math.min(room, most), cursor === from)
+    if (range.cursor === cursor) return
+    yield range
+    cursor = range.cursor
+    room -= range.bytes.length
   }
 }
 
 /** Moves and repeats can make more text than there were bytes. A read ends early once it has this much more. */
 const mostGrowth = 16 * 1024 * 1024
 
-/** Renders runs, and puts a gap line where bytes are missing between them. */
-class RunRenderer {
-  /** The masked text that later runs cannot change. */
+/** Renders ranges of a log, and puts a gap line where bytes are missing between them. */
+class RangeRenderer {
+  /** The masked text that later output cannot change. */
   settled = ""
   private unmasked = ""
   private renderer: Renderer
-  private readonly display: Display
+  private readonly context: TextContext
 
-  constructor(display: Display, midway: boolean) {
-    this.display = display
-    this.renderer = new Renderer(display.size, midway)
+  constructor(context: TextContext, midway: boolean) {
+    this.context = context
+    this.renderer = new Renderer(context.size, midway)
   }
 
   get text(): string {
-    return this.settled + this.display.mask(this.unmasked + this.renderer.text)
+    return this.settled + this.context.mask(this.unmasked + this.renderer.text)
   }
 
-  write({ dropped, bytes }: Run): void {
+  write({ dropped, bytes }: LogRange): void {
     if (dropped > 0) {
       this.settled = this.text + gapMarker(dropped)
       this.unmasked = ""
-      this.renderer = new Renderer(this.display.size, true)
+      this.renderer = new Renderer(this.context.size, true)
     }
     this.renderer.write(bytes.toString())
     // Whole lines are masked together, so that a slice's end cannot divide a secret.
     const text = this.unmasked + textOf(this.renderer.takeSettled())
-    const whole = text.length > step && !text.includes("\n") ? text.length : text.lastIndexOf("\n") + 1
-    this.settled += this.display.mask(text.slice(0, whole))
+    const whole = text.length > readBytes && !text.includes("\n") ? text.length : text.lastIndexOf("\n") + 1
+    this.settled += this.context.mask(text.slice(0, whole))
     this.unmasked = text.slice(whole)
   }
 }
 
 export const readFrom = Effect.fnUntraced(function* (
-  source: Readable,
+  source: LogSource,
   from: number,
   limit: number,
 ): Effect.fn.Return<Read> {
   const data = Buffer.alloc(Math.min(limit, source.log.size - from))
-  const renderer = new RunRenderer(source, from > 0)
+  const renderer = new RangeRenderer(source, from > 0)
   let length = 0
   let cursor = from
   let droppedBytes = 0
-  for (const run of runsFrom(source, from, data.length)) {
+  for (const range of rangesFrom(source, from, data.length)) {
     yield* yieldIfBusy
-    renderer.write(run)
-    length += run.bytes.copy(data, length)
-    droppedBytes += run.dropped
-    cursor = run.cursor
+    renderer.write(range)
+    length += range.bytes.copy(data, length)
+    droppedBytes += range.dropped
+    cursor = range.cursor
     if (renderer.settled.length > limit + mostGrowth) break
   }
   return {
@@ -139,13 +152,13 @@ export const readFrom = Effect.fnUntraced(function* (
     data: data.subarray(0, length),
     cursor,
     droppedBytes,
-    more: cursor < source.log.size && readRun(source, cursor, sliceBytes).cursor > cursor,
+    more: cursor < source.log.size && readRange(source, cursor, sliceBytes).cursor > cursor,
     ended: source.complete && cursor >= source.log.size,
   }
 })
 
 /** The cursor of the first whole character in the last `length` bytes of the log. */
-export const cursorOfLast = ({ log }: Readable, length: number): number => {
+export const cursorOfLast = ({ log }: LogSource, length: number): number => {
   const start = log.size - length
   return start <= 0 ? 0 : start + firstCharacter(log.slice(start, 3).bytes)
 }
@@ -162,15 +175,17 @@ const startOfLast = (count: number, text: string | Uint8Array): number => {
 
 /** The last `count` lines of text, within the last `limit` bytes. Its `data` has the last lines as they were logged. */
 export const lastLines = Effect.fnUntraced(function* (
-  source: Readable,
+  source: LogSource,
   count: number,
   limit: number,
 ): Effect.fn.Return<Read> {
-  for (let window = Math.min(step, limit); ; window = Math.min(window * 4, limit)) {
+  for (let window = Math.min(readBytes, limit); ; window = Math.min(window * 4, limit)) {
     const from = cursorOfLast(source, window)
     const read = yield* readFrom(source, from, window)
+    yield* yieldIfBusy
     const first = startOfLast(count, read.text)
     if (first < 0 && from > 0 && window < limit) continue
+    yield* yieldIfBusy
     const text = read.text.slice(Math.max(0, first))
     return {
       ...read,
@@ -182,10 +197,10 @@ export const lastLines = Effect.fnUntraced(function* (
 })
 
 /** The text of `lastLines`, without yielding. So `limit` must be a few KiB at most. */
-export const lastLinesNow = (source: Readable, count: number, limit: number): string => {
+export const lastLinesNow = (source: LogSource, count: number, limit: number): string => {
   const from = cursorOfLast(source, limit)
-  const renderer = new RunRenderer(source, from > 0)
-  for (const run of runsFrom(source, from, limit)) renderer.write(run)
+  const renderer = new RangeRenderer(source, from > 0)
+  for (const range of rangesFrom(source, from, limit)) renderer.write(range)
   const { text } = renderer
   return text.slice(Math.max(0, startOfLast(count, text)))
 }

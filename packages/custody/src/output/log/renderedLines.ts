@@ -1,8 +1,8 @@
 // Walks through a log by its rendered lines, each with the cursor at which it was begun.
 import { Renderer, sliceBytes } from "../text/Renderer.ts"
-import type { Stretch } from "../text/rows.ts"
+import type { MarkedText } from "../text/rows.ts"
 import { isPlain } from "../text/text.ts"
-import { type Readable, readingAhead, type Run, runsFrom } from "./reads.ts"
+import { type LogSource, readingAhead, type LogRange, rangesFrom } from "./reads.ts"
 
 /** Longer lines come in pieces. */
 export const longestLine = 1024 * 1024
@@ -17,14 +17,14 @@ export interface Walk {
   droppedBytes: number
 }
 
-const withPlainText = (run: Run | void): (Run & { readonly plain: string | undefined }) | undefined => {
-  if (run === undefined) return undefined
-  const text = run.bytes.toString()
-  return { ...run, plain: isPlain(text) ? text : undefined }
+const withPlainText = (range: LogRange | void): (LogRange & { readonly plain: string | undefined }) | undefined => {
+  if (range === undefined) return undefined
+  const text = range.bytes.toString()
+  return { ...range, plain: isPlain(text) ? text : undefined }
 }
 
-const plainRows = (text: string, bytes: Buffer, cursor: number): ReadonlyArray<Stretch> => {
-  const rows: Array<Stretch> = []
+const plainRows = (text: string, bytes: Buffer, cursor: number): ReadonlyArray<MarkedText> => {
+  const rows: Array<MarkedText> = []
   for (let [start, offset] = [0, 0]; start < text.length;) {
     const end = text.indexOf("\n", start) + 1 || text.length
     rows.push({ text: text.slice(start, end), mark: cursor + offset })
@@ -35,11 +35,11 @@ const plainRows = (text: string, bytes: Buffer, cursor: number): ReadonlyArray<S
 }
 
 /** The lines without their newlines, a slice's worth at a time. */
-export function* linesOf(source: Readable, walk: Walk): Generator<ReadonlyArray<Stretch>, void> {
+export function* linesOf(source: LogSource, walk: Walk): Generator<ReadonlyArray<MarkedText>, void> {
   let renderer = new Renderer(source.size, walk.cursor > 0)
-  let open: Stretch | undefined
-  const joined = (rows: ReadonlyArray<Stretch>, isEnd: boolean): ReadonlyArray<Stretch> => {
-    const lines: Array<Stretch> = []
+  let open: MarkedText | undefined
+  const joined = (rows: ReadonlyArray<MarkedText>, isEnd: boolean): ReadonlyArray<MarkedText> => {
+    const lines: Array<MarkedText> = []
     for (const [index, row] of rows.entries()) {
       open = open === undefined ? row : { text: open.text + row.text, mark: open.mark }
       const ends = row.text.endsWith("\n")
@@ -49,21 +49,21 @@ export function* linesOf(source: Readable, walk: Walk): Generator<ReadonlyArray<
     }
     return lines
   }
-  const runs = runsFrom(readingAhead(source), walk.cursor, Infinity, sliceBytes)
-  let following = withPlainText(runs.next().value)
+  const ranges = rangesFrom(readingAhead(source), walk.cursor, Infinity, sliceBytes)
+  let following = withPlainText(ranges.next().value)
   while (following !== undefined) {
     const { dropped, bytes, plain } = following
-    following = withPlainText(runs.next().value)
+    following = withPlainText(ranges.next().value)
     if (dropped > 0) {
       yield joined(renderer.unsettled, true)
       renderer = new Renderer(source.size, true)
       walk.droppedBytes += dropped
       walk.lineStart = walk.cursor += dropped
     }
-    // Plain lines with a whole slice of plain lines after them are out of the reach of moves.
+    // No move can reach plain lines that have a whole slice of plain lines after them, so they bypass the renderer.
     const isOutOfReach =
       following?.plain !== undefined && following.dropped === 0 && following.bytes.length > sliceBytes / 2
-    if (plain !== undefined && isOutOfReach && renderer.stepAside()) {
+    if (plain !== undefined && isOutOfReach && renderer.flush()) {
       yield joined(renderer.takeSettled().concat(plainRows(plain, bytes, walk.cursor)), false)
     } else {
       let start = 0

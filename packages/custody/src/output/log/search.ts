@@ -4,11 +4,11 @@ import type { InvalidOptions } from "../../model/errors.ts"
 import type { Search, SearchOptions } from "../../model/reading.ts"
 import { matchEach } from "../text/matching.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
-import type { Readable } from "./reads.ts"
+import type { LogSource } from "./reads.ts"
 import { linesOf, longestLine, type Walk } from "./renderedLines.ts"
 
 export const searchLog = Effect.fnUntraced(function* (
-  source: Readable,
+  source: LogSource,
   pattern: string | RegExp,
   { cursor: from = 0, limit = 100, context, fromLine = 1 }: SearchOptions,
 ): Effect.fn.Return<Search, InvalidOptions> {

@@ -58,7 +58,7 @@ export class FileSegment implements Segment {
   path: string
   /** Where in the file it begins. */
   private position = 0
-  /** Open while the job runs, so that the bytes outlive a deleted folder. */
+  /** The file stays open while the job runs, so that its bytes outlive a deleted folder. */
   private fd: number | undefined
 
   /** Creates the file, which must not exist. */
@@ -88,7 +88,7 @@ export class FileSegment implements Segment {
     }
   }
 
-  /** Keeps this many bytes, and takes no more. Gives the number that it dropped. */
+  /** Cuts the segment to this length for good, and returns how many bytes it has dropped. */
   truncate(length: number): number {
     const dropped = this.length - length
     this.length = this.capacity = length

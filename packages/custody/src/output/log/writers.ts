@@ -6,15 +6,17 @@ import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { isOwnProc, readStat } from "../../engine/procfs.ts"
 
-/** The host's pid, its birth or else 0, this copy of the module, and the layer. Each thread has a copy of its own. */
+/** A name has the host's pid, its start time or else 0, an id for this copy of the module, and the layer's number. */
 export const writerNames = /[1-9]\d*-\d+-[0-9a-f]{6}\d+/
 
 const copy = randomBytes(3).toString("hex")
 const open = new Set<string>()
 let layers = 0
 
-/** Pids are given out again, and in a container the host gets the same one every time. Only Linux tells births. */
-const birthOf = (pid: number): number | undefined => attempt(() => (isOwnProc() ? readStat(pid)?.start : undefined))
+/**
+ * Pids are reused, and in a container the host gets the same one every time. Only Linux tells when a process started.
+ */
+const startTimeOf = (pid: number): number | undefined => attempt(() => (isOwnProc() ? readStat(pid)?.start : undefined))
 
 const exists = (pid: number): boolean => {
   if (attempt(isOwnProc)) return existsSync(`/proc/${pid}`)
@@ -26,20 +28,20 @@ const exists = (pid: number): boolean => {
   }
 }
 
-/** A new writer's name. It is at work until the scope closes. */
+/** Makes a new writer's name. The writer is alive until the scope closes. */
 export const makeWriter: Effect.Effect<string, never, Scope.Scope> = Effect.acquireRelease(
   Effect.sync(() => {
-    const name = `${process.pid}-${birthOf(process.pid) ?? 0}-${copy}${++layers}`
+    const name = `${process.pid}-${startTimeOf(process.pid) ?? 0}-${copy}${++layers}`
     open.add(name)
     return name
   }),
   (name) => Effect.sync(() => open.delete(name)),
 )
 
-/** Whether a writer may still be at work. Of another host's layers, all count for as long as that host lives. */
-export const isAtWork = (name: string): boolean => {
-  const [host, born, layer] = name.split("-")
-  const [pid, birth] = [Number(host), Number(born)]
+/** Whether a writer may still be alive. Every layer of another host counts as alive for as long as that host is. */
+export const isWriterAlive = (name: string): boolean => {
+  const [host, startedAt, layer] = name.split("-")
+  const [pid, startTime] = [Number(host), Number(startedAt)]
   if (pid === process.pid && layer?.startsWith(copy)) return open.has(name)
-  return exists(pid) && (birth === 0 || birth === (birthOf(pid) ?? birth))
+  return exists(pid) && (startTime === 0 || startTime === (startTimeOf(pid) ?? startTime))
 }

@@ -9,7 +9,7 @@ import { Secrets } from "./Secrets.ts"
 import { echoMillis, partsOf, TypedSecrets } from "./TypedSecrets.ts"
 
 /** Masked output. Its memory is reused after the call that gets it, so whoever keeps it must copy it. */
-export interface Piece {
+export interface MaskedChunk {
   readonly stream: StreamName
   /** Possibly empty, and cut only between characters. */
   readonly bytes: Buffer
@@ -18,9 +18,9 @@ export interface Piece {
   readonly masks: number
 }
 
-interface Channel {
+interface MaskedStream {
   readonly redactor: Redactor
-  /** The start of a character. Passed on at once, it could be split by the other stream. */
+  /** The first bytes of an unfinished character. If they were passed on, the other stream could split the character. */
   partial: Buffer
 }
 
@@ -30,17 +30,17 @@ export class Masking {
   /** The fragments of the last secret answer, which are masked for `echoMillis` from the first output after it. */
   private parts: { readonly secrets: Secrets; until?: number } | undefined
   private everyPart = Secrets.none
-  private readonly channels: Record<StreamName, Channel>
-  private readonly show: (piece: Piece) => void
+  private readonly streams: Record<StreamName, MaskedStream>
+  private readonly show: (chunk: MaskedChunk) => void
 
-  constructor(secrets: Secrets, show: (piece: Piece) => void) {
-    const channel = (): Channel => ({ redactor: new Redactor(secrets), partial: noBytes })
+  constructor(secrets: Secrets, show: (chunk: MaskedChunk) => void) {
+    const newStream = (): MaskedStream => ({ redactor: new Redactor(secrets), partial: noBytes })
     this.secrets = secrets
-    this.channels = { stdout: channel(), stderr: channel() }
+    this.streams = { stdout: newStream(), stderr: newStream() }
     this.show = show
   }
 
-  /** All that has been masked at any time. */
+  /** Every secret and fragment that has been masked at any time. */
   get everySecret(): Secrets {
     return this.secrets.and(this.everyPart)
   }
@@ -75,20 +75,20 @@ export class Masking {
   }
 
   /**
-   * Notes a gap before these bytes. A secret or a character may have been cut on either side of it, so this gives how
-   * many more bytes are left out: of those that came before the gap, and of these.
+   * Notes that output was skipped before these bytes. A secret or a character may have been cut on either side of the
+   * gap, so this returns how many more bytes must be left out before it and after it.
    */
-  bridge(stream: StreamName, bytes: Buffer): { readonly before: number; readonly after: number } {
+  skipGap(stream: StreamName, bytes: Buffer): { readonly before: number; readonly after: number } {
     this.emit(stream, (redactor) => redactor.end(true))
-    const [before, reach] = [this.channels[stream].partial.length, Math.min(bytes.length, this.secrets.reach)]
+    const [before, reach] = [this.streams[stream].partial.length, Math.min(bytes.length, this.secrets.reach)]
     const after = reach + firstCharacter(bytes.subarray(reach))
-    this.channels[stream] = { redactor: new Redactor(this.secrets), partial: noBytes }
-    this.channels[stream].redactor.passOver(bytes.subarray(0, after))
+    this.streams[stream] = { redactor: new Redactor(this.secrets), partial: noBytes }
+    this.streams[stream].redactor.passOver(bytes.subarray(0, after))
     return { before, after }
   }
 
   get canLetThrough(): boolean {
-    return this.channels.stdout.redactor.canLetThrough || this.channels.stderr.redactor.canLetThrough
+    return this.streams.stdout.redactor.canLetThrough || this.streams.stderr.redactor.canLetThrough
   }
 
   letThrough(): void {
@@ -98,24 +98,24 @@ export class Masking {
   /** Passes on all that is held. With `isCutOff`, the start of a secret is masked, since its rest may have followed. */
   flush(stream: StreamName, isCutOff: boolean): void {
     this.emit(stream, (redactor) => redactor.end(isCutOff))
-    const { partial } = this.channels[stream]
-    this.channels[stream].partial = noBytes
+    const { partial } = this.streams[stream]
+    this.streams[stream].partial = noBytes
     if (partial.length > 0) this.show({ stream, bytes: partial, uncut: noBytes, masks: 0 })
   }
 
   private use(secrets: Secrets): void {
-    this.secrets = this.channels.stdout.redactor.secrets = this.channels.stderr.redactor.secrets = secrets
+    this.secrets = this.streams.stdout.redactor.secrets = this.streams.stderr.redactor.secrets = secrets
   }
 
   private emit(stream: StreamName, step: (redactor: Redactor) => Buffer): void {
-    const channel = this.channels[stream]
-    const { redactor, partial } = channel
+    const masked = this.streams[stream]
+    const { redactor, partial } = masked
     const before = redactor.count
     const safe = step(redactor)
     if (safe.length === 0) return
     const bytes = partial.length === 0 ? safe : Buffer.concat([partial, safe])
     const whole = wholeCharacters(bytes)
-    channel.partial = whole === bytes.length ? noBytes : Buffer.from(bytes.subarray(whole))
+    masked.partial = whole === bytes.length ? noBytes : Buffer.from(bytes.subarray(whole))
     this.show({ stream, bytes: bytes.subarray(0, whole), uncut: safe, masks: redactor.count - before })
   }
 }

@@ -1,7 +1,7 @@
 // An index of the forms of secrets. Adding one costs only its own length, however many there are already.
 import { Effect } from "effect"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
-import { type Form, type Layout, secretForms } from "./secretForms.ts"
+import { type SecretForm, type FormLayout, secretForms } from "./secretForms.ts"
 import { overlap, Trie, widestMatch } from "./Trie.ts"
 
 export type Span = readonly [start: number, end: number]
@@ -47,13 +47,13 @@ const candidateFrom = (bytes: Buffer, start: number, positions: Int32Array, last
 export class Patterns {
   /** The most bytes that one match can span, with its line breaks. */
   longest = 0
-  private readonly byLayout = new Map<Layout, Trie>()
+  private readonly byLayout = new Map<FormLayout, Trie>()
   private readonly tries: Array<Trie> = []
   private readonly unindexed: Array<Buffer> = []
   private readonly positions = newPositions()
   private window = widestWindow
 
-  add({ text, layout }: Form): void {
+  add({ text, layout }: SecretForm): void {
     const bytes = Buffer.from(text)
     const lastStart = Math.max(0, bytes.length - longestPattern)
     for (let next = 0, start = -1; start < lastStart; next += longestPattern - overlap) {
@@ -118,7 +118,7 @@ export class Patterns {
     return end
   }
 
-  private trieFor(layout: Layout): Trie {
+  private trieFor(layout: FormLayout): Trie {
     const known = this.byLayout.get(layout)
     if (known !== undefined) return known
     const trie = new Trie(layout)
@@ -127,10 +127,10 @@ export class Patterns {
     return trie
   }
 
-  private index(pattern: string, layout: Layout): void {
+  private index(pattern: string, layout: FormLayout): void {
     const { length } = pattern
     this.longest = Math.max(this.longest, widestMatch(length, layout))
-    // Also a pattern that is searched by itself has its first pair noted, for `unfinishedFrom`.
+    // `unfinishedFrom` needs the first pair of every pattern, including one that is searched by itself.
     this.allow(pattern, 1, 0b10)
     if (length < shortestIndexed && layout !== "words" && this.unindexed.length < mostUnindexed) {
       this.unindexed.push(Buffer.from(pattern, "latin1"))

@@ -17,7 +17,7 @@ export class Redactor {
   /** Whether a mask was the last thing put out. Secrets that overlap share one. */
   private masking = false
   /** Where `held` and a chunk are joined. A new buffer for each chunk of a flood would pile up as garbage. */
-  private joint: Buffer = noBytes
+  private joined: Buffer = noBytes
 
   constructor(secrets: Secrets) {
     this.secrets = secrets
@@ -37,7 +37,7 @@ export class Redactor {
     return safe
   }
 
-  /** Takes a chunk that is never shown, and that a secret in the next may have begun in. */
+  /** Scans a chunk that is never shown, since a secret in the next one may begin in it. */
   passOver(chunk: Buffer): void {
     this.push(chunk)
     this.done = Math.max(this.done, this.held.length)
@@ -48,14 +48,16 @@ export class Redactor {
     return this.done < this.held.length && this.holdsLittle
   }
 
-  /** Gives up the held bytes if they are few. Should a secret follow from them, its rest is still masked. */
+  /** Releases the held bytes if they are few. If they turn out to begin a secret, its rest is still masked. */
   letThrough(): Buffer {
     return this.canLetThrough ? this.advance(this.held, this.held.length) : noBytes
   }
 
-  /** Gives the rest. If the writer was cut off, more than a harmless start of a secret is taken for one. */
+  /**
+   * Returns the held bytes. If the writer was cut off after more than a harmless start of a secret, they are masked.
+   */
   end(cutOff: boolean): Buffer {
-    this.joint = noBytes
+    this.joined = noBytes
     if (!cutOff || this.holdsLittle || this.done === this.held.length) {
       return this.advance(this.held, this.held.length)
     }
@@ -68,9 +70,9 @@ export class Redactor {
 
   private afterHeld(chunk: Buffer): Buffer {
     const length = this.held.length + chunk.length
-    if (length > this.joint.length) this.joint = Buffer.allocUnsafe(2 * length)
-    chunk.copy(this.joint, this.held.copy(this.joint))
-    return this.joint.subarray(0, length)
+    if (length > this.joined.length) this.joined = Buffer.allocUnsafe(2 * length)
+    chunk.copy(this.joined, this.held.copy(this.joined))
+    return this.joined.subarray(0, length)
   }
 
   private get holdsLittle(): boolean {
@@ -101,7 +103,7 @@ export class Redactor {
   }
 }
 
-/** Masks a stream that is all there, a part at a time, since finding secrets takes many times the memory of the bytes. */
+/** Masks a whole stream. It works in parts, since finding secrets takes many times the memory of the bytes. */
 export const maskAll = (bytes: Buffer, secrets: Secrets, cutOff: boolean): Buffer => {
   const [redactor, step] = [new Redactor(secrets), 64 * 1024]
   const parts: Array<Buffer> = []

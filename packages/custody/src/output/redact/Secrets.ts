@@ -46,7 +46,7 @@ export class Secrets {
     return stylePerByte * this.indexes.reduce((most, { longest }) => Math.max(most, longest), 0)
   }
 
-  /** For values that are known to be within the limits. */
+  /** Adds values that are known to be within the limits. */
   with(values: ReadonlyArray<string>): Secrets {
     const added = this.newAmong(values)
     if (added.length === 0) return this
@@ -55,7 +55,7 @@ export class Secrets {
     return this.sharing(index, added)
   }
 
-  /** For values from a caller. It refuses what is over the limits, and yields while it indexes. */
+  /** Adds values from a caller. It refuses what is over the limits, and yields while it indexes the rest. */
   including(values: ReadonlyArray<string>): Effect.Effect<Secrets, InvalidOptions> {
     const added = this.newAmong(values)
     if (added.length === 0) return Effect.succeed(this)
@@ -65,7 +65,7 @@ export class Secrets {
     return Effect.map(index.addSecrets(added), () => this.sharing(index, added))
   }
 
-  /** Finds what either set finds. Its `values` are only this one's. */
+  /** Returns a set that finds what either set finds. Its `values` are only those of this one. */
   and(other: Secrets | undefined): Secrets {
     return other === undefined ? this : new Secrets([...this.values], [...this.indexes, ...other.indexes])
   }

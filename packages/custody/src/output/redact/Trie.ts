@@ -1,5 +1,5 @@
 // Patterns that share their beginnings, so that the cost of a match does not grow with their number.
-import type { Layout } from "./secretForms.ts"
+import type { FormLayout } from "./secretForms.ts"
 
 interface Node {
   /** The bytes that lead here from its parent, one to a character. */
@@ -22,14 +22,14 @@ const [TAB, LF, CR, SPACE] = [0x09, 0x0a, 0x0d, 0x20]
 const isBlank = (byte: number | undefined): boolean => byte === SPACE || byte === LF || byte === CR || byte === TAB
 
 /** The most bytes of output that a pattern of this length can match. It bounds what is held back. */
-export const widestMatch = (length: number, layout: Layout): number =>
+export const widestMatch = (length: number, layout: FormLayout): number =>
   layout === undefined ? length : layout === "words" ? 2 * length + 128 : length + 2 * Math.ceil(length / narrowestLine)
 
 export class Trie {
   private readonly root: Node = { edge: "", children: undefined, ends: false, begins: false }
-  private readonly layout: Layout
+  private readonly layout: FormLayout
 
-  constructor(layout: Layout) {
+  constructor(layout: FormLayout) {
     this.layout = layout
   }
 
@@ -93,7 +93,7 @@ export class Trie {
     return orUnfinished && (node.begins || matched >= overlap) ? Infinity : end
   }
 
-  /** A look at the end of an edge spares a walk along it from every byte of a secret that repeats itself. */
+  /** Checks the last byte of an edge first. Otherwise a secret that repeats itself would be walked from every byte. */
   private cannotEnd({ edge }: Node, bytes: Buffer, at: number): boolean {
     const last = bytes[at + edge.length - 1]
     return last === undefined || (this.layout === undefined && last !== edge.charCodeAt(edge.length - 1))

@@ -16,7 +16,7 @@ export const partsOf = (secret: string): ReadonlyArray<string> => {
 }
 
 export class TypedSecrets {
-  /** Those that the job started with, and those that were written since. */
+  /** The secrets that the job started with, and those that were written since. */
   all: Secrets
   private readonly index = new Patterns()
   /** Every secret that counts towards the limits, and whether its indexing has finished. */

@@ -5,11 +5,11 @@ import { attempt } from "../../model/attempt.ts"
  * How the output may differ from a form. With `"words"`, each space stands for any run of blanks and line ends. A number
  * is for base64, which may be broken into lines between its groups of four, and says how far into a group it begins.
  */
-export type Layout = "words" | number | undefined
+export type FormLayout = "words" | number | undefined
 
-export interface Form {
+export interface SecretForm {
   readonly text: string
-  readonly layout?: Layout
+  readonly layout?: FormLayout
 }
 
 /** Base64 and hex of anything shorter would match innocent output. */
@@ -21,10 +21,10 @@ const shortestLine = 8
 /** The lines of a longer secret would leave a search nothing to skip, and laying it out as JSON could stall the host. */
 const longestRearranged = 64 * 1024
 
-const inBothAlphabets = (base64: string, phase: number): ReadonlyArray<Form> =>
+const inBothAlphabets = (base64: string, phase: number): ReadonlyArray<SecretForm> =>
   [base64, base64.replaceAll("+", "-").replaceAll("/", "_")].map((text) => ({ text, layout: phase }))
 
-function* base64Forms(bytes: Buffer): Generator<Form> {
+function* base64Forms(bytes: Buffer): Generator<SecretForm> {
   yield* inBothAlphabets(bytes.toString("base64"), 0)
   yield* inBothAlphabets(Buffer.concat([bytes, Buffer.from("\n")]).toString("base64"), 0)
   yield { text: bytes.toString("base64url"), layout: 0 }
@@ -79,10 +79,10 @@ const spellings: ReadonlyArray<Encode> = [
   (text) => text.replace(/[ !"$&'()*,;<>?[\\\]^`{|}]/g, "\\$&"),
 ]
 
-const asWords = (text: string): Form => ({ text: text.replace(/[ \t\r\n]{2,}|[\t\r\n]/g, " "), layout: "words" })
+const asWords = (text: string): SecretForm => ({ text: text.replace(/[ \t\r\n]{2,}|[\t\r\n]/g, " "), layout: "words" })
 
 /** What is left of a value after `echo $VALUE`, an indent, `jq`, or a prefix on each line. */
-function* rearrangedForms(value: string): Generator<Form> {
+function* rearrangedForms(value: string): Generator<SecretForm> {
   if (/[\t\r\n]| {2}/.test(value)) yield asWords(value)
   if (value.length > longestRearranged) return
   for (const indent of /^[[{]/.test(value) ? [0, 1] : []) {
@@ -97,7 +97,7 @@ function* rearrangedForms(value: string): Generator<Form> {
 }
 
 /** The value and its encodings, each also as a terminal would print its line ends. Some may be equal, and none is empty. */
-export function* secretForms(secret: string): Generator<Form> {
+export function* secretForms(secret: string): Generator<SecretForm> {
   for (const value of new Set([secret.toWellFormed(), secret.toWellFormed().trim()])) {
     if (value === "") continue
     const bytes = Buffer.from(value)

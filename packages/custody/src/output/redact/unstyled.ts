@@ -1,4 +1,4 @@
-// Output without what only styles it. `grep --color`, highlighters and line editors put that in the middle of secrets.
+// Removes the codes that only style output. `grep --color`, highlighters and line editors put them inside secrets.
 
 const styles = new RegExp(
   [
@@ -16,7 +16,7 @@ const styles = new RegExp(
 
 export interface Unstyled {
   readonly bytes: Buffer
-  /** For each of them, its offset in the original. */
+  /** The offset in the original of each of those bytes. */
   readonly offsets: Uint32Array
 }
 

@@ -10,7 +10,7 @@ const knownFlags = 0b11111
 export class InputModes implements KeyModes, MouseModes {
   modifyOtherKeys = 0
   mouseEncoding: MouseEncoding | undefined
-  /** Each screen has its own stack of kitty flags. The last entry holds, and the first cannot be popped. */
+  /** Each screen has its own stack of kitty flags. The last entry is in force, and the first cannot be popped. */
   kittyStacks = { normal: [0], alternate: [0] }
   private readonly terminal: Terminal
 
@@ -51,7 +51,7 @@ export class InputModes implements KeyModes, MouseModes {
       if (request === 16) answer(`\x1b[6;${height};${width}t`)
     })
 
-    // A full-screen program that has left takes its flags with it.
+    // When a full-screen program leaves the alternate screen, its flags are reset.
     terminal.buffer.onBufferChange(({ type }) => type === "normal" && (this.kittyStacks.alternate = [0]))
     terminal.parser.registerEscHandler({ final: "c" }, () => {
       this.modifyOtherKeys = 0

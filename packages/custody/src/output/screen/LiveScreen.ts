@@ -4,7 +4,7 @@ import { Condition } from "../../model/Condition.ts"
 import { Head } from "../buffers.ts"
 import { ChunkQueue } from "../ChunkQueue.ts"
 import type { Secrets } from "../redact/Secrets.ts"
-import type { Size } from "../text/Sheet.ts"
+import type { TerminalSize } from "../../model/options.ts"
 import { type Emulator, makeEmulator, scrolledAwayUntil } from "./emulator.ts"
 import { blankTerminal } from "./snapshot.ts"
 import { type Offer, type Viewer, Viewers } from "./Viewers.ts"
@@ -21,9 +21,9 @@ const mostDeferred = 256 * 1024
 const betweenFrames = "25 millis"
 
 export class LiveScreen {
-  private readonly firstSize: Size
+  private readonly firstSize: TerminalSize
   private emulator: Emulator | undefined
-  /** Whether the job's starter has not yet had the chance to attach. */
+  /** It stays true until the caller of `start` has had a chance to attach. */
   private isNew = true
   /** The output that is being emulated, if viewers were offered it. */
   private offer: Offer | undefined
@@ -37,14 +37,14 @@ export class LiveScreen {
   private readonly viewers: Viewers
   private readonly send: (answer: string) => void
 
-  constructor(size: Size, answers: Queue.Queue<string>, setBehind: (behind: boolean) => void) {
+  constructor(size: TerminalSize, answers: Queue.Queue<string>, setBehind: (behind: boolean) => void) {
     this.firstSize = size
     this.send = (answer) => void Queue.offerUnsafe(answers, answer)
     this.viewers = new Viewers(this.send)
     this.queue = new ChunkQueue(setBehind)
   }
 
-  get size(): Size {
+  get size(): TerminalSize {
     return this.emulator?.terminal ?? this.firstSize
   }
 
@@ -74,7 +74,7 @@ export class LiveScreen {
   /** Keeps the emulator up with the output that is due. Interrupt it when the job ends: the rest then waits for a look. */
   get keepUp(): Effect.Effect<never> {
     const isDue = (): boolean => this.queue.pending > 0
-    // Should the emulator throw, that costs the screen one piece of output, and must not leave the job blocked.
+    // If the emulator throws, the screen loses one piece of output, and the job must not stay paused.
     const emulateDue = Effect.catchDefect(this.turn.withPermit(this.emulateDue), () => Effect.void)
     return Effect.yieldNow.pipe(
       Effect.andThen(() => {
@@ -155,7 +155,7 @@ export class LiveScreen {
     return Effect.succeed(Buffer.from(blankTerminal))
   }
 
-  /** `atCut` runs at the point in the output that the emulator is brought to. */
+  /** `atCut` is called at the point in the output up to which the emulator will catch up. */
   private useFrom<A, E>(atCut: () => void, f: (emulator: Emulator) => Effect.Effect<A, E>): Effect.Effect<A, E> {
     const caughtUp = Effect.suspend(() => {
       atCut()

@@ -1,20 +1,22 @@
 // A real terminal that shows a job's screen, and need not have its size.
 import { Effect } from "effect"
 import type { Secrets } from "../redact/Secrets.ts"
-import type { Size } from "../text/Sheet.ts"
+import type { TerminalSize } from "../../model/options.ts"
 import type { Emulator } from "./emulator.ts"
 import { coreOf } from "./internals.ts"
 import { paint } from "./paint.ts"
 import { blankTerminal, keysAndMouse, moveTo } from "./snapshot.ts"
 
 export class Window {
-  size: Size
+  size: TerminalSize
   /** Whoever shows the screen in it sets this, and whoever changes `size` calls it. */
   onResize: () => void = () => {}
   /** What it was last painted with. `setUp` holds all whose change needs a blank terminal. */
-  private painted: { readonly setUp: string; readonly size: Size; readonly rows: ReadonlyArray<string> } | undefined
+  private painted:
+    | { readonly setUp: string; readonly size: TerminalSize; readonly rows: ReadonlyArray<string> }
+    | undefined
 
-  constructor(size: Size) {
+  constructor(size: TerminalSize) {
     this.size = size
   }
 
@@ -23,7 +25,7 @@ export class Window {
     return this.painted !== undefined
   }
 
-  fits({ cols, rows }: Size): boolean {
+  fits({ cols, rows }: TerminalSize): boolean {
     return cols === this.size.cols && rows === this.size.rows
   }
 

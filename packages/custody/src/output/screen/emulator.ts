@@ -4,7 +4,7 @@ import { Effect, Schedule } from "effect"
 import { exportsOf } from "./exportsOf.ts"
 import { roomToLoad } from "../../engine/descriptorLimit.ts"
 import type { Screen } from "../../model/Screen.ts"
-import type { Size } from "../text/Sheet.ts"
+import type { TerminalSize } from "../../model/options.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { unicodeRules } from "./characters.ts"
 import { boundCounts, correctErasing, correctOriginMode } from "./handlers.ts"
@@ -19,13 +19,11 @@ export interface Emulator {
   /** Emulates the bytes in pieces, and can be interrupted between two. `onPiece` gets each one's length beforehand. */
   readonly write: (bytes: Buffer, onPiece?: (length: number) => void) => Effect.Effect<void>
   /** Use this in place of the terminal's own `resize`, which can overflow the stack. */
-  readonly resize: (size: Size) => void
+  readonly resize: (size: TerminalSize) => void
   /** Bytes that bring another terminal into this one's state. Nothing may be written or resized meanwhile. */
   readonly snapshot: (options: SnapshotOptions) => Effect.Effect<Buffer>
   /** About how much memory it takes. */
   readonly heldBytes: () => number
-  readonly screen: () => Screen
-  /** Like `screen`, but it first yields to the event loop if the host is busy. */
   readonly readScreen: Effect.Effect<Screen>
   /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
   readonly blanksBeforeCursor: () => number
@@ -72,16 +70,16 @@ const awaitEmulator = Effect.orDie(Effect.retry(loadEmulator, Schedule.spaced(50
  * once would make 150 rows of each, and overflow the stack. So it first goes to twice the width, and each step at most
  * doubles the rows.
  */
-const resize = (terminal: Terminal, { cols, rows }: Size): void => {
+const resize = (terminal: Terminal, { cols, rows }: TerminalSize): void => {
   if (terminal.cols > 2 * cols) resize(terminal, { cols: 2 * cols, rows })
   terminal.resize(cols, rows)
 }
 
 /** `answer` gets what the terminal sends back to the program. */
-export const makeEmulator = (size: Size, answer: (reply: string) => void = () => {}): Effect.Effect<Emulator> =>
+export const makeEmulator = (size: TerminalSize, answer: (reply: string) => void = () => {}): Effect.Effect<Emulator> =>
   Effect.flatMap(awaitEmulator, (loaded) => Effect.map(yieldIfBusy, () => emulatorOf(loaded, size, answer)))
 
-const emulatorOf = (loaded: Headless, size: Size, answer: (reply: string) => void): Emulator => {
+const emulatorOf = (loaded: Headless, size: TerminalSize, answer: (reply: string) => void): Emulator => {
   const terminal = new (exportsOf(loaded).Terminal)({
     cols: size.cols,
     rows: size.rows,
@@ -107,12 +105,10 @@ const emulatorOf = (loaded: Headless, size: Size, answer: (reply: string) => voi
   let title = ""
   terminal.onTitleChange((text) => (title = text.slice(0, longestTitle)))
 
-  const screen = (): Screen => readScreen(terminal, title)
   return {
     terminal,
     inputModes,
-    screen,
-    readScreen: Effect.map(yieldIfBusy, screen),
+    readScreen: Effect.suspend(() => readScreen(terminal, title)),
     blanksBeforeCursor: () => blanksBeforeCursor(terminal),
     write: Effect.fnUntraced(function* (bytes, onPiece) {
       for (let written = 0; written < bytes.length;) {

@@ -2,7 +2,7 @@
 import type { IBufferCell, Terminal } from "@xterm/headless"
 
 /** The colours and styles of a cell, or of what is written next. Equal numbers mean equal colours and styles. */
-export interface Pen extends IBufferCell {
+export interface CellStyle extends IBufferCell {
   readonly fg: number
   readonly bg: number
   readonly getUnderlineStyle: () => number
@@ -11,24 +11,24 @@ export interface Pen extends IBufferCell {
 /** What a character set draws in place of ASCII characters. */
 export type Charset = Readonly<Record<string, string>> | undefined
 
-interface Row {
+interface CoreLine {
   isWrapped: boolean
-  readonly fill: (cell: Pen) => void
+  readonly fill: (cell: CellStyle) => void
 }
 
 /** The normal screen or the alternate one. `ybase` is the number of rows in its scrollback. */
-export interface Page {
+export interface CoreBuffer {
   /** The cursor. */
   x: number
   y: number
   readonly ybase: number
-  readonly lines: { readonly get: (y: number) => Row; readonly set: (y: number, row: Row) => void }
-  readonly getNullCell: (pen?: Pen) => Pen
+  readonly lines: { readonly get: (y: number) => CoreLine; readonly set: (y: number, row: CoreLine) => void }
+  readonly getNullCell: (style?: CellStyle) => CellStyle
   readonly scrollTop: number
   readonly scrollBottom: number
   readonly savedX: number
   readonly savedY: number
-  readonly savedCurAttrData: Pen
+  readonly savedCurAttrData: CellStyle
   readonly savedCharset: Charset
   readonly tabs: Readonly<Record<number, boolean | undefined>>
 }
@@ -36,7 +36,7 @@ export interface Page {
 interface Core {
   /** Unlike the public hook, this gives a handler the parameters themselves, so that it can change them. */
   readonly registerCsiHandler: (id: { final: string }, handler: (given: { params: Int32Array }) => boolean) => unknown
-  readonly buffers: { readonly normal: Page; readonly alt: Page; readonly active: Page }
+  readonly buffers: { readonly normal: CoreBuffer; readonly alt: CoreBuffer; readonly active: CoreBuffer }
   readonly coreService: {
     readonly isCursorHidden: boolean
     readonly decPrivateModes: {
@@ -53,8 +53,8 @@ interface Core {
   readonly _inputHandler: {
     /** Emulates the bytes synchronously. The public `write` would do so later, in pieces that we could not bound. */
     readonly parse: (bytes: Uint8Array) => unknown
-    readonly getAttrData: () => Pen
-    readonly _eraseAttrData: () => Pen
+    readonly getAttrData: () => CellStyle
+    readonly _eraseAttrData: () => CellStyle
     readonly _parser: {
       /** Zero, unless it is inside an escape sequence. */
       readonly currentState: number

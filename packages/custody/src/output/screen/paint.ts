@@ -2,8 +2,8 @@
 import type { IBuffer, IBufferLine } from "@xterm/headless"
 import { Effect } from "effect"
 import type { Secrets } from "../redact/Secrets.ts"
-import { findCovers } from "./covers.ts"
-import type { Pen } from "./internals.ts"
+import { maskCells } from "./maskCells.ts"
+import type { CellStyle } from "./internals.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 
 /** `base` is 30 for the text and 40 for the background. */
@@ -13,21 +13,21 @@ const colourCode = (base: number, colour: number, isRgb: boolean, isDefault: boo
   return colour < 16 ? `;${base + (colour < 8 ? colour : colour + 52)}` : `;${base + 8};5;${colour}`
 }
 
-/** The sequence that sets this pen, whatever the pen was before. */
-export const styleOf = (pen: Pen): string => {
-  const underline = pen.getUnderlineStyle() > 1 ? `;4:${pen.getUnderlineStyle()}` : ";4"
+/** The sequence that sets this style, whatever the style was before. */
+export const styleOf = (style: CellStyle): string => {
+  const underline = style.getUnderlineStyle() > 1 ? `;4:${style.getUnderlineStyle()}` : ";4"
   const codes = [
-    pen.isBold() && ";1",
-    pen.isDim() && ";2",
-    pen.isItalic() && ";3",
-    pen.isUnderline() && underline,
-    pen.isBlink() && ";5",
-    pen.isInverse() && ";7",
-    pen.isInvisible() && ";8",
-    pen.isStrikethrough() && ";9",
-    pen.isOverline() && ";53",
-    colourCode(30, pen.getFgColor(), pen.isFgRGB(), pen.isFgDefault()),
-    colourCode(40, pen.getBgColor(), pen.isBgRGB(), pen.isBgDefault()),
+    style.isBold() && ";1",
+    style.isDim() && ";2",
+    style.isItalic() && ";3",
+    style.isUnderline() && underline,
+    style.isBlink() && ";5",
+    style.isInverse() && ";7",
+    style.isInvisible() && ";8",
+    style.isStrikethrough() && ";9",
+    style.isOverline() && ";53",
+    colourCode(30, style.getFgColor(), style.isFgRGB(), style.isFgDefault()),
+    colourCode(40, style.getBgColor(), style.isBgRGB(), style.isBgDefault()),
   ]
   return `\x1b[0${codes.filter(Boolean).join("")}m`
 }
@@ -53,14 +53,14 @@ export const paint = Effect.fnUntraced(function* (
   secrets: Secrets,
   cols: number = allCols,
 ): Effect.fn.Return<Painting> {
-  const covers = yield* findCovers(page, allCols, secrets)
-  const cell = page.getNullCell() as Pen
+  const masks = yield* maskCells(page, allCols, secrets)
+  const cell = page.getNullCell() as CellStyle
   const plain = "\x1b[0m"
   let lastCharacter: string | undefined
 
   /** Also gives the column after the row's last character. */
   const paintRow = (line: IBufferLine, y: number): readonly [string, number] => {
-    const cover = covers[y]
+    const rowMask = masks[y]
     const parts: Array<string> = []
     let [fg, bg, underline, style] = [0, 0, 0, plain]
     let [blanks, offset, previous, reached] = [0, 0, "", 0]
@@ -77,9 +77,9 @@ export const paint = Effect.fnUntraced(function* (
         ;[fg, bg, underline, style] = [cell.fg, cell.bg, cell.getUnderlineStyle(), styleOf(cell)]
         parts.push(style)
       }
-      const covered = cover?.[offset] ?? 0
-      if (cover !== undefined) offset += Buffer.byteLength(chars || " ")
-      const shown = covered === 0 ? chars : String.fromCharCode(covered).padEnd(width, "*")
+      const maskCode = rowMask?.[offset] ?? 0
+      if (rowMask !== undefined) offset += Buffer.byteLength(chars || " ")
+      const shown = maskCode === 0 ? chars : String.fromCharCode(maskCode).padEnd(width, "*")
       if (shown === "") blanks += width
       else {
         skipBlanks(x)
@@ -101,10 +101,11 @@ export const paint = Effect.fnUntraced(function* (
     const line = page.getLine(y)
     if (line === undefined) break
     const [row, reached] = paintRow(line, y)
-    // A wrapped line is left to wrap again, so that it stays one line. That takes a character that does not fit.
+    // A wrapped line gets no line end, so that it wraps again and stays one line. That works only if the next character
+    // does not fit.
     const next = page.getLine(y + 1)?.isWrapped === true ? page.getLine(y + 1)?.getCell(0) : undefined
-    const isCovered = Boolean(covers[y + 1]?.[0])
-    const wraps = next !== undefined && next.getCode() !== 0 && reached + (isCovered ? 1 : next.getWidth()) > cols
+    const isMasked = Boolean(masks[y + 1]?.[0])
+    const wraps = next !== undefined && next.getCode() !== 0 && reached + (isMasked ? 1 : next.getWidth()) > cols
     painted.push(row, y === page.length - 1 ? "" : wraps ? plain : "\r\n")
     yield* yieldIfBusy
   }

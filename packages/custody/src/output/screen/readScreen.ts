@@ -1,13 +1,21 @@
 // The text of an emulator's screen.
 import type { Terminal } from "@xterm/headless"
+import { Effect } from "effect"
 import type { Screen } from "../../model/Screen.ts"
+import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 
-export const readScreen = ({ cols, rows, buffer: { active } }: Terminal, title: string): Screen => {
+const rowsPerPiece = 100
+
+export const readScreen = Effect.fnUntraced(function* (
+  { cols, rows, buffer: { active } }: Terminal,
+  title: string,
+): Effect.fn.Return<Screen> {
   const { baseY, cursorX, cursorY, type } = active
-  const all = Array.from(
-    { length: baseY + rows },
-    (_, y) => active.getLine(y)?.translateToString(true, 0, cols).trimEnd() ?? "",
-  )
+  const all: Array<string> = []
+  for (let y = 0; y < baseY + rows; y++) {
+    if (y % rowsPerPiece === 0) yield* yieldIfBusy
+    all.push(active.getLine(y)?.translateToString(true, 0, cols).trimEnd() ?? "")
+  }
   const lines = all.slice(baseY)
   return {
     text: lines.join("\n").trimEnd(),
@@ -19,7 +27,7 @@ export const readScreen = ({ cols, rows, buffer: { active } }: Terminal, title: 
     title,
     alternate: type === "alternate",
   }
-}
+})
 
 export const blanksBeforeCursor = ({ buffer: { active } }: Terminal): number => {
   const line = active.getLine(active.baseY + active.cursorY)

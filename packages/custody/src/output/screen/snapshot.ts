@@ -4,7 +4,7 @@ import { Effect } from "effect"
 import { mouseEncodings } from "../../model/mouse.ts"
 import type { Secrets } from "../redact/Secrets.ts"
 import type { InputModes } from "./InputModes.ts"
-import { type Charset, coreOf, type Page } from "./internals.ts"
+import { type Charset, coreOf, type CoreBuffer } from "./internals.ts"
 import { paint, styleOf } from "./paint.ts"
 
 const trackingModes = { x10: 9, vt200: 1000, drag: 1002, any: 1003 }
@@ -36,7 +36,7 @@ export const moveTo = (row: number, col: number): string => `\x1b[${row + 1};${c
 /** Of the other character sets, only line drawing is in use. */
 const nameOf = (charset: Charset): string => (charset?.["q"] === "─" ? "0" : "B")
 
-const tabStops = ({ tabs }: Page, cols: number): string => {
+const tabStops = ({ tabs }: CoreBuffer, cols: number): string => {
   const columns = Array.from({ length: cols }, (_, col) => col)
   if (columns.every((col) => (tabs[col] === true) === (col % 8 === 0))) return ""
   return `\x1b[3g${columns.map((col) => when(tabs[col] === true, `\x1b[${col + 1}G\x1bH`)).join("")}`
@@ -63,7 +63,7 @@ export interface SnapshotOptions {
   readonly withScrollback: boolean
 }
 
-export interface State {
+export interface EmulatorState {
   readonly terminal: Terminal
   readonly inputModes: InputModes
   readonly title: string
@@ -71,9 +71,9 @@ export interface State {
   readonly unfinished: string
 }
 
-/** It holds no query, so a terminal answers nothing to it. */
+/** A snapshot holds no query, so a terminal answers nothing to it. */
 export const snapshot = Effect.fnUntraced(function* (
-  state: State,
+  state: EmulatorState,
   { secrets, withScrollback }: SnapshotOptions,
 ): Effect.fn.Return<Buffer> {
   const { terminal, inputModes, title, unfinished } = state
@@ -81,8 +81,8 @@ export const snapshot = Effect.fnUntraced(function* (
   const { buffers, coreService, _charsetService: charsets, _inputHandler: handler } = coreOf(terminal)
   const parts = [blankTerminal]
 
-  /** Ends with the cursor as the program last saved it. */
-  function* draw(view: IBuffer, page: Page): Effect.fn.Return<string | undefined> {
+  /** Draws one of the two screens, and then restores the cursor that the program last saved on it. */
+  function* draw(view: IBuffer, page: CoreBuffer): Effect.fn.Return<string | undefined> {
     const painting = yield* paint(view, cols, withScrollback ? 0 : view.baseY, secrets)
     const [firstFlags = 0, ...pushedFlags] = inputModes.kittyStacks[view.type]
     parts.push(
@@ -110,7 +110,7 @@ export const snapshot = Effect.fnUntraced(function* (
   const isRelative = modes.originMode && cursorY >= scrollTop && cursorY <= scrollBottom
   parts.push(
     `\x1b(B${when(isRelative, "\x1b[?6h")}${moveTo(isRelative ? cursorY - scrollTop : cursorY, cursorX)}`,
-    // After a character in the last column, the next one wraps. Only writing it again brings that about.
+    // After a character in the last column, the next one wraps. Only writing that character again restores this state.
     when(cursorX >= cols, lastCharacter ?? "\x1b[0m "),
     styleOf(handler.getAttrData()),
     ...Array.from("()*+", (slot, level) => {

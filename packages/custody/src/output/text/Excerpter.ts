@@ -2,13 +2,13 @@
 import { Head, Tail } from "../buffers.ts"
 import { Renderer } from "./Renderer.ts"
 import { textOf } from "./rows.ts"
-import type { Size } from "./Sheet.ts"
+import type { TerminalSize } from "../../model/options.ts"
 import { type Excerpt, excerpt } from "./text.ts"
 
 /** What is needed to show a job's output as text. */
-export interface Display {
+export interface TextContext {
   /** The present size of the job's terminal, if it has one. */
-  readonly size: Size | undefined
+  readonly size: TerminalSize | undefined
   /** Applying moves can join the parts of a secret, so rendered text is masked once more. */
   readonly mask: (text: string) => string
 }
@@ -22,14 +22,14 @@ export class Excerpter {
   private tail: Tail
   /** How many bytes lie between the head and what the tail was given. */
   private gap = 0
-  private readonly display: Display
+  private readonly context: TextContext
   private readonly limit: number
 
-  constructor(display: Display, limit: number, midway: boolean) {
-    this.renderer = new Renderer(display.size, midway)
+  constructor(context: TextContext, limit: number, midway: boolean) {
+    this.renderer = new Renderer(context.size, midway)
     this.head = new Head(2 * limit)
     this.tail = new Tail(2 * limit)
-    this.display = display
+    this.context = context
     this.limit = limit
   }
 
@@ -39,7 +39,7 @@ export class Excerpter {
   }
 
   write(raw: string): void {
-    const { size } = this.display
+    const { size } = this.context
     if (size !== undefined) this.renderer.resize(size)
     this.renderer.write(raw)
     this.keep(textOf(this.renderer.takeSettled()))
@@ -51,13 +51,13 @@ export class Excerpter {
     this.keep(this.renderer.text)
     this.gap += this.tail.omitted + this.tail.bytes.length + bytes
     this.tail = new Tail(2 * this.limit)
-    this.renderer = new Renderer(this.display.size, true)
+    this.renderer = new Renderer(this.context.size, true)
   }
 
   finish(): Excerpt {
     this.keep(this.renderer.text)
     const { head, tail } = this
-    return excerpt({ head: head.bytes, gap: this.gap + tail.omitted, tail: tail.bytes }, this.limit, this.display.mask)
+    return excerpt({ head: head.bytes, gap: this.gap + tail.omitted, tail: tail.bytes }, this.limit, this.context.mask)
   }
 
   private keep(text: string): void {

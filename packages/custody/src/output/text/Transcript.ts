@@ -5,7 +5,7 @@ import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { Tail } from "../buffers.ts"
 import { ChunkQueue } from "../ChunkQueue.ts"
 import { firstCharacter } from "./boundaries.ts"
-import { type Display, Excerpter, rawPerText } from "./Excerpter.ts"
+import { type TextContext, Excerpter, rawPerText } from "./Excerpter.ts"
 import { movesBytes } from "./Renderer.ts"
 import type { Excerpt } from "./text.ts"
 
@@ -26,7 +26,7 @@ const redraws = (bytes: Buffer): boolean => {
  * start and the end can be in the text, so its middle is only counted.
  */
 export class Transcript {
-  private readonly display: Display
+  private readonly context: TextContext
   private readonly excerpter: Excerpter
   /** How much more output is rendered whether or not it redraws. */
   private headRoom: number
@@ -37,9 +37,9 @@ export class Transcript {
   private isRendering = false
   private readonly decoder = new StringDecoder()
 
-  constructor(display: Display, textBytes: number, setBehind: (behind: boolean) => void) {
-    this.display = display
-    this.excerpter = new Excerpter(display, textBytes, false)
+  constructor(context: TextContext, textBytes: number, setBehind: (behind: boolean) => void) {
+    this.context = context
+    this.excerpter = new Excerpter(context, textBytes, false)
     this.headRoom = textBytes * rawPerText
     this.recent = new Tail(this.headRoom)
     this.queue = new ChunkQueue(setBehind, 128 * 1024)

@@ -4,7 +4,7 @@
 const controls = String.raw`\x01-\x06\x10-\x1a\x1c-\x1f`
 const odd = String.raw`\0${controls}\ufffd`
 
-/** Odd characters that are this close belong together. */
+/** Suspicious characters that are this close belong to one stretch. */
 const near = 24
 const longestUndecided = 4096
 

@@ -37,13 +37,13 @@ export const showAddresses = (text: string): string =>
 export const nextTabStop = (column: number): number => column + 8 - (column % 8)
 
 /** An index in a text, and the column at which it lies. */
-export interface Place {
+export interface TextPosition {
   readonly index: number
   readonly column: number
 }
 
 /** Walks on through the text for as long as whole characters end at or before the column `limit`. */
-export const fit = (text: string, limit: number, index: number = 0, column: number = 0): Place => {
+export const fit = (text: string, limit: number, index: number = 0, column: number = 0): TextPosition => {
   while (index < text.length) {
     const point = text.codePointAt(index) ?? 0
     let next = column + 1

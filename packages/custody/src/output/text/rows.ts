@@ -13,7 +13,7 @@ export interface Row {
 }
 
 /** Some text, with its newline if it has one, and the cursor in the log at which it was begun. */
-export type Stretch = Pick<Row, "text" | "mark">
+export type MarkedText = Pick<Row, "text" | "mark">
 
 export const emptyRow: Row = { text: "", width: 0, wraps: false, drawn: false, mark: 0 }
 
@@ -32,14 +32,14 @@ export const spliced = (row: Row, from: number, to: number, text: string, width:
 
 export const isBlank = ({ text, drawn }: Row): boolean => (drawn ? text.trimEnd() : text) === ""
 
-/** A row that the cursor has left. */
-export const finished = ({ text, wraps, drawn, mark }: Row): Stretch => ({
+/** The text of a row that the cursor has left. */
+export const finished = ({ text, wraps, drawn, mark }: Row): MarkedText => ({
   text: wraps ? showAddresses(text) : `${showAddresses(drawn ? text.trimEnd() : text)}\n`,
   mark,
 })
 
 /** The rows down to the last that shows something. The cursor's row keeps its blanks up to the cursor, as a prompt's. */
-export const shown = (rows: ReadonlyArray<Row>, x: number, y: number): Array<Stretch> => {
+export const shown = (rows: ReadonlyArray<Row>, x: number, y: number): Array<MarkedText> => {
   const last = rows.findLastIndex((row, index) => !isBlank(row) || (index < y && !row.drawn))
   return rows.slice(0, last + 1).map((row, index) => {
     if (index < y || (row.wraps && index < last)) return finished(row)
@@ -49,4 +49,4 @@ export const shown = (rows: ReadonlyArray<Row>, x: number, y: number): Array<Str
   })
 }
 
-export const textOf = (stretches: ReadonlyArray<Stretch>): string => stretches.map(({ text }) => text).join("")
+export const textOf = (texts: ReadonlyArray<MarkedText>): string => texts.map(({ text }) => text).join("")

@@ -47,14 +47,14 @@ export interface Excerpt {
 }
 
 /** The two ends of some output, and the number of bytes between them. */
-export interface Ends {
+export interface HeadAndTail {
   readonly head: Buffer
   readonly gap: number
   readonly tail: Buffer
 }
 
 /** At most `limit` bytes of cleaned text: all of it, or else its head and tail around a count of the rest. */
-export const excerpt = (ends: Ends, limit: number, clean: (raw: string) => string): Excerpt => {
+export const excerpt = (ends: HeadAndTail, limit: number, clean: (raw: string) => string): Excerpt => {
   const cleaned = (raw: Buffer): Buffer => Buffer.from(clean(raw.toString()))
   const room = limit - markerRoom
   const join = (head: Buffer, tail: Buffer, available: number): Excerpt => {

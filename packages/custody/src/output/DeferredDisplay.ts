@@ -1,4 +1,5 @@
-// The output of a stream that a program reads as data, while nobody looks at the job's display.
+// Holds back the display of a stream that a program reads as data, until somebody looks at the job. Masking and
+// rendering all of it would slow that program down.
 import type { StreamName } from "../model/reading.ts"
 import { Tail } from "./buffers.ts"
 import type { Masking } from "./redact/Masking.ts"
@@ -6,7 +7,7 @@ import type { Masking } from "./redact/Masking.ts"
 /** How many of the newest bytes wait for somebody to look. They are enough for the tail of a result's `text`. */
 const kept = 32 * 1024
 
-export class Unseen {
+export class DeferredDisplay {
   private stream: StreamName | undefined
   private newest: Tail | undefined
   private credit = 0
@@ -15,7 +16,9 @@ export class Unseen {
   private readonly masking: Masking
   private readonly skip: (bytes: number) => void
 
-  /** Output is displayed in full up to `allowance` bytes at once, and as many each second. Of a flood, most is skipped. */
+  /**
+   * Up to `allowance` bytes at once, and as many each second, are displayed in full. Most of a faster flood is skipped.
+   */
   constructor(masking: Masking, allowance: number, skip: (bytes: number) => void) {
     this.masking = masking
     this.allowance = allowance
@@ -39,7 +42,7 @@ export class Unseen {
     }
   }
 
-  /** Passes what waits on to the display. */
+  /** Sends the deferred output to the display. */
   show(): void {
     const { stream, newest, masking } = this
     if (stream === undefined || newest === undefined) return
@@ -47,12 +50,12 @@ export class Unseen {
     this.stream = undefined
     newest.clear()
     if (omitted === 0) return masking.push(stream, bytes)
-    const { before, after } = masking.bridge(stream, bytes)
+    const { before, after } = masking.skipGap(stream, bytes)
     this.skip(before + omitted + after)
     masking.push(stream, bytes.subarray(after))
   }
 
-  /** Once a flood has used the allowance up, all of it must have come back, so that the display has few gaps. */
+  /** Once a flood has used up the allowance, all of it must be earned back first. That keeps the display's gaps few. */
   private canAfford(bytes: number): boolean {
     const [now, { allowance }] = [performance.now(), this]
     this.credit = Math.min(allowance, this.credit + ((now - this.creditedAt) * allowance) / 1000)

@@ -1,6 +1,6 @@
-// Carries out text, control characters and escape sequences on a sheet.
+// Carries out text, control characters and escape sequences on a grid.
 import { fit, hiddenAddress, nextTabStop } from "./columns.ts"
-import { characterCost, type Sheet } from "./Sheet.ts"
+import { characterCost, type Grid } from "./Grid.ts"
 import { escapes } from "./text.ts"
 
 const tokens = new RegExp(`${escapes.source}|[^\\0-\\x1f\\x7f-\\x9f]+|\\r+\\n|\\0+|[^]`, "g")
@@ -9,12 +9,13 @@ const link = /^\x1b\]8;[^;]*;([^\0-\x1f\x7f-\x9f]{0,2048})(?:\x07|\x1b\\)$/
 
 /**
  * Each character of output earns `allowance` units of work, of which at most `mostSaved` can be saved up. See
- * `Sheet.cost`.
+ * `Grid.cost`.
  */
-const [allowance, mostSaved] = [128, 1_000_000]
+const allowance = 128
+const mostSaved = 1_000_000
 
-export class Pen {
-  readonly sheet: Sheet
+export class Interpreter {
+  readonly grid: Grid
   /** Whether the program places its cursor by row. On a terminal, a bare line feed then keeps the column. */
   placesCursor = false
   private readonly onTerminal: boolean
@@ -26,59 +27,59 @@ export class Pen {
   private lastText = ""
   private affordable = mostSaved
 
-  constructor(sheet: Sheet, onTerminal: boolean) {
-    this.sheet = sheet
+  constructor(grid: Grid, onTerminal: boolean) {
+    this.grid = grid
     this.onTerminal = onTerminal
   }
 
-  copy(): Pen {
-    return Object.assign(new Pen(this.sheet, false), this, { sheet: this.sheet.copy() })
+  copy(): Interpreter {
+    return Object.assign(new Interpreter(this.grid, false), this, { grid: this.grid.copy() })
   }
 
   /** The text must not end inside a sequence. */
   write(text: string): void {
-    const { sheet } = this
-    this.affordable = Math.min(this.affordable, sheet.cost + mostSaved)
+    const { grid } = this
+    this.affordable = Math.min(this.affordable, grid.cost + mostSaved)
     for (const token of text.match(tokens) ?? []) {
       this.affordable += token.length * allowance
       const code = token.charCodeAt(0)
-      // A move that costs more than the output has paid for is skipped, and what follows gets a line of its own.
-      const isTooCostly = sheet.cost > this.affordable
+      // A move is skipped if the output has not earned its cost. The text that follows then gets a line of its own.
+      const isTooCostly = grid.cost > this.affordable
       if (code >= 0x20 && (code < 0x7f || code > 0x9f)) {
-        if (isTooCostly && sheet.x < sheet.row.width) sheet.startLine()
-        if (this.inserts) sheet.blank(sheet.x, sheet.x, fit(token, sheet.size.cols).column)
-        sheet.print((this.lastText = token))
+        if (isTooCostly && grid.x < grid.row.width) grid.startLine()
+        if (this.inserts) grid.blank(grid.x, grid.x, fit(token, grid.size.cols).column)
+        grid.print((this.lastText = token))
       } else if (token.endsWith("\n")) this.lineFeed(token !== "\n")
       else if (token.endsWith("m")) continue
-      else if (isTooCostly) sheet.startLine()
+      else if (isTooCostly) grid.startLine()
       else if (code === 0x1b) this.escape(token)
       else this.control(code)
     }
   }
 
   private lineFeed(toStart: boolean): void {
-    const { sheet } = this
+    const { grid } = this
     // Once the main screen scrolls by ordinary lines, the program has stopped drawing.
-    if (toStart && sheet.y === sheet.size.rows - 1) this.placesCursor = sheet.alternate
-    if (toStart || !this.onTerminal || !this.placesCursor) sheet.x = 0
-    sheet.lineFeed()
+    if (toStart && grid.y === grid.size.rows - 1) this.placesCursor = grid.alternate
+    if (toStart || !this.onTerminal || !this.placesCursor) grid.x = 0
+    grid.lineFeed()
   }
 
   private control(code: number): void {
-    const { sheet } = this
-    const { x, y } = sheet
-    if (code === 0x0d) sheet.x = 0
+    const { grid } = this
+    const { x, y } = grid
+    if (code === 0x0d) grid.x = 0
     // A vertical tab, a form feed and an eight-bit index move down as a line feed does. 0x85 is "next line".
     else if (code === 0x0b || code === 0x0c || code === 0x84 || code === 0x85) this.lineFeed(code === 0x85)
-    else if (code === 0x08) sheet.moveTo(x - 1, y)
-    else if (code === 0x09 && x === sheet.row.width && !this.placesCursor) sheet.print("\t")
-    else if (code === 0x09) sheet.moveTo(nextTabStop(x), y)
+    else if (code === 0x08) grid.moveTo(x - 1, y)
+    else if (code === 0x09 && x === grid.row.width && !this.placesCursor) grid.print("\t")
+    else if (code === 0x09) grid.moveTo(nextTabStop(x), y)
     // NUL separates names, as in `find -print0`. To a program that draws, it is padding.
     else if (code === 0 && x > 0 && !this.placesCursor) this.lineFeed(true)
   }
 
   private escape(token: string): void {
-    const { sheet } = this
+    const { grid } = this
     const [, mode, parameters = "", final] = controlSequence.exec(token) ?? []
     if (final !== undefined) {
       const numbers = parameters.split(";").map(Number)
@@ -86,41 +87,41 @@ export class Pen {
       else if (final === "h" || final === "l") for (const number of numbers) this.setMode(number, final === "h")
     } else if (token === "\x1b7") this.sequence("s", 0, 0)
     else if (token === "\x1b8") this.sequence("u", 0, 0)
-    else if (token === "\x1bD") sheet.lineFeed()
+    else if (token === "\x1bD") grid.lineFeed()
     else if (token === "\x1bE") this.lineFeed(true)
     else if (token === "\x1bM") {
-      const atTop = sheet.y === (sheet.region?.[0] ?? 0) && (this.placesCursor || sheet.alternate)
+      const atTop = grid.y === (grid.region?.[0] ?? 0) && (this.placesCursor || grid.alternate)
       this.sequence(atTop ? "T" : "A", 1, 0)
     } else if (token === "\x1bc") {
-      sheet.useAlternate(false)
-      sheet.autoWrap = true
+      grid.useAlternate(false)
+      grid.autoWrap = true
       this.inserts = false
-      sheet.moveTo(0, 0)
+      grid.moveTo(0, 0)
       this.clear()
     } else {
       const address = link.exec(token)?.[1]
       if (address === undefined || address === this.address) return
-      if (this.address !== "") sheet.print(hiddenAddress(this.address))
+      if (this.address !== "") grid.print(hiddenAddress(this.address))
       this.address = address
     }
   }
 
   private setMode(mode: number, on: boolean): void {
-    if (mode === 7) this.sheet.autoWrap = on || !this.onTerminal
+    if (mode === 7) this.grid.autoWrap = on || !this.onTerminal
     else if (mode === 47 || mode === 1047 || mode === 1049) {
-      this.sheet.useAlternate(on)
+      this.grid.useAlternate(on)
       this.placesCursor = on
     }
   }
 
   private clear(): void {
-    this.sheet.clear()
-    this.placesCursor = this.sheet.alternate
+    this.grid.clear()
+    this.placesCursor = this.grid.alternate
   }
 
   private sequence(final: string, first: number, second: number): void {
-    const { sheet } = this
-    const { x, y, size } = sheet
+    const { grid } = this
+    const { x, y, size } = grid
     const { wentHome } = this
     this.wentHome = false
     const count = Math.min(first || 1, Math.max(size.cols, size.rows))
@@ -128,22 +129,22 @@ export class Pen {
     switch (final) {
       case "A":
       case "F":
-        return sheet.moveTo(final === "A" ? x : 0, y - count)
+        return grid.moveTo(final === "A" ? x : 0, y - count)
       case "B":
       case "E":
-        return sheet.moveTo(final === "B" ? x : 0, y + count)
+        return grid.moveTo(final === "B" ? x : 0, y + count)
       case "C":
-        return sheet.moveTo(x + count, y)
+        return grid.moveTo(x + count, y)
       case "D":
-        return sheet.moveTo(column - count, y)
+        return grid.moveTo(column - count, y)
       case "G":
       case "`":
-        return sheet.moveTo(count - 1, y)
+        return grid.moveTo(count - 1, y)
       case "H":
       case "f":
       case "d":
-        sheet.moveTo(final === "d" ? x : second - 1, count - 1)
-        this.wentHome = sheet.x + sheet.y === 0
+        grid.moveTo(final === "d" ? x : second - 1, count - 1)
+        this.wentHome = grid.x + grid.y === 0
         this.placesCursor ||= !this.wentHome
         return
       case "J":
@@ -151,40 +152,40 @@ export class Pen {
         if (first === 2 || (first === 0 && x + y === 0 && wentHome)) return this.clear()
         if (first > 1) return
         this.sequence("K", first, 0)
-        return first === 0 ? sheet.eraseRows(y + 1, Infinity) : sheet.eraseRows(0, y)
+        return first === 0 ? grid.eraseRows(y + 1, Infinity) : grid.eraseRows(0, y)
       case "K":
-        if (first === 2 || (first === 0 && x === 0)) return sheet.eraseRows(y, y + 1)
-        return first === 0 ? sheet.blank(x, Infinity, 0) : sheet.blank(0, x + 1, x + 1)
+        if (first === 2 || (first === 0 && x === 0)) return grid.eraseRows(y, y + 1)
+        return first === 0 ? grid.blank(x, Infinity, 0) : grid.blank(0, x + 1, x + 1)
       case "X":
-        return sheet.blank(x, x + count, count)
+        return grid.blank(x, x + count, count)
       case "P":
-        return sheet.blank(x, x + count, 0)
+        return grid.blank(x, x + count, 0)
       case "@":
-        return sheet.blank(x, x, count)
+        return grid.blank(x, x, count)
       case "h":
       case "l":
         if (first === 4) this.inserts = final === "h"
         return
       case "L":
       case "M":
-        return sheet.scroll(y, final === "M" ? count : -count, false)
+        return grid.scroll(y, final === "M" ? count : -count, false)
       case "S":
       case "T":
-        return sheet.scroll(sheet.region?.[0] ?? 0, final === "S" ? count : -count, final === "S")
+        return grid.scroll(grid.region?.[0] ?? 0, final === "S" ? count : -count, final === "S")
       case "b":
-        sheet.cost += count * characterCost
-        return sheet.print((Array.from(this.lastText.slice(-2)).at(-1) ?? "").repeat(count))
+        grid.cost += count * characterCost
+        return grid.print((Array.from(this.lastText.slice(-2)).at(-1) ?? "").repeat(count))
       case "r": {
         const bottom = Math.min(second || size.rows, size.rows)
         if (count >= bottom) return
-        sheet.region = count === 1 && bottom === size.rows ? undefined : [count - 1, bottom - 1]
-        return sheet.moveTo(0, 0)
+        grid.region = count === 1 && bottom === size.rows ? undefined : [count - 1, bottom - 1]
+        return grid.moveTo(0, 0)
       }
       case "s":
         this.saved = [x, y]
         return
       case "u":
-        if (this.saved !== undefined) sheet.moveTo(...this.saved)
+        if (this.saved !== undefined) grid.moveTo(...this.saved)
     }
   }
 }

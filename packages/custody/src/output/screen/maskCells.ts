@@ -5,30 +5,30 @@ import { mask, type Secrets } from "../redact/Secrets.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 
 /** The mask takes exactly the secret's cells, so that the program's later moves still find their places. */
-const fill = (cover: Buffer, start: number, secret: string): void => {
+const fill = (rowMask: Buffer, start: number, secret: string): void => {
   const characters = Array.from(secret)
   let at = start
   for (const [index, character] of characters.entries()) {
     const shown = characters.length < mask.length ? "*" : (mask[index] ?? " ")
-    cover.fill(shown, at, (at += Buffer.byteLength(character)))
+    rowMask.fill(shown, at, (at += Buffer.byteLength(character)))
   }
 }
 
 /** Gives, for each row, the character that stands in for each byte of its text. Zero leaves a byte as it is. */
-export const findCovers = Effect.fnUntraced(function* (
+export const maskCells = Effect.fnUntraced(function* (
   page: IBuffer,
   cols: number,
   secrets: Secrets,
 ): Effect.fn.Return<ReadonlyArray<Uint8Array>> {
   if (secrets.isEmpty) return []
-  const rows: Array<{ readonly text: string; readonly cover: Buffer; readonly isFull: boolean }> = []
+  const rows: Array<{ readonly text: string; readonly rowMask: Buffer; readonly isFull: boolean }> = []
   for (let y = 0; y < page.length; y++) {
     const line = page.getLine(y)
     const text = line?.translateToString(true, 0, cols) ?? ""
     const last = line?.getCell(cols - 1)
     rows.push({
       text,
-      cover: Buffer.alloc(Buffer.byteLength(text)),
+      rowMask: Buffer.alloc(Buffer.byteLength(text)),
       isFull: last?.getCode() !== 0 || last.getWidth() === 0,
     })
     yield* yieldIfBusy
@@ -46,12 +46,12 @@ export const findCovers = Effect.fnUntraced(function* (
       yield* yieldIfBusy
     }
     let end = 0
-    for (const [y, { cover }] of rows.entries()) {
+    for (const [y, { rowMask }] of rows.entries()) {
       const start = end
       end += Buffer.byteLength(pieces[y] ?? "")
-      for (let at = start; at < end && at - start < cover.length; at++) cover[at - start] ||= found[at] ?? 0
+      for (let at = start; at < end && at - start < rowMask.length; at++) rowMask[at - start] ||= found[at] ?? 0
       yield* yieldIfBusy
     }
   }
-  return rows.map(({ cover }) => cover)
+  return rows.map(({ rowMask }) => rowMask)
 })

@@ -1,11 +1,8 @@
-// The rows that a program can still reach with its cursor. A row that leaves them at the top is settled.
+// The rows that a program can still reach with its cursor. A row that scrolls off the top is "settled": it cannot
+// change any more.
+import type { TerminalSize } from "../../model/options.ts"
 import { fit } from "./columns.ts"
-import { emptyRow, finished, isBlank, type Row, shown, spliced, type Stretch, textOf } from "./rows.ts"
-
-export interface Size {
-  readonly cols: number
-  readonly rows: number
-}
+import { emptyRow, finished, isBlank, type Row, shown, spliced, type MarkedText, textOf } from "./rows.ts"
 
 /** Characters without a width could otherwise grow one row without bound. */
 const longestRow = 16 * 1024
@@ -13,8 +10,8 @@ const longestRow = 16 * 1024
 const rowCost = 64
 export const characterCost = 4
 
-export class Sheet {
-  size: Size
+export class Grid {
+  size: TerminalSize
   /** The cursor. After a character in the last column, `x` is `size.cols` until the next one wraps. */
   x = 0
   y = 0
@@ -25,24 +22,24 @@ export class Sheet {
   mark = 0
   /** The work done beyond appending what was written. */
   cost = 0
-  settled: Array<Stretch> = []
+  settled: Array<MarkedText> = []
   /** Lines as they were before they were overwritten, if somebody wants them. */
   overwritten: Array<string> | undefined
-  /** From the top of the screen, and only as many as the cursor has reached. */
+  /** The rows from the top of the screen down to the lowest that the cursor has reached. */
   private rows: Array<Row> = [emptyRow]
   /** What the alternate screen hides, while it is on. */
   private main: { readonly rows: ReadonlyArray<Row>; readonly x: number; readonly y: number } | undefined
   /** Whether rows that were written before the first one here may lie above it. */
   private openAbove: boolean
 
-  constructor(size: Size, openAbove: boolean) {
+  constructor(size: TerminalSize, openAbove: boolean) {
     this.size = size
     this.openAbove = openAbove
   }
 
-  copy(): Sheet {
+  copy(): Grid {
     const lists = { rows: [...this.rows], settled: [...this.settled], overwritten: this.overwritten?.slice() }
-    return Object.assign(new Sheet(this.size, false), this, lists)
+    return Object.assign(new Grid(this.size, false), this, lists)
   }
 
   get row(): Row {
@@ -61,7 +58,7 @@ export class Sheet {
   }
 
   /** What is not settled yet. The alternate screen follows the main one. */
-  get shown(): Array<Stretch> {
+  get shown(): Array<MarkedText> {
     const first = this.openAbove ? this.rows.findIndex((row) => !row.drawn || !isBlank(row)) : 0
     const rows = first < 0 ? [] : shown(this.rows.slice(first), this.x, this.y - first)
     return this.main === undefined ? rows : [...shown(this.main.rows, 0, Infinity), ...rows]
@@ -125,7 +122,7 @@ export class Sheet {
   eraseRows(from: number, to: number): void {
     const end = Math.min(to, this.rows.length)
     if (from >= end) return
-    this.lose(from, end)
+    this.noteOverwritten(from, end)
     const above = this.rows[from - 1]
     if (above?.wraps === true) this.rows[from - 1] = { ...above, wraps: false, drawn: true }
     this.rows.splice(from, end - from, ...this.blankRows(end - from))
@@ -150,7 +147,7 @@ export class Sheet {
     this.reach(end - 1)
     const from = count > 0 ? top : end - moved
     const settles = keep && top === 0 && !this.alternate
-    if (!settles) this.lose(from, from + moved)
+    if (!settles) this.noteOverwritten(from, from + moved)
     for (const row of this.rows.splice(from, moved)) if (settles) this.settle(row)
     this.rows.splice(count > 0 ? end - moved : top, 0, ...(settles && moved === 1 ? [emptyRow] : this.blankRows(moved)))
   }
@@ -163,7 +160,7 @@ export class Sheet {
       this.rows = this.blankRows(1)
       this.x = this.y = 0
     } else if (!on && main !== undefined) {
-      this.lose(0, rows.length)
+      this.noteOverwritten(0, rows.length)
       this.rows = [...main.rows]
       this.main = this.region = undefined
       while (this.rows.length <= main.y) this.rows.push(emptyRow)
@@ -173,7 +170,7 @@ export class Sheet {
     } else if (!on) this.startLine()
   }
 
-  resize(size: Size): void {
+  resize(size: TerminalSize): void {
     this.size = size
     this.region = undefined
     const leaving = this.rows.splice(0, Math.max(0, this.rows.length - size.rows))
@@ -182,7 +179,7 @@ export class Sheet {
     this.x = Math.min(this.x, size.cols)
   }
 
-  /** Settles all that is shown and then this text, and starts anew. */
+  /** Settles every row and then this text, and leaves the grid empty. */
   settleAll(text: string): void {
     this.settled.push(...this.shown, ...(text === "" ? [] : [{ text, mark: this.mark }]))
     this.rows = [emptyRow]
@@ -203,12 +200,12 @@ export class Sheet {
   private edit(row: Row): void {
     const before = this.row.text
     this.cost += before.length + characterCost * Math.max(0, row.text.length - before.length)
-    if (this.overwritten !== undefined && !row.text.startsWith(before)) this.lose(this.y, this.y + 1)
+    if (this.overwritten !== undefined && !row.text.startsWith(before)) this.noteOverwritten(this.y, this.y + 1)
     this.rows[this.y] = row
   }
 
-  /** Notes rows that are about to change, with the rows next to them that belong to the same lines. */
-  private lose(from: number, to: number): void {
+  /** Adds rows that are about to change to `overwritten`, with the neighbouring rows of the same lines. */
+  private noteOverwritten(from: number, to: number): void {
     if (this.overwritten === undefined) return
     const start = this.rows[from - 1]?.wraps === true ? from - 1 : from
     const rows = this.rows.slice(start, this.rows[to - 1]?.wraps === true ? to + 1 : to)
