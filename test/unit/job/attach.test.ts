@@ -40,18 +40,18 @@ fakeTest("each viewer gets the screen with its colours and modes, all that follo
   )
   const viewers = [yield* viewerOf(job), yield* viewerOf(job)]
   program.write("der")
-  for (const { read, screen, terminal, inputModes } of viewers) {
+  for (const { read, readScreen, terminal, inputModes } of viewers) {
     expect(yield* read).toBe("der")
-    expect(screen()).toMatchObject({ text: "\n  redder", alternate: true, cursor: { row: 1, col: 8 } })
+    expect(yield* readScreen).toMatchObject({ text: "\n  redder", alternate: true, cursor: { row: 1, col: 8 } })
     expect([2, 7].map((col) => terminal.buffer.active.getLine(1).getCell(col).getFgColor())).toEqual([1, 1])
     expect(inputModes).toMatchObject({ applicationCursor: true, mouseTracking: "drag", mouseEncoding: 1006 })
   }
   program.write("\x1b[?1049l")
   program.exit(0)
   yield* job.wait
-  for (const { read, screen } of viewers) {
+  for (const { read, readScreen } of viewers) {
     yield* read
-    expect(screen()).toMatchObject({ text: `${"gone\n".repeat(4)}shell`, scrollback: [] })
+    expect(yield* readScreen).toMatchObject({ text: `${"gone\n".repeat(4)}shell`, scrollback: [] })
     expect((yield* Effect.flip(read))._tag).toBe("Done")
   }
   const late = yield* Stream.runCollect(job.attach)
