@@ -11,12 +11,12 @@ import * as Option from "effect/Option"
 import * as Scope from "effect/Scope"
 import * as Sink from "effect/Sink"
 import * as Stream from "effect/Stream"
-import type { BridgedProcess, CommandScope, Request, Bridge } from "../../custody/src/spawner/bridge.ts"
+import type { Bridge, BridgedProcess, CommandScope, ProcessRequest } from "../../custody/src/spawner/bridge.ts"
 import { finalizer, run } from "./tasks.ts"
 
 type Bytes = Stream.Stream<Uint8Array, PlatformError>
 
-const requestOf = (command: Command.StandardCommand, stdin: Command.CommandInput): Request => ({
+const requestOf = (command: Command.StandardCommand, stdin: Command.CommandInput): ProcessRequest => ({
   program: command.command,
   args: command.args,
   shell: command.shell,

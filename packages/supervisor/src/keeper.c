@@ -100,7 +100,7 @@ static bool obey(const struct command *command) {
     streams_resize(command->size);
     link_begin(REPLY, 0);
     break;
-  case CANONICAL:
+  case TERMINAL_MODES:
     link_send_word(REPLY, streams_modes());
     break;
   case MEMBERS:

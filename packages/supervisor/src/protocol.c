@@ -110,7 +110,7 @@ bool decode_command(uint32_t type, struct bytes payload, struct command *command
   case PIPE:
     return take_word(rest, 1, &command->on) && !rest->length;
   case END_INPUT:
-  case CANONICAL:
+  case TERMINAL_MODES:
   case MEMBERS:
   case DRAIN:
   case CLOSE:

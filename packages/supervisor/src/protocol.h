@@ -24,7 +24,7 @@ enum command_type {
   FLOW,
   // Each from here to TAKE gets one REPLY, in order.
   RESIZE,
-  CANONICAL,
+  TERMINAL_MODES,
   MEMBERS,
   SIGNAL,
   DRAIN,

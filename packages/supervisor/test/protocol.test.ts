@@ -151,7 +151,10 @@ describe.runIf(linux)("the decoder of commands", () => {
     (on = below(2)) => [frame(Command.hold, [on]), described(11, { on })],
     (on = below(2)) => [frame(Command.pipe, [on]), described(13, { on })],
     (type = Command[pick(["take", "widen"])], fd = below(3)) => [frame(type, [fd]), described(type, { fd })],
-    (type = Command[pick(["endInput", "canonical", "members", "drain", "close"])]) => [frame(type), described(type)],
+    (type = Command[pick(["endInput", "terminalModes", "members", "drain", "close"])]) => [
+      frame(type),
+      described(type),
+    ],
   ]
 
   const build = Effect.fnUntraced(function* (context, name, sanitizers) {

@@ -3,6 +3,7 @@
 import type { Effect, Scope } from "effect"
 import type { SpawnError, Unavailable } from "../model/errors.ts"
 import type { PipeEnd, Spec } from "../model/Spec.ts"
+import type { TerminalSize } from "../model/options.ts"
 
 export type { Argv, Descriptor, Fd, FileFd, PipeEnd, Pipes, Spec } from "../model/Spec.ts"
 
@@ -34,11 +35,6 @@ export interface KernelPipe {
   readonly write: PipeEnd
 }
 
-export interface Size {
-  readonly cols: number
-  readonly rows: number
-}
-
 /** A leader and all that descends from it. Every operation is safe at any time, also after the scope has closed. */
 export interface Tree {
   /** The pid of the first stage's leader. */
@@ -61,7 +57,7 @@ export interface Tree {
   /** Lists the members with how each would handle this signal. Where that cannot be told, none has a handler. */
   readonly signalHandling: (signal: NodeJS.Signals) => Effect.Effect<ReadonlyArray<SignalHandling>>
   /** Measures now. Once the tree has emptied it gives the final figures, without waiting for anything. */
-  readonly usage: Effect.Effect<Usage>
+  readonly usage: Effect.Effect<TreeUsage>
   /** Waits until the tree's memory passes `spec.maxMemory`, and gives the bytes seen. It stops nothing, and may never end. */
   readonly overLimit: Effect.Effect<number>
   /** Waits until every leader has exited and no member is left. */
@@ -114,7 +110,7 @@ export interface MemberUsage {
 }
 
 /** The usage of a whole tree. `cpu` includes members that have ended, and `memory` counts a shared page once. */
-export interface Usage extends MemberUsage {
+export interface TreeUsage extends MemberUsage {
   readonly peakMemory?: number
 }
 
@@ -202,7 +198,7 @@ export interface TreeOutput {
 
 export interface Terminal {
   /** Does nothing once the terminal is closed. */
-  readonly resize: (size: Size) => Effect.Effect<void>
+  readonly resize: (size: TerminalSize) => Effect.Effect<void>
   /** Whether the kernel is assembling input into lines, and so limits their length. True where it cannot be told. */
   readonly canonical: Effect.Effect<boolean>
   /** Whether the kernel shows what is typed. True where it cannot be told. */

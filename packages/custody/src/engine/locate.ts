@@ -12,9 +12,9 @@ import { getVariable } from "../model/variables.ts"
 export const defaultPath = (): string =>
   process.platform === "win32" ? (getVariable(process.env, "PATH") ?? "") : "/usr/local/bin:/usr/bin:/bin"
 
-type Finding = "usable" | "missing" | "wrong kind" | "forbidden"
+type PathState = "usable" | "missing" | "wrong kind" | "forbidden"
 
-const examine = (path: string, kind: "isFile" | "isDirectory"): Finding => {
+const examine = (path: string, kind: "isFile" | "isDirectory"): PathState => {
   try {
     const stats = statSync(path, { throwIfNoEntry: false })
     if (stats === undefined) return "missing"
@@ -55,9 +55,9 @@ export const which = (program: string, cwd: string, path: string | undefined): s
 const programError = (spec: Spec): SpawnError => {
   const [program] = spec.argv
   for (const file of candidates(program, spec.cwd, spec.env.PATH)) {
-    const finding = examine(file, "isFile")
-    if (finding === "forbidden") return cannotStart(spec, "NotExecutable", "EACCES", `${file} is not executable`)
-    if (finding === "wrong kind") return cannotStart(spec, "NotExecutable", "EACCES", `${file} is not a file`)
+    const state = examine(file, "isFile")
+    if (state === "forbidden") return cannotStart(spec, "NotExecutable", "EACCES", `${file} is not executable`)
+    if (state === "wrong kind") return cannotStart(spec, "NotExecutable", "EACCES", `${file} is not a file`)
   }
   const cause = program.includes("/") ? `${resolve(spec.cwd, program)} does not exist` : "it is not in any PATH folder"
   return cannotStart(spec, "NotFound", "ENOENT", cause)

@@ -12,7 +12,7 @@ import { changesUser, locate, spawnError, which } from "./locate.ts"
 import { locateOnWindows } from "./windowsCommand/commandLine.ts"
 import { userError } from "./users.ts"
 
-export interface Stage {
+export interface LocatedStage {
   /** The job's spec, with this stage's `argv` and `env`. */
   readonly spec: Spec
   /** The absolute path of its program. */
@@ -21,7 +21,7 @@ export interface Stage {
   readonly commandLine?: string
 }
 
-export type Stages = Arr.NonEmptyReadonlyArray<Stage>
+export type LocatedStages = Arr.NonEmptyReadonlyArray<LocatedStage>
 
 /** Whether the spec has more than one stage. */
 export const isPipeline = ({ pipeTo = [] }: Spec): boolean => pipeTo.length > 0
@@ -53,7 +53,7 @@ const headOf = (file: string): string => {
  * The errno that `execve` is sure to fail with, if any. A text file without `#!` is refused, because `execvp` would
  * hand it to `sh`, and an argv must never go through a shell.
  */
-const execError = ({ spec, file }: Stage): string | undefined => {
+const execError = ({ spec, file }: LocatedStage): string | undefined => {
   const head = attempt(() => headOf(file))
   if (head === undefined) return undefined
   if (!head.startsWith("#!")) return head.includes("\0") ? undefined : "ENOEXEC"
@@ -68,7 +68,7 @@ const alwaysFits = 128 * 1024
 const addedLater = 1024
 
 /** The limit depends on the system and on the size of the stack, so `sh` is tried with blanks of the same sizes. */
-const isTooLarge = ({ spec: { argv, env }, file }: Stage): boolean => {
+const isTooLarge = ({ spec: { argv, env }, file }: LocatedStage): boolean => {
   const strings = [file, ...argv, ...Object.entries(env).map((pair) => pair.join("="))]
   const sizes = [addedLater, ...strings.map((text) => Buffer.byteLength(text))]
   // Each string also takes a NUL and a pointer.
@@ -77,7 +77,7 @@ const isTooLarge = ({ spec: { argv, env }, file }: Stage): boolean => {
   return errnoOf(spawnSync("/bin/sh", ["-c", ":", ...blanks], { env: {}, stdio: "ignore" }).error) === "E2BIG"
 }
 
-const locateStage = (spec: Spec): Effect.Effect<Stage, SpawnError> =>
+const locateStage = (spec: Spec): Effect.Effect<LocatedStage, SpawnError> =>
   process.platform === "win32"
     ? Effect.map(locateOnWindows(spec), (command) => ({ spec, ...command }))
     : Effect.map(locate(spec), (file) => ({ spec, file }))
@@ -86,12 +86,12 @@ const locateStage = (spec: Spec): Effect.Effect<Stage, SpawnError> =>
 export const locateStages = Effect.fnUntraced(function* (
   spec: Spec,
   inspect: boolean,
-): Effect.fn.Return<Stages, SpawnError | Unavailable> {
+): Effect.fn.Return<LocatedStages, SpawnError | Unavailable> {
   if (isPipeline(spec)) {
     if (spec.io._tag === "Pty") return yield* noPipeline("on a terminal")
     if (spec.io.fds.length > 3 || spec.io.fds.includes("duplex")) return yield* noPipeline("with extra descriptors")
   }
-  const stages: Arr.NonEmptyArray<Stage> = [yield* locateStage(specOfStage(spec, spec.argv, 0))]
+  const stages: Arr.NonEmptyArray<LocatedStage> = [yield* locateStage(specOfStage(spec, spec.argv, 0))]
   for (const argv of spec.pipeTo ?? []) stages.push(yield* locateStage(specOfStage(spec, argv, stages.length)))
   for (const stage of inspect ? stages : []) {
     const code = execError(stage) ?? ((isPipeline(spec) || handsOver(spec)) && isTooLarge(stage) ? "E2BIG" : undefined)

@@ -6,13 +6,13 @@ import { signalName } from "../model/signals.ts"
 /** Reports an error that ends nothing. */
 export type Report = (message: string) => void
 
-export interface Diagnostics {
+export interface DiagnosticSource {
   readonly report: Report
   readonly listen: Tree["onDiagnostic"]
 }
 
 /** Passes a tree's errors to its listener. Those that come before there is one are kept for it, without duplicates. */
-export const makeDiagnostics = (): Diagnostics => {
+export const makeDiagnostics = (): DiagnosticSource => {
   const early = new Set<string>()
   let listener: Report = (message) => void early.add(message)
   return {

@@ -5,10 +5,10 @@ import type { LeaderExit } from "../engine/Engine.ts"
 import { detach } from "../job/ownership/detach.ts"
 import type { Started } from "../job/ownership/start.ts"
 import type { Internals } from "../Jobs.ts"
-import { type Failure, systemFailure } from "./failures.ts"
+import { type SpawnerError, systemFailure } from "./failures.ts"
 import { joinedIfSmall } from "../output/buffers.ts"
 import { launch } from "./launch.ts"
-import type { Request } from "./Request.ts"
+import type { ProcessRequest } from "./Request.ts"
 
 export type ProcessExit = Exclude<LeaderExit, { readonly _tag: "Lost" }>
 
@@ -36,18 +36,18 @@ export class Process {
   }
 
   /** Starts a process. It and all that it starts end with the scope. */
-  static start(jobs: Internals, request: Request): Effect.Effect<Process, Failure, Scope.Scope> {
+  static start(jobs: Internals, request: ProcessRequest): Effect.Effect<Process, SpawnerError, Scope.Scope> {
     return Effect.zipWith(launch(jobs, request), Effect.scope, (job, caller) => new Process(jobs, job, caller))
   }
 
   /** Kills the stages of a pipeline together. If there are several, failures are ignored, since some may have ended. */
-  static killAll(stages: ReadonlyArray<Process>, signal?: string, grace?: number): Effect.Effect<void, Failure> {
-    const kill = (stage: Process): Effect.Effect<void, Failure> =>
+  static killAll(stages: ReadonlyArray<Process>, signal?: string, grace?: number): Effect.Effect<void, SpawnerError> {
+    const kill = (stage: Process): Effect.Effect<void, SpawnerError> =>
       stages.length === 1 ? stage.kill(signal, grace) : Effect.ignore(stage.kill(signal, grace))
     if (stages.length === 1 || grace === Infinity) {
       return Effect.forEach(stages.toReversed(), kill, { concurrency: "unbounded", discard: true })
     }
-    const begin = (stage: Process): Effect.Effect<Fiber.Fiber<void, Failure>> =>
+    const begin = (stage: Process): Effect.Effect<Fiber.Fiber<void, SpawnerError>> =>
       Effect.tap(Effect.forkChild(kill(stage), { startImmediately: true }), stage.stopSignalSent)
     return Effect.asVoid(Effect.flatMap(Effect.forEach(stages.toReversed(), begin), Fiber.joinAll))
   }
@@ -60,7 +60,7 @@ export class Process {
   }
 
   /** Waits for the leader's exit, but not for its output or its descendants. */
-  get ending(): Effect.Effect<ProcessExit, Failure> {
+  get ending(): Effect.Effect<ProcessExit, SpawnerError> {
     const { entry, live } = this.job
     const lost = Effect.flatMap(entry.progress.result, ({ error }) =>
       error === undefined ? Effect.never : Effect.succeed<LeaderExit>({ _tag: "Lost", message: error.message }),
@@ -74,7 +74,7 @@ export class Process {
   /**
    * Fails if this stage's output was cut short. Through a kernel pipe, the next stage would see only an ordinary end.
    */
-  get failIfCutShort(): Effect.Effect<void, Failure> {
+  get failIfCutShort(): Effect.Effect<void, SpawnerError> {
     return Effect.suspend(() => {
       const { state } = this.job.entry.progress
       const lost = "ending" in state ? state.ending.error?.message : undefined
@@ -84,18 +84,18 @@ export class Process {
   }
 
   /** Gives the exit code, or fails if a signal ended the process, as the stock layer does. */
-  codeOf(ending: ProcessExit): Effect.Effect<number, Failure> {
+  codeOf(ending: ProcessExit): Effect.Effect<number, SpawnerError> {
     return ending._tag === "Exited"
       ? Effect.succeed(ending.exitCode)
       : this.fail("exitCode", `Process interrupted due to receipt of signal: '${ending.signal}'`)
   }
 
-  get isRunning(): Effect.Effect<boolean, Failure> {
+  get isRunning(): Effect.Effect<boolean, SpawnerError> {
     return Effect.suspend(() => (this.hasExited ? Effect.as(this.ending, false) : Effect.succeed(true)))
   }
 
   /** Gives the chunks that have come on the descriptor since the last call. The list is empty only at the end. */
-  read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>, Failure> {
+  read(fd: number): Effect.Effect<ReadonlyArray<Uint8Array>, SpawnerError> {
     const { raw } = this.job.live
     const reader = raw?.readers.get(fd)
     if (reader === undefined) return Effect.succeed([])
@@ -116,7 +116,7 @@ export class Process {
   }
 
   /** Waits until the kernel has taken the chunks. Writes to a descriptor that is not an input are dropped. */
-  write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, Failure> {
+  write(fd: number, chunks: ReadonlyArray<Uint8Array>): Effect.Effect<void, SpawnerError> {
     const input = this.job.live.tree.inputs.get(fd)
     if (input === undefined) return Effect.void
     return Effect.flatMap(this.whileWaiting(input.write(...joinedIfSmall(chunks))), (taken) => {
@@ -137,7 +137,7 @@ export class Process {
   private kill(
     signal: string = "SIGTERM",
     grace: number = this.job.entry.plan.spec.grace,
-  ): Effect.Effect<void, Failure> {
+  ): Effect.Effect<void, SpawnerError> {
     return Effect.gen({ self: this }, function* () {
       const { entry, live } = this.job
       if (!isSignal(signal)) return yield* this.fail("kill", `This system has no signal ${signal}`)
@@ -148,7 +148,8 @@ export class Process {
       // A stop that is under way has sent its own signal, and this one can only shorten its grace.
       if (grace === Infinity || entry.requests.stop !== undefined) yield* live.tree.signal(signal, "tree")
       if (grace < Infinity) void entry.stop({ reason: "requested", grace, signal })
-      const refuse = (message: string): Effect.Effect<never, Failure> => this.fail("kill", message, "EPERM", "kill")
+      const refuse = (message: string): Effect.Effect<never, SpawnerError> =>
+        this.fail("kill", message, "EPERM", "kill")
       const { survivors } = yield* Effect.catch(outcome, ({ message }) => refuse(message))
       if (survivors.length > 0)
         return yield* refuse(`Processes could not be ended: ${survivors.map(({ pid }) => pid).join(", ")}`)
@@ -222,7 +223,12 @@ export class Process {
     return this.hasSeenExit || this.job.live.raw?.hasLeaderExited || this.job.entry.progress.isLeaderGone
   }
 
-  private fail(method: string, description: string, code?: string, syscall?: string): Effect.Effect<never, Failure> {
+  private fail(
+    method: string,
+    description: string,
+    code?: string,
+    syscall?: string,
+  ): Effect.Effect<never, SpawnerError> {
     return Effect.fail(systemFailure(method, this.job.entry.plan.command, description, code, syscall))
   }
 }

@@ -12,10 +12,10 @@ import { isSignal } from "../model/signals.ts"
 import { setVariable } from "../model/variables.ts"
 import type { Plan } from "../model/Plan.ts"
 import { type Defaults, graceOf, lingerOf, wrapped } from "../command/planFor.ts"
-import { badArgument, type Failure, systemFailure } from "./failures.ts"
+import { badArgument, type SpawnerError, systemFailure } from "./failures.ts"
 
 /** One process. The fields mean what they do to `child_process.spawn`. */
-export interface Request extends Omit<Pipes, "_tag"> {
+export interface ProcessRequest extends Omit<Pipes, "_tag"> {
   readonly program: string
   readonly args: ReadonlyArray<Secret>
   readonly shell: boolean | string
@@ -24,7 +24,7 @@ export interface Request extends Omit<Pipes, "_tag"> {
   readonly extendEnv: boolean
   /** What a stop begins with, unless `kill` names another. */
   readonly killSignal?: string | undefined
-  /** In milliseconds. */
+  /** The milliseconds between that signal and SIGKILL. */
   readonly grace?: number | undefined
   /** Whether an exit code other than 0 stops the rest of the tree. */
   readonly stopOnFailure: boolean
@@ -43,7 +43,7 @@ export const accessError = (path: string): string | undefined => {
 }
 
 /** Names the first string that no system call would accept. It never repeats the value, which may be a secret. */
-const invalidString = ({ program, args, shell, cwd, env }: Request): string | undefined => {
+const invalidString = ({ program, args, shell, cwd, env }: ProcessRequest): string | undefined => {
   if (!isSystemString(program)) return "The command"
   if (!Predicate.isBoolean(shell) && !isSystemString(shell)) return "The shell"
   if (cwd !== undefined && !isSystemString(cwd)) return "The working directory"
@@ -53,7 +53,7 @@ const invalidString = ({ program, args, shell, cwd, env }: Request): string | un
   return variable && `The environment variable ${variable[0]}`
 }
 
-const argvOf = ({ program, args, shell }: Request): Argv => {
+const argvOf = ({ program, args, shell }: ProcessRequest): Argv => {
   const words: Argv = [program, ...args.map(reveal)]
   if (shell === false || shell === "") return words
   const usual = process.platform === "win32" ? (process.env.ComSpec ?? "cmd.exe") : "/bin/sh"
@@ -62,7 +62,7 @@ const argvOf = ({ program, args, shell }: Request): Argv => {
   return [file, ...flags, words.join(" ")]
 }
 
-const environmentOf = (request: Request): Record<string, string> => {
+const environmentOf = (request: ProcessRequest): Record<string, string> => {
   const env: Record<string, string> = {}
   if (request.extendEnv) for (const name of Object.keys(process.env)) env[name] = process.env[name] ?? ""
   for (const [name, value] of Object.entries(request.env))
@@ -73,8 +73,8 @@ const environmentOf = (request: Request): Record<string, string> => {
 /** The layer's defaults apply only to options that Effect's own interfaces do not have. */
 export const planOf = Effect.fnUntraced(function* (
   defaults: Defaults,
-  request: Request,
-): Effect.fn.Return<Plan, Failure> {
+  request: ProcessRequest,
+): Effect.fn.Return<Plan, SpawnerError> {
   const problem = invalidString(request)
   if (problem !== undefined) return yield* badArgument(`${problem} must be a string without a NUL character`)
   const { program, args, fds, session } = request

@@ -3,13 +3,13 @@ import { Effect, type Scope } from "effect"
 import { attempt } from "../model/attempt.ts"
 import { linkProc } from "../engine/procfs.ts"
 import type { Internals } from "../Jobs.ts"
-import type { Request } from "./Request.ts"
+import type { ProcessRequest } from "./Request.ts"
 
 export interface StagePipe {
   /** Makes the earlier stage write to it, on this descriptor. */
-  readonly from: (request: Request, fd: number) => Request
+  readonly from: (request: ProcessRequest, fd: number) => ProcessRequest
   /** Makes it the later stage's stdin. */
-  readonly into: (request: Request) => Request
+  readonly into: (request: ProcessRequest) => ProcessRequest
 }
 
 /**

@@ -3,19 +3,19 @@
 import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
 import { type Internals, Jobs, localInternals } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
-import { badArgument, type Failure } from "./failures.ts"
-import { type StagePipe, makeStagePipe } from "./StagePipe.ts"
+import { badArgument, type SpawnerError } from "./failures.ts"
+import { makeStagePipe, type StagePipe } from "./StagePipe.ts"
 import { Process } from "./Process.ts"
-import type { Request } from "./Request.ts"
+import type { ProcessRequest } from "./Request.ts"
 
-export type { Request }
+export type { ProcessRequest }
 
-export type Reason = Failure["reason"]
+export type Reason = SpawnerError["reason"]
 
-export type Outcome<A> = { readonly value: A } | { readonly reason: Reason }
+export type TaskResult<A> = { readonly value: A } | { readonly reason: Reason }
 
 /** An operation that begins when it is called. Aborting interrupts it, and only that or a defect makes it reject. */
-export type Task<A> = (signal?: AbortSignal) => Promise<Outcome<A>>
+export type Task<A> = (signal?: AbortSignal) => Promise<TaskResult<A>>
 
 /** What `Process` offers, as tasks. */
 export interface BridgedProcess {
@@ -32,7 +32,7 @@ export interface BridgedProcess {
 /** A scope for the stages of one command. */
 export interface CommandScope {
   /** With `feedsNext`, its stdout goes to the next stage by a kernel pipe, if one can be had. */
-  readonly start: (request: Request, feedsNext: boolean) => Task<BridgedProcess>
+  readonly start: (request: ProcessRequest, feedsNext: boolean) => Task<BridgedProcess>
   readonly kill: (signal: string | undefined) => Task<void>
   /** Begins the stop that `close` waits for. */
   readonly beginStop: Task<void>
@@ -47,7 +47,7 @@ export interface Bridge {
 }
 
 const task =
-  <A>(effect: Effect.Effect<A, Failure>): Task<A> =>
+  <A>(effect: Effect.Effect<A, SpawnerError>): Task<A> =>
   (signal) =>
     Effect.runPromise(
       Effect.match(effect, { onSuccess: (value) => ({ value }), onFailure: ({ reason }) => ({ reason }) }),
@@ -68,7 +68,7 @@ const makeCommandScope = (jobs: Internals): CommandScope => {
   const scope = Scope.makeUnsafe()
   const stages: Array<Process> = []
   let pipe: StagePipe | undefined
-  const start = Effect.fnUntraced(function* (request: Request, feedsNext: boolean) {
+  const start = Effect.fnUntraced(function* (request: ProcessRequest, feedsNext: boolean) {
     const before = pipe
     const joined = before?.into(request) ?? request
     pipe = feedsNext ? yield* makeStagePipe(jobs) : undefined

@@ -1,7 +1,7 @@
 // Failures in the shape that Effect's own Node layer gives them, with a description that names the cause.
 import { PlatformError } from "effect"
 
-export type Failure = PlatformError.PlatformError
+export type SpawnerError = PlatformError.PlatformError
 
 const reasons: Readonly<Record<string, PlatformError.SystemErrorTag>> = {
   EACCES: "PermissionDenied",
@@ -28,7 +28,7 @@ export const systemFailure = (
   description: string,
   code?: string,
   syscall?: string,
-): Failure =>
+): SpawnerError =>
   PlatformError.systemError({
     _tag: reasons[code ?? ""] ?? "Unknown",
     module: method === "access" ? "FileSystem" : "ChildProcess",
@@ -39,5 +39,5 @@ export const systemFailure = (
     cause: Object.assign(new Error(escaped(description)), code && { code }, syscall && { syscall }),
   })
 
-export const badArgument = (description: string, method: string = "spawn"): Failure =>
+export const badArgument = (description: string, method: string = "spawn"): SpawnerError =>
   PlatformError.badArgument({ module: "ChildProcess", method, description })

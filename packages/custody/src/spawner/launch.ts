@@ -7,8 +7,8 @@ import { type Started, startJob } from "../job/ownership/start.ts"
 import type { Internals } from "../Jobs.ts"
 import type { LaunchError } from "../model/errors.ts"
 import { Secrets } from "../output/redact/Secrets.ts"
-import { type Failure, systemFailure } from "./failures.ts"
-import { accessError, planOf, type Request } from "./Request.ts"
+import { type SpawnerError, systemFailure } from "./failures.ts"
+import { accessError, planOf, type ProcessRequest } from "./Request.ts"
 
 const errnoFor = (error: LaunchError, { argv: [program], cwd }: Plan["spec"]): string | undefined => {
   if (error._tag !== "SpawnError") return undefined
@@ -27,8 +27,8 @@ const throughSh = ({ spec, ...plan }: Plan): Plan => {
 /** Starts a job that belongs to the scope. */
 export const launch = (
   { runtime, defaults }: Internals,
-  request: Request,
-): Effect.Effect<Started, Failure, Scope.Scope> =>
+  request: ProcessRequest,
+): Effect.Effect<Started, SpawnerError, Scope.Scope> =>
   Effect.flatMap(planOf(defaults, request), (plan) =>
     startJob(runtime, plan).pipe(
       Effect.catchIf(

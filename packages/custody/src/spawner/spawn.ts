@@ -2,35 +2,35 @@
 import { Array as Arr, Cause, Deferred, Effect, Exit, Fiber, Scope, Sink, Stream } from "effect"
 import { type ChildProcess, ChildProcessSpawner as Spawner } from "effect/process"
 import type { Internals } from "../Jobs.ts"
-import type { Failure } from "./failures.ts"
+import type { SpawnerError } from "./failures.ts"
 import { makeStagePipe, type StagePipe } from "./StagePipe.ts"
 import { Process, type ProcessExit } from "./Process.ts"
 import {
   type Bytes,
+  type CommandStage,
   configsOf,
   type FdConfig,
   killDelayOf,
   pipeableFd,
   requestOf,
-  type Stage,
   stagesOf,
 } from "./stages.ts"
 
 /** What the stages of one command share. */
-interface Pipeline {
+interface SharedByStages {
   /** The first failure of an input stream, or of a sink that runs in the background. */
-  readonly failure: Deferred.Deferred<never, Failure>
+  readonly failure: Deferred.Deferred<never, SpawnerError>
   readonly feeders: Array<Fiber.Fiber<unknown>>
   readonly sinks: Array<Fiber.Fiber<unknown>>
 }
 
 const startStage = Effect.fnUntraced(function* (
   jobs: Internals,
-  { failure, feeders, sinks }: Pipeline,
-  stage: Stage,
+  { failure, feeders, sinks }: SharedByStages,
+  stage: CommandStage,
   upstream: Bytes | StagePipe,
-  next: Stage | undefined,
-): Effect.fn.Return<RunningStage & { readonly pipe: StagePipe | undefined }, Failure, Scope.Scope> {
+  next: CommandStage | undefined,
+): Effect.fn.Return<RunningStage & { readonly pipe: StagePipe | undefined }, SpawnerError, Scope.Scope> {
   const configs = configsOf(stage, Stream.isStream(upstream) ? upstream : undefined)
   const pipedFd = next && pipeableFd(stage, next)
   const pipe = pipedFd === undefined ? undefined : yield* makeStagePipe(jobs)
@@ -62,9 +62,12 @@ const merged = (running: RunningStage, fds: ReadonlyArray<number>): Bytes =>
  * The last stage's ending. If an input stream or a sink has failed, this fails with that error at once, since the
  * output is not whole.
  */
-const endingOf = ({ failure, feeders, sinks }: Pipeline, last: Process): Effect.Effect<ProcessExit, Failure> => {
+const endingOf = (
+  { failure, feeders, sinks }: SharedByStages,
+  last: Process,
+): Effect.Effect<ProcessExit, SpawnerError> => {
   if (feeders.length + sinks.length === 0) return last.ending
-  const firstAnswer = Deferred.makeUnsafe<ProcessExit, Failure>()
+  const firstAnswer = Deferred.makeUnsafe<ProcessExit, SpawnerError>()
   const decide = Effect.raceFirst(Deferred.await(failure), Effect.tap(last.ending, Fiber.awaitAll(sinks))).pipe(
     Effect.filterOrElse(
       () => !Deferred.isDoneUnsafe(failure),
@@ -83,7 +86,10 @@ const toStatus = (ending: ProcessExit): Spawner.ExitStatus =>
     ? { _tag: "Exited", code: Spawner.ExitCode(ending.exitCode) }
     : { _tag: "Signaled", signal: ending.signal as ChildProcess.Signal }
 
-const handleOf = (pipeline: Pipeline, stages: Arr.NonEmptyReadonlyArray<RunningStage>): Spawner.ChildProcessHandle => {
+const handleOf = (
+  pipeline: SharedByStages,
+  stages: Arr.NonEmptyReadonlyArray<RunningStage>,
+): Spawner.ChildProcessHandle => {
   const last = Arr.lastNonEmpty(stages)
   const { process } = last
   const processes = stages.map((stage) => stage.process)
@@ -116,9 +122,9 @@ const handleOf = (pipeline: Pipeline, stages: Arr.NonEmptyReadonlyArray<RunningS
 
 const startAll = Effect.fnUntraced(function* (
   jobs: Internals,
-  [first, ...rest]: Arr.NonEmptyReadonlyArray<Stage>,
-): Effect.fn.Return<Spawner.ChildProcessHandle, Failure, Scope.Scope> {
-  const pipeline: Pipeline = { failure: Deferred.makeUnsafe(), feeders: [], sinks: [] }
+  [first, ...rest]: Arr.NonEmptyReadonlyArray<CommandStage>,
+): Effect.fn.Return<Spawner.ChildProcessHandle, SpawnerError, Scope.Scope> {
+  const pipeline: SharedByStages = { failure: Deferred.makeUnsafe(), feeders: [], sinks: [] }
   let last = yield* startStage(jobs, pipeline, first, Stream.empty, rest[0])
   const stages: Arr.NonEmptyArray<RunningStage> = [last]
   for (const [index, stage] of rest.entries()) {
@@ -136,7 +142,7 @@ const startAll = Effect.fnUntraced(function* (
 export const spawn = (
   jobs: Internals,
   command: ChildProcess.Command,
-): Effect.Effect<Spawner.ChildProcessHandle, Failure, Scope.Scope> => {
+): Effect.Effect<Spawner.ChildProcessHandle, SpawnerError, Scope.Scope> => {
   const start = Effect.suspend(() => startAll(jobs, stagesOf(command)))
   if (command._tag === "StandardCommand") return start
   return Effect.flatMap(Effect.flatMap(Effect.scope, Scope.fork), (scope) =>
@@ -167,7 +173,7 @@ const output = ({ process, configs }: RunningStage, fd: number): Bytes => {
 }
 
 /** A sink that writes to the descriptor. However it ends, it closes the descriptor, unless `endOnDone` is false. */
-const input = ({ process, configs }: RunningStage, fd: number): Sink.Sink<void, Uint8Array, never, Failure> => {
+const input = ({ process, configs }: RunningStage, fd: number): Sink.Sink<void, Uint8Array, never, SpawnerError> => {
   const { endOnDone = true, encoding = "utf-8" } = configs[fd] ?? {}
   const encode = (chunk: Uint8Array | string): Uint8Array =>
     typeof chunk === "string" ? Buffer.from(chunk, encoding) : chunk

@@ -3,19 +3,19 @@ import { type Duration, Effect, Predicate, Schema, Sink, Stream } from "effect"
 import { ChildProcess } from "effect/process"
 import { AnyDuration, toMillis } from "../model/validate.ts"
 import type { Fd } from "../engine/Engine.ts"
-import { badArgument, type Failure } from "./failures.ts"
-import type { Request } from "./Request.ts"
+import { badArgument, type SpawnerError } from "./failures.ts"
+import type { ProcessRequest } from "./Request.ts"
 
-export type Bytes = Stream.Stream<Uint8Array, Failure>
+export type Bytes = Stream.Stream<Uint8Array, SpawnerError>
 
 /** How one descriptor of a stage is set up. */
 export interface FdConfig extends Pick<ChildProcess.StdinConfig, "endOnDone" | "encoding"> {
   readonly kind: Fd
   readonly source?: Bytes | undefined
-  readonly sink?: Sink.Sink<Uint8Array, Uint8Array, never, Failure> | undefined
+  readonly sink?: Sink.Sink<Uint8Array, Uint8Array, never, SpawnerError> | undefined
 }
 
-export interface Stage {
+export interface CommandStage {
   readonly command: ChildProcess.StandardCommand
   /** The descriptor that reads from the stage before, unless this is the first. */
   readonly upstreamFd: number | undefined
@@ -41,7 +41,7 @@ export const stagesOf = (
   command: ChildProcess.Command,
   upstreamFd?: number,
   downstreamFds?: ReadonlyArray<number>,
-): readonly [Stage, ...Array<Stage>] =>
+): readonly [CommandStage, ...Array<CommandStage>] =>
   command._tag === "StandardCommand"
     ? [{ command, upstreamFd, downstreamFds }]
     : [
@@ -49,9 +49,9 @@ export const stagesOf = (
         ...stagesOf(command.right, descriptorOf(command.options.to ?? "stdin") ?? 0, downstreamFds),
       ]
 
-type Form = ChildProcess.CommandInput | ChildProcess.CommandOutput
+type StdioOption = ChildProcess.CommandInput | ChildProcess.CommandOutput
 
-const fromForm = (fd: number, form: Form = "pipe"): FdConfig => {
+const fromForm = (fd: number, form: StdioOption = "pipe"): FdConfig => {
   if (Stream.isStream(form)) return { kind: "input", source: form }
   if (Sink.isSink(form)) return { kind: "output", sink: form }
   if (form === "pipe" || form === "overlapped") return { kind: fd === 0 ? "input" : "output" }
@@ -74,7 +74,7 @@ const fromAdditionalFd = (config: ChildProcess.AdditionalFdConfig): FdConfig =>
 
 /** The set-up of each descriptor. `upstream` is the output of the stage before, unless a kernel pipe carries that. */
 export const configsOf = (
-  { command, upstreamFd, downstreamFds }: Stage,
+  { command, upstreamFd, downstreamFds }: CommandStage,
   upstream: Bytes | undefined,
 ): ReadonlyArray<FdConfig> => {
   const { stdin, stdout, stderr, additionalFds = {} } = command.options
@@ -95,7 +95,7 @@ export const configsOf = (
 }
 
 /** The descriptor that a kernel pipe can take to the next stage: one plain output, which goes to a plain stdin. */
-export const pipeableFd = (stage: Stage, next: Stage): number | undefined => {
+export const pipeableFd = (stage: CommandStage, next: CommandStage): number | undefined => {
   const [fd = 0, ...others] = stage.downstreamFds ?? []
   const [from, into] = [configsOf(stage, undefined)[fd], configsOf(next, undefined)[0]]
   const isPlain = from?.kind === "output" && from.sink === undefined && into?.endOnDone !== false
@@ -113,19 +113,19 @@ const isDuration = Schema.is(AnyDuration)
 export const killDelayOf = (
   input: Duration.Input | undefined,
   method: string,
-): Effect.Effect<number | undefined, Failure> =>
+): Effect.Effect<number | undefined, SpawnerError> =>
   input === undefined || isDuration(input)
     ? Effect.succeed(input === undefined ? undefined : toMillis(input))
     : Effect.fail(badArgument('forceKillAfter must be a duration of zero or more, such as "5 seconds"', method))
 
 /** Windows has no sessions. There, `"own"` makes the engine hide the process's window. */
-const sessionOf = ({ detached, windowsHide }: ChildProcess.CommandOptions): Request["session"] =>
+const sessionOf = ({ detached, windowsHide }: ChildProcess.CommandOptions): ProcessRequest["session"] =>
   (process.platform === "win32" ? (windowsHide ?? detached !== true) : detached !== false) ? "own" : "host"
 
 export const requestOf = Effect.fnUntraced(function* (
   { command: program, args, options }: ChildProcess.StandardCommand,
   configs: ReadonlyArray<FdConfig>,
-): Effect.fn.Return<Request, Failure> {
+): Effect.fn.Return<ProcessRequest, SpawnerError> {
   const { cwd, env, shell = false, killSignal } = options
   if (shell !== false && args.length > 0) {
     return yield* badArgument("A command with the shell option is a whole script, so it can have no arguments")

@@ -3,19 +3,19 @@ import type {
   Delivery,
   LeaderExit,
   Member,
-  Size,
   Spec,
   Target,
   Tree,
   TreeExit,
   TreeInput,
   TreeOutput,
-  Usage,
+  TreeUsage,
 } from "../engine/Engine.ts"
 import { Condition } from "../model/Condition.ts"
 import type { FakeProcess } from "./FakeProcess.ts"
 import { treeExit } from "../engine/treeParts.ts"
 import { writeFrom } from "../engine/pipes/streams.ts"
+import type { TerminalSize } from "../model/options.ts"
 
 const harmless = new Set(["SIGCONT", "SIGWINCH", "SIGCHLD"])
 
@@ -79,7 +79,7 @@ export class FakeTree {
   private readonly members = new Map<number, FakeMember>()
   private readonly outputs = new Map<number, FakeOutput>()
   private readonly changed = new Condition()
-  private readonly terminal: { size: Size | undefined }
+  private readonly terminal: { size: TerminalSize | undefined }
 
   constructor(spec: Spec, nextPid: () => number) {
     const { io } = spec
@@ -111,7 +111,7 @@ export class FakeTree {
       done(isRead)
     }
     const input = { write: writeFrom(writeNow), writeNow, end: Effect.sync(() => this.closeInput(0)) }
-    const resize = (size: Size): Effect.Effect<void> => Effect.sync(() => void (terminal.size = size))
+    const resize = (size: TerminalSize): Effect.Effect<void> => Effect.sync(() => void (terminal.size = size))
     return {
       pid: this.leader.pid,
       engine: "fake",
@@ -158,7 +158,7 @@ export class FakeTree {
     return { leader, failures }
   }
 
-  private measure(): Usage {
+  private measure(): TreeUsage {
     const { measure, maxMemory } = this.spec
     let cpu = this.endedCpu
     let memory = 0

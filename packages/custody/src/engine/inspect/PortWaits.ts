@@ -2,7 +2,7 @@
 // each checks rarely, and one scan of the host's listeners wakes those for which something has changed.
 import { Effect, Latch, type Scope } from "effect"
 import { attempt } from "../../model/attempt.ts"
-import { KnownListeners, type Listeners, listenersSeenBy } from "./ports.ts"
+import { KnownListeners, listenersSeenBy, type ListeningSockets } from "./ports.ts"
 
 interface PortWait {
   readonly port: number | "any"
@@ -26,7 +26,7 @@ const mostWithFreshCheck = 16
 
 class PortWaits {
   private readonly waits = new Set<PortWait>()
-  private known: Listeners = new Map()
+  private known: ListeningSockets = new Map()
   private timer: NodeJS.Timeout | undefined
   /** The time at which the checks that the scan has caused would be done, at the allowed rate. */
   private busyUntil = 0

@@ -10,7 +10,7 @@ import type { Platform } from "../platform.ts"
 import type { Member } from "../Engine.ts"
 
 /** Ports by the name that `/proc/PID/fd` gives their socket. */
-export type Listeners = ReadonlyMap<string, number>
+export type ListeningSockets = ReadonlyMap<string, number>
 
 const listenState = "0A"
 const page = Buffer.allocUnsafeSlow(4096)
@@ -34,7 +34,7 @@ const addListeners = (path: string, found: Map<string, number>): void => {
 }
 
 /** The listening sockets in this process's network namespace. A table that is missing, as without IPv6, is skipped. */
-export const listenersSeenBy = (pid: number | "self"): Listeners => {
+export const listenersSeenBy = (pid: number | "self"): ListeningSockets => {
   const found = new Map<string, number>()
   for (const table of ["tcp", "tcp6"]) unlessHidden(() => addListeners(`/proc/${pid}/net/${table}`, found))
   return found
@@ -58,7 +58,7 @@ const socketsOf = async (pids: ReadonlyArray<number>): Promise<ReadonlyArray<str
 }
 
 /** The ports of those sockets that listen. */
-const portsOf = (sockets: ReadonlyArray<string>, listeners: Listeners): ReadonlyArray<number> =>
+const portsOf = (sockets: ReadonlyArray<string>, listeners: ListeningSockets): ReadonlyArray<number> =>
   sockets.flatMap((socket) => listeners.get(socket) ?? [])
 
 /** Whether the process has a network of its own, as in a sandbox. */
@@ -70,14 +70,14 @@ const isIsolated = (pid: number): boolean => {
 type Ports = Effect.Effect<ReadonlyArray<number>, Unavailable>
 
 /** A recent reading of the host's listeners, for a caller that will ask again when there is a newer one. */
-export const KnownListeners = Context.Reference<Listeners | undefined>("effect-custody/KnownListeners", {
+export const KnownListeners = Context.Reference<ListeningSockets | undefined>("effect-custody/KnownListeners", {
   defaultValue: () => undefined,
 })
 
-let nextReading: Promise<Listeners> | undefined
+let nextReading: Promise<ListeningSockets> | undefined
 
 /** The host's listeners, as read after the call. Calls that come together share the reading. */
-const hostListeners = (): Promise<Listeners> =>
+const hostListeners = (): Promise<ListeningSockets> =>
   (nextReading ??= setImmediate().then(() => {
     nextReading = undefined
     return listenersSeenBy("self")

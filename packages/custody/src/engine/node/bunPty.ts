@@ -3,7 +3,7 @@ import { closeSync, constants, openSync } from "node:fs"
 import { Readable, Writable } from "node:stream"
 import { setTimeout } from "node:timers/promises"
 import { Effect } from "effect"
-import type { Size, Spec } from "../Engine.ts"
+import type { Spec } from "../Engine.ts"
 import { linkProc, listProc, readProc } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import type { Bun, SpawnOptions } from "../pipes/bun.ts"
@@ -11,6 +11,7 @@ import { ownRequire } from "../ownFiles.ts"
 import { type Launch, withTerminalErrno } from "./leader.ts"
 import { leaderExit } from "../treeParts.ts"
 import { streamInput, streamOutput } from "../pipes/streams.ts"
+import type { TerminalSize } from "../../model/options.ts"
 
 const icanon = process.platform === "linux" ? 0x2 : 0x100
 const echo = 0x8
@@ -41,7 +42,7 @@ const setFlow = (path: string, on: boolean): void => {
 
 /** Launches `file` on a new terminal. */
 export const bunPtyLaunch =
-  (bun: Bun, file: string, spec: Spec, { cols, rows }: Size): Launch =>
+  (bun: Bun, file: string, spec: Spec, { cols, rows }: TerminalSize): Launch =>
   (env, events) => {
     const [argv0, ...args] = spec.argv
     let flowing = true

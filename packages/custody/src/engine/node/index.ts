@@ -1,12 +1,12 @@
 // The engine that runs everywhere, on `node:child_process`.
 import { Array as Arr, Effect, Scope } from "effect"
 import { type SpawnError, Unavailable } from "../../model/errors.ts"
-import type { Engine, Size, Spec, Tree } from "../Engine.ts"
+import type { Engine, Spec, Tree } from "../Engine.ts"
 import { roomToLoad } from "../descriptorLimit.ts"
 import { readProc } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import { changesUser, spawnError } from "../locate.ts"
-import { locateStages, refusalOf, type Stage, type Stages } from "../stages.ts"
+import { type LocatedStage, type LocatedStages, locateStages, refusalOf } from "../stages.ts"
 import { bun } from "../pipes/bun.ts"
 import { bunPtyLaunch } from "./bunPty.ts"
 import { type Launch, type Leader, spawnLeader } from "./leader.ts"
@@ -22,6 +22,7 @@ import { posixTrackers } from "./members/posix.ts"
 import { makeTree } from "./tree.ts"
 import { canMeasure } from "../usage/Meter.ts"
 import type { OpenPipes } from "./sparePipes.ts"
+import type { TerminalSize } from "../../model/options.ts"
 
 const noUser = (cause: string): Unavailable =>
   new Unavailable({
@@ -47,8 +48,8 @@ const refusalFor = (spec: Spec, os: NodeJS.Platform): Unavailable | undefined =>
 }
 
 const terminalLaunch = Effect.fnUntraced(function* (
-  { spec, file }: Stage,
-  size: Size,
+  { spec, file }: LocatedStage,
+  size: TerminalSize,
   platform: Platform,
 ): Effect.fn.Return<Launch, SpawnError | Unavailable> {
   if (bun === undefined) {
@@ -74,8 +75,8 @@ export const makeNodeEngine = Effect.fnUntraced(function* (
   /** Spawns the leader of each stage. If one cannot start, those before it are killed. */
   const spawnTree = Effect.fnUntraced(function* (
     { spec, commit }: Handover,
-    stages: Stages,
-    launchOf: (stage: Stage, index: number) => Launch,
+    stages: LocatedStages,
+    launchOf: (stage: LocatedStage, index: number) => Launch,
     join: StageConnections["join"] = Arr.headNonEmpty,
   ): Effect.fn.Return<Tree, SpawnError, Scope.Scope> {
     const diagnostics = makeDiagnostics()
@@ -96,7 +97,7 @@ export const makeNodeEngine = Effect.fnUntraced(function* (
     return tree
   })
 
-  const startStages = (handover: Handover, stages: Stages): ReturnType<Engine["start"]> => {
+  const startStages = (handover: Handover, stages: LocatedStages): ReturnType<Engine["start"]> => {
     const { io } = handover.spec
     if (io._tag === "Pty") {
       return Effect.flatMap(terminalLaunch(stages[0], io, platform), (launch) =>

@@ -5,7 +5,7 @@ import { setTimeout } from "node:timers/promises"
 import { ReadStream } from "node:tty"
 import { dirname, join, resolve } from "node:path"
 import { Deferred, Effect } from "effect"
-import type { LeaderExit, Size, Spec } from "../Engine.ts"
+import type { LeaderExit, Spec } from "../Engine.ts"
 import { isOwnProc, readProc, readStat } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import { changesUser } from "../locate.ts"
@@ -16,8 +16,9 @@ import type { Platform } from "../platform.ts"
 import { inheritable } from "../spawn.ts"
 import { Unavailable } from "../../model/errors.ts"
 import { ownRequire, unpacked } from "../ownFiles.ts"
+import type { TerminalSize } from "../../model/options.ts"
 
-interface Binding {
+interface NodePtyBinding {
   fork(
     file: string,
     args: ReadonlyArray<string>,
@@ -35,7 +36,7 @@ interface Binding {
 }
 
 interface NodePty {
-  readonly binding: Binding
+  readonly binding: NodePtyBinding
   /** The program through which macOS spawns. */
   readonly helper: string
 }
@@ -68,7 +69,13 @@ const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectO
 
 /** Launches `file` on a new terminal. */
 export const nodePtyLaunch =
-  ({ binding, helper }: NodePty, file: string, spec: Spec, { cols, rows }: Size, { os, run }: Platform): Launch =>
+  (
+    { binding, helper }: NodePty,
+    file: string,
+    spec: Spec,
+    { cols, rows }: TerminalSize,
+    { os, run }: Platform,
+  ): Launch =>
   (env, events) => {
     const exit = Deferred.makeUnsafe<LeaderExit>()
     const onExit = (exitCode: number, signal: number): void => {

@@ -13,7 +13,7 @@ import { pipeInput, pipeOutput } from "../pipes/descriptors.ts"
 import { leaderExit } from "../treeParts.ts"
 import type { OpenPipes, RealPipes } from "./sparePipes.ts"
 import { spawnClean, type Stdio } from "../spawn.ts"
-import type { Stage } from "../stages.ts"
+import type { LocatedStage } from "../stages.ts"
 import { giveToUser } from "../users.ts"
 import { streamEnds } from "../pipes/streams.ts"
 
@@ -36,7 +36,7 @@ const needsExitWatch = ({ fds }: Pipes, os: NodeJS.Platform): boolean =>
   !fds.includes("output")
 
 const spawnOnPipes = (
-  { file, spec, commandLine }: Stage,
+  { file, spec, commandLine }: LocatedStage,
   io: Pipes,
   pipes: RealPipes,
   os: NodeJS.Platform,
@@ -75,7 +75,7 @@ const spawnOnPipes = (
 
 /** Launches the stage on the pipes that `openPipes` gives, and on the runtime's sockets for the rest. */
 export const pipeLaunch =
-  (stage: Stage, io: Pipes, os: NodeJS.Platform, openPipes?: OpenPipes): Launch =>
+  (stage: LocatedStage, io: Pipes, os: NodeJS.Platform, openPipes?: OpenPipes): Launch =>
   (env, events) => {
     const { spec } = stage
     const pipes: RealPipes = openPipes?.(io.fds) ?? new Map()

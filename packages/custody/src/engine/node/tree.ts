@@ -4,7 +4,7 @@ import type { Delivery, Spec, Target, Tree } from "../Engine.ts"
 import { HeldInputs } from "../files/holdInputs.ts"
 import { canMeasure, Meter, withUsage } from "../usage/Meter.ts"
 import type { Child, Leader } from "./leader.ts"
-import { type Diagnostics, makePoller, treeExit, warnOfSurvivors } from "../treeParts.ts"
+import { type DiagnosticSource, makePoller, treeExit, warnOfSurvivors } from "../treeParts.ts"
 import { OutputDiscarders } from "./OutputDiscarders.ts"
 import type { Platform } from "../platform.ts"
 import { pipeOf } from "../procfs.ts"
@@ -16,7 +16,7 @@ interface Parts {
   readonly child: Child
   /** One for each stage. */
   readonly leaders: Arr.NonEmptyReadonlyArray<Leader>
-  readonly diagnostics: Diagnostics
+  readonly diagnostics: DiagnosticSource
 }
 
 /** Milliseconds that closing waits for killed processes to go. */

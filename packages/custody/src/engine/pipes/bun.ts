@@ -1,6 +1,6 @@
 // The parts of Bun's own API that the engine uses.
 import type { ReadableStream } from "node:stream/web"
-import type { Size } from "../Engine.ts"
+import type { TerminalSize } from "../../model/options.ts"
 
 interface BunTerminal {
   readonly closed: boolean
@@ -17,7 +17,7 @@ export interface SpawnOptions {
   readonly argv0: string
   readonly cwd: string
   readonly env: Readonly<Record<string, string>>
-  readonly terminal: Size & {
+  readonly terminal: TerminalSize & {
     data(terminal: BunTerminal, bytes: Uint8Array): void
     drain(): void
     exit(): void

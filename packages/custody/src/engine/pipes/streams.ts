@@ -7,14 +7,14 @@ import type { Pipes, TreeInput, TreeOutput } from "../Engine.ts"
 import { setRef } from "../spawn.ts"
 
 /** The host's end of one of the child's descriptors. */
-interface End {
+interface HostEnd {
   readonly setRef: (ref: boolean) => void
   readonly close: () => void
 }
 
-export interface InputEnd extends TreeInput, End {}
+export interface InputEnd extends TreeInput, HostEnd {}
 
-export interface OutputEnd extends TreeOutput, End {
+export interface OutputEnd extends TreeOutput, HostEnd {
   /** Delivers what has been written so far, even while paused. */
   readonly drain: () => Promise<void>
   /** The descriptor's number, while it may still have writers and if the runtime exposes it. */

@@ -18,7 +18,7 @@ export const Command = {
   endInput: 3,
   flow: 4,
   resize: 5,
-  canonical: 6,
+  terminalModes: 6,
   members: 7,
   signal: 8,
   drain: 9,

@@ -6,7 +6,7 @@ import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { type Handover, handsOver, withHandover } from "../files/handover.ts"
 import { spawnError } from "../locate.ts"
-import { isPipeline, locateStages, type Stages } from "../stages.ts"
+import { isPipeline, type LocatedStages, locateStages } from "../stages.ts"
 import { inheritedMarker } from "../marker.ts"
 import { binaryPath, findBinary } from "../binary.ts"
 import { Command, frame, headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
@@ -103,7 +103,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   /** Gives the job once its leader is forked. Otherwise nothing has run, and it gives the cause. */
   const tryStart = Effect.fnUntraced(function* (
     { spec, commit }: Handover,
-    stages: Stages,
+    stages: LocatedStages,
     command: Buffer,
     identity: string,
   ) {
@@ -129,7 +129,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
     return cause
   })
 
-  const startStages = Effect.fnUntraced(function* (handover: Handover, stages: Stages) {
+  const startStages = Effect.fnUntraced(function* (handover: Handover, stages: LocatedStages) {
     const { spec } = handover
     const { identity, umask, reopenings } = yield* Effect.try({
       try: () => ({ ...readInherited(), reopenings: reopeningsOf(handover) }),

@@ -29,7 +29,7 @@ const procName = (io: Spec["io"], id: number): string => (io._tag === "Pty" ? pt
 /** A terminal that has closed gives no reply, and counts as having every mode. */
 const hasMode = (job: KeeperJob, bit: number): Effect.Effect<boolean> =>
   Effect.map(
-    job.ask(() => frame(Command.canonical), "output"),
+    job.ask(() => frame(Command.terminalModes), "output"),
     ([modes = bit]) => (modes & bit) !== 0,
   )
 

@@ -3,7 +3,7 @@
 import { Deferred, Effect } from "effect"
 import { attempt } from "../../model/attempt.ts"
 import { isOwnProc, readStat, type Stat } from "../procfs.ts"
-import type { Member, MemberUsage, Spec, Usage } from "../Engine.ts"
+import type { Member, MemberUsage, Spec, TreeUsage } from "../Engine.ts"
 import { memoryOf, residentOf } from "./memory.ts"
 import { keepSampling } from "./sampler.ts"
 
@@ -67,7 +67,7 @@ export class Meter {
 
   readonly overLimit: Effect.Effect<number> = Deferred.await(this.limitExceeded)
 
-  readonly usage: Effect.Effect<Usage> = Effect.suspend(() =>
+  readonly usage: Effect.Effect<TreeUsage> = Effect.suspend(() =>
     this.source.isOver()
       ? Effect.succeed(this.figures())
       : Effect.promise(() =>
@@ -82,7 +82,7 @@ export class Meter {
     this.stopSampling?.()
   }
 
-  private figures(): Usage {
+  private figures(): TreeUsage {
     const reaped = this.source.reaped?.()
     const memory = this.source.isOver() ? 0 : this.memory
     if (reaped === undefined && memory === 0 && this.span < shortestSpan) return { memory }

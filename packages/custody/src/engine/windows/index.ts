@@ -6,7 +6,7 @@ import { type SpawnError, Unavailable } from "../../model/errors.ts"
 import { binaryPath, findBinary } from "../binary.ts"
 import type { Engine, Pipes, Spec, Tree } from "../Engine.ts"
 import { type Handover, withHandover } from "../files/handover.ts"
-import { locateStages, refusalOf, type Stages, windowsLacks } from "../stages.ts"
+import { type LocatedStages, locateStages, refusalOf, windowsLacks } from "../stages.ts"
 import { cannotStart, spawnError } from "../locate.ts"
 import { WindowsKeeper } from "./WindowsKeeper.ts"
 import { makeTree } from "./tree.ts"
@@ -47,7 +47,7 @@ const startJob = Effect.fnUntraced(function* (
   binary: string,
   { spec, commit }: Handover,
   io: Pipes,
-  stages: Stages,
+  stages: LocatedStages,
 ): Effect.fn.Return<Tree, SpawnError | Unavailable, Scope.Scope> {
   const keeper = yield* Effect.acquireRelease(
     Effect.try({

@@ -1,6 +1,6 @@
 // Presents a job object as a tree.
 import { Array as Arr, Deferred, Effect } from "effect"
-import type { Delivery, LeaderExit, Member, Spec, Target, Tree, Usage } from "../Engine.ts"
+import type { Delivery, LeaderExit, Member, Spec, Target, Tree, TreeUsage } from "../Engine.ts"
 import { makeDiagnostics, makePoller, treeExit, withDescendants } from "../treeParts.ts"
 import { wordsOf } from "../windowsCommand/quoting.ts"
 import type { JobListing, ListedProcess, WindowsKeeper } from "./WindowsKeeper.ts"
@@ -113,7 +113,7 @@ export const makeTree = (keeper: WindowsKeeper, leaders: Arr.NonEmptyReadonlyArr
     exit,
     ...inspectTree({ leaders, input: undefined, outputs: () => [], members, list: list(false) }),
     processes,
-    usage: Effect.map(list(false), (found): Usage => ({
+    usage: Effect.map(list(false), (found): TreeUsage => ({
       cpu: last.cpu,
       memory: found.reduce((sum, { memory }) => sum + memory, 0),
       ...((spec.measure === true || spec.maxMemory !== undefined) && { peakMemory: last.peak }),

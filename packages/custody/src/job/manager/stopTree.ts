@@ -8,7 +8,7 @@ export const afterKill = 1000
 /** SIGKILL is repeated this often, for processes that were forked while it was being sent. */
 const killEvery = 50
 
-export interface Stop {
+export interface StopTreeOptions {
   /** If this is given, only these members are stopped. */
   readonly only?: ReadonlyArray<number> | undefined
   readonly onDelivery?: ((delivery: Delivery) => void) | undefined
@@ -24,7 +24,7 @@ export const failedSignal = (signal: string, { pid, code }: Delivery["failures"]
 export const stopTree = Effect.fnUntraced(function* (
   entry: Entry,
   tree: Tree,
-  { only, onDelivery }: Stop,
+  { only, onDelivery }: StopTreeOptions,
 ): Effect.fn.Return<ReadonlyArray<Member>, never, Scope.Scope> {
   const { plan, progress, requests, report } = entry
   const { time } = entry.layer

@@ -1,7 +1,7 @@
 // Assigns each new process to its job: by its parent, else by its session, else, if it is an orphan, by its marker. One
 // scanner serves all of an engine's jobs, so a process is examined once however many jobs there are.
 import { setImmediate, setTimeout } from "node:timers/promises"
-import { type StageIdentity, KnownMembers } from "./KnownMembers.ts"
+import { KnownMembers, type StageIdentity } from "./KnownMembers.ts"
 import type { ProcessEntry, ProcessTable } from "./ProcessTable.ts"
 
 export interface ProcessScanner {
