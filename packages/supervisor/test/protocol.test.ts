@@ -19,7 +19,7 @@ describe("the decoder of events", () => {
   const samples = [
     (token = `t${word()}`) => [frame(1, [], token), { _tag: "Hello", token }],
     (pid = 2 + below(4e6)) => [frame(2, [pid]), { _tag: "Forked", pid }],
-    (born = word(), input = word()) => [frame(3, [born, input]), { _tag: "Started", born, input }],
+    (startTime = word(), input = word()) => [frame(3, [startTime, input]), { _tag: "Started", startTime, input }],
     (errno = 1 + below(133)) => [frame(4, [errno]), { _tag: "Failed", errno }],
     (fd = pick([1, 2]), data = Buffer.from([0, ...bytes(300)])) => [
       frame(4 + fd, [], data),
