@@ -7,7 +7,9 @@ import { flagsFor, root, runNode } from "../programs.ts"
 const script = (code: string): ReadonlyArray<string> => ["--input-type=module", "-e", code]
 
 const effectModules = new Set(
-  globSync(join(root, "dist/*.js")).flatMap((file) => readFileSync(file, "utf8").match(/"effect\/\w+"/g) ?? []),
+  globSync(join(root, "dist/chunks/*.js")).flatMap(
+    (file) => readFileSync(file, "utf8").match(/"effect(\/[A-Z]\w+)?"/g) ?? [],
+  ),
 )
 
 const withExeca = 'import { execa } from "execa"; await execa("/bin/echo", ["hi"])'
