@@ -42,10 +42,7 @@ interface Terminals {
   /** The same, and then each new one. A notice comes again on every new subscription until it is acknowledged. */
   readonly endings: (filter?: NoticeFilter) => Stream.Stream<Notice>
   /** Drops the subscriber's notice of the job with this id, if there is one. Other subscribers keep theirs. */
-  readonly acknowledge: {
-    (id: string, filter: Pick<NoticeFilter, "subscriber">): Effect.Effect<void>
-    (id: string): Effect.Effect<void>
-  }
+  readonly acknowledge: (id: string, filter?: Pick<NoticeFilter, "subscriber">) => Effect.Effect<void>
 }
 
 const validStop = validator("options", StopOptions)
@@ -88,11 +85,8 @@ const make = (client: Client): Terminals => {
     events: backend.events,
     notices: (filter) => Effect.flatMap(sureFilter(filter), (filter) => backend.call("notices", filter)),
     endings: (filter) => Stream.unwrap(Effect.map(sureFilter(filter), (filter) => backend.call("endings", filter))),
-    // `Effect.forEach(ids, acknowledge)` passes an index here, which is no filter.
-    acknowledge: (id: string, filter?: NoticeFilter | number) =>
-      Effect.flatMap(sureFilter(typeof filter === "number" ? {} : filter), (filter) =>
-        backend.call("acknowledge", String(id), filter),
-      ),
+    acknowledge: (id, filter) =>
+      Effect.flatMap(sureFilter(filter), (filter) => backend.call("acknowledge", String(id), filter)),
   }
 }
 

@@ -149,7 +149,7 @@ fakeTest("each subscriber has its own place among the notices", function* ({ ter
   const pending = Effect.forEach([{}, ui, log], (filter) => Effect.map(terminals.notices(filter), ids))
   expect(ids(yield* Fiber.join(logged))).toEqual([first.id, second.id])
   expect(yield* pending).toEqual([[second.id], [first.id], [first.id, second.id]])
-  yield* Effect.andThen(terminals.acknowledge(first.id, log), Effect.forEach([second.id], terminals.acknowledge))
+  yield* Effect.andThen(terminals.acknowledge(first.id, log), terminals.acknowledge(second.id))
   expect(yield* pending).toEqual([[], [first.id], [second.id]])
 })
 

@@ -57,7 +57,8 @@ export const commandFailure = (result: Result, reading: Reading): CommandFailed 
   const [reason, what] = faultOf(result, reading) ?? []
   if (reason === undefined) return undefined
   const command = result.command.length > 200 ? `${result.command.slice(0, 200)}…` : result.command
-  const lastErrors = (shownOf(result, "stderr").stderr ?? result.stderr).slice(-1000).trim()
+  const masked = shownOf(result, "stderr")?.subarray(-4000)
+  const lastErrors = (masked === undefined ? result.stderr : Buffer.from(masked).toString()).slice(-1000).trim()
   const tail = result.exitCode === 0 ? lastErrors : tailOf(result.text, lastErrors)
   const message = `The command "${command}" ${what}.${tail === "" ? "" : `\n${tail}`}`.toWellFormed()
   return new CommandFailed({ reason, result, message })

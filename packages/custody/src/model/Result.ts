@@ -131,18 +131,15 @@ export const Result = ResultFields.pipe(
   }),
 )
 
-const exactBytes = { stdoutBytes: optional(Bytes), stderrBytes: optional(Bytes) }
-
-const Shown = Schema.Struct({ stdout: optional(Schema.String), stderr: optional(Schema.String), ...exactBytes })
-
 /**
  * A result as it crosses a link to the job's owner, with its data unmasked. Only the job's own process knows every
- * secret, so it also sends the fields that differ when the result is displayed.
+ * secret, so it also sends the streams as they are displayed, where that differs.
  */
 export const ExactResult: Schema.Codec<Result, unknown> = Schema.Struct({
   ...ResultFields.fields,
-  ...exactBytes,
-  shown: optional(Schema.Struct({ stdout: Shown, stderr: Shown })),
+  stdoutBytes: optional(Bytes),
+  stderrBytes: optional(Bytes),
+  shown: optional(Schema.Struct({ stdout: Schema.optional(Bytes), stderr: Schema.optional(Bytes) })),
 }).pipe(
   Schema.decodeTo(Schema.declare(isResult), {
     decode: SchemaGetter.transform(({ shown, ...plain }) =>

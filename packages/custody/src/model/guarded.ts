@@ -5,11 +5,11 @@ import { OutputLost } from "./errors.ts"
 import type { StreamName } from "./reading.ts"
 import type { Result } from "./Result.ts"
 
-/** A stream's fields as they are displayed, where that differs from the result's own. */
-export type Shown = Partial<Pick<Result, StreamName | `${StreamName}Bytes`>>
-
-/** It is called only when somebody looks, since masking or decoding megabytes takes time. */
-export type Show = (stream: StreamName) => Shown
+/**
+ * Gives a stream's bytes as they are displayed, if those differ from the result's own. It is called only when somebody
+ * looks, since masking megabytes takes time.
+ */
+export type Show = (stream: StreamName) => Uint8Array | undefined
 
 const ShowId = Symbol.for("effect-custody/Show")
 
@@ -21,7 +21,7 @@ class Display {
     this.#show = show
   }
 
-  of(stream: StreamName): Shown {
+  of(stream: StreamName): Uint8Array | undefined {
     return this.#show(stream)
   }
 }
@@ -33,8 +33,8 @@ export const isGuarded = (result: object): result is Result & { readonly [ShowId
 
 const isCapped = (result: Result, stream: StreamName): boolean => result[`${stream}OmittedBytes`] > 0
 
-export const shownOf = (result: Result, stream: StreamName): Shown =>
-  isGuarded(result) ? result[ShowId].of(stream) : {}
+export const shownOf = (result: Result, stream: StreamName): Uint8Array | undefined =>
+  isGuarded(result) ? result[ShowId].of(stream) : undefined
 
 /** The result as a plain object, in which a stream that is not whole is empty. */
 export const unguarded = (result: Result): Result => {
@@ -47,8 +47,16 @@ export const unguarded = (result: Result): Result => {
 }
 
 /** The result as a plain object for display: masked, and with the start of a stream that is not whole. */
-export const displayed = (result: Result): Result =>
-  isGuarded(result) ? { ...unguarded(result), ...shownOf(result, "stdout"), ...shownOf(result, "stderr") } : result
+export const displayed = (result: Result): Result => {
+  const plain = unguarded(result)
+  const withBytes = plain.lossy || plain.stdoutBytes !== undefined || plain.stderrBytes !== undefined
+  return streams.reduce((shown, stream) => {
+    const bytes = shownOf(result, stream)
+    if (bytes === undefined) return shown
+    const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString()
+    return { ...shown, [stream]: text, ...(withBytes && { [`${stream}Bytes`]: new Uint8Array(bytes) }) }
+  }, plain)
+}
 
 function display(this: Result): Result {
   return displayed(this)
@@ -86,8 +94,5 @@ export const guardResult = (plain: Result, show: Show, refusal: typeof truncated
 /** The same for a result that was decoded, whose own fields are those for display. */
 export const restored = (plain: Result): Result => {
   if (!streams.some((stream) => isCapped(plain, stream))) return plain
-  return guardResult(plain, (stream) => {
-    const bytes = plain[`${stream}Bytes`]
-    return { [stream]: plain[stream], ...(bytes && { [`${stream}Bytes`]: bytes }) }
-  })
+  return guardResult(plain, (stream) => plain[`${stream}Bytes`] ?? Buffer.from(plain[stream]))
 }

@@ -37,14 +37,12 @@ export const failureEvent = (entry: Entry, cause: Cause.Cause<LaunchError>): Eve
 const showing = ({ streams, feed, mayHoldSecret }: Output, result: Result): Show => {
   const secrets = mayHoldSecret ? feed.masking.everySecret : undefined
   const wasCut = result.status !== "exited" || result.leftovers.length > 0
-  const hasBytes = result.stdoutBytes !== undefined || result.stderrBytes !== undefined
   return (name) => {
     const isCapped = streams.isCapped(name)
-    if (secrets === undefined && !isCapped) return {}
+    if (secrets === undefined && !isCapped) return undefined
     const exact = streams.bytesOf(name)
     const bytes = secrets === undefined ? exact : maskAll(exact, secrets, isCapped || wasCut)
-    if (!isCapped && bytes.equals(exact)) return {}
-    return { [name]: bytes.toString(), ...((hasBytes || result.lossy) && { [`${name}Bytes`]: new Uint8Array(bytes) }) }
+    return !isCapped && bytes.equals(exact) ? undefined : bytes
   }
 }
 

@@ -70,7 +70,7 @@ export class KnownJob {
       ? result
       : guardResult(
           result,
-          () => ({}),
+          () => undefined,
           ({ id }) => outOfReach(id, why),
         )
   }

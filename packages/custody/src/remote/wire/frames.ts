@@ -30,6 +30,13 @@ const frameOf = (json: unknown, bulk: ReadonlyArray<Uint8Array>): Frame => {
   return [head, ...bulk]
 }
 
+/** A piece of text may begin or end with half of a surrogate pair, which UTF-8 cannot hold. */
+const pieceFrame = (piece: Piece): Frame => {
+  if (typeof piece !== "string") return frameOf({ piece: "bytes" }, [piece])
+  const encoding = piece.isWellFormed() ? "utf8" : "utf16le"
+  return frameOf({ piece: encoding }, [Buffer.from(piece, encoding)])
+}
+
 /** Gives the frames of a message, of which the last is its own. Each is made only when its function is called. */
 export const encodeMessage = (message: unknown): ReadonlyArray<() => Frame> => {
   const pieces: Array<() => Frame> = []
@@ -41,9 +48,9 @@ export const encodeMessage = (message: unknown): ReadonlyArray<() => Frame> => {
     const from = pieces.length
     for (let at = 0; at < value.length; at += pieceLength) {
       pieces.push(() =>
-        typeof value === "string"
-          ? frameOf({ piece: value.slice(at, at + pieceLength) }, [])
-          : frameOf({ piece: null }, [value.subarray(at, at + pieceLength)]),
+        pieceFrame(
+          typeof value === "string" ? value.slice(at, at + pieceLength) : value.subarray(at, at + pieceLength),
+        ),
       )
     }
     return [from, pieces.length]
@@ -85,7 +92,7 @@ export class MessageDecoder {
     const json: unknown = JSON.parse(text)
     const bulk = body.subarray(textBytes)
     if (Predicate.hasProperty(json, "piece")) {
-      this.pieces.push(Predicate.isString(json.piece) ? json.piece : bulk)
+      this.pieces.push(json.piece === "utf8" || json.piece === "utf16le" ? bulk.toString(json.piece) : bulk)
       return undefined
     }
     const pieces = this.pieces.splice(0)
