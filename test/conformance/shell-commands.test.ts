@@ -49,6 +49,10 @@ EOF`
     expect(yield* shell.string(script)).toBe("[a b][c][3]$d 0")
   })
 
+  test("an sh value may be piped to a program that has a shell's name as an argument", function* ({ shell }) {
+    expect(yield* shell.string(sh`echo ${"I use bash"} | grep bash`)).toBe("I use bash")
+  })
+
   test("a list is one word where a second would be a command", function* ({ shell, folder }) {
     const list = ["a", "touch", "x"]
     const script = sh`A=${list}; export B=${list} C=${[]}; env D=${list} printenv B C D; echo "$A" >${list}; cat <<<${list}

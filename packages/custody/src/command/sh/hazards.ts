@@ -1,4 +1,5 @@
 // The places where a shell evaluates text that it has already expanded, so that no quoting keeps a value from running.
+import { isScriptArgument, runsItsInput } from "./nestedShells.ts"
 import type { Construct, Placement, Site } from "./placement.ts"
 import type { SimpleCommand } from "./words.ts"
 
@@ -9,14 +10,12 @@ export interface Hazard {
   readonly takesNumbers: boolean
 }
 
-const [SCRIPT, NESTED, ARITHMETIC, NAME] = [
-  "an argument that the shell runs as script",
-  "another shell's script",
-  "arithmetic",
-  "a variable's name",
-]
+const SCRIPT = "an argument that the shell runs as script"
+const NESTED = "another shell's script"
+const ARITHMETIC = "arithmetic"
+const NAME = "a variable's name"
 
-const ofConstructs: Partial<Record<Construct, Hazard>> = {
+const hazardousConstructs: Partial<Record<Construct, Hazard>> = {
   arithmetic: { place: ARITHMETIC, takesNumbers: true },
   expansion: { place: "a ${…} expansion", takesNumbers: true },
   delimiter: { place: "a here-document's delimiter", takesNumbers: false },
@@ -25,7 +24,6 @@ const ofConstructs: Partial<Record<Construct, Hazard>> = {
 
 const keyword = /^(?:[!{]|if|then|elif|else|do|while|until|time|coproc|builtin|command|exec|-p|--)$/
 const assignment = /^\w+(?:\[.*\])?\+?=/s
-const shell = /^(?:.*\/)?(?:a|ba|da|k|mk|z)?sh$|^\$(?:BASH|SHELL|0)$/
 
 /** The words from the command's name on. */
 const argumentsOf = ({ words }: SimpleCommand): SimpleCommand["words"] => {
@@ -36,32 +34,20 @@ const argumentsOf = ({ words }: SimpleCommand): SimpleCommand["words"] => {
   return name < 0 ? [] : plain.slice(name)
 }
 
-/** For a command that runs a shell, also behind `sudo` or `env`: which word is its script, or that stdin is. */
-const scriptOf = (args: ReadonlyArray<string>): number | "stdin" | undefined => {
-  let at = args.findIndex((text) => shell.test(text)) + 1
-  if (at === 0) return /^(?:\.|source)$/.test(args[0] ?? "") && args[1] === "/dev/stdin" ? "stdin" : undefined
-  let flags = ""
-  for (let option = args[at]; option !== undefined && /^[-+]/.test(option); option = args[at]) {
-    if (!option.startsWith("--")) flags += option
-    at += /^[-+][a-zA-Z]*[oO]$|^--(?:rc|init-)file$/.test(option) ? 2 : 1
-  }
-  return flags.includes("c") ? at : flags.includes("s") || at >= args.length ? "stdin" : undefined
-}
-
 /** `args` start at the name, and the hole is in `args[at]`, after the text `before`. */
-type Rule = (args: ReadonlyArray<string>, at: number, before: string) => string | undefined
+type ArgumentRule = (args: ReadonlyArray<string>, at: number, before: string) => string | undefined
 
-const declaration: Rule = (args, _, before) =>
+const declaration: ArgumentRule = (args, _, before) =>
   args.some((text) => /^-\w*[inaA]/.test(text)) ? ARITHMETIC : before.includes("=") ? inAssignment(before) : NAME
 
 const afterOption =
-  (option: RegExp): Rule =>
+  (option: RegExp): ArgumentRule =>
   (args, at) =>
     option.test(args[at - 1] ?? "") ? NAME : undefined
 
 const comparison = /^-(?:eq|ne|[lg][te])$/
 
-const builtins: ReadonlyArray<readonly [name: RegExp, rule: Rule]> = [
+const builtins: ReadonlyArray<readonly [name: RegExp, rule: ArgumentRule]> = [
   [/^(?:eval|trap|alias|compgen|complete|bind|fc)$/, () => SCRIPT],
   [/^let$/, () => ARITHMETIC],
   [/^(?:declare|typeset|local|readonly)$/, declaration],
@@ -83,20 +69,20 @@ const inAssignment = (before: string): string | undefined => {
 
 const textsOf = (command: SimpleCommand): ReadonlyArray<string> => argumentsOf(command).map(({ text }) => text)
 
-const ofSite = ({ word, before }: Site): string | undefined => {
+const hazardAt = ({ word, before }: Site): string | undefined => {
   const { command, redirection } = word
   if (command.isList) return /^\[[^\]]*$/.test(before) ? ARITHMETIC : undefined
   if (redirection?.endsWith("&")) return "a descriptor's number"
   const args = textsOf(command)
-  const onward = command.pipeline.slice(command.pipeline.indexOf(command))
+  const downstream = command.pipeline.slice(command.pipeline.indexOf(command))
   const becomesInput =
     redirection === undefined ? /^(?:echo|printf)$/.test(args[0] ?? "") : redirection.startsWith("<<")
-  if (becomesInput && onward.some((next) => scriptOf(textsOf(next)) === "stdin")) return NESTED
+  if (becomesInput && downstream.some((next) => runsItsInput(textsOf(next)))) return NESTED
   if (redirection !== undefined) return undefined
 
   const at = argumentsOf(command).indexOf(word)
   if (at <= 0) return inAssignment(before)
-  if (scriptOf(args) === at) return NESTED
+  if (isScriptArgument(args, at)) return NESTED
   return builtins.flatMap(([name, rule]) => (name.test(args[0] ?? "") ? (rule(args, at, before) ?? []) : []))[0]
 }
 
@@ -105,7 +91,7 @@ export const hazardOf = ({ constructs, sites }: Placement): Hazard | undefined =
   const innermost = constructs.at(-1)
   if (innermost === "comment") return undefined
   if (innermost === "quoted heredoc") return { place: "a here-document whose delimiter is quoted", takesNumbers: false }
-  const place = sites.map(ofSite).find((found) => found !== undefined)
-  const [hazard] = constructs.toReversed().flatMap((construct) => ofConstructs[construct] ?? [])
+  const place = sites.map(hazardAt).find((found) => found !== undefined)
+  const [hazard] = constructs.toReversed().flatMap((construct) => hazardousConstructs[construct] ?? [])
   return hazard ?? (place === undefined ? undefined : { place, takesNumbers: true })
 }

@@ -2,7 +2,7 @@
 // so a misreading can spoil a value's quoting, but cannot make the parser run it.
 import { Commands, type Word } from "./words.ts"
 
-/** Marks a hole in the script. A script cannot hold this character otherwise. */
+/** Marks a hole, which is the place of one interpolated value. A script cannot hold this character otherwise. */
 export const hole = "\0"
 
 /** A hole's word in one command, and what stands before the hole in that word. */
@@ -22,7 +22,7 @@ export interface Placement {
   readonly sites: ReadonlyArray<Site>
 }
 
-interface Frame {
+interface OpenConstruct {
   readonly construct: Construct
   /** The text that ends it. */
   readonly closer: string
@@ -58,27 +58,27 @@ const matchAt = (pattern: RegExp, script: string, at: number): ReadonlyArray<str
   return pattern.exec(script) ?? []
 }
 
-/** Each step handles what starts at an offset, and gives its length. */
-class Reader {
+/** Each private method handles the syntax that starts at an offset, and returns how many characters it has consumed. */
+class ScriptReader {
   readonly found: Array<Placement> = []
   private readonly script: string
-  private readonly outermost: Frame = { construct: "commands", closer: hole, commands: new Commands(false) }
+  private readonly outermost: OpenConstruct = { construct: "commands", closer: hole, commands: new Commands(false) }
   private readonly stack = [this.outermost]
   /** Here-documents whose bodies start on the next line. */
-  private readonly announced: Array<Frame> = []
+  private readonly announced: Array<OpenConstruct> = []
 
   constructor(script: string) {
     this.script = script
     for (let at = 0; at < script.length;) at += this.step(at)
   }
 
-  private get frame(): Frame {
+  private get innermost(): OpenConstruct {
     return this.stack.at(-1) ?? this.outermost
   }
 
   private step(at: number): number {
     const { script } = this
-    const { construct } = this.frame
+    const { construct } = this.innermost
     const character = script.charAt(at)
     if (character === hole) return this.place([], 1)
     const closed = this.close(at)
@@ -94,7 +94,7 @@ class Reader {
   }
 
   private append(text: string, length: number): number {
-    const { body, commands } = this.frame
+    const { body, commands } = this.innermost
     const word = body ?? commands.word
     word.text += text
     return length
@@ -102,18 +102,18 @@ class Reader {
 
   private place(inner: ReadonlyArray<Construct>, length: number): number {
     const constructs = [...this.stack.map(({ construct }) => construct), ...inner]
-    if (this.frame.construct === "comment") {
+    if (this.innermost.construct === "comment") {
       this.found.push({ constructs, sites: [] })
       return length
     }
-    const innermost = this.stack.filter(({ commands }, index) => this.stack[index + 1]?.commands !== commands)
-    const words = innermost.map(({ body, commands }) => body ?? commands.word)
+    const onePerCommand = this.stack.filter(({ commands }, index) => this.stack[index + 1]?.commands !== commands)
+    const words = onePerCommand.map(({ body, commands }) => body ?? commands.word)
     this.found.push({ constructs, sites: words.map((word) => ({ word, before: word.text })) })
     return this.append(hole, length)
   }
 
   private open(at: number): number | undefined {
-    const { construct: outer, commands, body } = this.frame
+    const { construct: outer, commands, body } = this.innermost
     const quoted = outer === "double" || outer === "heredoc"
     const opening = openers.find(([text, , , inQuotes]) => (inQuotes || !quoted) && this.script.startsWith(text, at))
     if (opening === undefined) return undefined
@@ -137,7 +137,7 @@ class Reader {
 
   private close(at: number): number | undefined {
     const { script } = this
-    const { construct, closer, commands, standsAlone } = this.frame
+    const { construct, closer, commands, standsAlone } = this.innermost
     if (construct === "heredoc" || construct === "quoted heredoc") {
       const line = script[at - 1] === "\n" ? script.slice(at, script.indexOf("\n", at) + 1 || undefined) : undefined
       if (line?.replace(/^\t*|\n$/g, "") !== closer) return undefined
@@ -148,12 +148,12 @@ class Reader {
     if (closer === ")") commands.endWord()
     if (closer === ")" && (commands.cases > 0 || commands.inTest)) return undefined
     this.stack.pop()
-    if (standsAlone === true) this.frame.commands.endCommand(false)
+    if (standsAlone === true) this.innermost.commands.endCommand(false)
     return construct === "comment" ? 0 : closer.length
   }
 
   private syntax(at: number): number {
-    const { commands } = this.frame
+    const { commands } = this.innermost
     const character = this.script.charAt(at)
     const [announcement, delimiter] = matchAt(heredocStart, this.script, at)
     if (announcement !== undefined && delimiter !== undefined) return this.announce(delimiter, announcement.length)
@@ -172,7 +172,7 @@ class Reader {
   }
 
   private announce(delimiter: string, length: number): number {
-    const { commands } = this.frame
+    const { commands } = this.innermost
     for (const _ of delimiter.matchAll(/\0/g)) this.found.push({ constructs: ["delimiter"], sites: [] })
     const closer = delimiter.replace(/['"\\]/g, "")
     commands.redirect("<<")
@@ -188,4 +188,4 @@ class Reader {
 }
 
 /** Where each hole stands, in order. */
-export const placements = (script: string): ReadonlyArray<Placement> => new Reader(script).found
+export const placements = (script: string): ReadonlyArray<Placement> => new ScriptReader(script).found

@@ -7,10 +7,10 @@ import { invalid, isSystemString } from "../../model/validate.ts"
 
 const TypeId = Symbol.for("effect-custody/Script")
 
-type Word = string | number | bigint | Redacted.Redacted<string>
+type ScriptWord = string | number | bigint | Redacted.Redacted<string>
 
 /** What `sh` takes between its pieces. A bare list is one word for each member, and another `sh` value is script. */
-export type ScriptValue = Word | ReadonlyArray<Word> | Script
+export type ScriptValue = ScriptWord | ReadonlyArray<ScriptWord> | Script
 
 /** The opaque value of `sh`. */
 export interface Script {
