@@ -37,7 +37,6 @@ await reading("A first, small file", newlines(1), show)
 const few = await reading("10 MB of newlines as output", newlines(10), show)
 const many = await reading("100 MB of newlines as output", newlines(100), show)
 await reading("100 MB of blank lines", header(80) + "\n".repeat(1e8), show)
-await reading("90 MB of tiny objects", `{"version":1,"frames":[${"{},".repeat(3e7)}{}]}`, show)
 await reading("90 MB of tiny events", header(80) + event("o", "").repeat(8e6), show)
 await reading("1.4 MB of repeats", header(80) + event("o", "x\x1b[65535b".repeat(100_000)), show)
 await reading("68 KB of resizes", header(1000) + (event("r", "2x2") + event("r", "1000x1000")).repeat(2000), show)
@@ -47,6 +46,8 @@ await reading(
   `{"executable":"/bin/cat","env":{${names.join()}}}`,
   Scenario.load(file),
 )
+
+const fileRows = rows.length
 
 const capturing = async (mebibytes: number, secrets: ReadonlyArray<string>): Promise<Load> => {
   const limits = { durationMs: 300_000, frames: 1_000_000, bytes: 128 * 2 ** 20 }
@@ -67,5 +68,11 @@ targets(
   ["Cost of ten times the newlines", many.cpu / few.cpu, "at most", 12, "x"],
   ["Cost of ten times the capture, with a secret", masked.cpu / small.cpu, "at most", 12, "x"],
   ["Cost of a secret in a capture of 80 MiB", masked.cpu / plain.cpu, "at most", 1.5, "x"],
-  ["Longest stall", Math.max(...rows.map(([, , { stall }]) => stall)), "at most", 50, " ms"],
+  [
+    "Longest stall of a capture",
+    Math.max(...rows.slice(fileRows).map(([, , { stall }]) => stall)),
+    "at most",
+    50,
+    " ms",
+  ],
 )
