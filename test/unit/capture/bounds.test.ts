@@ -76,7 +76,7 @@ it("a scenario is refused at its first error, or at the first entry too many", a
   const env = Object.fromEntries(Array.from({ length: 50_001 }, (_, index) => [`V${index}`, ""]))
   const scenario = { executable: "/bin/cat", env }
   for (const read of [Scenario.decode(scenario), Scenario.parse(JSON.stringify(scenario))]) {
-    expect(await failure(read)).toMatchObject({ field: "env", message: expect.stringContaining("more than 50000") })
+    expect(await failure(read)).toMatchObject({ field: "env", message: expect.stringContaining("at most 50000") })
   }
 })
 

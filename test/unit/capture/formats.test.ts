@@ -167,7 +167,7 @@ it.each([
   ["hello", "neither a capture nor an asciicast"],
   ['{ "version": 1,\n "cols" 80,\n "rows": 24 }', 'line 2, column 9: expected ":"'],
   ['{ "executable": "/bin/cat" }', "looks like a scenario"],
-  ['{ "version": 1, "width": 80, "stdout": [] }', "height: missing"],
+  ['{ "version": 1, "width": 80, "stdout": [] }', "height: it is missing"],
   [JSON.stringify({ ...v1, width: "10" }, null, 2), "width: expected number"],
   [
     JSON.stringify({

@@ -59,11 +59,13 @@ describe("a scenario", () => {
     [{ events: [{ after: { text: "" } }] }, "events.0.after.text", "empty"],
     [{ events: [{ after: { screen: "\x1b[1ma" } }] }, "events.0.after.screen", "never match"],
     [{ events: [{ keys: ["Up", "Ctlr+C"] }] }, "events.0.keys.1", "Ctrl+"],
-    [{ events: [{ signal: "SIGNOPE" }] }, "events.0.signal", "SIGTERM"],
+    [{ events: [{ signal: "SIGNOPE" }] }, "events.0.signal", "SIGINT"],
     [{ events: [{ resize: { cols: 5 } }] }, "events.0.resize.rows", "missing"],
     [{ events: Array(100_001) }, "events", "at most 100000"],
-    [{ limits: 1, cols: 0, nope: 1 }, "limits", "but found a number"],
+    [{ limits: 1 }, "limits", "but found a number"],
     [{ LIMITS: { idle_ms: null } }, "LIMITS.idle_ms", "but found null"],
+    [{ events: [{ Click: { ROW: 1, col: 1, Button: "top" } }] }, "events.0.Click.Button", '"left" | "middle"'],
+    [{ events: [{ scroll: { direction: "up", times: "2" } }] }, "events.0.scroll.times", "but found a string"],
     [{ env: { "A=B": "c" } }, "env.A=B", 'without "="'],
   ])("is refused with its place and the cure (%#)", async (change, field, cure) => {
     const error = await failure(Scenario.decode({ executable: "/bin/cat", ...change }))

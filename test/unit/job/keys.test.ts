@@ -1,5 +1,6 @@
 import { expect, it } from "@effect/vitest"
-import { encodeKey, isKey, usualKeyModes } from "../../../packages/custody/src/model/keys.ts"
+import { isKey } from "../../../packages/custody/src/model/keyNames.ts"
+import { encodeKey, usualKeyModes } from "../../../packages/custody/src/model/keys.ts"
 
 it.each([
   ["Enter", "\r"],

@@ -1,5 +1,5 @@
 // What a shell would make of the keystrokes sent to a terminal, as far as that can be told from the keystrokes.
-import { normalizeKey } from "./normalizeKey.ts"
+import { normalizeKey } from "../model/keyNames.ts"
 
 /** Text, and then named keys. */
 export interface Keystrokes {

@@ -12,10 +12,10 @@ import { encodeKey, usualKeyModes } from "../model/keys.ts"
 import { maskAcross } from "./masking.ts"
 import { dataFrame, type Frame } from "../model/Capture.ts"
 import type { Recorder } from "./Recorder.ts"
-import type { Condition, ScenarioEvent } from "../model/Scenario.ts"
+import type { WaitCondition, ScenarioEvent } from "../model/Scenario.ts"
 
 /** The running job, and its recorder. */
-export interface Stage {
+export interface RunningCapture {
   readonly entry: Entry
   readonly live: Live
   readonly recorder: Recorder
@@ -40,24 +40,28 @@ export class Player {
   failure: string | undefined
   /** Where the last `text` was found. */
   private cursor = 0
-  private readonly stage: Stage
+  private readonly running: RunningCapture
   private readonly events: ReadonlyArray<ScenarioEvent>
   /** What to record in place of an event's input, where that holds some of a secret. */
   private readonly maskedInput: ReadonlyMap<number, Buffer>
 
-  static make(stage: Stage, events: ReadonlyArray<ScenarioEvent>): Effect.Effect<Player> {
+  static make(running: RunningCapture, events: ReadonlyArray<ScenarioEvent>): Effect.Effect<Player> {
     const maskedInput = new Map<number, Buffer>()
-    const masking = maskAcross(events, typedBy, stage.entry.secrets, (index, bytes) => maskedInput.set(index, bytes))
-    return Effect.as(masking, new Player(stage, events, maskedInput))
+    const masking = maskAcross(events, typedBy, running.entry.secrets, (index, bytes) => maskedInput.set(index, bytes))
+    return Effect.as(masking, new Player(running, events, maskedInput))
   }
 
-  private constructor(stage: Stage, events: ReadonlyArray<ScenarioEvent>, maskedInput: ReadonlyMap<number, Buffer>) {
-    this.stage = stage
+  private constructor(
+    running: RunningCapture,
+    events: ReadonlyArray<ScenarioEvent>,
+    maskedInput: ReadonlyMap<number, Buffer>,
+  ) {
+    this.running = running
     this.events = events
     this.maskedInput = maskedInput
   }
 
-  /** Plays as many events as can happen, and says whether the job is now to be stopped. */
+  /** Plays as many events as can happen. Returns true if the job should then be stopped. */
   get play(): Effect.Effect<boolean> {
     return Effect.gen({ self: this }, function* () {
       for (const event of this.events) {
@@ -74,24 +78,24 @@ export class Player {
     )
   }
 
-  /** Says whether the wait was over before the job was. */
-  private beforeEnd(wait: Effect.Effect<void>): Effect.Effect<boolean> {
-    return Effect.raceFirst(Effect.as(wait, true), Effect.as(this.stage.entry.progress.result, false))
+  /** Waits, and returns false if the job ends first. */
+  private unlessEnded(wait: Effect.Effect<void>): Effect.Effect<boolean> {
+    return Effect.raceFirst(Effect.as(wait, true), Effect.as(this.running.entry.progress.result, false))
   }
 
   private until(at: number): Effect.Effect<boolean> {
-    const { entry, recorder } = this.stage
+    const { entry, recorder } = this.running
     return Effect.gen({ self: this }, function* () {
       // A timer can fire early.
       while (recorder.now() < at)
-        if (!(yield* this.beforeEnd(entry.layer.time.sleep(at - recorder.now())))) return false
+        if (!(yield* this.unlessEnded(entry.layer.time.sleep(at - recorder.now())))) return false
       return true
     })
   }
 
   /** The job's output is masked, so a secret can only be waited for as its mask. */
-  private after({ text, screen, quietMs }: Condition): Effect.Effect<boolean> {
-    const { entry, live } = this.stage
+  private after({ text, screen, quietMs }: WaitCondition): Effect.Effect<boolean> {
+    const { entry, live } = this.running
     return Effect.gen({ self: this }, function* () {
       if (text !== undefined) {
         const { matchCursor } = yield* waitFor(entry, live, { text: entry.redact(text), cursor: this.cursor })
@@ -100,13 +104,13 @@ export class Player {
       }
       if (screen !== undefined && (yield* waitFor(entry, live, { screen: entry.redact(screen) })).reason !== "text")
         return false
-      return quietMs === undefined || (yield* this.beforeEnd(quiet(entry.layer.time, live, quietMs)))
+      return quietMs === undefined || (yield* this.unlessEnded(quiet(entry.layer.time, live, quietMs)))
     }).pipe(Effect.orDie)
   }
 
   /** An action is recorded just before it is done, so that its frame comes before those of its effects. */
   private perform(event: ScenarioEvent): Effect.Effect<void, ControlError> {
-    const { entry, live, recorder } = this.stage
+    const { entry, live, recorder } = this.running
     const { input, resize, signal, marker, stop = false } = event
     const gesture = gestureOf(event)
     return Effect.gen({ self: this }, function* () {
@@ -116,13 +120,13 @@ export class Player {
       if (input !== undefined || gesture !== undefined) {
         const bytes = gesture === undefined ? typedBy(event) : yield* Terminal.bytesOf(entry, live, gesture)
         const shown = this.maskedInput.get(this.reached) ?? bytes
-        yield* live.input.write(bytes, () => this.note(dataFrame(recorder.now(), "input", shown), shown.length))
+        yield* live.input.write(bytes, () => this.recordEvent(dataFrame(recorder.now(), "input", shown), shown.length))
       } else if (resize !== undefined) {
-        if (this.note({ at, type: "resize", ...resize })) yield* Terminal.resize(entry, live, resize)
+        if (this.recordEvent({ at, type: "resize", ...resize })) yield* Terminal.resize(entry, live, resize)
       } else if (signal !== undefined) {
-        if (this.note({ at, type: "signal", signal })) yield* Controls.signal(entry, live, signal, {})
+        if (this.recordEvent({ at, type: "signal", signal })) yield* Controls.signal(entry, live, signal, {})
       } else if (marker !== undefined) {
-        this.note({ at, type: "marker", label: entry.redact(marker) })
+        this.recordEvent({ at, type: "marker", label: entry.redact(marker) })
       } else if (recorder.limit === undefined) {
         this.reached++
         this.stopped = stop
@@ -131,8 +135,8 @@ export class Player {
   }
 
   /** Records an event's frame, unless it is too late for the event. A marker needs no running program. */
-  private note(frame: Frame, bytes?: number): boolean {
-    const { entry, live, recorder } = this.stage
+  private recordEvent(frame: Frame, bytes?: number): boolean {
+    const { entry, live, recorder } = this.running
     if ((entry.progress.state._tag !== "Running" && frame.type !== "marker") || !recorder.add(frame, bytes))
       return false
     live.output.touch()

@@ -9,14 +9,14 @@ export class Recorder {
   /** Once a limit is hit nothing more is recorded, so the last screen is the one on which it struck. */
   limit: Limit | undefined
   private readonly changed = new Condition()
-  private readonly mostFrames: number
+  private readonly maxFrames: number
   private bytesLeft: number
   private delivered = 0
   private origin: number | undefined
   private readonly clock: () => number
 
   constructor(limits: { readonly frames: number; readonly bytes: number }, clock: () => number) {
-    this.mostFrames = limits.frames
+    this.maxFrames = limits.frames
     this.bytesLeft = limits.bytes
     this.clock = clock
   }
@@ -30,9 +30,9 @@ export class Recorder {
     return this.origin === undefined ? 0 : rounded(this.clock() - this.origin)
   }
 
-  /** Adds a frame of this many bytes whole, or hits a limit. Says which. */
+  /** Adds a frame of this many bytes. Returns false, and adds nothing, if that would pass a limit. */
   add(frame: Frame, bytes = 0): boolean {
-    if (this.frames.length >= this.mostFrames) this.hit("frames")
+    if (this.frames.length >= this.maxFrames) this.hit("frames")
     if (bytes > this.bytesLeft) this.hit("bytes")
     if (this.limit !== undefined) return false
     this.bytesLeft -= bytes
@@ -50,7 +50,7 @@ export class Recorder {
     if (!fits) this.hit("bytes")
   }
 
-  /** The first limit stands. */
+  /** Ends the recording. If several limits are hit, the first one is reported. */
   hit(limit: Limit): void {
     this.limit ??= limit
     this.changed.fire()

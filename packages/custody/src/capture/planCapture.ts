@@ -26,7 +26,7 @@ const secretsOf = Effect.fnUntraced(function* (
 })
 
 /**
- * Of the layer's defaults, only those count that cannot weaken a capture. Its `env` and `inheritEnv` decide what there
+ * A capture takes only those defaults of the layer that cannot weaken it. The layer's `env` and `inheritEnv` decide what there
  * is to inherit, so that a scenario cannot ask for a variable that the layer withholds.
  */
 export const planCapture = Effect.fnUntraced(function* (

@@ -14,7 +14,7 @@ import type { JobInfo, Result } from "../model/Result.ts"
 import { redactScreen } from "../output/redact/redactScreen.ts"
 import { loadEmulator } from "../output/screen/emulator.ts"
 import { maskOutput } from "./masking.ts"
-import { Player, type Stage } from "./Player.ts"
+import { Player, type RunningCapture } from "./Player.ts"
 import { Recorder } from "./Recorder.ts"
 import { finalScreen } from "./replay.ts"
 
@@ -24,8 +24,12 @@ type OnFrame = (frame: Frame) => Effect.Effect<void>
  * Waits until a limit is hit. The limits on time do not apply once the program has ended and its leftovers are being
  * stopped.
  */
-const firstLimit = ({ entry, live, recorder }: Stage, durationMs: number, idleMs: number): Effect.Effect<void> => {
-  const strike = (limit: Limit): Effect.Effect<never> =>
+const firstLimit = (
+  { entry, live, recorder }: RunningCapture,
+  durationMs: number,
+  idleMs: number,
+): Effect.Effect<void> => {
+  const hitWhileRunning = (limit: Limit): Effect.Effect<never> =>
     Effect.suspend(() => {
       if (entry.progress.state._tag === "Running") recorder.hit(limit)
       return Effect.never
@@ -33,8 +37,8 @@ const firstLimit = ({ entry, live, recorder }: Stage, durationMs: number, idleMs
   const idle = silence(entry.layer.time, live, idleMs, () => live.output.lastActivityAt)
   return Effect.raceAllFirst([
     recorder.limited,
-    Effect.andThen(entry.layer.time.sleep(durationMs), strike("duration")),
-    ...(idleMs < durationMs ? [Effect.andThen(idle, strike("idle"))] : []),
+    Effect.andThen(entry.layer.time.sleep(durationMs), hitWhileRunning("duration")),
+    ...(idleMs < durationMs ? [Effect.andThen(idle, hitWhileRunning("idle"))] : []),
   ])
 }
 
@@ -68,21 +72,21 @@ export const record = Effect.fnUntraced(function* (
   const noTerminal = runtime.engine.lacks?.Pty
   if (noTerminal !== undefined) return yield* new Unavailable({ reason: "Pty", message: noTerminal })
   const { executable, args = [], cols = 80, rows = 24, events = [], limits = {} } = scenario
-  const { durationMs = 30_000, idleMs = 30_000, frames: mostFrames = 10_000, bytes = 8 * 1024 * 1024 } = limits
+  const { durationMs = 30_000, idleMs = 30_000, frames: maxFrames = 10_000, bytes = 8 * 1024 * 1024 } = limits
   // Loading the emulator takes long enough to make an event late, so it is done before the clock starts.
   yield* Effect.mapError(loadEmulator, (code) => spawnError(plan.spec, code))
 
-  const recorder = new Recorder({ frames: mostFrames, bytes }, runtime.time.now)
+  const recorder = new Recorder({ frames: maxFrames, bytes }, runtime.time.now)
   const deliveryFailed = yield* startDelivery(runtime, recorder, onFrame)
   const onOutput = ({ data }: OutputChunk): Effect.Effect<void> => Effect.sync(() => recorder.addOutput(data))
   const { entry, live } = yield* startJob(runtime, plan, { onOutput })
   const { outcome } = entry.progress
-  const stage: Stage = { entry, live, recorder }
-  const player = yield* Player.make(stage, events)
+  const running: RunningCapture = { entry, live, recorder }
+  const player = yield* Player.make(running, events)
   recorder.begin()
 
   const result = yield* Effect.raceAllFirst([
-    Effect.andThen(firstLimit(stage, durationMs, idleMs), () => entry.stop({ reason: "limit" })),
+    Effect.andThen(firstLimit(running, durationMs, idleMs), () => entry.stop({ reason: "limit" })),
     Effect.andThen(player.play, (stop) => (stop ? entry.stop({ reason: "requested" }) : outcome)),
     deliveryFailed,
   ])

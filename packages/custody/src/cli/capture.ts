@@ -1,9 +1,9 @@
-import { constants } from "node:os"
 import { dirname, isAbsolute } from "node:path"
 import { Context, Effect, Exit, FileSystem, Layer, Option, References, Scope, Stream } from "effect"
 import { Argument, Command, Flag } from "effect/cli"
 import { Capture, Scenario } from "../capture/index.ts"
 import { describeEnding } from "../model/Result.ts"
+import { statusForSignal } from "../model/signals.ts"
 import { layer } from "../layer.ts"
 import { PtyCapture } from "../PtyCapture.ts"
 import { complain, exitWith } from "./exit.ts"
@@ -40,7 +40,7 @@ const record = Effect.fnUntraced(function* (scenario: Scenario, { engine, approv
   const scope = yield* Scope.fork(yield* Effect.scope)
   const services = yield* Layer.buildWithScope(layer({ engine, approved: approve }), scope)
   const stop = (signal: NodeJS.Signals): Effect.Effect<void> =>
-    Effect.andThen(exitWith(128 + constants.signals[signal]), Effect.uninterruptible(Scope.close(scope, Exit.void)))
+    Effect.andThen(exitWith(statusForSignal(signal)), Effect.uninterruptible(Scope.close(scope, Exit.void)))
   yield* Effect.forkScoped(Stream.runForEach(signals(["SIGINT", "SIGTERM", "SIGHUP"]), stop), {
     startImmediately: true,
   })

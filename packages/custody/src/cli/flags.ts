@@ -1,6 +1,6 @@
 import { Duration, Option } from "effect"
 import { Flag } from "effect/cli"
-import { isSignal, signalName } from "../model/signals.ts"
+import { parseSignal } from "../model/signals.ts"
 
 export const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
   Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
@@ -55,10 +55,4 @@ const parseSize = (text: string): Option.Option<number> => {
 
 export const size = parsedFlag("SIZE", parseSize, "a size such as 512M or 1.5G")
 
-/** As for `kill(1)`: a name, with or without SIG, or a number. */
-const parseSignal = (text: string): Option.Option<NodeJS.Signals> => {
-  const given = text.trim().toUpperCase().replace(/^SIG/, "")
-  return Option.liftPredicate(/^\d+$/.test(given) ? signalName(Number(given)) : `SIG${given}`, isSignal)
-}
-
-export const signal = parsedFlag("SIGNAL", parseSignal, "a signal such as INT, SIGHUP or 15")
+export const signal = parsedFlag("SIGNAL", Option.liftNullishOr(parseSignal), "a signal such as INT, SIGHUP or 15")

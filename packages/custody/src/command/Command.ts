@@ -11,13 +11,13 @@ import { invalid, isSystemString, isTooLong, longestString } from "../model/vali
 
 export type Argv = readonly [string, ...Array<string>]
 
-interface Call {
+interface ShellCall {
   readonly argv: Argv
   /** Variables that carry secrets to the shell, since every user of the machine can read a process's arguments. */
   readonly env?: Readonly<Record<string, string>>
 }
 
-export interface Invocation extends Call {
+export interface Invocation extends ShellCall {
   /** Those that the command itself holds. */
   readonly secrets: ReadonlyArray<string>
   /** The command as a person would write it. */
@@ -50,16 +50,16 @@ const needsSplitting = (text: string): boolean =>
 const piecesOf = (text: string): ReadonlyArray<string> => text.match(new RegExp(`[^]{1,${pieceLength()}}`, "gu")) ?? []
 
 /** A value that is lost on its way must not pass for an empty one. */
-const refusal =
+const lostSecretsScript =
   'echo "The secrets of this sh template did not reach its shell. Let the wrapper pass on the variables __CUSTODY_*." >&2; exit 126'
 
 /** The script first moves its values into variables that it does not export. That stays on line 1, for error messages. */
-const callAfter = (
+const shellCall = (
   prefix: ReadonlyArray<string>,
   script: string,
   values: ReadonlyArray<Value>,
   stage: number,
-): Effect.Effect<Call, InvalidOptions> => {
+): Effect.Effect<ShellCall, InvalidOptions> => {
   const name = prefix.find(isPosixShell)
   const args: Array<string> = []
   const env: Record<string, string> = {}
@@ -82,7 +82,7 @@ const callAfter = (
   )
   if (names.length > 0) {
     const marks = names.map((variable) => `\${${variable}:+x}`).join("")
-    assignments.unshift(`[ "${marks}" = ${"x".repeat(names.length)} ] || { ${refusal}; }; `)
+    assignments.unshift(`[ "${marks}" = ${"x".repeat(names.length)} ] || { ${lostSecretsScript}; }; `)
     assignments.push(`unset ${names.join(" ")}; `)
   }
   let text = values.length === 0 ? script : `${assignments.join("")}set --; ${script}`
@@ -96,7 +96,7 @@ const callAfter = (
 }
 
 /** The end of a terminal's leader sends its group SIGHUP, which would kill the `tee` of `> >(tee log)` with its input unread. */
-const keepingReaders = (script: string): string => (/(?:^|[\s<>])>\(/.test(script) ? `trap '' HUP; ${script}` : script)
+const ignoringHangup = (script: string): string => (/(?:^|[\s<>])>\(/.test(script) ? `trap '' HUP; ${script}` : script)
 
 /** `stage` is the command's place in its pipeline, counted from 0. */
 export const invocationOf = (
@@ -105,9 +105,12 @@ export const invocationOf = (
   stage: number,
   onTerminal: boolean,
 ): Effect.Effect<Invocation, InvalidOptions | SpawnError> => {
-  const callOf = (script: string, values: ReadonlyArray<Value>): Effect.Effect<Call, InvalidOptions | SpawnError> =>
+  const callOf = (
+    script: string,
+    values: ReadonlyArray<Value>,
+  ): Effect.Effect<ShellCall, InvalidOptions | SpawnError> =>
     Effect.flatMap(shellPrefix(shell), (prefix) =>
-      callAfter(prefix, onTerminal && prefix.some(isPosixShell) ? keepingReaders(script) : script, values, stage),
+      shellCall(prefix, onTerminal && prefix.some(isPosixShell) ? ignoringHangup(script) : script, values, stage),
     )
   if (isScript(command)) {
     return Effect.flatMap(compile(command), ({ text, values, secrets, display }) =>

@@ -5,7 +5,7 @@ import { getVariable, setVariable } from "../model/variables.ts"
 import { defaultPath } from "../engine/locate.ts"
 import { type InvalidOptions, SpawnError } from "../model/errors.ts"
 import { type CommandDefaults, reveal } from "../model/options.ts"
-import { invalid, isTooLong } from "../model/validate.ts"
+import { invalid, isTooLong, isVariableName } from "../model/validate.ts"
 import { gitEditors } from "./gitEditors.ts"
 
 /**
@@ -32,7 +32,7 @@ const unattended: Readonly<Record<string, string>> = {
 }
 
 /** These describe the host's terminal, not the job's, and would make a program use what only that terminal has. */
-const ofHostTerminal =
+const hostTerminalVariable =
   /^(?:COLUMNS|LINES|TERMCAP|TERM_(?:PROGRAM|PROGRAM_VERSION|SESSION_ID|FEATURES)|TERMINAL_EMULATOR|LC_TERMINAL(?:_VERSION)?|(?:VTE|XTERM)_VERSION|WINDOWID|WT_(?:SESSION|PROFILE_ID)|TMUX(?:_PANE)?|STY|ZELLIJ|(?:KITTY|ITERM|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|ZELLIJ)_\w+)$/
 
 const localFolders = (folder: string): ReadonlyArray<string> => [
@@ -56,13 +56,13 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   if (env.PWD !== undefined && request.cwd !== (far?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
   if (request.unattended === true) for (const name in unattended) set(name, unattended[name])
   if (request.pty) {
-    for (const name of Object.keys(env)) if (ofHostTerminal.test(name)) delete env[name]
+    for (const name of Object.keys(env)) if (hostTerminalVariable.test(name)) delete env[name]
     env.TERM = "xterm-256color"
   }
 
   for (const [name, secret] of Object.entries(request.env ?? {})) {
     const value = secret === undefined ? undefined : reveal(secret)
-    if (!/^[^=\0]+$/.test(name)) {
+    if (!isVariableName(name)) {
       return Effect.fail(invalid(`env.${name}`, `a variable's name cannot be empty, or hold "=" or a NUL character`))
     }
     if (isTooLong(`${name}=${value}`)) {

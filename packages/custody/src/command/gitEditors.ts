@@ -9,10 +9,10 @@ const editor = (setting: string, isReady: string, task: string): string =>
   `"command line:"*) eval "$(git config ${setting})" '"$@"';; ` +
   `*) ${isReady} || { echo "Nobody can ${task}. Pass git -c ${setting}=COMMAND." >&2; false; };; esac; }; f`
 
-/** A message that git has prepared, as for a merge, will do, but not one that a rebase was told to reword. */
+/** A message that git has prepared, as for a merge, is accepted, unless a rebase was told to reword it. */
 const isPrepared = '! tail -n 1 "${1%/*}/rebase-merge/done" 2>/dev/null | grep -Eq "^r(eword)? "'
 
-/** A list that --autosquash or --exec has edited will do. If there was nothing to squash, only git's arguments tell. */
+/** A list that --autosquash or --exec has edited is accepted. If nothing was squashed, only git's arguments show that. */
 const isEdited =
   'grep -Eq "^(f|fixup|s|squash|x|exec) " "$1" || ' +
   '{ tr "\\0" " " </proc/$PPID/cmdline || ps -ww -o args= -p $PPID; } 2>/dev/null | ' +

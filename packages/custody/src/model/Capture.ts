@@ -6,12 +6,12 @@ import { Dimension, Screen } from "./Screen.ts"
 
 /** What no scenario or recording may exceed. */
 export const ceilings = {
-  dimension: 1000,
   events: 100_000,
   durationMs: 24 * 60 * 60 * 1000,
   frames: 1_000_000,
   bytes: 128 * 1024 * 1024,
   scenarioFileBytes: 8 * 1024 * 1024,
+  /** A whole file must fit in one string, and V8 allows 512 MiB. Release 0.1.0 wrote files up to this size. */
   recordingFileBytes: 500 * 1024 * 1024,
 } as const
 

@@ -1,8 +1,7 @@
 import { Schema } from "effect"
-import { LeftoverAction } from "./options.ts"
+import { LeftoverAction, StopOrder } from "./options.ts"
 import { JobInfo } from "./Result.ts"
 import { Spec } from "./Spec.ts"
-import { StopOrder } from "./stopping.ts"
 
 const optional = Schema.optional
 

@@ -2,7 +2,7 @@
 import { isAbsolute } from "node:path"
 import { Predicate, Schema } from "effect"
 import { Dimension } from "./Screen.ts"
-import { Signal } from "./stopping.ts"
+import { Signal } from "./signals.ts"
 import * as Is from "./validate.ts"
 
 const optional = Schema.optional

@@ -1,6 +1,7 @@
 // What stopping a job and signalling it take.
 import { Schema } from "effect"
-import { Signal, StopOrder } from "./stopping.ts"
+import { StopOrder } from "./options.ts"
+import { Signal } from "./signals.ts"
 import * as Is from "./validate.ts"
 
 export const SignalOptions = Is.optionsOf({ to: Schema.Literals(["leader", "group", "tree"]) })

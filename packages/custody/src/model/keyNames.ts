@@ -1,87 +1,84 @@
-// The names of keys.
-
-const ESC = "\x1b"
-
-const plain: Readonly<Record<string, string>> = {
-  enter: "\r",
-  return: "\r",
-  tab: "\t",
-  escape: ESC,
-  esc: ESC,
-  space: " ",
-  backspace: "\x7f",
-}
-
-/** Keys whose sequence ends in a letter. The first six follow the cursor-key mode. */
-const lettered: Readonly<Record<string, string>> = {
-  up: "A",
-  down: "B",
-  right: "C",
-  left: "D",
-  home: "H",
-  end: "F",
-  f1: "P",
-  f2: "Q",
-  f3: "R",
-  f4: "S",
-}
-
-const numbered: Readonly<Record<string, number>> = {
-  insert: 2,
-  delete: 3,
-  del: 3,
-  pageup: 5,
-  pgup: 5,
-  pagedown: 6,
-  pgdn: 6,
-  f5: 15,
-  f6: 17,
-  f7: 18,
-  f8: 19,
-  f9: 20,
-  f10: 21,
-  f11: 23,
-  f12: 24,
-}
+// Reads the names of keys, such as "Ctrl+C" and "esc", and gives each key one spelling.
 
 export const [SHIFT, ALT, CTRL] = [1, 2, 4]
-const modifierBits: Readonly<Record<string, number>> = {
-  shift: SHIFT,
-  alt: ALT,
-  meta: ALT,
-  option: ALT,
-  ctrl: CTRL,
-  control: CTRL,
+
+/** What a key types by itself, such as "a" or "\r", or else the last letter or the number of its escape sequence. */
+type Code = { readonly character: string } | { readonly letter: string } | { readonly number: number }
+
+export interface Key {
+  /** Such as "Escape", or else the key's one character. */
+  readonly name: string
+  readonly code: Code
+  /** A sum of `SHIFT`, `ALT` and `CTRL`. */
+  readonly modifiers: number
 }
 
-export const lookUp = <A>(table: Readonly<Record<string, A>>, name: string): A | undefined =>
-  Object.hasOwn(table, name) ? table[name] : undefined
+/** Each key's usual name, its code, and its other names. */
+const namedKeys: ReadonlyArray<readonly [name: string, code: Code, ...aliases: Array<string>]> = [
+  ["Enter", { character: "\r" }, "Return"],
+  ["Tab", { character: "\t" }],
+  ["Escape", { character: "\x1b" }, "Esc"],
+  ["Space", { character: " " }, " "],
+  ["Backspace", { character: "\x7f" }],
+  ["Up", { letter: "A" }],
+  ["Down", { letter: "B" }],
+  ["Right", { letter: "C" }],
+  ["Left", { letter: "D" }],
+  ["Home", { letter: "H" }],
+  ["End", { letter: "F" }],
+  ["Insert", { number: 2 }],
+  ["Delete", { number: 3 }, "Del"],
+  ["PageUp", { number: 5 }, "PgUp"],
+  ["PageDown", { number: 6 }, "PgDn"],
+  ...["P", "Q", "R", "S"].map((letter, index) => [`F${index + 1}`, { letter }] as const),
+  ...[15, 17, 18, 19, 20, 21, 23, 24].map((number, index) => [`F${index + 5}`, { number }] as const),
+]
+
+const keysByName = new Map(
+  namedKeys.flatMap(([name, code, ...aliases]) => [name, ...aliases].map((one) => [one.toLowerCase(), { name, code }])),
+)
+
+const modifierBits = new Map(
+  Object.entries({ shift: SHIFT, alt: ALT, meta: ALT, option: ALT, ctrl: CTRL, control: CTRL }),
+)
 
 /** What to tell someone who has named a key that does not exist. */
 export const keyNames =
   "one character, Enter, Tab, Escape, Space, Backspace, Delete, Insert, Up, Down, Left, Right, Home, End, PageUp, " +
   "PageDown or F1 to F12, each with any of Ctrl+, Alt+ and Shift+"
 
-export interface Key {
-  /** A sum of `SHIFT`, `ALT` and `CTRL`. */
-  readonly modifiers: number
-  /** What it types by itself, such as "a" or "\r", or else the letter or the number of its sequence. */
-  readonly base: { readonly character: string } | { readonly letter: string } | { readonly number: number }
-}
-
 /** Names are in any case. Gives `undefined` for a key that does not exist. */
-export const parseKey = (key: string): Key | undefined => {
-  const [, prefix = "", rest = ""] = /^((?:[a-z]+\s*[+-]\s*(?=.))*)(.+)$/isu.exec(key) ?? []
+export const parseKey = (text: string): Key | undefined => {
+  const [, prefix = "", rest = ""] = /^((?:[a-z]+\s*[+-]\s*(?=.))*)(.+)$/isu.exec(text) ?? []
   let modifiers = 0
   for (const modifier of prefix.toLowerCase().match(/[a-z]+/g) ?? []) {
-    const bit = lookUp(modifierBits, modifier)
+    const bit = modifierBits.get(modifier)
     if (bit === undefined) return undefined
     modifiers |= bit
   }
-  const name = rest.toLowerCase().replace(/^arrow|[ _]/g, "")
-  const [letter, number] = [lookUp(lettered, name), lookUp(numbered, name)]
-  if (letter !== undefined) return { modifiers, base: { letter } }
-  if (number !== undefined) return { modifiers, base: { number } }
-  const character = lookUp(plain, name) ?? (/^.$/su.test(rest) ? rest : undefined)
-  return character === undefined ? undefined : { modifiers, base: { character } }
+  const key = /^.$/su.test(rest)
+    ? (keysByName.get(rest) ?? { name: rest, code: { character: rest } })
+    : keysByName.get(rest.toLowerCase().replace(/^arrow|[ _]/g, ""))
+  return key && { ...key, modifiers }
+}
+
+/** Whether there is such a key. A program may still have to ask for it before it can be sent. */
+export const isKey = (text: string): boolean => parseKey(text) !== undefined
+
+/**
+ * Gives "Escape" for "esc" and "Ctrl+C" for "control-c". Gives `undefined` for a key that does not exist, and for one
+ * that is not safe to show for approval: a character that is not printable ASCII, or one whose meaning is uncertain.
+ */
+export const normalizeKey = (text: string): string | undefined => {
+  const key = parseKey(text)
+  if (key === undefined || /[^ -~]/.test(key.name)) return undefined
+  const { name, modifiers } = key
+  const ctrl = modifiers & CTRL ? "Ctrl+" : ""
+  const alt = modifiers & ALT ? "Alt+" : ""
+  const shift = modifiers & SHIFT ? "Shift+" : ""
+  if (name.length > 1) return ctrl + alt + shift + name
+  if (ctrl !== "") return ctrl + alt + shift + name.toUpperCase()
+  // Shift and a letter is the capital. What Shift makes of any other character depends on the keyboard.
+  if (shift !== "") return /[a-z]/i.test(name) ? alt + name.toUpperCase() : undefined
+  return alt + name
 }

@@ -1,7 +1,5 @@
 // The bytes that a terminal sends for a named key: the usual ones, xterm's modifyOtherKeys, or kitty's protocol.
-import { ALT, CTRL, type Key, lookUp, parseKey, SHIFT } from "./keyNames.ts"
-
-export { keyNames } from "./keyNames.ts"
+import { ALT, CTRL, type Key, parseKey, SHIFT } from "./keyNames.ts"
 
 /** How the program has asked for its keys. */
 export interface KeyModes {
@@ -26,9 +24,9 @@ const codeOf = (character: string): number => character.codePointAt(0) ?? 0
 const withControl = (character: string): string | undefined =>
   /^[a-z@[\\\]^_ ]$/i.test(character)
     ? String.fromCharCode(codeOf(character) & 0x1f)
-    : lookUp({ "?": "\x7f", "/": "\x1f", "\x7f": "\b" }, character)
+    : { "?": "\x7f", "/": "\x1f", "\x7f": "\b" }[character]
 
-/** Gives nothing if the bytes would lose a modifier, as those of Shift+Enter would. */
+/** Gives `undefined` if the bytes would lose a modifier, as those of Shift+Enter would. */
 const legacyCharacter = (character: string, modifiers: number): string | undefined => {
   let typed: string | undefined = character
   if (modifiers & SHIFT && !isShiftedSymbol(character)) {
@@ -44,7 +42,10 @@ const unshifted = (character: string, modifiers: number): readonly [key: string,
   return [key, key !== character && !(modifiers & CTRL) ? modifiers | SHIFT : modifiers]
 }
 
-const xtermKey = ({ base, modifiers }: Key, { applicationCursor, modifyOtherKeys }: KeyModes): string | undefined => {
+const xtermKey = (
+  { code: base, modifiers }: Key,
+  { applicationCursor, modifyOtherKeys }: KeyModes,
+): string | undefined => {
   if ("number" in base) return `${CSI}${base.number}${modifiers === 0 ? "" : `;${modifiers + 1}`}~`
   if ("letter" in base) {
     if (modifiers !== 0) return `${CSI}1;${modifiers + 1}${base.letter}`
@@ -58,7 +59,7 @@ const xtermKey = ({ base, modifiers }: Key, { applicationCursor, modifyOtherKeys
 }
 
 const kittyKey = (key: Key, modes: KeyModes): string | undefined => {
-  const { base } = key
+  const { code: base } = key
   const flags = modes.kittyFlags
   const sequence = (code: string, modifiers: number, final: string, text: string = ""): string => {
     const fields = modifiers === 0 && text === "" ? (code === "1" ? "" : code) : `${code};${modifiers + 1}${text}`
@@ -94,6 +95,3 @@ export const encodeKey = (name: string, modes: KeyModes): string | undefined => 
   const key = parseKey(name)
   return key && (modes.kittyFlags & (DISAMBIGUATE | RELEASES | ALL_KEYS) ? kittyKey : xtermKey)(key, modes)
 }
-
-/** Whether there is such a key. A program may still have to ask for it before it can be sent. */
-export const isKey = (name: string): boolean => parseKey(name) !== undefined

@@ -3,7 +3,7 @@ import * as Is from "./validate.ts"
 
 const [KiB, MiB] = [1024, 1024 * 1024]
 
-/** No string can be longer than the most that this allows. */
+/** A stream becomes one string, so its cap cannot exceed the longest string of the runtime. */
 export const StreamBytes = Is.wholeNumber(256, constants.MAX_STRING_LENGTH)
 
 const fields = {

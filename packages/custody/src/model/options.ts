@@ -5,7 +5,7 @@ import { type Effect, Predicate, Redacted, Schema, Stream } from "effect"
 import { attempt } from "./attempt.ts"
 import { LimitOptions, StreamBytes } from "./limits.ts"
 import type { Line, OutputChunk } from "./reading.ts"
-import { Signal, StopOrder } from "./stopping.ts"
+import { Signal } from "./signals.ts"
 import * as Is from "./validate.ts"
 
 /** A value to mask in all that is displayed. */
@@ -16,6 +16,11 @@ export const reveal = (secret: Secret): string => (Redacted.isRedacted(secret) ?
 /** The same for a value that is not yet checked. A `Redacted` that was wiped has none. */
 export const revealed = (input: unknown): unknown =>
   Redacted.isRedacted(input) ? attempt(() => Redacted.value(input)) : input
+
+export const StopOrder = Schema.Literals(["parents", "together", "leader"])
+
+/** Which of a job's processes get the first signal of a stop, and when. */
+export type StopOrder = typeof StopOrder.Type
 
 export const LeftoverAction = Schema.Literals(["stop", "adopt", "release"])
 
@@ -133,7 +138,7 @@ const defaultFields = {
 export type CommandDefaults = Is.Options<typeof defaultFields>
 
 /** What a callback may give. An Effect or a promise is waited for. */
-type Outcome = Effect.Effect<unknown, unknown> | PromiseLike<unknown> | void | number | boolean
+type CallbackResult = Effect.Effect<unknown, unknown> | PromiseLike<unknown> | void | number | boolean
 
 const commandFields = {
   /** All of the input, which is then closed. If a Stream fails, the job is stopped with the reason `"input"`. */
@@ -147,9 +152,9 @@ const commandFields = {
   /** With `"inherit"` the child uses the host's own terminal, and its output is neither logged nor redacted. */
   stdio: Schema.Literals(["pipe", "inherit"]),
   /** Gets all output, masked, as it comes, whatever the caps. While it is busy, the job waits. */
-  onOutput: Is.callback<(chunk: OutputChunk) => Outcome>(),
+  onOutput: Is.callback<(chunk: OutputChunk) => CallbackResult>(),
   /** The same for each line. It also gets what a job writes while it is being stopped. */
-  onLine: Is.callback<(line: Line) => Outcome>(),
+  onLine: Is.callback<(line: Line) => CallbackResult>(),
   /** A name to find the job by, unique among its owner's running jobs. */
   name: Is.Label,
   /** A tag to list and stop jobs by, such as a session's id. */

@@ -1,14 +1,24 @@
-// Checks what callers pass in, and words the complaint. No message repeats a value, which might be a secret.
+// Small schemas for what callers pass in, and their error messages. No message repeats a value, which might be a secret.
 import { Duration, Effect, Option, Predicate, Record, Result, Schema, SchemaIssue } from "effect"
 import { InvalidOptions } from "./errors.ts"
 
 export const invalid = (field: string, problem: string): InvalidOptions =>
   new InvalidOptions({ field, message: `Invalid ${field}: ${problem}.` })
 
-const issuesOf = SchemaIssue.makeFormatterStandardSchemaV1({
-  leafHook: (issue) =>
-    issue._tag === "UnexpectedKey" ? "there is no such option" : SchemaIssue.defaultLeafHook(issue),
+const formatIssues = SchemaIssue.makeFormatterStandardSchemaV1({
+  leafHook: (issue) => {
+    if (issue._tag === "UnexpectedKey") return "there is no such option"
+    return issue._tag === "MissingKey" ? "it is missing, and must be given" : SchemaIssue.defaultLeafHook(issue)
+  },
 })
+
+export type Path = ReadonlyArray<string | number>
+
+/** Says where a value first departs from its schema, and how. */
+export const firstProblem = ({ issue }: Schema.SchemaError): { readonly path: Path; readonly problem: string } => {
+  const { path = [], message = "it is not valid" } = formatIssues(issue).issues[0] ?? {}
+  return { path: path as Path, problem: message.replace(/^Expected/, "expected").replace(" | undefined", "") }
+}
 
 /** Makes a function that passes its argument through if it fits the schema. `name` is the argument's, for errors. */
 export const validator = (
@@ -19,10 +29,10 @@ export const validator = (
   return (input) => {
     const result = decode(input)
     if (Result.isSuccess(result)) return Effect.succeed(input)
-    const [issue] = issuesOf(result.failure.issue).issues
-    const path = issue?.path?.map(String) ?? []
-    const problem = issue?.message.replace(/^Expected/, "expected").replace(" | undefined", "") ?? "it is not valid"
-    return Effect.fail(invalid((name === "options" && path.length > 0 ? path : [name, ...path]).join("."), problem))
+    const { path, problem } = firstProblem(result.failure)
+    return Effect.fail(
+      invalid((name === "options" && path.length > 0 ? path : [name, ...path]).map(String).join("."), problem),
+    )
   }
 }
 
@@ -30,7 +40,7 @@ export const validator = (
 export const expecting = <A>(expected: string, test: (input: unknown) => boolean): Schema.Decoder<A> =>
   Schema.Unknown.pipe(Schema.refine((input): input is A => test(input), { expected }))
 
-type Fields = Readonly<Record<string, Schema.Decoder<unknown>>>
+export type Fields = Readonly<Record<string, Schema.Decoder<unknown>>>
 
 /** The type of an object of options. It keeps each field's comment. */
 export type Options<F extends Fields> = { readonly [Name in keyof F]?: F[Name]["Type"] | undefined }
@@ -42,16 +52,17 @@ export const optionsOf = <F extends Fields>(fields: F): Schema.Decoder<Options<F
 const units = new Set(["weeks", "days", "hours", "minutes", "seconds", "milliseconds", "microseconds", "nanoseconds"])
 
 /** `Duration` reads NaN and any unknown object as zero, which as a timeout would stop the job at once. */
-const millisOf = (input: unknown): number => {
+const isWellFormed = (input: unknown): boolean => {
   const isAmount = (value: unknown): boolean => Predicate.isNumber(value) && !Number.isNaN(value)
-  const sound =
-    Duration.isDuration(input) ||
-    (Array.isArray(input)
-      ? input.every(isAmount)
-      : Predicate.isObject(input)
-        ? Object.keys(input).length > 0 && Object.entries(input).every(([unit, n]) => units.has(unit) && isAmount(n))
-        : !Number.isNaN(input))
-  const parsed = sound ? Duration.fromInput(input as Duration.Input) : Option.none()
+  if (Array.isArray(input)) return input.every(isAmount)
+  if (Duration.isDuration(input) || !Predicate.isObject(input)) return !Number.isNaN(input)
+  const parts = Object.entries(input)
+  return parts.length > 0 && parts.every(([unit, amount]) => units.has(unit) && isAmount(amount))
+}
+
+/** Gives NaN for what is not a duration. */
+const millisOf = (input: unknown): number => {
+  const parsed = isWellFormed(input) ? Duration.fromInput(input as Duration.Input) : Option.none()
   return Option.match(parsed, { onNone: () => Number.NaN, onSome: Duration.toMillis })
 }
 
@@ -75,6 +86,8 @@ export const wholeNumber = (least: number, most: number = Number.MAX_SAFE_INTEGE
 
 /** The system ends a string at its first NUL. */
 export const isSystemString = (input: unknown): input is string => Predicate.isString(input) && !input.includes("\0")
+
+export const isVariableName = (name: string): boolean => /^[^=\0]+$/.test(name)
 
 /** Linux refuses any one argument or variable of this size, counting its final NUL. */
 export const longestString = 128 * 1024

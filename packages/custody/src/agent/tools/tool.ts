@@ -3,7 +3,7 @@ import { Effect, identity, Schema, SchemaTransformation, type Scope } from "effe
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { AgentSession, type Permission, ToolError, type ToolFailure, ToolProgress } from "../host.ts"
-import { normalizeKey } from "../normalizeKey.ts"
+import { normalizeKey } from "../../model/keyNames.ts"
 import { ToolContext } from "../ToolContext.ts"
 
 /** What a call tells the model. */

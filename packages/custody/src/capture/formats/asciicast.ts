@@ -1,7 +1,7 @@
 // asciinema's formats, v2 and v3: a header line, and then a line of [seconds, code, data] for each event.
 import { Effect, Predicate, Schema, Struct } from "effect"
-import { signalNumber } from "../../model/signals.ts"
-import { cutOff, decoder, foreignOutcome, isSeconds, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
+import { statusForSignal } from "../../model/signals.ts"
+import { markCutOff, decoder, defaultOutcome, isSeconds, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 import { positionOf } from "./jsonc.ts"
 import { type Capture, ceilings, type Frame, Outcome, rounded, Size } from "../../model/Capture.ts"
@@ -18,9 +18,8 @@ const eventOf = (frame: Frame): readonly [code: string, data: string] => {
 
 /** As a shell would report it. */
 const exitStatusOf = ({ raw, ...ending }: Capture): number | undefined => {
-  const { exitCode, signal = "" } = raw ?? ending
-  const number = signalNumber(signal)
-  return exitCode ?? (number === undefined ? undefined : 128 + number)
+  const { exitCode, signal } = raw ?? ending
+  return exitCode ?? (signal === undefined ? undefined : statusForSignal(signal))
 }
 
 /** The header's `custody` field, which players ignore, keeps what the format cannot: the ending, and truncation. */
@@ -133,14 +132,14 @@ export const parseCast = Effect.fnUntraced(function* (
 
   const size = header.version === 2 ? { cols: header.width, rows: header.height } : header.term
   const outcome: Outcome = custody ?? {
-    ...foreignOutcome(header.command, at),
+    ...defaultOutcome(header.command, at),
     startedAt: Math.min(Math.max(0, header.timestamp ?? 0), Number.MAX_SAFE_INTEGER) * 1000,
     ...(exitCode !== undefined && { status: "exited", exitCode }),
   }
   return {
     version: 1,
     ...size,
-    ...(isCut || frames.length < (custody?.frames ?? 0) ? cutOff(outcome, frames.length) : outcome),
+    ...(isCut || frames.length < (custody?.frames ?? 0) ? markCutOff(outcome, frames.length) : outcome),
     screen: yield* screenAfter({ ...size, frames }),
     frames,
   }

@@ -1,7 +1,7 @@
 // asciinema's first format: one object, whose `stdout` lists the seconds since the last output, and the output.
 import { Effect, Schema } from "effect"
 import { type Capture, ceilings, type Frame, rounded, Size } from "../../model/Capture.ts"
-import { cutOff, decoder, foreignOutcome, isSeconds, screenAfter, tooManyFrames } from "./decoding.ts"
+import { markCutOff, decoder, defaultOutcome, isSeconds, screenAfter, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 
 const decodeHeader = decoder(
@@ -32,12 +32,12 @@ export const readCastV1 = Effect.fnUntraced(function* (
     at += delay * 1000
     frames.push({ at: rounded(at), type: "output", data })
   }
-  const outcome = foreignOutcome(command, rounded(Math.max(at, isSeconds(duration) && !isCut ? duration * 1000 : 0)))
+  const outcome = defaultOutcome(command, rounded(Math.max(at, isSeconds(duration) && !isCut ? duration * 1000 : 0)))
   return {
     version: 1,
     cols,
     rows,
-    ...(isCut ? cutOff(outcome, frames.length) : outcome),
+    ...(isCut ? markCutOff(outcome, frames.length) : outcome),
     screen: yield* screenAfter({ cols, rows, frames }),
     frames,
   }

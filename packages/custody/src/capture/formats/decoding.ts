@@ -1,15 +1,14 @@
 // What the readers of all recording formats share.
-import { Effect, Predicate, Result, Schema, SchemaIssue } from "effect"
+import { Effect, Predicate, Result, Schema } from "effect"
 import { attempt } from "../../model/attempt.ts"
 import { CaptureFileError, malformed } from "./files.ts"
 import { ceilings, type Outcome, type Recording } from "../../model/Capture.ts"
 import type { Screen } from "../../model/Screen.ts"
+import { firstProblem } from "../../model/validate.ts"
 import { finalScreen, isTooSlowToReplay, tooSlowToReplay } from "../replay.ts"
 
 /** Gives `undefined` for a text that is not JSON. */
 export const tryParseJson = (text: string): unknown => attempt((): unknown => JSON.parse(text))
-
-const issuesOf = SchemaIssue.makeFormatterStandardSchemaV1()
 
 /** Makes a function that decodes one part of a recording. Fields that it does not know are dropped. */
 export const decoder = <A>(
@@ -19,9 +18,8 @@ export const decoder = <A>(
   return (input, place) => {
     const result = decode(input)
     if (Result.isSuccess(result)) return Effect.succeed(result.success)
-    const [issue] = issuesOf(result.failure.issue).issues
-    const problem = issue?.message.replace(/^./, (first) => first.toLowerCase()).slice(0, 200) ?? "it is not valid"
-    return Effect.fail(malformed([place?.(), issue?.path?.map(String).join(".")].filter(Boolean).join(", "), problem))
+    const { path, problem } = firstProblem(result.failure)
+    return Effect.fail(malformed([place?.(), path.join(".")].filter(Boolean).join(", "), problem.slice(0, 200)))
   }
 }
 
@@ -36,13 +34,13 @@ export const screenAfter = (recording: Recording): Effect.Effect<Screen, Capture
     : finalScreen(recording)
 
 /** About thirty years, which keeps every sum of times finite. */
-const mostSeconds = 1e9
+const maxSeconds = 1e9
 
 export const isSeconds = (value: unknown): value is number =>
-  Predicate.isNumber(value) && value >= 0 && value <= mostSeconds
+  Predicate.isNumber(value) && value >= 0 && value <= maxSeconds
 
-/** The outcome of another tool's recording. */
-export const foreignOutcome = (command: string | null | undefined, durationMs: number): Outcome => ({
+/** Another tool's recording says little about what ran and how it ended, so it gets these values. */
+export const defaultOutcome = (command: string | null | undefined, durationMs: number): Outcome => ({
   executable: command ?? "",
   args: [],
   startedAt: 0,
@@ -54,7 +52,7 @@ export const foreignOutcome = (command: string | null | undefined, durationMs: n
 })
 
 /** The outcome of a recording whose file has lost its end. */
-export const cutOff = <A extends Outcome>(outcome: A, frames: number): A => ({
+export const markCutOff = <A extends Outcome>(outcome: A, frames: number): A => ({
   ...outcome,
   truncated: true,
   warnings: [

@@ -16,8 +16,8 @@ export class CaptureFileError extends Schema.TaggedError<CaptureFileError>()("Ca
 export const malformed = (place: string, problem: string): CaptureFileError =>
   new CaptureFileError({ reason: "Malformed", message: `Invalid recording, ${place}: ${problem}.` })
 
-export const tooLarge = (what: string, mostBytes: number): CaptureFileError =>
-  new CaptureFileError({ reason: "TooLarge", message: `${what} is over the ceiling of ${mostBytes / 2 ** 20} MiB.` })
+export const tooLarge = (what: string, maxBytes: number): CaptureFileError =>
+  new CaptureFileError({ reason: "TooLarge", message: `${what} is over the ceiling of ${maxBytes / 2 ** 20} MiB.` })
 
 const causes: Readonly<Record<string, string>> = {
   EISDIR: "it is a folder",
@@ -35,28 +35,28 @@ const decoderFor = (start: Buffer): InstanceType<typeof TextDecoder> =>
   new TextDecoder({ fffe: "utf-16le", feff: "utf-16be" }[start.toString("hex", 0, 2)] ?? "utf-8", { fatal: true })
 
 /** A pipe has no size to ask for, so the reading itself is bounded too. A last character that is cut off is left out. */
-const readAtMost = async (path: string, most: number, signal: AbortSignal): Promise<string | undefined> => {
-  if ((await stat(path)).size > most) return undefined
-  const file = createReadStream(path, { end: most, highWaterMark: 2 ** 20, signal })
+const readAtMost = async (path: string, maxBytes: number, signal: AbortSignal): Promise<string | undefined> => {
+  if ((await stat(path)).size > maxBytes) return undefined
+  const file = createReadStream(path, { end: maxBytes, highWaterMark: 2 ** 20, signal })
   let decoder: ReturnType<typeof decoderFor> | undefined
   let text = ""
   for await (const bytes of file) text += (decoder ??= decoderFor(bytes)).decode(bytes, { stream: true })
-  return file.bytesRead > most ? undefined : text
+  return file.bytesRead > maxBytes ? undefined : text
 }
 
-export const readText = (path: string, mostBytes: number): Effect.Effect<string, CaptureFileError> =>
+export const readText = (path: string, maxBytes: number): Effect.Effect<string, CaptureFileError> =>
   Effect.tryPromise({
-    try: (signal) => readAtMost(path, mostBytes, signal),
+    try: (signal) => readAtMost(path, maxBytes, signal),
     catch: (error) =>
       new CaptureFileError({ reason: "Unreadable", message: `Cannot read ${path}: ${causeOf(error, "it")}.` }),
   }).pipe(
     Effect.filterOrFail(
       (text) => text !== undefined,
-      () => tooLarge(path, mostBytes),
+      () => tooLarge(path, maxBytes),
     ),
   )
 
-/** These name an open descriptor. The file behind it is its opener's, who has emptied it if that was wanted. */
+/** These name an open descriptor. They are appended to, since whoever opened it has emptied it if that was wanted. */
 const descriptorPaths = /^\/(?:dev\/(?:stdout|stderr|fd\/\d+)|proc\/\w+\/fd\/\d+)$/
 
 const replace = async (path: string, text: string): Promise<void> => {

@@ -1,7 +1,7 @@
 // Our own format: a capture as JSON, with the frames last and one to a line, so that a file that is cut off still opens.
 import { Effect, Predicate } from "effect"
 import { readCastV1 } from "./asciicastV1.ts"
-import { cutOff, decoder, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
+import { markCutOff, decoder, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"
 import { describePosition, parseJsonc } from "./jsonc.ts"
 import { Capture, ceilings } from "../../model/Capture.ts"
@@ -58,5 +58,5 @@ export const parseJson = Effect.fnUntraced(function* (text: string): Effect.fn.R
   if (Array.isArray(value.frames) && value.frames.length > ceilings.frames) return yield* tooManyFrames()
   const capture = yield* decodeCapture(value)
   if (!isCut) return capture
-  return { ...cutOff(capture, capture.frames.length), screen: yield* screenAfter(capture) }
+  return { ...markCutOff(capture, capture.frames.length), screen: yield* screenAfter(capture) }
 })

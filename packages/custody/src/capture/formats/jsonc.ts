@@ -37,20 +37,20 @@ const problems: Readonly<Record<string, string>> = {
   InvalidCharacter: String.raw`a string holds a control character. Write it as an escape, such as \t`,
 }
 
-type Library = typeof import("jsonc-parser")
+type JsoncParser = typeof import("jsonc-parser")
 
 /**
  * esbuild cannot see the imports of jsonc-parser's main build, and its ES build loads only in a bundle, so both are
  * tried.
  */
-const loadLibrary: Effect.Effect<Library> = Effect.promise(() =>
+const loadLibrary: Effect.Effect<JsoncParser> = Effect.promise(() =>
   import("jsonc-parser")
-    .catch(async () => (await import("jsonc-parser/lib/esm/main.js")) as unknown as Library)
+    .catch(async () => (await import("jsonc-parser/lib/esm/main.js")) as unknown as JsoncParser)
     .then(exportsOf),
 )
 
 /** `parseTree` would go on after an error, and would let the last of two equal names win. This throws at the first. */
-const strictVisitor = ({ printParseErrorCode }: Library): JSONVisitor => {
+const strictVisitor = ({ printParseErrorCode }: JsoncParser): JSONVisitor => {
   const namesOfOpenObjects: Array<Set<string>> = []
   return {
     onObjectBegin: () => void namesOfOpenObjects.push(new Set()),
@@ -66,7 +66,7 @@ const strictVisitor = ({ printParseErrorCode }: Library): JSONVisitor => {
   }
 }
 
-const parse = (library: Library, text: string): JsonDocument => {
+const parse = (library: JsoncParser, text: string): JsonDocument => {
   const options = { allowTrailingComma: true, allowEmptyContent: true }
   library.visit(text, strictVisitor(library), options)
   const root = library.parseTree(text, [], options)

@@ -1,9 +1,10 @@
 // Reads a scenario from text, and adds the line and column to what is wrong with it.
 import { Effect } from "effect"
 import { InvalidOptions } from "../../model/errors.ts"
+import type { Path } from "../../model/validate.ts"
 import { describePosition, parseJsonc } from "./jsonc.ts"
 import { ceilings } from "../../model/Capture.ts"
-import { invalidAt, type Path, readScenario, type Scenario } from "../../model/Scenario.ts"
+import { invalidAt, readScenario, type Scenario } from "../../model/Scenario.ts"
 
 export const parseScenario = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Scenario, InvalidOptions> {
   if (given.length > ceilings.scenarioFileBytes) {

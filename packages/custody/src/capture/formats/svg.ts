@@ -49,7 +49,7 @@ const styleOf = (cell: IBufferCell): Style => {
 }
 
 /** Neighbouring cells that look alike. */
-interface Run extends Style {
+interface CellRun extends Style {
   readonly col: number
   /** Only ASCII is sure to be one cell wide in the viewer's font, so any other character is placed by itself. */
   readonly ascii: boolean
@@ -57,8 +57,8 @@ interface Run extends Style {
   text: string
 }
 
-const runsOf = (line: IBufferLine | undefined, cols: number): ReadonlyArray<Run> => {
-  const runs: Array<Run> = []
+const runsOf = (line: IBufferLine | undefined, cols: number): ReadonlyArray<CellRun> => {
+  const runs: Array<CellRun> = []
   for (let col = 0; col < cols; col++) {
     const cell = line?.getCell(col)
     if (cell === undefined || cell.getWidth() === 0) continue
@@ -83,12 +83,12 @@ const box = (row: number, col: number, width: number, paint: string): string =>
   `<rect x="${margin + col * cellWidth}" y="${margin + row * cellHeight}" width="${width * cellWidth}" ` +
   `height="${cellHeight}" ${paint}/>`
 
-const backgroundsOf = (runs: ReadonlyArray<Run>, row: number): ReadonlyArray<string> =>
+const backgroundsOf = (runs: ReadonlyArray<CellRun>, row: number): ReadonlyArray<string> =>
   runs
     .filter(({ backColour }) => backColour !== background)
     .map((run) => box(row, run.col, run.width, `fill="${run.backColour}"`))
 
-const textOf = (runs: ReadonlyArray<Run>, row: number): ReadonlyArray<string> => {
+const textOf = (runs: ReadonlyArray<CellRun>, row: number): ReadonlyArray<string> => {
   const shown = runs.slice(0, runs.findLastIndex(({ text }) => text.trim() !== "") + 1)
   const spans = shown.map(({ col, attributes, text }, index) => {
     const content = escaped(index === shown.length - 1 ? text.trimEnd() : text)

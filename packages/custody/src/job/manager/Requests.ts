@@ -3,7 +3,7 @@ import type { StopOptions } from "../../model/controls.ts"
 import { millisIfAny } from "../../model/validate.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { Condition } from "../../model/Condition.ts"
-import type { StopOrder } from "../../model/stopping.ts"
+import type { StopOrder } from "../../model/options.ts"
 import type { StopReason } from "../../model/Result.ts"
 import type { Timers } from "../Timer.ts"
 

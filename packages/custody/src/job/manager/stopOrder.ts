@@ -3,7 +3,7 @@
 import { Clock, Effect, Schedule, type Scope, Semaphore } from "effect"
 import type { SignalHandling, Target, Tree } from "../../engine/Engine.ts"
 import { HeldInputs } from "../../engine/files/holdInputs.ts"
-import type { StopOrder } from "../../model/stopping.ts"
+import type { StopOrder } from "../../model/options.ts"
 
 export interface FirstSignal {
   readonly signal: NodeJS.Signals

@@ -11,14 +11,14 @@ import {
   StopFailed,
   Unavailable,
 } from "../../model/errors.ts"
-import { isKey, keyNames } from "../../model/keys.ts"
+import { isKey, keyNames } from "../../model/keyNames.ts"
 import { Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "../../model/listing.ts"
 import { Click, Scroll } from "../../model/mouse.ts"
 import { TerminalSize } from "../../model/options.ts"
 import { Bytes, Line, Pattern, Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
 import { ExactResult, JobInfo } from "../../model/Result.ts"
 import { Screen } from "../../model/Screen.ts"
-import { Signal } from "../../model/stopping.ts"
+import { Signal } from "../../model/signals.ts"
 import { ProcessInfo, Usage } from "../../model/usage.ts"
 import * as Is from "../../model/validate.ts"
 import { Waited, WaitOptions } from "../../model/waiting.ts"
