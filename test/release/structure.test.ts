@@ -28,7 +28,6 @@ it("imports point down", () => {
     ["Job.ts"],
     ["job/"],
     ["capture/"],
-    ["job/local.ts"],
     [""],
     ["spawner/", "remote/", "testing/"],
     ["agent/"],
@@ -53,6 +52,11 @@ it("the services import only stable modules of Effect, and no platform package",
   const unstable = importsIn(source).filter(({ target }) => /^(effect\/|@effect\/)/.test(target))
   const folders = new Set(unstable.map(({ file }) => file.slice(source.length).split("/")[1]))
   expect(folders).toEqual(new Set(["spawner", "remote", "hosts", "cli"]))
+})
+
+it("only job/ownership changes who owns a job", () => {
+  const files = globSync(`${source}/**/*.ts`, { cwd: root }).filter((file) => /scope\.apply\(|"HandedOff"/.test(read(file)))
+  expect(new Set(files.map(dirname))).toEqual(new Set([`${source}/job/ownership`]))
 })
 
 it("every link in the docs leads to a file and a heading", () => {
