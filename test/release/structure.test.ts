@@ -55,7 +55,9 @@ it("the services import only stable modules of Effect, and no platform package",
 })
 
 it("only job/ownership changes who owns a job", () => {
-  const files = globSync(`${source}/**/*.ts`, { cwd: root }).filter((file) => /scope\.apply\(|"HandedOff"/.test(read(file)))
+  const files = globSync(`${source}/**/*.ts`, { cwd: root }).filter((file) =>
+    /scope\.apply\(|"HandedOff"/.test(read(file)),
+  )
   expect(new Set(files.map(dirname))).toEqual(new Set([`${source}/job/ownership`]))
 })
 

@@ -1,8 +1,8 @@
 // A job as both of Effect's interfaces see it: a process with exact streams, an exit, a kill and an unref.
-import { Deferred, Effect, Fiber, Scope } from "effect"
+import { Deferred, Effect, Fiber, type Scope } from "effect"
 import { isSignal } from "../model/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
-import { detach } from "../job/ownership/detach.ts"
+import { handOffUnrefd } from "../job/ownership/unref.ts"
 import type { Started } from "../job/ownership/start.ts"
 import type { Internals } from "../Jobs.ts"
 import { type SpawnerError, systemFailure } from "./failures.ts"
@@ -178,14 +178,11 @@ export class Process {
     })
   }
 
-  /** Lets the tree outlive its scope, the layer and the host. The service keeps the job, so the handle still works. */
+  /** Lets the tree outlive its scope, the layer and the host. */
   get unref(): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
-      const { entry, lease } = this.job
-      if (entry.scope.owner === "callers" && !entry.progress.isEnded) {
-        yield* detach(this.jobs.runtime, entry, lease, "now")
-        yield* Scope.addFinalizer(this.caller, this.stopUnlessUnrefd)
-      }
+      const { entry } = this.job
+      yield* handOffUnrefd(this.jobs.runtime, this.job, this.caller)
       // A stop that has begun is not cancelled.
       if (entry.requests.stop === undefined) yield* this.setUnrefd(true)
     }).pipe(Effect.ignore, Effect.uninterruptible)
@@ -194,14 +191,6 @@ export class Process {
   /** Takes `unref` back. If the scope has closed meanwhile, the tree now ends with the layer. */
   get reref(): Effect.Effect<void> {
     return Effect.uninterruptible(this.setUnrefd(false))
-  }
-
-  /** A failure of the stop is ignored here, because it has already been logged. */
-  private get stopUnlessUnrefd(): Effect.Effect<void> {
-    const { entry } = this.job
-    return Effect.suspend(() =>
-      entry.requests.isUnrefd ? Effect.void : Effect.ignore(entry.stop({ reason: "requested" })),
-    )
   }
 
   private setUnrefd(isUnrefd: boolean): Effect.Effect<void> {

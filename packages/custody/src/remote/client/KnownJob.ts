@@ -1,5 +1,5 @@
 // What a client knows of one job. All of the job's handles share it, so they agree on its ending when the link has gone.
-import { Deferred, Exit, Struct } from "effect"
+import { Latch, Struct } from "effect"
 import { OutputLost } from "../../model/errors.ts"
 import { guardResult, isGuarded, unguarded } from "../../model/guarded.ts"
 import { JobInfo, type Result } from "../../model/Result.ts"
@@ -30,8 +30,8 @@ const withoutOutput = (info: JobInfo): Result => {
 }
 
 export class KnownJob {
-  /** Is done with the first result that arrives. */
-  readonly ended = Deferred.makeUnsafe<Result>()
+  /** Opens when the job's result has arrived, or its link has gone. */
+  readonly settled = Latch.makeUnsafe()
   result: Result | undefined
   private info: JobInfo
 
@@ -56,7 +56,7 @@ export class KnownJob {
   noteResult(result: Result, isWhole: boolean): void {
     if (isWhole || this.result === undefined) this.result = result
     if (!this.hasEnded) this.info = infoOf(result)
-    Deferred.doneUnsafe(this.ended, Exit.succeed(result))
+    this.settled.openUnsafe()
   }
 
   infoAfterLoss(why: string): JobInfo {

@@ -42,12 +42,11 @@ export class RemoteJob implements JobRef {
     const { link, known, id, number: job } = this
     if (link.running.has(id)) return this
     link.running.set(id, known)
-    link.tell(
-      Effect.map(link.rpc.ended({ job }), (result) => {
-        link.running.delete(id)
-        known.noteResult(result, false)
-      }),
-    )
+    const ended = Effect.map(link.rpc.ended({ job }), (result) => {
+      link.running.delete(id)
+      known.noteResult(result, false)
+    })
+    link.tell(Effect.ensuring(ended, known.settled.open))
     return this
   }
 

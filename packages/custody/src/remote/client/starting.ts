@@ -106,7 +106,7 @@ export const starting = (links: Links, lineBytes: number): Pick<Backend, "start"
         if (callbacks === undefined && plan.givesJob !== true) return remoteJob
         const forgetCallbacks = Effect.sync(() => link.callbacks.delete(job))
         const leaveScope = plan.givesJob === true ? caller.dropIfDone : Effect.void
-        link.tell(Effect.all([Deferred.await(known.ended), forgetCallbacks, leaveScope]))
+        link.tell(Effect.all([known.settled.await, forgetCallbacks, leaveScope]))
         return remoteJob.watch()
       }),
     ),
