@@ -12,10 +12,12 @@ export const sliceBytes = 8 * 1024
 /** The size of a slice that may hold moves. */
 export const movesBytes = 4 * 1024
 
-const controls = /[\0-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f]|\xc2[\x80-\x9f]|\r[^\n]|\x1b(?!\[[\d;:]*m)/
+/** Matches text, colours and line ends. A loop over them is three times as fast as a search for anything else. */
+const withoutMoves = /^[ -~]*(?:(?:[\t\n\x80-\xc1\xc3-\xff]+|\xc2(?![\x80-\x9f])|\r(?![^\n])|\x1b\[[\d;:]*m)[ -~]*)*/
 
 /** Whether the bytes hold more than text, colours and line ends. If they do not, even a large slice is quick. */
-export const hasMoves = (bytes: Buffer): boolean => controls.test(bytes.toString("latin1"))
+export const hasMoves = (bytes: Buffer): boolean =>
+  withoutMoves.exec(bytes.toString("latin1"))?.[0].length !== bytes.length
 
 /** Pipes have no size, so this is how far back a move can reach on them. */
 const pipes: TerminalSize = { cols: 4096, rows: 200 }
