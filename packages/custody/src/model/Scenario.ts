@@ -64,17 +64,17 @@ const Environment: Schema.Decoder<Readonly<Record<string, Secret>>> = Is.expecti
   "an object of names and values",
   Predicate.isObject,
 ).pipe(
-  Schema.decode(SchemaTransformation.transform({ decode: Record.filter(Predicate.isNotUndefined), encode: identity })),
   Schema.check(
     filter((env) => {
-      const names = Object.keys(env)
-      for (const name of names) {
+      const names = Object.keys(env).filter((name) => env[name] !== undefined)
+      for (const name of names.slice(0, maxVariables)) {
         if (!Is.isVariableName(name)) return { path: [name], issue: notVariableName }
         if (loader.test(name)) return { path: [name], issue: notApproved }
       }
       return atMost(maxVariables, names.length)
     }),
   ),
+  Schema.decode(SchemaTransformation.transform({ decode: Record.filter(Predicate.isNotUndefined), encode: identity })),
   Schema.decodeTo(Schema.Record(Schema.String, SecretText.check(fitsSystem))),
 )
 
