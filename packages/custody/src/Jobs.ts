@@ -3,7 +3,7 @@ import { record } from "./capture/record.ts"
 import type { Backend } from "./job/Backend.ts"
 import { localBackend } from "./job/operations/local.ts"
 import { defaultsOf } from "./command/planFor.ts"
-import type { Client } from "./job/handle/start.ts"
+import type { Internals } from "./job/handle/start.ts"
 import { resolveFromHost } from "./command/environment.ts"
 import { makeRuntime, type Runtime } from "./job/Runtime.ts"
 import type { InvalidOptions, Unavailable } from "./model/errors.ts"
@@ -17,25 +17,25 @@ import { Machine } from "./job/Machine.ts"
  * The spawners work on descriptors, and so need the local runtime itself.
  * @internal
  */
-export interface Internals extends Client {
+export interface LocalInternals extends Internals {
   readonly runtime: Runtime
 }
 
 /** @internal */
-export const isLocal = (client: Client): client is Internals => "runtime" in client
+export const isLocal = (jobs: Internals): jobs is LocalInternals => "runtime" in jobs
 
 export interface JobTable {
   /** Every job that is running or remembered, whichever service started it, oldest first. */
   readonly list: (filter?: OwnerFilter) => Effect.Effect<ReadonlyArray<JobInfo>>
   /** @internal */
-  readonly internals?: Client | Internals
+  readonly internals?: Internals
 }
 
 const validOptions = Is.validator("options", LayerOptions)
 const validFilter = Is.validator("filter", OwnerFilter)
 
 /** @internal */
-export const jobTable = (internals: Client | Internals): JobTable => ({
+export const jobTable = (internals: Internals): JobTable => ({
   list: (filter = {}) =>
     Effect.flatMap(Effect.orDie(validFilter(filter)), () => internals.backend.call("jobs", filter)),
   internals,
@@ -54,7 +54,8 @@ const make = Effect.fnUntraced(function* (
     ...localBackend(runtime),
     capture: (request, onFrame) => record(runtime, request, onFrame),
   }
-  return jobTable({ backend, defaults, runtime })
+  const internals: LocalInternals = { backend, defaults, runtime }
+  return jobTable(internals)
 })
 
 /** The one table of jobs, which `Shell`, `TerminalManager` and `PtyCapture` share. Closing its layer stops every job. */
@@ -72,7 +73,7 @@ const notOurs = "it was not made by Jobs.layer, so it cannot run jobs. For a tes
  * The services' layers have no error type, so a `Jobs` that this package did not make is a defect.
  * @internal
  */
-export const internals: Effect.Effect<Client, never, Jobs> = Jobs.use(({ internals }) =>
+export const internals: Effect.Effect<Internals, never, Jobs> = Jobs.use(({ internals }) =>
   internals === undefined ? Effect.die(Is.invalid("Jobs", notOurs)) : Effect.succeed(internals),
 )
 
@@ -89,6 +90,6 @@ export const onJobs = <I, S>(
 const notLocal = "its jobs run in another process, and a spawner needs their descriptors. Give the spawner a Jobs.layer"
 
 /** @internal */
-export const localInternals: Effect.Effect<Internals, never, Jobs> = Effect.flatMap(internals, (client) =>
-  isLocal(client) ? Effect.succeed(client) : Effect.die(Is.invalid("Jobs", notLocal)),
+export const localInternals: Effect.Effect<LocalInternals, never, Jobs> = Effect.flatMap(internals, (jobs) =>
+  isLocal(jobs) ? Effect.succeed(jobs) : Effect.die(Is.invalid("Jobs", notLocal)),
 )

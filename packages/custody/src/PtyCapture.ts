@@ -1,6 +1,6 @@
 import { Context, Effect, type Layer, Queue, Stream } from "effect"
 import { planCapture } from "./capture/planCapture.ts"
-import { annotateSpan, type Client } from "./job/handle/start.ts"
+import { annotateSpan, type Internals } from "./job/handle/start.ts"
 import { awaited } from "./model/awaited.ts"
 import { internals, type Jobs, onJobs } from "./Jobs.ts"
 import type { Capture, Frame } from "./model/Capture.ts"
@@ -29,11 +29,11 @@ interface End {
 const validOptions = Is.validator("options", CaptureOptions)
 const validApproved = Is.validator("approved", ApprovedPaths)
 
-const make = (client: Client, approved?: ReadonlyArray<string>): PtyCapture["Service"] => {
+const make = (jobs: Internals, approved?: ReadonlyArray<string>): PtyCapture["Service"] => {
   const capture = Effect.fn("PtyCapture.capture")(function* (scenario: Scenario, options: CaptureOptions = {}) {
     const { owner, onFrame = () => Effect.void } = yield* validOptions(options)
-    const request = yield* planCapture(client, approved, yield* readScenario(scenario), owner)
-    const { capture, info } = yield* client.backend.capture(request, (frame) => Effect.asVoid(awaited(onFrame, frame)))
+    const request = yield* planCapture(jobs, approved, yield* readScenario(scenario), owner)
+    const { capture, info } = yield* jobs.backend.capture(request, (frame) => Effect.asVoid(awaited(onFrame, frame)))
     return yield* Effect.as(annotateSpan(info), capture)
   }, Effect.scoped)
 
@@ -73,7 +73,7 @@ export class PtyCapture extends Context.Service<
 >()("effect-custody/PtyCapture") {
   static readonly layer: Layer.Layer<PtyCapture, never, Jobs> = onJobs(
     PtyCapture,
-    Effect.map(internals, (client) => make(client)),
+    Effect.map(internals, (jobs) => make(jobs)),
   )
 
   /**
@@ -83,5 +83,5 @@ export class PtyCapture extends Context.Service<
   static readonly approving = (
     approved: ReadonlyArray<string>,
   ): Effect.Effect<PtyCapture["Service"], InvalidOptions, Jobs> =>
-    Effect.zipWith(internals, validApproved(approved), (client) => make(client, [...approved]))
+    Effect.zipWith(internals, validApproved(approved), (jobs) => make(jobs, [...approved]))
 }

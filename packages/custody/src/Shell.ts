@@ -49,7 +49,7 @@ export class Shell extends Context.Service<
 >()("effect-custody/Shell") {
   static readonly layer: Layer.Layer<Shell, never, Jobs> = onJobs(
     Shell,
-    Effect.map(internals, (client) => {
+    Effect.map(internals, (jobs) => {
       const outcome = (job: JobRef): Effect.Effect<Result, StopFailed> =>
         Effect.onExit(job.call("outcome"), (exit) =>
           Exit.isSuccess(exit) ? annotateSpan(exit.value) : Effect.flatMap(job.call("info"), annotateSpan),
@@ -64,7 +64,7 @@ export class Shell extends Context.Service<
         yield* needStdout(gives, options)
         let callbackFailure: string | undefined
         const onFailure = (message: string): void => void (callbackFailure ??= message)
-        const job = yield* startCommand(client, { kind: "shell", gives }, command, options, onFailure)
+        const job = yield* startCommand(jobs, { kind: "shell", gives }, command, options, onFailure)
         const verdict = Effect.flatMap(
           outcome(job),
           (result): Effect.Effect<Result, CommandFailed> =>
@@ -88,7 +88,7 @@ export class Shell extends Context.Service<
 
       return {
         run: Effect.fn("Shell.run")(function* (command, options) {
-          return yield* outcome(yield* startCommand(client, { kind: "shell", gives: "result" }, command, options))
+          return yield* outcome(yield* startCommand(jobs, { kind: "shell", gives: "result" }, command, options))
         }, Effect.scoped),
         string: Effect.fn("Shell.string")(function* (command, options) {
           const { job, verdict } = yield* forStdout("string", command, options)
@@ -98,7 +98,7 @@ export class Shell extends Context.Service<
         }, Effect.scoped),
         lines: streamed("lines", (job) => Stream.map(job.call("stdoutLines"), ({ text }) => text)),
         stream: streamed("stream", (job) => job.call("stdout")),
-        start: Effect.fn("Shell.start")((command, options) => start(client, "shell", command, options)),
+        start: Effect.fn("Shell.start")((command, options) => start(jobs, "shell", command, options)),
       }
     }),
   )

@@ -1,7 +1,7 @@
 import { Context, Effect, type Layer, type Scope, Stream } from "effect"
 import { makeJob } from "./job/handle/handle.ts"
 import type { Job } from "./Job.ts"
-import { type Client, start } from "./job/handle/start.ts"
+import { type Internals, start } from "./job/handle/start.ts"
 import type { Command } from "./command/pipeline.ts"
 import { internals, type Jobs, onJobs } from "./Jobs.ts"
 import { StopOptions } from "./model/controls.ts"
@@ -53,8 +53,8 @@ const validFilter = validator("filter", NoticeFilter)
 const sureOwner = (filter: OwnerFilter = {}): Effect.Effect<OwnerFilter> => Effect.orDie(validOwner(filter))
 const sureFilter = (filter: NoticeFilter = {}): Effect.Effect<NoticeFilter> => Effect.orDie(validFilter(filter))
 
-const make = (client: Client): Terminals => {
-  const { backend } = client
+const make = (jobs: Internals): Terminals => {
+  const { backend } = jobs
   const stop = Effect.fn("TerminalManager.stop")(function* (
     target: string | ReadonlyArray<string> | OwnerFilter,
     given: StopOptions & NoticeFilter = {},
@@ -73,7 +73,7 @@ const make = (client: Client): Terminals => {
   })
 
   return {
-    start: Effect.fn("TerminalManager.start")((command, options) => start(client, "terminal", command, options)),
+    start: Effect.fn("TerminalManager.start")((command, options) => start(jobs, "terminal", command, options)),
     get: (idOrName, filter = {}) =>
       Effect.map(Effect.andThen(validFilter(filter), backend.get(String(idOrName), filter)), makeJob),
     list: (filter) => Effect.flatMap(sureOwner(filter), (filter) => backend.call("list", filter)),

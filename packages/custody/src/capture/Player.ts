@@ -80,7 +80,7 @@ export class Player {
 
   /** Waits, and returns false if the job ends first. */
   private unlessEnded(wait: Effect.Effect<void>): Effect.Effect<boolean> {
-    return Effect.raceFirst(Effect.as(wait, true), Effect.as(this.running.entry.progress.result, false))
+    return Effect.raceFirst(Effect.as(wait, true), Effect.as(this.running.entry.state.result, false))
   }
 
   private until(at: number): Effect.Effect<boolean> {
@@ -137,8 +137,7 @@ export class Player {
   /** Records an event's frame, unless it is too late for the event. A marker needs no running program. */
   private recordEvent(frame: Frame, bytes?: number): boolean {
     const { entry, live, recorder } = this.running
-    if ((entry.progress.state._tag !== "Running" && frame.type !== "marker") || !recorder.add(frame, bytes))
-      return false
+    if ((entry.state.phase._tag !== "Running" && frame.type !== "marker") || !recorder.add(frame, bytes)) return false
     live.output.touch()
     this.reached++
     return true

@@ -48,7 +48,8 @@ const mismatchOf = (a: Capture, b: Capture, type: DataFrame["type"]): Mismatch |
 }
 
 /** How many bytes a report shows on each side of the first difference. */
-const [before, after] = [24, 40]
+const before = 24
+const after = 40
 
 const excerpt = (bytes: Buffer, offset: number): string => {
   const part = bytes.subarray(Math.max(0, offset - before), offset + after)

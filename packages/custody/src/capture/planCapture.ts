@@ -7,7 +7,7 @@ import { pathOf, reveal } from "../model/options.ts"
 import type { Scenario } from "../model/Scenario.ts"
 import { invalid } from "../model/validate.ts"
 import { planFor } from "../command/planFor.ts"
-import type { Client } from "../job/handle/start.ts"
+import type { Internals } from "../job/handle/start.ts"
 
 const secretsOf = Effect.fnUntraced(function* (
   { env = {}, inheritEnv = [], secretEnv = [], secrets = [], events = [] }: Scenario,
@@ -30,7 +30,7 @@ const secretsOf = Effect.fnUntraced(function* (
  * is to inherit, so that a scenario cannot ask for a variable that the layer withholds.
  */
 export const planCapture = Effect.fnUntraced(function* (
-  { backend, defaults }: Client,
+  { backend, defaults }: Internals,
   approved: ReadonlyArray<string> | undefined,
   scenario: Scenario,
   owner: string | undefined,
@@ -38,8 +38,8 @@ export const planCapture = Effect.fnUntraced(function* (
   const { args = [], cols = 80, rows = 24, inheritEnv = [], limits } = scenario
   const { cwd: home, wrap, grace, linger, stopSignal, stopOrder, maxMemory, uid, gid } = defaults.options
   const cwd = scenario.cwd ?? (yield* resolveFromHost(pathOf(home)))
-  const far = defaults.far && (yield* defaults.far)
-  const available = yield* environmentFor({ ...defaults.options, far, cwd, pty: true, unattended: false })
+  const server = defaults.server && (yield* defaults.server)
+  const available = yield* environmentFor({ ...defaults.options, server, cwd, pty: true, unattended: false })
   const secrets = yield* defaults.secrets.including(yield* secretsOf(scenario, new Map(Object.entries(available))))
   const executable = yield* Effect.mapError(
     backend.call("approve", scenario.executable, approved ?? defaults.approved),

@@ -31,7 +31,7 @@ const firstLimit = (
 ): Effect.Effect<void> => {
   const hitWhileRunning = (limit: Limit): Effect.Effect<never> =>
     Effect.suspend(() => {
-      if (entry.progress.state._tag === "Running") recorder.hit(limit)
+      if (entry.state.phase._tag === "Running") recorder.hit(limit)
       return Effect.never
     })
   const idle = silence(entry.layer.time, live, idleMs, () => live.output.lastActivityAt)
@@ -80,7 +80,7 @@ export const record = Effect.fnUntraced(function* (
   const deliveryFailed = yield* startDelivery(runtime, recorder, onFrame)
   const onOutput = ({ data }: OutputChunk): Effect.Effect<void> => Effect.sync(() => recorder.addOutput(data))
   const { entry, live } = yield* startJob(runtime, plan, { onOutput })
-  const { outcome } = entry.progress
+  const { outcome } = entry.state
   const running: RunningCapture = { entry, live, recorder }
   const player = yield* Player.make(running, events)
   recorder.begin()
@@ -104,7 +104,7 @@ export const record = Effect.fnUntraced(function* (
     args: args.map(entry.redact),
     startedAt: result.startedAt,
     durationMs: elapsed,
-    ...endingOf(entry.progress.state),
+    ...endingOf(entry.state.phase),
     ...(limit !== undefined && { limit }),
     truncated: cutShort || limit !== undefined || player.failure !== undefined,
     unreached: [...events.keys()].slice(player.reached),

@@ -1,13 +1,13 @@
 import { Duration, Effect, Schema } from "effect"
 import { Command } from "effect/cli"
 import { survey } from "../remote/viewing.ts"
-import { JobRow } from "../remote/wire/viewerCalls.ts"
+import { HostedJobInfo } from "../remote/wire/viewerCalls.ts"
 import { reporting, warnOf } from "./findJob.ts"
 import { json } from "./flags.ts"
 import { print } from "./hostStreams.ts"
 import { escapedJson, escapeControls } from "./escape.ts"
 
-const statusOf = ({ status, exitCode, signal }: JobRow): string =>
+const statusOf = ({ status, exitCode, signal }: HostedJobInfo): string =>
   status === "exited" || status === "signaled" ? `${status} ${exitCode ?? signal ?? ""}`.trimEnd() : status
 
 const units = [
@@ -16,13 +16,13 @@ const units = [
   ["m", 60],
 ] as const
 
-const ageOf = ({ age }: JobRow): string => {
+const ageOf = ({ age }: HostedJobInfo): string => {
   const seconds = Duration.toSeconds(age)
   const [unit, length] = units.find(([, length]) => seconds >= 2 * length) ?? ["s", 1]
   return `${Math.floor(seconds / length)}${unit}`
 }
 
-const columns: Readonly<Record<string, (row: JobRow) => string>> = {
+const columns: Readonly<Record<string, (row: HostedJobInfo) => string>> = {
   ID: ({ id }) => id,
   NAME: ({ name }) => name ?? "-",
   STATUS: statusOf,
@@ -43,7 +43,7 @@ const cut = (line: string, width: number): string =>
 /** On a terminal the commands are cut to fit, but never to less than this. */
 const shortestCommand = 20
 
-const table = (rows: ReadonlyArray<JobRow>): string => {
+const table = (rows: ReadonlyArray<HostedJobInfo>): string => {
   const lines = [
     Object.keys(columns),
     ...rows.map((row) => Object.values(columns).map((cell) => escapeControls(cell(row)))),
@@ -62,7 +62,9 @@ export const ps = Command.make("ps", { json }, ({ json }) =>
     const { jobs, problems } = yield* survey()
     const rows = jobs.map(({ row }) => row)
     yield* warnOf(problems)
-    yield* print(json ? escapedJson(Schema.encodeSync(Schema.toCodecJson(Schema.Array(JobRow)))(rows)) : table(rows))
+    yield* print(
+      json ? escapedJson(Schema.encodeSync(Schema.toCodecJson(Schema.Array(HostedJobInfo)))(rows)) : table(rows),
+    )
   }).pipe(reporting),
 ).pipe(
   Command.withDescription("List the jobs of the daemon and of every program that shows its own."),

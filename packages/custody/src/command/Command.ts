@@ -8,8 +8,7 @@ import type { Stage } from "./pipeline.ts"
 import { compile, isScript, type Value, variableName } from "./sh/sh.ts"
 import { isPosixShell, shellPrefix } from "./shells.ts"
 import { invalid, isSystemString, isTooLong, longestString } from "../model/validate.ts"
-
-export type Argv = readonly [string, ...Array<string>]
+import type { Argv } from "../model/Spec.ts"
 
 interface ShellCall {
   readonly argv: Argv

@@ -44,16 +44,16 @@ export interface EnvironmentRequest extends Pick<CommandDefaults, "env" | "inher
   readonly cwd: string
   readonly pty: boolean
   /** What there is to inherit, if not this process's own. */
-  readonly far?: { readonly env: Readonly<Record<string, string>>; readonly cwd: string } | undefined
+  readonly server?: { readonly env: Readonly<Record<string, string>>; readonly cwd: string } | undefined
 }
 
 export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Record<string, string>, InvalidOptions> => {
-  const { inheritEnv = true, far } = request
-  const inherited = far?.env ?? process.env
+  const { inheritEnv = true, server } = request
+  const inherited = server?.env ?? process.env
   const env: Record<string, string> = {}
   const set = (name: string, value: string | undefined): void => setVariable(env, name, value)
   for (const name of inheritEnv === true ? Object.keys(inherited) : inheritEnv || []) set(name, inherited[name])
-  if (env.PWD !== undefined && request.cwd !== (far?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
+  if (env.PWD !== undefined && request.cwd !== (server?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
   if (request.unattended === true) for (const name in unattended) set(name, unattended[name])
   if (request.pty) {
     for (const name of Object.keys(env)) if (hostTerminalVariable.test(name)) delete env[name]

@@ -1,6 +1,6 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
 import { Effect, Redacted, Result } from "effect"
-import { type Argv, checkArgv, invocationOf } from "./Command.ts"
+import { checkArgv, invocationOf } from "./Command.ts"
 import { environmentFor, type EnvironmentRequest, resolveFromHost } from "./environment.ts"
 import {
   type CommandDefaults,
@@ -13,6 +13,7 @@ import {
 import { invalid, millisIfAny, toMillis, validator } from "../model/validate.ts"
 import { type Command, stagesOf } from "./pipeline.ts"
 import { InvalidOptions, type LaunchError, type StartError } from "../model/errors.ts"
+import type { Argv } from "../model/Spec.ts"
 import { Secrets } from "../output/redact/Secrets.ts"
 import type { Callbacks } from "./Callbacks.ts"
 import type { Plan } from "../model/Plan.ts"
@@ -29,7 +30,7 @@ export interface Defaults {
   /** Whether the layer has a `logDir`. */
   readonly keepsLogs?: boolean | undefined
   /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
-  readonly far?: Effect.Effect<EnvironmentRequest["far"], LaunchError> | undefined
+  readonly server?: Effect.Effect<EnvironmentRequest["server"], LaunchError> | undefined
 }
 
 const secretsIn = ({ secrets = [], env = {} }: CommandDefaults): ReadonlyArray<string> =>
@@ -122,7 +123,7 @@ export const planFor = Effect.fnUntraced(function* (
   const env = yield* environmentFor({
     cwd,
     pty,
-    far: defaults.far && (yield* defaults.far),
+    server: defaults.server && (yield* defaults.server),
     env: { ...defaults.options.env, ...given.env },
     inheritEnv: options.inheritEnv,
     preferLocal: options.preferLocal,

@@ -15,47 +15,47 @@ import type { Timers } from "./Timer.ts"
 export type { Live } from "./manager/JobState.ts"
 
 /** What a job needs of its layer. */
-export interface Surroundings extends Timers {
+export interface LayerState extends Timers {
   readonly limits: Limits
   readonly service: Service
 }
 
-/** One job in the registry. It has no state of its own, only parts that each guard theirs. */
+/** One job in the registry. All that changes about it is in one of its three parts, each of which has one writer. */
 export class Entry {
   readonly id: string
   readonly plan: Plan
-  readonly layer: Surroundings
+  readonly layer: LayerState
   /** Who owns the job. Leases and handoff change this. */
   readonly scope: JobScope
   /** How far the job has got. Only its manager changes this. */
-  readonly progress: JobState
+  readonly state: JobState
   /** What has been asked of the manager. Anyone may ask. */
   readonly requests: Requests
   private readonly diagnostics: Diagnostics
 
-  constructor(id: string, plan: Plan, layer: Surroundings, onHandOff: (entry: Entry) => void) {
+  constructor(id: string, plan: Plan, layer: LayerState, onHandOff: (entry: Entry) => void) {
     this.id = id
     this.plan = plan
     this.layer = layer
-    this.progress = new JobState(layer.time)
+    this.state = new JobState(layer.time)
     this.requests = new Requests(plan, layer)
     this.diagnostics = new Diagnostics(layer.limits.diagnosticBytes)
     this.scope = new JobScope(layer.service, {
-      isEnded: () => this.progress.isEnded,
+      isEnded: () => this.state.isEnded,
       stop: (reason) => this.stop({ reason }),
       onHandOff: () => onHandOff(this),
     })
   }
 
-  /** Asks the manager to stop the job, there and then, and gives a wait for how that goes. */
+  /** Synchronously asks the manager to stop the job, and returns an Effect that waits for the outcome. */
   stop(request: StopRequest, urgent: boolean = true): Effect.Effect<Result, StopFailed> {
-    const { outcome, isEnded } = this.progress
+    const { outcome, isEnded } = this.state
     if (!isEnded) this.requests.askToStop(request, urgent)
     return outcome
   }
 
   get secrets(): Secrets {
-    return this.progress.live?.output.feed.secrets ?? Secrets.of(this.plan.secrets)
+    return this.state.live?.output.feed.secrets ?? Secrets.of(this.plan.secrets)
   }
 
   readonly redact = (text: string): string => this.secrets.redact(text)
@@ -70,7 +70,7 @@ export class Entry {
 
   get info(): JobInfo {
     const { kind, name, owner, key, command, spec } = this.plan
-    const { live, state, startedAt, duration } = this.progress
+    const { live, phase, startedAt, duration } = this.state
     const logPath = live?.output.log.path
     return {
       id: this.id,
@@ -83,7 +83,7 @@ export class Entry {
       pty: spec.io._tag === "Pty",
       ...(live && { pid: live.tree.pid, engine: live.tree.engine }),
       detached: this.scope.owner === "service",
-      ...endingOf(state),
+      ...endingOf(phase),
       startedAt,
       duration,
       bytes: live?.output.bytes ?? 0,

@@ -5,14 +5,14 @@ import { limitsFrom } from "../model/limits.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { type LogStore, makeLogStore } from "../output/log/LogStore.ts"
 import type { Secrets } from "../output/redact/Secrets.ts"
-import type { Surroundings } from "./Entry.ts"
+import type { LayerState } from "./Entry.ts"
 import { Machine } from "./Machine.ts"
 import { makeService } from "./ownership/Lease.ts"
 import { Registry } from "./registry/Registry.ts"
 import { Timer } from "./Timer.ts"
 
 /** What all jobs of one layer share. */
-export interface Runtime extends Surroundings {
+export interface Runtime extends LayerState {
   readonly registry: Registry
   readonly engine: Engine
   readonly logs: LogStore

@@ -14,7 +14,11 @@ export const usualKeyModes: KeyModes = { applicationCursor: false, modifyOtherKe
 const ESC = "\x1b"
 const CSI = "\x1b["
 /** The flags of kitty's protocol. */
-const [DISAMBIGUATE, RELEASES, SHIFTED_KEYS, ALL_KEYS, TEXT] = [1, 2, 4, 8, 16]
+const DISAMBIGUATE = 1
+const RELEASES = 2
+const SHIFTED_KEYS = 4
+const ALL_KEYS = 8
+const TEXT = 16
 
 const isLetter = (character: string): boolean => character.toLowerCase() !== character.toUpperCase()
 /** Shift adds nothing to these, since it takes Shift to type them. */

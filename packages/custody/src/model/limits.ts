@@ -1,7 +1,8 @@
 import { constants } from "node:buffer"
 import * as Is from "./validate.ts"
 
-const [KiB, MiB] = [1024, 1024 * 1024]
+const KiB = 1024
+const MiB = 1024 * 1024
 
 /** A stream becomes one string, so its cap cannot exceed the longest string of the runtime. */
 export const StreamBytes = Is.wholeNumber(256, constants.MAX_STRING_LENGTH)

@@ -6,7 +6,8 @@ import * as Is from "./validate.ts"
 
 const isPort = Schema.is(Is.wholeNumber(1, 65535))
 
-const [isPattern, isCursor] = [Schema.is(Pattern), Schema.is(Cursor)]
+const isPattern = Schema.is(Pattern)
+const isCursor = Schema.is(Cursor)
 
 const Patterns = Is.expecting<string | RegExp | ReadonlyArray<string | RegExp>>(
   "a non-empty string or a RegExp, or a list of 1 to 100 of them",

@@ -86,7 +86,8 @@ export class Streams {
 
   /** What is kept of a stream. */
   bytesOf(name: StreamName): Buffer {
-    const [head, bytes] = [this.start[name], this.final?.[`${name}Bytes`]]
+    const head = this.start[name]
+    const bytes = this.final?.[`${name}Bytes`]
     if (head !== undefined) return kept(head)
     return bytes === undefined ? Buffer.from(this.final?.[name] ?? "") : Buffer.from(bytes.buffer, 0, bytes.length)
   }
@@ -129,7 +130,8 @@ export class Streams {
   /** Decodes long streams in pieces, so that `summary` has little left to do. */
   *decode(): Effect.fn.Return<void> {
     for (const name of ["stdout", "stderr"] as const) {
-      const [decoded, bytes] = [this.decoded[name], this.isCapped(name) ? noBytes : this.bytesOf(name)]
+      const decoded = this.decoded[name]
+      const bytes = this.isCapped(name) ? noBytes : this.bytesOf(name)
       while (bytes.length > decoded.length + decodedAtOnce) {
         yield* yieldIfBusy
         const part = bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
@@ -148,7 +150,9 @@ export class Streams {
     if (this.final !== undefined) return this.final
     const isValid = isUtf8(this.bytesOf("stdout")) && isUtf8(this.bytesOf("stderr"))
     const close = (name: StreamName): { text: string; omitted: number; bytes: Uint8Array | undefined } => {
-      const [head, bytes, decoded] = [this.start[name], this.bytesOf(name), this.decoded[name]]
+      const head = this.start[name]
+      const bytes = this.bytesOf(name)
+      const decoded = this.decoded[name]
       if (head !== undefined && head.omitted > 0) {
         this.heldBytes += bytes.length
         return { text: "", omitted: head.omitted + head.bytes.length - bytes.length, bytes: undefined }

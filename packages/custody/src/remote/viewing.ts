@@ -4,14 +4,14 @@ import type { Unavailable } from "../model/errors.ts"
 import { privateFolder } from "./sockets/folder.ts"
 import { daemonSocket, hostSockets } from "./sockets/names.ts"
 import { connectTo } from "./sockets/sockets.ts"
-import { type JobRow, ViewerCalls } from "./wire/viewerCalls.ts"
+import { type HostedJobInfo, ViewerCalls } from "./wire/viewerCalls.ts"
 import { greet } from "./wire/handshake.ts"
 import { makePeer, type Peer } from "./wire/Peer.ts"
 import { Wire } from "./wire/Wire.ts"
 
 /** A job, and the connection to the process that runs it. */
 export interface HostedJob {
-  readonly row: JobRow
+  readonly row: HostedJobInfo
   readonly host: Peer<ViewerCalls>
 }
 

@@ -4,7 +4,7 @@ import { isSignal } from "../model/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
 import { handOffUnrefd } from "../job/ownership/unref.ts"
 import type { Started } from "../job/ownership/start.ts"
-import type { Internals } from "../Jobs.ts"
+import type { LocalInternals } from "../Jobs.ts"
 import { type SpawnerError, systemFailure } from "./failures.ts"
 import { joinedIfSmall } from "../output/buffers.ts"
 import { launch } from "./launch.ts"
@@ -21,14 +21,14 @@ const keepingHostAlive = <A, E>(effect: Effect.Effect<A, E>): Effect.Effect<A, E
 
 export class Process {
   readonly pid: number
-  private readonly jobs: Internals
+  private readonly jobs: LocalInternals
   private readonly job: Started
   private readonly caller: Scope.Scope
   private hasSeenExit = false
   /** The descriptors on which a write has failed. If one is a duplex, its reader fails too, as on the stock layer. */
   private readonly failedWrites = new Set<number>()
 
-  private constructor(jobs: Internals, job: Started, caller: Scope.Scope) {
+  private constructor(jobs: LocalInternals, job: Started, caller: Scope.Scope) {
     this.jobs = jobs
     this.job = job
     this.caller = caller
@@ -36,7 +36,7 @@ export class Process {
   }
 
   /** Starts a process. It and all that it starts end with the scope. */
-  static start(jobs: Internals, request: ProcessRequest): Effect.Effect<Process, SpawnerError, Scope.Scope> {
+  static start(jobs: LocalInternals, request: ProcessRequest): Effect.Effect<Process, SpawnerError, Scope.Scope> {
     return Effect.zipWith(launch(jobs, request), Effect.scope, (job, caller) => new Process(jobs, job, caller))
   }
 
@@ -62,7 +62,7 @@ export class Process {
   /** Waits for the leader's exit, but not for its output or its descendants. */
   get ending(): Effect.Effect<ProcessExit, SpawnerError> {
     const { entry, live } = this.job
-    const lost = Effect.flatMap(entry.progress.result, ({ error }) =>
+    const lost = Effect.flatMap(entry.state.result, ({ error }) =>
       error === undefined ? Effect.never : Effect.succeed<LeaderExit>({ _tag: "Lost", message: error.message }),
     )
     return Effect.flatMap(this.whileWaiting(Effect.raceFirst(lost, live.tree.exit)), (exit) => {
@@ -76,8 +76,8 @@ export class Process {
    */
   get failIfCutShort(): Effect.Effect<void, SpawnerError> {
     return Effect.suspend(() => {
-      const { state } = this.job.entry.progress
-      const lost = "ending" in state ? state.ending.error?.message : undefined
+      const { phase } = this.job.entry.state
+      const lost = "ending" in phase ? phase.ending.error?.message : undefined
       const cause = this.job.live.raw?.isCutShort ? "Its layer closed, which stopped it" : lost
       return cause === undefined ? Effect.void : this.fail("fromReadable(stdout)", cause)
     })
@@ -144,7 +144,7 @@ export class Process {
       if (this.hasExited && (yield* live.tree.members).length === 0) {
         return yield* Effect.andThen(this.ending, this.fail("kill", "The process has already exited"))
       }
-      const { outcome } = entry.progress
+      const { outcome } = entry.state
       // A stop that is under way has sent its own signal, and this one can only shorten its grace.
       if (grace === Infinity || entry.requests.stop !== undefined) yield* live.tree.signal(signal, "tree")
       if (grace < Infinity) void entry.stop({ reason: "requested", grace, signal })
@@ -161,11 +161,11 @@ export class Process {
    * this, or a stage could see the end of its input before the signal, and exit as if all were well.
    */
   private get stopSignalSent(): Effect.Effect<void> {
-    const { progress, requests } = this.job.entry
+    const { state, requests } = this.job.entry
     return Effect.suspend(() =>
       requests.stop === undefined || this.hasExited
         ? Effect.void
-        : Effect.raceFirst(Deferred.await(progress.signalled), Effect.asVoid(progress.result)),
+        : Effect.raceFirst(Deferred.await(state.signalled), Effect.asVoid(state.result)),
     )
   }
 
@@ -209,7 +209,7 @@ export class Process {
   }
 
   private get hasExited(): boolean {
-    return this.hasSeenExit || this.job.live.raw?.hasLeaderExited || this.job.entry.progress.isLeaderGone
+    return this.hasSeenExit || this.job.live.raw?.hasLeaderExited || this.job.entry.state.isLeaderGone
   }
 
   private fail(

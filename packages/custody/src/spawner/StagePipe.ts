@@ -2,7 +2,7 @@
 import { Effect, type Scope } from "effect"
 import { attempt } from "../model/attempt.ts"
 import { linkProc } from "../engine/procfs.ts"
-import type { Internals } from "../Jobs.ts"
+import type { LocalInternals } from "../Jobs.ts"
 import type { ProcessRequest } from "./Request.ts"
 
 export interface StagePipe {
@@ -16,7 +16,7 @@ export interface StagePipe {
  * Gives `undefined` where the host must relay. That includes systems without `/proc`, where a leftover that holds the
  * pipe open could not be found.
  */
-export const makeStagePipe = ({ runtime }: Internals): Effect.Effect<StagePipe | undefined, never, Scope.Scope> =>
+export const makeStagePipe = ({ runtime }: LocalInternals): Effect.Effect<StagePipe | undefined, never, Scope.Scope> =>
   Effect.map((process.platform === "linux" && runtime.engine.pipe) || Effect.undefined, (pipe) => {
     const pipeToNext = pipe && attempt(() => linkProc(`self/fd/${pipe.write.descriptor()}`))
     if (pipe === undefined || pipeToNext === undefined) return undefined

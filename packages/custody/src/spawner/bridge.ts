@@ -1,7 +1,7 @@
 // The same processes behind promises, for `effect-custody-platform`, whose callers run another version of Effect.
 // Nothing that it takes or gives is a value of Effect 4's.
 import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
-import { type Internals, Jobs, localInternals } from "../Jobs.ts"
+import { type LocalInternals, Jobs, localInternals } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { badArgument, type SpawnerError } from "./failures.ts"
 import { makeStagePipe, type StagePipe } from "./StagePipe.ts"
@@ -64,7 +64,7 @@ const bridged = (process: Process, isPiped: boolean): BridgedProcess => ({
   end: task(process.end(0)),
 })
 
-const makeCommandScope = (jobs: Internals): CommandScope => {
+const makeCommandScope = (jobs: LocalInternals): CommandScope => {
   const scope = Scope.makeUnsafe()
   const stages: Array<Process> = []
   let pipe: StagePipe | undefined

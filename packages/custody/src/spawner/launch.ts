@@ -4,7 +4,7 @@ import { Effect, type Scope } from "effect"
 import type { Plan } from "../model/Plan.ts"
 import { which } from "../engine/locate.ts"
 import { type Started, startJob } from "../job/ownership/start.ts"
-import type { Internals } from "../Jobs.ts"
+import type { LocalInternals } from "../Jobs.ts"
 import type { LaunchError } from "../model/errors.ts"
 import { Secrets } from "../output/redact/Secrets.ts"
 import { type SpawnerError, systemFailure } from "./failures.ts"
@@ -26,7 +26,7 @@ const throughSh = ({ spec, ...plan }: Plan): Plan => {
 
 /** Starts a job that belongs to the scope. */
 export const launch = (
-  { runtime, defaults }: Internals,
+  { runtime, defaults }: LocalInternals,
   request: ProcessRequest,
 ): Effect.Effect<Started, SpawnerError, Scope.Scope> =>
   Effect.flatMap(planOf(defaults, request), (plan) =>

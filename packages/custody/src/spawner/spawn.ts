@@ -1,7 +1,7 @@
 // Starts a command's stages, connects them, and gives the handle. A single command is a pipeline of one.
 import { Array as Arr, Cause, Deferred, Effect, Exit, Fiber, Scope, Sink, Stream } from "effect"
 import { type ChildProcess, ChildProcessSpawner as Spawner } from "effect/process"
-import type { Internals } from "../Jobs.ts"
+import type { LocalInternals } from "../Jobs.ts"
 import type { SpawnerError } from "./failures.ts"
 import { makeStagePipe, type StagePipe } from "./StagePipe.ts"
 import { Process, type ProcessExit } from "./Process.ts"
@@ -25,7 +25,7 @@ interface SharedByStages {
 }
 
 const startStage = Effect.fnUntraced(function* (
-  jobs: Internals,
+  jobs: LocalInternals,
   { failure, feeders, sinks }: SharedByStages,
   stage: CommandStage,
   upstream: Bytes | StagePipe,
@@ -121,7 +121,7 @@ const handleOf = (
 }
 
 const startAll = Effect.fnUntraced(function* (
-  jobs: Internals,
+  jobs: LocalInternals,
   [first, ...rest]: Arr.NonEmptyReadonlyArray<CommandStage>,
 ): Effect.fn.Return<Spawner.ChildProcessHandle, SpawnerError, Scope.Scope> {
   const pipeline: SharedByStages = { failure: Deferred.makeUnsafe(), feeders: [], sinks: [] }
@@ -140,7 +140,7 @@ const startAll = Effect.fnUntraced(function* (
 
 /** Starts a command. If a later stage of a pipeline cannot start, the earlier ones are stopped. */
 export const spawn = (
-  jobs: Internals,
+  jobs: LocalInternals,
   command: ChildProcess.Command,
 ): Effect.Effect<Spawner.ChildProcessHandle, SpawnerError, Scope.Scope> => {
   const start = Effect.suspend(() => startAll(jobs, stagesOf(command)))

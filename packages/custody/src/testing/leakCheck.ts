@@ -30,7 +30,8 @@ const setMarker = (value: string | undefined): void => {
 
 const watch = (): { readonly token: string; readonly find: (fibers: number) => Leaked | undefined } => {
   const token = randomUUID()
-  const [pids, open] = [allPids(), new Set(openDescriptors())]
+  const pids = allPids()
+  const open = new Set(openDescriptors())
   const find = (fibers: number): Leaked | undefined => {
     const processes = processesSince(pids, token).map(({ pid, command, zombie }) => ({
       pid,

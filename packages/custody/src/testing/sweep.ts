@@ -95,7 +95,8 @@ const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
   const reached = Deferred.makeUnsafe<void>()
   const trigger = triggerAtStep(step, options.seed, () => Deferred.doneUnsafe(reached, Exit.void))
   const withTrigger = Effect.provideService(Scheduler.Scheduler, trigger.scheduler)
-  const [service, caller] = [yield* Scope.fork(yield* Effect.scope), yield* Scope.make()]
+  const service = yield* Scope.fork(yield* Effect.scope)
+  const caller = yield* Scope.make()
   const context = yield* withTrigger(Layer.buildWithMemoMap(options.layer, yield* Layer.makeMemoMap, service))
 
   const program = options.program.pipe(Scope.use(caller), Effect.provideContext(context))

@@ -11,7 +11,7 @@ import type { Job } from "../../Job.ts"
 import { type Defaults, planFor, type Use } from "../../command/planFor.ts"
 
 /** All that the three services have of their layer. */
-export interface Client {
+export interface Internals {
   readonly backend: Backend
   readonly defaults: Defaults
 }
@@ -29,7 +29,7 @@ export const annotateSpan = ({ id, command, pid, status, exitCode, stopReason }:
 
 /** Starts a command, which belongs to the current scope. */
 export const startCommand = (
-  { backend, defaults }: Client,
+  { backend, defaults }: Internals,
   use: Use,
   command: Command,
   options: CommandOptions | undefined,
@@ -42,12 +42,12 @@ export const startCommand = (
 
 /** The `start` of `Shell` and of `TerminalManager`. */
 export const start = Effect.fnUntraced(function* (
-  client: Client,
+  jobs: Internals,
   kind: Use["kind"],
   command: Command,
   options: CommandOptions | undefined,
 ): Effect.fn.Return<Job, StartError, Scope.Scope> {
-  const job = yield* startCommand(client, { kind, gives: "job" }, command, options)
+  const job = yield* startCommand(jobs, { kind, gives: "job" }, command, options)
   yield* Effect.flatMap(job.call("info"), annotateSpan)
   return makeJob(job)
 })

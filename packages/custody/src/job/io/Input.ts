@@ -20,7 +20,8 @@ const lineEnds = new Set([0x0d, 0x0a, EOF, 0x03, 0x15, 0x1a, 0x1c])
 
 /** Where typing these bytes in canonical mode ends, and the longest that a line gets on the way. */
 const measure = (bytes: Uint8Array, from: number): { readonly column: number; readonly longest: number } => {
-  let [column, longest] = [from, 0]
+  let column = from
+  let longest = 0
   for (const byte of bytes) {
     column = lineEnds.has(byte) ? 0 : byte === 0x7f ? Math.max(0, column - 1) : column + 1
     longest = Math.max(longest, column)
@@ -39,15 +40,15 @@ const inputClosed = (): Refused =>
   new Refused({ reason: "InputClosed", message: "The job's input is closed, so nothing can read this." })
 
 export class Input {
-  /** The end of the job's log when input was last sent. Whoever sends keeps it up. */
+  /** The end of the job's log when input was last sent. `send` in `controls.ts` updates it. */
   lastCursor = 0
   private readonly tree: Tree
   private readonly touch: () => void
-  /** The writers in order of arrival. The first has the turn, or gets it once there is room. */
-  private readonly line = new Set<Deferred.Deferred<void>>()
+  /** The writers in order of arrival. The first may write once there is room, and the others wait for it. */
+  private readonly writers = new Set<Deferred.Deferred<void>>()
   private queued = 0
   private closed: boolean
-  /** What tells each write that the kernel has yet to take how it went. */
+  /** For each write that the kernel has not yet taken, the function that reports how it went. */
   private readonly pending = new Set<(taken: boolean) => void>()
   /** How much has been typed of a line that the terminal has not yet sent on. */
   private column = 0
@@ -69,7 +70,7 @@ export class Input {
   ): Effect.Effect<void, Refused> {
     return Effect.suspend(() => {
       const { terminal } = this.tree
-      const isFree = terminal === undefined && this.line.size === 0 && this.hasRoom
+      const isFree = terminal === undefined && this.writers.size === 0 && this.hasRoom
       // Text is encoded only in its turn, so that writes which wait hold no copy.
       const encode = (): Uint8Array => (typeof data === "string" ? Buffer.from(data) : data)
       if (isFree && prepare === undefined) return this.enqueue(encode(), admit)
@@ -100,7 +101,7 @@ export class Input {
         this.closed = true
         return this.tree.inputs.get(0)?.end ?? Effect.void
       })
-      return this.line.size === 0 ? close : this.inTurn(close)
+      return this.writers.size === 0 ? close : this.inTurn(close)
     })
   }
 
@@ -130,24 +131,24 @@ export class Input {
     return Effect.acquireUseRelease(
       Effect.sync(() => {
         const turn = Deferred.makeUnsafe<void>()
-        if (this.line.add(turn).size === 1) this.callNext()
+        if (this.writers.add(turn).size === 1) this.callNext()
         return turn
       }),
-      // Without the yield, each writer of a long line would run inside the call of the one before it.
+      // Without the yield, each writer in a long queue would run inside the call of the one before it.
       (turn) =>
         Deferred.isDoneUnsafe(turn)
           ? effect
           : Effect.andThen(Deferred.await(turn), Effect.andThen(Effect.yieldNow, effect)),
       (turn) =>
         Effect.sync(() => {
-          this.line.delete(turn)
+          this.writers.delete(turn)
           this.callNext()
         }),
     )
   }
 
   private callNext(): void {
-    const [first] = this.line
+    const [first] = this.writers
     if (first !== undefined && this.hasRoom) Deferred.doneUnsafe(first, Exit.void)
   }
 

@@ -13,7 +13,7 @@ import { TypedLine } from "./TypedLine.ts"
 /** Return, newline and end-of-file. */
 const endsLine = (byte: number): boolean => byte === 0x0d || byte === 0x0a || byte === 0x04
 
-/** Masking anything shorter would hit other text, and so betray it. */
+/** A shorter secret would also be found in other text, and the masks there would reveal it. */
 const isLongEnough = (text: string): boolean => Array.from(text.trim()).length >= 4
 
 /** How many milliseconds Enter waits for a program to show the line, if the program stays silent. */
@@ -58,7 +58,7 @@ const hiddenOn = (emulator: Emulator, readings: ReadonlyArray<string>): Readonly
   return [...starred, ...(asks && !newest.includes("\t") ? [newest] : [])]
 }
 
-/** A job has at most one. It is for one caller at a time, who stops waiting for it when the job ends. */
+/** A job has at most one `Typist`, and calls of `type` must not overlap. */
 export class Typist {
   private readonly line = new TypedLine()
   /** The end of the job's log when the last key of a line was sent. */

@@ -6,7 +6,7 @@ import type { OutputChunk } from "../../model/reading.ts"
 import { Lines } from "../../output/Lines.ts"
 
 /** Gives what consumes one chunk. An empty chunk is the last, and finishes any line that has no newline. */
-export const callingBack = (
+export const deliverToCallbacks = (
   lineBytes: number,
   report: (message: string) => void,
   { onOutput, onLine, onFailure }: Callbacks,

@@ -11,7 +11,7 @@ import { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import { Streams } from "../../output/Streams.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { letPromptsThrough } from "../wait/silence.ts"
-import { callingBack } from "./callbacks.ts"
+import { deliverToCallbacks } from "./callbacks.ts"
 import { Input } from "./Input.ts"
 import { Output } from "./Output.ts"
 import { RawOutput } from "./RawOutput.ts"
@@ -51,7 +51,9 @@ export const connectIo = Effect.fnUntraced(function* (
   if (callbackQueue && onChunks) {
     tasks.push(callbackQueue.runInBatches((chunks) => Effect.map(onChunks(chunks), (all) => all.forEach(entry.report))))
   } else if (callbackQueue) {
-    tasks.push(layer.layerTime.use(callbackQueue.run(callingBack(layer.limits.lineBytes, entry.report, callbacks))))
+    tasks.push(
+      layer.layerTime.use(callbackQueue.run(deliverToCallbacks(layer.limits.lineBytes, entry.report, callbacks))),
+    )
   }
 
   // A command that is run for its stream has that reader from its first byte, so its result need keep only a little,

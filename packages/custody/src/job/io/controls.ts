@@ -9,13 +9,13 @@ import { failedSignal } from "../manager/stopTree.ts"
 
 export type Sent = Effect.Effect<void, JobEnded | Refused>
 
-export const running = ({ id, progress }: Entry): Effect.Effect<void, JobEnded> =>
+export const running = ({ id, state }: Entry): Effect.Effect<void, JobEnded> =>
   Effect.suspend(() =>
-    progress.isLeaderGone ? Effect.fail(new JobEnded({ id, message: `Job ${id} has ended.` })) : Effect.void,
+    state.isLeaderGone ? Effect.fail(new JobEnded({ id, message: `Job ${id} has ended.` })) : Effect.void,
   )
 
 const whileRunning = (entry: Entry, send: Effect.Effect<void, Refused>): Sent =>
-  Effect.suspend(() => (entry.progress.isLeaderGone ? running(entry) : Effect.tapError(send, () => running(entry))))
+  Effect.suspend(() => (entry.state.isLeaderGone ? running(entry) : Effect.tapError(send, () => running(entry))))
 
 export const signal = Effect.fnUntraced(function* (
   entry: Entry,

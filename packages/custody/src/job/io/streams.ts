@@ -61,7 +61,7 @@ export const chunks = (
       : Effect.succeed(subscription)
   })
   const ending = Effect.flatMap(
-    Effect.suspend(() => (entry.progress.isEnded ? entry.progress.result : Effect.undefined)),
+    Effect.suspend(() => (entry.state.isEnded ? entry.state.result : Effect.undefined)),
     (result): Effect.Effect<never, OutputLost | Cause.Done> =>
       (result && errorFromEnding(entry, result, names, reader)) ?? Cause.done(),
   )
@@ -71,7 +71,7 @@ export const chunks = (
     )
     const { past, queue } = subscription
     // The caller has no handle by which to end a job that has outlived its stop, so its stream ends instead.
-    const giveUp = Effect.catch(entry.progress.outcome, () => Effect.sync(() => streams.unsubscribe(subscription)))
+    const giveUp = Effect.catch(entry.state.outcome, () => Effect.sync(() => streams.unsubscribe(subscription)))
     if (reader === "caller") yield* Effect.forkScoped(giveUp, { startImmediately: true })
     const pull = Effect.flatMap(queue.take, (taken) =>
       Arr.isReadonlyArrayNonEmpty(taken) ? Effect.succeed(taken) : ending,

@@ -12,13 +12,13 @@ const withDuration = <A extends MemberUsage>({ cpu, ...rest }: A): Omit<A, "cpu"
 })
 
 /** An ended job gives the usage in its result, since its tree may now belong to the job that adopted its leftovers. */
-export const usage = ({ progress }: Entry, { tree }: Live): Effect.Effect<Usage> =>
-  progress.isEnded
-    ? Effect.map(progress.result, ({ usage }) => ({ ...usage, memory: 0 }))
+export const usage = ({ state }: Entry, { tree }: Live): Effect.Effect<Usage> =>
+  state.isEnded
+    ? Effect.map(state.result, ({ usage }) => ({ ...usage, memory: 0 }))
     : Effect.map(tree.usage, withDuration)
 
 export const processes = (entry: Entry, { tree }: Live): Effect.Effect<ReadonlyArray<ProcessInfo>> =>
-  Effect.map(entry.progress.isEnded ? Effect.succeed([]) : tree.processes, (members) =>
+  Effect.map(entry.state.isEnded ? Effect.succeed([]) : tree.processes, (members) =>
     members.map(({ argv, ...member }) => withDuration({ ...member, ...nameOf(entry, { ...member, argv }) })),
   )
 

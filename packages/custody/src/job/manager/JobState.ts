@@ -7,7 +7,7 @@ import type { Input } from "../io/Input.ts"
 import type { Output } from "../io/Output.ts"
 import type { RawOutput } from "../io/RawOutput.ts"
 import type { Timer } from "../Timer.ts"
-import { type Event, exitOfPipeline, type State, transition } from "./lifecycle.ts"
+import { type LifecycleEvent, exitOfPipeline, type Phase, transition } from "./lifecycle.ts"
 
 /** What a job has once its process exists. */
 export interface Live {
@@ -22,7 +22,7 @@ export interface Live {
 
 /** A job's place in its lifecycle, and the waits for what comes next. Only the job's manager calls the methods. */
 export class JobState {
-  state: State = { _tag: "Pending" }
+  phase: Phase = { _tag: "Pending" }
   live: Live | undefined
   /** How each stage of a pipeline ended. */
   stages: ReadonlyArray<StageExit> | undefined
@@ -43,13 +43,13 @@ export class JobState {
     this.began = time.now()
   }
 
-  apply(event: Event): void {
-    this.state = transition(this.state, event)
+  apply(event: LifecycleEvent): void {
+    this.phase = transition(this.phase, event)
     if (this.isEnded) this.endedAfter ??= this.age
   }
 
   /** Keeps the endings of a pipeline's stages, and gives the job's own. */
-  noteStages(exit: Event & { readonly stages?: ReadonlyArray<StageExit> }): Event {
+  noteStages(exit: LifecycleEvent & { readonly stages?: ReadonlyArray<StageExit> }): LifecycleEvent {
     this.stages = exit.stages
     return exitOfPipeline(exit.stages ?? []) ?? exit
   }
@@ -74,11 +74,11 @@ export class JobState {
   }
 
   get isLeaderGone(): boolean {
-    return "ending" in this.state
+    return "ending" in this.phase
   }
 
   get isEnded(): boolean {
-    return this.state._tag === "Ended"
+    return this.phase._tag === "Ended"
   }
 
   get age(): Duration.Duration {

@@ -27,7 +27,7 @@ export const stopRequestOf = ({
   order: stopOrder,
 })
 
-/** All requests to stop a job, as one. */
+/** All requests to stop a job, merged into one. */
 export interface Stop {
   readonly reason: StopReason
   readonly signal: NodeJS.Signals
@@ -41,7 +41,7 @@ export interface Stop {
 /** What has been asked of a job's manager, which is never interrupted: a stop, a timeout, or to let the job go. */
 export class Requests {
   stop: Stop | undefined
-  /** The latest timeout, and when it strikes on the layer's clock. */
+  /** The latest timeout, and when it expires on the layer's clock. */
   timeout = { millis: Infinity, at: Infinity }
   /** Set by a spawner's `unref`. A closing service then leaves the job running. */
   isUnrefd = false
@@ -65,7 +65,7 @@ export class Requests {
     }
   }
 
-  /** The first request stands, but for its grace, which a later one can shorten. */
+  /** The first request decides how the job is stopped. A later one can only shorten the grace. */
   askToStop(request: StopRequest, urgent: boolean): void {
     const asked = { ...this.planned(request), reason: request.reason, urgent }
     const first = this.stop ?? asked
@@ -88,7 +88,7 @@ export class Requests {
   }
 
   /** Whether the service is closing, and is to leave the job's processes alone. */
-  get isLetGo(): boolean {
+  get outlivesService(): boolean {
     return this.isUnrefd && this.stop?.reason === "shutdown"
   }
 }

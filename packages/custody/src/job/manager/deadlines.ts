@@ -3,8 +3,8 @@ import type { Entry, Live } from "../Entry.ts"
 import { silence } from "../wait/silence.ts"
 
 /** A timeout bounds the leader. What follows its exit has bounds of its own, and may wait for a slow reader. */
-const strike = (entry: Entry, reason: "timeout" | "idle"): Effect.Effect<void> =>
-  Effect.suspend(() => (entry.progress.isLeaderGone ? Effect.void : Effect.ignore(entry.stop({ reason }, false))))
+const stopForDeadline = (entry: Entry, reason: "timeout" | "idle"): Effect.Effect<void> =>
+  Effect.suspend(() => (entry.state.isLeaderGone ? Effect.void : Effect.ignore(entry.stop({ reason }, false))))
 
 /** A timer that fires this late shows that the host was suspended or blocked. */
 const stall = 250
@@ -28,12 +28,12 @@ export const enforceTimeout = Effect.fnUntraced(function* (entry: Entry, { tree,
     // A job that outlives its timeout can be given another.
     requests.setTimeout(wasHeldUp ? Math.min(timeout.millis, late + 1000) : Infinity)
     extended = requests.timeout
-    if (!wasHeldUp) yield* strike(entry, "timeout")
+    if (!wasHeldUp) yield* stopForDeadline(entry, "timeout")
   }
 })
 
 export const enforceIdleTimeout = (entry: Entry, live: Live, millis: number): Effect.Effect<void> =>
   Effect.andThen(
     silence(entry.layer.layerTime, live, millis, () => live.output.idleSince),
-    strike(entry, "idle"),
+    stopForDeadline(entry, "idle"),
   )

@@ -8,12 +8,12 @@ import { maskAll } from "../../output/redact/Redactor.ts"
 import { Streams } from "../../output/Streams.ts"
 import type { Output } from "../io/Output.ts"
 import type { Entry } from "../Entry.ts"
-import type { Aftermath } from "./leftovers.ts"
+import type { LeftoverReport } from "./leftovers.ts"
 import { nameOf } from "./naming.ts"
-import type { Event } from "./lifecycle.ts"
+import type { LifecycleEvent } from "./lifecycle.ts"
 
 /** Runs a step of a job's ending. If it throws, that becomes a diagnostic. */
-export const guarded = <A>(entry: Entry, what: string, step: () => A): A | undefined => {
+export const orDiagnostic = <A>(entry: Entry, what: string, step: () => A): A | undefined => {
   try {
     return step()
   } catch (error) {
@@ -23,7 +23,7 @@ export const guarded = <A>(entry: Entry, what: string, step: () => A): A | undef
 }
 
 /** The event for a start that failed, or for a defect in the manager. */
-export const failureEvent = (entry: Entry, cause: Cause.Cause<LaunchError>): Event => {
+export const failureEvent = (entry: Entry, cause: Cause.Cause<LaunchError>): LifecycleEvent => {
   const [error] = cause.reasons.filter(Cause.isFailReason).map(({ error }) => error)
   const { stop } = entry.requests
   if (error?._tag === "Refused" && stop !== undefined) return { _tag: "Cancelled", reason: stop.reason }
@@ -46,18 +46,20 @@ const showing = ({ streams, feed, mayHoldSecret }: Output, result: Result): Show
   }
 }
 
-/** Closes the job's output, and takes the job to its last state. */
+/** Closes the job's output, and takes the job to its last phase. */
 export const resultOf = (
   entry: Entry,
-  { leftovers, survivors, cutOff = [] }: Aftermath,
+  { leftovers, survivors, cutOff = [] }: LeftoverReport,
   more: Pick<Result, "stages" | "usage">,
 ): Result => {
-  const output = entry.progress.live?.output
+  const output = entry.state.live?.output
   const { bytes = 0, masks = 0 } = output ?? {}
-  const text = guarded(entry, "Making the text", () => output?.finish())
-  const streams = guarded(entry, "Summing up the output", () => output?.streams.summary(entry.plan.withBytes ?? false))
-  guarded(entry, "Closing the log", () => output?.log.close())
-  entry.progress.apply({ _tag: "Settled" })
+  const text = orDiagnostic(entry, "Making the text", () => output?.finish())
+  const streams = orDiagnostic(entry, "Summing up the output", () =>
+    output?.streams.summary(entry.plan.withBytes ?? false),
+  )
+  orDiagnostic(entry, "Closing the log", () => output?.log.close())
+  entry.state.apply({ _tag: "Settled" })
   const result: Result = {
     ...entry.info,
     // Output that cannot be summed up counts as omitted, so that it does not pass for empty.

@@ -25,12 +25,12 @@ const isFull = (file: string): boolean => {
 }
 
 /** Fails a job that has exited with 0 and left one of its files on a full disk. Call it once its leftovers have gone. */
-export const checkDisks = ({ plan, progress, redact }: Entry): void => {
+export const checkDisks = ({ plan, state, redact }: Entry): void => {
   const { io, cwd } = plan.spec
   if (io._tag === "Pty") return
   const paths = io.fds.slice(1).flatMap((fd) => (typeof fd === "object" && fd._tag === "File" ? [fd.path] : []))
   const path = paths.find((path) => attempt(() => isFull(realpathSync(resolve(cwd, path)))))
   if (path === undefined) return
   const message = redact(`It exited with code 0, but the disk of ${path} is full, so that file may be cut short.`)
-  progress.apply({ _tag: "Spoiled", error: { reason: "DiskFull", code: "ENOSPC", message } })
+  state.apply({ _tag: "FailedAfterExit", error: { reason: "DiskFull", code: "ENOSPC", message } })
 }

@@ -10,10 +10,10 @@ import type { Result } from "../../model/Result.ts"
 import { isBeingStopped } from "../ownership/adoption.ts"
 import { lingerUnlessHeldUp } from "../wait/linger.ts"
 import { listOf, nameOf } from "./naming.ts"
-import { type Sorted, sortedMembers, sparesShared } from "./sorting.ts"
+import { type ClassifiedMember, classifyMembers, sparesShared } from "./classify.ts"
 import { stopTree } from "./stopTree.ts"
 
-export interface Aftermath {
+export interface LeftoverReport {
   readonly leftovers: Result["leftovers"]
   readonly survivors: ReadonlyArray<Member>
   /** As in `Result`. */
@@ -30,22 +30,22 @@ const longestPause = 100
  * A background command that was given a here-document looks like a reader of the output, and may be a server. So it
  * counts only if some leftover has been busy since the last look.
  */
-const isAtWork = (members: ReadonlyArray<Sorted>, before: ReadonlyArray<Sorted>): boolean => {
+const isAtWork = (members: ReadonlyArray<ClassifiedMember>, before: ReadonlyArray<ClassifiedMember>): boolean => {
   const earlier = new Map(before.map(({ pid, sleepsAt }) => [pid, sleepsAt]))
   const isBusy = members.some(({ pid, sleepsAt }) => sleepsAt === undefined || sleepsAt !== earlier.get(pid))
   return members.some(({ kind, isBackground }) => kind === "finishing" && (isBusy || !isBackground))
 }
 
-/** Gives whether a leftover was still at work in the end. Time in which the host makes them wait does not count. */
+/** Waits for leftovers, and gives whether one was still at work when the time ran out. Time in which the host makes them wait does not count. */
 const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn.Return<boolean> {
   const isHeldUp = Effect.sync(() => live.output.feed.paused)
   yield* lingerUnlessHeldUp(entry.plan.linger, isHeldUp)
-  let members = yield* sortedMembers(live)
+  let members = yield* classifyMembers(live)
   if (!isAtWork(members, [])) return false
   for (let left = finishingTime; left > 0; left -= longestPause) {
     yield* lingerUnlessHeldUp(longestPause, isHeldUp)
     const before = members
-    members = yield* sortedMembers(live)
+    members = yield* classifyMembers(live)
     // What the last of them has left behind gets its own time to exit.
     if (!isAtWork(members, before)) return yield* Effect.as(lingerUnlessHeldUp(entry.plan.linger, isHeldUp), false)
   }
@@ -53,7 +53,7 @@ const linger = Effect.fnUntraced(function* (entry: Entry, live: Live): Effect.fn
   return true
 })
 
-const byKind = (entry: Entry, { kind }: Sorted): LeftoverAction => {
+const byKind = (entry: Entry, { kind }: ClassifiedMember): LeftoverAction => {
   const { leftovers = "stop" } = entry.plan
   if (kind === "shared" && sparesShared(entry)) return "release"
   if (isBeingStopped(entry)) return "stop"
@@ -63,7 +63,7 @@ const byKind = (entry: Entry, { kind }: Sorted): LeftoverAction => {
 
 const decide = Effect.fnUntraced(function* (
   entry: Entry,
-  members: ReadonlyArray<Sorted>,
+  members: ReadonlyArray<ClassifiedMember>,
   ask: Callbacks["leftovers"],
 ): Effect.fn.Return<ReadonlyArray<LeftoverAction>> {
   if (ask === undefined || isBeingStopped(entry)) return members.map((member) => byKind(entry, member))
@@ -89,7 +89,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   live: Live,
   ask: Callbacks["leftovers"],
   adopt: (members: ReadonlyArray<Member>) => Effect.Effect<string | undefined>,
-): Effect.fn.Return<Aftermath> {
+): Effect.fn.Return<LeftoverReport> {
   const { plan, requests } = entry
   const { tree, output } = live
   const turn = Effect.tap(linger(entry, live), plan.raw === undefined ? Effect.void : requests.stopRequested)
@@ -99,7 +99,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   )
   const ranOut = yield* Effect.raceFirst(Effect.as(early, false), turn)
   yield* tree.drain
-  const members = requests.isLetGo ? [] : yield* sortedMembers(live)
+  const members = requests.outlivesService ? [] : yield* classifyMembers(live)
   const actions = yield* decide(entry, members, ask)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
@@ -126,7 +126,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   }
   const cutOff = new Set(stopped.some(({ holdsOutput }) => holdsOutput) ? openStreams : [])
   // What the command wrote to such a reader is lost, wherever the reader was to put it.
-  const isReader = ({ kind, isFed, isBackground }: Sorted): boolean =>
+  const isReader = ({ kind, isFed, isBackground }: ClassifiedMember): boolean =>
     (ranOut && kind === "finishing") || (kind !== "daemon" && isFed === true && !isBackground)
   if (stopped.some(isReader)) cutOff.add("stdout")
   return { leftovers, survivors, cutOff: [...cutOff] }
@@ -135,7 +135,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
 export const leftoversPlan = (parent: Entry, first: Member): Plan => {
   const { owner, spec, stopOrder, linger, secrets, transcode, withBytes, maxBuffer, log } = parent.plan
-  const size = parent.progress.live?.output.screen?.size
+  const size = parent.state.live?.output.screen?.size
   const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
   const { command } = nameOf(parent, first)
   return {

@@ -2,7 +2,7 @@
 import type { LeaderExit, StageExit } from "../../engine/Engine.ts"
 import type { Ending, StopReason } from "../../model/Result.ts"
 
-export type State =
+export type Phase =
   /** The process may not exist yet. */
   | { readonly _tag: "Pending" }
   | { readonly _tag: "Running" }
@@ -12,7 +12,7 @@ export type State =
   | { readonly _tag: "Settling"; readonly ending: Ending }
   | { readonly _tag: "Ended"; readonly ending: Ending }
 
-export type Event =
+export type LifecycleEvent =
   | { readonly _tag: "Started" }
   /** A stop's signal was sent, and the kernel took it for the leader or refused it. */
   | { readonly _tag: "StopDelivered"; readonly reason: StopReason }
@@ -24,32 +24,32 @@ export type Event =
   | { readonly _tag: "Emptied" }
   | LeaderExit
   /** The leader has exited with 0, but what the job did afterwards shows that it has failed. */
-  | { readonly _tag: "Spoiled"; readonly error: NonNullable<Ending["error"]> }
+  | { readonly _tag: "FailedAfterExit"; readonly error: NonNullable<Ending["error"]> }
   | { readonly _tag: "Settled" }
 
-const settling = (ending: Ending): State => ({ _tag: "Settling", ending })
+const settling = (ending: Ending): Phase => ({ _tag: "Settling", ending })
 
-/** An event that means nothing in a state leaves it as it is, so the first ending is the only one. */
-export const transition = (state: State, event: Event): State => {
-  if (state._tag === "Ended") return state
-  if (state._tag === "Settling" && event._tag === "Spoiled" && state.ending.exitCode === 0) {
+/** An event that means nothing in a phase leaves it as it is, so the first ending is the only one. */
+export const transition = (phase: Phase, event: LifecycleEvent): Phase => {
+  if (phase._tag === "Ended") return phase
+  if (phase._tag === "Settling" && event._tag === "FailedAfterExit" && phase.ending.exitCode === 0) {
     return settling({ status: "failed", error: event.error })
   }
-  if (state._tag === "Settling") return event._tag === "Settled" ? { _tag: "Ended", ending: state.ending } : state
-  const ended = (status: "exited" | "signaled", raw?: Ending["raw"]): State =>
-    state._tag === "Stopping"
-      ? settling({ status: "stopped", stopReason: state.reason, ...(raw && { raw }) })
+  if (phase._tag === "Settling") return event._tag === "Settled" ? { _tag: "Ended", ending: phase.ending } : phase
+  const ended = (status: "exited" | "signaled", raw?: Ending["raw"]): Phase =>
+    phase._tag === "Stopping"
+      ? settling({ status: "stopped", stopReason: phase.reason, ...(raw && { raw }) })
       : settling({ status, ...raw })
 
   switch (event._tag) {
     case "Started":
-      return state._tag === "Pending" ? { _tag: "Running" } : state
+      return phase._tag === "Pending" ? { _tag: "Running" } : phase
     case "StopDelivered":
-      return state._tag === "Running" ? { _tag: "Stopping", reason: event.reason } : state
+      return phase._tag === "Running" ? { _tag: "Stopping", reason: event.reason } : phase
     case "StopRefused":
-      return state._tag === "Stopping" ? { _tag: "Running" } : state
+      return phase._tag === "Stopping" ? { _tag: "Running" } : phase
     case "Cancelled":
-      return state._tag === "Pending" ? settling({ status: "stopped", stopReason: event.reason }) : state
+      return phase._tag === "Pending" ? settling({ status: "stopped", stopReason: event.reason }) : phase
     case "Exited":
       return ended("exited", { exitCode: event.exitCode })
     case "Signaled":
@@ -60,9 +60,9 @@ export const transition = (state: State, event: Event): State => {
       return settling({ status: "failed", error: { reason: "SupervisionLost", message: event.message } })
     case "Failed":
       return settling({ status: "failed", error: event.error })
-    case "Spoiled":
+    case "FailedAfterExit":
     case "Settled":
-      return state
+      return phase
   }
 }
 
@@ -78,4 +78,4 @@ export const exitOfPipeline = (stages: ReadonlyArray<StageExit>): LeaderExit | u
   })?.exit
 
 /** A job counts as running until all of its output is readable. */
-export const endingOf = (state: State): Ending => (state._tag === "Ended" ? state.ending : { status: "running" })
+export const endingOf = (phase: Phase): Ending => (phase._tag === "Ended" ? phase.ending : { status: "running" })

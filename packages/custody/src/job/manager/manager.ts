@@ -15,9 +15,9 @@ import type { Runtime } from "../Runtime.ts"
 import { checkDisks } from "./fullDisk.ts"
 import { listOf } from "./naming.ts"
 import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
-import { failureEvent, guarded, resultOf } from "./ending.ts"
+import { failureEvent, orDiagnostic, resultOf } from "./ending.ts"
 import { launch } from "./launch.ts"
-import { type Aftermath, leaderless, leftoversPlan, settleLeftovers } from "./leftovers.ts"
+import { type LeftoverReport, leaderless, leftoversPlan, settleLeftovers } from "./leftovers.ts"
 import { countEnd, countStart } from "./metrics.ts"
 import { afterKill } from "./stopTree.ts"
 import { leaderExit, supervise } from "./supervise.ts"
@@ -48,7 +48,7 @@ const awaitFibers = ({ id, plan }: Entry, fibers: ReadonlyArray<Fiber.Fiber<unkn
   return Effect.timeoutOrElse(Effect.asVoid(Fiber.awaitAll(fibers)), { duration: plan.spec.grace + afterKill, orElse })
 }
 
-/** Whoever has a job's handle may be shown a `text` with a gap, and then needs the file that has the rest. */
+/** How many bytes of the log stay in memory. A job with a handle gets a file as soon as its `text` would have a gap. */
 const inMemoryUpTo = ({ plan: { log, givesJob }, layer }: Entry): number =>
   ({ memory: Infinity, spill: givesJob ? layer.limits.textBytes : 1024 * 1024, kept: 0, temporary: 0 })[log]
 
@@ -56,8 +56,8 @@ const hungUp =
   "The end of the command hung up on a process that it left, so whatever that had yet to write is lost. " +
   "Make the command wait for it, or start it under nohup."
 
-const stagesOf = ({ plan, progress }: Entry): Pick<Result, "stages"> => {
-  const stages = progress.stages?.map(({ pid, exit }, index) => ({
+const stagesOf = ({ plan, state }: Entry): Pick<Result, "stages"> => {
+  const stages = state.stages?.map(({ pid, exit }, index) => ({
     pid,
     command: plan.stages?.[index] ?? "",
     ...(exit._tag === "Exited" ? { exitCode: exit.exitCode } : exit._tag === "Signaled" && { signal: exit.signal }),
@@ -73,12 +73,14 @@ const manage = Effect.fnUntraced(function* (
   inherited: Inherited | undefined,
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const { registry, service } = runtime
-  const { progress, plan, scope } = entry
+  const { state, plan, scope } = entry
   /** Has the engine's finalizers, which kill what is left and free the descriptors. */
   const spawnScope = inherited?.spawnScope ?? Scope.makeUnsafe()
-  /** The fibers that are interrupted when the job ends, and the one that releases its bound resources. */
-  const [tasks, releases]: [Array<Fiber.Fiber<unknown>>, Array<Fiber.Fiber<unknown>>] = [[], []]
-  let aftermath: Aftermath = { leftovers: [], survivors: [] }
+  /** The fibers that are interrupted when the job ends. */
+  const tasks: Array<Fiber.Fiber<unknown>> = []
+  /** The fibers that release its bound resources. */
+  const releases: Array<Fiber.Fiber<unknown>> = []
+  let leftBehind: LeftoverReport = { leftovers: [], survivors: [] }
   let usage: Result["usage"]
   let failure: Cause.Cause<LaunchError> = Cause.empty
   const isAdopted = (): boolean => registry.leftoversOf(entry) !== undefined
@@ -88,7 +90,7 @@ const manage = Effect.fnUntraced(function* (
     if (closing !== undefined) releases.push(service.fork(closing))
   }
 
-  /** What is bound to the job waits for its result, but not for processes that outlive the leader, or a slow reader. */
+  /** Releases the bound resources at the leader's exit, if leftovers or a slow reader would delay the job's end. */
   const releaseEarly = Effect.fnUntraced(function* ({ tree, output }: Live) {
     yield* leaderExit(entry, tree)
     if (scope.bindings.state._tag === "Empty") return
@@ -99,19 +101,19 @@ const manage = Effect.fnUntraced(function* (
     const tree = inherited?.tree ?? (yield* launch(runtime, entry, spawnScope))
     const log = runtime.logs.open(entry.id, entry.report, inMemoryUpTo(entry))
     const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
-    const live = (progress.live = io.live)
+    const live = (state.live = io.live)
     const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live, plan.spec.maxMemory)]
     const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
     for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, ...limit, releaseEarly(live)])
       tasks.push(service.fork(task))
-    progress.apply({ _tag: "Started" })
+    state.apply({ _tag: "Started" })
     registry.publish("Started", entry)
-    Deferred.doneUnsafe(progress.started, Exit.succeed(live))
+    Deferred.doneUnsafe(state.started, Exit.succeed(live))
 
     const stopped = yield* supervise(entry, live)
-    if (stopped !== undefined) aftermath = stopped
+    if (stopped !== undefined) leftBehind = stopped
     else if ((yield* tree.members).length > 0) {
-      aftermath = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
+      leftBehind = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
         Effect.map(
           tree.drain,
           () => first && adoptLeftovers(runtime, entry, first, { tree, spawnScope, feed: live.output.feed }),
@@ -119,23 +121,23 @@ const manage = Effect.fnUntraced(function* (
       )
     }
     if (stopped === undefined && plan.kind !== "leftovers" && tree.terminal?.hasHungUp?.()) {
-      aftermath = { ...aftermath, cutOff: ["stdout"] }
+      leftBehind = { ...leftBehind, cutOff: ["stdout"] }
       entry.report(hungUp)
     }
     checkDisks(entry)
     usage = yield* finalUsage(live)
     if (!isAdopted()) {
       yield* tree.drain
-      const { state } = progress
+      const { phase } = state
       live.output.feed.end(
-        state._tag !== "Settling" || state.ending.status !== "exited" || aftermath.leftovers.length > 0,
+        phase._tag !== "Settling" || phase.ending.status !== "exited" || leftBehind.leftovers.length > 0,
       )
     }
     yield* flushCallbacks(entry, live)
     yield* live.output.prepareEnd
-    if (aftermath.survivors.length > 0) {
+    if (leftBehind.survivors.length > 0) {
       yield* Effect.logError(
-        `Job ${entry.id} has processes that could not be ended: ${listOf(entry, aftermath.survivors)}.`,
+        `Job ${entry.id} has processes that could not be ended: ${listOf(entry, leftBehind.survivors)}.`,
       )
     }
   })
@@ -143,14 +145,14 @@ const manage = Effect.fnUntraced(function* (
   // The job ends in one synchronous step, so that nobody sees it ended in one place and not in another.
   yield* Effect.addFinalizer(() => {
     handOffEndedLeftovers(entry)
-    const result = resultOf(entry, aftermath, { ...stagesOf(entry), ...(usage && { usage }) })
-    guarded(entry, "Announcing the end", () => registry.onEnded(entry))
+    const result = resultOf(entry, leftBehind, { ...stagesOf(entry), ...(usage && { usage }) })
+    orDiagnostic(entry, "Announcing the end", () => registry.onEnded(entry))
     releaseBindings()
-    progress.announceEnd(result, failure)
-    progress.live?.output.changed.fire()
-    progress.live?.output.streams.end()
-    progress.live?.raw?.end()
-    progress.live?.input.close()
+    state.announceEnd(result, failure)
+    state.live?.output.changed.fire()
+    state.live?.output.streams.end()
+    state.live?.raw?.end()
+    state.live?.input.close()
     for (const task of tasks) task.interruptUnsafe()
     return Effect.andThen(countEnd(result), awaitFibers(entry, [...tasks, ...releases]))
   })
@@ -160,7 +162,7 @@ const manage = Effect.fnUntraced(function* (
     ),
   )
   yield* countStart
-  yield* Effect.catchCause(run, (cause) => Effect.sync(() => progress.apply(failureEvent(entry, (failure = cause)))))
+  yield* Effect.catchCause(run, (cause) => Effect.sync(() => state.apply(failureEvent(entry, (failure = cause)))))
 })
 
 /** Gives the tree to a new job, and gives that job's id, unless the leftovers cannot be adopted. */

@@ -26,7 +26,7 @@ export const stopTree = Effect.fnUntraced(function* (
   tree: Tree,
   { only, onDelivery }: StopTreeOptions,
 ): Effect.fn.Return<ReadonlyArray<Member>, never, Scope.Scope> {
-  const { plan, progress, requests, report } = entry
+  const { plan, state, requests, report } = entry
   const { time } = entry.layer
   const reported = new Set<string>()
   const everyone = only ?? "tree"
@@ -52,7 +52,7 @@ export const stopTree = Effect.fnUntraced(function* (
   const stop = requests.stop ?? requests.planned({})
   const killAt = (): number => Math.min(stop.killAt, requests.stop?.killAt ?? Infinity)
   const graceUsed = (): number => (time.now() - began) / Math.max(1, killAt() - began)
-  const hasLeader = !progress.isLeaderGone && plan.kind !== "leftovers"
+  const hasLeader = !state.isLeaderGone && plan.kind !== "leftovers"
   const order = stop.order === "leader" && !hasLeader ? "parents" : stop.order
   const rest = yield* sendFirstSignal(tree, { signal: stop.signal, order, everyone, send, countAsSignalled, graceUsed })
   if (tree.signals?.has("SIGCONT") ?? true) yield* send("SIGCONT")

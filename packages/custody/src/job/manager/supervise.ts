@@ -4,30 +4,30 @@ import type { Tree, TreeExit } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { handOffSurvivor, isBeingStopped } from "../ownership/adoption.ts"
-import type { Aftermath } from "./leftovers.ts"
+import type { LeftoverReport } from "./leftovers.ts"
 import { listOf, nameOf } from "./naming.ts"
-import { releaseShared } from "./sorting.ts"
+import { releaseShared } from "./classify.ts"
 import { afterKill, stopTree } from "./stopTree.ts"
 
 /** The milliseconds for which a leader that has closed its output is given to exit by itself. */
 const exitTime = 200
 
-/** The event that ends a job's run. Only a real exit is one. */
+/** Waits for the leader's exit. Adopted leftovers have no leader, so for them it waits until the last has gone. */
 export const leaderExit = (entry: Entry, tree: Tree): Effect.Effect<TreeExit | { readonly _tag: "Emptied" }> =>
   entry.plan.kind === "leftovers" ? Effect.as(tree.emptied, { _tag: "Emptied" }) : tree.exit
 
 /**
- * Waits for the leader's exit, and carries out stops meanwhile. After a stop it gives what that has left.
- * After a natural exit it gives nothing, since whatever is left has not been dealt with.
+ * Waits for the leader's exit, and carries out stops meanwhile. After a stop it reports what the stop has left.
+ * After a natural exit it returns `undefined`, and the caller deals with the leftovers.
  */
 export const supervise = Effect.fnUntraced(function* (
   entry: Entry,
   live: Live,
-): Effect.fn.Return<Aftermath | undefined> {
+): Effect.fn.Return<LeftoverReport | undefined> {
   const { tree, output } = live
-  const leftovers: Array<Aftermath["leftovers"][number]> = []
-  const { progress, requests } = entry
-  const exit = Effect.map(leaderExit(entry, tree), (exit) => progress.noteStages(exit))
+  const leftovers: Array<LeftoverReport["leftovers"][number]> = []
+  const { state, requests } = entry
+  const exit = Effect.map(leaderExit(entry, tree), (exit) => state.noteStages(exit))
   // A spawner's caller that has read to the end of an output may close its scope just before the exit is reported.
   const stopIsDue = Effect.andThen(requests.stopRequested, () =>
     live.raw?.seemsToExit && !isBeingStopped(entry) ? Effect.sleep(exitTime) : Effect.void,
@@ -37,11 +37,11 @@ export const supervise = Effect.fnUntraced(function* (
     output.callbackQueue?.widen()
     output.streams.widen()
     if (natural !== undefined || requests.stop === undefined) {
-      if (natural !== undefined) progress.apply(natural)
+      if (natural !== undefined) state.apply(natural)
       return undefined
     }
-    if (requests.isLetGo) {
-      progress.apply({ _tag: "Lost", message: "The process was unref'd, and let go when its layer closed." })
+    if (requests.outlivesService) {
+      state.apply({ _tag: "Lost", message: "The process was unref'd, and let go when its layer closed." })
       return { leftovers, survivors: [] }
     }
 
@@ -52,27 +52,27 @@ export const supervise = Effect.fnUntraced(function* (
     const survivors = yield* stopTree(entry, tree, {
       onDelivery: ({ leader }) => {
         refused = !leader
-        if (leader) progress.apply({ _tag: "StopDelivered", reason })
-        Deferred.doneUnsafe(progress.signalled, Effect.void)
+        if (leader) state.apply({ _tag: "StopDelivered", reason })
+        Deferred.doneUnsafe(state.signalled, Effect.void)
       },
     })
     const leaderSurvived = survivors.some(({ pid }) => pid === tree.pid || entry.plan.kind === "leftovers")
     const ending = leaderSurvived ? Option.none() : yield* Effect.timeoutOption(exit, afterKill)
     if (Option.isSome(ending)) {
-      progress.apply(ending.value)
+      state.apply(ending.value)
       return { leftovers, survivors }
     }
 
-    if (refused) progress.apply({ _tag: "StopRefused" })
+    if (refused) state.apply({ _tag: "StopRefused" })
     const message = `Job ${entry.id} could not be stopped, and is still running: ${listOf(entry, survivors)}.`
     yield* Effect.logError(message)
     if (entry.layer.service.lease.isClosing) {
       const message = "The service closed, and could not stop the job."
-      progress.apply({ _tag: "Failed", error: { reason: "StopFailed", message } })
+      state.apply({ _tag: "Failed", error: { reason: "StopFailed", message } })
       return { leftovers, survivors }
     }
     requests.forgetStop()
     handOffSurvivor(entry)
-    progress.announceFailedStop(new StopFailed({ id: entry.id, survivors: survivors.map(({ pid }) => pid), message }))
+    state.announceFailedStop(new StopFailed({ id: entry.id, survivors: survivors.map(({ pid }) => pid), message }))
   }
 })

@@ -38,8 +38,7 @@ const bytes = (job: CalledJob, name: StreamName): Stream.Stream<Uint8Array, Outp
 
 export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
   info: ({ entry }) => Effect.succeed(entry.info),
-  wait: ({ runtime, entry, subscriber }) =>
-    runtime.registry.notices.delivering(entry, subscriber, entry.progress.result),
+  wait: ({ runtime, entry, subscriber }) => runtime.registry.notices.delivering(entry, subscriber, entry.state.result),
   stop: ({ runtime, entry, subscriber }, options) =>
     runtime.registry.notices.delivering(
       entry,
@@ -80,7 +79,7 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
     return runtime.registry.notices.delivering(entry, subscriber, waiting, ({ reason }) => reason === "ended")
   },
 
-  outcome: ({ entry }) => entry.progress.outcome,
+  outcome: ({ entry }) => entry.state.outcome,
   requestStop: ({ entry }) => Effect.sync(() => void entry.stop({ reason: "requested" })),
   stdoutLines: (job) => asReader(job, (reader) => Streams.lines(job.entry, job.live, ["stdout"], reader)),
   addSecrets: ({ live }, secrets) =>

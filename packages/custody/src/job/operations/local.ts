@@ -45,10 +45,10 @@ const subscriberFor = ({ plan }: Entry, { owner, subscriber }: NoticeFilter): st
   subscriber ?? (owner === plan.owner ? defaultSubscriber : undefined)
 
 const describe = Effect.fnUntraced(function* (entry: Entry): Effect.fn.Return<TerminalInfo> {
-  const { live, isEnded } = entry.progress
+  const { live, isEnded } = entry.state
   const asked = live === undefined || isEnded ? Effect.succeed([]) : live.tree.ports
   const ports = yield* Effect.orElseSucceed(asked, () => undefined)
-  return { ...entry.info, age: entry.progress.age, ...(ports && { ports }) }
+  return { ...entry.info, age: entry.state.age, ...(ports && { ports }) }
 })
 
 /** Stops the jobs at once. Their endings count as delivered only if all are, since a failure gives no results. */
@@ -81,12 +81,12 @@ const serviceHandlers: Handlers<typeof serviceOperations, Runtime> = {
       return yield* stopAll(runtime, entries, (entry) => subscriberFor(entry, filter), request)
     }
     const owned = runtime.registry.entries(filter.owner).filter(({ plan }) => plan.owner === target.owner)
-    const running = owned.filter(({ progress }) => !progress.isEnded)
+    const running = owned.filter(({ state }) => !state.isEnded)
     return yield* stopAll(runtime, running, () => filter.subscriber ?? defaultSubscriber, request)
   }),
   remove: Effect.fnUntraced(function* (runtime, idOrName, filter) {
     const entry = yield* find(runtime, idOrName, filter)
-    if (entry.progress.isEnded) return runtime.registry.remove(entry)
+    if (entry.state.isEnded) return runtime.registry.remove(entry)
     return yield* new Refused({ reason: "StillRunning", message: `Job ${entry.id} is running. Stop it first.` })
   }),
   approve: (_, executable, approved = []) => approve(executable, approved),
@@ -100,7 +100,7 @@ export const localBackend = (runtime: Runtime): Omit<Backend, "capture"> => ({
   }),
   get: Effect.fnUntraced(function* (idOrName, filter) {
     const entry = yield* find(runtime, idOrName, filter)
-    const started = Deferred.await(entry.progress.started)
+    const started = Deferred.await(entry.state.started)
     const live = yield* Effect.mapError(started, () => notFound(runtime, idOrName, "it did not start"))
     return refTo({ runtime, entry, live, subscriber: subscriberFor(entry, filter), isStreaming: false })
   }),

@@ -19,7 +19,7 @@ export interface Custody<L = Lease> {
   readonly exit?: AnyExit
 }
 
-export type Event<L = Lease> =
+export type CustodyEvent<L = Lease> =
   | { readonly _tag: "Leased"; readonly lease: L; readonly handsOff: boolean }
   /** By `detach`, or because a stop has failed. */
   | { readonly _tag: "HandedOff" }
@@ -28,7 +28,7 @@ export type Event<L = Lease> =
   | { readonly _tag: "ScopeClosed" }
 
 /** `isServing` is false once the service has begun to close, after which it takes no more jobs. */
-export const transition = <L>(custody: Custody<L>, event: Event<L>, isServing: boolean): Custody<L> => {
+export const transition = <L>(custody: Custody<L>, event: CustodyEvent<L>, isServing: boolean): Custody<L> => {
   const { owner, leases, exit } = custody
   switch (event._tag) {
     case "Leased":
@@ -87,7 +87,7 @@ export class JobScope implements Leased {
   }
 
   /** The one place where custody changes. It is synchronous, so no owner can close between a decision and its effect. */
-  apply(event: Event): void {
+  apply(event: CustodyEvent): void {
     const { service, custody: before } = this
     const after = (this.custody = transition(before, event, !service.lease.isClosing))
     for (const lease of after.leases.keys()) lease.jobs.add(this)
@@ -98,7 +98,8 @@ export class JobScope implements Leased {
   }
 
   onLeaseClosed(lease: Lease, exit: AnyExit): Effect.Effect<void> {
-    const [isService, isEnded] = [lease === this.service.lease, this.job.isEnded()]
+    const isService = lease === this.service.lease
+    const isEnded = this.job.isEnded()
     this.apply(isService ? { _tag: "ServiceClosed", exit } : { _tag: "CallerClosed", lease, exit, isEnded })
     if (this.custody.exit === undefined && (!isEnded || this.owner === "service")) return Effect.void
     const stopped = this.job.stop(isService ? "shutdown" : "interrupted")

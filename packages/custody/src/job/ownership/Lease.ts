@@ -4,7 +4,7 @@ export type AnyExit = Exit.Exit<unknown, unknown>
 
 /** A job, as a lease sees it. */
 export interface Leased {
-  /** Acts there and then, and gives a wait for the cleanup that this has begun. */
+  /** Begins the job's cleanup synchronously, and returns an Effect that waits for it. */
   readonly onLeaseClosed: (lease: Lease, exit: AnyExit) => Effect.Effect<void>
 }
 
@@ -65,7 +65,8 @@ export interface Service {
 }
 
 export const makeService: Effect.Effect<Service, never, Scope.Scope> = Effect.gen(function* () {
-  const [lease, open] = [yield* Lease.make, new Set<Leased>()]
+  const lease = yield* Lease.make
+  const open = new Set<Leased>()
   // No job can outlive the service that runs it, so just before its lease closes, it takes on the callers' jobs too.
   yield* Effect.addFinalizer(() => Effect.sync(() => open.forEach((job) => lease.jobs.add(job))))
   return { lease, open, fork: Effect.runForkWith(yield* Effect.context()) }

@@ -4,7 +4,10 @@ import type { Plan } from "../../model/Plan.ts"
 import { Entry } from "../Entry.ts"
 import type { Runtime } from "../Runtime.ts"
 
-/** A spawner's leftovers live until its caller's scope closes. If that has succeeded, it is no stop but their turn. */
+/**
+ * Whether the job is being stopped. A spawner's leftovers live until its caller's scope closes, so if that scope has
+ * succeeded, the stop that it asks for does not count. It only says that the leftovers are now to be dealt with.
+ */
 export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): boolean =>
   stop !== undefined &&
   !(plan.raw !== undefined && scope.owner === "nobody" && stop.reason === "interrupted" && Exit.isSuccess(scope.exit))

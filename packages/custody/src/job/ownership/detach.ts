@@ -18,9 +18,9 @@ export const detach = (
   when: "now" | "onSuccess",
 ): Effect.Effect<void, Refused> =>
   Effect.suspend(() => {
-    const { scope, progress } = entry
+    const { scope, state } = entry
     const leases = scope.leases.filter((lease) => own === undefined || lease === own)
-    const isCallerGone = scope.owner === "callers" && !progress.isEnded && leases.every(({ isClosing }) => isClosing)
+    const isCallerGone = scope.owner === "callers" && !state.isEnded && leases.every(({ isClosing }) => isClosing)
     if (service.lease.isClosing) return Effect.fail(serviceClosed())
     if (scope.owner === "nobody" || isCallerGone) return Effect.fail(callerClosed())
 

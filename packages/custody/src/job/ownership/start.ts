@@ -29,13 +29,13 @@ const admit = (runtime: Runtime, plan: Plan, callbacks: Callbacks, lease: Lease)
     if (lease.isClosing) return Effect.fail(callerClosed())
     const earlier = registry.withKey(plan)
     const leftovers = earlier && registry.leftoversOf(earlier)
-    const givenUp = [earlier, leftovers].find((job) => job?.scope.owner === "nobody")?.progress
+    const givenUp = [earlier, leftovers].find((job) => job?.scope.owner === "nobody")?.state
     // The key starts afresh, but not beside the job that is still being stopped.
     if (givenUp?.isEnded === false) {
       return Effect.andThen(Effect.ignore(givenUp.outcome), admit(runtime, plan, callbacks, lease))
     }
 
-    if (earlier === undefined || givenUp !== undefined || (earlier.progress.isEnded && !earlier.progress.live)) {
+    if (earlier === undefined || givenUp !== undefined || (earlier.state.isEnded && !earlier.state.live)) {
       const entry = registry.add(plan, runtime)
       if (!(entry instanceof Entry)) return Effect.fail(entry)
       entry.scope.apply({ _tag: "Leased", lease, handsOff: false })
@@ -45,8 +45,8 @@ const admit = (runtime: Runtime, plan: Plan, callbacks: Callbacks, lease: Lease)
 
     if (earlier.plan.identity !== plan.identity)
       return Effect.fail(keyConflict(plan, earlier, "has another command, folder, environment, input or output"))
-    if (!earlier.progress.isEnded) earlier.scope.apply({ _tag: "Leased", lease, handsOff: false })
-    if (leftovers?.progress.isEnded === false) leftovers.scope.apply({ _tag: "Leased", lease, handsOff: true })
+    if (!earlier.state.isEnded) earlier.scope.apply({ _tag: "Leased", lease, handsOff: false })
+    if (leftovers?.state.isEnded === false) leftovers.scope.apply({ _tag: "Leased", lease, handsOff: true })
     if (lease.jobs.size === 0) lease.drop()
     if (plan.kind === "terminal") registry.list(earlier)
     return Effect.succeed(earlier)
@@ -70,7 +70,7 @@ export const startJob = (
         lease,
       )
       const started = Effect.flatMap(admitted, (entry) =>
-        Effect.map(Deferred.await(entry.progress.started), (live) => ({ entry, live, lease })),
+        Effect.map(Deferred.await(entry.state.started), (live) => ({ entry, live, lease })),
       )
       return yield* Effect.onError(restore(started), (cause) => lease.close(Exit.failCause(cause)))
     }),

@@ -14,7 +14,7 @@ export const handOffUnrefd = Effect.fnUntraced(function* (
   { entry, lease }: Started,
   caller: Scope.Scope,
 ): Effect.fn.Return<void, Refused> {
-  if (entry.scope.owner !== "callers" || entry.progress.isEnded) return
+  if (entry.scope.owner !== "callers" || entry.state.isEnded) return
   yield* detach(runtime, entry, lease, "now")
   // A stop that fails has already been logged.
   const stop = Effect.suspend(() =>

@@ -9,12 +9,12 @@ export const eventBacklog = 4096
 export const eventOf = (info: JobInfo): JobEvent => ({ _tag: info.status === "running" ? "Started" : "Ended", info })
 
 /** It gets `undefined` when no more events will come. */
-type Listener = (event: JobEvent | undefined) => void
+type EventListener = (event: JobEvent | undefined) => void
 
 /** The changes in a layer's list of jobs. */
 export class Events {
   /** Each is told of an event in the step in which it happens, before any waiter can act on it. */
-  readonly listeners = new Set<Listener>()
+  readonly listeners = new Set<EventListener>()
   /** The state of each listed job, and then every change, so that a late subscriber misses no ending. */
   readonly stream: Stream.Stream<JobEvent>
   private isClosed = false
@@ -22,7 +22,7 @@ export class Events {
   constructor(listed: () => ReadonlyArray<JobInfo>) {
     const subscribe = Effect.gen({ self: this }, function* () {
       const queue = yield* Queue.sliding<JobEvent, Cause.Done>(eventBacklog)
-      const listener: Listener = (event) => void (event ? Queue.offerUnsafe(queue, event) : Queue.endUnsafe(queue))
+      const listener: EventListener = (event) => void (event ? Queue.offerUnsafe(queue, event) : Queue.endUnsafe(queue))
       yield* Effect.addFinalizer(() => Effect.sync(() => this.listeners.delete(listener)))
       if (this.isClosed) listener(undefined)
       else this.listeners.add(listener)

@@ -3,7 +3,7 @@ import { Context, Effect, Exit, Option, Stream } from "effect"
 import { Condition } from "../../model/Condition.ts"
 import type { Notice, NoticeFilter } from "../../model/listing.ts"
 
-/** Whoever gives no name. No other can have this one, since a name is never empty. */
+/** The subscriber of callers that give no name. No named subscriber can be it, since a name is never empty. */
 export const defaultSubscriber = ""
 
 /** Runs before an ending counts as delivered. A server sets it to a ping, which is interrupted if the client has gone. */
@@ -21,7 +21,7 @@ interface Receipt {
 
 type Receipts = Map<string, Receipt>
 
-type Job = { readonly id: string }
+type NoticedJob = { readonly id: string }
 
 interface Posted {
   readonly notice: Notice
@@ -39,11 +39,11 @@ const receiptIn = (receipts: Receipts, subscriber: string = defaultSubscriber): 
 
 export class Notices {
   private readonly posted = new Map<string, Posted>()
-  private readonly receipts = new WeakMap<Job, Receipts>()
+  private readonly receipts = new WeakMap<NoticedJob, Receipts>()
   private readonly changed = new Condition()
   private closed = false
 
-  post(job: Job, notice: Notice): void {
+  post(job: NoticedJob, notice: Notice): void {
     this.posted.set(job.id, { notice, receipts: this.receiptsOf(job) })
     if (this.posted.size > mostKept) {
       const all = [...this.posted.values()]
@@ -55,7 +55,7 @@ export class Notices {
 
   /** Holds the job's notice back from the subscriber while the effect waits, and for good if it delivers the ending. */
   delivering<A, E>(
-    job: Job,
+    job: NoticedJob,
     subscriber: string | undefined,
     effect: Effect.Effect<A, E>,
     delivers: (value: A) => boolean = () => true,
@@ -110,7 +110,7 @@ export class Notices {
     this.changed.fire()
   }
 
-  private receiptsOf(job: Job): Receipts {
+  private receiptsOf(job: NoticedJob): Receipts {
     const receipts = this.receipts.get(job) ?? new Map()
     this.receipts.set(job, receipts)
     return receipts

@@ -8,7 +8,7 @@ import type { JobEvent } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { lastLinesNow } from "../../output/log/reads.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
-import { Entry, type Surroundings } from "../Entry.ts"
+import { Entry, type LayerState } from "../Entry.ts"
 import { Events } from "./Events.ts"
 import { Notices } from "./Notices.ts"
 
@@ -28,7 +28,7 @@ const oldestFirst = <A extends { readonly id: string }>(jobs: Array<A>): Readonl
 export class Registry {
   readonly notices = new Notices()
   readonly events: Events = new Events(() =>
-    this.listed().flatMap(({ progress: { isEnded, live }, info }) => (isEnded || live ? [info] : [])),
+    this.listed().flatMap(({ state: { isEnded, live }, info }) => (isEnded || live ? [info] : [])),
   )
   private readonly running = new Set<Entry>()
   /** Ended jobs that are listed or have a key, oldest first. */
@@ -72,7 +72,7 @@ export class Registry {
   find(idOrName: string, owner: string | undefined): Entry | undefined {
     const entries = this.listed(owner)
     const named = entries.filter(({ plan }) => plan.name !== undefined && plan.name === idOrName)
-    const running = named.findLast(({ progress }) => !progress.isEnded)
+    const running = named.findLast(({ state }) => !state.isEnded)
     return entries.find(({ id }) => id === idOrName) ?? running ?? named.at(-1)
   }
 
@@ -88,7 +88,7 @@ export class Registry {
   }
 
   /** Checks the rules and takes the place in one step, so that they hold under concurrent starts. */
-  add(plan: Plan, layer: Surroundings, leftBy?: Entry): Entry | Refused {
+  add(plan: Plan, layer: LayerState, leftBy?: Entry): Entry | Refused {
     const isListed = plan.kind === "terminal" || plan.kind === "leftovers"
     const refusal = this.nameTaken(plan) ?? (isListed ? this.full() : undefined)
     if (refusal !== undefined) return refusal
@@ -101,7 +101,7 @@ export class Registry {
 
   /** Lists a job because it was handed off, or because a terminal's start has joined it by its key. */
   list(entry: Entry, change?: "Detached"): void {
-    const { isEnded, live } = entry.progress
+    const { isEnded, live } = entry.state
     const isNew = !this.listedJobs.has(entry)
     this.listedJobs.add(entry)
     if (this.history.delete(entry.id) || (isEnded && (isNew || !this.remembered.has(entry)))) this.remember(entry)
@@ -128,7 +128,7 @@ export class Registry {
   }
 
   private postNotice(entry: Entry): void {
-    const { live } = entry.progress
+    const { live } = entry.state
     // No notice is needed if `start` has already failed in the caller, or the caller was interrupted.
     if (live === undefined || entry.scope.owner === "nobody") return
     this.notices.post(entry, { info: entry.info, tail: lastLinesNow(live.output, tailLines, tailBytes) })
@@ -140,7 +140,7 @@ export class Registry {
 
   /** Terminals and keyed runs are counted apart, and the runs go first, so that no number of runs pushes a terminal out. */
   private remember(entry: Entry): void {
-    const sizes = [...this.remembered.add(entry)].map((one) => [one, one.progress.live?.output.heldBytes ?? 0] as const)
+    const sizes = [...this.remembered.add(entry)].map((one) => [one, one.state.live?.output.heldBytes ?? 0] as const)
     let bytes = sizes.reduce((sum, [, size]) => sum + size, 0)
     for (const isListed of [false, true]) {
       const group = sizes.filter(([other]) => this.listedJobs.has(other) === isListed)

@@ -9,7 +9,7 @@ export interface VisibleText {
 
 const invitation = /\b(?:press|hit)\s+(?:any|the|enter|return|space|esc|ctrl|[<[("'`]|\S(?:\s|$))/i
 /** Such as "Installing...", "45%" or "⠋ Building", but not the "... " with which a REPL asks for more. */
-const progress = /[^\s.]\s?(?:\.{3,}|…)$|\d%$|^\s*[\u2800-\u28ff]/
+const state = /[^\s.]\s?(?:\.{3,}|…)$|\d%$|^\s*[\u2800-\u28ff]/
 /** Such as "Name:", "Continue?" or "Overwrite? (y/n)". */
 const question = /[?:？：]$|\?\s*[[(][^?]*[\])]$|[[(]y(?:es)?\/no?[\])]$/i
 
@@ -23,8 +23,7 @@ export const isAsking = ({ lines, cursor, alternate }: VisibleText, fresh: strin
   // A full-screen program, or a form with the cursor in one of its fields.
   if (alternate || (cursor.row < lastRow && cursor.col > 0)) return true
   // An unfinished line.
-  if (cursor.row === lastRow && cursor.col > 0)
-    return !progress.test(last) || invitation.test(last) || last.includes("?")
+  if (cursor.row === lastRow && cursor.col > 0) return !state.test(last) || invitation.test(last) || last.includes("?")
   // A menu that is drawn below its question, which is marked while it is open.
   const block = lines.slice(lines.findLastIndex((line, row) => row < lastRow && line.trim() === "") + 1, lastRow + 1)
   if (last.startsWith("└") && /^[◆▲]/.test(block.findLast((line) => /^[◆▲◇■]/.test(line)) ?? "")) return true

@@ -85,7 +85,7 @@ const mayBeOlderServer = (entry: Entry, { tree }: Live, hostname: string, port: 
     const { cpu } = yield* tree.usage
     const isBusy = cpu !== cpuBefore
     cpuBefore = cpu
-    return ports.length > 0 || isBusy || Duration.toMillis(entry.progress.age) < timeToFail
+    return ports.length > 0 || isBusy || Duration.toMillis(entry.state.age) < timeToFail
   })
 }
 

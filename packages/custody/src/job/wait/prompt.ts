@@ -58,7 +58,8 @@ export const prompted = Effect.fnUntraced(function* (time: Timer, live: Live): E
   const { output } = live
   while (true) {
     yield* silence(time, live, stillMillis, () => output.lastActivityAt)
-    const [activity, size] = [output.lastActivityAt, output.log.size]
+    const activity = output.lastActivityAt
+    const size = output.log.size
     yield* wantsInput(live)
     const asked = activity === output.lastActivityAt && (yield* hasAsked(live))
     if (activity !== output.lastActivityAt) continue

@@ -83,7 +83,7 @@ export const waitFor = Effect.fnUntraced(function* (
   const looks = looksFor(live, options)
   let outcome = yield* Effect.raceAllFirst([
     ...looks.map((look) => keepLooking(live, look)),
-    Effect.as(Effect.andThen(entry.progress.result, yieldIfBusy), { reason: "ended" }) satisfies Watch,
+    Effect.as(Effect.andThen(entry.state.result, yieldIfBusy), { reason: "ended" }) satisfies Watch,
     ...watches,
     Effect.as(Effect.andThen(Effect.sleep(Math.max(0, Math.ceil(left))), yieldIfBusy), {
       reason: "timeout",
@@ -93,6 +93,6 @@ export const waitFor = Effect.fnUntraced(function* (
   for (const look of looks) if (outcome.reason !== "text") outcome = (yield* look) ?? outcome
 
   const { text, omittedBytes, cursor } = yield* excerptFrom(live.output, options.cursor, entry.layer.limits.textBytes)
-  const hasHint = outcome.reason === "timeout" && !entry.progress.isLeaderGone && mayBeBuffering(entry, live, request)
+  const hasHint = outcome.reason === "timeout" && !entry.state.isLeaderGone && mayBeBuffering(entry, live, request)
   return { ...outcome, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
 })

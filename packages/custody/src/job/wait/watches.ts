@@ -11,7 +11,7 @@ import { quiet } from "./silence.ts"
 export type Watch = Effect.Effect<Pick<Waited, "reason" | "port">, Refused | Unavailable>
 
 export const watchesFor = (entry: Entry, live: Live, request: WaitRequest): Array<Watch> => {
-  const { layer, progress } = entry
+  const { layer, state } = entry
   const { port, portOwner, url, input, prompt } = request
   const watches: Array<Watch> = []
   if (port !== undefined) {
@@ -25,6 +25,6 @@ export const watchesFor = (entry: Entry, live: Live, request: WaitRequest): Arra
   if (prompt === true) watches.push(Effect.as(prompted(layer.time, live), { reason: "input" }))
   // A job whose leader is gone is neither ready nor quiet, whoever still listens on its port.
   return watches.map((watch) =>
-    Effect.tap(layer.time.use(watch), () => (progress.isLeaderGone ? Effect.never : Effect.void)),
+    Effect.tap(layer.time.use(watch), () => (state.isLeaderGone ? Effect.never : Effect.void)),
   )
 }

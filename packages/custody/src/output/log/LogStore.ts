@@ -92,7 +92,8 @@ export const makeLogStore = Effect.fnUntraced(function* (
   }
 
   const open: LogStore["open"] = (id, report, smallUpTo) => {
-    const [startedAt, isSpill] = [clock.currentTimeMillisUnsafe(), smallUpTo > 0]
+    const startedAt = clock.currentTimeMillisUnsafe()
+    const isSpill = smallUpTo > 0
     const path = (): string => {
       ensureFolder(folder)
       running.add(log)

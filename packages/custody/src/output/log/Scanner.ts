@@ -125,7 +125,8 @@ export class Scanner {
 
   private viewsAfter(from: Position, bytes: Buffer): Views {
     const { log, size } = this.source
-    const [raw, renderer] = [bytes.toString(), from.renderer.copy()]
+    const raw = bytes.toString()
+    const renderer = from.renderer.copy()
     if (size !== undefined) renderer.resize(size)
     renderer.write(raw)
     const isPlain = !renderer.hasDrawn && !raw.includes("\x1b") && !raw.includes("\r")

@@ -64,7 +64,8 @@ export const readSlice = (source: LogSource, from: number, limit: number, mustAd
 
 /** Wraps a source with a read-ahead buffer. Otherwise each small slice of a walk would open the log's file. */
 export const readingAhead = (source: LogSource): LogSource => {
-  let [start, ahead] = [0, noBytes]
+  let start = 0
+  let ahead = noBytes
   const slice = (cursor: number, limit: number): Slice => {
     if (cursor < start || cursor + limit > start + ahead.length) {
       const { dropped, bytes } = source.log.slice(cursor, Math.max(limit, 4 * readBytes))

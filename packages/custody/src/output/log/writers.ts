@@ -41,7 +41,8 @@ export const makeWriter: Effect.Effect<string, never, Scope.Scope> = Effect.acqu
 /** Whether a writer may still be alive. Every layer of another host counts as alive for as long as that host is. */
 export const isWriterAlive = (name: string): boolean => {
   const [host, startedAt, layer] = name.split("-")
-  const [pid, startTime] = [Number(host), Number(startedAt)]
+  const pid = Number(host)
+  const startTime = Number(startedAt)
   if (pid === process.pid && layer?.startsWith(copy)) return open.has(name)
   return exists(pid) && (startTime === 0 || startTime === (startTimeOf(pid) ?? startTime))
 }

@@ -80,7 +80,8 @@ export class Masking {
    */
   skipGap(stream: StreamName, bytes: Buffer): { readonly before: number; readonly after: number } {
     this.emit(stream, (redactor) => redactor.end(true))
-    const [before, reach] = [this.streams[stream].partial.length, Math.min(bytes.length, this.secrets.reach)]
+    const before = this.streams[stream].partial.length
+    const reach = Math.min(bytes.length, this.secrets.reach)
     const after = reach + firstCharacter(bytes.subarray(reach))
     this.streams[stream] = { redactor: new Redactor(this.secrets), partial: noBytes }
     this.streams[stream].redactor.passOver(bytes.subarray(0, after))

@@ -105,7 +105,8 @@ export class Redactor {
 
 /** Masks a whole stream. It works in parts, since finding secrets takes many times the memory of the bytes. */
 export const maskAll = (bytes: Buffer, secrets: Secrets, cutOff: boolean): Buffer => {
-  const [redactor, step] = [new Redactor(secrets), 64 * 1024]
+  const redactor = new Redactor(secrets)
+  const step = 64 * 1024
   const parts: Array<Buffer> = []
   for (let at = 0; at < bytes.length; at += step) parts.push(Buffer.from(redactor.push(bytes.subarray(at, at + step))))
   return Buffer.concat([...parts, redactor.end(cutOff)])

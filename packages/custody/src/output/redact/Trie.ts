@@ -65,7 +65,10 @@ export class Trie {
     const { layout } = this
     let node = this.root.children?.get(bytes[start] ?? 0)
     if (node === undefined) return 0
-    let [end, inEdge, matched, nextBreak] = [0, 0, 0, 0]
+    let end = 0
+    let inEdge = 0
+    let matched = 0
+    let nextBreak = 0
     for (let at = start; at < bytes.length; at++) {
       let byte = bytes[at] ?? 0
       if (layout === "words" && isBlank(byte)) {

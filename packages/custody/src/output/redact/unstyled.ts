@@ -32,8 +32,10 @@ export const unstyled = (original: Buffer, codes: RegExp = styles): Unstyled | u
   const found =
     original.includes(0x1b) || hasLoneReturn(original) ? [...original.toString("latin1").matchAll(codes)] : []
   if (found.length === 0) return undefined
-  const [bytes, offsets] = [Buffer.allocUnsafe(original.length), new Uint32Array(original.length)]
-  let [from, length] = [0, 0]
+  const bytes = Buffer.allocUnsafe(original.length)
+  const offsets = new Uint32Array(original.length)
+  let from = 0
+  let length = 0
   const keepUntil = (end: number): void => {
     for (; from < end; from++, length++) {
       bytes[length] = original[from] ?? 0

@@ -63,7 +63,10 @@ export const paint = Effect.fnUntraced(function* (
     const rowMask = masks[y]
     const parts: Array<string> = []
     let [fg, bg, underline, style] = [0, 0, 0, plain]
-    let [blanks, offset, previous, reached] = [0, 0, "", 0]
+    let blanks = 0
+    let offset = 0
+    let previous = ""
+    let reached = 0
     const skipBlanks = (x: number): void => {
       if (blanks > 0 && style !== plain) parts.push(`\x1b[${blanks}X`)
       if (blanks > 0 && x < cols) parts.push(`\x1b[${x + 1}G`)

@@ -225,7 +225,8 @@ export class Grid {
 
   private blankRows(count: number): Array<Row> {
     this.cost += count * rowCost
-    const [blank, rows] = [{ ...emptyRow, drawn: true, mark: this.mark }, new Array<Row>()]
+    const blank = { ...emptyRow, drawn: true, mark: this.mark }
+    const rows = new Array<Row>()
     while (rows.length < count) rows.push(blank)
     return rows
   }

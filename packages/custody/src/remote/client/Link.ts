@@ -35,7 +35,7 @@ export interface Link extends Connection, Pick<Peer<OwnerCalls>, "rpc" | "lost">
   readonly whyLost: () => string
   /** The error of a call that got no answer. */
   readonly refusal: (more?: string) => Refused
-  /** Makes a call there and then, and does not wait for it. It ends with the link. */
+  /** Sends a call synchronously, and does not wait for its answer. It ends with the link. */
   readonly tell: (call: Effect.Effect<unknown, object>) => void
 }
 

@@ -55,7 +55,7 @@ const remoteJobs = Effect.fnUntraced(function* (
   if (surroundings === undefined) return jobTable({ backend, defaults })
   const there = { cwd: resolve(surroundings.cwd, pathOf(options.cwd)), shell: options.shell ?? surroundings.shell }
   const inherited = Effect.map(links.working, ({ welcome }) => welcome.surroundings)
-  return jobTable({ backend, defaults: { ...defaults, options: { ...options, ...there }, far: inherited } })
+  return jobTable({ backend, defaults: { ...defaults, options: { ...options, ...there }, server: inherited } })
 })
 
 export const remoteLayer = (

@@ -2,7 +2,7 @@
 import { Cause, Deferred, Effect, Exit, type Scope, Stream } from "effect"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Backend } from "../../job/Backend.ts"
-import { callingBack } from "../../job/io/callbacks.ts"
+import { deliverToCallbacks } from "../../job/io/callbacks.ts"
 import { callerClosed, serviceClosed } from "../../job/ownership/detach.ts"
 import type { Frame } from "../../model/Capture.ts"
 import type { Refused, Unavailable } from "../../model/errors.ts"
@@ -38,7 +38,7 @@ const clientCallbacks = (
   const stdin = callbacks.stdin === "empty" ? undefined : callbacks.stdin
   if ((stdin ?? onOutput ?? onLine ?? leftovers) === undefined) return undefined
   const problems: Array<string> = []
-  const deliver = callingBack(lineBytes, (problem) => problems.push(problem), callbacks)
+  const deliver = deliverToCallbacks(lineBytes, (problem) => problems.push(problem), callbacks)
   const onChunks = (chunks: ReadonlyArray<OutputChunk>): Effect.Effect<ReadonlyArray<string>> =>
     Effect.map(Effect.forEach(chunks, deliver, { discard: true }), () => problems.splice(0))
   const whileFeeding = Effect.acquireRelease(stdinIdle.close, () => stdinIdle.open)

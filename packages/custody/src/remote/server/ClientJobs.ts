@@ -1,16 +1,16 @@
 // The jobs of one client, on the server. They are an ordinary `Jobs` layer, so they end as local jobs do: when it closes.
 import { type Context, Effect, Exit, Layer, Logger, Scope } from "effect"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
-import { type Internals, Jobs, localInternals } from "../../Jobs.ts"
+import { type LocalInternals, Jobs, localInternals } from "../../Jobs.ts"
 import type { OwnerHello } from "../wire/handshake.ts"
 
-export type Log = (level: "Warn" | "Error", message: string) => void
+export type LogSink = (level: "Warn" | "Error", message: string) => void
 
-export interface ClientJobs extends Internals {
+export interface ClientJobs extends LocalInternals {
   /** What `custody ps` calls it. */
   readonly name: string
   /** Each connection of the client is sent what the layer logs. */
-  readonly logs: Set<Log>
+  readonly logs: Set<LogSink>
   /** Holds the logger that writes to `logs`. */
   readonly context: Context.Context<never>
 }
@@ -26,7 +26,7 @@ export const openClientJobs = Effect.fnUntraced(function* (
   name: string,
   { engine, limits, logDir, secrets }: OwnerHello,
 ): Effect.fn.Return<ClientJobs, InvalidOptions | Unavailable, Scope.Scope> {
-  const logs = new Set<Log>()
+  const logs = new Set<LogSink>()
   const logger = Logger.make(({ logLevel, message }) => {
     if (logLevel === "Warn" || logLevel === "Error") for (const log of logs) log(logLevel, [message].flat().join(" "))
   })

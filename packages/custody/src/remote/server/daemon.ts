@@ -7,7 +7,7 @@ import { attempt } from "../../model/attempt.ts"
 import { privateFolder, restoreFolder } from "../sockets/folder.ts"
 import { becomeDaemon, daemonSocket } from "../sockets/names.ts"
 import { listen } from "../sockets/sockets.ts"
-import { Answer, awaitHello, say } from "../wire/handshake.ts"
+import { HelloAnswer, awaitHello, say } from "../wire/handshake.ts"
 import { Wire } from "../wire/Wire.ts"
 import { Clients } from "./Clients.ts"
 import { serveOwner } from "./owner.ts"
@@ -39,7 +39,7 @@ export const runDaemon = Effect.fnUntraced(function* (
     if (isLeaving) return
     if (hello._tag === "Viewer") return yield* serveViewer(wire, () => clients.everyonesJobs)
     const membership = yield* Effect.tapError(clients.join(hello, wire), (error) =>
-      Effect.sync(() => say(wire, Answer, error)),
+      Effect.sync(() => say(wire, HelloAnswer, error)),
     )
     hasServed = true
     clients.changed.fire()

@@ -6,7 +6,7 @@ import type { Unavailable } from "../../model/errors.ts"
 import { privateFolder } from "../sockets/folder.ts"
 import { hostSockets } from "../sockets/names.ts"
 import { listen, removeSocket, uniqueName } from "../sockets/sockets.ts"
-import { Answer, awaitHello, say, unavailable } from "../wire/handshake.ts"
+import { HelloAnswer, awaitHello, say, unavailable } from "../wire/handshake.ts"
 import { Wire } from "../wire/Wire.ts"
 import { serveViewer, type ShownJobs } from "./viewer.ts"
 
@@ -24,7 +24,7 @@ export const showJobs = Effect.fnUntraced(function* (
   const serve = Effect.fnUntraced(function* (socket: Socket) {
     const wire = yield* Wire.open({ input: socket, output: socket, throttles: true })
     if ((yield* awaitHello(wire, false))._tag === "Viewer") return yield* serveViewer(wire, () => [shown])
-    say(wire, Answer, unavailable("This process only shows its jobs, and starts none for others."))
+    say(wire, HelloAnswer, unavailable("This process only shows its jobs, and starts none for others."))
   })
 
   const folder = yield* privateFolder

@@ -19,7 +19,7 @@ import { makePeer, type Peer } from "../wire/Peer.ts"
 import type { Wire } from "../wire/Wire.ts"
 import { callbacksFor, sendingFrames } from "./callbacks.ts"
 import { ClientHandles } from "./ClientHandles.ts"
-import type { ClientJobs, Log, Membership } from "./ClientJobs.ts"
+import type { ClientJobs, LogSink, Membership } from "./ClientJobs.ts"
 
 /** A result that nobody has asked for keeps its data only if that is no more than this, and holds no secret. */
 const unaskedBytes = 64 * 1024
@@ -108,7 +108,7 @@ const keepInformed = (wire: Wire, { backend, runtime, logs }: ClientJobs): Effec
     unread = 0
   }
   const onEvent = (event: JobEvent | undefined): void => event && notify(event)
-  const log: Log = (level, message) => notify({ _tag: "Log", level, message })
+  const log: LogSink = (level, message) => notify({ _tag: "Log", level, message })
   const { listeners } = runtime.registry.events
   listeners.add(onEvent)
   logs.add(log)

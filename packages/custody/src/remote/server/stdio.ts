@@ -4,7 +4,7 @@ import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { defaultShell } from "../../command/shells.ts"
 import { connectToDaemon } from "../client/daemon.ts"
-import { Answer, awaitHello, type OwnerHello, say, unavailable, type Welcome, welcome } from "../wire/handshake.ts"
+import { HelloAnswer, awaitHello, type OwnerHello, say, unavailable, type Welcome, welcome } from "../wire/handshake.ts"
 import { type Ends, Wire } from "../wire/Wire.ts"
 import { programName, showJobs } from "./host.ts"
 import { serveOwner } from "./owner.ts"
@@ -39,9 +39,9 @@ export const serveStreams = Effect.fnUntraced(function* (
 ): Effect.fn.Return<void, Unavailable, Scope.Scope> {
   const wire = yield* Wire.open(ends)
   const given = yield* Effect.mapError(awaitHello(wire, true), (why) => unavailable(`The client ${why}.`))
-  if (given._tag === "Viewer") return say(wire, Answer, unavailable("This server has no jobs to show."))
+  if (given._tag === "Viewer") return say(wire, HelloAnswer, unavailable("This server has no jobs to show."))
   const hello = { ...given, approved }
   const serving: Effect.Effect<void, InvalidOptions | Unavailable, Scope.Scope> =
     hello.client === undefined ? serveHere(wire, hello) : serveThroughDaemon(wire, hello)
-  yield* Effect.catch(serving, (error) => Effect.sync(() => say(wire, Answer, error)))
+  yield* Effect.catch(serving, (error) => Effect.sync(() => say(wire, HelloAnswer, error)))
 }, Effect.scoped)

@@ -6,7 +6,7 @@ import { JobNotFound } from "../../model/errors.ts"
 import { Window } from "../../output/screen/Window.ts"
 import { welcome } from "../wire/handshake.ts"
 import { makePeer } from "../wire/Peer.ts"
-import { type JobRow, ViewerCalls } from "../wire/viewerCalls.ts"
+import { type HostedJobInfo, ViewerCalls } from "../wire/viewerCalls.ts"
 import type { Wire } from "../wire/Wire.ts"
 import type { ClientJobs } from "./ClientJobs.ts"
 import { logOf } from "./logs.ts"
@@ -15,7 +15,10 @@ import { SharedTerminal, type ViewedJob } from "./SharedTerminal.ts"
 /** The jobs of one layer, under the name that `custody ps` gives their host. */
 export type ShownJobs = Pick<ClientJobs, "name" | "backend" | "runtime">
 
-const rowsOf = Effect.fnUntraced(function* ({ name, backend }: ShownJobs): Effect.fn.Return<ReadonlyArray<JobRow>> {
+const rowsOf = Effect.fnUntraced(function* ({
+  name,
+  backend,
+}: ShownJobs): Effect.fn.Return<ReadonlyArray<HostedJobInfo>> {
   const listed = yield* backend.call("list", {})
   const others = (yield* backend.call("jobs", {}))
     .filter(({ id, status, pid }) => status === "running" && pid !== undefined && !listed.some((one) => one.id === id))
@@ -44,7 +47,7 @@ const handlers = (
     Effect.suspend(() => {
       for (const { runtime } of viewed.has(id) ? [] : shown()) {
         const entry = runtime.registry.entries().find((entry) => entry.id === id)
-        const live = entry?.progress.live
+        const live = entry?.state.live
         if (entry && live) viewed.set(id, { entry, live })
       }
       const job = viewed.get(id)
@@ -54,7 +57,7 @@ const handlers = (
   return {
     list: () => Effect.map(Effect.forEach(shown(), rowsOf), (rows) => rows.flat()),
     ping: () => Effect.void,
-    wait: ({ id }) => Effect.flatMap(find(id), ({ entry }) => entry.progress.result),
+    wait: ({ id }) => Effect.flatMap(find(id), ({ entry }) => entry.state.result),
     stop: ({ id, options }) => Effect.flatMap(find(id), ({ entry }) => entry.stop(stopRequestOf(options))),
     log: ({ id, ...request }) => Stream.unwrap(Effect.map(find(id), ({ live }) => logOf(live, request))),
     attach: ({ id, size, readOnly }) =>
@@ -71,7 +74,7 @@ const handlers = (
       Effect.flatMap(find(id), (job) =>
         // The viewer hears of the job's end in another way.
         Effect.catch(SharedTerminal.of(job).type(keys, window), (refusal) =>
-          job.entry.progress.isLeaderGone ? Effect.void : refusal,
+          job.entry.state.isLeaderGone ? Effect.void : refusal,
         ),
       ),
     resize: ({ id, size }) =>
@@ -94,7 +97,7 @@ export const serveViewer = Effect.fnUntraced(function* (
   // A host often exits as soon as its job has ended. It first gives that job's viewer time to read the last output and
   // leave.
   yield* Effect.addFinalizer(() =>
-    [...viewed.values()].some(({ entry }) => entry.progress.isEnded)
+    [...viewed.values()].some(({ entry }) => entry.state.isEnded)
       ? Effect.timeoutOption(viewer.lost, timeToRead)
       : Effect.void,
   )

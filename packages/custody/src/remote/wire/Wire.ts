@@ -2,7 +2,7 @@
 import type { Readable, Writable } from "node:stream"
 import { Cause, Effect, Queue, type Scope } from "effect"
 import { errnoOf } from "../../model/errno.ts"
-import { bodyLength, encodeMessage, type Frame, headerBytes, heartbeat, MessageDecoder } from "./frames.ts"
+import { bodyLength, encodeMessage, type WireFrame, headerBytes, heartbeat, MessageDecoder } from "./frames.ts"
 
 /** It changes with any change to the messages. Each side begins with a line that gives its own. */
 const protocolVersion = 2
@@ -40,7 +40,7 @@ export class Wire {
   onCaughtUp: () => void = () => {}
   private readonly ends: Ends
   /** The frames that wait behind the pieces of a large message. */
-  private outbox: Array<() => Frame> = []
+  private outbox: Array<() => WireFrame> = []
   private readonly decoder = new MessageDecoder()
   /** What has come of the other side's first line, until that is complete. */
   private firstLine: Buffer | undefined = Buffer.alloc(0)
@@ -124,7 +124,7 @@ export class Wire {
     this.write(frame(), this.outbox.length > 0 ? () => setImmediate(sendRest) : undefined)
   }
 
-  private write(frame: Frame, done?: () => void): void {
+  private write(frame: WireFrame, done?: () => void): void {
     const { output } = this.ends
     output.cork()
     frame.forEach((part, index) => output.write(part, index === frame.length - 1 ? done : undefined))

@@ -17,9 +17,9 @@ const pieceLength = 2 ** 18
 type Piece = string | Uint8Array
 
 /** The parts of one frame, to be written in order. */
-export type Frame = ReadonlyArray<Uint8Array>
+export type WireFrame = ReadonlyArray<Uint8Array>
 
-const frameOf = (json: unknown, bulk: ReadonlyArray<Uint8Array>): Frame => {
+const frameOf = (json: unknown, bulk: ReadonlyArray<Uint8Array>): WireFrame => {
   const text = JSON.stringify(json)
   const head = Buffer.allocUnsafe(headerBytes + Buffer.byteLength(text))
   head.writeUInt32BE(head.write(text, headerBytes), 0)
@@ -31,15 +31,15 @@ const frameOf = (json: unknown, bulk: ReadonlyArray<Uint8Array>): Frame => {
 }
 
 /** A piece of text may begin or end with half of a surrogate pair, which UTF-8 cannot hold. */
-const pieceFrame = (piece: Piece): Frame => {
+const pieceFrame = (piece: Piece): WireFrame => {
   if (typeof piece !== "string") return frameOf({ piece: "bytes" }, [piece])
   const encoding = piece.isWellFormed() ? "utf8" : "utf16le"
   return frameOf({ piece: encoding }, [Buffer.from(piece, encoding)])
 }
 
 /** Gives the frames of a message, of which the last is its own. Each is made only when its function is called. */
-export const encodeMessage = (message: unknown): ReadonlyArray<() => Frame> => {
-  const pieces: Array<() => Frame> = []
+export const encodeMessage = (message: unknown): ReadonlyArray<() => WireFrame> => {
+  const pieces: Array<() => WireFrame> = []
   const bulk: Array<Uint8Array> = []
   let bulkLength = 0
   let room = inlineRoom

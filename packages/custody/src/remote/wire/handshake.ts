@@ -41,7 +41,7 @@ export const Welcome = Schema.TaggedStruct("Welcome", {
 })
 export type Welcome = typeof Welcome.Type
 
-export const Answer = Schema.Union([Welcome, Unavailable, InvalidOptions])
+export const HelloAnswer = Schema.Union([Welcome, Unavailable, InvalidOptions])
 
 export const unavailable = (message: string): Unavailable => new Unavailable({ reason: "Remote", message })
 
@@ -67,7 +67,7 @@ export const greet = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Welcome, string | Unavailable | InvalidOptions> {
   wire.keepAlive(patience)
   say(wire, Hello, hello)
-  const answer = yield* hear(wire, Answer)
+  const answer = yield* hear(wire, HelloAnswer)
   wire.keepAlive(hello._tag === "Owner" ? hello.linkTimeout : Infinity)
   return answer._tag === "Welcome" ? answer : yield* answer
 })
@@ -84,4 +84,4 @@ export const awaitHello = Effect.fnUntraced(function* (wire: Wire, isTimed: bool
 })
 
 export const welcome = (wire: Wire, fields: Pick<Welcome, "listed" | "surroundings">): void =>
-  say(wire, Answer, { _tag: "Welcome", ...fields })
+  say(wire, HelloAnswer, { _tag: "Welcome", ...fields })

@@ -9,14 +9,14 @@ import { Bytes } from "../../model/reading.ts"
 import { JobInfo } from "../../model/Result.ts"
 import { checkedOnArrival } from "./operations.ts"
 
-export const JobRow = Schema.Struct({
+export const HostedJobInfo = Schema.Struct({
   ...TerminalInfo.fields,
   /** The daemon's client, or else the program that runs the job. */
   host: Schema.String,
   /** The process that runs the job. */
   hostPid: Schema.Int,
 })
-export type JobRow = typeof JobRow.Type
+export type HostedJobInfo = typeof HostedJobInfo.Type
 
 const id = Schema.String
 const size = checkedOnArrival(TerminalSize)
@@ -24,7 +24,7 @@ const output = { success: Bytes, error: Schema.Union([JobNotFound, InvalidOption
 
 export const ViewerCalls = RpcGroup.make(
   /** Gives every listed job, and every other that is running. */
-  Rpc.make("list", { success: Schema.Array(JobRow) }),
+  Rpc.make("list", { success: Schema.Array(HostedJobInfo) }),
   /** Only shows that the host still answers. */
   Rpc.make("ping"),
   Rpc.make("wait", { payload: { id }, success: JobInfo, error: JobNotFound }),

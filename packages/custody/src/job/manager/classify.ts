@@ -1,4 +1,4 @@
-// Sorts a job's processes into the kinds that the default for leftovers treats differently.
+// Classifies a job's processes into the kinds that the default for leftovers treats differently.
 import { Effect } from "effect"
 import type { Member, Traits } from "../../engine/Engine.ts"
 import { ancestry, hasSharedName, isJumpOfMaster } from "../../model/sharedDaemons.ts"
@@ -9,15 +9,15 @@ import type { Entry, Live } from "../Entry.ts"
  * - `daemon`: it has a session of its own, and none of the job's output.
  * - `finishing`: it is still at work on what the command wrote.
  */
-export type Kind = "shared" | "daemon" | "finishing" | "other"
+export type LeftoverKind = "shared" | "daemon" | "finishing" | "other"
 
-export interface Sorted extends Member, Pick<Traits, "isFed" | "isBackground" | "sleepsAt"> {
-  readonly kind: Kind
+export interface ClassifiedMember extends Member, Pick<Traits, "isFed" | "isBackground" | "sleepsAt"> {
+  readonly kind: LeftoverKind
   readonly holdsOutput: boolean
 }
 
 /** A process shares the kind of the ancestor that it has among the members. */
-const sort = (members: ReadonlyArray<Member & Traits>, isOutputOpen: boolean): ReadonlyArray<Sorted> => {
+const classify = (members: ReadonlyArray<Member & Traits>, isOutputOpen: boolean): ReadonlyArray<ClassifiedMember> => {
   const byPid = new Map(members.map((member) => [member.pid, member]))
   const holds = ({ holdsOutput = true }: Traits): boolean => isOutputOpen && holdsOutput
   // One that has not detached itself was asked for, as in `git gc &`. The master of an older ssh keeps its stderr.
@@ -29,7 +29,7 @@ const sort = (members: ReadonlyArray<Member & Traits>, isOutputOpen: boolean): R
   const attached = new Set(lines.flatMap(({ member, line }) => (holds(member) ? line.slice(-1) : [])))
   return lines.map(({ member, line }) => {
     const root = line.at(-1) ?? member
-    let kind: Kind = member.isFinishing ? "finishing" : "other"
+    let kind: LeftoverKind = member.isFinishing ? "finishing" : "other"
     if (root.hasOwnSession && !attached.has(root)) kind = "daemon"
     if (line.some((one) => shared.has(one))) kind = "shared"
     // In `(a | b) &`, bash leaves the signals as they were, but the subshell that waits for them reads no pipe.
@@ -38,19 +38,19 @@ const sort = (members: ReadonlyArray<Member & Traits>, isOutputOpen: boolean): R
   })
 }
 
-export const sortedMembers = ({ tree, output, raw }: Live): Effect.Effect<ReadonlyArray<Sorted>> =>
-  Effect.map(tree.traits, (members) => sort(members, raw?.isOpen ?? output.feed.openStreams.length > 0))
+export const classifyMembers = ({ tree, output, raw }: Live): Effect.Effect<ReadonlyArray<ClassifiedMember>> =>
+  Effect.map(tree.traits, (members) => classify(members, raw?.isOpen ?? output.feed.openStreams.length > 0))
 
 /** Whether the job's `leftovers` lets the daemons go that other programs share. */
 export const sparesShared = ({ plan }: Entry): boolean => plan.leftovers !== undefined && plan.leftovers !== "stop"
 
-/** Lets those daemons go before a stop, and gives them. */
+/** Releases the shared daemons before a stop, and returns them. */
 export const releaseShared = Effect.fnUntraced(function* (
   entry: Entry,
   live: Live,
 ): Effect.fn.Return<ReadonlyArray<Member>> {
   if (!sparesShared(entry) || !(yield* live.tree.members).some(hasSharedName)) return []
-  const shared = (yield* sortedMembers(live)).filter(({ kind }) => kind === "shared")
+  const shared = (yield* classifyMembers(live)).filter(({ kind }) => kind === "shared")
   if (shared.length > 0) yield* live.tree.release(shared.map(({ pid }) => pid))
   return shared
 })
