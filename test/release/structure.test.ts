@@ -20,6 +20,7 @@ const source = "packages/custody/src"
 it("imports point down", () => {
   // Parts on one floor may not import each other. A file belongs to the part with the longest name that fits.
   const floors = [
+    ["effect.ts"],
     ["model/"],
     ["engine/"],
     ["engine/inspect/", "engine/pipes/", "output/"],
@@ -48,10 +49,21 @@ it("the source imports itself by relative paths alone", () => {
   expect(importsIn(source).filter(({ target }) => /^(#|effect-custody)/.test(target))).toEqual([])
 })
 
-it("the services import only stable modules of Effect, and no platform package", () => {
-  const unstable = importsIn(source).filter(({ target }) => /^(effect\/|@effect\/)/.test(target))
-  const folders = new Set(unstable.map(({ file }) => file.slice(source.length).split("/")[1]))
-  expect(folders).toEqual(new Set(["spawner", "remote", "hosts", "cli"]))
+it("the services import Effect only through effect.ts, and no platform package", () => {
+  const direct = importsIn(source).filter(({ target }) => /^@?effect(\/|$)/.test(target))
+  const places = new Set(direct.map(({ file }) => file.slice(source.length).split("/")[1]))
+  expect(places).toEqual(new Set(["effect.ts", "spawner", "remote", "hosts", "cli"]))
+  expect(direct.filter(({ target }) => target === "effect")).toEqual([])
+})
+
+it("effect.ts names only stable modules that Effect 4.0.6 has", () => {
+  const index = read("test/tools/node_modules/effect-oldest/dist/index.js")
+  const stable = [...index.matchAll(/(@stability unstable)?[^@]*@since[^@]*?export \* as (\w+)/g)].flatMap(
+    ([, unstable, name]) => (unstable === undefined ? `effect/${name}` : []),
+  )
+  const named = importsIn(source).filter(({ file }) => file === `${source}/effect.ts`)
+  expect([stable.includes("effect/Arbitrary"), named.length > 10]).toEqual([false, true])
+  expect(named.filter(({ target }) => !stable.includes(target))).toEqual([])
 })
 
 it("only job/ownership changes who owns a job", () => {

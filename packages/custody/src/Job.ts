@@ -1,4 +1,4 @@
-import type { Duration, Effect, Redacted, Scope, Stream } from "effect"
+import type { Duration, Effect, Redacted, Scope, Stream } from "./effect.ts"
 import type { SignalOptions, StopOptions } from "./model/controls.ts"
 import type {
   ControlError,

@@ -1,4 +1,4 @@
-import { Context, Effect, Layer, type Scope } from "effect"
+import { Context, Effect, Layer, type Scope } from "./effect.ts"
 import { record } from "./capture/record.ts"
 import type { Backend } from "./job/Backend.ts"
 import { localBackend } from "./job/operations/local.ts"

@@ -1,4 +1,4 @@
-import { Context, Effect, type Layer, Queue, Stream } from "effect"
+import { Context, Effect, type Layer, Queue, Stream } from "./effect.ts"
 import { planCapture } from "./capture/planCapture.ts"
 import { annotateSpan, type Internals } from "./job/handle/start.ts"
 import { awaited } from "./model/awaited.ts"

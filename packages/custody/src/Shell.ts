@@ -1,4 +1,4 @@
-import { Context, Effect, Exit, Fiber, type Layer, type Scope, Stream } from "effect"
+import { Context, Effect, Exit, Fiber, type Layer, type Scope, Stream } from "./effect.ts"
 import { isRedirected } from "./command/descriptors.ts"
 import type { Job } from "./Job.ts"
 import type { JobRef } from "./job/Backend.ts"

@@ -1,4 +1,4 @@
-import { Context, Effect, type Layer, type Scope, Stream } from "effect"
+import { Context, Effect, type Layer, type Scope, Stream } from "./effect.ts"
 import { makeJob } from "./job/handle/handle.ts"
 import type { Job } from "./Job.ts"
 import { type Internals, start } from "./job/handle/start.ts"

@@ -1,4 +1,4 @@
-import { Layer } from "effect"
+import { Layer } from "./effect.ts"
 import type { InvalidOptions, Unavailable } from "./model/errors.ts"
 import { Jobs } from "./Jobs.ts"
 import type { LayerOptions } from "./model/options.ts"

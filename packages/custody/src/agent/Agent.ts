@@ -1,4 +1,4 @@
-import { Cause, Context, Effect, FiberMap, type Scope, Stream } from "effect"
+import { Cause, Context, Effect, FiberMap, type Scope, Stream } from "../effect.ts"
 import { Jobs } from "../Jobs.ts"
 import { PtyCapture } from "../PtyCapture.ts"
 import { Shell } from "../Shell.ts"

@@ -1,5 +1,5 @@
 // The tool calls that are running.
-import { Deferred, Effect, Exit, type Scope, Stream, SubscriptionRef } from "effect"
+import { Deferred, Effect, Exit, type Scope, Stream, SubscriptionRef } from "../effect.ts"
 import { AgentSession, ToolError, type ToolFailure } from "./host.ts"
 
 export interface Calls {

@@ -1,5 +1,5 @@
 // What the tools remember of each terminal: what was typed into it, and how much of its output each session has seen.
-import { Semaphore } from "effect"
+import { Semaphore } from "../effect.ts"
 import type { JobInfo } from "../model/Result.ts"
 import { nothingTyped, type TypingState } from "./typing.ts"
 

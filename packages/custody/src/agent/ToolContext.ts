@@ -1,4 +1,4 @@
-import { Context, type Effect, type FiberMap } from "effect"
+import { Context, type Effect, type FiberMap } from "../effect.ts"
 import type { InvalidOptions } from "../model/errors.ts"
 import type { PtyCapture } from "../PtyCapture.ts"
 import type { Shell } from "../Shell.ts"

@@ -1,6 +1,6 @@
 // What the user can see and do in the host's interface: move a waiting call to the background, answer a prompt that
 // the model has handed over, and type into a terminal.
-import { Deferred, Effect, Redacted, Stream, SubscriptionRef } from "effect"
+import { Deferred, Effect, Redacted, Stream, SubscriptionRef } from "../effect.ts"
 import type { ControlError } from "../model/errors.ts"
 import type { Job } from "../Job.ts"
 import { AgentSession, ToolError, type WakeSession } from "./host.ts"

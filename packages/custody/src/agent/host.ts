@@ -1,5 +1,5 @@
 // What a host supplies to the tools. It provides `AgentSession`, `Permission` and `ToolProgress` for each call.
-import { Context, Data, type Effect } from "effect"
+import { Context, Data, type Effect } from "../effect.ts"
 
 /** A failure whose message the model reads. What a host's own service fails with is passed on untouched. */
 export interface ToolFailure {

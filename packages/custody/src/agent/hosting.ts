@@ -1,5 +1,5 @@
 // Where a host's jobs run, and whether the CLI can see them. `effect/rpc` is loaded only when one of these needs it.
-import { Cause, Context, Effect, Layer, type Scope } from "effect"
+import { Cause, Context, Effect, Layer, type Scope } from "../effect.ts"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import type { Jobs } from "../Jobs.ts"
 import { layer, type Services } from "../layer.ts"

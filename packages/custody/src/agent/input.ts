@@ -1,5 +1,5 @@
 // Describes a tool's input to a model, and decodes what the model sends.
-import { Effect, Function, identity, type JsonSchema, Predicate, Schema, Struct } from "effect"
+import { Effect, Function, identity, type JsonSchema, Predicate, Schema, Struct } from "../effect.ts"
 import { ToolError } from "./host.ts"
 import type { Tool } from "./tools/tool.ts"
 import type { AgentSettings } from "./ToolContext.ts"

@@ -1,5 +1,5 @@
 // What a session is told of its terminals outside tool calls.
-import { Effect, Predicate, Stream } from "effect"
+import { Effect, Predicate, Stream } from "../effect.ts"
 import type { JobInfo } from "../model/Result.ts"
 import type { Notice } from "../model/listing.ts"
 import type { Calls } from "./Calls.ts"

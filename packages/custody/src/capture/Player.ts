@@ -1,5 +1,5 @@
 // Carries out a scenario's events, in order.
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { reveal } from "../model/options.ts"
 import type { Entry, Live } from "../job/Entry.ts"
 import * as Controls from "../job/io/controls.ts"

@@ -1,5 +1,5 @@
 // The frames of a running capture, and the two bounds on their size.
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { wholeCharacters } from "../output/text/boundaries.ts"
 import { Condition } from "../model/Condition.ts"
 import { dataFrame, type Frame, type Limit, rounded } from "../model/Capture.ts"

@@ -1,5 +1,5 @@
 // Whether two captures show the same behaviour. When things happened, and how output was cut into frames, do not count.
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { describeEnding } from "../model/Result.ts"
 import { noBytes } from "../output/buffers.ts"
 import { firstCharacter } from "../output/text/boundaries.ts"

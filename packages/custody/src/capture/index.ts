@@ -1,5 +1,5 @@
 // `Scenario` and `Capture` as the package exports them. Each is a type, and a set of functions of the same name.
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../effect.ts"
 import * as Is from "../model/validate.ts"
 import { InvalidOptions } from "../model/errors.ts"
 import type { Screen } from "../model/Screen.ts"

@@ -1,5 +1,5 @@
 // Masks secrets that a job's own redaction cannot see: those typed in pieces, and those drawn with the cursor moving.
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { bytesOf, dataFrame, type Frame } from "../model/Capture.ts"
 import { mask, maskBytes, type Secrets, type Span } from "../output/redact/Secrets.ts"
 import { unstyled } from "../output/redact/unstyled.ts"

@@ -1,5 +1,5 @@
 // From a scenario to the request for its capture: what may run, with which environment, and what is secret.
-import { Effect, Redacted } from "effect"
+import { Effect, Redacted } from "../effect.ts"
 import type { CaptureRequest } from "../job/Backend.ts"
 import { environmentFor, resolveFromHost } from "../command/environment.ts"
 import { type InvalidOptions, Refused, type StartError } from "../model/errors.ts"

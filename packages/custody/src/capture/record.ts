@@ -1,5 +1,5 @@
 // One capture from start to end: a job, a recorder of its frames, a player of its events and the bounds on its time.
-import { Effect, Fiber, type Scope } from "effect"
+import { Effect, Fiber, type Scope } from "../effect.ts"
 import type { CaptureRequest } from "../job/Backend.ts"
 import { spawnError } from "../engine/locate.ts"
 import { endingOf } from "../job/manager/lifecycle.ts"

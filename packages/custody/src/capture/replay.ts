@@ -1,5 +1,5 @@
 // Plays a recording's frames into a terminal emulator.
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { bytesOf, type Frame, type Recording } from "../model/Capture.ts"
 import type { Screen } from "../model/Screen.ts"
 import { type Emulator, makeEmulator, scrollbackRows, scrolledAwayUntil } from "../output/screen/emulator.ts"

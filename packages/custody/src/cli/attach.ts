@@ -1,6 +1,6 @@
 import { spawnSync } from "node:child_process"
 import { constants } from "node:os"
-import { Effect, Option, Stream } from "effect"
+import { Effect, Option, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
 import { describeEnding } from "../model/Result.ts"
 import type { HostedJob } from "../remote/viewing.ts"

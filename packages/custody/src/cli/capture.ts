@@ -1,5 +1,6 @@
 import { dirname, isAbsolute } from "node:path"
-import { Context, Effect, Exit, FileSystem, Layer, Option, References, Scope, Stream } from "effect"
+import { Context, Effect, Exit, Layer, Option, References, Scope, Stream } from "../effect.ts"
+import * as FileSystem from "effect/FileSystem"
 import { Argument, Command, Flag } from "effect/cli"
 import { Capture, Scenario } from "../capture/index.ts"
 import { describeEnding } from "../model/Result.ts"

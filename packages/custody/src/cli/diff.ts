@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { Argument, Command } from "effect/cli"
 import { Capture } from "../capture/index.ts"
 import { complain, exitWith } from "./exit.ts"

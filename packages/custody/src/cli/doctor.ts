@@ -1,4 +1,4 @@
-import { Effect, References, Result } from "effect"
+import { Effect, References, Result } from "../effect.ts"
 import { Command } from "effect/cli"
 import { layer } from "../layer.ts"
 import { Shell } from "../Shell.ts"

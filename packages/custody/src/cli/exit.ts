@@ -1,5 +1,5 @@
 // How a command of the CLI sets its exit status and reports errors.
-import { Console, Effect } from "effect"
+import { Console, Effect } from "../effect.ts"
 
 export const exitWith = (code: number): Effect.Effect<void> => Effect.sync(() => void (process.exitCode = code))
 

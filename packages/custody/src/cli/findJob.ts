@@ -1,5 +1,5 @@
 // What `logs`, `attach` and `stop` share: finding the job that an ID names and reporting a failure.
-import { Data, Effect, type Scope } from "effect"
+import { Data, Effect, type Scope } from "../effect.ts"
 import { Argument } from "effect/cli"
 import type { Unavailable } from "../model/errors.ts"
 import { type HostedJob, survey } from "../remote/viewing.ts"

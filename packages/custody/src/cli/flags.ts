@@ -1,4 +1,4 @@
-import { Duration, Option } from "effect"
+import { Duration, Option } from "../effect.ts"
 import { Flag } from "effect/cli"
 import { parseSignal } from "../model/signals.ts"
 

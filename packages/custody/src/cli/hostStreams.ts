@@ -1,5 +1,5 @@
 // Connects the CLI's own stdin, stdout and terminal to a job.
-import { Effect, Queue, type Scope, Stream } from "effect"
+import { Effect, Queue, type Scope, Stream } from "../effect.ts"
 import { NodeStream } from "@effect/platform-node"
 import type { Job } from "../Job.ts"
 import type { OutputChunk } from "../model/reading.ts"

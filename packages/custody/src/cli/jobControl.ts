@@ -3,7 +3,7 @@
 import { spawnSync } from "node:child_process"
 import { existsSync, readFileSync } from "node:fs"
 import { isatty } from "node:tty"
-import { Effect, Queue, type Scope } from "effect"
+import { Effect, Queue, type Scope } from "../effect.ts"
 import type { Job } from "../Job.ts"
 import { warn } from "./exit.ts"
 

@@ -1,4 +1,4 @@
-import { Effect, Stream } from "effect"
+import { Effect, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
 import type { HostedJob } from "../remote/viewing.ts"
 import { Failure, findJob, jobId, reporting } from "./findJob.ts"

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { NodeServices } from "@effect/platform-node"
-import { Cause, Console, Effect, Logger } from "effect"
+import { Cause, Console, Effect, Logger } from "../effect.ts"
 import { CliConfig, CliError, Command, GlobalFlag } from "effect/cli"
 import manifest from "../../../../package.json" with { type: "json" }
 import { ownArguments, separateProgram } from "./arguments.ts"

@@ -1,7 +1,7 @@
 import { once } from "node:events"
 import { statSync } from "node:fs"
 import { resolve } from "node:path"
-import { Cause, Duration, Effect, Exit, Fiber, Stream } from "effect"
+import { Cause, Duration, Effect, Exit, Fiber, Stream } from "../effect.ts"
 import { Argument, Command, Flag } from "effect/cli"
 import manifest from "../../../../package.json" with { type: "json" }
 import { hostedLayer, longestKeepMs } from "../agent/hosting.ts"

@@ -2,7 +2,7 @@
 // the engine under test nor `ps` has to be believed. It exits when that connection ends, or after a minute.
 import { spawnSync } from "node:child_process"
 import { createServer, type Socket } from "node:net"
-import { Data, type Duration, Effect, Schedule, type Scope } from "effect"
+import { Data, type Duration, Effect, Schedule, type Scope } from "../effect.ts"
 import type { Job } from "../Job.ts"
 import type { Result } from "../model/Result.ts"
 import { Shell } from "../Shell.ts"

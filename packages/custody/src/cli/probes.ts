@@ -1,6 +1,6 @@
 // Live checks of what an engine guarantees on this machine. Each can pass or fail, and leaves no process behind.
 import { type ChildProcess, spawn } from "node:child_process"
-import { Data, Effect, type Scope } from "effect"
+import { Data, Effect, type Scope } from "../effect.ts"
 import { Shell } from "../Shell.ts"
 import type { StartError, StopFailed } from "../model/errors.ts"
 import { type Inconclusive, runUnwatched, script, spawning, startListener, witnesses } from "./probeProcesses.ts"

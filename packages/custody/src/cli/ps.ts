@@ -1,4 +1,4 @@
-import { Duration, Effect, Schema } from "effect"
+import { Duration, Effect, Schema } from "../effect.ts"
 import { Command } from "effect/cli"
 import { survey } from "../remote/viewing.ts"
 import { HostedJobInfo } from "../remote/wire/viewerCalls.ts"

@@ -1,6 +1,6 @@
 import { fstatSync, statSync } from "node:fs"
 import { isatty } from "node:tty"
-import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "effect"
+import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "../effect.ts"
 import { Argument, Command, Flag } from "effect/cli"
 import type { Job } from "../Job.ts"
 import { layer } from "../layer.ts"

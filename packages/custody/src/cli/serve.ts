@@ -1,5 +1,5 @@
 import { resolve } from "node:path"
-import { Effect, Stream } from "effect"
+import { Effect, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
 import { runDaemon } from "../remote/server/daemon.ts"
 import { serveStreams } from "../remote/server/stdio.ts"

@@ -1,4 +1,5 @@
-import { Effect, FileSystem, Option } from "effect"
+import { Effect, Option } from "../effect.ts"
+import * as FileSystem from "effect/FileSystem"
 import { Argument, Command, Flag } from "effect/cli"
 import { Capture, type CaptureFileError } from "../capture/index.ts"
 import { complain, warn } from "./exit.ts"

@@ -1,4 +1,4 @@
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../effect.ts"
 import { Command } from "effect/cli"
 import { describeEnding, JobInfo } from "../model/Result.ts"
 import { findJob, jobId, reporting } from "./findJob.ts"

@@ -1,5 +1,5 @@
 // The parts of a start that stay with the caller, because they are code. A backend calls them, and passes only data.
-import { Context, type Effect, type Stream } from "effect"
+import { Context, type Effect, type Stream } from "../effect.ts"
 import type { CommandOptions, LeftoverProcess } from "../model/options.ts"
 import type { OutputChunk } from "../model/reading.ts"
 

@@ -1,5 +1,5 @@
 // From a command to the arguments that run it.
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { longest } from "../engine/windowsCommand/commandLine.ts"
 import { stageVariable } from "../engine/stages.ts"
 import type { InvalidOptions, SpawnError } from "../model/errors.ts"

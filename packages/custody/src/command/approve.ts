@@ -1,5 +1,5 @@
 import { realpathSync } from "node:fs"
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import { Refused } from "../model/errors.ts"
 

@@ -1,5 +1,5 @@
 import { delimiter, dirname, join, resolve } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import { getVariable, setVariable } from "../model/variables.ts"
 import { defaultPath } from "../engine/locate.ts"

@@ -1,6 +1,6 @@
 // What two starts with one key must agree on: all that the caller has chosen and that can change what the job gives.
 import { hash, randomUUID } from "node:crypto"
-import { Predicate, Stream } from "effect"
+import { Predicate, Stream } from "../effect.ts"
 import type { Spec } from "../engine/Engine.ts"
 import { type CommandOptions, isInputFile, pathOf, reveal } from "../model/options.ts"
 

@@ -1,4 +1,4 @@
-import { Predicate } from "effect"
+import { Predicate } from "../effect.ts"
 import type { Script } from "./sh/sh.ts"
 
 const TypeId = Symbol.for("effect-custody/Pipeline")

@@ -1,5 +1,5 @@
 // Turns a command and its options into a plan, or says what is wrong with them. Nothing is started here.
-import { Effect, Redacted, Result } from "effect"
+import { Effect, Redacted, Result } from "../effect.ts"
 import { checkArgv, invocationOf } from "./Command.ts"
 import { environmentFor, type EnvironmentRequest, resolveFromHost } from "./environment.ts"
 import {

@@ -1,6 +1,6 @@
 // Which shell runs a script, and with which flags.
 import { basename } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { which } from "../engine/locate.ts"
 import { isCmd } from "../engine/windowsCommand/commandLine.ts"
 import { findBash } from "../engine/windowsCommand/find.ts"

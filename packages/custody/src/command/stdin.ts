@@ -1,5 +1,5 @@
 // From the `stdin` option to the bytes that a backend feeds to the job.
-import { Predicate, Stream } from "effect"
+import { Predicate, Stream } from "../effect.ts"
 import type { Callbacks } from "./Callbacks.ts"
 import { type CommandOptions, isInputFile } from "../model/options.ts"
 

@@ -1,6 +1,6 @@
 // The seam between policy and mechanism. An engine starts, feeds, lists and signals process trees. It has no opinion on
 // who owns one, how long it may live, or what becomes of its output.
-import type { Effect, Scope } from "effect"
+import type { Effect, Scope } from "../effect.ts"
 import type { SpawnError, Unavailable } from "../model/errors.ts"
 import type { PipeEnd, Spec } from "../model/Spec.ts"
 import type { TerminalSize } from "../model/options.ts"

@@ -1,7 +1,7 @@
 // Copes with the host's limit on open descriptors: it checks for room before the steps that the runtime does not survive
 // without it, and keeps one descriptor in reserve.
 import { closeSync, openSync } from "node:fs"
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { errnoOf } from "../model/errno.ts"
 import { attempt } from "../model/attempt.ts"
 

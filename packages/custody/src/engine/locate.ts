@@ -2,7 +2,7 @@
 // missing program, a missing working directory and a missing interpreter.
 import { accessSync, constants, statSync } from "node:fs"
 import { delimiter, resolve } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { SpawnError } from "../model/errors.ts"
 import type { Spec } from "./Engine.ts"
 import { errnoOf } from "../model/errno.ts"

@@ -1,4 +1,4 @@
-import { Effect, Result, type Scope } from "effect"
+import { Effect, Result, type Scope } from "../effect.ts"
 import type { Unavailable } from "../model/errors.ts"
 import type { EngineChoice } from "../model/options.ts"
 import type { Engine } from "./Engine.ts"

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process"
 import { closeSync, openSync, readSync } from "node:fs"
 import { resolve } from "node:path"
-import { Array as Arr, Effect, Record } from "effect"
+import { Array as Arr, Effect, Record } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import { errnoOf } from "../model/errno.ts"
 import { type SpawnError, Unavailable } from "../model/errors.ts"

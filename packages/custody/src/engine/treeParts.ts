@@ -1,5 +1,5 @@
 // The parts from which every engine builds its trees.
-import { Array as Arr, Effect } from "effect"
+import { Array as Arr, Effect } from "../effect.ts"
 import type { LeaderExit, Member, StageExit, Tree, TreeExit } from "./Engine.ts"
 import { signalName } from "../model/signals.ts"
 

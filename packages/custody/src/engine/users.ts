@@ -1,6 +1,6 @@
 // Runs jobs as another user or group.
 import { fchownSync, readFileSync } from "node:fs"
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import type { Engine, Spec } from "./Engine.ts"
 import { hostPlatform } from "./platform.ts"

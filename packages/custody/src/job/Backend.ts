@@ -1,6 +1,6 @@
 // The boundary between the three services and whatever runs their jobs: this process, or another one behind a link.
 // Arguments have been checked by the time that they get here.
-import type { Effect, Scope, Stream } from "effect"
+import type { Effect, Scope, Stream } from "../effect.ts"
 import type { Callbacks } from "../command/Callbacks.ts"
 import type { Capture, Frame } from "../model/Capture.ts"
 import type { JobNotFound, LaunchError, Refused, StopFailed } from "../model/errors.ts"

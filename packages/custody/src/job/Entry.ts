@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import type { Plan } from "../model/Plan.ts"
 import type { StopFailed } from "../model/errors.ts"
 import type { Limits } from "../model/limits.ts"

@@ -1,4 +1,4 @@
-import { Context, type Effect, type Scope } from "effect"
+import { Context, type Effect, type Scope } from "../effect.ts"
 import type { Engine } from "../engine/Engine.ts"
 import { selectEngine } from "../engine/select.ts"
 import type { Unavailable } from "../model/errors.ts"

@@ -1,4 +1,4 @@
-import { Clock, Effect, type Scope, Semaphore } from "effect"
+import { Clock, Effect, type Scope, Semaphore } from "../effect.ts"
 import type { Engine } from "../engine/Engine.ts"
 import type { Unavailable } from "../model/errors.ts"
 import { limitsFrom } from "../model/limits.ts"

@@ -1,4 +1,4 @@
-import { Clock, Duration, Effect } from "effect"
+import { Clock, Duration, Effect } from "../effect.ts"
 import type { Condition } from "../model/Condition.ts"
 
 /** Tells and waits for time on one clock, whichever fiber asks. Times are monotonic milliseconds. */

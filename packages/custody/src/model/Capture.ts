@@ -1,6 +1,6 @@
 // What a capture holds. It is plain JSON, and is stored as it is, so a change here is a change of the file format.
 import { isUtf8 } from "node:buffer"
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import { Ending } from "./Result.ts"
 import { Dimension, Screen } from "./Screen.ts"
 

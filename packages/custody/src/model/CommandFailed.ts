@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer"
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import { shownOf } from "./guarded.ts"
 import { describeEnding, Result } from "./Result.ts"
 

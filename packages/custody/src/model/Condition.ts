@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 
 /** Lets fibers wait for a condition on mutable state. Whoever changes the state calls `fire` afterwards. */
 export class Condition {

@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import { LeftoverAction, StopOrder } from "./options.ts"
 import { JobInfo } from "./Result.ts"
 import { Spec } from "./Spec.ts"

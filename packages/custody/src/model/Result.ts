@@ -1,4 +1,4 @@
-import { Predicate, Schema, SchemaGetter } from "effect"
+import { Predicate, Schema, SchemaGetter } from "../effect.ts"
 import { displayed, guardResult, isGuarded, restored, shownOf, unguarded } from "./guarded.ts"
 import { LeftoverAction } from "./options.ts"
 import { Bytes } from "./reading.ts"

@@ -1,6 +1,6 @@
 // What a scenario may say. Each filter returns `true` for a good value, and otherwise what is wrong with it.
 import { isAbsolute } from "node:path"
-import { Effect, identity, Predicate, Record, Schema, SchemaTransformation } from "effect"
+import { Effect, identity, Predicate, Record, Schema, SchemaTransformation } from "../effect.ts"
 import { anyCaseStruct, normalizeName } from "./anyCaseStruct.ts"
 import { ceilings } from "./Capture.ts"
 import type { InvalidOptions } from "./errors.ts"

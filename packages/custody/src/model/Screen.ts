@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 
 export const Dimension = Schema.Int.check(Schema.isBetween({ minimum: 1, maximum: 1000 }))
 

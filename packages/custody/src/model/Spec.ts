@@ -1,6 +1,6 @@
 // What an engine is asked to start.
 import { isAbsolute } from "node:path"
-import { Predicate, Schema } from "effect"
+import { Predicate, Schema } from "../effect.ts"
 import { Dimension } from "./Screen.ts"
 import { Signal } from "./signals.ts"
 import * as Is from "./validate.ts"

@@ -1,5 +1,5 @@
 // A struct for objects that people type into a file, in which the names of fields may be spelt in any case.
-import { Effect, Predicate, Schema, SchemaGetter, SchemaIssue } from "effect"
+import { Effect, Predicate, Schema, SchemaGetter, SchemaIssue } from "../effect.ts"
 import * as Is from "./validate.ts"
 
 /** Two spellings of a field's name are the same if this makes them so. */

@@ -1,4 +1,4 @@
-import { Effect, Predicate } from "effect"
+import { Effect, Predicate } from "../effect.ts"
 
 /** The type of a callback allows no Effect that needs a service. */
 const isRunnable = (outcome: unknown): outcome is Effect.Effect<unknown, object> => Effect.isEffect(outcome)

@@ -1,5 +1,5 @@
 // What stopping a job and signalling it take.
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import { StopOrder } from "./options.ts"
 import { Signal } from "./signals.ts"
 import * as Is from "./validate.ts"

@@ -1,5 +1,5 @@
 import { constants } from "node:os"
-import { Predicate } from "effect"
+import { Predicate } from "../effect.ts"
 
 /** The errno name of a thrown system error, such as `"EPERM"`, or else its text. */
 export const errnoOf = (error: unknown): string =>

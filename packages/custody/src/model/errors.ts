@@ -1,4 +1,4 @@
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 
 /** An option or argument is wrong. Nothing was started. */
 export class InvalidOptions extends Schema.TaggedError<InvalidOptions>()("InvalidOptions", {

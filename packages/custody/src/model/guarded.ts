@@ -1,6 +1,6 @@
 // A result holds exact data, and is also printed, logged and turned into JSON, which is display. So one whose data has a
 // secret, or is not whole, carries a second form of those fields.
-import { Equal, Inspectable, Redactable } from "effect"
+import { Equal, Inspectable, Redactable } from "../effect.ts"
 import { OutputLost } from "./errors.ts"
 import type { StreamName } from "./reading.ts"
 import type { Result } from "./Result.ts"

@@ -1,5 +1,5 @@
 // What listing and following jobs takes and gives.
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import { JobInfo } from "./Result.ts"
 import * as Is from "./validate.ts"
 

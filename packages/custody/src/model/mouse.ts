@@ -1,6 +1,6 @@
 // What the mouse operations of a terminal take, and the bytes that they send.
 // Rows and columns count from zero, as a screen's cursor does.
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import * as Is from "./validate.ts"
 
 const Place = Is.wholeNumber(0, 999)

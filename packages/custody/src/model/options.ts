@@ -1,7 +1,7 @@
 // The options of commands and layers. Each is declared once, as a schema, from which its type follows.
 import { isAbsolute } from "node:path"
 import { fileURLToPath } from "node:url"
-import { type Effect, Predicate, Redacted, Schema, Stream } from "effect"
+import { type Effect, Predicate, Redacted, Schema, Stream } from "../effect.ts"
 import { attempt } from "./attempt.ts"
 import { LimitOptions, StreamBytes } from "./limits.ts"
 import type { Line, OutputChunk } from "./reading.ts"

@@ -1,5 +1,5 @@
 // What reading a job's output takes and gives.
-import { Predicate, Schema } from "effect"
+import { Predicate, Schema } from "../effect.ts"
 import * as Is from "./validate.ts"
 
 /** It has no JSON form, so that a link carries it as it is and not as base64. */

@@ -1,6 +1,6 @@
 // The names and numbers of signals.
 import { constants } from "node:os"
-import { Predicate } from "effect"
+import { Predicate } from "../effect.ts"
 import * as Is from "./validate.ts"
 
 /** Whether this system has a signal of this name. */

@@ -1,5 +1,5 @@
 // What a running job uses. A figure that cannot be measured is absent.
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 
 const figures = {
   /** User and system time. */

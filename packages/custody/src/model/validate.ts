@@ -1,5 +1,5 @@
 // Small schemas for what callers pass in, and their error messages. No message repeats a value, which might be a secret.
-import { Duration, Effect, Option, Predicate, Record, Result, Schema, SchemaIssue } from "effect"
+import { Duration, Effect, Option, Predicate, Record, Result, Schema, SchemaIssue } from "../effect.ts"
 import { InvalidOptions } from "./errors.ts"
 
 export const invalid = (field: string, problem: string): InvalidOptions =>

@@ -1,5 +1,5 @@
 // What waiting on a job takes and gives.
-import { Schema } from "effect"
+import { Schema } from "../effect.ts"
 import { Cursor, Pattern } from "./reading.ts"
 import { JobInfo } from "./Result.ts"
 import * as Is from "./validate.ts"

@@ -1,6 +1,6 @@
 import { performance } from "node:perf_hooks"
 import { setImmediate } from "node:timers"
-import { Effect, Scheduler } from "effect"
+import { Effect, Scheduler } from "../effect.ts"
 
 /** How many milliseconds of each turn of the event loop go to work on output, for all jobs together. */
 const millisPerTurn = 5

@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../effect.ts"
 import { Condition } from "../model/Condition.ts"
 
 /**

@@ -1,7 +1,7 @@
 // A job's stdout and stderr as exact data. This stores the start of each, for the result and for late readers, and
 // passes new output to the present readers.
 import { isAscii, isUtf8 } from "node:buffer"
-import type { Effect } from "effect"
+import type { Effect } from "../effect.ts"
 import { yieldIfBusy } from "../model/yieldIfBusy.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"

@@ -1,5 +1,5 @@
 // All that the agents' hosts use of this package. They load it only when they need it.
-import { Effect, type Layer, type Scope } from "effect"
+import { Effect, type Layer, type Scope } from "../effect.ts"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import type { Jobs } from "../Jobs.ts"
 import type { Services } from "../layer.ts"

@@ -1,5 +1,5 @@
 // `effect-custody/remote`: the same services, with their jobs in another process.
-import { Effect, Layer } from "effect"
+import { Effect, Layer } from "../effect.ts"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import type { Jobs } from "../Jobs.ts"
 import type { Services } from "../layer.ts"

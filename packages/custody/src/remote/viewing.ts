@@ -1,5 +1,5 @@
 // The CLI's side: reaches the daemon and every host that serves.
-import { Deferred, Effect, Predicate, type Scope } from "effect"
+import { Deferred, Effect, Predicate, type Scope } from "../effect.ts"
 import type { Unavailable } from "../model/errors.ts"
 import { privateFolder } from "./sockets/folder.ts"
 import { daemonSocket, hostSockets } from "./sockets/names.ts"

@@ -1,5 +1,5 @@
 // A job as both of Effect's interfaces see it: a process with exact streams, an exit, a kill and an unref.
-import { Deferred, Effect, Fiber, type Scope } from "effect"
+import { Deferred, Effect, Fiber, type Scope } from "../effect.ts"
 import { isSignal } from "../model/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
 import { handOffUnrefd } from "../job/ownership/unref.ts"

@@ -1,8 +1,9 @@
 // Turns a request for a process, from either version of Effect, into the plan of a job.
 import { accessSync } from "node:fs"
 import { basename } from "node:path"
-import { Effect, Predicate, Redacted } from "effect"
-import { type Argv, showArgv } from "../command/Command.ts"
+import { Effect, Predicate, Redacted } from "../effect.ts"
+import { showArgv } from "../command/Command.ts"
+import type { Argv } from "../model/Spec.ts"
 import { resolveFromHost } from "../command/environment.ts"
 import { reveal, type Secret } from "../model/options.ts"
 import { isSystemString } from "../model/validate.ts"

@@ -1,5 +1,5 @@
 // A kernel pipe from one stage of a pipeline to the next, so that their bytes never pass through the host.
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import { linkProc } from "../engine/procfs.ts"
 import type { LocalInternals } from "../Jobs.ts"

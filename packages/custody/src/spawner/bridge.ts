@@ -1,6 +1,6 @@
 // The same processes behind promises, for `effect-custody-platform`, whose callers run another version of Effect.
 // Nothing that it takes or gives is a value of Effect 4's.
-import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "effect"
+import { Effect, Exit, Layer, Logger, type LogLevel, Scope } from "../effect.ts"
 import { type LocalInternals, Jobs, localInternals } from "../Jobs.ts"
 import type { LayerOptions } from "../model/options.ts"
 import { badArgument, type SpawnerError } from "./failures.ts"

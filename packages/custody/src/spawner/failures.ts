@@ -1,5 +1,5 @@
 // Failures in the shape that Effect's own Node layer gives them, with a description that names the cause.
-import { PlatformError } from "effect"
+import * as PlatformError from "effect/PlatformError"
 
 export type SpawnerError = PlatformError.PlatformError
 

@@ -1,5 +1,5 @@
 // `effect-custody/spawner`. Effect marks `effect/process` as unstable, so nothing outside this folder imports it.
-import { Effect, Layer } from "effect"
+import { Effect, Layer } from "../effect.ts"
 import { ChildProcessSpawner as Spawner } from "effect/process"
 import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import { Jobs, localInternals, onJobs } from "../Jobs.ts"

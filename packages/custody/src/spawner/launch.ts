@@ -1,6 +1,6 @@
 // Starts the job for a request, and words a failure as `child_process.spawn` would.
 import { resolve } from "node:path"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../effect.ts"
 import type { Plan } from "../model/Plan.ts"
 import { which } from "../engine/locate.ts"
 import { type Started, startJob } from "../job/ownership/start.ts"

@@ -1,5 +1,5 @@
 // Starts a command's stages, connects them, and gives the handle. A single command is a pipeline of one.
-import { Array as Arr, Cause, Deferred, Effect, Exit, Fiber, Scope, Sink, Stream } from "effect"
+import { Array as Arr, Cause, Deferred, Effect, Exit, Fiber, Scope, Sink, Stream } from "../effect.ts"
 import { type ChildProcess, ChildProcessSpawner as Spawner } from "effect/process"
 import type { LocalInternals } from "../Jobs.ts"
 import type { SpawnerError } from "./failures.ts"

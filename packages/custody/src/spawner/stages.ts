@@ -1,5 +1,5 @@
 // From a command to its stages: the process that each needs, and what becomes of each of its descriptors.
-import { type Duration, Effect, Predicate, Schema, Sink, Stream } from "effect"
+import { type Duration, Effect, Predicate, Schema, Sink, Stream } from "../effect.ts"
 import { ChildProcess } from "effect/process"
 import { AnyDuration, toMillis } from "../model/validate.ts"
 import type { Fd } from "../engine/Engine.ts"

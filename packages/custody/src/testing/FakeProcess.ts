@@ -1,4 +1,4 @@
-import type { Effect } from "effect"
+import type { Effect } from "../effect.ts"
 import type { TerminalSize } from "../model/options.ts"
 
 /** What a fake process does on a signal: dies of it, ignores it, refuses it with EPERM, or exits with this code. */

@@ -1,4 +1,4 @@
-import { Deferred, Effect, Exit } from "effect"
+import { Deferred, Effect, Exit } from "../effect.ts"
 import type {
   Delivery,
   LeaderExit,

@@ -2,7 +2,7 @@
 // engines, because it is what checks them.
 import { spawnSync } from "node:child_process"
 import { readdirSync, readFileSync, readlinkSync } from "node:fs"
-import { Result } from "effect"
+import { Result } from "../effect.ts"
 
 /** Inherited by every process that is started during a check, so that one which loses its parent is still found. */
 export const markerName = "EFFECT_CUSTODY_LEAK_CHECK"

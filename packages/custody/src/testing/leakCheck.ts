@@ -1,5 +1,5 @@
 import { randomUUID } from "node:crypto"
-import { Cause, Effect, Exit, Fiber, Metric, Schema } from "effect"
+import { Cause, Effect, Exit, Fiber, Metric, Schema } from "../effect.ts"
 import { allPids, markerName, openDescriptors, processesSince } from "./hostResources.ts"
 
 /** Sleeps in real time, also under a `TestClock`. */

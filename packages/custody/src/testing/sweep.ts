@@ -1,4 +1,4 @@
-import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, Option, Scheduler, Schema, Scope } from "effect"
+import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, Option, Scheduler, Schema, Scope } from "../effect.ts"
 import { Jobs } from "../Jobs.ts"
 import { leakCheck, type LeakOptions, realSleep } from "./leakCheck.ts"
 

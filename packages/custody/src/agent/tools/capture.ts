@@ -1,4 +1,4 @@
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { Capture, type Scenario } from "../../capture/index.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { AgentSession, type AllowedCommand, type InputRequest, Permission } from "../host.ts"

@@ -1,5 +1,5 @@
 // The Schemas of the conditions that the model can wait for.
-import { Predicate, Schema, Struct } from "effect"
+import { Predicate, Schema, Struct } from "../../effect.ts"
 import { between, field } from "./tool.ts"
 
 export const defaultTimeout = 60_000

@@ -1,4 +1,4 @@
-import { Duration, Effect, Schema } from "effect"
+import { Duration, Effect, Schema } from "../../effect.ts"
 import type { TerminalInfo } from "../../model/listing.ts"
 import { AgentSession } from "../host.ts"
 import { brief, labelOf, stateOf } from "../describe.ts"

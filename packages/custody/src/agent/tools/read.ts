@@ -1,4 +1,4 @@
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { AgentSession } from "../host.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { searchLog } from "./searchLog.ts"

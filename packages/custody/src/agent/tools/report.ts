@@ -1,6 +1,6 @@
 // Tells the model what is new in a terminal. The state always comes first, and output last, so that a program
 // cannot forge its own status.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import type { Screen } from "../../model/Screen.ts"

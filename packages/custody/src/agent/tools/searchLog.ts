@@ -1,5 +1,5 @@
 // Searches and ranges of a terminal's log, with numbered lines.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { InvalidOptions, OutputLost } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 

@@ -1,5 +1,5 @@
 // A command that the call waits for. Its input and its messages are those of OpenCode's own tool.
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { Result } from "../../model/Result.ts"
 import { type CommandRequest, Permission, ToolError, type ToolFailure } from "../host.ts"

@@ -1,4 +1,4 @@
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import type { CommandOptions } from "../../model/options.ts"
 import type { Job } from "../../Job.ts"
 import type { StartError } from "../../model/errors.ts"

@@ -1,4 +1,4 @@
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { Permission } from "../host.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { conditions, moveIntoWait, moveOutOfWait, wait } from "./conditions.ts"

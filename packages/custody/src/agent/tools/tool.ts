@@ -1,5 +1,5 @@
 // What the tools have in common.
-import { Effect, identity, Schema, SchemaTransformation, type Scope } from "effect"
+import { Effect, identity, Schema, SchemaTransformation, type Scope } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { AgentSession, type Permission, ToolError, type ToolFailure, ToolProgress } from "../host.ts"

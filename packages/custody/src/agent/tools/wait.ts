@@ -1,5 +1,5 @@
 // Waits on a terminal, either during the call or in the background. A background wait wakes the session.
-import { Effect, FiberMap } from "effect"
+import { Effect, FiberMap } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import { portOfUrl, type Waited } from "../../model/waiting.ts"
 import { AgentSession, type ToolFailure } from "../host.ts"

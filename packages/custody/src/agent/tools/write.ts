@@ -1,5 +1,5 @@
 import { readlinkSync, realpathSync } from "node:fs"
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import type { ControlError } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"

@@ -1,5 +1,5 @@
 // asciinema's formats, v2 and v3: a header line, and then a line of [seconds, code, data] for each event.
-import { Effect, Predicate, Schema, Struct } from "effect"
+import { Effect, Predicate, Schema, Struct } from "../../effect.ts"
 import { statusForSignal } from "../../model/signals.ts"
 import { markCutOff, decoder, defaultOutcome, isSeconds, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"

@@ -1,5 +1,5 @@
 // asciinema's first format: one object, whose `stdout` lists the seconds since the last output, and the output.
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { type Capture, ceilings, type Frame, rounded, Size } from "../../model/Capture.ts"
 import { markCutOff, decoder, defaultOutcome, isSeconds, screenAfter, tooManyFrames } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"

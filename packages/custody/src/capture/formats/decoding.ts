@@ -1,5 +1,5 @@
 // What the readers of all recording formats share.
-import { Effect, Predicate, Result, Schema } from "effect"
+import { Effect, Predicate, Result, Schema } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { CaptureFileError, malformed } from "./files.ts"
 import { ceilings, type Outcome, type Recording } from "../../model/Capture.ts"

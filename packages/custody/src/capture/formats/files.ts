@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto"
 import { createReadStream } from "node:fs"
 import { lstat, open, realpath, rename, rm, stat, writeFile } from "node:fs/promises"
 import { dirname, join } from "node:path"
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 
 /** A scenario's or a recording's file cannot be read or written, or a recording is not valid. */

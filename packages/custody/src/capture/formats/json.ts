@@ -1,5 +1,5 @@
 // Our own format: a capture as JSON, with the frames last and one to a line, so that a file that is cut off still opens.
-import { Effect, Predicate } from "effect"
+import { Effect, Predicate } from "../../effect.ts"
 import { readCastV1 } from "./asciicastV1.ts"
 import { markCutOff, decoder, screenAfter, tooManyFrames, tryParseJson } from "./decoding.ts"
 import { type CaptureFileError, malformed } from "./files.ts"

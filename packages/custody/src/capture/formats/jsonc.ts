@@ -1,6 +1,6 @@
 // JSON as people write it, with comments and trailing commas. jsonc-parser reads it, and is loaded on first use.
 import type { JSONPath, JSONVisitor } from "jsonc-parser"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { exportsOf } from "../../output/screen/exportsOf.ts"
 
 export interface JsonDocument {

@@ -1,5 +1,5 @@
 // Reads a scenario from text, and adds the line and column to what is wrong with it.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { InvalidOptions } from "../../model/errors.ts"
 import type { Path } from "../../model/validate.ts"
 import { describePosition, parseJsonc } from "./jsonc.ts"

@@ -1,5 +1,5 @@
 // Sends what the person types to a job, in order.
-import { type Cause, Effect, Fiber, Queue, Stream } from "effect"
+import { type Cause, Effect, Fiber, Queue, Stream } from "../../effect.ts"
 import type { HostedJob } from "../../remote/viewing.ts"
 import { type LeaveKey, parseLeaveKey } from "./leaveKey.ts"
 

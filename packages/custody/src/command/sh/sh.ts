@@ -1,4 +1,4 @@
-import { Effect, Predicate, Redacted } from "effect"
+import { Effect, Predicate, Redacted } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { hazardOf } from "./hazards.ts"
 import { revealed } from "../../model/options.ts"

@@ -1,6 +1,6 @@
 // Turns the files and pipe ends of a spec into descriptors of the host's, for as long as a start takes.
 import { fstatSync, ftruncateSync } from "node:fs"
-import { Effect, Exit, Scope } from "effect"
+import { Effect, Exit, Scope } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import type { SpawnError } from "../../model/errors.ts"

@@ -1,6 +1,6 @@
 // A pipe whose two ends the host holds, until each has been handed to a child.
 import { closeSync, constants, openSync } from "node:fs"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import type { KernelPipe, PipeEnd } from "../Engine.ts"
 

@@ -12,7 +12,7 @@ import {
 import { resolve } from "node:path"
 import { getSystemErrorMap } from "node:util"
 import { Duplex } from "node:stream"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { isShortage } from "../descriptorLimit.ts"

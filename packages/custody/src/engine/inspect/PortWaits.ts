@@ -1,6 +1,6 @@
 // Limits the cost of many waits for ports. Checking one job takes about a millisecond, so when there are many waits
 // each checks rarely, and one scan of the host's listeners wakes those for which something has changed.
-import { Effect, Latch, type Scope } from "effect"
+import { Effect, Latch, type Scope } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { KnownListeners, listenersSeenBy, type ListeningSockets } from "./ports.ts"
 

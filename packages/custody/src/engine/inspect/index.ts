@@ -1,5 +1,5 @@
 // The questions about a tree's processes that every engine answers in the same way.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Member, Tree } from "../Engine.ts"
 import { hostPlatform, type Platform } from "../platform.ts"
 import { listeningPorts } from "./ports.ts"

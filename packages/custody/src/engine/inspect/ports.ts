@@ -2,7 +2,7 @@
 import { closeSync, openSync, readSync } from "node:fs"
 import { setImmediate } from "node:timers/promises"
 import { basename } from "node:path"
-import { Context, Effect } from "effect"
+import { Context, Effect } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { linkProc, listProc, readProc, unlessHidden } from "../procfs.ts"
 import { Unavailable } from "../../model/errors.ts"

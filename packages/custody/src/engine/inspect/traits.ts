@@ -1,6 +1,6 @@
 // Classifies the processes that outlive a job's leader: which have become daemons, and which still work on its output.
 import { statSync } from "node:fs"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { descriptorsOf, isOwnProc, isWritable, linkProc, readStat } from "../procfs.ts"
 import type { Member, Traits } from "../Engine.ts"

@@ -1,6 +1,6 @@
 // Tells whether a process waits for input, from the system call in which each of its threads sleeps.
 import { closeSync, openSync, readSync } from "node:fs"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { linkProc, listProc, ptsPath, readProc, readStat, watchedByEpoll } from "../procfs.ts"

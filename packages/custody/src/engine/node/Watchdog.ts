@@ -3,7 +3,7 @@
 import type { ChildProcess } from "node:child_process"
 import { closeSync, constants, openSync, writeSync } from "node:fs"
 import { Duplex } from "node:stream"
-import { Effect, type Scope, Semaphore } from "effect"
+import { Effect, type Scope, Semaphore } from "../../effect.ts"
 import type { Descriptor } from "../Engine.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"

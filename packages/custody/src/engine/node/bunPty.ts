@@ -2,7 +2,7 @@
 import { closeSync, constants, openSync } from "node:fs"
 import { Readable, Writable } from "node:stream"
 import { setTimeout } from "node:timers/promises"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Spec } from "../Engine.ts"
 import { linkProc, listProc, readProc } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"

@@ -1,5 +1,5 @@
 // The engine that runs everywhere, on `node:child_process`.
-import { Array as Arr, Effect, Scope } from "effect"
+import { Array as Arr, Effect, Scope } from "../../effect.ts"
 import { type SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Engine, Spec, Tree } from "../Engine.ts"
 import { roomToLoad } from "../descriptorLimit.ts"

@@ -1,6 +1,6 @@
 // Spawns the leader of one stage, and starts to track its members.
 import { closeSync, constants, openSync, writeFileSync } from "node:fs"
-import { Deferred, Effect, Predicate } from "effect"
+import { Deferred, Effect, Predicate } from "../../effect.ts"
 import type { LeaderExit, Spec, Terminal, TreeInput } from "../Engine.ts"
 import type { OutputEnd } from "../pipes/streams.ts"
 import { attempt } from "../../model/attempt.ts"

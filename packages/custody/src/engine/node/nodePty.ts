@@ -4,7 +4,7 @@ import { chownSync, closeSync, constants, existsSync, openSync, readFileSync } f
 import { setTimeout } from "node:timers/promises"
 import { ReadStream } from "node:tty"
 import { dirname, join, resolve } from "node:path"
-import { Deferred, Effect } from "effect"
+import { Deferred, Effect } from "../../effect.ts"
 import type { LeaderExit, Spec } from "../Engine.ts"
 import { isOwnProc, readProc, readStat } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"

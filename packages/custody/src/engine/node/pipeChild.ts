@@ -2,7 +2,7 @@
 import type { ChildProcess } from "node:child_process"
 import { closeSync } from "node:fs"
 import { Socket } from "node:net"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Pipes } from "../Engine.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { linkProc, readStat } from "../procfs.ts"

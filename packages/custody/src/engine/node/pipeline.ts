@@ -2,7 +2,7 @@
 import { mkdtempSync, rmdirSync, unlinkSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { type Array as Arr, Effect, Predicate, type Scope } from "effect"
+import { type Array as Arr, Effect, Predicate, type Scope } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { type HeldPipe, holdPipe, openEnds } from "../files/kernelPipe.ts"

@@ -1,5 +1,5 @@
 // Builds the node engine's tree from its leaders and their trackers, and closes it.
-import { Array as Arr, Deferred, Effect } from "effect"
+import { Array as Arr, Deferred, Effect } from "../../effect.ts"
 import type { Delivery, Spec, Target, Tree } from "../Engine.ts"
 import { HeldInputs } from "../files/holdInputs.ts"
 import { canMeasure, Meter, withUsage } from "../usage/Meter.ts"

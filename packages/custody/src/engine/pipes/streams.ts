@@ -2,7 +2,7 @@
 import { Duplex, Readable, type Stream, Writable } from "node:stream"
 import { setImmediate } from "node:timers/promises"
 import type { ChildProcess } from "node:child_process"
-import { Effect, Predicate } from "effect"
+import { Effect, Predicate } from "../../effect.ts"
 import type { Pipes, TreeInput, TreeOutput } from "../Engine.ts"
 import { setRef } from "../spawn.ts"
 

@@ -1,6 +1,6 @@
 // The helper process, which forks a keeper for each connection from the host.
 import { type ChildProcess, spawn } from "node:child_process"
-import { Deferred, Effect } from "effect"
+import { Deferred, Effect } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { needRoomToSpawn } from "../descriptorLimit.ts"
 import { inheritedMarker } from "../marker.ts"

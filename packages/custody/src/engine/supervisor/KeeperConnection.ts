@@ -1,6 +1,6 @@
 // The connection to one keeper: its greeting, replies and end. It carries one job after another.
 import { connect, type Socket } from "node:net"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { errnoName, errnoOf } from "../../model/errno.ts"
 import { Condition } from "../../model/Condition.ts"
 import { Command, frame, maxChunk } from "./commands.ts"

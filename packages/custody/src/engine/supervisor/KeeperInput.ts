@@ -1,6 +1,6 @@
 // A job's input. At first the keeper relays it, one chunk at a time, and reports when the kernel has taken each. Once
 // the pipe is busy, the host writes to it directly.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { TreeInput } from "../Engine.ts"
 import { type InputEnd, writeFrom } from "../pipes/streams.ts"
 import { pipeInput } from "../pipes/descriptors.ts"

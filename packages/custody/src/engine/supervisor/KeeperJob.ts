@@ -1,5 +1,5 @@
 // The state of one job, as its keeper has reported it. Each event is checked against what may come next.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { errnoName } from "../../model/errno.ts"
 import type { Descriptor, LeaderExit, Spec, TreeExit } from "../Engine.ts"
 import { Command, frame } from "./commands.ts"

@@ -1,5 +1,5 @@
 // One of a job's outputs. At first the keeper relays it. Once the pipe is busy, the host reads it directly.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { TreeOutput } from "../Engine.ts"
 import type { OutputEnd } from "../pipes/streams.ts"
 import { pipeOutput } from "../pipes/descriptors.ts"

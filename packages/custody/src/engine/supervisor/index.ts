@@ -1,5 +1,5 @@
 // The engine for Linux. A helper in C gives each job a subreaper, its keeper, which no descendant can leave.
-import { Effect, Exit, type Scope, Semaphore } from "effect"
+import { Effect, Exit, type Scope, Semaphore } from "../../effect.ts"
 import { SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Descriptor, Engine, KernelPipe, Spec } from "../Engine.ts"
 import { attempt } from "../../model/attempt.ts"

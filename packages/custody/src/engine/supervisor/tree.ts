@@ -1,5 +1,5 @@
 // Presents a keeper's job as a tree.
-import { Array as Arr, Effect } from "effect"
+import { Array as Arr, Effect } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoName } from "../../model/errno.ts"
 import { signalNumber } from "../../model/signals.ts"

@@ -1,6 +1,6 @@
 // Measures a tree's CPU time and memory, from samples of its members and from the engine's account of those that have
 // ended.
-import { Deferred, Effect } from "effect"
+import { Deferred, Effect } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { isOwnProc, readStat, type Stat } from "../procfs.ts"
 import type { Member, MemberUsage, Spec, TreeUsage } from "../Engine.ts"

@@ -3,7 +3,7 @@
 import { type ChildProcess, spawn } from "node:child_process"
 import { createInterface } from "node:readline"
 import { Readable, Writable } from "node:stream"
-import { Deferred, Effect, Exit, Predicate } from "effect"
+import { Deferred, Effect, Exit, Predicate } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import type { Pipes } from "../Engine.ts"

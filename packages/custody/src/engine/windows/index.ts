@@ -1,6 +1,6 @@
 // The supervisor engine on Windows. Each job has a helper of its own, which keeps it in a job object. Node makes the
 // job's pipes.
-import { Deferred, Effect, type Scope } from "effect"
+import { Deferred, Effect, type Scope } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { type SpawnError, Unavailable } from "../../model/errors.ts"
 import { binaryPath, findBinary } from "../binary.ts"

@@ -1,5 +1,5 @@
 // Presents a job object as a tree.
-import { Array as Arr, Deferred, Effect } from "effect"
+import { Array as Arr, Deferred, Effect } from "../../effect.ts"
 import type { Delivery, LeaderExit, Member, Spec, Target, Tree, TreeUsage } from "../Engine.ts"
 import { makeDiagnostics, makePoller, treeExit, withDescendants } from "../treeParts.ts"
 import { wordsOf } from "../windowsCommand/quoting.ts"

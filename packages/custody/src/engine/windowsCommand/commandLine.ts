@@ -1,6 +1,6 @@
 // Turns a spec's arguments into the file and the one line of text that Windows starts a process with.
 import { win32 } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { getVariable } from "../../model/variables.ts"
 import { SpawnError } from "../../model/errors.ts"
 import type { FileFd, Spec } from "../Engine.ts"

@@ -1,6 +1,6 @@
 // The agent's tools for `effect/ai`. Each layer is one conversation.
 import { randomUUID } from "node:crypto"
-import { Context, Duration, Effect, Layer, Schema } from "effect"
+import { Context, Duration, Effect, Layer, Schema } from "../../effect.ts"
 import { Tool, Toolkit } from "effect/ai"
 import type { Jobs } from "../../Jobs.ts"
 import type { Shell } from "../../Shell.ts"

@@ -1,5 +1,6 @@
 // The agent's tools as an MCP server on stdio. The one client is the one session.
-import { Context, Effect, Layer, type Scope, type Stdio } from "effect"
+import { Context, Effect, Layer, type Scope } from "../../effect.ts"
+import type * as Stdio from "effect/Stdio"
 import { McpProtocol, McpSchema, McpServer } from "effect/ai"
 import type { Jobs } from "../../Jobs.ts"
 import type { Shell } from "../../Shell.ts"

@@ -1,6 +1,6 @@
 // The part of OpenCode's V2 plugin API (Effect flavour) that this plugin uses, as version 2.2.5 has it. It is written
 // out because `@opencode/plugin` would bring a second Effect and the host's whole client to every user of the package.
-import type { Effect, Schema, Scope, Stream } from "effect"
+import type { Effect, Schema, Scope, Stream } from "../../effect.ts"
 
 /** Whatever the host fails with. The plugin passes it on, and the host formats it for the model. */
 export interface OpenCodeError {

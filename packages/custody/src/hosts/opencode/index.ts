@@ -1,6 +1,6 @@
 // The OpenCode V2 plugin.
 import { resolve } from "node:path"
-import { Context, Effect, Layer } from "effect"
+import { Context, Effect, Layer } from "../../effect.ts"
 import type { LayerOptions } from "../../model/options.ts"
 import { releaseSharedDaemons } from "../../model/sharedDaemons.ts"
 import { TerminalManager } from "../../TerminalManager.ts"

@@ -1,4 +1,4 @@
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import { between } from "../../agent/tools/tool.ts"
 import { longestKeepMs } from "../../agent/hosting.ts"
 

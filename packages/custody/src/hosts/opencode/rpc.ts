@@ -1,5 +1,5 @@
 // What the plugin serves to other plugins and to the host's clients. Importing this starts nothing.
-import { Schema } from "effect"
+import { Schema } from "../../effect.ts"
 import { JobInfo } from "../../model/Result.ts"
 
 const optional = Schema.optionalKey

@@ -1,5 +1,5 @@
 // Finds jobs for the RPC, and makes the views of them that a client draws.
-import { Effect, Option, Stream } from "effect"
+import { Effect, Option, Stream } from "../../effect.ts"
 import type { InvalidOptions, JobNotFound, OutputLost, Refused } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"

@@ -1,4 +1,4 @@
-import { Effect, Redacted, type Scope, Stream } from "effect"
+import { Effect, Redacted, type Scope, Stream } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { OpenCode, OpenCodeError, RpcCall } from "./host.ts"
 import { CustodyRpc } from "./rpc.ts"

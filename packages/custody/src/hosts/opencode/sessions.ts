@@ -1,5 +1,5 @@
 // Finds which session is a subagent of which, and ends the terminals of deleted sessions.
-import { Effect, Stream } from "effect"
+import { Effect, Stream } from "../../effect.ts"
 import type { Agent } from "../../agent/Agent.ts"
 import type { OpenCode } from "./host.ts"
 

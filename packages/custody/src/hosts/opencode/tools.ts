@@ -1,5 +1,5 @@
 // Registers the agent's tools with OpenCode, and converts its calls and their replies.
-import { Context, Effect, Predicate, Schema, type Scope } from "effect"
+import { Context, Effect, Predicate, Schema, type Scope } from "../../effect.ts"
 import type { Agent } from "../../agent/Agent.ts"
 import { AgentSession, Permission, ToolProgress } from "../../agent/host.ts"
 import type { Reply, Tool } from "../../agent/tools/tool.ts"

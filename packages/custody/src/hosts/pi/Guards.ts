@@ -3,7 +3,7 @@
 // arrives.
 import { AsyncLocalStorage } from "node:async_hooks"
 import { resolve } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import {
   type AllowedCommand,
   type InputApproval,

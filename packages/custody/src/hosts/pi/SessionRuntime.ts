@@ -1,5 +1,5 @@
 // The services and the agent of one session of pi, behind the promises that pi's API needs.
-import { Cause, Context, Effect, Exit, Layer, Logger, ManagedRuntime } from "effect"
+import { Cause, Context, Effect, Exit, Layer, Logger, ManagedRuntime } from "../../effect.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
 import { type Agent, makeAgent } from "../../agent/Agent.ts"
 import { Hosted, hostedLayer } from "../../agent/hosting.ts"

@@ -1,5 +1,5 @@
 // The `bash` tool under custody. pi's own tool still formats, cuts and draws the result, and we run the command.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { statusForSignal } from "../../model/signals.ts"
 import type { AllowedCommand } from "../../agent/host.ts"
 import { invalidArguments, unknownFields } from "../../agent/input.ts"

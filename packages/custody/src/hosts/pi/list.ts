@@ -1,5 +1,5 @@
 // The `/terminals` command: the user picks a running terminal, sees its last output, and stops or answers it.
-import { Effect, Redacted } from "effect"
+import { Effect, Redacted } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { TerminalInfo } from "../../model/listing.ts"
 import { TerminalManager } from "../../TerminalManager.ts"

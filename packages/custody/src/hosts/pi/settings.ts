@@ -1,5 +1,5 @@
 // The extension's options, which are under `effectCustody` in pi's settings.
-import { Result, Schema } from "effect"
+import { Result, Schema } from "../../effect.ts"
 import { between } from "../../agent/tools/tool.ts"
 import { longestKeepMs } from "../../agent/hosting.ts"
 

@@ -1,5 +1,5 @@
 // Shows the user how many terminals run, in pi's footer, and what the model has asked of them, above the editor.
-import { Effect, type Scope, Stream } from "effect"
+import { Effect, type Scope, Stream } from "../../effect.ts"
 import { TerminalManager } from "../../TerminalManager.ts"
 import type { UserControls } from "../../agent/UserControls.ts"
 import type { Ui } from "./host.ts"

@@ -1,5 +1,5 @@
 // Adapts the agent's terminal tools to pi.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { parametersOf } from "../../agent/input.ts"
 import { terminalTools } from "../../agent/tools/all.ts"
 import type { SessionRuntime } from "./SessionRuntime.ts"

@@ -1,5 +1,5 @@
 // Resources that last exactly as long as a job.
-import { Cause, Deferred, Effect, Exit, Scope } from "effect"
+import { Cause, Deferred, Effect, Exit, Scope } from "../../effect.ts"
 import type { JobRef } from "../Backend.ts"
 import type { Binding } from "../../Job.ts"
 

@@ -1,5 +1,5 @@
 // `Job.expect`: a wait whose timeout, or the job's end, is a failure that shows what the job last wrote.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import { describeEnding } from "../../model/Result.ts"
 import { WaitFailed, type WaitOptions } from "../../model/waiting.ts"

@@ -1,5 +1,5 @@
 // The `Job` that callers get. Its members come from the table of operations: each checks its arguments, and calls.
-import { Effect, Record } from "effect"
+import { Effect, Record } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { validator } from "../../model/validate.ts"

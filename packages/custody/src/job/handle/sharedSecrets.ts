@@ -1,5 +1,5 @@
 // Data is exact, so a job that reads another's output as its `stdin` must mask that job's secrets as well as its own.
-import { Deferred, Effect, Stream } from "effect"
+import { Deferred, Effect, Stream } from "../../effect.ts"
 import { type Callbacks, ReadingJob } from "../../command/Callbacks.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { JobRef } from "../Backend.ts"

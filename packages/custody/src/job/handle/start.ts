@@ -1,4 +1,4 @@
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import type { Backend, JobRef } from "../Backend.ts"
 import type { Command } from "../../command/pipeline.ts"
 import type { StartError } from "../../model/errors.ts"

@@ -1,5 +1,5 @@
 // A job's input: one queue for all writers, and the rules of a terminal's line editing.
-import { Deferred, Effect, Exit } from "effect"
+import { Deferred, Effect, Exit } from "../../effect.ts"
 import type { Terminal, Tree } from "../../engine/Engine.ts"
 import { Refused } from "../../model/errors.ts"
 

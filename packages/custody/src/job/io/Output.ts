@@ -1,5 +1,5 @@
 // Where one job's output goes. Data goes to its streams, and display to its log, its text, its screen and its callbacks.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { OutputChunk, StreamName } from "../../model/reading.ts"
 import type { DataChunk, Feed } from "../../output/Feed.ts"
 import type { MaskedChunk } from "../../output/redact/Masking.ts"

@@ -1,5 +1,5 @@
 // A job's outputs as the spawners give them: exact, apart, and read until their last writer has gone.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { TreeOutput, Tree } from "../../engine/Engine.ts"
 import { holdsPipe, waitsToWrite } from "../../engine/inspect/pipeHolders.ts"

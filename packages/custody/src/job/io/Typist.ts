@@ -1,5 +1,5 @@
 // Sends a person's keys to a job. A line that the program hides is masked in all later output, before its Enter is sent.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Terminal } from "../../engine/Engine.ts"
 import type { Refused } from "../../model/errors.ts"
 import type { Emulator } from "../../output/screen/emulator.ts"

@@ -1,5 +1,5 @@
 // Passes a job's output to the `onOutput` and `onLine` of its options.
-import { Cause, Effect } from "effect"
+import { Cause, Effect } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import { awaited } from "../../model/awaited.ts"
 import type { OutputChunk } from "../../model/reading.ts"

@@ -1,5 +1,5 @@
 // Connects a tree that has just started to its job's log, screen, callbacks and input.
-import { Effect, Queue } from "effect"
+import { Effect, Queue } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"

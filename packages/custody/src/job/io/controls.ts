@@ -1,5 +1,5 @@
 // The operations that send a job something.
-import { Effect, Redacted } from "effect"
+import { Effect, Redacted } from "../../effect.ts"
 import type { SignalOptions } from "../../model/controls.ts"
 import { type ControlError, JobEnded, Refused } from "../../model/errors.ts"
 import { invalid } from "../../model/validate.ts"

@@ -1,5 +1,5 @@
 // The bytes for keys, a click or a turn of the wheel, in the modes that the program has asked for.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { type InvalidOptions, Refused } from "../../model/errors.ts"
 import { encodeKey } from "../../model/keys.ts"
 import { type Click, encodeMouse, lastPlainPlace, mouseButtons, type Scroll } from "../../model/mouse.ts"

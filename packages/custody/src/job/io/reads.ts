@@ -1,5 +1,5 @@
 // The operations that read a job's log.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
 import { invalid } from "../../model/validate.ts"

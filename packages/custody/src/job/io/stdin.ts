@@ -1,5 +1,5 @@
 // Feeds a job the input that its options gave, and then the end of it.
-import { Cause, Effect, Stream } from "effect"
+import { Cause, Effect, Stream } from "../../effect.ts"
 import type { Entry, Live } from "../Entry.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Refused } from "../../model/errors.ts"

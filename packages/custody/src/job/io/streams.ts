@@ -1,5 +1,5 @@
 // A job's output as Streams. Those of stdout and stderr give all that the job wrote, or fail.
-import { Array as Arr, Cause, Effect, Option, Stream } from "effect"
+import { Array as Arr, Cause, Effect, Option, Stream } from "../../effect.ts"
 import { cutOffCure } from "../../model/CommandFailed.ts"
 import { OutputLost } from "../../model/errors.ts"
 import type { Line, OutputChunk, StreamName } from "../../model/reading.ts"

@@ -1,5 +1,5 @@
 // The operations that need a job's terminal.
-import { Effect, Stream } from "effect"
+import { Effect, Stream } from "../../effect.ts"
 import { type ControlError, type JobEnded, Refused } from "../../model/errors.ts"
 import type { Click, Scroll } from "../../model/mouse.ts"
 import { fewestColumns, type TerminalSize } from "../../model/options.ts"

@@ -1,5 +1,5 @@
 // What a job uses, in the public form, and its limit on memory.
-import { Duration, Effect } from "effect"
+import { Duration, Effect } from "../../effect.ts"
 import type { MemberUsage } from "../../engine/Engine.ts"
 import type { Result } from "../../model/Result.ts"
 import type { ProcessInfo, Usage } from "../../model/usage.ts"

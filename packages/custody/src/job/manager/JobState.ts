@@ -1,4 +1,4 @@
-import { type Cause, Deferred, Duration, type Effect, Exit } from "effect"
+import { type Cause, Deferred, Duration, type Effect, Exit } from "../../effect.ts"
 import type { StageExit, Tree } from "../../engine/Engine.ts"
 import type { LaunchError, StopFailed } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"

@@ -1,4 +1,4 @@
-import type { Effect } from "effect"
+import type { Effect } from "../../effect.ts"
 import type { StopOptions } from "../../model/controls.ts"
 import { millisIfAny } from "../../model/validate.ts"
 import type { Plan } from "../../model/Plan.ts"

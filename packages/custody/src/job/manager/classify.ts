@@ -1,5 +1,5 @@
 // Classifies a job's processes into the kinds that the default for leftovers treats differently.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Member, Traits } from "../../engine/Engine.ts"
 import { ancestry, hasSharedName, isJumpOfMaster } from "../../model/sharedDaemons.ts"
 import type { Entry, Live } from "../Entry.ts"

@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { silence } from "../wait/silence.ts"
 

@@ -1,5 +1,5 @@
 // From what happened to a job to its result. Nothing here throws, since waiters would then wait for ever.
-import { Cause } from "effect"
+import { Cause } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import type { LaunchError } from "../../model/errors.ts"
 import { guardResult, type Show } from "../../model/guarded.ts"

@@ -1,5 +1,5 @@
 // The pending part of a job's life, which a stop or the start deadline can cut short at any step.
-import { Effect, Scope } from "effect"
+import { Effect, Scope } from "../../effect.ts"
 import type { Tree } from "../../engine/Engine.ts"
 import { type LaunchError, Refused, SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Entry } from "../Entry.ts"

@@ -1,5 +1,5 @@
 // What becomes of the processes that outlive a job's leader.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { StreamName } from "../../model/reading.ts"

@@ -1,6 +1,6 @@
 // The one fiber that takes a job through its life, inside the job's scope. It is never interrupted: it is asked to stop,
 // and every step of a stop is bounded.
-import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "effect"
+import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { LaunchError } from "../../model/errors.ts"

@@ -1,4 +1,4 @@
-import { Effect, Metric } from "effect"
+import { Effect, Metric } from "../../effect.ts"
 import type { JobInfo } from "../../model/Result.ts"
 
 const running = Metric.gauge("custody_jobs_running", { description: "Jobs that have not ended" })

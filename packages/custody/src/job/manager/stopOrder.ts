@@ -1,6 +1,6 @@
 // Decides which processes get a stop's first signal, and when. A program should get the same chance as when a person
 // stops it: one signal, while its helper processes are still alive.
-import { Clock, Effect, Schedule, type Scope, Semaphore } from "effect"
+import { Clock, Effect, Schedule, type Scope, Semaphore } from "../../effect.ts"
 import type { SignalHandling, Target, Tree } from "../../engine/Engine.ts"
 import { HeldInputs } from "../../engine/files/holdInputs.ts"
 import type { StopOrder } from "../../model/options.ts"

@@ -1,4 +1,4 @@
-import { Effect, Option, Schedule, type Scope } from "effect"
+import { Effect, Option, Schedule, type Scope } from "../../effect.ts"
 import type { Delivery, Member, Target, Tree } from "../../engine/Engine.ts"
 import type { Entry } from "../Entry.ts"
 import { sendFirstSignal } from "./stopOrder.ts"

@@ -1,5 +1,5 @@
 // The running part of a job's life: from its start until its leader is gone.
-import { Deferred, Effect, Option } from "effect"
+import { Deferred, Effect, Option } from "../../effect.ts"
 import type { Tree, TreeExit } from "../../engine/Engine.ts"
 import { StopFailed } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"

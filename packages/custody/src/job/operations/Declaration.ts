@@ -1,5 +1,5 @@
 // How an operation is declared, and the types that follow from its declaration.
-import { Effect, type Schema, Stream } from "effect"
+import { Effect, type Schema, Stream } from "../../effect.ts"
 import type { OutputLost, Refused } from "../../model/errors.ts"
 
 type Codec = Schema.Codec<unknown, unknown>

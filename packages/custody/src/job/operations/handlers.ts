@@ -1,5 +1,5 @@
 // The one implementation of each operation on a job. It runs in the process that has the job.
-import { Effect, Stream } from "effect"
+import { Effect, Stream } from "../../effect.ts"
 import { ReadingJob } from "../../command/Callbacks.ts"
 import type { OutputLost } from "../../model/errors.ts"
 import type { StreamName } from "../../model/reading.ts"

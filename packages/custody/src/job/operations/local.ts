@@ -1,5 +1,5 @@
 // The backend that runs jobs in this process, with the handlers of the operations on its whole table of jobs.
-import { Deferred, Effect } from "effect"
+import { Deferred, Effect } from "../../effect.ts"
 import { approve } from "../../command/approve.ts"
 import { JobNotFound, Refused, type StopFailed } from "../../model/errors.ts"
 import type { NoticeFilter, TerminalInfo } from "../../model/listing.ts"

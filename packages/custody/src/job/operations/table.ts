@@ -1,6 +1,6 @@
 // Every operation, declared once. The `Job` handle, the RPC group, the server and the remote client are derived from
 // these tables, and `handlers.ts` implements them. `Job` and `TerminalManager` say what each one means.
-import { Schema } from "effect"
+import { Schema } from "../../effect.ts"
 import { SignalOptions, StopOptions } from "../../model/controls.ts"
 import {
   InvalidOptions,

@@ -6,7 +6,7 @@
 //
 // The last lease to close gives the job scope its `Exit`, asks the manager to stop, and waits until the scope has closed.
 // The scope closes as soon as the processes are gone, and no sooner, because a job whose stop fails still needs it.
-import { Deferred, Effect, Exit, Scope } from "effect"
+import { Deferred, Effect, Exit, Scope } from "../../effect.ts"
 import type { StopFailed } from "../../model/errors.ts"
 import type { AnyExit, Lease, Leased, Service } from "./Lease.ts"
 

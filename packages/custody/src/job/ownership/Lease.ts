@@ -1,4 +1,4 @@
-import { Effect, Exit, type Fiber, Scope } from "effect"
+import { Effect, Exit, type Fiber, Scope } from "../../effect.ts"
 
 export type AnyExit = Exit.Exit<unknown, unknown>
 

@@ -1,5 +1,5 @@
 // Who owns the processes that a job leaves behind, once they have become a job of their own.
-import { Exit } from "effect"
+import { Exit } from "../../effect.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { Entry } from "../Entry.ts"
 import type { Runtime } from "../Runtime.ts"

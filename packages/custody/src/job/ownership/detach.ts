@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { Refused } from "../../model/errors.ts"
 import type { Entry } from "../Entry.ts"
 import type { Runtime } from "../Runtime.ts"

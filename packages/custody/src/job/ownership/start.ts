@@ -1,4 +1,4 @@
-import { Deferred, Effect, Exit, type Scope } from "effect"
+import { Deferred, Effect, Exit, type Scope } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { type LaunchError, Refused } from "../../model/errors.ts"

@@ -1,5 +1,5 @@
 // A spawner's `unref`, which lets a job's processes outlive its caller, the layer and the host.
-import { Effect, Scope } from "effect"
+import { Effect, Scope } from "../../effect.ts"
 import type { Refused } from "../../model/errors.ts"
 import type { Runtime } from "../Runtime.ts"
 import { detach } from "./detach.ts"

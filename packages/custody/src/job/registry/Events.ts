@@ -1,4 +1,4 @@
-import { type Cause, Effect, Queue, Stream } from "effect"
+import { type Cause, Effect, Queue, Stream } from "../../effect.ts"
 import type { JobEvent } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
 

@@ -1,5 +1,5 @@
 // One notice for each listed job that has ended. Every subscriber gets it, and acknowledges it, for itself.
-import { Context, Effect, Exit, Option, Stream } from "effect"
+import { Context, Effect, Exit, Option, Stream } from "../../effect.ts"
 import { Condition } from "../../model/Condition.ts"
 import type { Notice, NoticeFilter } from "../../model/listing.ts"
 

@@ -1,6 +1,6 @@
 // Which jobs exist, how they are found, and how long the ended ones are remembered.
 import { randomBytes } from "node:crypto"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { Refused } from "../../model/errors.ts"
 import type { Limits } from "../../model/limits.ts"

@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 
 /** The milliseconds between two looks. */
 const step = 10

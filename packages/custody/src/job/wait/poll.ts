@@ -1,5 +1,5 @@
 // Polls for conditions that the system does not announce.
-import { Effect, Predicate, Schedule, Semaphore } from "effect"
+import { Effect, Predicate, Schedule, Semaphore } from "../../effect.ts"
 import { portWaits } from "../../engine/inspect/PortWaits.ts"
 import type { Entry } from "../Entry.ts"
 

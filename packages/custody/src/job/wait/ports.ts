@@ -1,5 +1,5 @@
 // Waits for a port on which one of the job's own processes listens.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { debuggerPorts, isolatedPorts } from "../../engine/inspect/ports.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import type { Entry, Live } from "../Entry.ts"

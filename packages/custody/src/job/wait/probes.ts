@@ -1,7 +1,7 @@
 // Waits that connect: to a port of anyone's, and to a URL. Each connection is closed before its answer is used.
 import { connect } from "node:net"
 import { networkInterfaces } from "node:os"
-import { Duration, Effect } from "effect"
+import { Duration, Effect } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { portOfUrl } from "../../model/waiting.ts"
 import type { Entry, Live } from "../Entry.ts"

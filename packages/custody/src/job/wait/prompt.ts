@@ -1,5 +1,5 @@
 // Waits for a job that wants input, and for one that has also asked for it.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { Renderer } from "../../output/text/Renderer.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import type { Live } from "../Entry.ts"

@@ -1,4 +1,4 @@
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Live } from "../Entry.ts"
 import type { Timer } from "../Timer.ts"
 

@@ -1,4 +1,4 @@
-import { Clock, Effect } from "effect"
+import { Clock, Effect } from "../../effect.ts"
 import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { excerptFrom } from "../../output/log/excerpts.ts"

@@ -1,5 +1,5 @@
 // The conditions of a wait that are not text: ports, URLs, silence and input.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Refused, Unavailable } from "../../model/errors.ts"
 import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { Entry, Live } from "../Entry.ts"

@@ -1,7 +1,7 @@
 // Keeps all logs of one layer within the limits on their total size and their age.
 import { existsSync, rmSync } from "node:fs"
 import { join } from "node:path"
-import { Clock, Effect, Fiber, type Scope } from "effect"
+import { Clock, Effect, Fiber, type Scope } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { Log } from "./Log.ts"
 import { ensureFolder, isStillOurs, logName, type OldLog, oldLogs } from "./logFolder.ts"

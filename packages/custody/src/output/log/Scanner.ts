@@ -1,5 +1,5 @@
 // Looks for patterns in a growing log, across chunks.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { firstCharacter } from "../text/boundaries.ts"
 import { firstMatch, matchEach } from "../text/matching.ts"

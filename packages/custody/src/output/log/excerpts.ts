@@ -1,5 +1,5 @@
 // The `output` of a wait: the log from a cursor on, cut to its head and tail like a result's `text`.
-import { Effect, Fiber } from "effect"
+import { Effect, Fiber } from "../../effect.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Read } from "../../model/reading.ts"
 import { Excerpter, rawPerText } from "../text/Excerpter.ts"

@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync, rmSync, type Stats } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { isWriterAlive, writerNames } from "./writers.ts"
 

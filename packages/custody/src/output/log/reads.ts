@@ -1,5 +1,5 @@
 // Ways to read a log: from a cursor, and by its last lines.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Read } from "../../model/reading.ts"
 import { noBytes } from "../buffers.ts"
 import { firstCharacter, wholeCharacters, wholeSequences } from "../text/boundaries.ts"

@@ -1,5 +1,5 @@
 // Finds the rendered lines of a log that match a pattern.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Search, SearchOptions } from "../../model/reading.ts"
 import { matchEach } from "../text/matching.ts"

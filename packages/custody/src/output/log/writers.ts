@@ -1,7 +1,7 @@
 // Who writes a log: one layer of one host. A writer's name is in its files' names, and tells others whether it lives.
 import { randomBytes } from "node:crypto"
 import { existsSync } from "node:fs"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { isOwnProc, readStat } from "../../engine/procfs.ts"

@@ -1,5 +1,5 @@
 // Makes a job's output fit for display: it masks the secrets, and cuts the bytes only between characters.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Refused } from "../../model/errors.ts"
 import type { StreamName } from "../../model/reading.ts"
 import { noBytes } from "../buffers.ts"

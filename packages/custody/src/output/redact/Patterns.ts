@@ -1,5 +1,5 @@
 // An index of the forms of secrets. Adding one costs only its own length, however many there are already.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { type SecretForm, type FormLayout, secretForms } from "./secretForms.ts"
 import { overlap, Trie, widestMatch } from "./Trie.ts"

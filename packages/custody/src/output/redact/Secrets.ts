@@ -1,5 +1,5 @@
 // A set of secrets, indexed for finding all of their forms.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { invalid } from "../../model/validate.ts"
 import { Patterns, type Span } from "./Patterns.ts"

@@ -1,5 +1,5 @@
 // The secrets that are written to a running job. They share one index, which grows.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { Refused } from "../../model/errors.ts"
 import { Patterns } from "./Patterns.ts"
 import { excessIn } from "./secretLimits.ts"

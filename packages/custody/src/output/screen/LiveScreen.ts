@@ -1,5 +1,5 @@
 // A job's screen: it emulates the job's output, answers its queries and feeds its viewers.
-import { Cause, Effect, Queue, Semaphore, Stream } from "effect"
+import { Cause, Effect, Queue, Semaphore, Stream } from "../../effect.ts"
 import { Condition } from "../../model/Condition.ts"
 import { Head } from "../buffers.ts"
 import { ChunkQueue } from "../ChunkQueue.ts"

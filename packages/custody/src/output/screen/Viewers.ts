@@ -1,5 +1,5 @@
 // The real terminals that are attached to a job, and who answers the program's queries: they or the emulator.
-import type { Effect } from "effect"
+import type { Effect } from "../../effect.ts"
 import { Condition } from "../../model/Condition.ts"
 
 /** A viewer that is further behind than this skips to the present screen. */

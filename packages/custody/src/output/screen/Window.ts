@@ -1,5 +1,5 @@
 // A real terminal that shows a job's screen, and need not have its size.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Secrets } from "../redact/Secrets.ts"
 import type { TerminalSize } from "../../model/options.ts"
 import type { Emulator } from "./emulator.ts"

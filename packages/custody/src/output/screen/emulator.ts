@@ -1,6 +1,6 @@
 // A terminal emulator, loaded on first use.
 import type { Terminal } from "@xterm/headless"
-import { Effect, Schedule } from "effect"
+import { Effect, Schedule } from "../../effect.ts"
 import { exportsOf } from "./exportsOf.ts"
 import { roomToLoad } from "../../engine/descriptorLimit.ts"
 import type { Screen } from "../../model/Screen.ts"

@@ -1,6 +1,6 @@
 // Finds the secrets that a screen shows. Cursor moves can draw one that the output never held in one piece.
 import type { IBuffer } from "@xterm/headless"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { mask, type Secrets } from "../redact/Secrets.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 

@@ -1,6 +1,6 @@
 // Turns the rows of a screen back into text and colour codes.
 import type { IBuffer, IBufferLine } from "@xterm/headless"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Secrets } from "../redact/Secrets.ts"
 import { maskCells } from "./maskCells.ts"
 import type { CellStyle } from "./internals.ts"

@@ -1,6 +1,6 @@
 // The text of an emulator's screen.
 import type { Terminal } from "@xterm/headless"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Screen } from "../../model/Screen.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 

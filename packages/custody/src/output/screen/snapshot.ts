@@ -1,6 +1,6 @@
 // The bytes that bring another terminal into the emulator's state, so that later output has the same effect on both.
 import type { IBuffer, Terminal } from "@xterm/headless"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { mouseEncodings } from "../../model/mouse.ts"
 import type { Secrets } from "../redact/Secrets.ts"
 import type { InputModes } from "./InputModes.ts"

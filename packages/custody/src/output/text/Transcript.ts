@@ -1,6 +1,6 @@
 // A result's `text`. It is kept in memory, so it does not depend on the log.
 import { StringDecoder } from "node:string_decoder"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { Tail } from "../buffers.ts"
 import { ChunkQueue } from "../ChunkQueue.ts"

@@ -1,7 +1,7 @@
 // Runs a RegExp that may take long on a thread of its own, where it cannot stall the host and can be abandoned.
 // The timeout of `node:vm` is no substitute: Bun lets the match finish first, and Node aborts if it is out of descriptors.
 import type { Worker } from "node:worker_threads"
-import { Effect, Fiber, Semaphore } from "effect"
+import { Effect, Fiber, Semaphore } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 
 /** Which text matched, and where in it the match starts and ends. */

@@ -1,5 +1,5 @@
 // Looks for a caller's pattern in text, without stalling the host.
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { invalid } from "../../model/validate.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"

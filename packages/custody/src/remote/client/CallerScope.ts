@@ -1,6 +1,6 @@
 // The server has a scope that stands for each caller's, and the job's lease is in that one. This closes it when the
 // caller's own scope closes.
-import { Clock, Effect, Exit, Latch, Scope } from "effect"
+import { Clock, Effect, Exit, Latch, Scope } from "../../effect.ts"
 import { afterKill } from "../../job/manager/stopTree.ts"
 import type { AnyExit } from "../../job/ownership/Lease.ts"
 import type { Plan } from "../../model/Plan.ts"

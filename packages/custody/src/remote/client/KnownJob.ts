@@ -1,5 +1,5 @@
 // What a client knows of one job. All of the job's handles share it, so they agree on its ending when the link has gone.
-import { Latch, Struct } from "effect"
+import { Latch, Struct } from "../../effect.ts"
 import { OutputLost } from "../../model/errors.ts"
 import { guardResult, isGuarded, unguarded } from "../../model/guarded.ts"
 import { JobInfo, type Result } from "../../model/Result.ts"

@@ -1,5 +1,5 @@
 // One connection of a client, from its handshake until it is lost or left.
-import { Effect, type Scope, Stream } from "effect"
+import { Effect, type Scope, Stream } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import { serviceClosed } from "../../job/ownership/detach.ts"
 import type { Frame } from "../../model/Capture.ts"

@@ -1,6 +1,6 @@
 // Keeps a layer connected. After a link is lost, the next request reconnects, unless it is about a job of the lost
 // link.
-import { Effect, Exit, Fiber, Scope } from "effect"
+import { Effect, Exit, Fiber, Scope } from "../../effect.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { Condition } from "../../model/Condition.ts"
 import { serviceClosed } from "../../job/ownership/detach.ts"

@@ -2,7 +2,7 @@
 //
 // When the link is lost, `info`, `wait` and `stop` give the job's one ending, which `KnownJob` has. Every other operation
 // fails with the reason `LinkLost`: as `OutputLost` if it declares that error, and as `Refused` otherwise.
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import type { JobRef } from "../../job/Backend.ts"
 import type { AnyAnswer, Declaration } from "../../job/operations/Declaration.ts"
 import { allJobOperations } from "../../job/operations/table.ts"

@@ -1,5 +1,5 @@
 // The backend whose jobs are in another process. With no link, lists and notices come from what was last heard.
-import { Effect, Stream } from "effect"
+import { Effect, Stream } from "../../effect.ts"
 import type { Backend } from "../../job/Backend.ts"
 import {
   type Answer,

@@ -1,6 +1,6 @@
 // Reaches a server through a command's stdin and stdout.
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process"
-import { Effect, Predicate, type Scope } from "effect"
+import { Effect, Predicate, type Scope } from "../../effect.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { greet, type OwnerHello, unavailable } from "../wire/handshake.ts"

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process"
 import { createRequire } from "node:module"
 import { dirname, join } from "node:path"
-import { Effect, Exit, Predicate, Scope } from "effect"
+import { Effect, Exit, Predicate, Scope } from "../../effect.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"

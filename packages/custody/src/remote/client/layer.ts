@@ -1,6 +1,6 @@
 // Makes the services of `Remote.layer`.
 import { resolve } from "node:path"
-import { Effect, Layer, type Scope } from "effect"
+import { Effect, Layer, type Scope } from "../../effect.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { resolveFromHost } from "../../command/environment.ts"
 import { defaultsOf } from "../../command/planFor.ts"

@@ -1,4 +1,4 @@
-import { Effect, Schema } from "effect"
+import { Effect, Schema } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { LayerOptions } from "../../model/options.ts"
 import * as Is from "../../model/validate.ts"

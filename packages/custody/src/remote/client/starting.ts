@@ -1,5 +1,5 @@
 // Starts and captures in another process. What cannot cross is refused here, or stays here to be called back.
-import { Cause, Deferred, Effect, Exit, type Scope, Stream } from "effect"
+import { Cause, Deferred, Effect, Exit, type Scope, Stream } from "../../effect.ts"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Backend } from "../../job/Backend.ts"
 import { deliverToCallbacks } from "../../job/io/callbacks.ts"

@@ -1,5 +1,5 @@
 // What one connection holds on the server, by the numbers that its client gave: references to jobs, and scopes.
-import { Deferred, Effect, Exit, Scope } from "effect"
+import { Deferred, Effect, Exit, Scope } from "../../effect.ts"
 import type { JobRef } from "../../job/Backend.ts"
 import type { AnyExit } from "../../job/ownership/Lease.ts"
 

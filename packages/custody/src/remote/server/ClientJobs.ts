@@ -1,5 +1,5 @@
 // The jobs of one client, on the server. They are an ordinary `Jobs` layer, so they end as local jobs do: when it closes.
-import { type Context, Effect, Exit, Layer, Logger, Scope } from "effect"
+import { type Context, Effect, Exit, Layer, Logger, Scope } from "../../effect.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { type LocalInternals, Jobs, localInternals } from "../../Jobs.ts"
 import type { OwnerHello } from "../wire/handshake.ts"

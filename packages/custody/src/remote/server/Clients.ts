@@ -1,5 +1,5 @@
 // The daemon's clients. One with a name can come back to its jobs, which are kept for `keepFor` after it has gone.
-import { Deferred, Effect, Exit, type Fiber, Scope } from "effect"
+import { Deferred, Effect, Exit, type Fiber, Scope } from "../../effect.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { Condition } from "../../model/Condition.ts"
 import type { OwnerHello, Takeover } from "../wire/handshake.ts"

@@ -1,6 +1,6 @@
 // A job's terminal, as shared by the viewers that are attached to it. Their keys go through one `Typist`, and the job
 // has the size of the viewer that last attached, typed or resized. Read-only viewers are not counted.
-import { Effect, Equal, Semaphore } from "effect"
+import { Effect, Equal, Semaphore } from "../../effect.ts"
 import type { Refused } from "../../model/errors.ts"
 import type { TerminalSize } from "../../model/options.ts"
 import type { Entry, Live } from "../../job/Entry.ts"

@@ -1,6 +1,6 @@
 // The callbacks of a job whose caller is in another process. Each becomes a call to the client, and does no harm once
 // the client has gone.
-import { type Cause, Effect, Fiber, Queue, type Scope, Stream } from "effect"
+import { type Cause, Effect, Fiber, Queue, type Scope, Stream } from "../../effect.ts"
 import type { Rpc } from "effect/rpc"
 import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Frame } from "../../model/Capture.ts"

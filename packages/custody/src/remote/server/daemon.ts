@@ -1,7 +1,7 @@
 // The user's daemon: `custody serve --daemon`, which a client starts when it finds none.
 import { writeFileSync } from "node:fs"
 import type { Socket } from "node:net"
-import { Effect, Option, Scope } from "effect"
+import { Effect, Option, Scope } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { privateFolder, restoreFolder } from "../sockets/folder.ts"

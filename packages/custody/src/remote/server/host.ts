@@ -1,7 +1,7 @@
 // Shows a process's own jobs to the CLI.
 import type { Socket } from "node:net"
 import { basename, join } from "node:path"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { privateFolder } from "../sockets/folder.ts"
 import { hostSockets } from "../sockets/names.ts"

@@ -1,5 +1,5 @@
 // A job's log, for a viewer.
-import { Effect, Option, Stream } from "effect"
+import { Effect, Option, Stream } from "../../effect.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import type { Read } from "../../model/reading.ts"
 import { gapMarker } from "../../output/text/text.ts"

@@ -1,5 +1,5 @@
 // Serves one client that starts jobs. Each call goes to the client's backend, with the job that its number stands for.
-import { Context, Effect, Scope } from "effect"
+import { Context, Effect, Scope } from "../../effect.ts"
 import type { RpcGroup } from "effect/rpc"
 import { approve } from "../../command/approve.ts"
 import type { JobRef } from "../../job/Backend.ts"

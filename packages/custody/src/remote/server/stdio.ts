@@ -1,5 +1,5 @@
 // `custody serve --stdio`: one client, at the other end of this process's stdin and stdout.
-import { Effect, Queue, type Scope } from "effect"
+import { Effect, Queue, type Scope } from "../../effect.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { defaultShell } from "../../command/shells.ts"

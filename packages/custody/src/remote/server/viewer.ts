@@ -1,5 +1,5 @@
 // Serves one viewer, such as `custody ps`. It can watch, type into and stop the jobs that exist, and start none.
-import { Effect, type Scope, Stream } from "effect"
+import { Effect, type Scope, Stream } from "../../effect.ts"
 import { RpcGroup } from "effect/rpc"
 import { stopRequestOf } from "../../job/manager/Requests.ts"
 import { JobNotFound } from "../../model/errors.ts"

@@ -1,7 +1,7 @@
 // The folder of sockets. Whoever can enter it can run commands as the user, so both sides check it before each use.
 import { lstatSync, mkdirSync, statSync } from "node:fs"
 import { isAbsolute, join } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"

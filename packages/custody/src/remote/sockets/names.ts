@@ -4,7 +4,7 @@
 // the number after the highest, which only one can do, and only once the holder of the highest is dead. The highest is
 // never removed, so a number cannot be taken twice unnoticed.
 import { join } from "node:path"
-import { Effect } from "effect"
+import { Effect } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { unavailable } from "../wire/handshake.ts"
 import { isListening, type Listener, namesIn, removeSocket } from "./sockets.ts"

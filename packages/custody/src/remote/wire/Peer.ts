@@ -1,5 +1,5 @@
 // `effect/rpc` over a wire, in both directions: each side can call the other, and all messages keep their order.
-import { Cause, Deferred, Effect, Option, Queue, Record, Scheduler, Schema, type Scope, Stream } from "effect"
+import { Cause, Deferred, Effect, Option, Queue, Record, Scheduler, Schema, type Scope, Stream } from "../../effect.ts"
 import { type Rpc, RpcClient, RpcClientError, type RpcGroup, RpcSchema, RpcSerialization, RpcServer } from "effect/rpc"
 import type { FromClientEncoded, FromServerEncoded } from "effect/rpc/RpcMessage"
 import { wasLeft, type Wire } from "./Wire.ts"

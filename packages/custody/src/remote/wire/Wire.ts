@@ -1,6 +1,6 @@
 // A connection that carries messages, in order, over any pair of byte streams.
 import type { Readable, Writable } from "node:stream"
-import { Cause, Effect, Queue, type Scope } from "effect"
+import { Cause, Effect, Queue, type Scope } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { bodyLength, encodeMessage, type WireFrame, headerBytes, heartbeat, MessageDecoder } from "./frames.ts"
 

@@ -2,7 +2,7 @@
 // and the calls that are written here give and take jobs. The client numbers each job, binding and capture itself, so it
 // can close one whose answer it has never had.
 import { resolve } from "node:path"
-import { Cause, Exit, Schema } from "effect"
+import { Cause, Exit, Schema } from "../../effect.ts"
 import { Rpc, RpcGroup } from "effect/rpc"
 import { allJobOperations, serviceOperations } from "../../job/operations/table.ts"
 import type { AnyExit } from "../../job/ownership/Lease.ts"

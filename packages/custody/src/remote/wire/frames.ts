@@ -2,7 +2,7 @@
 //
 // What JSON cannot hold is written as `{ "$": [kind, ...] }`. Large strings and bytes go ahead of their message in
 // pieces, each a frame of its own, so that neither side blocks its event loop on a job's output.
-import { Duration, Predicate, Record, Redacted } from "effect"
+import { Duration, Predicate, Record, Redacted } from "../../effect.ts"
 
 export const headerBytes = 8
 

@@ -1,5 +1,5 @@
 // The first message of each side, which comes before any call, and how messages that are no calls are coded.
-import { Effect, Queue, Schema } from "effect"
+import { Effect, Queue, Schema } from "../../effect.ts"
 import { InvalidOptions, Unavailable } from "../../model/errors.ts"
 import { Millis } from "../../model/Plan.ts"
 import { JobInfo } from "../../model/Result.ts"

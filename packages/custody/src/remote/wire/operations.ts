@@ -1,5 +1,5 @@
 // How an operation of the tables crosses the wire: its RPC, the server's handler and the client's call.
-import { Effect, Schema, SchemaGetter, Stream } from "effect"
+import { Effect, Schema, SchemaGetter, Stream } from "../../effect.ts"
 import { Rpc } from "effect/rpc"
 import { ReadingJob } from "../../command/Callbacks.ts"
 import type { AnyAnswer, Call, Declaration, Table } from "../../job/operations/Declaration.ts"

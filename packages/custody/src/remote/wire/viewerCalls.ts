@@ -1,5 +1,5 @@
 // The protocol of a viewer, such as `custody ps`. No call starts anything, gives a job's data, or takes its owner's notice.
-import { Schema } from "effect"
+import { Schema } from "../../effect.ts"
 import { Rpc, RpcGroup } from "effect/rpc"
 import { StopOptions } from "../../model/controls.ts"
 import { InvalidOptions, JobNotFound, Refused, StopFailed } from "../../model/errors.ts"

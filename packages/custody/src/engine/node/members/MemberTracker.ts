@@ -1,5 +1,5 @@
 // How the node engine lists and signals a job's processes. `posix.ts` and `windows.ts` implement it.
-import type { Array as Arr } from "effect"
+import type { Array as Arr } from "../../../effect.ts"
 import type { Delivery, Member, Target } from "../../Engine.ts"
 import type { Report } from "../../treeParts.ts"
 

@@ -4,7 +4,7 @@
 // error.
 import { randomUUID } from "node:crypto"
 import { basename, join } from "node:path"
-import { Context, Effect, Predicate } from "effect"
+import { Context, Effect, Predicate } from "../../../effect.ts"
 import { ToolError } from "../../../agent/host.ts"
 import type { Execute, OpenCode, OpenCodeCall, OpenCodeError, ShellInput, ShellInvocation } from "../host.ts"
 

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto"
 import { realpathSync } from "node:fs"
 import { join, relative } from "node:path"
-import { Effect, Predicate } from "effect"
+import { Effect, Predicate } from "../../../effect.ts"
 import { attempt } from "../../../model/attempt.ts"
 import { type InputApproval, type InputRequest, ToolError } from "../../../agent/host.ts"
 import type { OpenCode, OpenCodeCall, OpenCodeError } from "../host.ts"

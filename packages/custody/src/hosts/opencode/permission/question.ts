@@ -1,6 +1,6 @@
 // Asks the user whether the model may type some input, in the host's own dialog.
 import { randomUUID } from "node:crypto"
-import { Effect, Fiber, Option, type Scope, Stream } from "effect"
+import { Effect, Fiber, Option, type Scope, Stream } from "../../../effect.ts"
 import type { InputRequest } from "../../../agent/host.ts"
 import type { OpenCode, OpenCodeCall, OpenCodeError } from "../host.ts"
 
