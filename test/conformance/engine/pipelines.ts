@@ -48,6 +48,10 @@ export const pipelines = {
     const job = yield* start("sleep 30 &", { pipeTo: [stage, stage, ["true"]] })
     yield* job.sleepers(3)
     yield* gone(job.tree.pid)
+    yield* until(
+      Effect.map(job.tree.members, ({ length }) => length === 5),
+      "the last stage to exit",
+    )
     assert.deepEqual(yield* job.tree.signal("SIGUSR1", "leader"), { leader: true, failures: [] })
     yield* job.sees(/got\ngot\n/, 2)
     yield* job.sleepers(3)
