@@ -131,14 +131,22 @@ export const Result = ResultFields.pipe(
   }),
 )
 
+/** A link gives views of its frames, whereas a local result's bytes have a buffer of their own. */
+const CopiedBytes = Bytes.pipe(
+  Schema.decode({
+    decode: SchemaGetter.transform((bytes) => new Uint8Array(bytes)),
+    encode: SchemaGetter.passthrough(),
+  }),
+)
+
 /**
  * A result as it crosses a link to the job's owner, with its data unmasked. Only the job's own process knows every
  * secret, so it also sends the streams as they are displayed, where that differs.
  */
 export const ExactResult: Schema.Codec<Result, unknown> = Schema.Struct({
   ...ResultFields.fields,
-  stdoutBytes: optional(Bytes),
-  stderrBytes: optional(Bytes),
+  stdoutBytes: optional(CopiedBytes),
+  stderrBytes: optional(CopiedBytes),
   shown: optional(Schema.Struct({ stdout: Schema.optional(Bytes), stderr: Schema.optional(Bytes) })),
 }).pipe(
   Schema.decodeTo(Schema.declare(isResult), {

@@ -96,7 +96,8 @@ export class MessageDecoder {
       return undefined
     }
     const pieces = this.pieces.splice(0)
-    const bytesOf = (bytes: Buffer, isBuffer: boolean): Uint8Array => (isBuffer ? bytes : new Uint8Array(bytes))
+    const bytesOf = (bytes: Buffer, isBuffer: boolean): Uint8Array =>
+      isBuffer ? bytes : new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.length)
     const unpack = (value: unknown): unknown => {
       if (typeof value !== "object" || value === null) return value
       if (Array.isArray(value)) return value.map(unpack)
