@@ -18,6 +18,7 @@ it.each([
   ["repeats", () => cast(huge, [0, "o", repeats])],
   ["repeats in v1", () => JSON.stringify({ ...huge, version: 1, stdout: [[0, repeats]] })],
   ["erasures", () => cast(huge, [0, "o", "\x1b[2J".repeat(5000)])],
+  ["erasures with controls inside", () => cast(huge, [0, "o", "\x1b[2\0J".repeat(5000)])],
   [
     "resizes",
     () => cast(huge, ...Array.from({ length: 3000 }, (_, index) => [0, "r", index % 2 ? "1000x1000" : "2x2"])),

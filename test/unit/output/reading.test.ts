@@ -1,4 +1,5 @@
 // What reads, searches and waits make of a job's output.
+import { Worker } from "node:worker_threads"
 import { readdirSync, readFileSync } from "node:fs"
 import { dirname } from "node:path"
 import { expect } from "@effect/vitest"
@@ -124,6 +125,12 @@ fakeTest("a RegExp that backtracks is answered or refused, while the host goes o
   const searching = yield* Effect.forkChild(job.search(/^(a+)+$/), { startImmediately: true })
   expect([(yield* job.tail(1)).text, searching.pollUnsafe()]).toEqual(["an error\n", undefined])
   expect((yield* Effect.flip(Fiber.join(searching))).message).toMatch(/^Invalid pattern: the RegExp did not finish/)
+  // The second request waits behind the first, and takes its failure over in place of running again.
+  const posted = vi.spyOn(Worker.prototype, "postMessage")
+  yield* Effect.replicateEffect(Effect.flip(job.search(/^(a+)+$/)), 2, { concurrency: 2 })
+  const requests = posted.mock.calls.length
+  posted.mockRestore()
+  expect(requests).toBe(1)
   expect((yield* job.waitFor({ text: /(an )+error/ })).match).toBe("an error")
 })
 

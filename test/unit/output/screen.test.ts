@@ -107,6 +107,15 @@ it.live("a job that outruns the emulator is held back, and an interrupted look l
   }),
 )
 
+it.live("a screen counts the memory of characters that have joined a cell", () =>
+  Effect.gen(function* () {
+    const { screen, look } = yield* running({ cols: 100, rows: 50 })
+    screen.append(Buffer.from(`a${"\u0301".repeat(20)}`.repeat(5000)))
+    yield* look
+    expect(screen.heldBytes).toBeGreaterThan(100_000 * 32)
+  }),
+)
+
 it.live("an ended screen shows the output that it had not got to, and counts its emulator's memory", () =>
   Effect.gen(function* () {
     const { screen, end, look } = yield* running(huge)

@@ -29,7 +29,10 @@ function* batchesOf(frames: ReadonlyArray<Frame>): Generator<Buffer | Resize> {
 }
 
 /** The escapes that repeat a character, scroll, or erase, shift or switch the screen. */
-const redrawing = /(?:\x1b\[|\xc2\x9b)\??(\d*)[\d;:]{0,64}([bJLMST]| [@A]|'[}~]|(?<=47|1049)[hl])|\x1b(?:[cM]|#8)/g
+const redrawing = /(?:\x1b\[|\xc2\x9b)\??(\d*)(?:[;:][\d;:]*)?([bJLMST]| [@A]|'[}~]|(?<=47|1049)[hl])|\x1b(?:[cM]|#8)/g
+
+/** A terminal obeys these in the middle of an escape, and then goes on with the escape. */
+const controls = /[\0-\x17\x19\x1c-\x1f\x7f]+/g
 
 const cellsRedrawn = (
   [escape, digits, final = escape.slice(1)]: RegExpExecArray,
@@ -52,7 +55,8 @@ export const isTooSlowToReplay = ({ cols, rows, frames }: Recording): boolean =>
   let allowed = frames.reduce((sum, frame) => sum + (frame.type === "output" ? 100 * frame.data.length : 0), 1e9)
   for (const batch of batchesOf(frames)) {
     if (Buffer.isBuffer(batch)) {
-      for (const escape of batch.toString("latin1").matchAll(redrawing)) allowed -= cellsRedrawn(escape, cols, rows)
+      const text = batch.toString("latin1").replace(controls, "")
+      for (const escape of text.matchAll(redrawing)) allowed -= cellsRedrawn(escape, cols, rows)
     } else {
       allowed -= Math.max(cols, batch.cols) * (Math.max(rows, batch.rows) + scrollbackRows)
       cols = batch.cols

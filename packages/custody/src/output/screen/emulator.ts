@@ -43,6 +43,22 @@ const cellBytes = 12
 const rowBytes = 512
 const emptyBytes = 256 * 1024
 
+/** What each character takes that has joined another's cell. Only one row in `sampledRows` is searched for those. */
+const joinedBytes = 48
+const sampledRows = 16
+
+const heldBytes = ({ buffer, cols }: Terminal): number => {
+  let bytes = emptyBytes
+  for (const page of [buffer.normal, buffer.alternate]) {
+    bytes += page.length * (cols * cellBytes + rowBytes)
+    for (let y = 0; y < page.length; y += sampledRows) {
+      const joined = (page.getLine(y)?.translateToString().length ?? 0) - cols
+      bytes += Math.max(0, joined) * joinedBytes * sampledRows
+    }
+  }
+  return bytes
+}
+
 const longestTitle = 4096
 
 /** The answers to a program that asks for the text and background colours: light on dark. */
@@ -103,6 +119,8 @@ const emulatorOf = (loaded: Headless, size: TerminalSize, answer: (reply: string
     })
   }
   let title = ""
+  /** The memory that it takes, if that has been measured since it last changed. */
+  let held: number | undefined
   terminal.onTitleChange((text) => (title = text.slice(0, longestTitle)))
 
   return {
@@ -117,14 +135,15 @@ const emulatorOf = (loaded: Headless, size: TerminalSize, answer: (reply: string
         written += piece.length
         onPiece?.(piece.length)
         piece.write()
+        held = undefined
       }
     }),
-    resize: (to) => resize(terminal, to),
+    resize: (to) => {
+      resize(terminal, to)
+      held = undefined
+    },
     snapshot: (options) =>
       Effect.suspend(() => snapshot({ terminal, inputModes, title, unfinished: writer.unfinished }, options)),
-    heldBytes: () => {
-      const rows = terminal.buffer.normal.length + terminal.buffer.alternate.length
-      return emptyBytes + rows * (terminal.cols * cellBytes + rowBytes)
-    },
+    heldBytes: () => (held ??= heldBytes(terminal)),
   }
 }

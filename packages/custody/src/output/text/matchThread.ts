@@ -1,5 +1,6 @@
 // Runs a RegExp that may take long on a thread of its own, where it cannot stall the host and can be abandoned.
 // The timeout of `node:vm` is no substitute: Bun lets the match finish first, and Node aborts if it is out of descriptors.
+import { isDeepStrictEqual } from "node:util"
 import type { Worker } from "node:worker_threads"
 import { Effect, Fiber, Semaphore } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
@@ -68,6 +69,19 @@ const ask = ({ source, flags }: RegExp, texts: ReadonlyArray<string>): Effect.Ef
       }),
   )
 
+/** The last request that failed. A wait that was cut short looks once more, and must not take the time limit twice. */
+let lastFailure: { readonly request: ReadonlyArray<string>; readonly why: string } | undefined
+
+const askOnce = (pattern: RegExp, texts: ReadonlyArray<string>): Effect.Effect<ReadonlyArray<Hit>, string> => {
+  const request = [String(pattern), ...texts]
+  const before = lastFailure
+  return Effect.suspend(() =>
+    lastFailure !== undefined && lastFailure !== before && isDeepStrictEqual(lastFailure.request, request)
+      ? Effect.fail(lastFailure.why)
+      : Effect.tapError(ask(pattern, texts), (why) => Effect.sync(() => (lastFailure = { request, why }))),
+  )
+}
+
 /**
  * The first match in each text. It fails with the end of a sentence that says why there is no answer. An interruption
  * leaves a request that has begun to finish, since ending the thread would make the next request start a new one.
@@ -79,7 +93,7 @@ export const matchOnThread = (
   Effect.uninterruptibleMask((restore) =>
     restore(oneAtATime.take(1)).pipe(
       Effect.andThen(
-        Effect.forkDetach(Effect.ensuring(ask(pattern, texts), oneAtATime.release(1)), { startImmediately: true }),
+        Effect.forkDetach(Effect.ensuring(askOnce(pattern, texts), oneAtATime.release(1)), { startImmediately: true }),
       ),
       Effect.flatMap((request) => restore(Fiber.join(request))),
     ),
