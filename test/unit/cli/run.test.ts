@@ -72,10 +72,13 @@ test("global flags may come before the subcommand", function* ({ shell }) {
 test("a stray -v is refused, and does not pass for a command that succeeded", function* ({ shell }) {
   const lines = [
     ["run", "-v", "true"],
+    ["run", "-cls -v"],
+    ["run", "-cls -h"],
     ["run", "--bogus", "grep", "-v", "x"],
     ["--bogus", "run", "grep", "-v", "x"],
   ]
   for (const args of lines) expect((yield* shell.run(custody(...args))).exitCode, args.join(" ")).toBe(125)
+  expect((yield* shell.run(custody("stop", "-v", "web"))).exitCode).toBe(2)
 })
 
 test("completions list every subcommand, whichever one is named", function* ({ shell }) {

@@ -40,8 +40,11 @@ const custody = Command.make("custody").pipe(
 /** `run` keeps the low statuses for its child. */
 const failureStatus = name === "run" ? 125 : 2
 
-/** `run -v make` is refused. It would otherwise print our version, run nothing and report success. */
-const builtIns = GlobalFlag.BuiltIns.filter((flag) => flag !== GlobalFlag.Version || name !== "run" || args.length <= 2)
+/** `run -v make` and `run -c"ls -h"` are refused. They would otherwise print our version or help, and report success. */
+const builtIns = GlobalFlag.BuiltIns.filter((flag) => {
+  if (flag === GlobalFlag.Version) return name === undefined || (args.length === 2 && hasFlag(/^(-v|--version)$/))
+  return flag !== GlobalFlag.Help || name === undefined || hasFlag(/^(-h|--help)$/)
+})
 
 const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}`))
 
