@@ -1,6 +1,8 @@
 // What a client gives once its link has gone, and while it is going. Large values and a stalled connection are here too.
 import { readFileSync, writeFileSync } from "node:fs"
 import { connect as connectSocket, createServer } from "node:net"
+import { setFlagsFromString } from "node:v8"
+import { runInNewContext } from "node:vm"
 import { describe, expect, it } from "@effect/vitest"
 import { Cause, Effect, Exit, Fiber, Redacted, Stream } from "effect"
 import { jobOperations } from "../../packages/custody/src/job/operations/table.ts"
@@ -92,6 +94,33 @@ describe.runIf(process.platform === "linux")("a link", () => {
     })
     for (const call of [job.detach, terminals.get(job.id), terminals.stop(job.id), terminals.remove("other")])
       expect(yield* Effect.flip(call)).toMatchObject({ _tag: "Refused", reason: "LinkLost" })
+  })
+
+  test("that is replaced keeps the terminals of a dead server in the list, until they are removed", function* () {
+    const { shell, terminals } = yield* connect({ command: serveCommand(), engine: "node" })
+    const [ended, running] = [yield* terminals.start("exit 3"), yield* terminals.start("sleep 60", { name: "dev" })]
+    yield* ended.wait
+    process.kill(Number(yield* shell.string("echo $PPID")), "SIGKILL")
+    yield* running.wait
+    expect(yield* terminals.list()).toMatchObject([{ exitCode: 3 }, { error: { reason: "LinkLost" } }])
+    expect((yield* Effect.flip(terminals.get("dev"))).message).toContain("was lost with its link")
+    yield* Effect.andThen(terminals.remove(ended.id), terminals.remove("dev"))
+    expect(yield* terminals.list()).toEqual([])
+  })
+
+  test("keeps nothing of a keyed start that has joined a running job and closed", function* () {
+    const { terminals } = yield* connect()
+    const given = []
+    const start = Effect.suspend(() => {
+      const onLine = () => {}
+      given.push(new WeakRef(onLine))
+      return terminals.start("sleep 60", { key: "once", onLine })
+    })
+    yield* Effect.andThen(start, Effect.replicateEffect(Effect.scoped(start), 3))
+    setFlagsFromString("--expose-gc")
+    const collect = runInNewContext("gc")
+    const isKept = () => (collect(), given.map((callback) => callback.deref() !== undefined))
+    yield* until(() => isKept().join() === "true,false,false,false", "only the first callback to be kept")
   })
 
   test("that is closing refuses starts as a local layer does", function* () {

@@ -19,6 +19,7 @@ it("carries what JSON cannot, and leaves a user's own keys and text alone", () =
     undefined,
     Infinity,
     5n,
+    new Date(7),
     /a+/giu,
     new URL("http://localhost/a"),
     Duration.infinity,

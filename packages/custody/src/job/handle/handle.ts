@@ -1,5 +1,5 @@
 // The `Job` that callers get. Its members come from the table of operations: each checks its arguments, and calls.
-import { Effect, Record } from "../../effect.ts"
+import { Effect, Record, Schema } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { InvalidOptions } from "../../model/errors.ts"
 import { validator } from "../../model/validate.ts"
@@ -20,7 +20,7 @@ type Members = {
 }
 
 const makers = Record.map(jobOperations, (declaration: Declaration, name) => {
-  const validators = (declaration.input ?? []).map(([field, schema]) => validator(field, schema))
+  const validators = (declaration.input ?? []).map(([field, schema]) => validator(field, Schema.toType(schema)))
   return (job: JobRef): unknown => {
     const call = job.call as (name: string, ...args: ReadonlyArray<unknown>) => AnyAnswer
     const member = (...given: ReadonlyArray<unknown>): AnyAnswer => {

@@ -13,7 +13,10 @@ export interface Declaration {
   readonly stream?: Codec
   /** What its handler may fail with. */
   readonly errors?: ReadonlyArray<Codec>
-  /** Once a remote layer's link is lost, it is answered from what the client knows. Every other operation then fails. */
+  /**
+   * Once a remote layer's link is lost, it is answered from what the client knows, whereas every other operation fails.
+   * Of a job, the client knows only its `JobInfo` and its `Result`.
+   */
   readonly survivesLink?: true
 }
 

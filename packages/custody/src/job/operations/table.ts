@@ -22,7 +22,11 @@ import { Signal } from "../../model/signals.ts"
 import { ProcessInfo, Usage } from "../../model/usage.ts"
 import * as Is from "../../model/validate.ts"
 import { Waited, WaitOptions } from "../../model/waiting.ts"
-import type { Table } from "./Declaration.ts"
+import type { Declaration, Table } from "./Declaration.ts"
+
+type JobTable = Readonly<
+  Record<string, Declaration & ({ survivesLink?: never } | { success: typeof JobInfo | typeof ExactResult })>
+>
 
 const orDefault = Schema.UndefinedOr
 const Secret = Schema.Redacted(Schema.String)
@@ -78,7 +82,7 @@ export const jobOperations = {
   screen: { success: Screen, errors: [Refused] },
 
   waitFor: { input: [["options", WaitOptions]], success: Waited, errors: [InvalidOptions, Refused, Unavailable] },
-} as const satisfies Table
+} as const satisfies JobTable
 
 /** Those, and the operations on a job that only the services use. */
 export const allJobOperations = {
@@ -94,7 +98,7 @@ export const allJobOperations = {
   warn: { input: [["message", Schema.String]] },
   /** Deletes an ended job's log, if that is temporary. */
   discardLog: {},
-} as const satisfies Table
+} as const satisfies JobTable
 
 const Targets = Schema.Union([Schema.Array(Schema.String), Schema.Struct({ owner: Schema.String })])
 

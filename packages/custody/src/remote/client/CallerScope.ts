@@ -51,8 +51,11 @@ export class CallerScope {
     return state._tag === "Closed" && this.exit === undefined ? this.close(state.exit) : Effect.void
   }
 
-  /** Leaves the caller's scope if nothing is left to close, so that a scope which stays open does not grow. */
-  readonly dropIfDone: Effect.Effect<void> = Effect.suspend(() => (this.isDone ? this.close(Exit.void) : Effect.void))
+  /** After the job's end it leaves the caller's scope if nothing is left to close, so that an open scope does not grow. */
+  dropAfter(ended: Effect.Effect<void>): Effect.Effect<unknown> {
+    const drop = Effect.flatMap(ended, () => (this.isDone ? this.close(Exit.void) : Effect.void))
+    return Effect.forkIn(drop, this.scope)
+  }
 
   /** Closes it before its owner does. It stays in the owner's scope meanwhile, so that the owner would wait too. */
   close(exit: AnyExit): Effect.Effect<void> {

@@ -3,7 +3,7 @@ import { Latch, Struct } from "../../effect.ts"
 import { OutputLost } from "../../model/errors.ts"
 import { guardResult, isGuarded, unguarded } from "../../model/guarded.ts"
 import { JobInfo, type Result } from "../../model/Result.ts"
-import { afterLoss, isLost } from "./Listing.ts"
+import { afterLoss } from "./Listing.ts"
 
 export const outOfReach = (id: string, why: string): OutputLost =>
   new OutputLost({ id, reason: "LinkLost", message: `The output of job ${id} is out of reach. ${why}` })
@@ -33,6 +33,8 @@ export class KnownJob {
   /** Opens when the job's result has arrived, or its link has gone. */
   readonly settled = Latch.makeUnsafe()
   result: Result | undefined
+  /** The number of the first start that gave this job. The server uses no callbacks of a later one with its key. */
+  firstStart = Infinity
   private info: JobInfo
 
   constructor(info: JobInfo) {
@@ -45,7 +47,7 @@ export class KnownJob {
 
   /** Whether it has an ending that the server reported. */
   get hasOwnEnding(): boolean {
-    return this.hasEnded && !isLost(this.info)
+    return this.hasEnded && this.info.error?.reason !== "LinkLost"
   }
 
   noteInfo(info: JobInfo): void {

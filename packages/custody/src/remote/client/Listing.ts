@@ -8,8 +8,6 @@ import type { JobInfo } from "../../model/Result.ts"
 export const afterLoss = (info: JobInfo, message: string): JobInfo =>
   info.status === "running" ? { ...info, status: "failed", error: { reason: "LinkLost", message } } : info
 
-export const isLost = ({ error }: JobInfo): boolean => error?.reason === "LinkLost"
-
 /** No more lost jobs than this are remembered. */
 const mostLost = 1000
 
@@ -18,19 +16,21 @@ export class Listing {
   /** The notices of the jobs that were lost with a link. The server has the notices of all others. */
   readonly notices = new Notices()
   private readonly infos = new Map<string, JobInfo>()
+  /** The jobs that were listed when a link was lost, and have not been found again. */
+  private readonly lostIds = new Set<string>()
 
   snapshot({ owner }: OwnerFilter): ReadonlyArray<JobInfo> {
     return [...this.infos.values()].filter((info) => owner === undefined || info.owner === owner)
   }
 
-  /** The jobs that were lost with a link, and have not been found again. */
   lost(filter: OwnerFilter): ReadonlyArray<JobInfo> {
-    return this.snapshot(filter).filter(isLost)
+    return this.snapshot(filter).filter(({ id }) => this.lostIds.has(id))
   }
 
   apply(event: JobEvent): void {
     const { _tag, info } = event
     this.notices.remove(info.id)
+    this.lostIds.delete(info.id)
     if (_tag === "Removed") this.infos.delete(info.id)
     else this.infos.set(info.id, info)
     this.events.publish(event)
@@ -42,7 +42,8 @@ export class Listing {
     for (const info of this.snapshot({})) if (!kept.has(info.id)) this.apply({ _tag: "Removed", info })
     for (const info of listed) {
       const known = this.infos.get(info.id)
-      if (known?.status !== info.status || isLost(known)) this.apply(eventOf(info))
+      this.lostIds.delete(info.id)
+      if (known?.status !== info.status || known.error?.reason !== info.error?.reason) this.apply(eventOf(info))
       else if (known.detached !== info.detached) this.apply({ _tag: "Detached", info })
     }
   }
@@ -53,6 +54,7 @@ export class Listing {
       this.apply({ _tag: "Ended", info })
       this.notices.post(info, { info, tail: "" })
     }
+    for (const id of this.infos.keys()) this.lostIds.add(id)
   }
 
   close(): void {

@@ -8,7 +8,7 @@ import type { AnyAnswer, Declaration } from "../../job/operations/Declaration.ts
 import { allJobOperations } from "../../job/operations/table.ts"
 import type { AnyExit } from "../../job/ownership/Lease.ts"
 import { JobEnded, OutputLost, type Refused } from "../../model/errors.ts"
-import type { JobInfo, Result } from "../../model/Result.ts"
+import { JobInfo, type Result } from "../../model/Result.ts"
 import { type ExitKind, exitOf, kindOf } from "../wire/calls.ts"
 import { callThrough } from "../wire/operations.ts"
 import type { CallerScope } from "./CallerScope.ts"
@@ -56,7 +56,7 @@ export class RemoteJob implements JobRef {
     const calling = (orElse: () => Effect.Effect<unknown, object>): AnyAnswer =>
       callThrough(link.rpc, `job.${name}`, declaration, { job, args }, orElse)
     if (declaration.survivesLink !== true) return calling(() => Effect.fail(this.errorAfterLoss(declaration)))
-    if (name === "info") {
+    if (declaration.success === JobInfo) {
       const info = calling(() => Effect.succeed(known.infoAfterLoss(link.whyLost()))) as Effect.Effect<JobInfo>
       return Effect.tap(info, (info) => Effect.sync(() => known.noteInfo(info)))
     }

@@ -10,7 +10,7 @@ import {
   type Declaration,
 } from "../../job/operations/Declaration.ts"
 import { serviceOperations } from "../../job/operations/table.ts"
-import type { Refused } from "../../model/errors.ts"
+import { JobNotFound, type Refused } from "../../model/errors.ts"
 import type { Notice, NoticeFilter, TerminalInfo } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { callThrough } from "../wire/operations.ts"
@@ -44,6 +44,15 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
     known: () => ReadonlyArray<A>,
   ): Effect.Effect<ReadonlyArray<A>> =>
     Effect.match(fromServer, { onSuccess: (found) => [...lost(), ...found], onFailure: known })
+
+  const findLost = (idOrName: string, filter: NoticeFilter): JobInfo | undefined =>
+    listing.lost(filter).findLast(({ id, name }) => id === idOrName || name === idOrName)
+
+  /** The server has never heard of a terminal that was lost with an earlier link, though the list shows it. */
+  const explained = (error: JobNotFound, filter: NoticeFilter): JobNotFound => {
+    const message = `The terminal "${error.id}" was lost with its link, and its server no longer has it.`
+    return findLost(error.id, filter) === undefined ? error : new JobNotFound({ id: error.id, message })
+  }
 
   /** The notices of each link's server in turn. */
   const endingsFrom = (link: Link | undefined, filter: NoticeFilter): Stream.Stream<Notice> =>
@@ -84,10 +93,13 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
         listing.notices.acknowledge(id, filter)
         return Effect.ignore(serviceCall(Effect.sync(links.latest))("acknowledge", id, filter))
       }),
+    stop: (target, filter, options) =>
+      Effect.catchTag(call("stop", target, filter, options), "JobNotFound", (error) => explained(error, filter)),
     remove: (idOrName, filter) =>
-      Effect.suspend(() => {
-        const info = listing.lost(filter).find(({ id }) => id === idOrName)
-        return info ? Effect.succeed(listing.apply({ _tag: "Removed", info })) : call("remove", idOrName, filter)
+      Effect.catch(call("remove", idOrName, filter), (error) => {
+        const isGone = error._tag === "JobNotFound" || error.reason !== "StillRunning"
+        const info = isGone ? findLost(idOrName, filter) : undefined
+        return info ? Effect.succeed(listing.apply({ _tag: "Removed", info })) : Effect.fail(error)
       }),
   }
 
@@ -97,7 +109,7 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
       Effect.flatMap(working, (link) => {
         const job = newNumber()
         return link.rpc.get({ job, idOrName, filter }).pipe(
-          Effect.catchTag("RpcClientError", () => link.refusal()),
+          Effect.catchTags({ RpcClientError: () => link.refusal(), JobNotFound: (error) => explained(error, filter) }),
           Effect.map((info) => new RemoteJob(link, job, info).watch()),
           Effect.onInterrupt(() => Effect.sync(() => link.tell(link.rpc.forget({ job })))),
         )

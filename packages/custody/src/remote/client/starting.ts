@@ -104,9 +104,10 @@ export const starting = (links: Links, lineBytes: number): Pick<Backend, "start"
         caller.result = () => known.result
         // A caller that gets no handle waits for the result itself, so without callbacks nothing else needs the end.
         if (callbacks === undefined && plan.givesJob !== true) return remoteJob
-        const forgetCallbacks = Effect.sync(() => link.callbacks.delete(job))
-        const leaveScope = plan.givesJob === true ? caller.dropIfDone : Effect.void
-        link.tell(Effect.all([known.settled.await, forgetCallbacks, leaveScope]))
+        known.firstStart = Math.min(known.firstStart, job)
+        const inUse = callbacks !== undefined && known.firstStart === job ? known.settled.await : Effect.void
+        link.tell(Effect.map(inUse, () => link.callbacks.delete(job)))
+        if (plan.givesJob === true) yield* caller.dropAfter(known.settled.await)
         return remoteJob.watch()
       }),
     ),

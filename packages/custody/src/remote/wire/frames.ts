@@ -68,6 +68,7 @@ export const encodeMessage = (message: unknown): ReadonlyArray<() => WireFrame> 
       return { $: ["bytes", bulkLength, (bulkLength += value.length), Buffer.isBuffer(value)] }
     }
     if (value instanceof RegExp) return { $: ["RegExp", value.source, value.flags] }
+    if (value instanceof Date) return { $: ["Date", value.getTime()] }
     if (value instanceof URL) return { $: ["URL", value.href] }
     if (Duration.isDuration(value)) return { $: ["Duration", `${Duration.toMillis(value)}`] }
     if (Redacted.isRedacted(value)) return { $: ["Redacted", pack(Redacted.value(value))] }
@@ -117,6 +118,8 @@ export class MessageDecoder {
           return BigInt(first)
         case "RegExp":
           return new RegExp(first, second)
+        case "Date":
+          return new Date(first)
         case "URL":
           return new URL(first)
         case "Duration":
