@@ -21,6 +21,7 @@ export class CallerScope {
   readonly stdinIdle = Latch.makeUnsafe(true)
   /** Gives the job's result, once that is known. */
   result: () => Result | undefined = () => undefined
+  private readonly released = Latch.makeUnsafe()
   private readonly link: Link
   private readonly owner: Scope.Scope
   /** The finalizer sits in this child of the owner's scope, because only a child can be taken out again. */
@@ -51,10 +52,14 @@ export class CallerScope {
     return state._tag === "Closed" && this.exit === undefined ? this.close(state.exit) : Effect.void
   }
 
-  /** After the job's end it leaves the caller's scope if nothing is left to close, so that an open scope does not grow. */
-  dropAfter(ended: Effect.Effect<void>): Effect.Effect<unknown> {
-    const drop = Effect.flatMap(ended, () => (this.isDone ? this.close(Exit.void) : Effect.void))
-    return Effect.forkIn(drop, this.scope)
+  /**
+   * After the job's end it leaves the caller's scope if nothing is left to close, so that an open scope does not grow.
+   * The link runs this, because the caller's scope would interrupt a close that it must wait for.
+   */
+  dropAfter(ended: Effect.Effect<void>): void {
+    const drop = (): Effect.Effect<void> =>
+      this.isDone && !this.released.isOpen() ? this.close(Exit.void) : Effect.void
+    this.link.tell(Effect.flatMap(Effect.raceFirst(ended, this.released.await), drop))
   }
 
   /** Closes it before its owner does. It stays in the owner's scope meanwhile, so that the owner would wait too. */
@@ -73,6 +78,7 @@ export class CallerScope {
   private release(exit: AnyExit): Effect.Effect<void> {
     const { link, number: job, plan, handsOff } = this
     this.exit ??= exit
+    this.released.openUnsafe()
     const close = link.rpc.close({ job, exit: kindOf(exit), forget: plan.givesJob !== true })
     const warn = (): Effect.Effect<void> =>
       handsOff && Exit.isSuccess(exit)

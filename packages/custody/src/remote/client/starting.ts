@@ -107,7 +107,7 @@ export const starting = (links: Links, lineBytes: number): Pick<Backend, "start"
         known.firstStart = Math.min(known.firstStart, job)
         const inUse = callbacks !== undefined && known.firstStart === job ? known.settled.await : Effect.void
         link.tell(Effect.map(inUse, () => link.callbacks.delete(job)))
-        if (plan.givesJob === true) yield* caller.dropAfter(known.settled.await)
+        if (plan.givesJob === true) caller.dropAfter(known.settled.await)
         return remoteJob.watch()
       }),
     ),
