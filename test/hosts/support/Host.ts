@@ -2,15 +2,14 @@
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, renameSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { createInterface } from "node:readline"
 import { Readable } from "node:stream"
 import { afterAll, beforeAll, inject, onTestFinished, vi } from "vitest"
-import { processes } from "../../support/processes.ts"
 import { startModel } from "./model.ts"
-import { clearRuntimeFolder, makeRuntimeFolder } from "./runtime.ts"
+import { closeHost, makeRuntimeFolder, processesAt } from "./runtime.ts"
 import { Session } from "./Session.ts"
 import { eventually } from "./waiting.ts"
 
@@ -135,9 +134,8 @@ class Host {
     return (await this.api("POST", `/rpc/${id}/${method}?${query}`, { input })).output
   }
 
-  /** The arguments and environments of all that descends from the host, told by the home that it inherits. */
   get processes() {
-    return processes().flatMap(({ line }) => (line.includes(`HOME=${this.home} `) ? [line] : []))
+    return processesAt(this.home)
   }
 
   async kill(signal) {
@@ -145,12 +143,8 @@ class Host {
     await this.exited
   }
 
-  async close() {
-    await this.kill("SIGTERM")
-    this.model?.close()
-    await clearRuntimeFolder(this.runtime)
-    await eventually(() => this.processes.length === 0, "the host's processes to end")
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })
+  close() {
+    return closeHost(this)
   }
 }
 

@@ -2,14 +2,13 @@
 import { spawn } from "node:child_process"
 import { randomUUID } from "node:crypto"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
+import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { inject, onTestFinished, vi } from "vitest"
-import { processes } from "../../support/processes.ts"
 import { Conversation } from "./Conversation.ts"
 import { promptFor, startModel } from "./model.ts"
-import { clearRuntimeFolder, makeRuntimeFolder } from "./runtime.ts"
+import { closeHost, makeRuntimeFolder } from "./runtime.ts"
 import { eventually } from "./waiting.ts"
 
 vi.setConfig({ testTimeout: 240_000 })
@@ -155,12 +154,7 @@ export class Pi extends Conversation {
     await this.exited
   }
 
-  async close() {
-    await this.kill("SIGTERM")
-    this.model?.close()
-    await clearRuntimeFolder(this.runtime)
-    const isOurs = ({ line }) => line.includes(`HOME=${this.home} `)
-    await eventually(() => !processes().some(isOurs), "pi's processes to end")
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 })
+  close() {
+    return closeHost(this)
   }
 }

@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs"
 import { onTestFinished } from "vitest"
 import { processes } from "../../support/processes.ts"
-import { allGone } from "./waiting.ts"
+import { allGone, eventually } from "./waiting.ts"
 
 /** It is in /tmp, to be short enough for a socket. */
 export const makeRuntimeFolder = () => mkdtempSync("/tmp/custody-run-")
@@ -16,7 +16,7 @@ export const daemonsOf = (folder) =>
   )
 
 /** Ends the daemon, which may be keeping terminals, and removes the folder. */
-export const clearRuntimeFolder = async (folder) => {
+const clearRuntimeFolder = async (folder) => {
   const daemons = daemonsOf(folder)
   for (const pid of daemons) {
     try {
@@ -27,6 +27,18 @@ export const clearRuntimeFolder = async (folder) => {
   }
   await allGone(daemons)
   rmSync(folder, { recursive: true, force: true })
+}
+
+/** The arguments and environments of all that descends from a host, told by the home that it inherits. */
+export const processesAt = (home) => processes().flatMap(({ line }) => (line.includes(`HOME=${home} `) ? [line] : []))
+
+/** Ends a host with its model and its daemon, waits until nothing of it runs, and removes its folders. */
+export const closeHost = async (host) => {
+  await host.kill("SIGTERM")
+  host.model?.close()
+  await clearRuntimeFolder(host.runtime)
+  await eventually(() => processesAt(host.home).length === 0, "the host's processes to end")
+  rmSync(host.home, { recursive: true, force: true, maxRetries: 5 })
 }
 
 /** One that goes after the test, and after all that is set up later. */

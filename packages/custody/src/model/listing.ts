@@ -29,6 +29,9 @@ export const TerminalInfo = Schema.Struct({
 /** A row of `TerminalManager.list`. */
 export type TerminalInfo = typeof TerminalInfo.Type
 
+/** The row of a job whose ports are not known. */
+export const asRow = (info: JobInfo): TerminalInfo => ({ ...info, age: info.duration })
+
 export const JobEvent = Schema.Struct({
   _tag: Schema.Literals(["Started", "Detached", "Ended", "Removed"]),
   info: JobInfo,

@@ -53,6 +53,7 @@ export class Transcript {
     this.queue.append({ data: Buffer.from(bytes) })
     if (this.isRendering || this.queue.bytes <= fewBytes) return
     this.isRendering = true
+    // Nobody awaits this fiber. It holds no resource, and ends as soon as the queue is empty.
     Effect.runFork(Effect.gen(() => this.renderQueue()))
   }
 

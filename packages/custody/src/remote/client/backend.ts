@@ -11,7 +11,7 @@ import {
 } from "../../job/operations/Declaration.ts"
 import { serviceOperations } from "../../job/operations/table.ts"
 import { JobNotFound, type Refused } from "../../model/errors.ts"
-import type { Notice, NoticeFilter, TerminalInfo } from "../../model/listing.ts"
+import { asRow, type Notice, type NoticeFilter } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { callThrough } from "../wire/operations.ts"
 import { type Link, linkLost, newNumber } from "./Link.ts"
@@ -30,8 +30,6 @@ const serviceCall = (link: Effect.Effect<Link, Refused>): Call<Operations> =>
       callThrough(rpc, `service.${name}`, declaration, { args }, () => refusal()),
     )
   }) as Call<Operations>
-
-const asRow = (info: JobInfo): TerminalInfo => ({ ...info, age: info.duration })
 
 export const remoteBackend = (links: Links, listing: Listing, lineBytes: number): Backend => {
   const working = Effect.catchTag(links.working, "Unavailable", ({ message }) => linkLost(message))

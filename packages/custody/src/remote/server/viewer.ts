@@ -3,6 +3,7 @@ import { Effect, type Scope, Stream } from "../../effect.ts"
 import { RpcGroup } from "effect/rpc"
 import { stopRequestOf } from "../../job/manager/Requests.ts"
 import { JobNotFound } from "../../model/errors.ts"
+import { asRow } from "../../model/listing.ts"
 import { Window } from "../../output/screen/Window.ts"
 import { welcome } from "../wire/handshake.ts"
 import { makePeer } from "../wire/Peer.ts"
@@ -22,7 +23,7 @@ const rowsOf = Effect.fnUntraced(function* ({
   const listed = yield* backend.call("list", {})
   const others = (yield* backend.call("jobs", {}))
     .filter(({ id, status, pid }) => status === "running" && pid !== undefined && !listed.some((one) => one.id === id))
-    .map((info) => ({ ...info, age: info.duration }))
+    .map(asRow)
   return [...listed, ...others].map((row) => ({ ...row, host: name, hostPid: process.pid }))
 })
 
