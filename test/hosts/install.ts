@@ -6,7 +6,7 @@ import { join } from "node:path"
 import { devDependency } from "../release/consumer.ts"
 import { root } from "../support/machine.ts"
 
-/** Gives a folder with the package in its `node_modules`, and beside that the plugins in `fixtures`. */
+/** Gives a folder with the package in its `node_modules`, and beside that the plugins in `fixtures` and `examples`. */
 const install = () => {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "custody-host-install-")))
   const npm = (cwd, ...args) => execFileSync("npm", [...args, "--ignore-scripts", "--loglevel=error"], { cwd })
@@ -14,7 +14,12 @@ const install = () => {
   writeFileSync(join(folder, "package.json"), "{}")
   npm(folder, "install", `./${tarball}`, "--legacy-peer-deps", "--prefer-offline", "--no-audit", "--no-fund")
   cpSync(join(import.meta.dirname, "fixtures"), join(folder, "fixtures"), { recursive: true })
-  cpSync(join(root, "docs/examples/sandbox-plugin"), join(folder, "fixtures/sandbox"), { recursive: true })
+  // The examples have a second copy of the package, as a plugin that depends on it does.
+  cpSync(join(folder, "node_modules/effect-custody"), join(folder, "examples/node_modules/effect-custody"), {
+    recursive: true,
+  })
+  for (const name of ["sandbox-plugin", "server-plugin"])
+    cpSync(join(root, "docs/examples", name), join(folder, "examples", name), { recursive: true })
 
   // An Effect app has an Effect of its own, and a model's provider.
   const app = mkdtempSync(`${folder}-app-`)

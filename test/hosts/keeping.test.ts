@@ -21,7 +21,7 @@ const inSession = (name, pi) => {
 
 /** Each gives a host that can `leave` and `come` back, and all that its model has been `told` since it came. */
 const openers = {
-  "a reload of the OpenCode plugin": async (keepForMs) => {
+  "an absence of the OpenCode plugin": async (keepForMs) => {
     const host = await ownHost({})
     const configure = (plugins) => host.addProject("app", { plugins })
     const session = await host.session([], configure([custody({ keepForMs })]))
@@ -38,7 +38,10 @@ const openers = {
       leave: async () => {
         configure([])
         await eventually(async () => !(await isLoaded()), "the plugin to unload")
-        await session.idle()
+        await eventually(
+          async () => (await session.idle(), await session.turn(), session.notices.length > 0),
+          "the jobs to be left",
+        )
       },
       come: async () => {
         configure([custody({ keepForMs })])
@@ -285,8 +288,8 @@ describe("OpenCode", () => {
     await session.call("terminal_start", { name: "sh", command, pty: true, wait: { text: "ready>" } })
     const tui = await openTui(host, session)
     await tui.shows("1 shell", /running · \d+ MB/)
-    host.addProject("app", { plugins: plugins({ leftovers: "stop" }) })
-    await eventually(async () => (await session.turn(), session.notices.length > 0), "the reload")
+    await session.reload(plugins({ showJobs: true }))
+    await session.turn()
     expect(session.notices).toEqual([expect.stringContaining("(sh) was left running")])
     expect(await session.call("terminal_list")).toContain("(sh) is running")
     await tui.press("Ctrl+X", "j")
@@ -305,8 +308,7 @@ describe("OpenCode", () => {
     const directory = host.addProject("app", { plugins: plugins() })
     const session = await host.session([], directory)
     await session.call("terminal_start", { name: "mine", command: "timeout 200 cat" })
-    host.addProject("app", { plugins: plugins({ leftovers: "stop" }) })
-    await eventually(async () => (await session.turn(), session.notices.length > 0), "the reload")
+    await session.reload(plugins({ showJobs: true }))
     const other = await host.session([], directory)
     expect(await other.call("terminal_write", { id: "mine", text: "x\n" })).toContain("has no terminal")
     expect(await session.call("terminal_list")).toContain("(mine) is running")

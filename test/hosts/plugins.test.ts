@@ -1,15 +1,10 @@
-import { spawnSync } from "node:child_process"
 import { existsSync } from "node:fs"
-import { join } from "node:path"
 import { expect, it } from "vitest"
-import { knockAt } from "../support/knock.ts"
-import { lacking, need } from "../support/machine.ts"
-import { custody, installed, sharedHost } from "./support/Host.ts"
+import { custody, fixture, sharedHost } from "./support/Host.ts"
 import { eventually } from "./support/waiting.ts"
 
 const host = sharedHost({})
 
-const fixture = (name) => ({ package: join(installed, "fixtures", name) })
 const sessionWith = (name, plugins) => host().session([], host().addProject(name, { plugins }))
 
 it("other plugins' hooks apply to every tool, and a command runs once", async () => {
@@ -49,7 +44,9 @@ it("another plugin follows and stops a terminal over RPC, and the session is sti
 it("an earlier plugin's own shell is left in place, and is not bypassed", async () => {
   const session = await sessionWith("impostor", [fixture("impostor"), custody()])
   expect(await session.call("terminal_start", { command: "touch ran" })).toContain("Another plugin has replaced")
-  expect(await session.call("shell", { command: "touch given" })).toBe(":, touch given")
+  expect(await session.call("shell", { command: "touch given" })).toMatch(
+    /^echo effect-custody-probe-\w+, touch given$/,
+  )
   expect(["ran", "given"].filter((file) => existsSync(session.path(file)))).toEqual([])
 })
 
@@ -69,31 +66,4 @@ it("a misspelt option fails the load by name", async () => {
     status: "failed",
     error: expect.stringContaining("typeing"),
   })
-})
-
-it("the example plugin runs scripts in bubblewrap, and an interruption reaches them", async (context) => {
-  need(context, "bwrap")
-  const { status } = spawnSync("bwrap", ["--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "true"])
-  if (status !== 0) lacking(context, "This machine does not let bubblewrap make namespaces")
-  const session = await sessionWith("sandboxed", [fixture("sandbox")])
-  const result = await session.call("sandbox", { script: "ls; echo [$OPENCODE_PASSWORD]; touch file" })
-  expect(result).toMatch(/code 1\.\nopencode\.json\n\[]\n.*Read-only file system/s)
-
-  // The sandbox has its own pids, so the sleeper is found by the home that it is given.
-  await session.send(["sandbox", { script: `HOME=${host().home} setsid sleep 59 & wait` }])
-  const sleeping = () => host().processes.some((line) => line.startsWith("sleep 59 "))
-  await eventually(sleeping, "the script to run")
-  await session.interrupt()
-  expect(sleeping()).toBe(false)
-})
-
-it("the example plugin hides the sockets from a script, though they are in its project", async (context) => {
-  for (const program of ["bwrap", "python3"]) need(context, program)
-  const { runtime } = host()
-  host().writeConfig(runtime, { plugins: [custody({ showJobs: true }), fixture("sandbox")] })
-  const session = await host().session([], runtime)
-  await session.turn()
-  const knock = `PATH=/usr/bin ${knockAt(join(runtime, "effect-custody"))}`
-  expect(await session.call("shell", { command: knock })).toBe("reached\n")
-  expect(await session.call("sandbox", { script: knock })).toBe("The script exited with code 0.\nhidden\n")
 })

@@ -110,3 +110,20 @@ it("a foreground command can be found while it runs and after it is stopped, but
   expect(await rpc("get", { id })).toMatchObject({ status: "stopped" })
   expect(await rpc("tail", { id, lines: 1 })).toEqual({ text: "begun\n" })
 })
+
+it.for([{}, { keepForMs: 500 }])("with %j, every job has events, and they come in order", async (options) => {
+  const own = await ownHost({ plugins: [custody(options)] })
+  const session = await own.session()
+  await session.call("shell", { command: "true foreground" })
+  await session.call("pty_capture", { command: "true capture" })
+  await session.call("terminal_start", { command: "true brief", wait: {} })
+  await session.call("terminal_start", { command: "sleep 60; true lasting", name: "lasting" })
+  await session.call("terminal_stop", { id: "lasting" })
+  const changesOf = (word) =>
+    own.events.flatMap(({ type, data }) =>
+      type === "rpc.effect-custody.changed" && data.info.command.includes(word) ? [data.change] : [],
+    )
+  await eventually(() => changesOf("lasting").includes("Ended"), "the last event")
+  for (const word of ["foreground", "capture", "brief"]) expect(changesOf(word), word).toEqual(["Started", "Ended"])
+  expect(changesOf("lasting")).toEqual(["Started", "Detached", "Ended"])
+})

@@ -95,7 +95,7 @@ it("the person can answer in the clear, on the live screen, or not at all", asyn
   await session.call("terminal_write", { id: "quiz", ask: "Once more." })
   await openRequest(tui, "quiz")
   await tui.press("Ctrl+O")
-  await tui.shows("Keys are NOT masked here", "Question 2:")
+  await tui.shows("Only hidden lines are masked here", "Question 2:")
   await tui.type("by hand\r")
   await tui.shows("got <by hand>")
   await tui.press("Ctrl+]")

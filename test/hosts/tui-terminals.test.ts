@@ -1,7 +1,9 @@
 // What the plugin adds to the host's TUI.
+import { spawnSync } from "node:child_process"
 import { writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"
+import { untilFile } from "../support/machine.ts"
 import { custody, installed, ownHost, sharedHost } from "./support/Host.ts"
 import { promptFor } from "./support/model.ts"
 import { openTui } from "./support/Tui.ts"
@@ -92,4 +94,30 @@ it("shows running commands itself where the host's own views cannot be reached",
   const tui = await openTui(host, session)
   await session.send(["shell", { command: "echo step-$((1)); sleep 90" }])
   expect(await tui.shows("Terminal in the foreground", "step-1", "1 running")).not.toContain("1 shell")
+})
+
+it("a terminal that a call waits on shows its output as it comes", async () => {
+  const session = await host().session()
+  const tui = await openTui(host(), session)
+  const command = `echo step $((6 * 7)); ${untilFile("built")}; echo ready; sleep 60`
+  await session.send(["terminal_start", { command, name: "build", wait: { text: "ready" } }])
+  await tui.shows(/Terminal running.* · build/, "step 42")
+  writeFileSync(session.path("built"), "")
+  await tui.lacks("Terminal running")
+})
+
+it("a line that the person types at a hidden prompt reaches neither the model nor the host's files", async () => {
+  const session = await host().session()
+  const tui = await openTui(host(), session)
+  const command = `read -rst 90 -p 'Password: ' line; echo; echo "got $line"; sleep 60`
+  await session.call("terminal_start", { name: "login", command, pty: true, wait: { text: "Password:" } })
+  await tui.shows("1 shell")
+  await tui.press("Ctrl+X", "j")
+  await tui.shows("login: read")
+  await tui.press("Enter")
+  await tui.shows("ctrl+] close", /Password: *$/m)
+  await tui.type("correct-horse\r")
+  await tui.shows("got [REDACTED]")
+  expect(await session.call("terminal_read", { id: "login" })).toContain("got [REDACTED]")
+  expect(spawnSync("grep", ["-rlF", "correct-horse", host().home], { encoding: "utf8" }).stdout).toBe("")
 })

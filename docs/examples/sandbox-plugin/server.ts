@@ -1,57 +1,27 @@
-// An OpenCode V2 plugin with one tool, which runs a script in bubblewrap: no network, and the project read-only.
-// oxlint-disable effecttsgo/any-unknown-in-error-context -- the host supplies @opencode/plugin, so it has no types here
-import { existsSync, mkdirSync, realpathSync } from "node:fs"
-import { join } from "node:path"
+// An OpenCode plugin that puts every command in bubblewrap. A command can write only to the project and a private /tmp.
+import { existsSync, realpathSync } from "node:fs"
 import { Plugin } from "@opencode/plugin/effect"
-import { Context, Effect, Layer, Schema } from "effect"
-import { describeEnding, layer, Shell } from "effect-custody"
+import * as Custody from "effect-custody/plugin"
 
-const isolation = ["--unshare-all", "--cap-drop", "ALL", "--dev", "/dev", "--tmpfs", "/tmp"]
+const config = ["opencode.json", "opencode.jsonc", ".opencode"]
 
-/** Custody's folders of sockets, through which a script could run commands outside. They need not exist yet. */
-const socketFolders = (): ReadonlyArray<string> => {
-  const uid = process.getuid?.()
-  const runtimes = [process.env.XDG_RUNTIME_DIR ?? "", `/run/user/${uid}`].filter((folder) => existsSync(folder))
-  return [
-    ...runtimes.map((folder) => join(realpathSync(folder), "effect-custody")),
-    `/tmp/effect-custody-${uid}-sockets`,
-  ]
-}
-
-const bubblewrap = (argv: ReadonlyArray<string>, { cwd }: { readonly cwd: string }): ReadonlyArray<string> => {
-  const project = realpathSync(cwd)
-  const sockets = socketFolders().filter((folder) => join(folder, "/").startsWith(join(project, "/")))
-  for (const folder of sockets) mkdirSync(folder, { recursive: true, mode: 0o700 })
-  const covers = sockets.flatMap((folder) => ["--tmpfs", folder])
-  const mounts = ["/usr", "/bin", "/lib", "/lib64", project].flatMap((path) => ["--ro-bind-try", path, path])
-  return ["bwrap", ...isolation, ...mounts, ...covers, "--chdir", project, "--", ...argv]
-}
+const bubblewrap = (project: string, cwd: string): ReadonlyArray<string> =>
+  [
+    // Ctrl+C and a stop are for the program. If bwrap died of them, it would take the program with it.
+    ["env", "--ignore-signal=INT,QUIT,TERM", "bwrap", "--unshare-all", "--share-net", "--cap-drop", "ALL"],
+    ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ["/tmp", "/run/user"].filter(existsSync).flatMap((folder) => ["--tmpfs", folder]),
+    ["--bind", project, project, "--chdir", cwd],
+    config.flatMap((name) => ["--ro-bind-try", `${project}/${name}`, `${project}/${name}`]),
+    Custody.privateFolders().flatMap((folder) => ["--tmpfs", folder]),
+    ["--", "env", "--default-signal=INT,QUIT,TERM"],
+  ].flat()
 
 export default Plugin.define({
   id: "sandbox",
   effect: (ctx) =>
-    Effect.gen(function* () {
-      // Built in the plugin's scope, so that unloading the plugin stops whatever is running.
-      const services = yield* Layer.build(
-        layer({ cwd: ctx.location.directory, inheritEnv: ["PATH"], wrap: bubblewrap }),
-      )
-      const shell = Context.get(services, Shell)
-
-      yield* ctx.tool.transform((tools) =>
-        tools.add({
-          name: "sandbox",
-          description: "Run a bash script with no network, and with the project read-only.",
-          input: Schema.Struct({ script: Schema.String }),
-          options: { codemode: false },
-          // Interrupting the session interrupts this effect, which stops the script and all that it started.
-          execute: ({ script }, { sessionID, agent }) =>
-            Effect.gen(function* () {
-              // The user's `shell` rules do not reach a plugin's tool. This one answers to rules for `sandbox`.
-              yield* ctx.permission.assert({ action: "sandbox", resources: [script], sessionID, agent })
-              const result = yield* Effect.orDie(shell.run(script, { owner: sessionID, timeout: "2 minutes" }))
-              return { content: `The script ${describeEnding(result)}.\n${result.text}` }
-            }),
-        }),
-      )
-    }).pipe(Effect.orDie),
+    Custody.wrap(ctx, (argv, { cwd }) => [
+      ...bubblewrap(realpathSync(ctx.location.directory), realpathSync(cwd)),
+      ...argv,
+    ]),
 })

@@ -65,6 +65,8 @@ export interface Job {
   readonly write: (input: string | Uint8Array | Redacted.Redacted<string>) => Effect.Effect<void, ControlError>
   /** Types a secret and Enter. For five seconds its fragments are masked too, for a prompt that redraws at each key. */
   readonly answer: (secret: Redacted.Redacted<string>) => Effect.Effect<void, ControlError>
+  /** Sends a person's keys. On a terminal, a line that the program hides, such as a password, is masked in later output. */
+  readonly type: (keys: string | Uint8Array) => Effect.Effect<void, ControlError>
   /** Sends text as a terminal sends a paste: bracketed, if the program has asked for that. */
   readonly paste: (text: string) => Effect.Effect<void, ControlError>
   /** Closes a pipe's input, or types the end-of-file key on a terminal. */

@@ -27,6 +27,12 @@ export const custody = (options = {}) => ({
   options: { graceMs: 200, ...options },
 })
 
+/** The entry for one of the plugins in `fixtures`. */
+export const fixture = (name, options = {}) => ({ package: join(installed, "fixtures", name), options })
+
+/** The entry for one of the docs' plugins, which have their own copy of the package. */
+export const example = (name) => ({ package: join(installed, "examples", `${name}-plugin`) })
+
 /** Built-in plugins that would look for providers and services, on other ports and on the internet. */
 const offline = ["-opencode.provider.*", "-opencode.websearch.*", "-opencode.wellknown", "-opencode.browser"]
 const disabled = ["AUTOUPDATE", "MODELS_FETCH", "FREE_MODELS", "CLAUDE_CODE"]
@@ -75,6 +81,12 @@ class Host {
     this.model = await startModel()
     this.configure(config)
     for (const folder of [this.project, join(this.home, "tmp")]) mkdirSync(folder)
+    await this.launch(env)
+  }
+
+  /** Starts the host's process, also again in the same home. */
+  async launch(env = {}) {
+    this.log = ""
     this.child = spawn(opencode, ["serve", "--hostname", "127.0.0.1", "--port", "0"], {
       cwd: this.project,
       env: {

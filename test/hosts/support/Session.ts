@@ -1,4 +1,7 @@
 // One session of a host, seen from both sides: the user's, through the API, and the model's.
+import { randomUUID } from "node:crypto"
+import { mkdirSync, writeFileSync } from "node:fs"
+import { join } from "node:path"
 import { Conversation } from "./Conversation.ts"
 import { promptFor } from "./model.ts"
 import { eventually } from "./waiting.ts"
@@ -56,6 +59,20 @@ export class Session extends Conversation {
     await this.send()
     await eventually(() => this.seen.messages.length > length, "a turn")
     await this.idle()
+  }
+
+  /** Gives the session's project these plugins, and waits until the host has loaded them. */
+  async reload(plugins) {
+    // The last plugin does nothing, and has a new id each time.
+    const id = `marker-${randomUUID()}`
+    const marker = join(this.host.home, id)
+    mkdirSync(marker)
+    writeFileSync(join(marker, "server.js"), `export default { id: "${id}", setup: () => {} }`)
+    this.host.writeConfig(this.directory, { plugins: [...plugins, marker] })
+    const listed = () => this.host.api("GET", `/plugin?location[directory]=${this.directory}`)
+    await eventually(async () => (await listed()).data.some((plugin) => plugin.id === id), "the reload")
+    const failed = (await listed()).data.filter(({ state }) => state.status === "failed")
+    if (failed.length > 0) throw new Error(`These plugins failed: ${JSON.stringify(failed)}`)
   }
 
   async interrupt() {

@@ -44,7 +44,8 @@ export const loadPlugin = Effect.fnUntraced(function* (plugin, options, director
   yield* plugin.effect({
     options,
     location: { directory },
-    tool: { transform: (edit) => Effect.sync(() => edit(editor)) },
+    tool: { transform: (edit) => Effect.sync(() => edit(editor)), hook: () => Effect.void },
+    storage: { scan: () => Effect.succeed({ entries: [] }) },
     shell: { hook: () => Effect.void },
     permission: { hook: () => Effect.void },
     event: { subscribe: () => Stream.never },

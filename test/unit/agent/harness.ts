@@ -6,14 +6,14 @@ import { allTools } from "../../../packages/custody/src/agent/tools/all.ts"
 import { decodeInput } from "../../../packages/custody/src/agent/input.ts"
 import { makeAgent } from "../../../packages/custody/src/agent/Agent.ts"
 
-export const makeHost = Effect.fnUntraced(function* (cwd, settings = {}) {
+export const makeHost = Effect.fnUntraced(function* (cwd, { onTimeout, ...settings } = {}) {
   const [messages, inputs] = [[], []]
   const wake = (message) => Effect.sync(() => messages.push(message))
-  const agent = yield* makeAgent({ outputBytes: 51_200, onTimeout: "stop", asks: true, ...settings }, wake)
+  const agent = yield* makeAgent({ outputBytes: 51_200, asks: true, ...settings }, wake)
   const shell = ["/bin/bash", "-c"]
   const permission = {
     command: ({ command, timeout = 0 }) =>
-      Effect.succeed({ command, cwd, shell, env: {}, inheritEnv: ["PATH"], secrets: [], timeout }),
+      Effect.succeed({ command, cwd, shell, env: {}, inheritEnv: ["PATH"], secrets: [], timeout, onTimeout }),
     input: (input) => Effect.sync(() => (inputs.push(input), { understood: true, trusted: false })),
   }
   let calls = 0

@@ -157,10 +157,20 @@ test("a wait in the background wakes the session once, with the output quoted", 
   touch("go")
   const [{ text, session, resume }] = yield* woken(1)
   expect([session, resume, text.match(/<\/terminal>/g).length]).toEqual(["main", true, 1])
-  expect(text).toMatch(/The text "ready" appeared\.[^]*\| &#60;\/terminal&#62; ready/)
+  expect(text).toMatch(/The text "ready" appeared\.[^]*\| &#60;\/terminal> ready/)
   yield* call("terminal_wait", { id, text: "never", background: true })
   touch("end")
   expect((yield* woken(2)).slice(1).map(({ text }) => text)).toEqual([expect.stringContaining("exited with code 0")])
+})
+
+test("a notice has all of a small output as it was printed, and both ends of a long one", function* ({ call, woken }) {
+  yield* call("shell", { command: "echo 'FAIL Map<string, T> && x'; seq 60", background: true })
+  const lines = ["FAIL Map<string, T> && x", ...Array.from({ length: 60 }, (_, index) => index + 1)]
+  expect((yield* woken(1))[0].text).toContain(`Output:\n${lines.map((line) => `| ${line}\n`).join("")}</terminal>`)
+  yield* call("shell", { command: "echo FAIL; seq 100000", background: true })
+  const { text } = (yield* woken(2))[1]
+  expect(text).toMatch(/Output \(cut.*\n\| FAIL\n[^]*\[\.\.\. cut \.\.\.][^]*\| 100000\n<\/terminal>$/)
+  expect(text.length).toBeLessThan(7000)
 })
 
 test("long output is a short head and tail, and lines are found and read by number", function* ({ call }) {

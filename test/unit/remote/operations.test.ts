@@ -38,6 +38,9 @@ it.live.skipIf(process.platform === "win32")("every operation crosses a link", (
     const job = yield* terminals.start(["cat"], { pty: true, name: "cat", owner: "me" })
     const [event] = yield* Stream.runCollect(Stream.take(terminals.events, 1))
     expect([(yield* job.processes).length, "cpu" in (yield* job.usage)]).toEqual([1, process.platform === "linux"])
+    const { backend } = jobs.internals
+    expect((yield* (yield* backend.get("cat", {})).call("launch")).argv).toEqual(["cat"])
+    expect((yield* Stream.runCollect(Stream.take(backend.call("allEvents"), 1)))[0].info.id).toBe(job.id)
     let released = false
     const binding = yield* job.bind(
       Effect.addFinalizer(() => Effect.sync(() => (released = true))),
@@ -48,7 +51,8 @@ it.live.skipIf(process.platform === "win32")("every operation crosses a link", (
     yield* Effect.all([
       job.write(Redacted.make("hidden\n")),
       job.answer(Redacted.make("made-up")),
-      job.paste("one"),
+      job.type("o"),
+      job.paste("ne"),
       job.press("Enter"),
       job.signal("SIGCONT"),
     ])

@@ -15,7 +15,15 @@ import {
   type WakeSession,
 } from "./host.ts"
 import { decodeInput } from "./input.ts"
-import { announceEndings, announceLoss, announceSoFar, announceUnload, endSession } from "./notices.ts"
+import {
+  announceEndings,
+  announceLoss,
+  announceSoFar,
+  announceUnload,
+  type AwaitedEnding,
+  awaitedEndings,
+  endSession,
+} from "./notices.ts"
 import { TerminalStates } from "./TerminalStates.ts"
 import type { Reply, Tool } from "./tools/tool.ts"
 import { type AgentSettings, ToolContext } from "./ToolContext.ts"
@@ -29,6 +37,8 @@ export interface Agent {
   ) => Effect.Effect<Reply, ToolFailure, AgentSession | Permission | ToolProgress>
   /** Stops and forgets the terminals of a session that has ended or was deleted. */
   readonly endSession: (session: string) => Effect.Effect<void>
+  /** The terminals whose endings their sessions have yet to hear of. */
+  readonly awaited: Effect.Effect<ReadonlyArray<AwaitedEnding>>
   readonly controls: UserControls
 }
 
@@ -91,6 +101,7 @@ export const makeAgent = Effect.fnUntraced(function* (
       ),
     endSession: (session) =>
       Effect.provide(endSession(session), shared).pipe(Effect.andThen(Effect.sync(() => void queued.delete(session)))),
+    awaited: Effect.provide(awaitedEndings, shared),
     controls,
   }
 })

@@ -11,8 +11,6 @@ import type { TerminalStates } from "./TerminalStates.ts"
 export interface AgentSettings {
   /** The most bytes of output in one result. */
   readonly outputBytes: number
-  /** What becomes of a `shell` command at its timeout. */
-  readonly onTimeout: "stop" | "background"
   /** For a host that gives up on a call: after this many ms a wait ends, and a command goes on as a terminal. */
   readonly longestCall?: number | undefined
   /** Whether the host can wake a session. If not, notices are added to the session's next reply. */

@@ -33,7 +33,7 @@ export interface UserControls {
   readonly requests: Effect.Effect<ReadonlyArray<PromptRequest>>
   /** Closes a request, and wakes the session that made it. */
   readonly answer: (job: Job, answer: Answer) => Effect.Effect<void, ControlError | ToolError>
-  /** Sends the user's own keystrokes. */
+  /** Sends the user's own keystrokes. A line that the program hides is masked in later output. */
   readonly type: (job: Job, input: string | Uint8Array) => Effect.Effect<void, ControlError>
   /** Emits at once, and then whenever `waiting` or `requests` has changed. */
   readonly changes: Stream.Stream<void>
@@ -105,7 +105,7 @@ export const makeUserControls = Effect.fnUntraced(function* (
       // The model's next line could finish one that the user has begun.
       const terminal = states.of(yield* job.info)
       terminal.typed = { ...terminal.typed, certain: false }
-      yield* job.write(input)
+      yield* job.type(input)
     }),
     untilMoved: Effect.fnUntraced(function* (job, foreground) {
       const { id: session } = yield* AgentSession

@@ -40,9 +40,26 @@ export const describeLeftovers = ({ leftovers, survivors }: Pick<Result, "leftov
   )
 }
 
-const escape = (text: string): string => text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)
+/** Output of up to this many characters is shown in full. The model can search longer output for far fewer tokens. */
+export const longestUncut = 8000
+export const headLength = 1000
+const tailLength = 3000
 
-/** Every line is marked and no tag can be opened or closed, so the text cannot pass for the words around it. */
+/** Cuts long output to its head and its tail. Both are whole lines, unless a single line is too long. */
+export const shorten = (text: string): string =>
+  text.length <= longestUncut
+    ? text
+    : [
+        text.slice(0, text.lastIndexOf("\n", headLength) + 1 || headLength).trimEnd(),
+        "[... cut ...]",
+        text.slice(-tailLength).replace(/^.*\n(?=\s*\S)/, ""),
+      ]
+        .join("\n")
+        .toWellFormed()
+
+const escape = (text: string): string => text.replace(/<(?=[\s\p{Cf}]*\/[\s\p{Cf}]*terminal)/giu, "&#60;")
+
+/** Every line is marked and none can close the message's tag, so the text cannot pass for the words around it. */
 const quote = (text: string): ReadonlyArray<string> =>
   text
     .trimEnd()
@@ -65,14 +82,16 @@ export const messageAbout = (
   return [`<terminal id="${id}">`, escape(sentence) + warning, ...parts, "</terminal>"].join("\n")
 }
 
-export const lastOutput = "Last output (terminal_read has more)"
-
-export const noticeOf = (result: JobInfo & Pick<Result, "leftovers" | "survivors">, tail: string): string =>
-  messageAbout(result, `Terminal ${labelOf(result)} ${stateOf(result)}.${tail.trim() === "" ? " No output." : ""}`, {
-    Command: brief(result.command),
+export const noticeOf = (result: Result): string => {
+  const { text, omittedBytes, command } = result
+  const isWhole = omittedBytes === 0 && text.length <= longestUncut
+  const sentence = `Terminal ${labelOf(result)} ${stateOf(result)}.${text.trim() === "" ? " No output." : ""}`
+  return messageAbout(result, sentence, {
+    Command: brief(command),
     Processes: describeLeftovers(result).join("\n"),
-    [lastOutput]: tail,
+    [isWhole ? "Output" : "Output (cut; terminal_read can search all of it)"]: shorten(text),
   })
+}
 
 export const stoppedAtUnload = (info: JobInfo): string =>
   messageAbout(

@@ -18,6 +18,8 @@ export class AgentSession extends Context.Service<
     readonly key?: string
     /** Whether another session is one of this session's subagents, at any depth. A host without subagents omits it. */
     readonly oversees?: (other: string) => Effect.Effect<boolean>
+    /** True if nobody would hear of work that the call leaves running, so that it may leave none. */
+    readonly mustFinish?: boolean
   }
 >()("effect-custody/agent/AgentSession") {}
 
@@ -40,6 +42,8 @@ export interface AllowedCommand {
   readonly secrets?: ReadonlyArray<string>
   /** In milliseconds; 0 is none. */
   readonly timeout: number
+  /** What becomes of a `shell` command at its timeout. By default it is stopped. */
+  readonly onTimeout?: "stop" | "background"
   /**
    * Set by a host that formats a `shell` result itself. It gets all the output, and the reply omits the exit status.
    */

@@ -19,16 +19,34 @@ export const takeNotice = Effect.fnUntraced(function* (id: string): Effect.fn.Re
   return isUnreported
 })
 
+/** A terminal whose ending a session was promised a notice of. */
+export interface AwaitedEnding {
+  readonly info: JobInfo
+  readonly session: string
+}
+
+export const awaitedEndings: Effect.Effect<ReadonlyArray<AwaitedEnding>, never, ToolContext> = Effect.gen(function* () {
+  const { terminals, states } = yield* ToolContext
+  const detached = terminals.snapshot().filter(({ detached }) => detached)
+  const unreported = detached.every(({ status }) => status === "running") ? [] : yield* terminals.notices(model)
+  const isAwaited = ({ id, status, error }: JobInfo): boolean =>
+    status === "running" || (error?.reason !== "LinkLost" && unreported.some(({ info }) => info.id === id))
+  return detached.filter(isAwaited).flatMap((info) => {
+    const session = states.sessionToNotify(info)
+    return session === undefined ? [] : [{ info, session }]
+  })
+})
+
 /** Tells the session that a terminal has ended, unless a reply has already told it. */
 const announce = Effect.fnUntraced(
-  function* (session: string, { info: { id, error }, tail }: Notice) {
+  function* (session: string, { info: { id, error } }: Notice) {
     const { terminals, wake } = yield* ToolContext
     if (error?.reason === "LinkLost" || !(yield* takeNotice(id))) return
     const job = yield* terminals.get(id)
     const info = yield* job.info
     if (!info.detached) return
     const description = `${brief(info.command)} ${stateOf(info)}`
-    yield* wake({ session, text: noticeOf(yield* job.wait, tail), description, resume: true })
+    yield* wake({ session, text: noticeOf(yield* job.wait), description, resume: true })
   },
   Effect.catchIf(Predicate.isTagged("JobNotFound"), () => Effect.void),
   Effect.ignore({ log: "Warn" }),

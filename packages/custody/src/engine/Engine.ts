@@ -127,6 +127,8 @@ export interface Traits {
   readonly isFed?: boolean
   /** It ignores the keyboard's signals, as what a shell starts with `&` does. In zsh, so does the reader of `>(…)`. */
   readonly isBackground?: boolean
+  /** It is the first process of a pid namespace, which a sandbox keeps for as long as anything runs inside. */
+  readonly isInit?: boolean
   /** The CPU time that it has used, if it is asleep. */
   readonly sleepsAt?: number | undefined
 }

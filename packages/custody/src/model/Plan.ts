@@ -8,6 +8,14 @@ const optional = Schema.optional
 /** `Infinity` is never. */
 export const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
 
+/** The arguments inside the wraps that a host has put around a command, and the ids of those wraps. */
+const Inside = Schema.Struct({ argv: Schema.Array(Schema.String), wraps: Schema.Array(Schema.String) })
+
+export const Launch = Schema.Struct({ argv: Schema.Array(Schema.String), cwd: Schema.String, inside: optional(Inside) })
+
+/** What a job's first process was started with. */
+export type Launch = typeof Launch.Type
+
 export const Plan = Schema.Struct({
   kind: JobInfo.fields.kind,
   name: optional(Schema.String),
@@ -20,6 +28,7 @@ export const Plan = Schema.Struct({
   /** What two starts with one key must agree on. */
   identity: optional(Schema.String),
   spec: Spec,
+  inside: optional(Inside),
   stopOrder: optional(StopOrder),
   timeout: optional(Millis),
   idleTimeout: optional(Millis),

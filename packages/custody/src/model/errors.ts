@@ -78,6 +78,7 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
     "MemoryLimit",
     "User",
     "Remote",
+    "Plugin",
   ]),
   message: Schema.String,
 }) {}

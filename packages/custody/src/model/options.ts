@@ -187,4 +187,7 @@ export type LayerOptions = CommandDefaults & Is.Options<typeof layerFields>
 
 export const LayerOptions = Is.optionsOf({ ...defaultFields, ...layerFields })
 
+/** The options of a layer whose table of jobs is not its own. */
+export const SharedLayerOptions = Is.optionsOf({ ...defaultFields, approved: layerFields.approved })
+
 export type EngineChoice = NonNullable<LayerOptions["engine"]>

@@ -14,11 +14,13 @@ const script = `
   const host = {
     options: JSON.parse(process.argv[1]),
     location: { directory: "/" },
-    tool: { transform: () => Effect.void },
+    tool: { transform: () => Effect.void, hook: () => Effect.void },
+    storage: { scan: () => Effect.succeed({ entries: [] }) },
     event: { subscribe: () => Stream.never },
     rpc: { register: () => Effect.succeed({ events: { emit: () => Effect.void } }) },
   }
-  await Effect.runPromise(Effect.scoped(plugin.effect(host)))
+  process.on("SIGTERM", () => {})
+  await Effect.runPromise(Effect.scoped(Effect.tap(plugin.effect(host), Effect.sync(() => process.emit("SIGTERM")))))
   console.log(String(loadsRpc))`
 
 it.for([

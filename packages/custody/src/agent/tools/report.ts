@@ -7,7 +7,7 @@ import type { Screen } from "../../model/Screen.ts"
 import { AgentSession, type ToolFailure } from "../host.ts"
 import { takeNotice } from "../notices.ts"
 import type { ReadPosition } from "../TerminalStates.ts"
-import { describeLeftovers, labelOf, stateOf } from "../describe.ts"
+import { describeLeftovers, headLength, labelOf, longestUncut, shorten, stateOf } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import type { Reply } from "./tool.ts"
 
@@ -17,24 +17,6 @@ export interface OutputReport {
   readonly body: string
   readonly truncated?: boolean
 }
-
-/**
- * New output of up to this many characters is shown in full. Longer output is cut to its head and its tail, since the
- * model can search the rest for far fewer tokens.
- */
-const longestUncut = 8000
-const headLength = 1000
-const tailLength = 3000
-
-/** Keeps the head and the tail. Both are whole lines, unless a single line is too long. */
-const shorten = (text: string): string =>
-  [
-    text.slice(0, text.lastIndexOf("\n", headLength) + 1 || headLength).trimEnd(),
-    "[... cut ...]",
-    text.slice(-tailLength).replace(/^.*\n(?=\s*\S)/, ""),
-  ]
-    .join("\n")
-    .toWellFormed()
 
 /** The rows that differ from those shown last, each with its number, or else the whole screen if that is shorter. */
 export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray<string>): string => {
@@ -64,7 +46,7 @@ const newOutput = Effect.fnUntraced(function* (
   const truncated = omittedBytes > 0 || output.length > longestUncut
   const log = info.logPath === undefined ? "" : `; log: ${info.logPath}`
   const heading = truncated ? `New output (cut; terminal_read can search all of it${log}):` : "New output:"
-  return { info, body: `${heading}\n${output.length > longestUncut ? shorten(output) : output}`, truncated }
+  return { info, body: `${heading}\n${shorten(output)}`, truncated }
 })
 
 /** The end of what a terminal wrote before a restart. The model may have seen all of that, or none. */

@@ -2,7 +2,7 @@
 import { Effect, Schema } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import type { Result } from "../../model/Result.ts"
-import { type CommandRequest, Permission, ToolError, type ToolFailure } from "../host.ts"
+import { AgentSession, type CommandRequest, Permission, ToolError, type ToolFailure } from "../host.ts"
 import { describeLeftovers } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { endingAdvice, takeUnread } from "./report.ts"
@@ -52,10 +52,11 @@ const handle = Effect.fnUntraced(function* (
   requested: CommandRequest,
 ): Effect.fn.Return<Reply, ToolFailure, ToolServices> {
   const { settings, controls } = yield* ToolContext
+  const { mustFinish = false } = yield* AgentSession
   const launch = yield* (yield* Permission).command(requested)
   if (requested.background === true) return yield* backgrounded(yield* startTerminal(launch, { stdin: "" }))
 
-  const stops = settings.onTimeout === "stop"
+  const stops = mustFinish || launch.onTimeout !== "background"
   const job = yield* startForeground(stops ? launch : { ...launch, timeout: 0 })
   yield* showProgress(job)
   const timeout = launch.timeout || Infinity
@@ -68,9 +69,10 @@ const handle = Effect.fnUntraced(function* (
       Effect.sleep(stops && timeout <= longestWait ? Infinity : longestWait),
       `It was still running after ${longestWait} ms.`,
     ),
-    controls
-      .untilMoved(job, true)
-      .pipe(Effect.andThen(Effect.ignore(job.setTimeout(undefined))), Effect.as("The user moved it there.")),
+    (mustFinish ? Effect.never : controls.untilMoved(job, true)).pipe(
+      Effect.andThen(Effect.ignore(job.setTimeout(undefined))),
+      Effect.as("The user moved it there."),
+    ),
   ])
   if (typeof outcome === "string") {
     yield* job.detachOnSuccess

@@ -62,6 +62,13 @@ export const canAccess = ({ owner }: JobInfo): Effect.Effect<boolean, never, Age
     owner === undefined || owner === id || oversees === undefined ? Effect.succeed(owner === id) : oversees(owner),
   )
 
+/** Fails if the call may leave no work running. */
+export const mayOutlastCall: Effect.Effect<void, ToolError, AgentSession> = AgentSession.use(({ mustFinish }) =>
+  mustFinish === true
+    ? new ToolError({ message: "This call must finish its work before it returns. Use shell, in the foreground." })
+    : Effect.void,
+)
+
 /** Finds a terminal by id or name. Another session's terminal gives the same error as one that does not exist. */
 export const findTerminal = Effect.fnUntraced(function* (
   id: string,

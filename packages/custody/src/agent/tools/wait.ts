@@ -4,11 +4,11 @@ import type { Job } from "../../Job.ts"
 import { portOfUrl, type Waited } from "../../model/waiting.ts"
 import { AgentSession, type ToolFailure } from "../host.ts"
 import type { ReadPosition } from "../TerminalStates.ts"
-import { labelOf, lastOutput, messageAbout } from "../describe.ts"
+import { labelOf, messageAbout } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { type Conditions, defaultTimeout } from "./conditions.ts"
 import { report } from "./report.ts"
-import { type Reply, showProgress, type ToolServices } from "./tool.ts"
+import { mayOutlastCall, type Reply, showProgress, type ToolServices } from "./tool.ts"
 
 const notItsPort =
   "The URL was not requested, since this terminal does not listen on its port. For another's port, such as a container's, run curl. "
@@ -77,7 +77,9 @@ const waitInBackground = Effect.fnUntraced(
       const info = yield* job.info
       const { text: tail } = yield* job.tail(20)
       const description = `Terminal ${labelOf(info)}: ${remark}`
-      const text = messageAbout(info, description, { [lastOutput]: tail.slice(-2000).toWellFormed() })
+      const text = messageAbout(info, description, {
+        "Last output (terminal_read has more)": tail.slice(-2000).toWellFormed(),
+      })
       yield* wake({ session, text, description, resume: true })
     })
     yield* Effect.matchEffect(waitFor(job, wanted, cursor), {
@@ -101,6 +103,7 @@ export const waitAndReport = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Reply, ToolFailure, ToolServices> {
   const { states, controls, backgroundWaits, settings } = yield* ToolContext
   const session = yield* AgentSession
+  if (wanted.background === true) yield* mayOutlastCall
   const position = states.positionOf(yield* job.info, session.id)
   const cursor = wanted.from === "now" ? since : position.searchFrom
   const timeout =
@@ -114,7 +117,7 @@ export const waitAndReport = Effect.fnUntraced(function* (
   yield* showProgress(job)
   const waited = yield* Effect.raceFirst(
     waitFor(job, { ...wanted, timeout }, cursor),
-    Effect.as(controls.untilMoved(job, false), undefined),
+    session.mustFinish === true ? Effect.never : Effect.as(controls.untilMoved(job, false), undefined),
   )
   if (waited === undefined || (wanted.background === true && waited.reason === "timeout")) {
     // If the user moved the wait, its timeout is dropped. That only bounded the call, and would now wake the session

@@ -10,7 +10,7 @@ import { brief } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { moveIntoWait, wait } from "./conditions.ts"
 import { report, reportFirstSecond } from "./report.ts"
-import { define, field, findTerminal, Id, keys, type Reply, type ToolServices } from "./tool.ts"
+import { define, field, findTerminal, Id, keys, mayOutlastCall, type Reply, type ToolServices } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
 
 /** The only keys that work on a job without a PTY, and what each does there. */
@@ -77,6 +77,7 @@ const askUser = Effect.fnUntraced(function* (
   const { states, controls, settings } = yield* ToolContext
   const { id: session } = yield* AgentSession
   if (!settings.asks) return yield* refuse("The user has no way to type into a terminal here.")
+  yield* mayOutlastCall
   if (states.of(yield* job.info).typed.line !== "") {
     return yield* refuse("The user's answer would join the line that you left unfinished. End that line first.")
   }

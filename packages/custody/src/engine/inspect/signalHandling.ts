@@ -7,6 +7,7 @@ import type { Member, SignalHandling } from "../Engine.ts"
 interface ProcessStatus extends Pick<SignalHandling, "program" | "contextSwitches"> {
   readonly isShell: boolean
   readonly isTimeout: boolean
+  readonly isInit: boolean
   readonly catches: (signal: NodeJS.Signals) => boolean
   readonly ignores: (signal: NodeJS.Signals) => boolean
 }
@@ -27,6 +28,7 @@ export const statusOf = (pid: number): ProcessStatus => {
     contextSwitches: /^State:\s*S/m.test(text) ? text.match(/ctxt_switches:.*/g)?.join() : undefined,
     isShell: shells.test(name),
     isTimeout: /^(?:g|gnu)?timeout$/.test(name),
+    isInit: /^NSpid:.*\d\s+1$/m.test(text),
     catches: has("SigCgt"),
     ignores: has("SigIgn"),
   }

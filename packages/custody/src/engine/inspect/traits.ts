@@ -45,12 +45,13 @@ const fromProc = (members: ReadonlyArray<Listed>, context: TreeContext): Array<M
     const fds = descriptors.get(member.pid)
     const stat = readStat(member.pid)
     const isKnown = fds !== undefined && !outputs.includes(undefined)
-    const { ignores, contextSwitches } = statusOf(member.pid)
+    const { ignores, contextSwitches, isInit } = statusOf(member.pid)
     return {
       ...member,
       hasOwnSession: stat !== undefined && !sessions.includes(stat.session),
       holdsOutput: isKnown ? [...fds.values()].some((name) => name !== undefined && outputs.includes(name)) : undefined,
       isFinishing: readers.has(member.pid) && pipesWithoutWriter.has(fds?.get(0)),
+      isInit,
       isFed: readers.has(member.pid),
       isBackground: ignores("SIGQUIT"),
       sleepsAt: contextSwitches === undefined ? undefined : stat?.cpu,

@@ -71,7 +71,6 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
   const agent = yield* makeAgent({
     outputBytes: 24 * 1024,
     longestCall: Duration.toMillis(longestCall) || undefined,
-    onTimeout: "stop",
     asks: false,
     keepsApart: true,
   })

@@ -59,7 +59,7 @@ const register = Effect.fnUntraced(function* ({
 }: McpOptions): Effect.fn.Return<void, never, McpServer.McpServer | ServerServices | Scope.Scope> {
   const server = yield* McpServer.McpServer
   const { keepForMs, show } = yield* Hosted
-  const settings = { outputBytes, longestCall, keepForMs, onTimeout: "stop", asks: false } as const
+  const settings = { outputBytes, longestCall, keepForMs, asks: false } as const
   const agent = yield* makeAgent(settings)
   // The client asks its user about each call, and has no rules that a server could consult.
   const services = Context.make(Permission, {

@@ -14,10 +14,14 @@ export interface OpenCodeCall {
   readonly messageID: string
   readonly id: string
   readonly progress: (metadata: Readonly<Record<string, unknown>>) => Effect.Effect<void>
+  /** From version 2.5 of the API: set if no model waits on the call, which must then leave no work running. */
+  readonly automation?: object | undefined
+  /** From the same version: calls another tool as the model would, with its hooks. */
+  readonly tool?: { readonly call: (name: string, input: unknown) => Effect.Effect<OpenCodeResult, OpenCodeError> }
 }
 
 export interface OpenCodeResult {
-  readonly content: string | ReadonlyArray<{ readonly type: "text"; readonly text: string }>
+  readonly content?: string | ReadonlyArray<{ readonly type: "text"; readonly text: string }>
   readonly output?: unknown
   /** With `truncated` set, the host does not cut the content. */
   readonly metadata?: Readonly<Record<string, unknown>>
@@ -88,16 +92,41 @@ interface OpenCodeEvents {
 }
 
 /** A hook stays registered, after those before it, until its scope closes. */
-type Hook<Name, Event> = (
+type Hook<Name, Event, Failure = never> = (
   name: Name,
-  callback: (event: Event) => Effect.Effect<void>,
+  callback: (event: Event) => Effect.Effect<void, Failure>,
 ) => Effect.Effect<unknown, never, Scope.Scope>
+
+interface ListedPlugin {
+  readonly id?: string | undefined
+  readonly source: { readonly type: string }
+  readonly state: { readonly status: string }
+}
 
 export interface OpenCode {
   readonly options: unknown
   readonly location: { readonly directory: string; readonly workspaceID?: string | undefined }
   readonly tool: {
     readonly transform: (edit: (tools: ToolEditor) => void) => Effect.Effect<unknown, never, Scope.Scope>
+    /** The tools as they are after every plugin's changes. */
+    readonly list: () => Effect.Effect<ReadonlyArray<{ readonly id: string; readonly execute: Execute<ShellInput> }>>
+    readonly hook: Hook<
+      "execute.before",
+      Omit<OpenCodeCall, "progress" | "tool"> & { readonly tool: string },
+      OpenCodeError & { readonly _tag: "Tool.Error" }
+    >
+  }
+  readonly plugin: {
+    /** While plugins are being loaded, it gives those from before. */
+    readonly list: () => Effect.Effect<{ readonly data: ReadonlyArray<ListedPlugin> }, OpenCodeError>
+  }
+  /** JSON that outlasts the process. All of the user's hosts share it. */
+  readonly storage: {
+    readonly set: (key: string, value: unknown) => Effect.Effect<void>
+    readonly remove: (key: string) => Effect.Effect<void>
+    readonly scan: (options: {
+      readonly prefix: string
+    }) => Effect.Effect<{ readonly entries: ReadonlyArray<{ readonly key: string; readonly value: unknown }> }>
   }
   readonly shell: { readonly hook: Hook<"create.before", ShellInvocation> }
   readonly permission: {

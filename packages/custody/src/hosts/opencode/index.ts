@@ -1,52 +1,43 @@
 // The OpenCode V2 plugin.
-import { resolve } from "node:path"
-import { Context, Effect, Layer } from "../../effect.ts"
-import type { LayerOptions } from "../../model/options.ts"
-import { releaseSharedDaemons } from "../../model/sharedDaemons.ts"
-import { TerminalManager } from "../../TerminalManager.ts"
-import { Hosted, hostedLayer } from "../../agent/hosting.ts"
-import { makeAgent } from "../../agent/Agent.ts"
-import type { WakeSession } from "../../agent/host.ts"
+import { Effect } from "../../effect.ts"
 import type { OpenCode, Plugin } from "./host.ts"
-import { decodeOptions, type PluginOptions } from "./options.ts"
+import { keepJobs } from "./keeping.ts"
+import { decodeOptions } from "./options.ts"
+import { pluginID, projectOf } from "./Project.ts"
 import { serveRpc } from "./serveRpc.ts"
 import { endDeleted, followDeletions } from "./sessions.ts"
 import { registerTools } from "./tools.ts"
-
-const layerOptions = (options: PluginOptions, directory: string): LayerOptions => ({
-  engine: options.engine,
-  grace: options.graceMs,
-  maxMemory: options.maxMemory,
-  leftovers: options.releaseSharedDaemons ? releaseSharedDaemons(options.leftovers) : options.leftovers,
-  unattended: options.unattended ? undefined : false,
-  logDir: options.logDir && resolve(directory, options.logDir),
-  // The tools show only `text`, so next to nothing is kept of the exact streams.
-  limits: { textBytes: options.outputBytes, streamBytes: 256, terminals: options.maxTerminals },
-})
+import { addWrap } from "./wraps.ts"
 
 const load = Effect.fnUntraced(function* (host: OpenCode) {
+  const project = projectOf(host)
+  project.hasHadPlugin = true
   const options = yield* decodeOptions(host.options)
+  if (options.wrap.length > 0) yield* addWrap(host, (argv) => [...options.wrap, ...argv])
   // A workspace's commands run elsewhere, perhaps for safety, and these would run here.
   if (host.location.workspaceID !== undefined) return
 
-  const { directory } = host.location
-  // The claim names only the directory, since each terminal is reached only by the session that owns it.
-  const hosting = { ...options, name: "opencode", claim: [directory], hint: String(process.pid) }
-  const services = yield* Layer.build(hostedLayer(layerOptions(options, directory), hosting))
-  const { keepForMs, show } = Context.get(services, Hosted)
-  yield* show
-  const wake: WakeSession = ({ session, ...message }) => host.session.synthetic({ sessionID: session, ...message })
-  // Unloading undoes these from the last to the first, and then closes the services, which stops every job that is not
-  // kept.
-  const agent = yield* Effect.provide(makeAgent({ ...options, keepForMs, asks: true }, wake), services)
-  yield* Effect.forkScoped(followDeletions(host, agent), { startImmediately: true })
-  const terminals = Context.get(services, TerminalManager)
-  yield* Effect.forkScoped(endDeleted(host, agent, new Set(terminals.snapshot().flatMap(({ owner }) => owner ?? []))))
-  yield* serveRpc(host, { terminals, controls: agent.controls })
-  yield* registerTools(host, options, agent)
+  const jobs = yield* keepJobs(host, project, options)
+  const { agent, terminals, table } = jobs
+  yield* Effect.forkScoped(followDeletions(host, agent.endSession), { startImmediately: true })
+  const owners = new Set(terminals.snapshot().flatMap(({ owner }) => owner ?? []))
+  yield* Effect.forkScoped(endDeleted(host, agent.endSession, owners))
+  yield* serveRpc(host, { terminals, controls: agent.controls, events: table.backend.call("allEvents") })
+  yield* registerTools({ host, project, options, jobs })
 })
 
+/** If the load failed, the host would run its own `shell`. A user who has asked for a sandbox must not get that. */
+const loadOrRefuse: Plugin["effect"] = (host) =>
+  Effect.catch(load(host), (error) => {
+    if (Object(host.options).wrap === undefined) return Effect.die(error)
+    const fault = `effect-custody could not be loaded: ${error.message}`
+    const refuse = (): never => {
+      throw new Error(fault)
+    }
+    return Effect.andThen(Effect.logError(fault), addWrap(host, refuse, fault))
+  })
+
 /** The plugin, for the `plugins` list in `opencode.json`. */
-const plugin: Plugin = { id: "effect-custody", effect: (host) => Effect.orDie(load(host)) }
+const plugin: Plugin = { id: pluginID, effect: loadOrRefuse }
 
 export default plugin

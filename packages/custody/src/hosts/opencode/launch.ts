@@ -14,15 +14,19 @@ const flagsOf = (shell: string): ReadonlyArray<string> => {
   return name === "cmd" ? ["/c"] : name === "bash" ? ["--norc", "-c"] : ["-c"]
 }
 
-export const launchOf = (
-  { command, cwd, shell, env, timeout }: ApprovedInvocation,
+export const shellOf = ({ shell }: ApprovedInvocation): AllowedCommand["shell"] => [shell, ...flagsOf(shell)]
+
+/** The variables that a command gets, and the values to mask. */
+export const variablesOf = (
+  env: ApprovedInvocation["env"],
   secretEnv: ReadonlyArray<string>,
-): AllowedCommand => ({
-  command,
-  cwd,
-  timeout,
-  shell: [shell, ...flagsOf(shell)],
+): Pick<AllowedCommand, "env" | "inheritEnv" | "secrets"> => ({
   ...environmentOf(Object.entries(env).filter(([name]) => !passwords.includes(name))),
   // A session can have an environment of its own, so the values in both it and the host's are masked.
   secrets: [...passwords, ...secretEnv].flatMap((name) => [env[name] ?? "", process.env[name] ?? ""]).filter(Boolean),
 })
+
+export const launchOf = (approved: ApprovedInvocation, secretEnv: ReadonlyArray<string>): AllowedCommand => {
+  const { command, cwd, env, timeout } = approved
+  return { command, cwd, timeout, shell: shellOf(approved), ...variablesOf(env, secretEnv) }
+}

@@ -20,6 +20,7 @@ const PluginOptions = Schema.Struct({
   maxTerminals: orElse(between(1, 4096), 256),
   keepForMs: orElse(between(0, longestKeepMs), 0),
   showJobs: orElse(Schema.Boolean, false),
+  wrap: orElse(Schema.Array(Schema.String), []),
   logDir: Schema.optionalKey(Schema.NonEmptyString),
 })
 

@@ -76,7 +76,14 @@ export const CustodyRpc = {
       output: Schema.Struct({
         /** The terminals of these owners, and the `shell` commands that they are running in the foreground. */
         jobs: Schema.Array(
-          Schema.Struct({ ...JobInfo.fields, ports, memory: optional(Schema.Finite), foreground: Schema.Boolean }),
+          Schema.Struct({
+            ...JobInfo.fields,
+            ports,
+            memory: optional(Schema.Finite),
+            foreground: Schema.Boolean,
+            /** Whether a call is waiting on it. */
+            awaited: Schema.Boolean,
+          }),
         ),
         /** The open requests of every session, since the user should hear of one that is out of sight. */
         requests: Schema.Array(Schema.Struct({ info: JobInfo, message: Schema.String })),

@@ -2,6 +2,7 @@
 import { Effect, Option, Stream } from "../../effect.ts"
 import type { InvalidOptions, JobNotFound, OutputLost, Refused } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
+import type { JobEvent } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
 import type { UserControls, WaitingCall } from "../../agent/UserControls.ts"
@@ -13,6 +14,8 @@ type RpcAnswer<Name extends keyof typeof CustodyRpc.methods> = (typeof CustodyRp
 export interface ProjectJobs {
   readonly terminals: TerminalManager["Service"]
   readonly controls: UserControls
+  /** The events of every job, foreground commands and captures included. */
+  readonly events: Stream.Stream<JobEvent>
 }
 
 export interface JobTarget {
@@ -47,9 +50,9 @@ export const overviewOf = Effect.fnUntraced(function* (
   findJob: FindJob,
 ): Effect.fn.Return<RpcAnswer<"overview">> {
   // The waits are read first, so a command that moves to the background meanwhile is in one list at least.
-  const waits = (yield* controls.waiting).filter(({ session, foreground }) => foreground && owners.includes(session))
+  const waits = (yield* controls.waiting).filter(({ session }) => owners.includes(session))
   const listed = (yield* terminals.list()).filter(({ owner }) => owner !== undefined && owners.includes(owner))
-  const unlisted = waits.filter(({ job }) => !listed.some(({ id }) => id === job.id))
+  const unlisted = waits.filter(({ job, foreground }) => foreground && !listed.some(({ id }) => id === job.id))
   const commands = yield* Effect.forEach(unlisted, ({ job }) => job.info)
 
   const memoryOf = ({ id }: JobInfo): Effect.Effect<number | undefined> =>
@@ -62,6 +65,7 @@ export const overviewOf = Effect.fnUntraced(function* (
       ...info,
       ...(memory !== undefined && { memory }),
       foreground: commands.includes(info),
+      awaited: waits.some(({ job }) => job.id === info.id),
     })),
   )
   const requests = yield* Effect.forEach(yield* controls.requests, ({ job, message }) =>

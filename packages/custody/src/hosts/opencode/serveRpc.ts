@@ -43,6 +43,6 @@ export const serveRpc = Effect.fnUntraced(function* (
 
   const publish = <A>(changes: Stream.Stream<A>, emit: (change: A) => Effect.Effect<void, OpenCodeError>) =>
     Effect.forkScoped(Stream.runForEach(changes, (change) => Effect.ignore(emit(change), { log: "Warn" })))
-  yield* publish(terminals.events, ({ _tag, info }) => events.emit("changed", { change: _tag, info }))
+  yield* publish(jobs.events, ({ _tag, info }) => events.emit("changed", { change: _tag, info }))
   yield* publish(controls.changes, () => events.emit("waiting", {}))
 })

@@ -1,17 +1,21 @@
 // Registers the agent's tools with OpenCode, and converts its calls and their replies.
 import { Context, Effect, Predicate, Schema, type Scope } from "../../effect.ts"
-import type { Agent } from "../../agent/Agent.ts"
-import { AgentSession, Permission, ToolProgress } from "../../agent/host.ts"
-import type { Reply, Tool } from "../../agent/tools/tool.ts"
+import type { Launch } from "../../model/Plan.ts"
+import { AgentSession, type AllowedCommand, Permission, type ToolFailure, ToolProgress } from "../../agent/host.ts"
+import type { Reply } from "../../agent/tools/tool.ts"
 import { decodeInput, jsonSchemaOf, unknownFields } from "../../agent/input.ts"
 import { shell } from "../../agent/tools/shell.ts"
 import { terminalTools } from "../../agent/tools/all.ts"
 import type { Execute, OpenCode, OpenCodeCall, OpenCodeResult } from "./host.ts"
 import { launchOf } from "./launch.ts"
 import type { PluginOptions } from "./options.ts"
-import { makeCommandCheck } from "./permission/dryRun.ts"
+import type { ApprovedInvocation } from "./permission/dryRun.ts"
+import { makeOwnShell } from "./permission/gate.ts"
 import { allowInput } from "./permission/input.ts"
+import { rememberHostTools } from "./permission/routes.ts"
+import type { KeptJobs, Project, ShellGate } from "./Project.ts"
 import { descendsFrom } from "./sessions.ts"
+import { wrapAll } from "./wraps.ts"
 
 const resultOf = ({ text, job, truncated }: Reply): OpenCodeResult => ({
   content: text,
@@ -56,41 +60,74 @@ const refusingUnknownFields = (input: unknown): unknown => {
   return { ...standardSchema(known, check), fields: struct.fields }
 }
 
+/** What the tools need of the plugin. */
+interface Loaded {
+  readonly host: OpenCode
+  readonly project: Project
+  readonly options: PluginOptions
+  readonly jobs: KeptJobs
+}
+
+/** `approved` is given for a command that has passed the gate already. */
+const servicesOf = (
+  { host, project, options, jobs }: Loaded,
+  gate: ShellGate,
+  call: OpenCodeCall,
+  approved?: ApprovedInvocation,
+): Context.Context<AgentSession | Permission | ToolProgress> => {
+  /** A capture's input goes to the command that its call has just had approved. */
+  let last: Effect.Effect<Launch, ToolFailure> = Effect.die("No command has been approved.")
+  const allowed = (invocation: ApprovedInvocation): AllowedCommand => {
+    const launch = launchOf(invocation, options.secretEnv)
+    last = wrapAll(project, [...launch.shell, launch.command], launch.cwd, launch.secrets)
+    return { ...launch, onTimeout: options.onTimeout }
+  }
+  const launchOfTerminal = (id: string): Effect.Effect<Launch, ToolFailure> =>
+    Effect.flatMap(jobs.table.backend.get(id, {}), (job) => job.call("launch"))
+
+  // Given a `shellID`, the TUI follows the command's output, which `tui/hostShells.ts` supplies.
+  return Context.make(ToolProgress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
+    Context.add(AgentSession, {
+      id: call.sessionID,
+      // Some providers number a message's calls from zero, so a call's id is unique only within its message.
+      key: `${call.messageID}/${call.id}`,
+      oversees: (other) => descendsFrom(host, other, call.sessionID),
+      mustFinish: call.automation !== undefined,
+    }),
+    Context.add(Permission, {
+      command: (input) => Effect.map(approved ? Effect.succeed(approved) : gate.approve(input, call), allowed),
+      input: (input) =>
+        Effect.flatMap(input.terminal === undefined ? last : launchOfTerminal(input.terminal), (launch) =>
+          allowInput({ host, project, gate, typing: options.typing, call, launch }, input),
+        ),
+    }),
+  )
+}
+
 /** Replaces how `shell` runs, and adds the other tools. If the user has removed `shell`, this adds none. */
-export const registerTools = (
-  host: OpenCode,
-  options: PluginOptions,
-  agent: Agent,
-): Effect.Effect<unknown, never, Scope.Scope> =>
-  host.tool.transform((tools) => {
+export const registerTools = Effect.fnUntraced(function* (loaded: Loaded): Effect.fn.Return<void, never, Scope.Scope> {
+  const { host, project, jobs } = loaded
+  let gate: ShellGate | undefined
+  yield* Effect.addFinalizer(() => Effect.sync(() => project.gate === gate && delete project.gate))
+  yield* host.tool.hook("execute.before", ({ tool, ...call }) =>
+    Effect.gen(function* () {
+      yield* rememberHostTools(project)
+      // The user is told here, since a later plugin's `shell` need not call ours.
+      if (tool === "shell") yield* gate?.whyOff({ ...call, progress: () => Effect.void }) ?? Effect.void
+    }),
+  )
+  yield* host.tool.transform((tools) => {
     const original = tools.get("shell")?.execute
     if (original === undefined) return
-    const commandCheck = makeCommandCheck(host, original)
-    const servicesOf = (call: OpenCodeCall): Context.Context<AgentSession | Permission | ToolProgress> =>
-      // Given a `shellID`, the TUI follows the command's output, which `tui/hostShells.ts` supplies.
-      Context.make(ToolProgress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
-        Context.add(AgentSession, {
-          id: call.sessionID,
-          // Some providers number a message's calls from zero, so a call's id is unique only within its message.
-          key: `${call.messageID}/${call.id}`,
-          oversees: (other) => descendsFrom(host, other, call.sessionID),
-        }),
-        Context.add(Permission, {
-          command: (input) => Effect.map(commandCheck.command(input, call), (ok) => launchOf(ok, options.secretEnv)),
-          input: (input) => allowInput({ host, commandCheck, typing: options.typing, call }, input),
-        }),
-      )
-    const executing =
-      <Input>(tool: Tool<Input>, shape: (reply: Reply) => OpenCodeResult): Execute<Input> =>
-      (input, call) =>
-        agent.call(tool, input).pipe(Effect.provide(servicesOf(call)), Effect.map(shape))
-
+    const own = makeOwnShell(host, project, original, (input, call, approved) =>
+      jobs
+        .call(shell, input)
+        .pipe(Effect.provide(servicesOf(loaded, own.gate, call, approved)), Effect.map(shellResultOf)),
+    )
+    project.gate = gate = own.gate
     tools.update("shell", (tool) => {
       tool.input = refusingUnknownFields(tool.input)
-      const inCustody = executing(shell, shellResultOf)
-      // Another plugin's `shell` may be a sandbox, and must not be bypassed.
-      tool.execute = (input, call) =>
-        Effect.flatMap(commandCheck.isUsable(call), (usable) => (usable ? inCustody : original)(input, call))
+      tool.execute = own.execute
     })
 
     // With `permission`, an agent that may not use `shell` does not see these tools either.
@@ -99,7 +136,13 @@ export const registerTools = (
       // The tool decodes its own input, so that it can normalize it first.
       const input = standardSchema(jsonSchemaOf(tool.input), (value) => ({ value }))
       const execute: Execute<unknown> = (given, call) =>
-        Effect.flatMap(decodeInput(tool, given), (decoded) => executing(tool, resultOf)(decoded, call))
+        decodeInput(tool, given).pipe(
+          Effect.flatMap((decoded) => jobs.call(tool, decoded)),
+          // A model's step can outlast a reload, and its commands must still pass the plugins that are loaded now.
+          Effect.provide(servicesOf(loaded, project.gate ?? own.gate, call)),
+          Effect.map(resultOf),
+        )
       tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })
     }
   })
+})

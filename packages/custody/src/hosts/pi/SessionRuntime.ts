@@ -45,9 +45,9 @@ export const makeSessionRuntime = (
   const session = settings.keepAs ?? hint
   // Without an interface, pi exits when the model has answered, so the model must not wait to be woken.
   const wake: WakeSession | undefined = hasUI ? (message) => Effect.sync(() => send(message)) : undefined
-  const agent = Hosted.use(({ keepForMs }) =>
-    makeAgent({ outputBytes, onTimeout: "stop", asks, keepForMs }, wake),
-  ).pipe(Effect.tap(({ controls }) => showStatus(ui, controls)))
+  const agent = Hosted.use(({ keepForMs }) => makeAgent({ outputBytes, asks, keepForMs }, wake)).pipe(
+    Effect.tap(({ controls }) => showStatus(ui, controls)),
+  )
   const logger = Logger.make(({ message }) => warn(context, `effect-custody: ${[message].flat().join(" ")}`))
   // The tools show only `text`, so next to nothing is kept of the exact streams.
   const options = { leftovers: "adopt", limits: { textBytes: outputBytes, streamBytes: 256 } } as const

@@ -1,5 +1,5 @@
 // Sends a person's keys to a job. A line that the program hides is masked in all later output, before its Enter is sent.
-import { Effect } from "../../effect.ts"
+import { Effect, Semaphore } from "../../effect.ts"
 import type { Terminal } from "../../engine/Engine.ts"
 import type { Refused } from "../../model/errors.ts"
 import type { Emulator } from "../../output/screen/emulator.ts"
@@ -58,8 +58,11 @@ const hiddenOn = (emulator: Emulator, readings: ReadonlyArray<string>): Readonly
   return [...starred, ...(asks && !newest.includes("\t") ? [newest] : [])]
 }
 
-/** A job has at most one `Typist`, and calls of `type` must not overlap. */
+const ofJobs = new WeakMap<Live, Typist>()
+
+/** A job has one `Typist`, whoever types. */
 export class Typist {
+  private readonly typing = Semaphore.makeUnsafe(1)
   private readonly line = new TypedLine()
   /** The end of the job's log when the last key of a line was sent. */
   private sentAt = 0
@@ -68,7 +71,7 @@ export class Typist {
   private readonly entry: Entry
   private readonly live: Live
 
-  constructor(entry: Entry, live: Live) {
+  private constructor(entry: Entry, live: Live) {
     this.entry = entry
     this.live = live
     this.fresh = live.output.log.newest(0, freshBytes)
@@ -77,10 +80,16 @@ export class Typist {
     }
   }
 
+  static of(entry: Entry, live: Live): Typist {
+    const typist = ofJobs.get(live) ?? new Typist(entry, live)
+    ofJobs.set(live, typist)
+    return typist
+  }
+
   type(bytes: Uint8Array): Effect.Effect<void, Refused> {
     const { terminal } = this.live.tree
-    if (terminal === undefined) return send(this.live, bytes)
-    return bytes.some(endsLine) ? this.typeLines(bytes, terminal) : this.typeInLine(bytes)
+    if (terminal === undefined) return this.typing.withPermit(Effect.suspend(() => send(this.live, bytes)))
+    return this.typing.withPermit(bytes.some(endsLine) ? this.typeLines(bytes, terminal) : this.typeInLine(bytes))
   }
 
   private typeInLine(bytes: Uint8Array): Effect.Effect<void, Refused> {

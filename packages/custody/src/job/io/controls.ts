@@ -14,7 +14,7 @@ export const running = ({ id, state }: Entry): Effect.Effect<void, JobEnded> =>
     state.isLeaderGone ? Effect.fail(new JobEnded({ id, message: `Job ${id} has ended.` })) : Effect.void,
   )
 
-const whileRunning = (entry: Entry, send: Effect.Effect<void, Refused>): Sent =>
+export const whileRunning = (entry: Entry, send: Effect.Effect<void, Refused>): Sent =>
   Effect.suspend(() => (entry.state.isLeaderGone ? running(entry) : Effect.tapError(send, () => running(entry))))
 
 export const signal = Effect.fnUntraced(function* (

@@ -11,7 +11,7 @@ import type { Entry, Live } from "../Entry.ts"
  */
 export type LeftoverKind = "shared" | "daemon" | "finishing" | "other"
 
-export interface ClassifiedMember extends Member, Pick<Traits, "isFed" | "isBackground" | "sleepsAt"> {
+export interface ClassifiedMember extends Member, Pick<Traits, "isFed" | "isInit" | "isBackground" | "sleepsAt"> {
   readonly kind: LeftoverKind
   readonly holdsOutput: boolean
 }

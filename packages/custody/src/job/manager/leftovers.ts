@@ -83,6 +83,10 @@ const decide = Effect.fnUntraced(function* (
   })
 })
 
+/** Leftovers are known by the first of them, which should be what the command has started, and not its sandbox. */
+const initsLast = (members: ReadonlyArray<ClassifiedMember>): ReadonlyArray<ClassifiedMember> =>
+  members.toSorted((a, b) => Number(a.isInit === true) - Number(b.isInit === true))
+
 /** `adopt` makes a job of the members, which takes over the tree, and gives its id. It may decline. */
 export const settleLeftovers = Effect.fnUntraced(function* (
   entry: Entry,
@@ -99,7 +103,7 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   )
   const ranOut = yield* Effect.raceFirst(Effect.as(early, false), turn)
   yield* tree.drain
-  const members = requests.outlivesService ? [] : yield* classifyMembers(live)
+  const members = requests.outlivesService ? [] : initsLast(yield* classifyMembers(live))
   const actions = yield* decide(entry, members, ask)
   const those = (action: LeftoverAction): ReadonlyArray<Member> => members.filter((_, i) => actions[i] === action)
   const pidsOf = (action: LeftoverAction): ReadonlyArray<number> => those(action).map(({ pid }) => pid)
@@ -129,12 +133,13 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   const isReader = ({ kind, isFed, isBackground }: ClassifiedMember): boolean =>
     (ranOut && kind === "finishing") || (kind !== "daemon" && isFed === true && !isBackground)
   if (stopped.some(isReader)) cutOff.add("stdout")
-  return { leftovers, survivors, cutOff: [...cutOff] }
+  const named = leftovers.filter((_, index) => index === 0 || members[index]?.isInit !== true)
+  return { leftovers: named, survivors, cutOff: [...cutOff] }
 })
 
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
 export const leftoversPlan = (parent: Entry, first: Member): Plan => {
-  const { owner, spec, stopOrder, linger, secrets, transcode, withBytes, maxBuffer, log } = parent.plan
+  const { owner, spec, inside, stopOrder, linger, secrets, transcode, withBytes, maxBuffer, log } = parent.plan
   const size = parent.state.live?.output.screen?.size
   const io = size === undefined ? spec.io : ({ _tag: "Pty", cols: size.cols, rows: size.rows } as const)
   const { command } = nameOf(parent, first)
@@ -143,6 +148,7 @@ export const leftoversPlan = (parent: Entry, first: Member): Plan => {
     command,
     owner,
     spec: { ...spec, io },
+    inside,
     stopOrder,
     linger,
     secrets,

@@ -9,6 +9,7 @@ import * as Controls from "../io/controls.ts"
 import * as Reads from "../io/reads.ts"
 import * as Streams from "../io/streams.ts"
 import * as Terminal from "../io/terminal.ts"
+import { Typist } from "../io/Typist.ts"
 import { processes, usage } from "../io/usage.ts"
 import { stopRequestOf } from "../manager/Requests.ts"
 import type { Runtime } from "../Runtime.ts"
@@ -61,6 +62,7 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
 
   write: ({ entry, live }, input) => Controls.writeInput(entry, live, input),
   answer: ({ entry, live }, secret) => Controls.answer(entry, live, secret),
+  type: ({ entry, live }, keys) => Controls.whileRunning(entry, Typist.of(entry, live).type(Buffer.from(keys))),
   paste: ({ entry, live }, text) => Terminal.paste(entry, live, text),
   endInput: ({ entry, live }) => Controls.endInput(entry, live),
   press: ({ entry, live }, keys) => Terminal.press(entry, live, keys),
@@ -85,6 +87,7 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
   addSecrets: ({ live }, secrets) =>
     Effect.forEach(secrets, (secret) => live.output.feed.masking.addSecret(secret), { discard: true }),
   warn: ({ entry }, message) => entry.warn(message),
+  launch: ({ entry: { plan } }) => Effect.succeed({ argv: plan.spec.argv, cwd: plan.spec.cwd, inside: plan.inside }),
   discardLog: ({ runtime, entry, live }) =>
     entry.plan.log === "temporary" ? Effect.sync(() => runtime.logs.discard(live.output.log)) : Effect.void,
 }

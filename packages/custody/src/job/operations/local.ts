@@ -73,6 +73,7 @@ const serviceHandlers: Handlers<typeof serviceOperations, Runtime> = {
   list: ({ registry }, { owner }) => Effect.forEach(registry.listed(owner), describe, { concurrency: 8 }),
   notices: ({ registry }, filter) => Effect.succeed(registry.notices.pending(filter)),
   endings: ({ registry }, filter) => registry.notices.stream(filter),
+  allEvents: ({ registry }) => registry.allEvents.stream,
   acknowledge: ({ registry }, id, filter) => Effect.sync(() => registry.notices.acknowledge(id, filter)),
   stop: Effect.fnUntraced(function* (runtime, target, filter, options) {
     const request = stopRequestOf(options)

@@ -12,9 +12,10 @@ import {
   Unavailable,
 } from "../../model/errors.ts"
 import { isKey, keyNames } from "../../model/keyNames.ts"
-import { Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "../../model/listing.ts"
+import { JobEvent, Notice, NoticeFilter, OwnerFilter, TerminalInfo } from "../../model/listing.ts"
 import { Click, Scroll } from "../../model/mouse.ts"
 import { TerminalSize } from "../../model/options.ts"
+import { Launch } from "../../model/Plan.ts"
 import { Bytes, Line, Pattern, Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
 import { ExactResult, JobInfo } from "../../model/Result.ts"
 import { Screen } from "../../model/Screen.ts"
@@ -72,6 +73,7 @@ export const jobOperations = {
 
   write: { input: [["input", Input]], errors: controlErrors },
   answer: { input: [["secret", Secret]], errors: controlErrors },
+  type: { input: [["keys", Schema.Union([Schema.String, Schema.Uint8Array])]], errors: controlErrors },
   paste: { input: [["text", Schema.String]], errors: controlErrors },
   endInput: { errors: [JobEnded, Refused] },
   press: { input: [["keys", Schema.Array(Key)]], errors: controlErrors },
@@ -96,6 +98,8 @@ export const allJobOperations = {
   addSecrets: { input: [["secrets", Schema.Array(Schema.String)]], errors: [Refused] },
   /** Adds a diagnostic to the job, and logs it. */
   warn: { input: [["message", Schema.String]] },
+  /** What was run, and where. Adopted leftovers answer as the job that left them does. */
+  launch: { success: Launch },
   /** Deletes an ended job's log, if that is temporary. */
   discardLog: {},
 } as const satisfies JobTable
@@ -108,6 +112,8 @@ export const serviceOperations = {
   list: { input: [["filter", OwnerFilter]], success: Schema.Array(TerminalInfo), survivesLink: true },
   notices: { input: [["filter", NoticeFilter]], success: Schema.Array(Notice), survivesLink: true },
   endings: { input: [["filter", NoticeFilter]], stream: Notice, survivesLink: true },
+  /** It is like the backend's `events`, but it also tells of the jobs that are not listed. */
+  allEvents: { stream: JobEvent, survivesLink: true },
   acknowledge: {
     input: [
       ["id", Schema.String],

@@ -8,6 +8,9 @@ export const eventBacklog = 4096
 /** The event that tells a newcomer of a job. */
 export const eventOf = (info: JobInfo): JobEvent => ({ _tag: info.status === "running" ? "Started" : "Ended", info })
 
+/** A job that has ended can still be handed off. A remote client's list must hear of that, but a subscriber need not. */
+const isInOrder = ({ _tag, info }: JobEvent): boolean => _tag !== "Detached" || info.status === "running"
+
 /** It gets `undefined` when no more events will come. */
 type EventListener = (event: JobEvent | undefined) => void
 
@@ -26,7 +29,7 @@ export class Events {
       yield* Effect.addFinalizer(() => Effect.sync(() => this.listeners.delete(listener)))
       if (this.isClosed) listener(undefined)
       else this.listeners.add(listener)
-      return Stream.concat(Stream.fromArray(listed().map(eventOf)), Stream.fromQueue(queue))
+      return Stream.concat(Stream.fromArray(listed().map(eventOf)), Stream.filter(Stream.fromQueue(queue), isInOrder))
     })
     this.stream = Stream.unwrap(subscribe)
   }

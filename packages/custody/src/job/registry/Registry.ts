@@ -9,7 +9,7 @@ import type { JobInfo } from "../../model/Result.ts"
 import { lastLinesNow } from "../../output/log/reads.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
 import { Entry, type LayerState } from "../Entry.ts"
-import { Events } from "./Events.ts"
+import { eventOf, Events } from "./Events.ts"
 import { Notices } from "./Notices.ts"
 
 /** Ended jobs are forgotten early if their results, screens and logs together hold more than this. */
@@ -24,12 +24,12 @@ const serialOf = ({ id }: { readonly id: string }): number => Number(id.slice(id
 const oldestFirst = <A extends { readonly id: string }>(jobs: Array<A>): ReadonlyArray<A> =>
   jobs.sort((a, b) => serialOf(a) - serialOf(b))
 
-/** A job is *listed* if `TerminalManager` shows it. Only listed jobs have events and notices. */
+/** A job is *listed* if `TerminalManager` shows it. Only listed jobs have `events` and notices. */
 export class Registry {
   readonly notices = new Notices()
-  readonly events: Events = new Events(() =>
-    this.listed().flatMap(({ state: { isEnded, live }, info }) => (isEnded || live ? [info] : [])),
-  )
+  readonly events: Events = new Events(() => this.announced())
+  /** The same, with the start and the end of every job that is not listed. */
+  readonly allEvents: Events = new Events(() => this.announced())
   private readonly running = new Set<Entry>()
   /** Ended jobs that are listed or have a key, oldest first. */
   private readonly remembered = new Set<Entry>()
@@ -48,8 +48,8 @@ export class Registry {
   /** Its streams end with the scope. */
   static make(limits: Limits): Effect.Effect<Registry, never, Scope.Scope> {
     const registry = Effect.sync(() => new Registry(limits))
-    return Effect.acquireRelease(registry, ({ notices, events }) =>
-      Effect.sync(() => [notices.close(), events.close()]),
+    return Effect.acquireRelease(registry, ({ notices, events, allEvents }) =>
+      Effect.sync(() => [notices.close(), events.close(), allEvents.close()]),
     )
   }
 
@@ -105,7 +105,8 @@ export class Registry {
     const isNew = !this.listedJobs.has(entry)
     this.listedJobs.add(entry)
     if (this.history.delete(entry.id) || (isEnded && (isNew || !this.remembered.has(entry)))) this.remember(entry)
-    if (live !== undefined && (isNew || change)) this.publish(change ?? (isEnded ? "Ended" : "Started"), entry)
+    if (live !== undefined && isNew && (isEnded || !change)) this.events.publish(eventOf(entry.info))
+    else if (live !== undefined && change) this.publish(change, entry)
     if (isEnded && isNew) this.postNotice(entry)
   }
 
@@ -124,7 +125,14 @@ export class Registry {
   }
 
   publish(_tag: JobEvent["_tag"], entry: Entry): void {
-    if (this.listedJobs.has(entry)) this.events.publish({ _tag, info: entry.info })
+    const isListed = this.listedJobs.has(entry)
+    if (isListed) this.events.publish({ _tag, info: entry.info })
+    if (this.allEvents.listeners.size > 0 && (isListed || _tag !== "Removed"))
+      this.allEvents.publish({ _tag, info: entry.info })
+  }
+
+  private announced(): ReadonlyArray<JobInfo> {
+    return this.listed().flatMap(({ state: { isEnded, live }, info }) => (isEnded || live ? [info] : []))
   }
 
   private postNotice(entry: Entry): void {

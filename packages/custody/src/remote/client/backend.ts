@@ -52,14 +52,17 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
     return findLost(error.id, filter) === undefined ? error : new JobNotFound({ id: error.id, message })
   }
 
-  /** The notices of each link's server in turn. */
-  const endingsFrom = (link: Link | undefined, filter: NoticeFilter): Stream.Stream<Notice> =>
-    link === undefined
-      ? Stream.empty
-      : Stream.concat(
-          Stream.ignore(serviceCall(Effect.succeed(link))("endings", filter)),
-          Stream.unwrap(Effect.map(links.after(link), (next) => endingsFrom(next, filter))),
-        )
+  /** Reads a stream from each link's server in turn. */
+  const fromEachLink = <A>(read: (call: Call<Operations>) => Stream.Stream<A>): Stream.Stream<A> => {
+    const from = (link: Link | undefined): Stream.Stream<A> =>
+      link === undefined
+        ? Stream.empty
+        : Stream.concat(
+            Stream.ignore(read(serviceCall(Effect.succeed(link)))),
+            Stream.unwrap(Effect.map(links.after(link), from)),
+          )
+    return Stream.suspend(() => from(links.latest()))
+  }
 
   /** These operations also cover the jobs that were lost with a link, of which no server knows. */
   const withLostJobs: {
@@ -84,7 +87,12 @@ export const remoteBackend = (links: Links, listing: Listing, lineBytes: number)
     endings: (filter) =>
       Stream.merge(
         listing.notices.stream(filter),
-        Stream.suspend(() => endingsFrom(links.latest(), filter)),
+        fromEachLink((call) => call("endings", filter)),
+      ),
+    allEvents: () =>
+      Stream.merge(
+        Stream.filter(listing.events.stream, ({ info }) => info.error?.reason === "LinkLost"),
+        fromEachLink((call) => call("allEvents")),
       ),
     acknowledge: (id, filter) =>
       Effect.suspend(() => {

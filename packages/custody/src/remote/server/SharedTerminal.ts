@@ -24,13 +24,12 @@ export class SharedTerminal {
   /** The size that the job had before a viewer changed it, and the one that a viewer gave it last. */
   private sizes: { readonly own: TerminalSize; readonly given: TerminalSize } | undefined
   private readonly sizing = Semaphore.makeUnsafe(1)
-  private readonly typing = Semaphore.makeUnsafe(1)
   private readonly typist: Typist
   private readonly job: ViewedJob
 
   private constructor(job: ViewedJob) {
     this.job = job
-    this.typist = new Typist(job.entry, job.live)
+    this.typist = Typist.of(job.entry, job.live)
   }
 
   static of(job: ViewedJob): SharedTerminal {
@@ -60,7 +59,7 @@ export class SharedTerminal {
   }
 
   type(keys: Uint8Array, window: Window): Effect.Effect<void, Refused> {
-    const typed = this.typing.withPermit(Effect.suspend(() => this.typist.type(keys)))
+    const typed = this.typist.type(keys)
     return this.has(window) && !lostFocus.equals(keys) ? Effect.andThen(this.fitTo(window), typed) : typed
   }
 

@@ -15,11 +15,13 @@ const longestFolder = 70
  * folder. So `/run/user/UID` is tried too, and `TMPDIR` is never used. The owner is checked, because after `su` or
  * `sudo -E` the variable names another user's folder.
  */
-const socketFolder = (uid: number): string => {
-  const runtime = [process.env.XDG_RUNTIME_DIR ?? "", `/run/user/${uid}`].find(
-    (folder) => isAbsolute(folder) && attempt(() => statSync(folder))?.uid === uid,
-  )
-  return runtime === undefined ? `/tmp/effect-custody-${uid}-sockets` : join(runtime, "effect-custody")
+export const socketFolders = (uid: number): readonly [preferred: string, ...ReadonlyArray<string>] => {
+  const inTmp = `/tmp/effect-custody-${uid}-sockets`
+  const [preferred = inTmp, ...others] = [process.env.XDG_RUNTIME_DIR ?? "", `/run/user/${uid}`]
+    .filter((folder) => isAbsolute(folder) && attempt(() => statSync(folder))?.uid === uid)
+    .map((folder) => join(folder, "effect-custody"))
+    .concat(inTmp)
+  return [preferred, ...others]
 }
 
 const flawIn = (folder: string, uid: number): string | undefined => {
@@ -45,7 +47,7 @@ export const notOnWindows = (): Unavailable => unavailable("Jobs in another proc
 export const privateFolder: Effect.Effect<string, Unavailable> = Effect.suspend(() => {
   const uid = process.getuid?.()
   if (uid === undefined) return Effect.fail(notOnWindows())
-  const folder = socketFolder(uid)
+  const [folder] = socketFolders(uid)
   const flaw = flawIn(folder, uid)
   return flaw === undefined
     ? Effect.succeed(folder)

@@ -43,7 +43,7 @@ const mirror = ({ tui, showError }: ViewContext, row: JobRow, terminal: Embedded
 const captions = {
   ended: { caution: "", hints: "esc close" },
   asked: {
-    caution: "Keys are NOT masked here. For a secret, go back with ctrl+].",
+    caution: "Only hidden lines are masked here. For a secret, go back with ctrl+].",
     hints: "ctrl+] back to the request",
   },
   running: { caution: "The model can read what shows here.", hints: "ctrl+] close" },

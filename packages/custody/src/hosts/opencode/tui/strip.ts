@@ -45,17 +45,17 @@ export const strip = (views: ViewContext, session: string): Element => {
       .toSorted((a, b) => endOf(a) - endOf(b))
       .slice(-1)
   const unlisted = (): ReadonlyArray<JobRow> => (views.isInHostViews() ? [] : store.rows().filter(isRunning))
+  /** The host draws live output for `shell` alone, so that of a terminal on which a call waits is shown here. */
+  const awaited = (): ReadonlyArray<JobRow> =>
+    store
+      .rows()
+      .filter((row) => isRunning(row) && row.awaited === true && !(row.foreground === true && views.isInHostViews()))
+      .slice(-1)
 
   return box(
     {},
     each(failure, (row) => outputCard(views, row)),
-    each(
-      () =>
-        unlisted()
-          .filter(({ foreground }) => foreground === true)
-          .slice(-1),
-      (row) => outputCard(views, row),
-    ),
+    each(awaited, (row) => outputCard(views, row)),
     when(
       () => unlisted().length > 0,
       () => line(() => `${unlisted().length} running · ${howTo(tui, "list")}`, colours.muted, { marginLeft: 3 }),

@@ -1,0 +1,108 @@
+// The wraps that go around every command of a project.
+import { randomUUID } from "node:crypto"
+import { Data, Effect, Option, Scope } from "../../effect.ts"
+import { checkArgv } from "../../command/Command.ts"
+import { wrapped } from "../../command/planFor.ts"
+import type { Backend } from "../../job/Backend.ts"
+import { Refused } from "../../model/errors.ts"
+import type { Launch, Plan } from "../../model/Plan.ts"
+import type { Argv } from "../../model/Spec.ts"
+import { Secrets } from "../../output/redact/Secrets.ts"
+import type { OpenCode, OpenCodeCall } from "./host.ts"
+import { HostChange } from "./hostContext.ts"
+import { disarmBuiltIn } from "./permission/dryRun.ts"
+import { type AddedWrap, hasForeignPlugin, mismatch, type Project, projectOf, tellUser, type Wrap } from "./Project.ts"
+
+/** The host lets a hook refuse a call only with an error of this tag. */
+class HookError extends Data.TaggedError("Tool.Error")<{ readonly message: string }> {}
+
+/** A copy of the plugin that knows nothing of wraps does not send these through `shell`. */
+const runsCommands = ["shell", "terminal_start", "terminal_write", "pty_capture"]
+
+const whyUncovered = Effect.fnUntraced(function* (host: OpenCode, project: Project, call: OpenCodeCall) {
+  if (project.gate !== undefined) return yield* project.gate.whyOff(call)
+  if (host.location.workspaceID !== undefined) return "This project is in a remote workspace."
+  return (yield* hasForeignPlugin(host, project)) ? mismatch : "Add effect-custody to OpenCode's plugins."
+})
+
+const remove = (project: Project, added: AddedWrap): void => {
+  project.wraps = project.wraps.filter((other) => other !== added)
+}
+
+/** The most milliseconds that a reload is taken to last. */
+const longestReload = 30_000
+
+/**
+ * A reload takes a wrap away before it adds it again, and commands can start meanwhile. So the wrap of an unloaded
+ * plugin stays until another takes its place, or until the host has made its new list of plugins.
+ */
+const retire = Effect.fnUntraced(function* (
+  host: OpenCode,
+  project: Project,
+  added: AddedWrap,
+): Effect.fn.Return<void> {
+  if (Option.getOrUndefined(yield* Effect.serviceOption(HostChange))?.active !== true) return remove(project, added)
+  const listed = Effect.map(Effect.orDie(host.plugin.list()), ({ data }) => data)
+  const before = yield* listed
+  const deadline = performance.now() + longestReload
+  added.isReloading = Effect.map(listed, (now) => now === before && performance.now() < deadline)
+})
+
+/**
+ * Adds a wrap until the scope closes. While it cannot cover `shell`, or if a `fault` is given, that tool refuses. To
+ * fail here would unload the caller, and leave `shell` running bare. Nor can a plugin know at its load whether ours
+ * follows: the host loads a package that it has yet to install after the others.
+ */
+export const addWrap = Effect.fnUntraced(function* (
+  host: OpenCode,
+  wrap: Wrap,
+  fault?: string,
+): Effect.fn.Return<void, never, Scope.Scope> {
+  const project = projectOf(host)
+  const own: AddedWrap = { id: randomUUID(), wrap }
+  const place = project.wraps.findIndex(({ isReloading }) => isReloading !== undefined)
+  project.wraps = place < 0 ? [...project.wraps, own] : project.wraps.with(place, own)
+  // `Effect.addFinalizer` would put this fiber's context over that of the fiber which closes the scope.
+  yield* Scope.addFinalizer(yield* Effect.scope, retire(host, project, own))
+  yield* host.tool.hook("execute.before", ({ tool, ...event }) =>
+    Effect.gen(function* () {
+      if (project.gate === undefined ? !runsCommands.includes(tool) : tool !== "shell") return
+      const why = fault ?? (yield* whyUncovered(host, project, { ...event, progress: () => Effect.void }))
+      if (why === undefined) return
+      const message = `Commands are refused, because a sandbox should go around them and cannot. ${why}`
+      yield* tellUser(host, project, event.sessionID, message)
+      return yield* new HookError({ message })
+    }),
+  )
+  // A step that began before our plugin was loaded still has the built-in tool, and so may another plugin's tool.
+  yield* disarmBuiltIn(host)
+}, Effect.uninterruptible)
+
+export const wrapAll = Effect.fnUntraced(
+  function* (project: Project, given: ReadonlyArray<string>, cwd: string, secrets: ReadonlyArray<string> = []) {
+    for (const added of project.wraps) {
+      if (added.isReloading !== undefined && !(yield* added.isReloading)) remove(project, added)
+    }
+    const { wraps } = project
+    let argv: Argv = yield* checkArgv("command", given)
+    for (const { wrap } of wraps) argv = yield* wrapped([...argv], cwd, wrap, Secrets.of(secrets))
+    return { argv, cwd, inside: { argv: given, wraps: wraps.map(({ id }) => id) } } satisfies Launch
+  },
+  Effect.mapError(({ message }) => new Refused({ reason: "NotApproved", message })),
+)
+
+/** The backend, with the project's wraps around all that it starts. They go on the plan, so no option can skip them. */
+export const wrapping = (project: Project, backend: Backend): Backend => {
+  const wrapPlan = Effect.fnUntraced(function* (plan: Plan): Effect.fn.Return<Plan, Refused> {
+    const { spec, secrets } = plan
+    const { argv, inside } = yield* wrapAll(project, spec.argv, spec.cwd, secrets)
+    const stages = yield* Effect.forEach(spec.pipeTo ?? [], (stage) => wrapAll(project, stage, spec.cwd, secrets))
+    return { ...plan, inside, spec: { ...spec, argv, pipeTo: stages.map(({ argv }) => argv) } }
+  })
+  return {
+    ...backend,
+    start: (plan, callbacks) => Effect.flatMap(wrapPlan(plan), (plan) => backend.start(plan, callbacks)),
+    capture: (request, onFrame) =>
+      Effect.flatMap(wrapPlan(request.plan), (plan) => backend.capture({ ...request, plan }, onFrame)),
+  }
+}
