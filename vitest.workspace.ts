@@ -4,6 +4,7 @@ import { createRequire } from "node:module"
 import { join } from "node:path"
 import { defineConfig, type TestProjectInlineConfiguration } from "vitest/config"
 import { BaseSequencer, type TestSpecification } from "vitest/node"
+import { offline } from "./test/hosts/offline.ts"
 import tsconfig from "./tsconfig.json" with { type: "json" }
 
 type Options = NonNullable<TestProjectInlineConfiguration["test"]>
@@ -63,7 +64,7 @@ const projects = [
   project("quick", ["{packages,test}/**/*.test.ts"], [...host, ...platforms, ...slow, ...isolated], { isolate: false }),
   project("quick:isolated", isolated, []),
   project("slow", slow, [...host, ...platforms]),
-  project("slow:host", host, [], { globalSetup: ["test/hosts/install.ts"] }),
+  project("slow:host", host, [], { globalSetup: ["test/hosts/install.ts"], pool: offline }),
   oldestEffect,
   // Emulation is slow, and slower still on a busy machine.
   project("platforms", platforms, [], {
