@@ -121,6 +121,13 @@ onEachEngine((test) => {
     })
   })
 
+  test("a leftover in bubblewrap goes by its own command", function* ({ shell, terminals, context }) {
+    need(context, "bwrap")
+    const wrap = (argv) => ["bwrap", "--dev-bind", "/", "/", "--proc", "/proc", "--unshare-pid", "--", ...argv]
+    const { leftovers } = yield* shell.run(`sleep 60 & ${slept}`, { wrap, leftovers: "adopt", grace: 200 })
+    expect([...leftovers, ...terminals.snapshot()].map(({ command }) => command)).toEqual(["sleep 60", "sleep 60"])
+  })
+
   test("interruption reaches a command inside bubblewrap", function* ({ shell, context }) {
     need(context, "bwrap")
     const wrap = (argv) => ["bwrap", "--dev-bind", "/", "/", "--unshare-pid", "--new-session", "--", ...argv]

@@ -1,6 +1,7 @@
 // However another plugin guards `shell`, and wherever it is listed, no tool runs a command or types outside that guard.
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { describe, expect, it } from "vitest"
+import { untilFile } from "../support/machine.ts"
 import { custody, fixture, sharedHost } from "./support/Host.ts"
 import { eventually } from "./support/waiting.ts"
 
@@ -53,6 +54,8 @@ const matrix = [
   ["a wrapper that turns errors into results", onlyShell, inside],
   ["a wrapper that first runs a command of its own", onlyShell, onlyShell],
   ["a wrapper that confines only some commands", noTyping, noTyping],
+  ["a wrapper that tries again without its sandbox", onlyShell, inside],
+  ["a Custody.wrap that confines only some commands", noTyping, noTyping],
   ["a Custody.wrap whose words differ each time", inside, inside],
 ]
 
@@ -120,12 +123,23 @@ it("input that a guard cannot read is put to the user, though the rules allow ev
 
 describe("a wrap that cannot cover shell refuses it", () => {
   const wrap = guard("Custody.wrap")
+  const picker = guard("a hook that picks another tool")
   it.for([
     ["without our plugin", () => [wrap], "Add effect-custody to OpenCode's plugins"],
     ["if our plugin fails to load", () => [wrap, custody({ typeing: 1 })], "Add effect-custody"],
     ["if our own option is beside a mistake", () => [custody({ wrap: ["env"], typeing: 1 })], "typeing"],
     ["if our own option is no list", () => [custody({ wrap: "env" })], "wrap"],
     ["under a replaced tool", () => [custody({ wrap: ["env"] }), guard("a replaced tool")], "has replaced the shell"],
+    [
+      "under a hook before us that picks another tool",
+      () => [picker, custody({ wrap: ["env"] })],
+      "has replaced the shell",
+    ],
+    [
+      "under a hook after us that picks another tool",
+      () => [custody({ wrap: ["env"] }), picker],
+      "has replaced the shell",
+    ],
     ["with a copy that shares nothing", () => [fixture("stranger"), wrap], "Two copies of effect-custody cannot"],
   ])("%s", async ([, plugins, cause]) => {
     const session = await sessionWith(plugins())
@@ -134,6 +148,18 @@ describe("a wrap that cannot cover shell refuses it", () => {
     )
     expect(existsSync(session.path("ran"))).toBe(false)
     expect(session.notices.join("\n")).toContain(cause)
+  })
+
+  it.for(["before", "after"])("under a tool listed %s us that the rules keep from running the probe", async (order) => {
+    const pair = [guard("a replaced tool that asks the rules"), custody({ wrap: ["env"] })]
+    const rules = [
+      ["shell", "*", "deny"],
+      ["shell", "touch *", "allow"],
+    ]
+    const session = await sessionWith(order === "before" ? pair : pair.toReversed(), rules)
+    for (const tool of ["shell", "terminal_start"])
+      expect(await session.call(tool, { command: "touch ran" })).toContain("refuses the command echo")
+    expect(existsSync(session.path("ran"))).toBe(false)
   })
 
   it("and is whole once our plugin is added after it", async () => {
@@ -182,3 +208,74 @@ it("typing goes on after the reload of a wrap, and a wrap ends with its plugin",
   await session.reload([custody()])
   expect(await session.call("shell", { command: "echo ${CONFINED:-bare}" })).toBe("bare\n")
 })
+
+it("a wrap goes once around every command, also when the project is reloaded during a call", async () => {
+  const session = await sessionWith([custody(), guard("Custody.wrap"), fixture("consumer")])
+  const other = await host().session(allowAll, session.directory)
+  await session.send(["shell", { command: `touch begun; ${untilFile("go")}` }])
+  await eventually(() => existsSync(session.path("begun")), "the command")
+  await host().api("POST", `/location/reload?location[directory]=${session.directory}`)
+  expect(await other.call("shell", { command: "echo $WRAPS" })).toBe("1\n")
+  writeFileSync(session.path("go"), "")
+  await session.idle()
+  for (const one of [session, other]) {
+    expect(await one.call("shell", { command: "echo $WRAPS" })).toBe("1\n")
+    expect(await one.call("use", { use: "approved", command: "echo $WRAPS" })).toBe('"1"')
+  }
+})
+
+it("a line is not typed outside a selective wrap, though another wrap covers its terminal", async () => {
+  const session = await sessionWith([
+    custody({ wrap: ["env"] }),
+    guard("a Custody.wrap that confines only some commands"),
+  ])
+  await startRepl(session, "sh")
+  expect(await type(session, "sh", "echo plain")).toContain("0-done")
+  expect(await type(session, "sh", "echo $CONFINED")).toContain("not started in")
+})
+
+it("nothing is typed into a terminal from before a proxy", async () => {
+  const session = await sessionWith([custody()])
+  await startRepl(session, "older")
+  await session.reload([custody(), guard("a proxy")])
+  await startRepl(session, "newer")
+  expect(await type(session, "older", "true")).toContain("HTTPS_PROXY")
+  expect(await type(session, "newer", "true")).toContain("0-done")
+})
+
+it("a command that an earlier wrapper runs first is never taken for the model's", async () => {
+  const session = await sessionWith([guard("a wrapper that prepares for some commands"), custody()])
+  await session.call("shell", { command: "touch one two" })
+  expect(await session.call("terminal_start", { command: "rm one" })).toContain("hides what shell runs")
+  await session.call("shell", { command: "rm two" })
+  expect(["one", "two", "prepared"].filter((name) => existsSync(session.path(name)))).toEqual(["one", "prepared"])
+})
+
+it("an interrupted check that a wrapper still passes on runs nothing", async () => {
+  const session = await sessionWith([custody(), fixture("promised", { way: "late" })])
+  await session.send(["terminal_start", { command: "touch late" }])
+  await eventually(() => existsSync(session.path("held")), "the check")
+  await session.interrupt()
+  writeFileSync(session.path("go"), "")
+  await eventually(() => existsSync(session.path("passed")), "the wrapper")
+  expect(existsSync(session.path("late"))).toBe(false)
+})
+
+it("a plugin that lets one tool run at a time gets a refusal, and no hang", async () => {
+  const session = await sessionWith([custody(), guard("one tool at a time")])
+  expect(await session.call("shell", { command: "sleep 60 &" })).toContain("now as terminal")
+  expect(await session.call("terminal_start", { command: "true" })).toContain("must let one tool call another")
+})
+
+it.for(["before", "after", "without"])(
+  "a shell on our services works %s our plugin, and approve says why it cannot",
+  async (order) => {
+    const listing = (options) => {
+      const own = fixture("guard", { way: "a replaced tool on our services", ...options })
+      return { before: [own, custody()], after: [custody(), own], without: [own] }[order]
+    }
+    expect(await (await sessionWith(listing({}))).call("shell", { command: "echo once" })).toBe("once")
+    const approving = await sessionWith(listing({ approves: true }))
+    expect(await approving.call("shell", { command: "echo once" })).toContain("that tool cannot use it")
+  },
+)

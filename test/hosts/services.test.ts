@@ -111,6 +111,16 @@ describe.for([
     await allGone(pids)
   })
 
+  it("a terminal that has ended is still found, and no option brings the password back", async () => {
+    const session = await sessionWith(plugins())
+    await use(session, "start", { command: "echo $$ >pid", options: { name: "brief" } })
+    await allGone(await pidsIn(session.path("pid"), 1))
+    expect(await use(session, "string", { command: "echo [$OPENCODE_PASSWORD]", options: { inheritEnv: true } })).toBe(
+      "[]",
+    )
+    expect(await use(session, "names")).toEqual(["brief"])
+  })
+
   it("an owner that is no session is refused", async () => {
     const session = await sessionWith(plugins())
     expect(await use(session, "start", { command: "sleep 60", options: { owner: "mine" } })).toMatch(

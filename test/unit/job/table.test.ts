@@ -70,6 +70,19 @@ fakeTest("events give the state so far, and then each change", function* ({ term
   ])
 })
 
+fakeTest("a job that is handed off after its end has no event after Ended", function* ({ shell, terminals }) {
+  const events = yield* fork(Stream.runCollect(Stream.take(terminals.events, 4)))
+  for (const job of [yield* terminals.start(["terminal"]), yield* shell.start(["command"])])
+    yield* Effect.andThen(job.stop(), job.detach)
+  yield* terminals.start(["last"])
+  expect((yield* Fiber.join(events)).map(({ _tag, info }) => `${_tag} ${info.command}`)).toEqual([
+    "Started terminal",
+    "Ended terminal",
+    "Ended command",
+    "Started last",
+  ])
+})
+
 fakeTest(
   "an ending that is stopped twice and listed gives one state and one notice",
   function* ({ terminals, processes }) {

@@ -8,10 +8,15 @@ const optional = Schema.optional
 /** `Infinity` is never. */
 export const Millis = Schema.Number.check(Schema.isGreaterThanOrEqualTo(0))
 
-/** The arguments inside the wraps that a host has put around a command, and the ids of those wraps. */
+/** The arguments inside the wraps that a host has put around a command, and the ids of those that changed them. */
 const Inside = Schema.Struct({ argv: Schema.Array(Schema.String), wraps: Schema.Array(Schema.String) })
 
-export const Launch = Schema.Struct({ argv: Schema.Array(Schema.String), cwd: Schema.String, inside: optional(Inside) })
+export const Launch = Schema.Struct({
+  argv: Schema.Array(Schema.String),
+  cwd: Schema.String,
+  env: Schema.Record(Schema.String, Schema.String),
+  inside: optional(Inside),
+})
 
 /** What a job's first process was started with. */
 export type Launch = typeof Launch.Type

@@ -6,7 +6,7 @@ import type { Hosted } from "../../agent/hosting.ts"
 import type { Backend } from "../../job/Backend.ts"
 import type { CommandDefaults } from "../../model/options.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
-import type { Execute, OpenCode, OpenCodeCall, OpenCodeError, ShellInput } from "./host.ts"
+import type { BeforeCall, Execute, OpenCode, OpenCodeCall, OpenCodeError, ShellInput } from "./host.ts"
 import type { HostTools } from "./hostContext.ts"
 import type { PluginOptions } from "./options.ts"
 import type { ApprovedInvocation } from "./permission/dryRun.ts"
@@ -19,6 +19,7 @@ export type Wrap = NonNullable<CommandDefaults["wrap"]>
 export interface AddedWrap {
   readonly id: string
   readonly wrap: Wrap
+  readonly instance: Instance
   /** It is set once the wrap's plugin has been unloaded, and says whether that plugin can still be on its way back. */
   isReloading?: Effect.Effect<boolean>
 }
@@ -44,14 +45,28 @@ export interface ProjectTable {
 export interface ShellGate {
   /** Gives what `shell` would have spawned for this input, or fails as it would have. Nothing runs. */
   readonly approve: (input: ShellInput, call: OpenCodeCall) => Effect.Effect<ApprovedInvocation, OpenCodeError>
-  /** Says why the commands of `shell` do not run in custody, if they do not. The user is told too. */
-  readonly whyOff: (call: OpenCodeCall) => Effect.Effect<string | undefined>
+  /** For a call that is about to run: says why `shell` is not in custody, if it is not. The user is told too. */
+  readonly whyOff: (event: BeforeCall) => Effect.Effect<string | undefined>
   /** The variables that the session's commands get, if the host's own `shell` can be reached. */
   readonly environment: (call: OpenCodeCall) => Effect.Effect<ApprovedInvocation["env"] | undefined>
 }
 
+/** The host opens a project anew on `/reload`, and the old instance lives on until its running steps have ended. */
+export interface Instance {
+  /** A newer one has a higher number. */
+  readonly number: number
+  /** It is set while our plugin is loaded. */
+  gate?: ShellGate
+  hostTools?: HostTools["Service"]
+}
+
 /** Takes a check that has come through the later plugins to our `shell`. `original` leads on to the host's own. */
-export type Arrival = (original: Execute<ShellInput>) => Execute<ShellInput>
+export type Arrival = (host: OpenCode, original: Execute<ShellInput>) => Execute<ShellInput>
+
+export interface PluginLoad {
+  readonly host: OpenCode
+  readonly options: PluginOptions
+}
 
 /** What the plugin keeps through a reload. */
 export interface KeptJobs {
@@ -60,7 +75,9 @@ export interface KeptJobs {
   readonly agent: Agent
   readonly call: Agent["call"]
   /** The newest load of the plugin. */
-  load: { readonly host: OpenCode; readonly options: PluginOptions }
+  load: PluginLoad
+  /** The loads that have not been undone. Two instances of a project have one each. */
+  readonly loads: Set<PluginLoad>
   /** Ends the running calls, tells the sessions, and closes the table. */
   readonly close: (isExiting: boolean) => Effect.Effect<void>
 }
@@ -72,13 +89,13 @@ export interface Project {
   readonly changingTable: Semaphore.Semaphore
   kept?: KeptJobs
   readonly changingKept: Semaphore.Semaphore
-  /** It is set while the plugin is loaded. */
-  gate?: ShellGate
+  /** By the `location` that the plugins of one instance share. */
+  readonly instances: WeakMap<object, Instance>
+  instanceCount: number
   /** Whether a plugin that shares this record has ever been loaded. */
   hasHadPlugin?: true
   /** The checks that are on their way through `shell`, by the ids of their calls. */
   readonly checks: Map<string, Arrival>
-  hostTools?: HostTools["Service"]
   /** What each session's user has been told. */
   readonly told: Set<string>
 }
@@ -94,11 +111,20 @@ export const projectOf = ({ location }: OpenCode): Project => {
     wraps: [],
     changingTable: Semaphore.makeUnsafe(1),
     changingKept: Semaphore.makeUnsafe(1),
+    instances: new WeakMap(),
+    instanceCount: 0,
     checks: new Map(),
     told: new Set(),
   }
   projects.set(key, project)
   return project
+}
+
+export const instanceOf = (host: OpenCode): Instance => {
+  const project = projectOf(host)
+  const instance = project.instances.get(host.location) ?? { number: ++project.instanceCount }
+  project.instances.set(host.location, instance)
+  return instance
 }
 
 /** The ids of the plugins that the user has added. */

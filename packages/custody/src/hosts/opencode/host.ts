@@ -20,6 +20,12 @@ export interface OpenCodeCall {
   readonly tool?: { readonly call: (name: string, input: unknown) => Effect.Effect<OpenCodeResult, OpenCodeError> }
 }
 
+/** What an `execute.before` hook gets. An earlier hook may have changed the tool or its input. */
+export interface BeforeCall extends Omit<OpenCodeCall, "progress" | "tool"> {
+  readonly tool: string
+  readonly input: unknown
+}
+
 export interface OpenCodeResult {
   readonly content?: string | ReadonlyArray<{ readonly type: "text"; readonly text: string }>
   readonly output?: unknown
@@ -110,11 +116,7 @@ export interface OpenCode {
     readonly transform: (edit: (tools: ToolEditor) => void) => Effect.Effect<unknown, never, Scope.Scope>
     /** The tools as they are after every plugin's changes. */
     readonly list: () => Effect.Effect<ReadonlyArray<{ readonly id: string; readonly execute: Execute<ShellInput> }>>
-    readonly hook: Hook<
-      "execute.before",
-      Omit<OpenCodeCall, "progress" | "tool"> & { readonly tool: string },
-      OpenCodeError & { readonly _tag: "Tool.Error" }
-    >
+    readonly hook: Hook<"execute.before", BeforeCall, OpenCodeError & { readonly _tag: "Tool.Error" }>
   }
   readonly plugin: {
     /** While plugins are being loaded, it gives those from before. */

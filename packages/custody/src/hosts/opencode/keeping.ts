@@ -14,7 +14,7 @@ import { TerminalManager } from "../../TerminalManager.ts"
 import type { OpenCode } from "./host.ts"
 import { openLostNotices } from "./lostNotices.ts"
 import type { PluginOptions } from "./options.ts"
-import type { KeptJobs, Project } from "./Project.ts"
+import type { KeptJobs, PluginLoad, Project } from "./Project.ts"
 import { isSession } from "./sessions.ts"
 import { holdTable, keyOf } from "./table.ts"
 
@@ -43,7 +43,7 @@ const tellWithdrawn = (wake: WakeSession, { job, session }: PromptRequest): Effe
 
 const open = Effect.fnUntraced(function* (
   project: Project,
-  first: KeptJobs["load"],
+  first: PluginLoad,
   scope: Scope.Closeable,
 ): Effect.fn.Return<KeptJobs, InvalidOptions | Unavailable, Scope.Scope> {
   const table = yield* holdTable(first.host, project, first.options, ({ key }) => key === keyOf(first.options))
@@ -78,6 +78,7 @@ const open = Effect.fnUntraced(function* (
   yield* Effect.forkScoped(Stream.runForEach(terminals.events, () => store(awaited)))
 
   return Object.assign(current, {
+    loads: new Set<PluginLoad>(),
     table,
     terminals,
     agent,
@@ -126,12 +127,16 @@ export const keepJobs = Effect.fnUntraced(function* (
     return (project.kept = yield* Effect.onError(opening, () => Scope.close(scope, Exit.void)))
   }).pipe(project.changingKept.withPermits(1))
 
+  kept.loads.add(load)
+
   const isExiting = yield* watchForExit
   const closeUnlessBack = project.changingKept.withPermit(
     Effect.suspend(() => (project.kept?.load === load ? close(project, isExiting()) : Effect.void)),
   )
-  yield* Effect.addFinalizer(() =>
-    isExiting() ? closeUnlessBack : Effect.forkDetach(Effect.delay(closeUnlessBack, reloadTime)),
-  )
+  yield* Effect.addFinalizer(() => {
+    kept.loads.delete(load)
+    kept.load = [...kept.loads].at(-1) ?? load
+    return isExiting() ? closeUnlessBack : Effect.forkDetach(Effect.delay(closeUnlessBack, reloadTime))
+  })
   return kept
 }, Effect.uninterruptible)

@@ -5,7 +5,7 @@ import type { AllowedCommand } from "../../agent/host.ts"
 import type { ApprovedInvocation } from "./permission/dryRun.ts"
 
 /** With either of these, a command could answer its own permission questions through the host's API. */
-const passwords = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
+export const passwords = ["OPENCODE_PASSWORD", "OPENCODE_SERVER_PASSWORD"]
 
 /** What goes between a shell and its script. */
 const flagsOf = (shell: string): ReadonlyArray<string> => {

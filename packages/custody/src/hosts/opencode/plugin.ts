@@ -2,7 +2,7 @@
 import { mkdirSync, readdirSync, realpathSync } from "node:fs"
 import { homedir } from "node:os"
 import { join, resolve } from "node:path"
-import { Effect, Layer, type Scope } from "../../effect.ts"
+import { Effect, Layer, type Scope, Struct } from "../../effect.ts"
 import { type Defaults, defaultsOf } from "../../command/planFor.ts"
 import { Jobs, jobTable } from "../../Jobs.ts"
 import { type Services, servicesOn } from "../../layer.ts"
@@ -12,10 +12,11 @@ import { type CommandDefaults, pathOf, SharedLayerOptions } from "../../model/op
 import { validator } from "../../model/validate.ts"
 import { socketFolders } from "../../remote/sockets/folder.ts"
 import type { OpenCode, OpenCodeCall } from "./host.ts"
-import { launchOf, variablesOf } from "./launch.ts"
+import { launchOf, passwords, variablesOf } from "./launch.ts"
 import { reasonOf } from "./permission/dryRun.ts"
 import { makeBareGate } from "./permission/gate.ts"
-import { type Project, projectOf, type ShellGate } from "./Project.ts"
+import { isCheck } from "./permission/routes.ts"
+import { instanceOf, type Project, projectOf, type ShellGate } from "./Project.ts"
 import { sharedBackend } from "./sharedBackend.ts"
 import { addWrap } from "./wraps.ts"
 
@@ -42,7 +43,7 @@ export interface Approved {
   readonly options: CommandDefaults
 }
 
-const gateOf = (host: OpenCode, project: Project): ShellGate => project.gate ?? makeBareGate(host, project)
+const gateOf = (host: OpenCode, project: Project): ShellGate => instanceOf(host).gate ?? makeBareGate(host, project)
 
 const secretEnvOf = ({ kept }: Project): ReadonlyArray<string> => kept?.load.options.secretEnv ?? []
 
@@ -60,10 +61,15 @@ const makeJobs = Effect.fnUntraced(function* (host: OpenCode, call: OpenCodeCall
     get defaults(): Defaults {
       const { graceMs: grace, maxMemory, logDir } = project.kept?.load.options ?? {}
       const { env, inheritEnv, secrets = [] } = variablesOf(sessionEnv ?? process.env, secretEnvOf(project))
-      const inherited = { inheritEnv, env: { ...env, ...own.options.env } }
+      const isInherited = options.inheritEnv === undefined
+      const unset = Object.fromEntries(passwords.map((name) => [name, undefined]))
+      const variables = {
+        ...(isInherited && { inheritEnv }),
+        env: { ...(isInherited && env), ...unset, ...options.env },
+      }
       return {
         ...own,
-        options: { grace, maxMemory, ...own.options, ...(options.inheritEnv === undefined && inherited) },
+        options: { grace, maxMemory, ...own.options, ...variables },
         secrets: own.secrets.with(secrets),
         keepsLogs: logDir !== undefined,
       }
@@ -91,6 +97,8 @@ export const wrap = (
   around: NonNullable<CommandDefaults["wrap"]>,
 ): Effect.Effect<void, never, Scope.Scope> => addWrap(ctx as OpenCode, around)
 
+const withinShell = "Custody.approve calls the shell tool, so that tool cannot use it. For a sandbox, use Custody.wrap."
+
 /**
  * Puts a command to the user's rules for `shell`, and to every plugin that guards that tool. The user may be asked.
  * Nothing runs.
@@ -98,18 +106,21 @@ export const wrap = (
 export const approve = (
   ctx: PluginContext,
   call: ToolCall,
-  { command, workdir }: { readonly command: string; readonly workdir?: string | undefined },
+  request: { readonly command: string; readonly workdir?: string | undefined },
 ): Effect.Effect<Approved, Refused> =>
-  Effect.suspend(() => {
+  Effect.gen(function* () {
     const host = ctx as OpenCode
     const project = projectOf(host)
-    return Effect.mapBoth(gateOf(host, project).approve({ command, workdir, timeout: 0 }, call as OpenCodeCall), {
-      onSuccess: (approved) => {
-        const { command, timeout, ...options } = launchOf(approved, secretEnvOf(project))
-        return { command, options: { ...options, timeout: timeout || undefined } }
-      },
-      onFailure: (error) => new Refused({ reason: "NotApproved", message: reasonOf(error) }),
-    })
+    if (yield* isCheck(call)) return yield* new Refused({ reason: "NotApproved", message: withinShell })
+    const approved = yield* Effect.mapError(
+      gateOf(host, project).approve(
+        { ...Struct.pick(request, ["command", "workdir"]), timeout: 0 },
+        call as OpenCodeCall,
+      ),
+      (error) => new Refused({ reason: "NotApproved", message: reasonOf(error) }),
+    )
+    const { command, timeout, ...options } = launchOf(approved, secretEnvOf(project))
+    return { command, options: { ...options, timeout: timeout || undefined } }
   })
 
 /**

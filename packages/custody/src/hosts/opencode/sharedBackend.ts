@@ -13,7 +13,7 @@ import type { OpenCode } from "./host.ts"
 import { decodeOptions } from "./options.ts"
 import { hasForeignPlugin, mismatch, type Project, type ProjectTable } from "./Project.ts"
 import { isSession } from "./sessions.ts"
-import { holdTable, known } from "./table.ts"
+import { endJobsOf, holdTable, known } from "./table.ts"
 
 const refuseMismatch = Effect.fnUntraced(function* (host: OpenCode, project: Project, table: ProjectTable | undefined) {
   const isUsable = table === undefined || known.every((name) => table.knows.includes(name))
@@ -32,13 +32,7 @@ export const sharedBackend = Effect.fnUntraced(function* (
   const held = new Set<ProjectTable>()
   const holds = yield* Scope.fork(yield* Effect.scope)
   const closed = Deferred.makeUnsafe<void>()
-  const endOwnJobs = Effect.fnUntraced(
-    function* ({ backend }: ProjectTable) {
-      yield* backend.call("stop", { owner: layerOwner }, {}, {})
-      for (const { id } of backend.snapshot({ owner: layerOwner })) yield* backend.call("remove", id, {})
-    },
-    Effect.ignore({ log: "Warn" }),
-  )
+  const endOwnJobs = ({ backend }: ProjectTable): Effect.Effect<void> => endJobsOf(backend, layerOwner)
   yield* Effect.addFinalizer(() =>
     Effect.andThen(Deferred.succeed(closed, undefined), Effect.forEach(held, endOwnJobs)),
   )

@@ -2,6 +2,7 @@
 import { basename, resolve } from "node:path"
 import { Context, Deferred, Effect, Exit, Layer, Scope, Stream } from "../../effect.ts"
 import { Hosted, hostedLayer } from "../../agent/hosting.ts"
+import type { Backend } from "../../job/Backend.ts"
 import { allJobOperations, serviceOperations } from "../../job/operations/table.ts"
 import { internals } from "../../Jobs.ts"
 import type { InvalidOptions, Unavailable } from "../../model/errors.ts"
@@ -25,6 +26,15 @@ export const known: ReadonlyArray<string> = Object.entries({
 export const keyOf = ({ engine, logDir, outputBytes, maxTerminals, keepForMs, showJobs }: PluginOptions): string =>
   JSON.stringify([basename(import.meta.filename), engine, logDir, outputBytes, maxTerminals, keepForMs, showJobs])
 
+/** Stops an owner's jobs, and forgets them. */
+export const endJobsOf = Effect.fnUntraced(
+  function* (backend: Backend, owner: string) {
+    yield* backend.call("stop", { owner }, {}, {})
+    for (const { id } of backend.snapshot({ owner })) yield* backend.call("remove", id, {})
+  },
+  Effect.ignore({ log: "Warn" }),
+)
+
 const open = Effect.fnUntraced(function* (
   host: OpenCode,
   project: Project,
@@ -47,8 +57,8 @@ const open = Effect.fnUntraced(function* (
     if (project.table === table) delete project.table
     return Scope.close(scope, Exit.void)
   })
-  /** Without our plugin, a session's terminals keep the table open. */
-  const isUnused = (): boolean => holders === 0 && backend.snapshot({}).every(({ status }) => status !== "running")
+  /** Without our plugin, a session's terminals keep the table open, also once they have ended. */
+  const isUnused = (): boolean => holders === 0 && backend.snapshot({}).length === 0
   const closeIfUnused = Effect.suspend(() => (isUnused() ? close : Effect.void))
   const table: ProjectTable = {
     key: keyOf(options),
@@ -67,9 +77,7 @@ const open = Effect.fnUntraced(function* (
     isUnused() ? Effect.forkDetach(closeIfUnused) : Effect.void,
   )
   const endSession = (owner: string): Effect.Effect<void> =>
-    project.kept?.table === table
-      ? Effect.void
-      : Effect.ignore(backend.call("stop", { owner }, {}, {}), { log: "Warn" })
+    project.kept?.table === table ? Effect.void : endJobsOf(backend, owner)
   yield* Effect.forkIn(closeWhenUnused, scope)
   yield* Effect.forkIn(followDeletions(host, endSession), scope, { startImmediately: true })
   return table

@@ -1,5 +1,5 @@
 // Registers the agent's tools with OpenCode, and converts its calls and their replies.
-import { Context, Effect, Predicate, Schema, type Scope } from "../../effect.ts"
+import { Context, Effect, Predicate, Record, Schema, type Scope } from "../../effect.ts"
 import type { Launch } from "../../model/Plan.ts"
 import { AgentSession, type AllowedCommand, Permission, type ToolFailure, ToolProgress } from "../../agent/host.ts"
 import type { Reply } from "../../agent/tools/tool.ts"
@@ -12,8 +12,7 @@ import type { PluginOptions } from "./options.ts"
 import type { ApprovedInvocation } from "./permission/dryRun.ts"
 import { makeOwnShell } from "./permission/gate.ts"
 import { allowInput } from "./permission/input.ts"
-import { rememberHostTools } from "./permission/routes.ts"
-import type { KeptJobs, Project, ShellGate } from "./Project.ts"
+import { instanceOf, type KeptJobs, type Project, type ShellGate } from "./Project.ts"
 import { descendsFrom } from "./sessions.ts"
 import { wrapAll } from "./wraps.ts"
 
@@ -79,7 +78,9 @@ const servicesOf = (
   let last: Effect.Effect<Launch, ToolFailure> = Effect.die("No command has been approved.")
   const allowed = (invocation: ApprovedInvocation): AllowedCommand => {
     const launch = launchOf(invocation, options.secretEnv)
-    last = wrapAll(project, [...launch.shell, launch.command], launch.cwd, launch.secrets)
+    const env = Record.filter(invocation.env, Predicate.isString)
+    const wrapped = wrapAll(project, [...launch.shell, launch.command], launch.cwd, launch.secrets)
+    last = Effect.map(wrapped, (words) => ({ ...words, cwd: launch.cwd, env }))
     return { ...launch, onTimeout: options.onTimeout }
   }
   const launchOfTerminal = (id: string): Effect.Effect<Launch, ToolFailure> =>
@@ -107,15 +108,10 @@ const servicesOf = (
 /** Replaces how `shell` runs, and adds the other tools. If the user has removed `shell`, this adds none. */
 export const registerTools = Effect.fnUntraced(function* (loaded: Loaded): Effect.fn.Return<void, never, Scope.Scope> {
   const { host, project, jobs } = loaded
-  let gate: ShellGate | undefined
-  yield* Effect.addFinalizer(() => Effect.sync(() => project.gate === gate && delete project.gate))
-  yield* host.tool.hook("execute.before", ({ tool, ...call }) =>
-    Effect.gen(function* () {
-      yield* rememberHostTools(project)
-      // The user is told here, since a later plugin's `shell` need not call ours.
-      if (tool === "shell") yield* gate?.whyOff({ ...call, progress: () => Effect.void }) ?? Effect.void
-    }),
-  )
+  const instance = instanceOf(host)
+  yield* Effect.addFinalizer(() => Effect.sync(() => delete instance.gate))
+  // The user is told here, since another plugin's `shell` need not call ours.
+  yield* host.tool.hook("execute.before", (event) => Effect.asVoid(instance.gate?.whyOff(event) ?? Effect.void))
   yield* host.tool.transform((tools) => {
     const original = tools.get("shell")?.execute
     if (original === undefined) return
@@ -124,7 +120,7 @@ export const registerTools = Effect.fnUntraced(function* (loaded: Loaded): Effec
         .call(shell, input)
         .pipe(Effect.provide(servicesOf(loaded, own.gate, call, approved)), Effect.map(shellResultOf)),
     )
-    project.gate = gate = own.gate
+    instance.gate = own.gate
     tools.update("shell", (tool) => {
       tool.input = refusingUnknownFields(tool.input)
       tool.execute = own.execute
@@ -139,7 +135,7 @@ export const registerTools = Effect.fnUntraced(function* (loaded: Loaded): Effec
         decodeInput(tool, given).pipe(
           Effect.flatMap((decoded) => jobs.call(tool, decoded)),
           // A model's step can outlast a reload, and its commands must still pass the plugins that are loaded now.
-          Effect.provide(servicesOf(loaded, project.gate ?? own.gate, call)),
+          Effect.provide(servicesOf(loaded, instance.gate ?? own.gate, call)),
           Effect.map(resultOf),
         )
       tools.add({ name, description, input, execute, options: { codemode: false, permission: "shell" } })

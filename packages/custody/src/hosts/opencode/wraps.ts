@@ -1,17 +1,27 @@
 // The wraps that go around every command of a project.
 import { randomUUID } from "node:crypto"
-import { Data, Effect, Option, Scope } from "../../effect.ts"
+import { Data, Effect, Equal, Option, Scope } from "../../effect.ts"
 import { checkArgv } from "../../command/Command.ts"
 import { wrapped } from "../../command/planFor.ts"
 import type { Backend } from "../../job/Backend.ts"
 import { Refused } from "../../model/errors.ts"
-import type { Launch, Plan } from "../../model/Plan.ts"
+import type { Plan } from "../../model/Plan.ts"
 import type { Argv } from "../../model/Spec.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
-import type { OpenCode, OpenCodeCall } from "./host.ts"
+import type { BeforeCall, OpenCode } from "./host.ts"
 import { HostChange } from "./hostContext.ts"
 import { disarmBuiltIn } from "./permission/dryRun.ts"
-import { type AddedWrap, hasForeignPlugin, mismatch, type Project, projectOf, tellUser, type Wrap } from "./Project.ts"
+import { isCheck } from "./permission/routes.ts"
+import {
+  type AddedWrap,
+  hasForeignPlugin,
+  instanceOf,
+  mismatch,
+  type Project,
+  projectOf,
+  tellUser,
+  type Wrap,
+} from "./Project.ts"
 
 /** The host lets a hook refuse a call only with an error of this tag. */
 class HookError extends Data.TaggedError("Tool.Error")<{ readonly message: string }> {}
@@ -19,10 +29,16 @@ class HookError extends Data.TaggedError("Tool.Error")<{ readonly message: strin
 /** A copy of the plugin that knows nothing of wraps does not send these through `shell`. */
 const runsCommands = ["shell", "terminal_start", "terminal_write", "pty_capture"]
 
-const whyUncovered = Effect.fnUntraced(function* (host: OpenCode, project: Project, call: OpenCodeCall) {
-  if (project.gate !== undefined) return yield* project.gate.whyOff(call)
+const whyUncovered = Effect.fnUntraced(function* (host: OpenCode, event: BeforeCall, fault: string | undefined) {
+  const project = projectOf(host)
+  const { gate } = instanceOf(host)
+  if (gate !== undefined) return yield* gate.whyOff(event)
+  if (!runsCommands.includes(event.tool)) return undefined
+  if (yield* hasForeignPlugin(host, project)) return mismatch
+  // A check runs nothing, and what is started after it through a layer is wrapped.
+  if (yield* isCheck(event)) return undefined
   if (host.location.workspaceID !== undefined) return "This project is in a remote workspace."
-  return (yield* hasForeignPlugin(host, project)) ? mismatch : "Add effect-custody to OpenCode's plugins."
+  return fault ?? "Add effect-custody to OpenCode's plugins."
 })
 
 const remove = (project: Project, added: AddedWrap): void => {
@@ -59,15 +75,15 @@ export const addWrap = Effect.fnUntraced(function* (
   fault?: string,
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const project = projectOf(host)
-  const own: AddedWrap = { id: randomUUID(), wrap }
-  const place = project.wraps.findIndex(({ isReloading }) => isReloading !== undefined)
+  const instance = instanceOf(host)
+  const own: AddedWrap = { id: randomUUID(), wrap, instance }
+  const place = project.wraps.findIndex((old) => old.isReloading !== undefined || old.instance.number < instance.number)
   project.wraps = place < 0 ? [...project.wraps, own] : project.wraps.with(place, own)
   // `Effect.addFinalizer` would put this fiber's context over that of the fiber which closes the scope.
   yield* Scope.addFinalizer(yield* Effect.scope, retire(host, project, own))
-  yield* host.tool.hook("execute.before", ({ tool, ...event }) =>
+  yield* host.tool.hook("execute.before", (event) =>
     Effect.gen(function* () {
-      if (project.gate === undefined ? !runsCommands.includes(tool) : tool !== "shell") return
-      const why = fault ?? (yield* whyUncovered(host, project, { ...event, progress: () => Effect.void }))
+      const why = yield* whyUncovered(host, event, fault)
       if (why === undefined) return
       const message = `Commands are refused, because a sandbox should go around them and cannot. ${why}`
       yield* tellUser(host, project, event.sessionID, message)
@@ -83,10 +99,14 @@ export const wrapAll = Effect.fnUntraced(
     for (const added of project.wraps) {
       if (added.isReloading !== undefined && !(yield* added.isReloading)) remove(project, added)
     }
-    const { wraps } = project
     let argv: Argv = yield* checkArgv("command", given)
-    for (const { wrap } of wraps) argv = yield* wrapped([...argv], cwd, wrap, Secrets.of(secrets))
-    return { argv, cwd, inside: { argv: given, wraps: wraps.map(({ id }) => id) } } satisfies Launch
+    const wraps: Array<string> = []
+    for (const { id, wrap } of project.wraps) {
+      const inner = argv
+      argv = yield* wrapped([...inner], cwd, wrap, Secrets.of(secrets))
+      if (!Equal.equals(argv, inner)) wraps.push(id)
+    }
+    return { argv, inside: { argv: given, wraps } }
   },
   Effect.mapError(({ message }) => new Refused({ reason: "NotApproved", message })),
 )

@@ -87,7 +87,10 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
   addSecrets: ({ live }, secrets) =>
     Effect.forEach(secrets, (secret) => live.output.feed.masking.addSecret(secret), { discard: true }),
   warn: ({ entry }, message) => entry.warn(message),
-  launch: ({ entry: { plan } }) => Effect.succeed({ argv: plan.spec.argv, cwd: plan.spec.cwd, inside: plan.inside }),
+  launch: ({ entry }) => {
+    const { spec, inside } = entry.plan
+    return Effect.succeed({ argv: spec.argv, cwd: spec.cwd, env: spec.env, inside })
+  },
   discardLog: ({ runtime, entry, live }) =>
     entry.plan.log === "temporary" ? Effect.sync(() => runtime.logs.discard(live.output.log)) : Effect.void,
 }

@@ -86,9 +86,20 @@ export const reasonOf = (error: OpenCodeError): string =>
 export const isDenied = (error: OpenCodeError): boolean =>
   layersOf(error).some(({ _tag }) => String(_tag).startsWith("Permission."))
 
+/** The text without what a plugin may have added to quote it. */
+export const unquoted = (text: string): string => text.replace(/['"\\]/g, "")
+
+/** The built-in tool's error gives the command as that tool got it, which is before any hook rewrote it. */
+const namesCommand = (error: unknown, command: string): boolean =>
+  layersOf(error).some(({ message }) =>
+    unquoted(/^Unable to execute command: ([^]*)/.exec(String(message))?.[1] ?? "").includes(unquoted(command)),
+  )
+
 export interface DryRun {
   /** What the host tried to spawn, if its failure to do so came back. */
   readonly approved: ApprovedInvocation | undefined
+  /** Whether the host tried to spawn something that may not be this command, or tried several things. */
+  readonly isObscured: boolean
   /** All that reached the built-in tool, whether or not the rules then allowed it. */
   readonly reached: ReadonlyArray<ApprovedInvocation>
   /** What `execute` gave. It succeeds only if another plugin has answered. */
@@ -104,14 +115,15 @@ export const dryRun = Effect.fnUntraced(function* (
   execute: Execute<ShellInput>,
   input: ShellInput,
   call: OpenCodeCall,
-  mayBeOurs: (command: string) => boolean = () => true,
+  mayBeOurs?: (command: string) => boolean,
 ): Effect.fn.Return<DryRun, never, Scope.Scope> {
   // The host's spawn would throw on it, and the tool would then never return.
   if (input.command.includes("\0")) {
     const result = Result.fail(new ToolError({ message: "A command cannot hold a NUL character." }))
-    return { approved: undefined, reached: [], result }
+    return { approved: undefined, isObscured: false, reached: [], result }
   }
   const traps = new Map<Trap, () => boolean>()
+  const surelyOurs = new Set<Trap>()
   // The hook is registered anew each time, so that it comes after every other plugin's.
   yield* host.shell.hook("create.before", (invocation) =>
     Effect.gen(function* () {
@@ -119,15 +131,22 @@ export const dryRun = Effect.fnUntraced(function* (
       const hasContext = current !== undefined || Option.isSome(yield* Effect.serviceOption(HostTools))
       if (hasContext && current !== traps) return
       const isOurs = (): boolean =>
-        hasContext || (sessionOf(invocation) === call.sessionID && mayBeOurs(invocation.command))
+        hasContext || (sessionOf(invocation) === call.sessionID && mayBeOurs?.(invocation.command) !== false)
       const trap = trapOf(invocation)
       trap.conditions.push(isOurs)
       traps.set(trap, isOurs)
+      if (hasContext || mayBeOurs !== undefined) surelyOurs.add(trap)
     }),
   )
   const result = yield* Effect.result(Effect.provideService(execute(input, call), CurrentDryRun, traps))
   const reached = [...traps].flatMap(([trap, isOurs]) => (isOurs() ? [trap] : []))
   const failedSpawn = layersOf(Result.merge(result)).find(({ _tag }) => _tag === "AppProcessError")
   const sprung = reached.find(({ folder }) => String(failedSpawn?.message).includes(folder))
-  return { approved: sprung && invocationIn(sprung), reached: reached.map(invocationIn), result }
+  // A wrapper may first run a command of its own, or answer the failure by trying again without its sandbox.
+  const tried = new Set(reached.filter((trap) => surelyOurs.has(trap)).map(({ invocation }) => invocation.command))
+  const isOwn = (command: string): boolean =>
+    unquoted(command).includes(unquoted(input.command)) || namesCommand(Result.merge(result), input.command)
+  const isObscured = sprung !== undefined && (tried.size > 1 || !isOwn(sprung.invocation.command))
+  const approved = sprung === undefined || isObscured ? undefined : invocationIn(sprung)
+  return { approved, isObscured, reached: reached.map(invocationIn), result }
 }, Effect.scoped)

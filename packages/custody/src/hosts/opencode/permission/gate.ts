@@ -1,54 +1,54 @@
 // Every command of every tool goes through `shell`, as a check that runs nothing. Where another plugin does not let a
 // check come through, `shell` is left to that plugin, and the other tools refuse.
-import { Effect, Semaphore } from "../../../effect.ts"
+import { Effect, Predicate } from "../../../effect.ts"
 import { ToolError } from "../../../agent/host.ts"
 import type { Execute, OpenCode, OpenCodeCall, OpenCodeError, OpenCodeResult, ShellInput } from "../host.ts"
-import { type Project, type ShellGate, tellUser } from "../Project.ts"
-import { type ApprovedInvocation, dryRun, isDenied } from "./dryRun.ts"
-import { harmlessCall } from "./probe.ts"
-import { arrivalOf, check, throughHooks, throughWrappers } from "./routes.ts"
+import { instanceOf, type Project, type ShellGate, tellUser } from "../Project.ts"
+import { type ApprovedInvocation, dryRun } from "./dryRun.ts"
+import { harmlessCall, type Probe, probeInner, probeOuter, remembering, type Verdict } from "./probe.ts"
+import { arrivalOf, check, isCheck, obscured, rememberHostTools, throughHooks, throughWrappers } from "./routes.ts"
 
-const replaced = "Another plugin has replaced the shell tool."
-const opaque = "A plugin hides what shell runs, or how that fails. List effect-custody before it in plugins."
-
-/** Whether a route reaches the host's own tool, or else why not. One that only refuses the probe is a guard, and does. */
-type Probe = (call: OpenCodeCall) => Effect.Effect<string | undefined>
-
-/** An interrupted attempt is made again by the next call. */
-const once = (probe: Probe): Probe => {
-  const lock = Semaphore.makeUnsafe(1)
-  let known: { readonly why: string | undefined } | undefined
-  return (call) =>
-    Effect.gen(function* () {
-      return (known ??= { why: yield* probe(call) }).why
-    }).pipe(lock.withPermits(1))
+const reasons: Readonly<Record<Exclude<Verdict, "open">, string>> = {
+  replaced: "Another plugin has replaced the shell tool.",
+  obscured,
+  refused:
+    "Another plugin refuses the command echo effect-custody-probe-…, which tells whether it has replaced the shell tool.",
+  blocked: "Another plugin has held up a call of shell for 10 seconds. It must let one tool call another.",
 }
 
-/** For a route that may end at the built-in tool, where nothing but its error tells whether a command was allowed. */
-const probeInner = (host: OpenCode, execute: Execute<ShellInput>): Probe =>
-  Effect.fnUntraced(function* (given) {
-    const { command, call, isIn } = yield* harmlessCall(host, given)
-    const { approved, reached, result } = yield* dryRun(host, execute, { command }, call, isIn)
-    // A plugin that first runs a command of its own would otherwise have that one taken for the model's.
-    if (approved !== undefined) return isIn(approved.command) ? undefined : opaque
-    if (reached.length === 0) return result._tag === "Success" ? replaced : undefined
-    return result._tag === "Failure" && isDenied(result.failure) ? undefined : opaque
-  }, Effect.scoped)
-
-const probeOuter = (host: OpenCode, project: Project, route: Execute<ShellInput>): Probe =>
-  Effect.fnUntraced(function* (given) {
-    const { command, call } = yield* harmlessCall(host, given)
-    const { reached, result } = yield* check(host, project, route, { command }, call)
-    return reached.length === 0 && result._tag === "Success" ? replaced : undefined
-  }, Effect.scoped)
+/** Gives the reason of the first probe that does not get through, unless its verdict is `tolerated`. */
+const whyClosed = Effect.fnUntraced(function* (
+  probes: ReadonlyArray<Probe>,
+  call: OpenCodeCall,
+  tolerated: ReadonlyArray<Verdict>,
+): Effect.fn.Return<string | undefined> {
+  for (const probe of probes) {
+    const verdict = yield* probe(call)
+    if (verdict !== "open" && !tolerated.includes(verdict)) return reasons[verdict]
+  }
+  return undefined
+})
 
 const textOf = ({ content = "" }: OpenCodeResult): string =>
   typeof content === "string" ? content : content.map(({ text }) => text).join("\n")
 
-/** `inner` is the shortest route to the built-in tool. */
-const gateOn = (host: OpenCode, project: Project, inner: Execute<ShellInput>, whyOff: Probe): ShellGate => {
-  const route = throughHooks(project)
-  const whyUnreachable = once(probeOuter(host, project, route))
+const tellOff = (host: OpenCode, project: Project, { sessionID }: OpenCodeCall, why: string): Effect.Effect<void> =>
+  tellUser(host, project, sessionID, `effect-custody is off. ${why}`)
+
+/** `inner` is the shortest route to the built-in tool. The `probes` cover every plugin that has changed the tool. */
+const gateOn = (
+  host: OpenCode,
+  project: Project,
+  inner: Execute<ShellInput>,
+  probes: ReadonlyArray<Probe>,
+): ShellGate => {
+  const route = throughHooks(host)
+  // A plugin can hold up a call from within another call, and let one through from before it.
+  const fromHook = remembering(probeOuter(host, project, route))
+  const fromTool = remembering(probeOuter(host, project, route))
+  /** A replaced tool would run a command inside its own guard, but outside the wraps. */
+  const unlessWrapped = (...verdicts: ReadonlyArray<Verdict>): ReadonlyArray<Verdict> =>
+    project.wraps.length === 0 ? verdicts : []
   const refuse = (call: OpenCodeCall, why: string, more: string = ""): Effect.Effect<never, OpenCodeError> =>
     Effect.andThen(
       tellUser(host, project, call.sessionID, `effect-custody refuses to start or type a command. ${why}`),
@@ -57,25 +57,41 @@ const gateOn = (host: OpenCode, project: Project, inner: Execute<ShellInput>, wh
       }),
     )
 
+  const approve = Effect.fnUntraced(function* (input: ShellInput, call: OpenCodeCall) {
+    const why = yield* whyClosed([...probes, fromTool], call, unlessWrapped("refused"))
+    if (why !== undefined) return yield* refuse(call, why)
+    // The host refuses a field that is `undefined`.
+    const asSent: ShellInput = JSON.parse(JSON.stringify(input))
+    const { approved, isObscured, result } = yield* check(host, project, route, asSent, call)
+    const [first, second] = approved
+    if (isObscured) return yield* refuse(call, obscured)
+    if (second !== undefined) return yield* refuse(call, "Another plugin makes several commands of one.")
+    if (first !== undefined) return first
+    const answer = textOf(yield* Effect.fromResult(result))
+    return yield* refuse(
+      call,
+      "Another plugin has answered for shell.",
+      ` It may have run the command, and said:\n${answer}`,
+    )
+  })
+
   return {
-    whyOff,
-    approve: Effect.fnUntraced(function* (input, call) {
-      const why = (yield* whyOff(call)) ?? (yield* whyUnreachable(call))
-      if (why !== undefined) return yield* refuse(call, why)
-      // The host refuses a field that is `undefined`.
-      const asSent: ShellInput = JSON.parse(JSON.stringify(input))
-      const { approved, result } = yield* check(host, project, route, asSent, call)
-      const [first, second] = approved
-      if (second !== undefined) return yield* refuse(call, "Another plugin makes several commands of one.")
-      if (first !== undefined) return first
-      const answer = textOf(yield* Effect.fromResult(result))
-      return yield* refuse(
-        call,
-        "Another plugin has answered for shell.",
-        ` It may have run the command, and said:\n${answer}`,
-      )
+    approve,
+    whyOff: Effect.fnUntraced(function* ({ tool, input, ...event }) {
+      yield* rememberHostTools(host)
+      // An earlier hook may have sent a call of `shell` to another tool.
+      const mayBeShell =
+        tool === "shell" || (Predicate.hasProperty(input, "command") && !/^(?:terminal|pty)_/.test(tool))
+      if (!mayBeShell || (yield* isCheck(event))) return undefined
+      const call = { ...event, progress: () => Effect.void }
+      const all = instanceOf(host).hostTools === undefined ? probes : [...probes, fromHook]
+      const why = yield* whyClosed(all, call, unlessWrapped("refused", "blocked"))
+      if (why !== undefined) yield* tellOff(host, project, call, why)
+      return why
     }),
     environment: Effect.fnUntraced(function* (given) {
+      // The caller is then itself a part of `shell`, and would be called without end.
+      if (yield* isCheck(given)) return undefined
       const { command, call, isIn } = yield* harmlessCall(host, given)
       return (yield* dryRun(host, inner, { command }, call, isIn)).reached[0]?.env
     }, Effect.scoped),
@@ -84,7 +100,7 @@ const gateOn = (host: OpenCode, project: Project, inner: Execute<ShellInput>, wh
 
 /** The gate of a project in which our plugin is not loaded. */
 export const makeBareGate = (host: OpenCode, project: Project): ShellGate =>
-  gateOn(host, project, throughWrappers(host), probeInner(host, throughWrappers(host)))
+  gateOn(host, project, throughWrappers(host), [probeInner(host, throughWrappers(host))])
 
 export interface OwnShell {
   readonly gate: ShellGate
@@ -99,20 +115,25 @@ export const makeOwnShell = (
   original: Execute<ShellInput>,
   inCustody: (input: ShellInput, call: OpenCodeCall, approved: ApprovedInvocation) => ReturnType<Execute<ShellInput>>,
 ): OwnShell => {
-  const whyOffBefore = once(probeInner(host, original))
-  const whyOffAfter = once(probeOuter(host, project, throughWrappers(host)))
-  const whyOff = Effect.fnUntraced(function* (call: OpenCodeCall) {
-    const why = (yield* whyOffBefore(call)) ?? (yield* whyOffAfter(call))
-    if (why !== undefined) yield* tellUser(host, project, call.sessionID, `effect-custody is off. ${why}`)
-    return why
-  })
+  const earlier = remembering(probeInner(host, original))
+  const later = remembering(probeOuter(host, project, throughWrappers(host)))
+  /** Another plugin's `shell` may be a sandbox, and must not be bypassed. Nor may a wrap. */
+  const leaveToOthers = (input: ShellInput, call: OpenCodeCall, why: string): ReturnType<Execute<ShellInput>> =>
+    Effect.flatMap(tellOff(host, project, call, why), () =>
+      project.wraps.length === 0
+        ? original(input, call)
+        : new ToolError({ message: `A sandbox should go around this command, and cannot. ${why}` }),
+    )
   const execute = Effect.fnUntraced(function* (input: ShellInput, call: OpenCodeCall) {
     const arrival = yield* arrivalOf(project, call)
-    if (arrival !== undefined) return yield* arrival(original)(input, call)
-    // Another plugin's `shell` may be a sandbox, and must not be bypassed.
-    if ((yield* whyOffBefore(call)) !== undefined) return yield* original(input, call)
-    const { approved, result } = yield* dryRun(host, original, input, call)
+    if (arrival !== undefined) return yield* arrival(host, original)(input, call)
+    // A wrapper on the Promise API can pass a check on after that has been interrupted.
+    if (yield* isCheck(call)) return yield* new ToolError({ message: "The check of this command is over." })
+    const why = yield* whyClosed([earlier], call, ["refused", "blocked"])
+    if (why !== undefined) return yield* leaveToOthers(input, call, why)
+    const { approved, isObscured, result } = yield* dryRun(host, original, input, call)
+    if (isObscured) return yield* leaveToOthers(input, call, obscured)
     return yield* approved === undefined ? Effect.fromResult(result) : inCustody(input, call, approved)
   })
-  return { gate: gateOn(host, project, original, whyOff), execute }
+  return { gate: gateOn(host, project, original, [earlier, later]), execute }
 }

@@ -4,13 +4,13 @@ import { Context, Effect, Option } from "../../../effect.ts"
 import { ToolError } from "../../../agent/host.ts"
 import type { Execute, OpenCode, OpenCodeCall, OpenCodeResult, ShellInput } from "../host.ts"
 import { HostTools } from "../hostContext.ts"
-import type { Arrival, Project } from "../Project.ts"
+import { type Arrival, instanceOf, type Project } from "../Project.ts"
 import { type ApprovedInvocation, type DryRun, dryRun } from "./dryRun.ts"
 
 /** A tool that a plugin on the Promise API has wrapped gets none of the host's context, but a hook before it does. */
-export const rememberHostTools = (project: Project): Effect.Effect<void> =>
+export const rememberHostTools = (host: OpenCode): Effect.Effect<void> =>
   Effect.map(Effect.serviceOption(HostTools), (tools) => {
-    if (Option.isSome(tools)) project.hostTools = tools.value
+    if (Option.isSome(tools)) instanceOf(host).hostTools = tools.value
   })
 
 const refusal = (message: string): Effect.Effect<never, ToolError> => Effect.fail(new ToolError({ message }))
@@ -28,15 +28,16 @@ export const throughWrappers =
 const noCodeMode = [{ action: "execute", resource: "*", effect: "deny" }] as const
 
 const noRoute =
-  "effect-custody cannot put a command to the plugins that guard shell in this version of OpenCode. Use shell."
+  "This call has no way to the plugins that guard shell. Either effect-custody is not in OpenCode's plugins, or it " +
+  "does not support this version of OpenCode. Use shell."
 
 /** Goes the whole way that the model's own call would. Version 2.2.5 of the plugin API has no means for that. */
 export const throughHooks =
-  (project: Project): Execute<ShellInput> =>
+  (host: OpenCode): Execute<ShellInput> =>
   (input, { tool, id, sessionID, agent, messageID }) =>
     tool?.call("shell", input) ??
-    Effect.flatMap(rememberHostTools(project), () =>
-      Effect.flatMap(project.hostTools?.snapshot(noCodeMode) ?? refusal(noRoute), ({ execute }) =>
+    Effect.flatMap(rememberHostTools(host), () =>
+      Effect.flatMap(instanceOf(host).hostTools?.snapshot(noCodeMode) ?? refusal(noRoute), ({ execute }) =>
         execute({ sessionID, agent, messageID, call: { id, name: "shell", input } }),
       ),
     )
@@ -48,6 +49,12 @@ const CurrentArrival = Context.Reference<Arrival | undefined>("effect-custody/Cu
 /** If a call of `shell` is only a check, this gives what takes it. A route may lose the call's id or its context. */
 export const arrivalOf = ({ checks }: Project, { id }: OpenCodeCall): Effect.Effect<Arrival | undefined> =>
   Effect.map(CurrentArrival, (current) => checks.get(id) ?? current)
+
+/** Whether the call is one of our checks or probes, and not a model's. */
+export const isCheck = ({ id }: Pick<OpenCodeCall, "id">): Effect.Effect<boolean> =>
+  Effect.map(CurrentArrival, (current) => current !== undefined || /-effect-custody-(?:check|probe)-/.test(id))
+
+export const obscured = "A plugin hides what shell runs, or how that fails. List effect-custody before it in plugins."
 
 const output = "The command was only checked. It runs under another tool."
 
@@ -68,12 +75,13 @@ export const check = Effect.fnUntraced(function* (
   call: OpenCodeCall,
 ): Effect.fn.Return<Check> {
   const runs: Array<DryRun> = []
-  const arrival: Arrival = (original) => (input, arrived) =>
-    Effect.flatMap(dryRun(host, original, input, { ...arrived, id: call.id }), (run) => {
+  const arrival: Arrival = (arrivedAt, original) => (input, arrived) =>
+    Effect.flatMap(dryRun(arrivedAt, original, input, { ...arrived, id: call.id }), (run) => {
       runs.push(run)
+      if (run.isObscured) return refusal(obscured)
       return run.approved === undefined ? Effect.fromResult(run.result) : Effect.succeed(passed)
     })
-  const nested = { ...call, id: `${call.id}-check-${randomUUID()}` }
+  const nested = { ...call, id: `${call.id}-effect-custody-check-${randomUUID()}` }
   const outer = yield* Effect.acquireUseRelease(
     Effect.sync(() => checks.set(nested.id, arrival)),
     () => Effect.provideService(dryRun(host, route, input, nested), CurrentArrival, arrival),
@@ -84,6 +92,7 @@ export const check = Effect.fnUntraced(function* (
   const approved = counted.flatMap((run) => run.approved ?? [])
   return {
     approved,
+    isObscured: [outer, ...runs].some((run) => run.isObscured),
     reached: runs.length > 0 ? runs.flatMap((run) => run.reached) : outer.reached,
     result: outer.result,
   }
