@@ -5,7 +5,7 @@ import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import { beforeEach, describe, expect, it } from "vitest"
 import { knockAt } from "../support/knock.ts"
-import { lacking, need } from "../support/machine.ts"
+import { lacking, need, root } from "../support/machine.ts"
 import { custody, example, sharedHost } from "./support/Host.ts"
 import { openTui } from "./support/Tui.ts"
 import { eventually, idIn } from "./support/waiting.ts"
@@ -131,6 +131,22 @@ describe.for([
     expect(await look()).toEqual(["hidden\n", "0\n"])
     await sessions[1].reload([])
   })
+})
+
+it("the recipe for the option wrap hides the host's password, and keeps its config read-only", async (context) => {
+  need(context, "bwrap")
+  const { home } = host()
+  const wrap = ["bash", join(root, "docs/examples/sandbox.sh"), home]
+  mkdirSync(join(home, ".local/state/opencode"), { recursive: true })
+  writeFileSync(join(home, ".local/state/opencode/service-test.json"), "made-up-password")
+  const session = await host().session([], home)
+  await session.reload([custody({ wrap })])
+  const result = await session.call("shell", {
+    command: "cat .local/state/opencode/service-test.json; touch opencode.json",
+  })
+  await session.reload([])
+  expect(result).toContain("Read-only file system")
+  expect(result).not.toContain("made-up-password")
 })
 
 it("the server's tool obeys the rules, and its server is in the list and the TUI, and ends with its session", async () => {
