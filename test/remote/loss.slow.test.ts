@@ -36,6 +36,7 @@ const argumentsOf = {
   search: ["x"],
   write: ["x"],
   answer: [Redacted.make("made-up")],
+  type: ["x"],
   paste: ["x"],
   press: ["Enter"],
   resize: [{ cols: 9, rows: 9 }],
