@@ -21,7 +21,7 @@ import { holdTable, keyOf } from "./table.ts"
 /** How long the jobs wait for the plugin to come back. */
 const reloadTime = "10 seconds"
 
-const defaultsOf = (options: PluginOptions): Defaults => ({
+const toolDefaults = (options: PluginOptions): Defaults => ({
   options: {
     grace: options.graceMs,
     maxMemory: options.maxMemory,
@@ -54,7 +54,7 @@ const open = Effect.fnUntraced(function* (
   const internals = {
     backend,
     get defaults(): Defaults {
-      return defaultsOf(current.load.options)
+      return toolDefaults(current.load.options)
     },
   }
   const services = yield* Layer.build(servicesOn(Layer.succeed(Jobs, jobTable(internals))))

@@ -75,16 +75,20 @@ const servicesOf = (
   approved?: ApprovedInvocation,
 ): Context.Context<AgentSession | Permission | ToolProgress> => {
   /** A capture's input goes to the command that its call has just had approved. */
-  let last: Effect.Effect<Launch, ToolFailure> = Effect.die("No command has been approved.")
+  let last: ApprovedInvocation | undefined
   const allowed = (invocation: ApprovedInvocation): AllowedCommand => {
-    const launch = launchOf(invocation, options.secretEnv)
-    const env = Record.filter(invocation.env, Predicate.isString)
-    const wrapped = wrapAll(project, [...launch.shell, launch.command], launch.cwd, launch.secrets)
-    last = Effect.map(wrapped, (words) => ({ ...words, cwd: launch.cwd, env }))
-    return { ...launch, onTimeout: options.onTimeout }
+    last = invocation
+    return { ...launchOf(invocation, options.secretEnv), onTimeout: options.onTimeout }
   }
-  const launchOfTerminal = (id: string): Effect.Effect<Launch, ToolFailure> =>
-    Effect.flatMap(jobs.table.backend.get(id, {}), (job) => job.call("launch"))
+  const launchOfTarget = Effect.fnUntraced(function* (
+    terminal: string | undefined,
+  ): Effect.fn.Return<Launch, ToolFailure> {
+    if (terminal !== undefined) return yield* (yield* jobs.table.backend.get(terminal, {})).call("launch")
+    if (last === undefined) return yield* Effect.die("No command has been approved.")
+    const { shell, command, cwd, secrets } = launchOf(last, options.secretEnv)
+    const words = yield* wrapAll(project, [...shell, command], cwd, secrets)
+    return { ...words, cwd, env: Record.filter(last.env, Predicate.isString) }
+  })
 
   // Given a `shellID`, the TUI follows the command's output, which `tui/hostShells.ts` supplies.
   return Context.make(ToolProgress, (progress) => call.progress({ ...progress, shellID: progress.terminal })).pipe(
@@ -98,7 +102,7 @@ const servicesOf = (
     Context.add(Permission, {
       command: (input) => Effect.map(approved ? Effect.succeed(approved) : gate.approve(input, call), allowed),
       input: (input) =>
-        Effect.flatMap(input.terminal === undefined ? last : launchOfTerminal(input.terminal), (launch) =>
+        Effect.flatMap(launchOfTarget(input.terminal), (launch) =>
           allowInput({ host, project, gate, typing: options.typing, call, launch }, input),
         ),
     }),

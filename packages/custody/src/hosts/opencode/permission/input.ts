@@ -111,7 +111,8 @@ export const allowInput = Effect.fnUntraced(function* (
   const { host, typing } = given
   const context = { ...given, call }
   const { judged, rewritten, questions } = yield* checkLines(context, input, typing === "strict" ? "ask" : "collect")
-  const hasRules = yield* isRestricted(host, call)
+  // The rules are fetched only if they could make a difference.
+  const hasRules = (rewritten || !judged || !input.certain) && (yield* isRestricted(host, call))
   const understood = judged && !(rewritten && (hasRules || typing === "strict"))
   const isUncertain = !input.certain || !understood
   if (isUncertain && typing === "strict") {

@@ -4,6 +4,7 @@ import { Effect, type Scope, Semaphore } from "../../../effect.ts"
 import type { Execute, OpenCode, OpenCodeCall, ShellInput } from "../host.ts"
 import type { Project } from "../Project.ts"
 import { dryRun, isDenied } from "./dryRun.ts"
+import { askNothing } from "./question.ts"
 import { check } from "./routes.ts"
 
 export interface HarmlessCall {
@@ -20,11 +21,7 @@ export const harmlessCall = Effect.fnUntraced(function* (
 ): Effect.fn.Return<HarmlessCall, never, Scope.Scope> {
   const word = `effect-custody-probe-${randomUUID().slice(0, 8)}`
   const call = { ...given, id: `${given.id}-${word}`, progress: () => Effect.void }
-  yield* host.permission.hook("evaluate", (question) =>
-    Effect.sync(() => {
-      if (question.source?.id.startsWith(call.id) && question.effect === "ask") question.effect = "allow"
-    }),
-  )
+  yield* askNothing(host, (id) => id.startsWith(call.id))
   return { command: `echo ${word}`, call, isIn: (command) => command.includes(word) }
 })
 

@@ -11,22 +11,30 @@ interface QuestionOptions {
   readonly directories: ReadonlyArray<string>
 }
 
+/** Until the scope closes, allows what the rules would ask about, for the calls whose ids match. A deny rule still holds. */
+export const askNothing = (
+  { permission }: OpenCode,
+  matches: (id: string) => boolean,
+): Effect.Effect<unknown, never, Scope.Scope> =>
+  permission.hook("evaluate", (question) =>
+    Effect.sync(() => {
+      if (question.source !== undefined && matches(question.source.id) && question.effect === "ask")
+        question.effect = "allow"
+    }),
+  )
+
 /**
  * For a terminal in which the user has allowed all typing: asks nothing, but still fails if a deny rule matches the
  * input.
  */
 export const refuseIfDenied = Effect.fnUntraced(function* (
-  { permission }: OpenCode,
+  host: OpenCode,
   { sessionID, agent, messageID, id }: OpenCodeCall,
   { shown }: InputRequest,
 ): Effect.fn.Return<void, OpenCodeError, Scope.Scope> {
-  yield* permission.hook("evaluate", (question) =>
-    Effect.sync(() => {
-      if (question.source?.id === id && question.effect === "ask") question.effect = "allow"
-    }),
-  )
+  yield* askNothing(host, (asking) => asking === id)
   const source = { type: "tool", messageID, id } as const
-  yield* permission.assert({ sessionID, agent, action: "shell", resources: [shown], source })
+  yield* host.permission.assert({ sessionID, agent, action: "shell", resources: [shown], source })
 }, Effect.scoped)
 
 /** Asks even where a rule allows, and fails on a refusal. It gives the user's reply, or nothing if none was asked. */
