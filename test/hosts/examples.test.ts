@@ -91,6 +91,8 @@ describe.for([
         const wasRunning = running("sleep 58").some((line) => line.startsWith("sleep"))
         await session.interrupt()
         const owned = (await rpc("list", {})).filter(({ status }) => status === "running")
+        const neverReturns = call[0] !== "terminal_start" && call[1].command.endsWith("wait")
+        if (neverReturns) expect(owned).toEqual([])
         // What was handed off is the session's, which an interruption leaves alone.
         for (const { id, detached, owner } of owned) {
           expect([detached, owner]).toEqual([true, session.id])
@@ -101,7 +103,7 @@ describe.for([
           .events.slice(before)
           .some(({ data }) => data?.change === "Started")
         outcomes.add(owned.length > 0 ? "handed off" : isStarted ? "stopped" : "not started")
-        isLast = call[0] === "terminal_start" || !call[1].command.endsWith("wait") ? owned.length > 0 : wasRunning
+        isLast = neverReturns ? wasRunning : owned.length > 0
         await session.idle()
       }
     }
