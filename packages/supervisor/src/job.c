@@ -38,7 +38,7 @@ static void announce(const struct start *start, pid_t leader, int input_end) {
 }
 
 // Starts the stages in order, each reading a pipe from the one before. Gives 0 or an errno.
-static int start_stages(const struct start *start, const int ends[3]) {
+static int start_stages(const struct start *start, const int ends[STREAMS]) {
   int error = 0, upstream = -1;
   spawn_begin();
   while (!error && leader_count < start->stage_count) {
@@ -46,7 +46,7 @@ static int start_stages(const struct start *start, const int ends[3]) {
     bool last = leader_count + 1 == start->stage_count;
     if (!last && pipe2(joint, O_CLOEXEC) != 0) error = errno;
     if (!last && !error) streams_give_to_user(start, joint[0]);
-    int own[3] = {leader_count == 0 ? ends[0] : upstream, last ? ends[1] : joint[1], ends[2]};
+    int own[STREAMS] = {leader_count == 0 ? ends[0] : upstream, last ? ends[1] : joint[1], ends[2], ends[3], ends[4]};
     pid_t pid;
     if (!error) error = spawn_stage(start, &start->stages[leader_count], own, &pid);
     if (!error) {
@@ -73,7 +73,7 @@ static void undo_start(void) {
 }
 
 void job_start(const struct start *start) {
-  int ends[3];
+  int ends[STREAMS];
   leader_count = largest_kib = 0;
   timerclear(&reaped_cpu);
   int error = streams_open(start, ends);

@@ -83,9 +83,9 @@ static bool obey(const struct command *command) {
   case START:
     return start_job(&command->start);
   case INPUT:
-    return streams_write(command->rest);
+    return streams_write(command->fd, command->rest);
   case END_INPUT:
-    return streams_end_input();
+    return streams_end_input(command->fd);
   case FLOW:
     streams_set_flow(command->fd, command->on);
     break;
@@ -148,16 +148,18 @@ static void receive(void) {
 
 // Waits for something to happen, for ever if the timeout is negative, and deals with it.
 static void step(int timeout_ms) {
-  struct pollfd watched[5] = {[3] = {.fd = deaths_fd, .events = POLLIN}, [4] = {.fd = link_fd, .events = POLLIN}};
+  enum { DEATHS = STREAMS, LINK, WATCHED };
+  struct pollfd watched[WATCHED] = {
+      [DEATHS] = {.fd = deaths_fd, .events = POLLIN}, [LINK] = {.fd = link_fd, .events = POLLIN}};
   streams_watch(watched);
   link_flush();
   if (job_needs_polling() && (timeout_ms < 0 || timeout_ms > POLL_MS)) timeout_ms = POLL_MS;
-  if (poll(watched, 5, timeout_ms) < 0) return;
+  if (poll(watched, WATCHED, timeout_ms) < 0) return;
 
   streams_serve(watched);
-  if (watched[3].revents || job_needs_polling()) reap();
+  if (watched[DEATHS].revents || job_needs_polling()) reap();
   if (job_emptied() && streams_ended()) streams_close();
-  if (watched[4].revents) receive();
+  if (watched[LINK].revents) receive();
 }
 
 static void wait_for_empty(uint32_t timeout_ms) {
@@ -185,7 +187,8 @@ void keeper_run(int connection, int deaths, int retirements, const char *token) 
   lent_close();
   streams_abandon();
   if (held && !killed && !job_emptied()) stop_job();
-  streams_end_input();
+  streams_end_input(0);
+  streams_end_input(EXTRA_IN);
   if (!job_has_children()) return;
 
   pid_t self = getpid();

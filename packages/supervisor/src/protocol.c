@@ -53,8 +53,10 @@ static bool take_settings(struct bytes *from, struct start *start) {
                take_word(from, MAX_SIGNAL, &start->stop_signal) && take_word(from, SAME_ID, &start->uid) &&
                take_word(from, SAME_ID, &start->gid) && take_stdio(from, start->stdio);
   for (int fd = 0; fd < 3; fd++) valid = valid && take_word(from, UINT32_MAX, &start->inodes[fd]);
-  return valid && take_size(from, &start->size) && take_word(from, MAX_STAGES, &start->stage_count) &&
-         start->stage_count > 0 && (start->stage_count == 1 || start->stdio[0] != TERMINAL);
+  valid = valid && take_word(from, STREAMS, &start->stream_count) && start->stream_count >= 3 &&
+          take_size(from, &start->size) && take_word(from, MAX_STAGES, &start->stage_count) && start->stage_count > 0;
+  // A terminal, a pipeline and extra descriptors each rule out the other two.
+  return valid && (start->stdio[0] == TERMINAL) + (start->stage_count > 1) + (start->stream_count > 3) <= 1;
 }
 
 static bool take_start(struct bytes *from, struct start *start) {
@@ -83,7 +85,7 @@ static bool take_start(struct bytes *from, struct start *start) {
 }
 
 bool header_valid(uint32_t type, uint32_t length) {
-  return type >= START && type <= WIDEN && length <= (type == INPUT ? MAX_CHUNK : MAX_PAYLOAD);
+  return type >= START && type <= WIDEN && length <= (type == INPUT ? WORD + MAX_CHUNK : MAX_PAYLOAD);
 }
 
 bool decode_command(uint32_t type, struct bytes payload, struct command *command) {
@@ -93,12 +95,16 @@ bool decode_command(uint32_t type, struct bytes payload, struct command *command
   case START:
     return take_start(rest, &command->start);
   case INPUT:
-    return rest->length > 0 && rest->length <= MAX_CHUNK;
+    return take_word(rest, EXTRA_IN, &command->fd) && is_input(command->fd) && rest->length > 0 &&
+           rest->length <= MAX_CHUNK;
+  case END_INPUT:
+    return take_word(rest, EXTRA_IN, &command->fd) && is_input(command->fd) && !rest->length;
   case FLOW:
-    return take_word(rest, 2, &command->fd) && command->fd > 0 && take_word(rest, 1, &command->on) && !rest->length;
+    return take_word(rest, EXTRA_OUT, &command->fd) && !is_input(command->fd) && take_word(rest, 1, &command->on) &&
+           !rest->length;
   case TAKE:
   case WIDEN:
-    return take_word(rest, 2, &command->fd) && !rest->length;
+    return take_word(rest, EXTRA_OUT, &command->fd) && !rest->length;
   case RESIZE:
     return take_size(rest, &command->size) && !rest->length;
   case SIGNAL:
@@ -109,7 +115,6 @@ bool decode_command(uint32_t type, struct bytes payload, struct command *command
   case HOLD:
   case PIPE:
     return take_word(rest, 1, &command->on) && !rest->length;
-  case END_INPUT:
   case TERMINAL_MODES:
   case MEMBERS:
   case DRAIN:

@@ -8,13 +8,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define PROTOCOL_VERSION 3
+#define PROTOCOL_VERSION 4
 #define WORD 4
 #define HEADER_SIZE (2 * WORD)
 #define MAX_PAYLOAD (8 << 20) // more than the kernel lets arguments and environment take
 #define MAX_CHUNK (256 << 10) // of input or output
 #define TOKEN_SIZE 32
 #define MAX_STAGES 256
+#define STREAMS 5 // the three standard descriptors, an extra input and an extra output
+#define EXTRA_IN 3
+#define EXTRA_OUT 4
 #define SAME_ID UINT32_MAX // in place of a user or group, it keeps the host's
 
 enum command_type {
@@ -52,6 +55,7 @@ enum event_type {
   USED,
   PIPE_MADE,
   LEFTOVER_HUNG_UP,
+  EXTRA_OUTPUT,
 };
 
 // OPENED and APPENDED name a file that exists. HOST_0 to HOST_2 are the host's own descriptors.
@@ -69,6 +73,7 @@ struct stage {
 
 struct start {
   uint32_t grace_ms, umask, stop_signal, uid, gid, stdio[3];
+  uint32_t stream_count; // 3, or more with pipes as EXTRA_IN and EXTRA_OUT
   uint32_t inodes[3]; // the low word of the inode that each of `files` must have
   char *files[3];
   struct size size;
@@ -89,11 +94,13 @@ struct command {
   uint32_t type;
   struct start start;      // START
   struct size size;        // RESIZE
-  uint32_t fd;             // FLOW, TAKE, WIDEN
+  uint32_t fd;             // INPUT, END_INPUT, FLOW, TAKE, WIDEN
   uint32_t on;             // FLOW, HOLD, PIPE
   uint32_t signal, target; // SIGNAL
   struct bytes rest;       // the data of INPUT; the pids of SIGNAL and RELEASE
 };
+
+static inline bool is_input(uint32_t fd) { return fd == 0 || fd == EXTRA_IN; }
 
 uint32_t word_at(const uint8_t *bytes);
 

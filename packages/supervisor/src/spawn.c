@@ -84,7 +84,7 @@ static char **environment_of(const struct start *start, const struct stage *stag
 }
 
 // Runs in the keeper's memory while the keeper is suspended. Returns only on failure.
-static void become_stage(const struct start *start, const struct stage *stage, const int ends[3]) {
+static void become_stage(const struct start *start, const struct stage *stage, const int ends[STREAMS]) {
   sigset_t none;
   sigemptyset(&none);
   umask(start->umask);
@@ -97,12 +97,17 @@ static void become_stage(const struct start *start, const struct stage *stage, c
   // Said before the program can kill its keeper. Without this word, the host knows that it is safe to try again.
   link_send_word(FORKED, getpid());
   link_flush();
+  // These numbers may be those of the link, or of each other's ends, so they are taken last and from copies.
+  int copies[STREAMS];
+  for (uint32_t fd = 3; fd < start->stream_count; fd++) copies[fd] = fcntl(ends[fd], F_DUPFD_CLOEXEC, STREAMS);
+  for (uint32_t fd = 3; fd < start->stream_count; fd++)
+    if (dup2(copies[fd], fd) < 0) return;
   sigprocmask(SIG_SETMASK, &none, NULL);
   execve(stage->path, stage->argv, environment_of(start, stage));
 }
 
 // Not posix_spawn, which cannot take a terminal, and in glibc leaves two signals ignored.
-int spawn_stage(const struct start *start, const struct stage *stage, const int ends[3], pid_t *pid) {
+int spawn_stage(const struct start *start, const struct stage *stage, const int ends[STREAMS], pid_t *pid) {
   if (job_score_length == 0) choose_score();
   volatile int error = 0;
   pid_t child = vfork();

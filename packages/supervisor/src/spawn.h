@@ -15,4 +15,4 @@ void spawn_begin(void);
 void spawn_end(void);
 
 // Sends FORKED if it gets so far. Gives 0 or an errno. After a failure no process is left.
-int spawn_stage(const struct start *start, const struct stage *stage, const int ends[3], pid_t *pid);
+int spawn_stage(const struct start *start, const struct stage *stage, const int ends[STREAMS], pid_t *pid);

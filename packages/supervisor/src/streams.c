@@ -16,13 +16,16 @@
 
 // By the leader's descriptor numbers. With a terminal, ours[0] and ours[1] are copies of `terminal`, which stays open
 // to the end of the job because closing it would hang up on whoever is left.
-static int ours[3] = {-1, -1, -1}, theirs[3] = {-1, -1, -1}, terminal = -1;
-static bool paused[3], left_to_host[3];
+static int ours[STREAMS] = {-1, -1, -1, -1, -1}, theirs[STREAMS] = {-1, -1, -1, -1, -1}, terminal = -1;
+static bool paused[STREAMS], left_to_host[STREAMS];
 
-static uint8_t input_buffer[MAX_CHUNK];
-static struct bytes unwritten;
+static uint8_t input_buffers[2][MAX_CHUNK];
+static struct bytes unwritten[STREAMS];
 
-static void read_all(void) { paused[1] = paused[2] = left_to_host[1] = left_to_host[2] = false; }
+static void read_all(void) {
+  memset(paused, 0, sizeof paused);
+  memset(left_to_host, 0, sizeof left_to_host);
+}
 
 static int copy_of(int fd) { return fcntl(fd, F_DUPFD_CLOEXEC, 0); }
 
@@ -57,7 +60,7 @@ void streams_give_to_user(const struct start *start, int fd) {
 }
 
 static bool open_stream(const struct start *start, int fd) {
-  enum stdio_mode mode = start->stdio[fd];
+  enum stdio_mode mode = fd < 3 ? start->stdio[fd] : PIPED;
   if (mode >= HOST_0) return (theirs[fd] = lent_copy(mode - HOST_0)) >= 0;
   if (mode == OPENED || mode == APPENDED) return open_file(start, fd);
   // For writing too, by which the host tells it from the input that a shell gives a background command.
@@ -65,8 +68,8 @@ static bool open_stream(const struct start *start, int fd) {
   if (mode == MERGED) return (theirs[fd] = copy_of(theirs[1])) >= 0;
   int ends[2];
   if (pipe2(ends, O_CLOEXEC) != 0) return false;
-  theirs[fd] = ends[fd == 0 ? 0 : 1];
-  ours[fd] = ends[fd == 0 ? 1 : 0];
+  theirs[fd] = ends[is_input(fd) ? 0 : 1];
+  ours[fd] = ends[is_input(fd) ? 1 : 0];
   streams_give_to_user(start, theirs[fd]);
   struct stat pipe;
   if (fcntl(ours[fd], F_SETFL, O_NONBLOCK) != 0 || fstat(ours[fd], &pipe) != 0) return false;
@@ -78,10 +81,9 @@ static bool open_stream(const struct start *start, int fd) {
   return true;
 }
 
-int streams_open(const struct start *start, int leader_ends[3]) {
-  const uint32_t *modes = start->stdio;
-  bool opened = modes[0] == TERMINAL ? open_terminal(start->size)
-                                     : open_stream(start, 0) && open_stream(start, 1) && open_stream(start, 2);
+int streams_open(const struct start *start, int leader_ends[STREAMS]) {
+  bool opened = start->stdio[0] != TERMINAL || open_terminal(start->size);
+  for (uint32_t fd = 0; opened && terminal < 0 && fd < start->stream_count; fd++) opened = open_stream(start, fd);
   if (opened && terminal >= 0) streams_give_to_user(start, theirs[0]);
   memcpy(leader_ends, theirs, sizeof theirs);
   read_all();
@@ -89,56 +91,63 @@ int streams_open(const struct start *start, int leader_ends[3]) {
 }
 
 static void close_theirs(void) {
-  for (int fd = 0; fd < 3; fd++) close_fd(&theirs[fd]);
+  for (int fd = 0; fd < STREAMS; fd++) close_fd(&theirs[fd]);
 }
 
 void streams_leader_started(void) {
   if (terminal < 0) close_theirs();
 }
 
-static void close_input(void) {
-  close_fd(&ours[0]);
-  if (unwritten.length > 0) link_send_word(WRITTEN, false);
-  unwritten.length = 0;
+static void report_written(int fd, bool taken) {
+  link_begin(WRITTEN, 2);
+  link_word(fd);
+  link_word(taken);
+}
+
+static void close_ours(int fd) {
+  close_fd(&ours[fd]);
+  if (unwritten[fd].length > 0) report_written(fd, false);
+  unwritten[fd].length = 0;
 }
 
 void streams_close(void) {
   close_theirs();
-  close_input();
-  close_fd(&ours[1]);
-  close_fd(&ours[2]);
+  for (int fd = 0; fd < STREAMS; fd++) close_ours(fd);
   close_fd(&terminal);
 }
 
-bool streams_ended(void) { return ours[1] < 0 && ours[2] < 0; }
+bool streams_ended(void) { return ours[1] < 0 && ours[2] < 0 && ours[EXTRA_OUT] < 0; }
 
-bool streams_relaying(void) { return (ours[1] >= 0 && !left_to_host[1]) || (ours[2] >= 0 && !left_to_host[2]); }
+static bool is_relayed(int fd) { return !is_input(fd) && ours[fd] >= 0 && !left_to_host[fd]; }
+
+bool streams_relaying(void) { return is_relayed(1) || is_relayed(2) || is_relayed(EXTRA_OUT); }
 
 void streams_leave_to_host(int fd) { left_to_host[fd] = true; }
 
 void streams_widen(int fd) { fcntl(ours[fd], F_SETPIPE_SZ, MAX_CHUNK); }
 
-static void write_input(void) {
-  ssize_t count = write(ours[0], unwritten.at, unwritten.length);
+static void write_input(int fd) {
+  struct bytes *rest = &unwritten[fd];
+  ssize_t count = write(ours[fd], rest->at, rest->length);
   if (count < 0) {
-    if (errno != EAGAIN) close_input();
+    if (errno != EAGAIN) close_ours(fd);
     return;
   }
-  unwritten.at += count;
-  unwritten.length -= count;
-  if (unwritten.length == 0) link_send_word(WRITTEN, true);
+  rest->at += count;
+  rest->length -= count;
+  if (rest->length == 0) report_written(fd, true);
 }
 
-bool streams_write(struct bytes chunk) {
-  if (unwritten.length > 0) return false;
-  unwritten = (struct bytes){memcpy(input_buffer, chunk.at, chunk.length), chunk.length};
-  write_input();
+bool streams_write(int fd, struct bytes chunk) {
+  if (unwritten[fd].length > 0) return false;
+  unwritten[fd] = (struct bytes){memcpy(input_buffers[fd == EXTRA_IN], chunk.at, chunk.length), chunk.length};
+  write_input(fd);
   return true;
 }
 
-bool streams_end_input(void) {
-  if (unwritten.length > 0) return false;
-  if (terminal < 0) close_input();
+bool streams_end_input(int fd) {
+  if (unwritten[fd].length > 0) return false;
+  if (terminal < 0) close_ours(fd);
   return true;
 }
 
@@ -153,7 +162,7 @@ static bool more_is_coming(int fd, size_t length, int64_t began) {
 // Relays up to one chunk. Gives false if it found no more to read.
 static bool relay(int fd) {
   static uint8_t chunk[MAX_CHUNK];
-  if (ours[fd] < 0 || left_to_host[fd]) return false;
+  if (!is_relayed(fd)) return false;
 
   size_t length = 0;
   ssize_t count = 0;
@@ -165,7 +174,7 @@ static bool relay(int fd) {
     ended = count == 0 || (count < 0 && errno != EAGAIN); // a terminal says EIO
   } while (!ended && length < sizeof chunk && more_is_coming(fd, length, began));
 
-  if (length > 0) link_send(fd == 1 ? STDOUT : STDERR, chunk, length);
+  if (length > 0) link_send(fd == 1 ? STDOUT : fd == 2 ? STDERR : EXTRA_OUTPUT, chunk, length);
   if (ended) {
     close_fd(&ours[fd]);
     link_send_word(ENDED, fd);
@@ -176,37 +185,41 @@ static bool relay(int fd) {
 void streams_leader_exited(void) {
   close_theirs();
   // Usually this finds the end of output, which spares the host from asking for a drain.
-  for (int fd = 1; fd < 3; fd++)
+  for (int fd = 1; fd < STREAMS; fd++)
     if (!paused[fd]) relay(fd);
 }
 
 void streams_drain(void) {
-  for (int fd = 1; fd < 3; fd++) {
+  for (int fd = 1; fd < STREAMS; fd++) {
+    if (!is_relayed(fd)) continue;
     // No more than the pipe's capacity can have been written before now. A terminal holds less than a chunk.
     int left = fcntl(ours[fd], F_GETPIPE_SZ);
     while (relay(fd) && (left -= MAX_CHUNK) > 0) continue;
   }
 }
 
-void streams_watch(struct pollfd watched[3]) {
-  watched[0] = (struct pollfd){.fd = unwritten.length > 0 ? ours[0] : -1, .events = POLLOUT};
-  for (int fd = 1; fd < 3; fd++)
-    watched[fd] = (struct pollfd){.fd = paused[fd] || left_to_host[fd] ? -1 : ours[fd], .events = POLLIN};
+void streams_watch(struct pollfd watched[STREAMS]) {
+  for (int fd = 0; fd < STREAMS; fd++) {
+    bool is_due = is_input(fd) ? unwritten[fd].length > 0 : !paused[fd] && !left_to_host[fd];
+    watched[fd] = (struct pollfd){.fd = is_due ? ours[fd] : -1, .events = is_input(fd) ? POLLOUT : POLLIN};
+  }
 }
 
-void streams_serve(const struct pollfd watched[3]) {
-  if (watched[0].revents & (POLLHUP | POLLERR)) close_input();
-  else if (watched[0].revents) write_input();
-  for (int fd = 1; fd < 3; fd++)
-    if (watched[fd].revents) relay(fd);
+void streams_serve(const struct pollfd watched[STREAMS]) {
+  for (int fd = 0; fd < STREAMS; fd++) {
+    if (!watched[fd].revents) continue;
+    if (!is_input(fd)) relay(fd);
+    else if (watched[fd].revents & (POLLHUP | POLLERR)) close_ours(fd);
+    else write_input(fd);
+  }
   // A terminal would go on taking input that nobody can read.
-  if (terminal >= 0 && streams_ended()) close_input();
+  if (terminal >= 0 && streams_ended()) close_ours(0);
 }
 
 void streams_set_flow(int fd, bool flowing) { paused[fd] = !flowing; }
 
 void streams_abandon(void) {
-  unwritten.length = 0;
+  memset(unwritten, 0, sizeof unwritten);
   read_all();
 }
 

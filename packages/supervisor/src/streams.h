@@ -6,8 +6,8 @@
 
 #include "protocol.h"
 
-// Opens what `start` asks for, and gives the leader's three descriptors. Gives 0 or an errno.
-int streams_open(const struct start *start, int leader_ends[3]);
+// Opens what `start` asks for, and gives the leader's descriptors. Gives 0 or an errno.
+int streams_open(const struct start *start, int leader_ends[STREAMS]);
 
 // Lets the job's user open this pipe or terminal by a name such as /dev/stderr.
 void streams_give_to_user(const struct start *start, int fd);
@@ -21,13 +21,13 @@ void streams_close(void);
 bool streams_ended(void);
 bool streams_relaying(void); // some output has not ended, and is not left to the host
 
-// Says what to wait for on descriptors 0 to 2, and acts on what came.
-void streams_watch(struct pollfd watched[3]);
-void streams_serve(const struct pollfd watched[3]);
+// Says what to wait for on each descriptor, and acts on what came.
+void streams_watch(struct pollfd watched[STREAMS]);
+void streams_serve(const struct pollfd watched[STREAMS]);
 
 // Takes one chunk of input, and sends WRITTEN when it is gone. Both give false while a chunk is still waiting.
-bool streams_write(struct bytes chunk);
-bool streams_end_input(void);
+bool streams_write(int fd, struct bytes chunk);
+bool streams_end_input(int fd);
 
 void streams_set_flow(int fd, bool flowing);
 void streams_leave_to_host(int fd);

@@ -34,7 +34,7 @@ const engineServedBy = Effect.fnUntraced(function* (token, serve) {
     Effect.sync(() => createServer((socket) => serve(socket.on("error", () => {}))).listen(`\0${name}`)),
     (server) => Effect.sync(() => server.close()),
   )
-  return yield* makeEngineFrom(yield* program(`echo custody-supervisor 3 ${name} ${token}; exec cat`))
+  return yield* makeEngineFrom(yield* program(`echo custody-supervisor 4 ${name} ${token}; exec cat`))
 })
 
 /** An engine with a real helper, and both ends of each connection for a test to write to. */
@@ -270,8 +270,8 @@ describe.runIf(linux)("the engine", () => {
   it.live.each([
     ["exit 3", "it ended at once, with code 3"],
     ["echo no /proc here", "no /proc here"],
-    ["echo custody-supervisor 99 a b; exec cat", "it speaks version 99, not 3"],
-    ["echo custody-supervisor 3 custody_test_unbound b; exec cat", "ECONNREFUSED"],
+    ["echo custody-supervisor 99 a b; exec cat", "it speaks version 99, not 4"],
+    ["echo custody-supervisor 4 custody_test_unbound b; exec cat", "ECONNREFUSED"],
   ])("is unavailable with a helper that does: %s", ([script, cause]) =>
     Effect.gen(function* () {
       const error = yield* Effect.flip(run(yield* makeEngineFrom(yield* program(script)), "true"))

@@ -21,12 +21,12 @@ describe("the decoder of events", () => {
     (pid = 2 + below(4e6)) => [frame(2, [pid]), { _tag: "Forked", pid }],
     (startTime = word(), input = word()) => [frame(3, [startTime, input]), { _tag: "Started", startTime, input }],
     (errno = 1 + below(133)) => [frame(4, [errno]), { _tag: "Failed", errno }],
-    (fd = pick([1, 2]), data = Buffer.from([0, ...bytes(300)])) => [
-      frame(4 + fd, [], data),
+    (fd = pick([1, 2, 4]), data = Buffer.from([0, ...bytes(300)])) => [
+      frame(fd === 4 ? 16 : 4 + fd, [], data),
       { _tag: "Output", fd, bytes: data.toString("hex") },
     ],
-    (fd = pick([1, 2])) => [frame(7, [fd]), { _tag: "Ended", fd }],
-    (taken = below(2)) => [frame(8, [taken]), { _tag: "Written", taken: taken === 1 }],
+    (fd = pick([1, 2, 4])) => [frame(7, [fd]), { _tag: "Ended", fd }],
+    (fd = pick([0, 3]), taken = below(2)) => [frame(8, [fd, taken]), { _tag: "Written", fd, taken: taken === 1 }],
     (exitCode = below(256), signal = below(65), stage = below(9)) => [
       frame(9, [exitCode, signal, stage]),
       { _tag: "Exited", exitCode, signal, stage },
@@ -85,7 +85,7 @@ describe("the decoder of events", () => {
   })
 
   it("refuses an oversized event from its header alone", () => {
-    for (let type = 0; type < 17; type++) {
+    for (let type = 0; type < 18; type++) {
       expect(decode(Buffer.from(Uint32Array.of(type, (8 << 20) + 4).buffer), 8)).toMatchObject([{ _tag: "Fault" }])
     }
   })
@@ -112,13 +112,13 @@ describe.runIf(linux)("the decoder of commands", () => {
     ]
     const opened = { path: text(), inode: below(2 ** 32), append: true }
     const [io, modes, output] = pick([
-      [{ _tag: "Pipes", fds: [0, 9, 2] }, "658 0 0", opened],
-      [{ _tag: "Pty", cols, rows }, `333 ${cols} ${rows}`],
-      [{ _tag: "Pipes", fds: ["input", "output", "stdout"] }, "112 0 0"],
-      [{ _tag: "Pipes", fds: ["ignore", "ignore", "output"] }, "001 0 0"],
+      [{ _tag: "Pipes", fds: [0, 9, 2] }, "658/3 0 0", opened],
+      [{ _tag: "Pty", cols, rows }, `333/3 ${cols} ${rows}`],
+      [{ _tag: "Pipes", fds: ["input", "output", "stdout"] }, "112/3 0 0"],
+      [{ _tag: "Pipes", fds: ["ignore", "ignore", "output", "input", "output"] }, "001/5 0 0"],
     ])
     const words = () => [text(), ...list(5, text)]
-    const [argv, pipeTo] = [words(), io._tag === "Pty" ? [] : list(4, words)]
+    const [argv, pipeTo] = [words(), io.fds?.length !== 3 ? [] : list(4, words)]
     const stages = [argv, ...pipeTo]
     const [uid, gid] = [below(2 ** 31), below(2 ** 31)]
     const env = Object.fromEntries(list(5, (_, index) => [`V${index}`, text()]))
@@ -139,8 +139,12 @@ describe.runIf(linux)("the decoder of commands", () => {
   const samples = [
     start,
     start,
-    (data = Buffer.from([0, ...bytes(99)])) => [frame(2, [], data), described(2, { rest: data.toString("hex") })],
-    (fd = pick([1, 2]), on = below(2)) => [frame(Command.flow, [fd, on]), described(4, { fd, on })],
+    (fd = pick([0, 3]), data = Buffer.from([0, ...bytes(99)])) => [
+      frame(2, [fd], data),
+      described(2, { fd, rest: data.toString("hex") }),
+    ],
+    (fd = pick([0, 3])) => [frame(Command.endInput, [fd]), described(3, { fd })],
+    (fd = pick([1, 2, 4]), on = below(2)) => [frame(Command.flow, [fd, on]), described(4, { fd, on })],
     (cols = below(65536), rows = below(65536)) => [frame(Command.resize, [cols, rows]), described(5, { cols, rows })],
     (signal = below(65), target = below(3)) => [
       signalFrame(signal, ["leader", "group", "tree"][target]),
@@ -150,11 +154,8 @@ describe.runIf(linux)("the decoder of commands", () => {
     (released = pids()) => [frame(Command.release, released), described(10, { rest: hex(released) })],
     (on = below(2)) => [frame(Command.hold, [on]), described(11, { on })],
     (on = below(2)) => [frame(Command.pipe, [on]), described(13, { on })],
-    (type = Command[pick(["take", "widen"])], fd = below(3)) => [frame(type, [fd]), described(type, { fd })],
-    (type = Command[pick(["endInput", "terminalModes", "members", "drain", "close"])]) => [
-      frame(type),
-      described(type),
-    ],
+    (type = Command[pick(["take", "widen"])], fd = below(5)) => [frame(type, [fd]), described(type, { fd })],
+    (type = Command[pick(["terminalModes", "members", "drain", "close"])]) => [frame(type), described(type)],
   ]
 
   const build = Effect.fnUntraced(function* (context, name, sanitizers) {

@@ -1,4 +1,4 @@
-// A job's input. At first the keeper relays it, one chunk at a time, and reports when the kernel has taken each. Once
+// One of a job's inputs. At first the keeper relays it, one chunk at a time, and reports when the kernel has taken each. Once
 // the pipe is busy, the host writes to it directly.
 import { Effect } from "../../effect.ts"
 import type { TreeInput } from "../Engine.ts"
@@ -25,9 +25,9 @@ export class KeeperInput implements TreeInput {
   private isHeld = true
   private state: "open" | "ending" | "closed" = "open"
 
-  constructor(send: KeeperConnection["send"], kind: "pipe" | "terminal") {
+  constructor(fd: number, send: KeeperConnection["send"], kind: "pipe" | "terminal") {
     this.send = send
-    this.pipe = new KeeperPipe(0, send)
+    this.pipe = new KeeperPipe(fd, send)
     this.end = Effect.sync(() => {
       if (kind === "terminal" || this.state !== "open") return
       this.state = "ending"
@@ -82,7 +82,7 @@ export class KeeperInput implements TreeInput {
     if (write === undefined) return this.endIfIdle()
     const fd = this.pipe.openIfBusy()
     if (fd !== undefined) return this.takeOver(pipeInput(fd))
-    this.send(frame(Command.input, [], write.rest.subarray(0, maxChunk)))
+    this.send(frame(Command.input, [this.pipe.fd], write.rest.subarray(0, maxChunk)))
     write.rest = write.rest.subarray(maxChunk)
   }
 
@@ -114,6 +114,6 @@ export class KeeperInput implements TreeInput {
   private endIfIdle(): void {
     if (this.state !== "ending" || this.busy || this.directWrites > 0) return
     this.close()
-    this.send(frame(Command.endInput))
+    this.send(frame(Command.endInput, [this.pipe.fd]))
   }
 }

@@ -26,7 +26,7 @@ export class KeeperJob implements KeeperListener {
   /** Whether its scope has begun to close. */
   closed = false
   readonly diagnostics = makeDiagnostics()
-  readonly input: KeeperInput | undefined
+  readonly inputs = new Map<number, KeeperInput>()
   readonly outputs = new Map<number, KeeperOutput>()
 
   /** It is unset once it has ended or passed to the next job, which makes every later operation a no-op. */
@@ -43,9 +43,9 @@ export class KeeperJob implements KeeperListener {
     const send: KeeperConnection["send"] = (command) => this.connection?.send(command)
     const request: KeeperConnection["request"] = (command, onReply) => this.connection?.request(command, onReply)
     const fds: ReadonlyArray<Descriptor> = io._tag === "Pty" ? ["input", "output"] : io.fds
-    if (fds[0] === "input") this.input = new KeeperInput(send, io._tag === "Pty" ? "terminal" : "pipe")
-    for (const fd of [1, 2]) {
-      if (fds[fd] === "output") this.outputs.set(fd, new KeeperOutput(fd, { send, request }, () => this.updateRef()))
+    for (const [fd, kind] of fds.entries()) {
+      if (kind === "input") this.inputs.set(fd, new KeeperInput(fd, send, io._tag === "Pty" ? "terminal" : "pipe"))
+      if (kind === "output") this.outputs.set(fd, new KeeperOutput(fd, { send, request }, () => this.updateRef()))
     }
   }
 
@@ -88,7 +88,7 @@ export class KeeperJob implements KeeperListener {
   setHeld(held: boolean): Effect.Effect<unknown> {
     return this.ask(() => {
       this.held = held
-      for (const end of [this.input, ...this.outputs.values()]) end?.setRef(held)
+      for (const end of [...this.inputs.values(), ...this.outputs.values()]) end.setRef(held)
       this.updateRef()
       return frame(Command.hold, [+held])
     })
@@ -102,11 +102,11 @@ export class KeeperJob implements KeeperListener {
       this.closed = true
       const connection = this.connection
       if (connection === undefined) return Effect.sync(() => this.endOutputs(true))
-      const leftNothing = this.phase === "failed" || (this.finished && !this.hasReleased && !this.input?.busy)
+      const leftNothing = this.phase === "failed" || (this.finished && !this.hasReleased && !this.isWriting)
       if (leftNothing && connection.idle && reuse(connection)) {
         this.connection = connection.listener = undefined
         connection.keepHostAlive(false)
-        this.input?.close()
+        this.closeInputs()
         return Effect.void
       }
       connection.close()
@@ -128,7 +128,7 @@ export class KeeperJob implements KeeperListener {
         if (this.leaders.allStarted) this.phase = "running"
         return true
       case "Piped": {
-        const end = event.fd === 0 ? this.input : this.outputs.get(event.fd)
+        const end = this.inputs.get(event.fd) ?? this.outputs.get(event.fd)
         if (this.phase !== "requested" || end === undefined) return false
         end.pipe.address = event
         return true
@@ -146,7 +146,7 @@ export class KeeperJob implements KeeperListener {
         return true
       }
       case "Written":
-        return this.input?.written(event.taken) ?? false
+        return this.inputs.get(event.fd)?.written(event.taken) ?? false
       case "Exited":
         if (this.phase !== "running" || !this.leaders.onExited(event.stage, event.exitCode, event.signal)) return false
         if (this.leaders.allExited) this.phase = "exited"
@@ -172,7 +172,7 @@ export class KeeperJob implements KeeperListener {
     const letGo = this.closed && (!this.held || this.hasReleased)
     if (this.phase !== "failed" && !letGo) this.leaders.kill()
     if (!this.closed && !this.finished) this.reportLoss(`Supervision was lost: ${reason}.`)
-    this.input?.close()
+    this.closeInputs()
     this.endOutputs(this.closed)
   }
 
@@ -205,6 +205,14 @@ export class KeeperJob implements KeeperListener {
     for (const output of this.outputs.values()) if (all || output.isRelayed) output.end()
   }
 
+  private closeInputs(): void {
+    for (const input of this.inputs.values()) input.close()
+  }
+
+  private get isWriting(): boolean {
+    return [...this.inputs.values()].some((input) => input.busy)
+  }
+
   private get isRelaying(): boolean {
     return [...this.outputs.values()].some((output) => output.isRelayed)
   }
@@ -220,7 +228,7 @@ export class KeeperJob implements KeeperListener {
   }
 
   private updateRef(): void {
-    this.connection?.keepHostAlive(this.held && (!this.finished || this.input?.busy === true))
+    this.connection?.keepHostAlive(this.held && (!this.finished || this.isWriting))
   }
 
   private logSurvivors({ survivors, ended }: KeeperConnection): Effect.Effect<void> {

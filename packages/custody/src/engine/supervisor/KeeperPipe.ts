@@ -2,7 +2,7 @@
 // host no descriptor. Once a pipe is busy, the host opens it too, through /proc, and moves the bytes itself.
 import { closeSync, constants, fstatSync, openSync } from "node:fs"
 import { attempt } from "../../model/attempt.ts"
-import { Command, frame } from "./commands.ts"
+import { Command, frame, stdioModes } from "./commands.ts"
 import type { PipeAddress } from "./events.ts"
 import type { KeeperConnection } from "./KeeperConnection.ts"
 
@@ -46,7 +46,7 @@ export class KeeperPipe {
     if (this.wasTried || address === undefined || (!this.isWide && this.chunks <= mostRelayed)) return undefined
     this.wasTried = true
     const { O_NOCTTY, O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
-    const flags = (this.fd === 0 ? O_WRONLY : O_RDONLY) | O_NONBLOCK | O_NOCTTY
+    const flags = (stdioModes[this.fd]?.includes("input") ? O_WRONLY : O_RDONLY) | O_NONBLOCK | O_NOCTTY
     const opened = attempt(() => openSync(`/proc/${address.keeper}/fd/${address.descriptor}`, flags))
     if (opened === undefined) return undefined
     const stats = fstatSync(opened, { bigint: true })

@@ -4,7 +4,7 @@
 import { signalNumber } from "../../model/signals.ts"
 import type { Descriptor, Spec, Target } from "../Engine.ts"
 
-export const version = 3
+export const version = 4
 export const wordSize = 4
 export const headerSize = 2 * wordSize
 export const maxPayload = 8 << 20
@@ -53,11 +53,13 @@ export const sizeWords = (cols: number, rows: number): ReadonlyArray<number> => 
 /** Drops the numbers that cannot be pids, and so cannot be members. */
 export const pidWords = (pids: ReadonlyArray<number>): ReadonlyArray<number> => pids.filter((pid) => pid === pid >>> 0)
 
-/** What each standard descriptor can be. The index is its mode on the wire. */
+/** What each descriptor can be. For a standard one, the index is its mode on the wire. */
 export const stdioModes: ReadonlyArray<ReadonlyArray<Descriptor>> = [
   ["ignore", "input"],
   ["ignore", "output"],
   ["ignore", "output", "stdout"],
+  ["input"],
+  ["output"],
 ]
 const terminalMode = 3
 const openedMode = 4
@@ -93,6 +95,7 @@ export const startFrame = (
   )
   const inodes = standard.map((fd) => reopenings[fd]?.inode ?? 0)
   const size = io._tag === "Pty" ? sizeWords(io.cols, io.rows) : [0, 0]
+  const streams = io._tag === "Pty" ? standard.length : io.fds.length
   const stages = [argv, ...pipeTo]
   const names = Object.keys(env)
   let strings = `${cwd}\0`
@@ -101,7 +104,7 @@ export const startFrame = (
   for (const [index, words] of stages.entries()) strings += `${programs[index]}\0${words.join("\0")}\0`
   const settings = [clamp(grace, 0x7fffffff), umask, signalNumber(stopSignal) ?? 0, uid, gid]
   const counts = [stages.length, names.length, ...stages.map(({ length }) => length)]
-  return frame(Command.start, [...settings, ...modes, ...inodes, ...size, ...counts], strings)
+  return frame(Command.start, [...settings, ...modes, ...inodes, streams, ...size, ...counts], strings)
 }
 
 const targets = { leader: 0, group: 1, tree: 2, pids: 3 }

@@ -21,7 +21,7 @@ export type KeeperEvent =
   /** The bytes may be overwritten after the event. One frame may arrive as several of these. */
   | { readonly _tag: "Output"; readonly fd: number; readonly bytes: Buffer }
   | { readonly _tag: "Ended"; readonly fd: number }
-  | { readonly _tag: "Written"; readonly taken: boolean }
+  | { readonly _tag: "Written"; readonly fd: number; readonly taken: boolean }
   | { readonly _tag: "Exited"; readonly exitCode: number; readonly signal: number; readonly stage: number }
   /** What the processes that the keeper has reaped used: milliseconds, and the most bytes of any one. */
   | { readonly _tag: "Used"; readonly cpu: number; readonly largest: number }
@@ -71,8 +71,8 @@ const layouts: Readonly<Record<number, EventLayout>> = {
   4: words(1, (errno) => (errno > 0 && errno < 4096 ? { _tag: "Failed", errno } : undefined)),
   5: output(1),
   6: output(2),
-  7: words(1, (fd) => (fd === 1 || fd === 2 ? { _tag: "Ended", fd } : undefined)),
-  8: words(1, (taken) => (taken <= 1 ? { _tag: "Written", taken: taken === 1 } : undefined)),
+  7: words(1, (fd) => (fd === 1 || fd === 2 || fd === 4 ? { _tag: "Ended", fd } : undefined)),
+  8: words(2, (fd, taken) => (taken <= 1 ? { _tag: "Written", fd, taken: taken === 1 } : undefined)),
   9: words(3, (exitCode, signal, stage) =>
     exitCode < 256 && signal < 128 ? { _tag: "Exited", exitCode, signal, stage } : undefined,
   ),
@@ -89,6 +89,7 @@ const layouts: Readonly<Record<number, EventLayout>> = {
   })),
   14: words(4, (fd, keeper, descriptor, inode) => ({ _tag: "Piped", fd, keeper, descriptor, inode })),
   15: words(0, () => ({ _tag: "HungUp" })),
+  16: output(4),
 }
 
 /** Makes a function that takes a connection's bytes, cut anywhere, and emits its events. It never throws by itself. */

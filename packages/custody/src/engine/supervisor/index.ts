@@ -23,7 +23,10 @@ const supports = (kind: Descriptor, fd: number): boolean => {
   return (fd <= 2 && isStandard(kind)) || stdioModes[fd]?.includes(kind) === true
 }
 
-/** Whether this engine can start the spec. It takes no extra descriptors, and of the host's only the standard ones. */
+/**
+ * Whether this engine can start the spec. Its only extra descriptors are an input as 3 and an output as 4, and of the
+ * host's it takes only the standard ones.
+ */
 export const supervisorSupports = ({ io, pipeTo = [] }: Spec): boolean =>
   io._tag === "Pty" || (pipeTo.length < maxStages && io.fds.every(supports))
 
@@ -150,7 +153,7 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   })
 
   const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-    if (!supervisorSupports(spec)) return yield* unavailable("the job needs extra descriptors")
+    if (!supervisorSupports(spec)) return yield* unavailable("the job needs other descriptors")
     const stages = yield* locateStages(spec, isPipeline(spec) || handsOver(spec))
     const job = yield* withHandover(spec, (handover) => startStages(handover, stages))
     const { tree } = yield* Effect.acquireRelease(

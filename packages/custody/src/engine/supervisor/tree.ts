@@ -59,7 +59,7 @@ export const makeTree = (job: KeeperJob, spec: Spec): { readonly tree: Tree; rea
   const tree: Tree = {
     pid: job.pid,
     engine: "supervisor",
-    inputs: new Map(job.input === undefined ? [] : [[0, job.input]]),
+    inputs: job.inputs,
     outputs: job.outputs,
     terminal: io._tag === "Pty" ? terminalOf(job) : undefined,
     exit: Effect.map(
