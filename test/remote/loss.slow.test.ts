@@ -43,6 +43,7 @@ const argumentsOf = {
   click: [{ row: 0, col: 0 }],
   scroll: [{ direction: "up" }],
   waitFor: [{}],
+  expect: [{}],
 }
 
 describe.runIf(process.platform === "linux")("a link", () => {

@@ -9,13 +9,14 @@ import type {
   StopFailed,
   Unavailable,
 } from "./model/errors.ts"
+import type { CheckedKeys } from "./model/keyNames.ts"
 import type { Click, Scroll } from "./model/mouse.ts"
 import type { TerminalSize } from "./model/options.ts"
 import type { Line, Read, ReadOptions, Search, SearchOptions } from "./model/reading.ts"
 import type { JobInfo, Result } from "./model/Result.ts"
-import type { Screen } from "./model/Screen.ts"
+import type { Screen, StyledText } from "./model/Screen.ts"
 import type { ProcessInfo, Usage } from "./model/usage.ts"
-import type { Waited, WaitFailed, WaitOptions } from "./model/waiting.ts"
+import type { Expected, ExpectError, Waited, WaitOptions } from "./model/waiting.ts"
 
 /**
  * A command and every process that descends from it. Every operation is safe at any time, also after the end. Under
@@ -72,7 +73,9 @@ export interface Job {
   /** Closes a pipe's input, or types the end-of-file key on a terminal. */
   readonly endInput: Effect.Effect<void, JobEnded | Refused>
   /** Presses keys on a terminal, such as `"Enter"`, `"Up"` and `"Ctrl+C"`. */
-  readonly press: (...keys: ReadonlyArray<string | ReadonlyArray<string>>) => Effect.Effect<void, ControlError>
+  readonly press: <const Keys extends ReadonlyArray<string | ReadonlyArray<string>>>(
+    ...keys: Keys extends CheckedKeys<Keys> ? Keys : CheckedKeys<Keys>
+  ) => Effect.Effect<void, ControlError>
   readonly resize: (size: TerminalSize) => Effect.Effect<void, ControlError>
   /** Presses and releases a mouse button. It is refused unless the program has asked for the mouse. */
   readonly click: (click: Click) => Effect.Effect<void, ControlError>
@@ -82,11 +85,18 @@ export interface Job {
   readonly attach: Stream.Stream<Uint8Array, Refused>
   /** What a person would see on the job's terminal. */
   readonly screen: Effect.Effect<Screen, Refused>
+  /** The text on the screen, in stretches of one colour and style. With `text`, only the places that show that. */
+  readonly styles: (text?: string) => Effect.Effect<ReadonlyArray<StyledText>, InvalidOptions | Refused>
 
   /** Waits for the first of several conditions, or the job's end, and says which it was. It never stops the job. */
   readonly waitFor: (options: WaitOptions) => Effect.Effect<Waited, InvalidOptions | Refused | Unavailable>
-  /** The same, but a timeout or the job's end is a failure, whose message shows the last output or the screen. */
-  readonly expect: (options: WaitOptions) => Effect.Effect<Waited, WaitFailed | InvalidOptions | Refused | Unavailable>
+  /**
+   * The same, but a timeout or the job's end is a failure, whose message shows the last output or the screen. It looks
+   * for text after the last match of this handle's `expect`, and passes over the echo of what was just typed.
+   */
+  readonly expect: <Options extends WaitOptions>(
+    options: Options & { readonly [Unknown in Exclude<keyof Options, keyof WaitOptions>]: never },
+  ) => Effect.Effect<Expected<Options>, ExpectError>
   /** Acquires a resource that is released exactly once, as soon as the job ends, with the `Exit` of its scope. */
   readonly bind: <A, E, R>(
     resource: Effect.Effect<A, E, R>,

@@ -1,21 +1,20 @@
-import { Context, Effect, type Layer, type Scope, Stream } from "./effect.ts"
+import { Context, Effect, type Layer, Stream } from "./effect.ts"
 import { makeJob } from "./job/handle/handle.ts"
 import type { Job } from "./Job.ts"
-import { type Internals, start } from "./job/handle/start.ts"
-import type { Command } from "./command/pipeline.ts"
+import { type Internals, type Start, startCommand, starting } from "./job/handle/start.ts"
 import { internals, type Jobs, onJobs } from "./Jobs.ts"
 import { StopOptions } from "./model/controls.ts"
 import type { InvalidOptions, JobNotFound, Refused, StartError, StopFailed } from "./model/errors.ts"
 import { type JobEvent, type Notice, NoticeFilter, OwnerFilter, type TerminalInfo } from "./model/listing.ts"
-import type { CommandOptions } from "./model/options.ts"
 import type { JobInfo, Result } from "./model/Result.ts"
 import { invalid, validator } from "./model/validate.ts"
+import type { WaitFailed } from "./model/waiting.ts"
 
 type StopError = JobNotFound | StopFailed | InvalidOptions | Refused
 
 interface Terminals {
   /** Starts a terminal, on pipes or with `pty`. It belongs to the current scope until it is detached. */
-  readonly start: (command: Command, options?: CommandOptions) => Effect.Effect<Job, StartError, Scope.Scope>
+  readonly start: Start
   /** Finds a job by its id, or else the newest with this name. Waiting on it takes a notice only for its owner. */
   readonly get: (idOrName: string, filter?: NoticeFilter) => Effect.Effect<Job, JobNotFound | InvalidOptions | Refused>
   /** Terminals, detached jobs and adopted leftovers, running or remembered, oldest first. */
@@ -28,6 +27,14 @@ interface Terminals {
       options?: StopOptions & NoticeFilter,
     ): Effect.Effect<ReadonlyArray<Result>, StopError>
   }
+  /**
+   * Stops a job if it runs, starts its command again, and waits for its `ready`. The new job has the owner, the name and
+   * the callbacks of the old one.
+   */
+  readonly restart: (
+    idOrName: string,
+    options?: Omit<StopOptions, "reason"> & NoticeFilter,
+  ) => Effect.Effect<Job, StopError | StartError | WaitFailed>
   /** Forgets an ended job and its notice. A running one is refused. */
   readonly remove: (
     idOrName: string,
@@ -53,27 +60,37 @@ const validFilter = validator("filter", NoticeFilter)
 const sureOwner = (filter: OwnerFilter = {}): Effect.Effect<OwnerFilter> => Effect.orDie(validOwner(filter))
 const sureFilter = (filter: NoticeFilter = {}): Effect.Effect<NoticeFilter> => Effect.orDie(validFilter(filter))
 
+const validStopAndFilter = Effect.fnUntraced(function* (
+  given: StopOptions & NoticeFilter,
+): Effect.fn.Return<{ readonly filter: NoticeFilter; readonly options: StopOptions }, InvalidOptions> {
+  if (given === null || typeof given !== "object") return yield* invalid("options", "expected an object")
+  const { owner, subscriber, ...options } = given
+  return { filter: yield* validFilter({ owner, subscriber }), options: yield* validStop(options) }
+})
+
 const make = (jobs: Internals): Terminals => {
   const { backend } = jobs
   const stop = Effect.fn("TerminalManager.stop")(function* (
     target: string | ReadonlyArray<string> | OwnerFilter,
     given: StopOptions & NoticeFilter = {},
   ) {
-    if (given === null || typeof given !== "object") return yield* invalid("options", "expected an object")
-    const { owner, subscriber, ...options } = given
-    const filter = yield* validFilter({ owner, subscriber })
+    const { filter, options } = yield* validStopAndFilter(given)
     const tag: unknown = Object(target).owner
     const many =
       typeof target === "string" || Array.isArray(target)
         ? [target].flat().map(String)
         : typeof tag === "string" && { owner: tag }
     if (many === false) return yield* invalid("owner", "expected an id, a name, a list of them, or { owner }")
-    const results = yield* backend.call("stop", many, filter, yield* validStop(options))
+    const results = yield* backend.call("stop", many, filter, options)
     return typeof target === "string" ? results[0] : results
   })
 
   return {
-    start: Effect.fn("TerminalManager.start")((command, options) => start(jobs, "terminal", command, options)),
+    start: starting("TerminalManager.start", "terminal", (...args) => startCommand(jobs, ...args)),
+    restart: Effect.fn("TerminalManager.restart")(function* (idOrName, given = {}) {
+      const { filter, options } = yield* validStopAndFilter(given)
+      return makeJob(yield* backend.get(yield* backend.call("restart", String(idOrName), filter, options), filter))
+    }),
     get: (idOrName, filter = {}) =>
       Effect.map(Effect.andThen(validFilter(filter), backend.get(String(idOrName), filter)), makeJob),
     list: (filter) => Effect.flatMap(sureOwner(filter), (filter) => backend.call("list", filter)),
@@ -96,9 +113,9 @@ const make = (jobs: Internals): Terminals => {
  * @example
  * ```ts
  * const terminals = yield* TerminalManager
- * const dev = yield* terminals.start("npm run dev", { name: "dev", pty: true })
- * const { reason } = yield* dev.waitFor({ port: 3000, timeout: "30 seconds" })
- * if (reason === "port") yield* dev.detach
+ * const dev = yield* terminals.start("npm run dev", { name: "dev", pty: true, ready: { port: 3000 } })
+ * yield* dev.detach
+ * yield* terminals.restart("dev")
  * ```
  */
 export class TerminalManager extends Context.Service<TerminalManager, Terminals>()("effect-custody/TerminalManager") {

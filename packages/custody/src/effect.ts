@@ -2,6 +2,7 @@
 // ones too, which would add about 90 ms to the start of a program that imports Effect module by module.
 export * as Array from "effect/Array"
 export * as Cause from "effect/Cause"
+export * as Channel from "effect/Channel"
 export * as Clock from "effect/Clock"
 export * as Console from "effect/Console"
 export * as Context from "effect/Context"

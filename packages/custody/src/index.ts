@@ -1,7 +1,8 @@
+export type { Start } from "./job/handle/start.ts"
 export { Jobs } from "./Jobs.ts"
 export { layer, type Services } from "./layer.ts"
 export { PtyCapture } from "./PtyCapture.ts"
-export { Shell } from "./Shell.ts"
+export { type Session, Shell, type ShellService } from "./Shell.ts"
 export { TerminalManager } from "./TerminalManager.ts"
 
 export { Capture, CaptureFileError, type Frame, Scenario } from "./capture/index.ts"
@@ -33,10 +34,23 @@ export type {
   LeftoverPolicy,
   LeftoverProcess,
   Secret,
+  ShellDefaults,
   TerminalSize,
 } from "./model/options.ts"
 export type { Line, OutputChunk, Read, Search } from "./model/reading.ts"
-export { describeEnding, Ending, JobInfo, Result, type StopReason } from "./model/Result.ts"
-export type { Screen } from "./model/Screen.ts"
+export { describeEnding, Ending, JobInfo, Result } from "./model/Result.ts"
+export type { Exited, Failed, Signaled, Stopped, StopReason } from "./model/Result.ts"
+export type { Screen, StyledText } from "./model/Screen.ts"
 export type { ProcessInfo, Usage } from "./model/usage.ts"
-export { type Waited, WaitFailed, type WaitOptions } from "./model/waiting.ts"
+export { WaitFailed } from "./model/waiting.ts"
+export type {
+  Expected,
+  ExpectError,
+  Ready,
+  StartOptions,
+  Waited,
+  WaitedFor,
+  WaitedForPort,
+  WaitedForText,
+  WaitOptions,
+} from "./model/waiting.ts"

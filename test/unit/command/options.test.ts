@@ -24,6 +24,10 @@ const badOptions = [
   [{ encoding: "klingon" }, "encoding"],
   [{ stdin: 5 }, "stdin"],
   [{ stdio: "inherit", pty: true }, "pty"],
+  [{ stdio: "inherit", echo: true }, "echo"],
+  [{ echo: "" }, "echo"],
+  [{ strict: true, shell: "fish" }, "strict"],
+  [{ ready: { port: 80 } }, "ready"],
   [{ wrap: () => [] }, "wrap"],
   [{ wrap: () => JSON.parse("{") }, "wrap"],
   [{ key: "" }, "key"],
@@ -39,7 +43,7 @@ fakeTest("a bad option is refused by name, before anything starts", function* ({
     expect((yield* Effect.flip(shell.run(command))).field).toMatch(/^command/)
   }
   expect((yield* Effect.flip(shell.run(sh`echo ${"a"}`, { shell: "fish" }))).field).toBe("shell")
-  expect((yield* Effect.flip(shell.string("true", { stdio: "inherit" }))).field).toBe("stdio")
+  expect((yield* Effect.flip(shell.string("true", { stdout: "ignore" }))).field).toBe("stdout")
   expect([processes, yield* jobs.list()]).toEqual([[], []])
 })
 

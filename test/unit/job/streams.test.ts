@@ -125,7 +125,7 @@ fakeTest(
     })
     const inherited = yield* shell.start(["a"], { stdio: "inherit" })
     expect((yield* Effect.flip(Stream.runDrain(inherited.stdout))).reason).toBe("Redirected")
-    expect((yield* Effect.flip(Stream.runDrain(shell.lines(["a"], { stdio: "inherit" })))).field).toBe("stdio")
+    expect((yield* Effect.flip(Stream.runDrain(shell.lines(["a"], { stdout: "ignore" })))).field).toBe("stdout")
   },
   {
     linger: 0,

@@ -76,6 +76,11 @@ it.live.skipIf(process.platform === "win32")("every operation crosses a link", (
       terminals.remove("cat"),
     ])
 
+    const server = yield* shell.start("echo up; sleep 60", { name: "server", pty: true, ready: { text: /up/ } })
+    expect(yield* (yield* terminals.restart("server")).styles("up")).toHaveLength(1)
+    expect(yield* (yield* backend.get(server.id, {})).call("explainWait", { port: 1 })).toContain("port 1")
+    expect(yield* (yield* shell.session({ cwd: "/" })).string("pwd")).toBe("/")
+
     const events = [{ input: Redacted.make("typed\r") }, { keys: ["Ctrl+D"] }]
     expect((yield* (yield* PtyCapture).capture({ executable: "/bin/cat", events })).exitCode).toBe(0)
     expect((yield* jobs.list()).map(({ kind }) => kind)).toContain("capture")

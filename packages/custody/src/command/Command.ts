@@ -2,7 +2,7 @@
 import { Effect } from "../effect.ts"
 import { longest } from "../engine/windowsCommand/commandLine.ts"
 import { stageVariable } from "../engine/stages.ts"
-import type { InvalidOptions, SpawnError } from "../model/errors.ts"
+import type { InvalidOptions, SpawnError, Unavailable } from "../model/errors.ts"
 import type { CommandDefaults } from "../model/options.ts"
 import type { Stage } from "./pipeline.ts"
 import { compile, isScript, type Value, variableName } from "./sh/sh.ts"
@@ -10,7 +10,7 @@ import { isPosixShell, shellPrefix } from "./shells.ts"
 import { invalid, isSystemString, isTooLong, longestString } from "../model/validate.ts"
 import type { Argv } from "../model/Spec.ts"
 
-interface ShellCall {
+export interface ShellCall {
   readonly argv: Argv
   /** Variables that carry secrets to the shell, since every user of the machine can read a process's arguments. */
   readonly env?: Readonly<Record<string, string>>
@@ -46,14 +46,15 @@ const pieceLength = (): number => (process.platform === "win32" ? longest.wordFo
 const needsSplitting = (text: string): boolean =>
   process.platform === "win32" ? text.length > longest.wordForMsys : isTooLong(text)
 
-const piecesOf = (text: string): ReadonlyArray<string> => text.match(new RegExp(`[^]{1,${pieceLength()}}`, "gu")) ?? []
+export const piecesOf = (text: string): ReadonlyArray<string> =>
+  text.match(new RegExp(`[^]{1,${pieceLength()}}`, "gu")) ?? []
 
 /** A value that is lost on its way must not pass for an empty one. */
 const lostSecretsScript =
   'echo "The secrets of this sh template did not reach its shell. Let the wrapper pass on the variables __CUSTODY_*." >&2; exit 126'
 
 /** The script first moves its values into variables that it does not export. That stays on line 1, for error messages. */
-const shellCall = (
+export const shellCall = (
   prefix: ReadonlyArray<string>,
   script: string,
   values: ReadonlyArray<Value>,
@@ -97,19 +98,37 @@ const shellCall = (
 /** The end of a terminal's leader sends its group SIGHUP, which would kill the `tee` of `> >(tee log)` with its input unread. */
 const ignoringHangup = (script: string): string => (/(?:^|[\s<>])>\(/.test(script) ? `trap '' HUP; ${script}` : script)
 
-/** `stage` is the command's place in its pipeline, counted from 0. */
-export const invocationOf = (
-  command: Stage,
-  shell: CommandDefaults["shell"],
-  stage: number,
-  onTerminal: boolean,
-): Effect.Effect<Invocation, InvalidOptions | SpawnError> => {
-  const callOf = (
-    script: string,
-    values: ReadonlyArray<Value>,
-  ): Effect.Effect<ShellCall, InvalidOptions | SpawnError> =>
+/** What one stage runs: a script with the values that it refers to, or a program with its arguments. */
+export type Source = { readonly script: string; readonly values: ReadonlyArray<Value> } | { readonly argv: Argv }
+
+export interface Placement extends Pick<CommandDefaults, "shell" | "strict"> {
+  /** The command's place in its pipeline, counted from 0. */
+  readonly stage: number
+  readonly onTerminal: boolean
+  readonly enter?: Enter | undefined
+}
+
+type CallError = InvalidOptions | SpawnError | Unavailable
+
+/** Makes the call that runs a stage in some other way than by itself. It also sees to `strict`. */
+export type Enter = (source: Source, placement: Placement) => Effect.Effect<ShellCall, CallError>
+
+export const strictOptions = "set -e -o pipefail"
+
+const byItself: Enter = (source, { shell, strict = false, stage }) =>
+  "argv" in source
+    ? Effect.succeed(source)
+    : Effect.flatMap(shellPrefix(shell), (prefix) =>
+        strict && !prefix.some(isPosixShell)
+          ? invalid("strict", "it needs a POSIX shell, such as bash")
+          : shellCall(prefix, strict ? `${strictOptions}; ${source.script}` : source.script, source.values, stage),
+      )
+
+export const invocationOf = (command: Stage, placement: Placement): Effect.Effect<Invocation, CallError> => {
+  const { shell, onTerminal, enter = byItself } = placement
+  const callOf = (script: string, values: ReadonlyArray<Value>): Effect.Effect<ShellCall, CallError> =>
     Effect.flatMap(shellPrefix(shell), (prefix) =>
-      shellCall(prefix, onTerminal && prefix.some(isPosixShell) ? ignoringHangup(script) : script, values, stage),
+      enter({ script: onTerminal && prefix.some(isPosixShell) ? ignoringHangup(script) : script, values }, placement),
     )
   if (isScript(command)) {
     return Effect.flatMap(compile(command), ({ text, values, secrets, display }) =>
@@ -121,11 +140,13 @@ export const invocationOf = (
     )
   }
   if (Array.isArray(command)) {
-    return Effect.map(checkArgv("command", command), (argv) => ({
-      argv,
-      secrets: [],
-      display: (redact) => showArgv(argv, redact),
-    }))
+    return Effect.flatMap(checkArgv("command", command), (argv) =>
+      Effect.map(enter({ argv }, placement), (call) => ({
+        ...call,
+        secrets: [],
+        display: (redact) => showArgv(argv, redact),
+      })),
+    )
   }
   if (!isSystemString(command)) {
     return Effect.fail(

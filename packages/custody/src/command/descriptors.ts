@@ -1,10 +1,18 @@
 // From a command's options to what its descriptors are.
 import type { Descriptor, Spec } from "../engine/Engine.ts"
 import type { InvalidOptions } from "../model/errors.ts"
-import { type CommandOptions, fewestColumns, isInputFile, pathOf } from "../model/options.ts"
+import { type CommandOptions, fewestColumns, isInputFile, pathOf, type ShellDefaults } from "../model/options.ts"
 import { invalid } from "../model/validate.ts"
 
-const notWithInherit = ["pty", "stdin", "stdout", "idleTimeout", "onOutput", "onLine"] as const
+const needOutput = ["idleTimeout", "onOutput", "onLine", "echo"] as const
+
+const isSet = (option: unknown): boolean => option !== undefined && option !== false
+
+/** A default of `"inherit"` gives way to a command that asks for a terminal of its own, or to be given its output. */
+export const inherits = (defaults: ShellDefaults, given: CommandOptions): boolean =>
+  given.stdio === undefined
+    ? defaults.stdio === "inherit" && !isSet(given.pty) && !needOutput.some((field) => isSet(given[field]))
+    : given.stdio === "inherit"
 
 /** Other libraries take these words for `stdin`, and mean no text by them. */
 const modes = ["ignore", "inherit", "pipe", "overlapped"]
@@ -15,7 +23,7 @@ export const isRedirected = (option: CommandOptions["stdout" | "stderr"]): boole
 /** `given` is what the command itself has set. A layer's default gives way where it does not fit. */
 export const conflictIn = (
   given: CommandOptions,
-  { pty = false, stdio }: CommandOptions,
+  { pty = false, stdio, stdout }: CommandOptions,
 ): InvalidOptions | undefined => {
   if (typeof given.stdin === "string" && modes.includes(given.stdin)) {
     const cures =
@@ -24,8 +32,9 @@ export const conflictIn = (
     return invalid("stdin", `"${given.stdin}" could mean a mode or the text to send. ${cures}`)
   }
   if (stdio === "inherit") {
-    const field = notWithInherit.find((field) => given[field] !== undefined && given[field] !== false)
-    return field && invalid(field, 'it cannot be combined with stdio: "inherit"')
+    if (isSet(given.pty)) return invalid("pty", 'it cannot be combined with stdio: "inherit"')
+    const field = needOutput.find((field) => isSet(given[field]) && stdout !== "pipe")
+    return field && invalid(field, 'with stdio: "inherit" it has no output to see, unless stdout is "pipe"')
   }
   const field = isInputFile(given.stdin)
     ? "stdin"
@@ -39,21 +48,25 @@ const outputOf = (option: CommandOptions["stdout" | "stderr"], otherwise: Descri
   return option === "ignore" ? "ignore" : otherwise
 }
 
+const inputOf = (stdin: CommandOptions["stdin"], otherwise: Descriptor): Descriptor => {
+  if (isInputFile(stdin)) return { _tag: "File", path: pathOf(stdin.file), mode: "read" }
+  return stdin === undefined ? otherwise : stdin === "" ? "ignore" : "input"
+}
+
 export const ioFor = ({ stdio, pty = false, stdin, stdout, stderr }: CommandOptions): Spec["io"] => {
   const merged = stderr === "merge"
-  if (stdio === "inherit") return { _tag: "Pipes", session: "host", fds: [0, 1, outputOf(stderr, merged ? 1 : 2)] }
+  if (stdio === "inherit") {
+    const output = stdout === undefined ? 1 : outputOf(stdout, "output")
+    const errors = outputOf(stderr, !merged ? 2 : output === 1 ? 1 : "stdout")
+    return { _tag: "Pipes", session: "host", fds: [inputOf(stdin, 0), output, errors] }
+  }
   if (pty !== false) {
     const { cols = 80, rows = 24 } = pty === true ? {} : pty
     return { _tag: "Pty", cols: Math.max(cols, fewestColumns), rows }
   }
-  const input: Descriptor = isInputFile(stdin)
-    ? { _tag: "File", path: pathOf(stdin.file), mode: "read" }
-    : stdin === ""
-      ? "ignore"
-      : "input"
   return {
     _tag: "Pipes",
     session: "own",
-    fds: [input, outputOf(stdout, "output"), outputOf(stderr, merged ? "stdout" : "output")],
+    fds: [inputOf(stdin, "input"), outputOf(stdout, "output"), outputOf(stderr, merged ? "stdout" : "output")],
   }
 }

@@ -35,8 +35,9 @@ const unattended: Readonly<Record<string, string>> = {
 const hostTerminalVariable =
   /^(?:COLUMNS|LINES|TERMCAP|TERM_(?:PROGRAM|PROGRAM_VERSION|SESSION_ID|FEATURES)|TERMINAL_EMULATOR|LC_TERMINAL(?:_VERSION)?|(?:VTE|XTERM)_VERSION|WINDOWID|WT_(?:SESSION|PROFILE_ID)|TMUX(?:_PANE)?|STY|ZELLIJ|(?:KITTY|ITERM|WEZTERM|ALACRITTY|GHOSTTY|KONSOLE|GNOME_TERMINAL|ZELLIJ)_\w+)$/
 
-const localFolders = (folder: string): ReadonlyArray<string> => [
-  join(folder, "node_modules", ".bin"),
+/** A folder whose name holds the delimiter would put some other folder on the PATH, and so is left out. */
+export const localFolders = (folder: string): ReadonlyArray<string> => [
+  ...(folder.includes(delimiter) ? [] : [join(folder, "node_modules", ".bin")]),
   ...(dirname(folder) === folder ? [] : localFolders(dirname(folder))),
 ]
 
@@ -72,9 +73,7 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
     }
     set(name, value)
   }
-  // A folder whose name holds the delimiter would put some other folder on the PATH.
-  const local =
-    request.preferLocal === true ? localFolders(request.cwd).filter((path) => !path.includes(delimiter)) : []
+  const local = request.preferLocal === true ? localFolders(request.cwd) : []
   if (local.length > 0) set("PATH", [...local, getVariable(env, "PATH") ?? defaultPath()].join(delimiter))
   return Effect.succeed(env)
 }

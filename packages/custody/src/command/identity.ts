@@ -3,6 +3,7 @@ import { hash, randomUUID } from "node:crypto"
 import { Predicate, Stream } from "../effect.ts"
 import type { Spec } from "../engine/Engine.ts"
 import { type CommandOptions, isInputFile, pathOf, reveal } from "../model/options.ts"
+import { conditionsIn, type StartOptions } from "../model/waiting.ts"
 
 const streamIds = new WeakMap<object, string>()
 
@@ -17,13 +18,14 @@ const inputOf = (stdin: CommandOptions["stdin"] = ""): string => {
 export const identityOf = (
   commands: ReadonlyArray<unknown>,
   { cwd, io, uid, gid }: Spec,
-  { env = {}, stdin, encoding }: CommandOptions,
+  { env = {}, stdin, encoding, ready = {} }: StartOptions,
   secrets: ReadonlyArray<string>,
 ): string => {
   const variables = Object.entries(env)
     .map(([name, value]) => (value === undefined ? name : `${name}=${reveal(value)}`))
     .sort()
   const outputs = io._tag === "Pty" ? "pty" : io.fds.slice(1)
-  const chosen = [commands, cwd, variables, inputOf(stdin), outputs, uid, gid, encoding, secrets.toSorted()]
+  const conditions = conditionsIn(ready).map((name) => [name, [ready[name]].flat().map(String)])
+  const chosen = [commands, cwd, variables, inputOf(stdin), outputs, uid, gid, encoding, secrets.toSorted(), conditions]
   return hash("sha256", JSON.stringify(chosen))
 }

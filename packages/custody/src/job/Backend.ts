@@ -18,6 +18,13 @@ export interface JobRef {
   readonly pid: number
   readonly call: Call<typeof allJobOperations>
   readonly detach: (when: "now" | "onSuccess") => Effect.Effect<void, Refused>
+  /** Gives up the caller's claim on the job before its scope closes, and waits as that would. */
+  readonly abandon: (exit: AnyExit) => Effect.Effect<void>
+  /**
+   * Waits until neither the job nor a restart has any more use for this part of its start. A server passes that on to
+   * its client, which keeps those parts until then.
+   */
+  readonly whenUnused?: ((part: "scope" | "callbacks") => Effect.Effect<void>) | undefined
   /**
    * Until the scope closes, has `release` called when the job's bound resources are due. If that time has passed, it
    * gives the `Exit` instead.

@@ -9,6 +9,7 @@ import { endingOf } from "./manager/lifecycle.ts"
 import { JobState } from "./manager/JobState.ts"
 import { Requests, type StopRequest } from "./manager/Requests.ts"
 import { JobScope } from "./ownership/JobScope.ts"
+import type { Lineage } from "./ownership/Lineage.ts"
 import type { Service } from "./ownership/Lease.ts"
 import type { Timers } from "./Timer.ts"
 
@@ -31,9 +32,12 @@ export class Entry {
   readonly state: JobState
   /** What has been asked of the manager. Anyone may ask. */
   readonly requests: Requests
+  /** What it shares with its restarts. */
+  readonly lineage: Lineage<Entry>
   private readonly diagnostics: Diagnostics
 
-  constructor(id: string, plan: Plan, layer: LayerState, onHandOff: (entry: Entry) => void) {
+  constructor(id: string, plan: Plan, layer: LayerState, lineage: Lineage<Entry>, onHandOff: (entry: Entry) => void) {
+    this.lineage = lineage
     this.id = id
     this.plan = plan
     this.layer = layer
@@ -42,9 +46,16 @@ export class Entry {
     this.diagnostics = new Diagnostics(layer.limits.diagnosticBytes)
     this.scope = new JobScope(layer.service, {
       isEnded: () => this.state.isEnded,
+      mayRestart: () => lineage.newest === this,
       stop: (reason) => this.stop({ reason }),
       onHandOff: () => onHandOff(this),
     })
+  }
+
+  /** Lets go of the callbacks and the leases that an ended job keeps for a restart. */
+  giveUpRestarts(): void {
+    if (this.lineage.newest === this) this.lineage.end()
+    this.scope.dropLeasesIfOver()
   }
 
   /** Synchronously asks the manager to stop the job, and returns an Effect that waits for the outcome. */
@@ -69,7 +80,7 @@ export class Entry {
   }
 
   get info(): JobInfo {
-    const { kind, name, owner, key, command, spec } = this.plan
+    const { kind, name, owner, key, command, spec, session } = this.plan
     const { live, phase, startedAt, duration } = this.state
     const logPath = live?.output.log.path
     return {
@@ -79,7 +90,7 @@ export class Entry {
       ...(owner !== undefined && { owner }),
       ...(key !== undefined && { key: this.redact(key) }),
       command,
-      cwd: this.redact(spec.cwd),
+      cwd: this.redact(session?.folder ?? spec.cwd),
       pty: spec.io._tag === "Pty",
       ...(live && { pid: live.tree.pid, engine: live.tree.engine }),
       detached: this.scope.owner === "service",

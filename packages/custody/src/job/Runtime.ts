@@ -9,7 +9,7 @@ import type { LayerState } from "./Entry.ts"
 import { Machine } from "./Machine.ts"
 import { makeService } from "./ownership/Lease.ts"
 import { Registry } from "./registry/Registry.ts"
-import { Timer } from "./Timer.ts"
+import { realTime, Timer } from "./Timer.ts"
 
 /** What all jobs of one layer share. */
 export interface Runtime extends LayerState {
@@ -34,7 +34,7 @@ export const makeRuntime = Effect.fnUntraced(function* (
   const machine = yield* Machine
   const limits = limitsFrom(options.limits)
   const layerTime = new Timer(yield* Clock.Clock)
-  const time = machine.realTime ? new Timer(Clock.Clock.defaultValue()) : layerTime
+  const time = machine.realTime ? realTime : layerTime
   const engine = yield* machine.makeEngine(choice)
   const logs = yield* time.use(makeLogStore(logFolder, limits))
   const registry = yield* Registry.make(limits)

@@ -31,6 +31,8 @@ export class Timer {
   }
 }
 
+export const realTime = new Timer(Clock.Clock.defaultValue())
+
 export interface Timers {
   /** The time that processes live in. It is real for real processes, which a `TestClock` could only leave hanging. */
   readonly time: Timer

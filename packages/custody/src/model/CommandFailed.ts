@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer"
-import { Schema } from "../effect.ts"
+import { Effect, Schema } from "../effect.ts"
 import { shownOf } from "./guarded.ts"
-import { describeEnding, Result } from "./Result.ts"
+import { describeEnding, type Exited, Result } from "./Result.ts"
 
-/** `Shell.string`, `lines` or `stream` ran the command, but cannot vouch for its output. */
+/** `Shell.exec`, `string`, `lines` or `stream` ran the command, but it failed or its output is not whole. */
 export class CommandFailed extends Schema.TaggedError<CommandFailed>()("CommandFailed", {
   reason: Schema.Literals(["ExitCode", "Signaled", "Stopped", "Failed", "Truncated", "NotText", "CutOff", "Callback"]),
   result: Result,
@@ -14,15 +14,14 @@ export const cutOffCure = "Wait for that process, redirect its output, or raise 
 
 /** How the caller has read the output. */
 interface Reading {
-  /** A streamed stdout was whole, whatever the result kept. */
-  readonly isStreamed: boolean
-  /** The first failure of `onOutput` or `onLine`. */
+  /** A streamed stdout was whole, whatever the result kept. A result itself refuses to give a stream that is capped. */
+  readonly gives: "result" | "string" | "lines" | "stream"
+  /** The first failure of `onOutput`, `onLine` or `echo`. */
   readonly callbackFailure: string | undefined
 }
 
 const faultOf = (result: Result, reading: Reading): readonly [CommandFailed["reason"], string] | undefined => {
   const reasons = {
-    running: "Failed",
     exited: "ExitCode",
     signaled: "Signaled",
     stopped: "Stopped",
@@ -32,12 +31,13 @@ const faultOf = (result: Result, reading: Reading): readonly [CommandFailed["rea
   const stage = stages.findLastIndex((stage) => stage.exitCode === exitCode && stage.signal === signal) + 1
   if (exitCode !== 0) return [reasons[result.status], describeEnding(result) + (stage > 0 ? ` in stage ${stage}` : "")]
   if (reading.callbackFailure !== undefined) return ["Callback", `ran, but ${reading.callbackFailure}`]
-  if (reading.isStreamed) return undefined
+  if (reading.gives === "lines" || reading.gives === "stream") return undefined
+  const cut = result.cutOff?.find((stream) => stream === "stdout" || reading.gives === "result")
+  if (cut !== undefined)
+    return ["CutOff", `left a process that was ended before it had finished with its ${cut}. ${cutOffCure}`]
+  if (reading.gives === "result") return undefined
   if (result.stdoutOmittedBytes > 0) {
     return ["Truncated", `wrote ${result.stdoutOmittedBytes} bytes more than maxBuffer allows. Raise it, or use stream`]
-  }
-  if (result.cutOff?.includes("stdout")) {
-    return ["CutOff", `left a process that was ended before it had finished with its stdout. ${cutOffCure}`]
   }
   // In output that was transcoded, U+FFFD stands for the bytes that were not text.
   const { stdoutBytes, lossy, stdout } = result
@@ -52,10 +52,10 @@ const tailOf = (text: string, lastErrors: string): string => {
   return isShown ? last : `${lastErrors}\n…\n${last.slice(-500)}`
 }
 
-/** The error for a result that is anything but a whole success. */
-export const commandFailure = (result: Result, reading: Reading): CommandFailed | undefined => {
-  const [reason, what] = faultOf(result, reading) ?? []
-  if (reason === undefined) return undefined
+/** Fails for a result that is anything but a whole success. */
+export const wholeSuccess = (result: Result, reading: Reading): Effect.Effect<Exited, CommandFailed> => {
+  const [reason = "Failed", what] = faultOf(result, reading) ?? []
+  if (what === undefined && result.status === "exited") return Effect.succeed(result)
   const command = result.command.length > 200 ? `${result.command.slice(0, 200)}…` : result.command
   const masked = shownOf(result, "stderr")?.subarray(-4000)
   const lastErrors = (masked === undefined ? result.stderr : Buffer.from(masked).toString()).slice(-1000).trim()

@@ -1,7 +1,9 @@
 import { Schema } from "../effect.ts"
 import { LeftoverAction, StopOrder } from "./options.ts"
 import { JobInfo } from "./Result.ts"
+import { SessionPlan } from "./session.ts"
 import { Spec } from "./Spec.ts"
+import { Ready } from "./waiting.ts"
 
 const optional = Schema.optional
 
@@ -34,6 +36,9 @@ export const Plan = Schema.Struct({
   identity: optional(Schema.String),
   spec: Spec,
   inside: optional(Inside),
+  session: optional(SessionPlan),
+  /** The job is stopped unless these conditions come to hold. */
+  ready: optional(Ready),
   stopOrder: optional(StopOrder),
   timeout: optional(Millis),
   idleTimeout: optional(Millis),

@@ -5,7 +5,16 @@ import { Bytes } from "./reading.ts"
 
 const optional = Schema.optionalKey
 
-export const StopReason = Schema.Literals(["requested", "interrupted", "timeout", "idle", "limit", "shutdown", "input"])
+export const StopReason = Schema.Literals([
+  "requested",
+  "interrupted",
+  "timeout",
+  "idle",
+  "limit",
+  "shutdown",
+  "input",
+  "restart",
+])
 
 /** Why we ended a job. Later versions may add reasons. */
 export type StopReason = typeof StopReason.Type
@@ -28,11 +37,13 @@ export const Ending = Schema.Struct({
 /** How a job ended. */
 export type Ending = typeof Ending.Type
 
+const unknownExitCode = -1
+
 /** How a job ended, as the rest of a sentence that starts with the job: "exited with code 3". */
 export const describeEnding = ({ status, exitCode, signal, stopReason, error }: Ending): string =>
   ({
     running: "is running",
-    exited: exitCode === undefined ? "exited" : `exited with code ${exitCode}`,
+    exited: exitCode === undefined || exitCode === unknownExitCode ? "exited" : `exited with code ${exitCode}`,
     signaled: `was killed by ${signal}`,
     stopped: `was stopped (${stopReason})`,
     failed: `failed (${error?.message})`,
@@ -115,8 +126,38 @@ const ResultFields = Schema.Struct({
   survivors: Schema.Array(Schema.Struct(processFields)),
 })
 
-/** All that is known of an ended job. */
-export type Result = typeof ResultFields.Type
+type ResultFields = typeof ResultFields.Type
+
+/** A job has ended by itself. Adopted leftovers have no leader whose code could count, so theirs is -1. */
+export interface Exited extends ResultFields {
+  readonly status: "exited"
+  readonly exitCode: number
+}
+
+/** A signal has killed a job, and not as part of a stop. */
+export interface Signaled extends ResultFields {
+  readonly status: "signaled"
+  readonly signal: string
+}
+
+/** This library has ended a job. */
+export interface Stopped extends ResultFields {
+  readonly status: "stopped"
+  readonly stopReason: StopReason
+}
+
+/** A job never started, or its supervision or its output was lost. */
+export interface Failed extends ResultFields {
+  readonly status: "failed"
+  readonly error: NonNullable<Ending["error"]>
+}
+
+/** All that is known of an ended job. Checking its `status` narrows it. */
+export type Result = Exited | Signaled | Stopped | Failed
+
+/** The lifecycle gives each ending the fields of its status, which a `JobInfo` does not say in its type. */
+export const asResult = (fields: ResultFields): Result =>
+  (fields.status === "exited" ? { exitCode: unknownExitCode, ...fields } : fields) as Result
 
 const hasFields = Schema.is(ResultFields)
 
@@ -126,7 +167,7 @@ const isResult = (input: unknown): input is Result =>
 /** All that is known of an ended job. Its encoded form is plain JSON for display, in which secrets are masked. */
 export const Result = ResultFields.pipe(
   Schema.decodeTo(Schema.declare(isResult, { expected: "a Result" }), {
-    decode: SchemaGetter.transform(restored),
+    decode: SchemaGetter.transform((fields) => restored(asResult(fields))),
     encode: SchemaGetter.transform(displayed),
   }),
 )
@@ -151,7 +192,7 @@ export const ExactResult: Schema.Codec<Result, unknown> = Schema.Struct({
 }).pipe(
   Schema.decodeTo(Schema.declare(isResult), {
     decode: SchemaGetter.transform(({ shown, ...plain }) =>
-      shown === undefined ? plain : guardResult(plain, (stream) => shown[stream]),
+      shown === undefined ? asResult(plain) : guardResult(asResult(plain), (stream) => shown[stream]),
     ),
     encode: SchemaGetter.transform((result) => {
       if (!isGuarded(result)) return result

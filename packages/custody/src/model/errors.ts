@@ -54,6 +54,7 @@ export class Refused extends Schema.TaggedError<Refused>()("Refused", {
     "TooManyTerminals",
     "StillRunning",
     "StoppedBeforeStart",
+    "NotRestartable",
     "InputClosed",
     "LineTooLong",
     "InputFull",
@@ -79,6 +80,7 @@ export class Unavailable extends Schema.TaggedError<Unavailable>()("Unavailable"
     "User",
     "Remote",
     "Plugin",
+    "Session",
   ]),
   message: Schema.String,
 }) {}

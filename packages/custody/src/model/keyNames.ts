@@ -14,7 +14,7 @@ export interface Key {
 }
 
 /** Each key's usual name, its code, and its other names. */
-const namedKeys: ReadonlyArray<readonly [name: string, code: Code, ...aliases: Array<string>]> = [
+const wordKeys = [
   ["Enter", { character: "\r" }, "Return"],
   ["Tab", { character: "\t" }],
   ["Escape", { character: "\x1b" }, "Esc"],
@@ -30,6 +30,10 @@ const namedKeys: ReadonlyArray<readonly [name: string, code: Code, ...aliases: A
   ["Delete", { number: 3 }, "Del"],
   ["PageUp", { number: 5 }, "PgUp"],
   ["PageDown", { number: 6 }, "PgDn"],
+] as const
+
+const namedKeys: ReadonlyArray<readonly [name: string, code: Code, ...aliases: Array<string>]> = [
+  ...wordKeys,
   ...["P", "Q", "R", "S"].map((letter, index) => [`F${index + 1}`, { letter }] as const),
   ...[15, 17, 18, 19, 20, 21, 23, 24].map((number, index) => [`F${index + 5}`, { number }] as const),
 ]
@@ -38,9 +42,34 @@ const keysByName = new Map(
   namedKeys.flatMap(([name, code, ...aliases]) => [name, ...aliases].map((one) => [one.toLowerCase(), { name, code }])),
 )
 
-const modifierBits = new Map(
-  Object.entries({ shift: SHIFT, alt: ALT, meta: ALT, option: ALT, ctrl: CTRL, control: CTRL }),
-)
+const modifierNames = { shift: SHIFT, alt: ALT, meta: ALT, option: ALT, ctrl: CTRL, control: CTRL }
+const modifierBits = new Map(Object.entries(modifierNames))
+
+type KeyName =
+  | Extract<(typeof wordKeys)[number][number], string>
+  | `F${1 | 2 | 3 | 4 | 5 | 6 | 7 | 8 | 9 | 10 | 11 | 12}`
+
+type Joined<Text> = Text extends `${infer Head}${" " | "_"}${infer Rest}` ? Joined<`${Head}${Rest}`> : Text
+
+/** It follows `parseKey` for a name in lower case. What has no case, such as a sign or an emoji, is left to that. */
+type IsKey<Name extends string> = Name extends `${keyof typeof modifierNames}${"+" | "-"}${infer Rest}`
+  ? IsKey<Rest>
+  : Name extends `${"" | "arrow"}${Lowercase<KeyName>}` | Uppercase<Name>
+    ? true
+    : Name extends `${infer _}${infer Rest}`
+      ? Rest extends ""
+        ? true
+        : false
+      : true
+
+/** The same keys, with the names that exist in the place of each literal that is no key. */
+export type CheckedKeys<Keys> = Keys extends string
+  ? {} extends Record<Keys, true>
+    ? Keys
+    : true extends IsKey<Joined<Lowercase<Keys>>>
+      ? Keys
+      : KeyName
+  : { readonly [Index in keyof Keys]: CheckedKeys<Keys[Index]> }
 
 /** What to tell someone who has named a key that does not exist. */
 export const keyNames =

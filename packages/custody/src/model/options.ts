@@ -91,6 +91,10 @@ const defaultFields = {
     "a shell's path, or a list of arguments",
     (input) => (Is.isSystemString(input) || isStrings(input)) && input.length > 0,
   ),
+  /** Runs a script with `errexit` and `pipefail`, so that it ends at the first command that fails. */
+  strict: Schema.Boolean,
+  /** Prints each line, masked, on the host's own stdout or stderr as it comes. A string is put before each line. */
+  echo: Schema.Union([Schema.Boolean, Is.Label]),
   /** `"merge"` sends stderr where stdout goes, which keeps their exact order. Otherwise it takes what `stdout` does. */
   stderr: Schema.Union([Schema.Literals(["separate", "merge", "ignore"]), OutputFile]),
   /** Runs the command on a new terminal, of 80 by 24 unless told. */
@@ -140,6 +144,25 @@ export type CommandDefaults = Is.Options<typeof defaultFields>
 /** What a callback may give. An Effect or a promise is waited for. */
 type CallbackResult = Effect.Effect<unknown, unknown> | PromiseLike<unknown> | void | number | boolean
 
+const sharedFields = {
+  /**
+   * With `"inherit"` the child uses the host's own terminal, and its output is neither logged nor redacted. `stdin` and
+   * `stdout` still apply, and `string`, `lines` and `stream` still read stdout.
+   */
+  stdio: Schema.Literals(["pipe", "inherit"]),
+  /** Gets all output, masked, as it comes, whatever the caps. While it is busy, the job waits. */
+  onOutput: Is.callback<(chunk: OutputChunk) => CallbackResult>(),
+  /** The same for each line. It also gets what a job writes while it is being stopped. */
+  onLine: Is.callback<(line: Line) => CallbackResult>(),
+  /** A tag to list and stop jobs by, such as a session's id. */
+  owner: Is.Label,
+}
+
+/** The options that `Shell.with` and `Shell.session` can set for all of their commands. */
+export type ShellDefaults = CommandDefaults & Is.Options<typeof sharedFields>
+
+export const ShellDefaults = Is.optionsOf({ ...defaultFields, ...sharedFields })
+
 const commandFields = {
   /** All of the input, which is then closed. If a Stream fails, the job is stopped with the reason `"input"`. */
   stdin: Is.expecting<string | Uint8Array | Stream.Stream<string | Uint8Array, unknown> | typeof InputFile.Type>(
@@ -149,24 +172,16 @@ const commandFields = {
   ),
   /** A file is handed to the child, so those bytes are neither logged nor redacted. Its path starts from `cwd`. */
   stdout: Schema.Union([Schema.Literals(["pipe", "ignore"]), OutputFile]),
-  /** With `"inherit"` the child uses the host's own terminal, and its output is neither logged nor redacted. */
-  stdio: Schema.Literals(["pipe", "inherit"]),
-  /** Gets all output, masked, as it comes, whatever the caps. While it is busy, the job waits. */
-  onOutput: Is.callback<(chunk: OutputChunk) => CallbackResult>(),
-  /** The same for each line. It also gets what a job writes while it is being stopped. */
-  onLine: Is.callback<(line: Line) => CallbackResult>(),
   /** A name to find the job by, unique among its owner's running jobs. */
   name: Is.Label,
-  /** A tag to list and stop jobs by, such as a session's id. */
-  owner: Is.Label,
   /** Makes a repeated start by the same owner return the same job. */
   key: Is.Label,
 }
 
 /** The options of one command. */
-export type CommandOptions = CommandDefaults & Is.Options<typeof commandFields>
+export type CommandOptions = ShellDefaults & Is.Options<typeof commandFields>
 
-export const CommandOptions = Is.optionsOf({ ...defaultFields, ...commandFields })
+export const CommandOptions = Is.optionsOf({ ...defaultFields, ...sharedFields, ...commandFields })
 
 export const ApprovedPaths = Schema.Array(
   Is.expecting<string>("an absolute path", (path) => Is.isSystemString(path) && isAbsolute(path)),

@@ -4,7 +4,10 @@ import { Data, Effect, Equal, Option, Scope } from "../../effect.ts"
 import { checkArgv } from "../../command/Command.ts"
 import { wrapped } from "../../command/planFor.ts"
 import type { Backend } from "../../job/Backend.ts"
+import type { Arguments } from "../../job/operations/Declaration.ts"
+import type { serviceOperations } from "../../job/operations/table.ts"
 import { Refused } from "../../model/errors.ts"
+import type { NoticeFilter } from "../../model/listing.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { Argv } from "../../model/Spec.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
@@ -119,8 +122,24 @@ export const wrapping = (project: Project, backend: Backend): Backend => {
     const stages = yield* Effect.forEach(spec.pipeTo ?? [], (stage) => wrapAll(project, stage, spec.cwd, secrets))
     return { ...plan, inside, spec: { ...spec, argv, pipeTo: stages.map(({ argv }) => argv) } }
   })
+  /** A restart runs the arguments of the old job, so those must be inside every wrap that there is now. */
+  const mayRestart = Effect.fnUntraced(function* (idOrName: string, filter: NoticeFilter) {
+    const job = yield* backend.get(idOrName, filter)
+    const { argv, cwd, inside = { argv, wraps: [] } } = yield* job.call("launch")
+    const now = yield* wrapAll(project, inside.argv, cwd)
+    if (Equal.equals(now.argv, argv) || now.inside.wraps.every((id) => inside.wraps.includes(id))) return job.id
+    const message =
+      "Commands now run in a sandbox that this job was not started in. Stop it, and start its command again."
+    return yield* new Refused({ reason: "NotApproved", message })
+  })
+  const restart = (...[idOrName, filter, options]: Arguments<typeof serviceOperations.restart>) =>
+    Effect.flatMap(project.wraps.length === 0 ? Effect.succeed(idOrName) : mayRestart(idOrName, filter), (id) =>
+      backend.call("restart", id, filter, options),
+    )
   return {
     ...backend,
+    call: (name, ...args) =>
+      name === "restart" ? Reflect.apply(restart, undefined, args) : backend.call(name, ...args),
     start: (plan, callbacks) => Effect.flatMap(wrapPlan(plan), (plan) => backend.start(plan, callbacks)),
     capture: (request, onFrame) =>
       Effect.flatMap(wrapPlan(request.plan), (plan) => backend.capture({ ...request, plan }, onFrame)),

@@ -1,36 +1,40 @@
-// `Job.expect`: a wait whose timeout, or the job's end, is a failure that shows what the job last wrote.
-import { Effect } from "../../effect.ts"
-import type { Job } from "../../Job.ts"
-import { describeEnding } from "../../model/Result.ts"
-import { WaitFailed, type WaitOptions } from "../../model/waiting.ts"
+// A test runner ends a test that hangs with an error of its own, which shows nothing of the job. So an `expect` that may
+// be in such a test says what it is waiting for before that.
+import { Clock, Console, Effect } from "../../effect.ts"
+import { conditionsIn, type WaitOptions } from "../../model/waiting.ts"
+import type { JobRef } from "../Backend.ts"
+import { realTime } from "../Timer.ts"
 
-const shownLines = 20
+/** Most runners give a test 5 seconds. */
+const patience = 3000
 
-/** The kinds of condition, but not their values, which may be secrets. */
-const conditionsOf = ({ text, screen, port, url, quiet, input, prompt }: WaitOptions): ReadonlyArray<string> =>
-  Object.entries({ text, "text on the screen": screen, "a port": port, "a URL": url, quiet, input, "a prompt": prompt })
-    .filter(([, value]) => value !== undefined && value !== false)
-    .map(([name]) => name)
+/** A wait that is interrupted sooner than this has more likely lost a race than hung. */
+const shortestHang = 1000
 
-export const expect = (
-  job: Pick<Job, "waitFor" | "screen" | "tail">,
+/** Under a `TestClock` the console is a test's too, and prints nothing. */
+const warn = (job: JobRef, options: WaitOptions, state: string): Effect.Effect<void> =>
+  job.call("explainWait", options).pipe(
+    Effect.flatMap((explanation) => Effect.logWarning(`${state} for ${explanation}`)),
+    Effect.provideService(Console.Console, globalThis.console),
+    Effect.ignore,
+  )
+
+export const warningOfHang = <A, E>(
+  job: JobRef,
   options: WaitOptions,
-): ReturnType<Job["expect"]> =>
-  Effect.gen(function* () {
-    const waited = yield* job.waitFor(options)
-    const { reason, info, hint } = waited
-    const conditions = conditionsOf(options)
-    // With no condition, the end is what was expected.
-    if (reason !== "timeout" && (reason !== "ended" || conditions.length === 0)) return waited
-    const { text } = yield* info.pty
-      ? job.screen
-      : Effect.orElseSucceed(job.tail(shownLines), () => ({ text: waited.output }))
-    const what = reason === "timeout" ? "The timeout passed" : `It ${describeEnding(info)}`
-    const shown =
-      text.trim() === ""
-        ? "It showed nothing."
-        : `${info.pty ? "Its screen" : "Its last output"}:\n${text.slice(-8000).trimEnd()}`
-    const causes = [...info.diagnostics, ...(hint === undefined ? [] : [hint])].map((cause) => `${cause} `).join("")
-    const message = `Waited in vain for ${conditions.join(" or ") || "the end"} from "${info.command.slice(0, 200)}". ${what}. ${causes}${shown}`
-    return yield* new WaitFailed({ reason, waited, message: message.toWellFormed() })
+  expecting: Effect.Effect<A, E>,
+): Effect.Effect<A, E> =>
+  Clock.clockWith((clock) => {
+    const isRealClock = clock.constructor === realTime.clock.constructor
+    if (conditionsIn(options).length === 0 || (options.timeout !== undefined && isRealClock)) return expecting
+    const began = realTime.now()
+    const interrupted = (): Effect.Effect<unknown> => {
+      const waited = realTime.now() - began
+      const isUntold = waited >= shortestHang && waited < patience
+      return isUntold
+        ? realTime.use(Effect.timeoutOption(warn(job, options, "Interrupted while waiting"), 1000))
+        : Effect.void
+    }
+    const stillWaiting = Effect.andThen(realTime.sleep(patience), warn(job, options, "Still waiting"))
+    return Effect.onInterrupt(Effect.raceFirst(expecting, Effect.andThen(stillWaiting, Effect.never)), interrupted)
   })

@@ -7,7 +7,7 @@ import type { JobRef } from "../Backend.ts"
 import { type Answer, type AnyAnswer, type Arguments, chain, type Declaration } from "../operations/Declaration.ts"
 import { jobOperations } from "../operations/table.ts"
 import { bind } from "./bind.ts"
-import { expect } from "./expect.ts"
+import { warningOfHang } from "./expect.ts"
 import { shareSecretsWithReader } from "./sharedSecrets.ts"
 
 type Operations = typeof jobOperations
@@ -41,7 +41,8 @@ export const makeJob = (job: JobRef): Job => {
     detach: job.detach("now"),
     detachOnSuccess: job.detach("onSuccess"),
     bind: (resource, options) => bind(job, resource, options?.stopOnRelease ?? false),
-    press: (...keys) => members.press(keys.flat()),
-    expect: (options) => expect(members, options),
+    press: (...keys: ReadonlyArray<string | ReadonlyArray<string>>) => members.press(keys.flat()),
+    // Which answers are possible follows from the options, which the table of operations cannot say.
+    expect: ((options) => warningOfHang(job, options, members.expect(options))) as Job["expect"],
   }
 }

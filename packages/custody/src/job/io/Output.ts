@@ -21,7 +21,8 @@ export interface Sinks {
   readonly textBytes: number
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
-  readonly callbackQueue: ChunkQueue<OutputChunk> | undefined
+  /** A job can get its callbacks after its start. */
+  readonly callbackQueue: () => ChunkQueue<OutputChunk> | undefined
   /** Whether the callbacks' chunks may end within a character. */
   readonly isBinary: boolean
   /** Whether a program reads this stream as data, and nothing needs all of it for display. */
@@ -32,7 +33,6 @@ export class Output implements LogSource {
   readonly feed: Feed
   readonly streams: Streams
   readonly screen: LiveScreen | undefined
-  readonly callbackQueue: ChunkQueue<OutputChunk> | undefined
   /** Fires on output, and when it is complete. */
   readonly changed = new Condition()
   /** Is called with each chunk of display before any fiber learns of it. It must copy what it keeps. */
@@ -47,6 +47,7 @@ export class Output implements LogSource {
   /** When it last wrote, on the layer's clock. */
   idleSince: number
   private readonly isOnlyData: Sinks["isOnlyData"]
+  private readonly findCallbackQueue: Sinks["callbackQueue"]
   private hasSkipped = false
   private readonly displayLog: Log
   private transcript: Transcript | undefined
@@ -59,7 +60,7 @@ export class Output implements LogSource {
     this.displayLog = sinks.log
     this.streams = sinks.streams
     this.screen = sinks.screen
-    this.callbackQueue = sinks.callbackQueue
+    this.findCallbackQueue = sinks.callbackQueue
     this.isBinary = sinks.isBinary
     this.isOnlyData = sinks.isOnlyData
     this.transcript = new Transcript(this, sinks.textBytes, feed.backpressure())
@@ -72,6 +73,10 @@ export class Output implements LogSource {
       show: (chunk) => this.show(chunk),
       skip: (bytes) => this.skip(bytes),
     })
+  }
+
+  get callbackQueue(): ChunkQueue<OutputChunk> | undefined {
+    return this.findCallbackQueue()
   }
 
   /** Reading this first brings the log up to date with any deferred output. */

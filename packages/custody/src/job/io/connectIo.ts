@@ -1,9 +1,10 @@
 // Connects a tree that has just started to its job's log, screen, callbacks and input.
 import { Effect, Queue } from "../../effect.ts"
-import type { Callbacks } from "../../command/Callbacks.ts"
+import { wantsOutput } from "../../command/Callbacks.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { Tree } from "../../engine/Engine.ts"
 import type { OutputChunk, StreamName } from "../../model/reading.ts"
+import { reportFd } from "../../model/session.ts"
 import { Feed } from "../../output/Feed.ts"
 import type { Log } from "../../output/log/Log.ts"
 import { ChunkQueue } from "../../output/ChunkQueue.ts"
@@ -11,11 +12,13 @@ import { LiveScreen } from "../../output/screen/LiveScreen.ts"
 import { Streams } from "../../output/Streams.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { letPromptsThrough } from "../wait/silence.ts"
-import { deliverToCallbacks } from "./callbacks.ts"
+import { runCallbacks } from "./callbacks.ts"
 import { Input } from "./Input.ts"
 import { Output } from "./Output.ts"
 import { RawOutput } from "./RawOutput.ts"
+import { sendState, SessionChannel } from "./SessionChannel.ts"
 import { feedStdin } from "./stdin.ts"
+import { Typed } from "./Typed.ts"
 
 /** A program that asks its terminal more than this without reading the answers gets no more. */
 const unreadAnswers = 1024
@@ -29,14 +32,17 @@ export const connectIo = Effect.fnUntraced(function* (
   entry: Entry,
   tree: Tree,
   log: Log,
-  callbacks: Callbacks,
   inherited: Feed | undefined,
 ): Effect.fn.Return<{ readonly live: Live; readonly tasks: ReadonlyArray<Effect.Effect<unknown>> }> {
-  const { plan, layer } = entry
+  const { plan, layer, lineage } = entry
+  const { callbacks } = lineage
   const tasks: Array<Effect.Effect<unknown>> = []
   const raw = plan.raw && new RawOutput(entry, tree)
   if (raw && plan.raw) tasks.push(raw.followLeader(plan.raw))
-  const feed = inherited ?? new Feed(raw ? new Map() : tree.outputs, entry.secrets, plan.transcode, allowanceOf(plan))
+  const session = plan.session?.state && new SessionChannel(tree)
+  if (plan.session?.state) tasks.push(sendState(tree, plan.session.state))
+  const outputs = new Map(raw ? [] : [...tree.outputs].filter(([fd]) => fd !== reportFd))
+  const feed = inherited ?? new Feed(outputs, entry.secrets, plan.transcode, allowanceOf(plan))
 
   let screen: LiveScreen | undefined
   if (plan.spec.io._tag === "Pty") {
@@ -46,15 +52,10 @@ export const connectIo = Effect.fnUntraced(function* (
     tasks.push(screen.keepUp, Effect.forever(Effect.flatMap(Queue.take(answers), answer)))
   }
 
-  const { onOutput, onLine, onChunks } = callbacks
-  const callbackQueue = (onOutput ?? onLine ?? onChunks) && new ChunkQueue<OutputChunk>(feed.backpressure())
-  if (callbackQueue && onChunks) {
-    tasks.push(callbackQueue.runInBatches((chunks) => Effect.map(onChunks(chunks), (all) => all.forEach(entry.report))))
-  } else if (callbackQueue) {
-    tasks.push(
-      layer.layerTime.use(callbackQueue.run(deliverToCallbacks(layer.limits.lineBytes, entry.report, callbacks))),
-    )
-  }
+  let callbackQueue: ChunkQueue<OutputChunk> | undefined
+  const listen = (): Effect.Effect<never> => runCallbacks(entry, (callbackQueue = new ChunkQueue(feed.backpressure())))
+  if (wantsOutput(callbacks)) tasks.push(listen())
+  else if (plan.key !== undefined) tasks.push(Effect.flatMap(lineage.listenerComes, listen))
 
   // A command that is run for its stream has that reader from its first byte, so its result need keep only a little,
   // unless others can join it by its key.
@@ -66,14 +67,31 @@ export const connectIo = Effect.fnUntraced(function* (
   if (callbacks.readerGone !== undefined) tasks.push(Effect.map(callbacks.readerGone, cancel))
 
   tree.onDiagnostic(entry.report)
-  const needsEveryByte =
-    screen !== undefined || callbackQueue !== undefined || plan.log === "kept" || plan.log === "temporary"
+  const needsEveryByte = screen !== undefined || plan.log === "kept" || plan.log === "temporary"
   const isOnlyData = (stream: StreamName): boolean =>
-    !needsEveryByte && (streams.hasReader(stream) || (stream === "stdout" && plan.needsStdout === true))
+    !needsEveryByte &&
+    callbackQueue === undefined &&
+    (streams.hasReader(stream) || (stream === "stdout" && plan.needsStdout === true))
   const { textBytes } = layer.limits
-  const sinks = { log, textBytes, streams, screen, callbackQueue, isBinary: plan.withBytes === true, isOnlyData }
+  const sinks = {
+    log,
+    textBytes,
+    streams,
+    screen,
+    callbackQueue: () => callbackQueue,
+    isBinary: plan.withBytes === true,
+    isOnlyData,
+  }
   const output = new Output(feed, sinks, layer)
-  const live: Live = { tree, output, raw, reserved, input: new Input(tree, () => output.touch()) }
+  const live: Live = {
+    tree,
+    output,
+    raw,
+    reserved,
+    input: new Input(tree, () => output.touch()),
+    typed: new Typed(),
+    session,
+  }
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
   if (writable && callbacks.stdin !== undefined) tasks.push(feedStdin(entry, live, callbacks.stdin))

@@ -31,15 +31,23 @@ export const signal = Effect.fnUntraced(function* (
 
 /** Sends input, and notes how far the output had got, since only what follows can be a new prompt. */
 export const send = (
-  { input, output }: Live,
+  { input, output, tree: { terminal }, typed }: Live,
   data: string | Uint8Array,
   secret?: string,
 ): Effect.Effect<void, Refused> => {
   const admit = (): boolean => {
-    if (data.length > 0) input.lastCursor = output.cursor
+    if (data.length === 0) return true
+    input.lastCursor = output.cursor
+    typed.inputs++
+    if (terminal !== undefined) typed.add(data, input.lastCursor)
     return true
   }
-  return input.write(data, admit, secret === undefined ? undefined : output.feed.masking.addSecret(secret))
+  const masked = secret === undefined ? undefined : output.feed.masking.addSecret(secret)
+  return input.write(
+    data,
+    admit,
+    terminal === undefined ? masked : Effect.andThen(masked ?? Effect.void, typed.checkMode(terminal)),
+  )
 }
 
 export const write = (entry: Entry, live: Live, data: string | Uint8Array, secret?: string): Sent =>

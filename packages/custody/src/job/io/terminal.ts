@@ -3,9 +3,10 @@ import { Effect, Stream } from "../../effect.ts"
 import { type ControlError, type JobEnded, Refused } from "../../model/errors.ts"
 import type { Click, Scroll } from "../../model/mouse.ts"
 import { fewestColumns, type TerminalSize } from "../../model/options.ts"
-import type { Screen } from "../../model/Screen.ts"
+import type { Screen, StyledText } from "../../model/Screen.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import type { Emulator } from "../../output/screen/emulator.ts"
+import { readStyles } from "../../output/screen/styles.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { running, write } from "./controls.ts"
 import { clicking, type Gesture, pressing, scrolling } from "./gestures.ts"
@@ -20,6 +21,9 @@ export const withEmulator = <A, E = never>(
 
 export const screen = (live: Live): Effect.Effect<Screen, Refused> =>
   withEmulator(live, ({ readScreen }) => Effect.map(readScreen, (read) => redactScreen(read, live.output.feed.secrets)))
+
+export const styles = (live: Live, text: string | undefined): Effect.Effect<ReadonlyArray<StyledText>, Refused> =>
+  withEmulator(live, ({ terminal }) => readStyles(terminal, live.output.feed.secrets, text))
 
 export const attach = (_: Entry, { output }: Live): Stream.Stream<Uint8Array, Refused> =>
   output.screen?.attach(() => output.feed.secrets) ?? Stream.failSync(notATerminal)

@@ -2,10 +2,13 @@ import { type Cause, Deferred, Duration, type Effect, Exit } from "../../effect.
 import type { StageExit, Tree } from "../../engine/Engine.ts"
 import type { LaunchError, StopFailed } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"
+import type { ExpectError } from "../../model/waiting.ts"
 import type { Subscription } from "../../output/Streams.ts"
 import type { Input } from "../io/Input.ts"
 import type { Output } from "../io/Output.ts"
 import type { RawOutput } from "../io/RawOutput.ts"
+import type { SessionChannel } from "../io/SessionChannel.ts"
+import type { Typed } from "../io/Typed.ts"
 import type { Timer } from "../Timer.ts"
 import { type LifecycleEvent, exitOfPipeline, type Phase, transition } from "./lifecycle.ts"
 
@@ -16,6 +19,9 @@ export interface Live {
   readonly input: Input
   /** Present if the plan asks for it. */
   readonly raw: RawOutput | undefined
+  readonly typed: Typed
+  /** Present if the job is a session's command, and has pipes for its state. */
+  readonly session: SessionChannel | undefined
   /** The subscription to stdout that a streamed plan makes for its caller, until the caller takes it. */
   readonly reserved: Array<Subscription | undefined>
 }
@@ -28,6 +34,9 @@ export class JobState {
   stages: ReadonlyArray<StageExit> | undefined
   readonly startedAt: number
   readonly started = Deferred.makeUnsafe<Live, LaunchError>()
+  /** If the plan has `ready`, this is done once the job is, or once it has been stopped because it is not. */
+  readonly ready = Deferred.makeUnsafe<void, ExpectError>()
+  wasNotReady = false
   /** Is done once a stop has tried to signal the leader. */
   readonly signalled = Deferred.makeUnsafe<void>()
   private readonly ended = Deferred.makeUnsafe<Result>()
@@ -79,6 +88,10 @@ export class JobState {
 
   get isEnded(): boolean {
     return this.phase._tag === "Ended"
+  }
+
+  get hasFailedToStart(): boolean {
+    return this.isEnded && (this.live === undefined || this.wasNotReady)
   }
 
   get age(): Duration.Duration {

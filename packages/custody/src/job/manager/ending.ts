@@ -3,7 +3,7 @@ import { Cause } from "../../effect.ts"
 import { errnoOf } from "../../model/errno.ts"
 import type { LaunchError } from "../../model/errors.ts"
 import { guardResult, type Show } from "../../model/guarded.ts"
-import type { Result } from "../../model/Result.ts"
+import { asResult, type Result } from "../../model/Result.ts"
 import { maskAll } from "../../output/redact/Redactor.ts"
 import { Streams } from "../../output/Streams.ts"
 import type { Output } from "../io/Output.ts"
@@ -60,7 +60,7 @@ export const resultOf = (
   )
   orDiagnostic(entry, "Closing the log", () => output?.log.close())
   entry.state.apply({ _tag: "Settled" })
-  const result: Result = {
+  const result = asResult({
     ...entry.info,
     // Output that cannot be summed up counts as omitted, so that it does not pass for empty.
     ...(text ?? { text: "", omittedBytes: bytes }),
@@ -71,7 +71,7 @@ export const resultOf = (
     survivors: survivors.map((member) => nameOf(entry, member)),
     ...(cutOff.length > 0 && { cutOff }),
     ...more,
-  }
+  })
   const isPlain = !output?.mayHoldSecret && result.stdoutOmittedBytes + result.stderrOmittedBytes === 0
   return output === undefined || isPlain ? result : guardResult(result, showing(output, result))
 }

@@ -1,9 +1,8 @@
 // The one fiber that takes a job through its life, inside the job's scope. It is never interrupted: it is asked to stop,
 // and every step of a stop is bounded.
 import { Cause, Deferred, Effect, Exit, Fiber, Scope } from "../../effect.ts"
-import type { Callbacks } from "../../command/Callbacks.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
-import type { LaunchError } from "../../model/errors.ts"
+import type { LaunchError, Refused } from "../../model/errors.ts"
 import type { Result } from "../../model/Result.ts"
 import { noBytes } from "../../output/buffers.ts"
 import type { Feed } from "../../output/Feed.ts"
@@ -12,6 +11,7 @@ import { connectIo } from "../io/connectIo.ts"
 import { enforceMaxMemory, finalUsage } from "../io/usage.ts"
 import { adopt, handOffEndedLeftovers } from "../ownership/adoption.ts"
 import type { Runtime } from "../Runtime.ts"
+import { becomeReady } from "./ready.ts"
 import { checkDisks } from "./fullDisk.ts"
 import { listOf } from "./naming.ts"
 import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
@@ -27,6 +27,12 @@ interface Inherited {
   readonly tree: Tree
   readonly spawnScope: Scope.Closeable
   readonly feed: Feed
+}
+
+interface Predecessor {
+  readonly inherited?: Inherited
+  /** Waits for the end of the job that this one restarts. */
+  readonly before?: Effect.Effect<unknown, Refused>
 }
 
 /** A slow `onOutput` is waited for, but once somebody asks for a stop, only briefly. */
@@ -69,8 +75,7 @@ const stagesOf = ({ plan, state }: Entry): Pick<Result, "stages"> => {
 const manage = Effect.fnUntraced(function* (
   runtime: Runtime,
   entry: Entry,
-  callbacks: Callbacks,
-  inherited: Inherited | undefined,
+  { inherited, before }: Predecessor,
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const { registry, service } = runtime
   const { state, plan, scope } = entry
@@ -78,7 +83,7 @@ const manage = Effect.fnUntraced(function* (
   const spawnScope = inherited?.spawnScope ?? Scope.makeUnsafe()
   /** The fibers that are interrupted when the job ends. */
   const tasks: Array<Fiber.Fiber<unknown>> = []
-  /** The fibers that release its bound resources. */
+  /** The fibers that end by themselves: those that release its bound resources, and the wait until it is ready. */
   const releases: Array<Fiber.Fiber<unknown>> = []
   let leftBehind: LeftoverReport = { leftovers: [], survivors: [] }
   let usage: Result["usage"]
@@ -98,22 +103,25 @@ const manage = Effect.fnUntraced(function* (
   })
 
   const run = Effect.gen(function* () {
+    if (before !== undefined) yield* before
     const tree = inherited?.tree ?? (yield* launch(runtime, entry, spawnScope))
     const log = runtime.logs.open(entry.id, entry.report, inMemoryUpTo(entry))
-    const io = yield* connectIo(entry, tree, log, callbacks, inherited?.feed)
+    const io = yield* connectIo(entry, tree, log, inherited?.feed)
     const live = (state.live = io.live)
     const limit = plan.spec.maxMemory === undefined ? [] : [enforceMaxMemory(entry, live, plan.spec.maxMemory)]
     const idle = plan.idleTimeout === undefined ? [] : [enforceIdleTimeout(entry, live, plan.idleTimeout)]
     for (const task of [...io.tasks, enforceTimeout(entry, live), ...idle, ...limit, releaseEarly(live)])
       tasks.push(service.fork(task))
     state.apply({ _tag: "Started" })
+    if (plan.ready !== undefined)
+      releases.push(service.fork(becomeReady(entry, live, plan.ready, () => registry.leftoversOf(entry))))
     registry.publish("Started", entry)
     Deferred.doneUnsafe(state.started, Exit.succeed(live))
 
     const stopped = yield* supervise(entry, live)
     if (stopped !== undefined) leftBehind = stopped
     else if ((yield* tree.members).length > 0) {
-      leftBehind = yield* settleLeftovers(entry, live, callbacks.leftovers, ([first]) =>
+      leftBehind = yield* settleLeftovers(entry, live, entry.lineage.callbacks.leftovers, ([first]) =>
         Effect.map(
           tree.drain,
           () => first && adoptLeftovers(runtime, entry, first, { tree, spawnScope, feed: live.output.feed }),
@@ -133,6 +141,7 @@ const manage = Effect.fnUntraced(function* (
         phase._tag !== "Settling" || phase.ending.status !== "exited" || leftBehind.leftovers.length > 0,
       )
     }
+    if (live.session !== undefined) yield* live.session.warnOfLoss(entry)
     yield* flushCallbacks(entry, live)
     yield* live.output.prepareEnd
     if (leftBehind.survivors.length > 0) {
@@ -170,9 +179,9 @@ const adoptLeftovers = (runtime: Runtime, entry: Entry, first: Member, inherited
   const adopter = adopt(runtime, entry, leftoversPlan(entry, first))
   if (adopter === undefined) return undefined
   inherited.feed.disconnect()
-  startManager(runtime, adopter, {}, { ...inherited, tree: leaderless(inherited.tree, first.pid) })
+  startManager(runtime, adopter, { inherited: { ...inherited, tree: leaderless(inherited.tree, first.pid) } })
   return adopter.id
 }
 
-export const startManager = (runtime: Runtime, entry: Entry, callbacks: Callbacks, inherited?: Inherited): void =>
-  entry.scope.open(manage(runtime, entry, callbacks, inherited))
+export const startManager = (runtime: Runtime, entry: Entry, predecessor: Predecessor = {}): void =>
+  entry.scope.open(manage(runtime, entry, predecessor))

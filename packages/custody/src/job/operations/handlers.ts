@@ -1,9 +1,19 @@
 // The one implementation of each operation on a job. It runs in the process that has the job.
-import { Effect, Stream } from "../../effect.ts"
+import { Deferred, Effect, Result, Stream } from "../../effect.ts"
 import { ReadingJob } from "../../command/Callbacks.ts"
-import type { OutputLost } from "../../model/errors.ts"
+import type { InvalidOptions, OutputLost } from "../../model/errors.ts"
 import type { StreamName } from "../../model/reading.ts"
-import { invalid, millisIfAny, toMillis } from "../../model/validate.ts"
+import { toMillis } from "../../model/validate.ts"
+import {
+  conflictInWait,
+  type ExpectError,
+  requestOf,
+  type Waited,
+  WaitFailed,
+  type WaitOptions,
+  type WaitRequest,
+} from "../../model/waiting.ts"
+import { noBytes } from "../../output/buffers.ts"
 import type { Entry, Live } from "../Entry.ts"
 import * as Controls from "../io/controls.ts"
 import * as Reads from "../io/reads.ts"
@@ -13,6 +23,8 @@ import { Typist } from "../io/Typist.ts"
 import { processes, usage } from "../io/usage.ts"
 import { stopRequestOf } from "../manager/Requests.ts"
 import type { Runtime } from "../Runtime.ts"
+import type { Dialogue } from "../wait/Dialogue.ts"
+import { awaitedBy, shownBy } from "../wait/explain.ts"
 import { waitFor } from "../wait/waitFor.ts"
 import type { Handlers } from "./Declaration.ts"
 import type { allJobOperations } from "./table.ts"
@@ -26,6 +38,38 @@ export interface CalledJob {
   readonly subscriber: string | undefined
   /** Whether the caller is `shell.stream` or `shell.lines`, for which the job's stdout is reserved. */
   readonly isStreaming: boolean
+  readonly dialogue: Dialogue
+}
+
+/** A wait that tells of the job's end, by its answer or by its failure, takes the notice of it. */
+const waiting = <E>(
+  { runtime, entry, subscriber }: CalledJob,
+  options: WaitOptions,
+  wait: (request: WaitRequest) => Effect.Effect<Waited, E>,
+): Effect.Effect<Waited, E | InvalidOptions> => {
+  const tellsOfEnd = (outcome: Result.Result<Waited, E>): boolean => {
+    const answer = Result.isSuccess(outcome)
+      ? outcome.success
+      : outcome.failure instanceof WaitFailed && outcome.failure
+    return answer !== false && answer.reason === "ended"
+  }
+  const outcome = runtime.registry.notices.delivering(
+    entry,
+    subscriber,
+    Effect.result(wait(requestOf(options))),
+    tellsOfEnd,
+  )
+  return conflictInWait(options) ?? Effect.flatMap(outcome, Effect.fromResult)
+}
+
+/** Whoever is told that a job has failed to get ready needs no notice of its end. */
+export const untilReady = (
+  { registry }: Runtime,
+  entry: Entry,
+  subscriber: string | undefined,
+): Effect.Effect<void, ExpectError> => {
+  const ready = Effect.result(entry.plan.ready === undefined ? Effect.void : Deferred.await(entry.state.ready))
+  return Effect.flatMap(registry.notices.delivering(entry, subscriber, ready, Result.isFailure), Effect.fromResult)
 }
 
 const asReader = <A>(
@@ -71,16 +115,18 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
   scroll: ({ entry, live }, scroll) => Terminal.scroll(entry, live, scroll),
   attach: ({ entry, live }) => Terminal.attach(entry, live),
   screen: ({ live }) => Terminal.screen(live),
+  styles: ({ live }, text) => Terminal.styles(live, text),
 
-  waitFor: ({ runtime, entry, live, subscriber }, { url, quiet, timeout, ...options }) => {
-    if (options.portOwner === "anyone" && (options.port === "any" || (options.port ?? url) === undefined)) {
-      return invalid("port", 'portOwner: "anyone" needs the number of a port, or a url')
-    }
-    const request = { ...options, url: url?.toString(), quiet: millisIfAny(quiet), timeout: millisIfAny(timeout) }
-    const waiting = waitFor(entry, live, request)
-    return runtime.registry.notices.delivering(entry, subscriber, waiting, ({ reason }) => reason === "ended")
-  },
+  waitFor: (job, options) => waiting(job, options, (request) => waitFor(job.entry, job.live, request)),
+  expect: (job, options) => waiting(job, options, (request) => job.dialogue.expect(job.entry, job.live, request)),
 
+  ready: ({ runtime, entry, subscriber }) => untilReady(runtime, entry, subscriber),
+  explainWait: ({ entry, live }, options) =>
+    Effect.zipWith(
+      awaitedBy(entry, live, requestOf(options), "or"),
+      shownBy(entry, live),
+      (awaited, shown) => `${awaited}. ${shown}`,
+    ),
   outcome: ({ entry }) => entry.state.outcome,
   requestStop: ({ entry }) => Effect.sync(() => void entry.stop({ reason: "requested" })),
   stdoutLines: (job) => asReader(job, (reader) => Streams.lines(job.entry, job.live, ["stdout"], reader)),
@@ -91,6 +137,7 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
     const { spec, inside } = entry.plan
     return Effect.succeed({ argv: spec.argv, cwd: spec.cwd, env: spec.env, inside })
   },
+  sessionReport: ({ live }) => Effect.succeed(live.session?.report ?? noBytes),
   discardLog: ({ runtime, entry, live }) =>
     entry.plan.log === "temporary" ? Effect.sync(() => runtime.logs.discard(live.output.log)) : Effect.void,
 }

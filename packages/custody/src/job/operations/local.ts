@@ -1,6 +1,7 @@
 // The backend that runs jobs in this process, with the handlers of the operations on its whole table of jobs.
 import { Deferred, Effect } from "../../effect.ts"
 import { approve } from "../../command/approve.ts"
+import type { Callbacks } from "../../command/Callbacks.ts"
 import { JobNotFound, Refused, type StopFailed } from "../../model/errors.ts"
 import type { NoticeFilter, TerminalInfo } from "../../model/listing.ts"
 import type { Result } from "../../model/Result.ts"
@@ -9,11 +10,13 @@ import type { Entry } from "../Entry.ts"
 import { type StopRequest, stopRequestOf } from "../manager/Requests.ts"
 import { detach } from "../ownership/detach.ts"
 import type { Lease } from "../ownership/Lease.ts"
+import { restart } from "../ownership/restart.ts"
 import { startJob } from "../ownership/start.ts"
 import { defaultSubscriber } from "../registry/Notices.ts"
 import type { Runtime } from "../Runtime.ts"
+import { Dialogue } from "../wait/Dialogue.ts"
 import { type AnyAnswer, type Call, chain, type Declaration, type Handlers, type Table } from "./Declaration.ts"
-import { type CalledJob, jobHandlers } from "./handlers.ts"
+import { type CalledJob, jobHandlers, untilReady } from "./handlers.ts"
 import { allJobOperations, serviceOperations } from "./table.ts"
 
 /** A handler runs each time that its Effect or Stream does, and no sooner. */
@@ -21,10 +24,13 @@ const calling = <T extends Table, Subject>(table: T, handlers: Handlers<T, Subje
   ((name, ...args) =>
     chain(table[name] as Declaration, Effect.void, () => handlers[name](subject, ...args) as AnyAnswer)) as Call<T>
 
-const refTo = (job: CalledJob, lease?: Lease): JobRef => ({
+const refTo = (job: Omit<CalledJob, "dialogue">, lease?: Lease, callbacks: Callbacks = {}): JobRef => ({
   id: job.entry.id,
   pid: job.live.tree.pid,
-  call: calling(allJobOperations, jobHandlers, job),
+  call: calling(allJobOperations, jobHandlers, { ...job, dialogue: new Dialogue() }),
+  abandon: (exit) => lease?.close(exit) ?? Effect.void,
+  whenUnused: (part) =>
+    part === "scope" ? (lease?.ended.await ?? Effect.void) : job.entry.lineage.whenUnused(callbacks),
   detach: (when) => detach(job.runtime, job.entry, lease, when),
   bind: (release) => Effect.suspend(() => job.entry.scope.bind(release)),
 })
@@ -85,6 +91,19 @@ const serviceHandlers: Handlers<typeof serviceOperations, Runtime> = {
     const running = owned.filter(({ state }) => !state.isEnded)
     return yield* stopAll(runtime, running, () => filter.subscriber ?? defaultSubscriber, request)
   }),
+  restart: Effect.fnUntraced(function* (runtime, idOrName, filter, options) {
+    const { notices } = runtime.registry
+    const found = yield* find(runtime, idOrName, filter)
+    const subscriber = subscriberFor(found, filter)
+    const begun = Effect.tap(
+      restart(runtime, found, { ...stopRequestOf(options), reason: "restart" }),
+      ({ stopped }) => stopped,
+    )
+    const { next } = yield* notices.delivering(found, subscriber, begun)
+    yield* Deferred.await(next.state.started)
+    yield* untilReady(runtime, next, subscriber)
+    return next.id
+  }),
   remove: Effect.fnUntraced(function* (runtime, idOrName, filter) {
     const entry = yield* find(runtime, idOrName, filter)
     if (entry.state.isEnded) return runtime.registry.remove(entry)
@@ -97,7 +116,11 @@ const serviceHandlers: Handlers<typeof serviceOperations, Runtime> = {
 export const localBackend = (runtime: Runtime): Omit<Backend, "capture"> => ({
   start: Effect.fnUntraced(function* (plan, callbacks) {
     const { entry, live, lease } = yield* startJob(runtime, plan, callbacks)
-    return refTo({ runtime, entry, live, subscriber: defaultSubscriber, isStreaming: plan.streamed === true }, lease)
+    return refTo(
+      { runtime, entry, live, subscriber: defaultSubscriber, isStreaming: plan.streamed === true },
+      lease,
+      callbacks,
+    )
   }),
   get: Effect.fnUntraced(function* (idOrName, filter) {
     const entry = yield* find(runtime, idOrName, filter)

@@ -8,6 +8,7 @@ import {
   JobNotFound,
   OutputLost,
   Refused,
+  SpawnError,
   StopFailed,
   Unavailable,
 } from "../../model/errors.ts"
@@ -18,11 +19,11 @@ import { TerminalSize } from "../../model/options.ts"
 import { Launch } from "../../model/Plan.ts"
 import { Bytes, Line, Pattern, Read, ReadOptions, Search, SearchOptions } from "../../model/reading.ts"
 import { ExactResult, JobInfo } from "../../model/Result.ts"
-import { Screen } from "../../model/Screen.ts"
+import { Screen, StyledText } from "../../model/Screen.ts"
 import { Signal } from "../../model/signals.ts"
 import { ProcessInfo, Usage } from "../../model/usage.ts"
 import * as Is from "../../model/validate.ts"
-import { Waited, WaitOptions } from "../../model/waiting.ts"
+import { Waited, WaitFailed, WaitOptions } from "../../model/waiting.ts"
 import type { Declaration, Table } from "./Declaration.ts"
 
 type JobTable = Readonly<
@@ -34,6 +35,7 @@ const Secret = Schema.Redacted(Schema.String)
 const Input = Schema.Union([Schema.String, Schema.Uint8Array, Secret])
 const Key = Is.expecting<string>(keyNames, (key) => typeof key === "string" && isKey(key))
 const controlErrors = [InvalidOptions, JobEnded, Refused] as const
+const waitErrors = [InvalidOptions, Refused, Unavailable] as const
 
 /** The operations that are members of `Job`. */
 export const jobOperations = {
@@ -82,8 +84,10 @@ export const jobOperations = {
   scroll: { input: [["options", Scroll]], errors: controlErrors },
   attach: { stream: Bytes, errors: [Refused] },
   screen: { success: Screen, errors: [Refused] },
+  styles: { input: [["text", orDefault(Is.Label)]], success: Schema.Array(StyledText), errors: [Refused] },
 
-  waitFor: { input: [["options", WaitOptions]], success: Waited, errors: [InvalidOptions, Refused, Unavailable] },
+  waitFor: { input: [["options", WaitOptions]], success: Waited, errors: waitErrors },
+  expect: { input: [["options", WaitOptions]], success: Waited, errors: [...waitErrors, WaitFailed] },
 } as const satisfies JobTable
 
 /** Those, and the operations on a job that only the services use. */
@@ -91,6 +95,10 @@ export const allJobOperations = {
   ...jobOperations,
   /** It is like `wait`, but it fails if a stop does, and takes no notice. */
   outcome: { success: ExactResult, errors: [StopFailed], survivesLink: true },
+  /** Waits until the plan's `ready` holds. If it fails, the job has been stopped. */
+  ready: { errors: [...waitErrors, WaitFailed] },
+  /** Says what a wait with these options is for, and what the job shows. */
+  explainWait: { input: [["options", WaitOptions]], success: Schema.String },
   /** Begins a stop, and neither waits for it nor takes a notice. */
   requestStop: {},
   stdoutLines: { stream: Line, errors: [OutputLost] },
@@ -100,6 +108,8 @@ export const allJobOperations = {
   warn: { input: [["message", Schema.String]] },
   /** What was run, and where. Adopted leftovers answer as the job that left them does. */
   launch: { success: Launch },
+  /** What the bash of a session's command has reported of its state. */
+  sessionReport: { success: Bytes },
   /** Deletes an ended job's log, if that is temporary. */
   discardLog: {},
 } as const satisfies JobTable
@@ -129,6 +139,16 @@ export const serviceOperations = {
     ],
     success: Schema.Array(ExactResult),
     errors: [JobNotFound, StopFailed],
+  },
+  /** Gives the id of the new job, once that has started and is ready. */
+  restart: {
+    input: [
+      ["idOrName", Schema.String],
+      ["filter", NoticeFilter],
+      ["options", StopOptions],
+    ],
+    success: Schema.String,
+    errors: [JobNotFound, StopFailed, SpawnError, ...waitErrors, WaitFailed],
   },
   remove: {
     input: [

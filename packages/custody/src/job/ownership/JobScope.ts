@@ -25,6 +25,7 @@ export type CustodyEvent<L = Lease> =
   | { readonly _tag: "HandedOff" }
   | { readonly _tag: "CallerClosed"; readonly lease: L; readonly exit: AnyExit; readonly isEnded: boolean }
   | { readonly _tag: "ServiceClosed"; readonly exit: AnyExit }
+  /** The job has ended, and no restart can follow it. */
   | { readonly _tag: "ScopeClosed" }
 
 /** `isServing` is false once the service has begun to close, after which it takes no more jobs. */
@@ -54,6 +55,8 @@ export const transition = <L>(custody: Custody<L>, event: CustodyEvent<L>, isSer
 /** The job, as its scope sees it. */
 interface Owned {
   readonly isEnded: () => boolean
+  /** A restart gets the owners of the job, so for this long they keep their leases. */
+  readonly mayRestart: () => boolean
   readonly stop: (reason: "interrupted" | "shutdown") => Effect.Effect<unknown, StopFailed>
   readonly onHandOff: () => void
 }
@@ -112,9 +115,19 @@ export class JobScope implements Leased {
     const life = Effect.onExit(Scope.provide(manager, this.scope), () => Scope.close(this.scope, this.exit))
     this.service.fork(Effect.uninterruptible(Effect.catchCause(life, Effect.logError))).addObserver(() => {
       this.service.open.delete(this)
-      this.apply({ _tag: "ScopeClosed" })
+      this.dropLeasesIfOver()
       Deferred.doneUnsafe(this.closed, Exit.void)
     })
+  }
+
+  dropLeasesIfOver(): void {
+    if (!this.service.open.has(this) && !this.job.mayRestart()) this.apply({ _tag: "ScopeClosed" })
+  }
+
+  /** Gives this job the owners that the other has. */
+  inherit({ custody }: JobScope): void {
+    if (custody.owner === "service") this.apply({ _tag: "HandedOff" })
+    for (const [lease, handsOff] of custody.leases) this.apply({ _tag: "Leased", lease, handsOff })
   }
 
   /** Puts a finalizer among the bindings until the current scope closes. If they have closed, it gives their `Exit`. */

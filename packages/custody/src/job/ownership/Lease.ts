@@ -1,4 +1,4 @@
-import { Effect, Exit, type Fiber, Scope } from "../../effect.ts"
+import { Effect, Exit, type Fiber, Latch, Scope } from "../../effect.ts"
 
 export type AnyExit = Exit.Exit<unknown, unknown>
 
@@ -10,8 +10,12 @@ export interface Leased {
 
 /** An owner's claim on jobs. It is a finalizer in the owner's scope, which tells each job how that scope closed. */
 export class Lease {
-  /** A caller's lease has one job, and the leftovers that were adopted from it. The service's has many. */
+  /** A caller's lease has one job, its restarts, and the leftovers that were adopted from it. The service's has many. */
   readonly jobs = new Set<Leased>()
+  /** Opens when it has no job left, or has closed. */
+  readonly ended = Latch.makeUnsafe()
+  /** Is called at that time. */
+  onEnd: (() => void) | undefined
   private readonly owner: Scope.Scope
   /** The finalizer sits in this child of the owner's scope, because only a child can be taken out again. */
   private readonly link: Scope.Closeable
@@ -36,7 +40,9 @@ export class Lease {
   drop(job?: Leased): void {
     if (this.released) return
     if (job !== undefined) this.jobs.delete(job)
-    if (this.jobs.size === 0) void Scope.closeUnsafe(this.link, Exit.void)
+    if (this.jobs.size > 0) return
+    void Scope.closeUnsafe(this.link, Exit.void)
+    this.end()
   }
 
   /** Closes it before its owner does. It stays in the owner's scope meanwhile, so that the owner would wait too. */
@@ -49,8 +55,13 @@ export class Lease {
     return Effect.suspend(() => {
       this.released = true
       const cleanups = [...this.jobs].map((job) => job.onLeaseClosed(this, exit))
-      return Effect.all(cleanups, { discard: true })
+      return Effect.map(Effect.all(cleanups, { discard: true }), () => this.end())
     })
+  }
+
+  private end(): void {
+    this.onEnd?.()
+    this.ended.openUnsafe()
   }
 }
 

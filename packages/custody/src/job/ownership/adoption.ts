@@ -3,6 +3,7 @@ import { Exit } from "../../effect.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { Entry } from "../Entry.ts"
 import type { Runtime } from "../Runtime.ts"
+import { Lineage } from "./Lineage.ts"
 
 /**
  * Whether the job is being stopped. A spawner's leftovers live until its caller's scope closes, so if that scope has
@@ -18,7 +19,7 @@ export const isBeingStopped = ({ plan, requests: { stop }, scope }: Entry): bool
  */
 export const adopt = (runtime: Runtime, parent: Entry, plan: Plan): Entry | undefined => {
   if (isBeingStopped(parent) || runtime.service.lease.isClosing) return undefined
-  const adopter = runtime.registry.add(plan, runtime, parent)
+  const adopter = runtime.registry.add(plan, runtime, new Lineage({}), parent)
   if (!(adopter instanceof Entry)) {
     parent.report(`The leftovers could not be adopted. ${adopter.message}`)
     return undefined

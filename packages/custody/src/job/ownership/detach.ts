@@ -24,8 +24,8 @@ export const detach = (
     if (service.lease.isClosing) return Effect.fail(serviceClosed())
     if (scope.owner === "nobody" || isCallerGone) return Effect.fail(callerClosed())
 
-    // A job that is over has no lease left, and nothing to clean up: only its record is handed over.
-    if (when === "now" || leases.length === 0) scope.apply({ _tag: "HandedOff" })
+    // A job that is over has nothing to clean up: only its record is handed over.
+    if (when === "now" || leases.length === 0 || state.isEnded) scope.apply({ _tag: "HandedOff" })
     else for (const lease of leases) scope.apply({ _tag: "Leased", lease, handsOff: true })
     const leftovers = registry.leftoversOf(entry)?.scope
     if (when === "now" && leftovers?.owner === "callers") leftovers.apply({ _tag: "HandedOff" })

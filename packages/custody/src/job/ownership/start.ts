@@ -1,5 +1,5 @@
 import { Deferred, Effect, Exit, type Scope } from "../../effect.ts"
-import type { Callbacks } from "../../command/Callbacks.ts"
+import { type Callbacks, wantsOutput } from "../../command/Callbacks.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { type LaunchError, Refused } from "../../model/errors.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
@@ -8,6 +8,7 @@ import { startManager } from "../manager/manager.ts"
 import type { Runtime } from "../Runtime.ts"
 import { callerClosed, serviceClosed } from "./detach.ts"
 import { Lease } from "./Lease.ts"
+import { Lineage } from "./Lineage.ts"
 
 export interface Started {
   readonly entry: Entry
@@ -35,19 +36,24 @@ const admit = (runtime: Runtime, plan: Plan, callbacks: Callbacks, lease: Lease)
       return Effect.andThen(Effect.ignore(givenUp.outcome), admit(runtime, plan, callbacks, lease))
     }
 
-    if (earlier === undefined || givenUp !== undefined || (earlier.state.isEnded && !earlier.state.live)) {
-      const entry = registry.add(plan, runtime)
+    if (earlier === undefined || givenUp !== undefined || earlier.state.hasFailedToStart) {
+      const entry = registry.add(plan, runtime, new Lineage(callbacks))
       if (!(entry instanceof Entry)) return Effect.fail(entry)
       entry.scope.apply({ _tag: "Leased", lease, handsOff: false })
-      startManager(runtime, entry, callbacks)
+      startManager(runtime, entry)
       return Effect.succeed(entry)
     }
 
     if (earlier.plan.identity !== plan.identity)
-      return Effect.fail(keyConflict(plan, earlier, "has another command, folder, environment, input or output"))
+      return Effect.fail(keyConflict(plan, earlier, "has another command, folder, environment, input, output or ready"))
+    if (earlier.state.isEnded && plan.ready !== undefined)
+      return Effect.fail(keyConflict(plan, earlier, "has ended, and so cannot be ready. Restart it, or remove it"))
     if (!earlier.state.isEnded) earlier.scope.apply({ _tag: "Leased", lease, handsOff: false })
     if (leftovers?.state.isEnded === false) leftovers.scope.apply({ _tag: "Leased", lease, handsOff: true })
     if (lease.jobs.size === 0) lease.drop()
+    // The first caller has handed the job off, and may well be gone, as after a restart of the program.
+    const takesOutput = earlier.scope.owner === "service" && plan.givesJob === true && wantsOutput(callbacks)
+    if (takesOutput && earlier.lineage.newest === earlier) earlier.lineage.replaceCallbacks(callbacks)
     if (plan.kind === "terminal") registry.list(earlier)
     return Effect.succeed(earlier)
   })
@@ -63,12 +69,9 @@ export const startJob = (
       const callerGone = Deferred.makeUnsafe<void>()
       if (plan.streamed) yield* Effect.addFinalizer(() => Deferred.succeed(callerGone, undefined))
       const lease = yield* Lease.make
-      const admitted = admit(
-        runtime,
-        plan,
-        { ...callbacks, ...(plan.streamed && { readerGone: Deferred.await(callerGone) }) },
-        lease,
-      )
+      lease.onEnd = callbacks.caller?.release
+      const own = plan.streamed ? { ...callbacks, readerGone: Deferred.await(callerGone) } : callbacks
+      const admitted = admit(runtime, plan, own, lease)
       const started = Effect.flatMap(admitted, (entry) =>
         Effect.map(Deferred.await(entry.state.started), (live) => ({ entry, live, lease })),
       )

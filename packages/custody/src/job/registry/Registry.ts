@@ -9,6 +9,7 @@ import type { JobInfo } from "../../model/Result.ts"
 import { lastLinesNow } from "../../output/log/reads.ts"
 import { Secrets } from "../../output/redact/Secrets.ts"
 import { Entry, type LayerState } from "../Entry.ts"
+import type { Lineage } from "../ownership/Lineage.ts"
 import { eventOf, Events } from "./Events.ts"
 import { Notices } from "./Notices.ts"
 
@@ -36,6 +37,8 @@ export class Registry {
   /** Other ended jobs, whose callers have the results. */
   private readonly history = new Map<string, JobInfo>()
   private readonly listedJobs = new WeakSet<Entry>()
+  /** The jobs whose restart has taken their name and their key. */
+  private readonly replaced = new WeakSet<Entry>()
   private readonly adopted = new WeakMap<Entry, Entry>()
   private readonly prefix = `job-${randomBytes(3).toString("hex")}-`
   private count = 0
@@ -79,7 +82,9 @@ export class Registry {
   withKey({ key, owner }: Plan): Entry | undefined {
     return key === undefined
       ? undefined
-      : this.entries().findLast(({ plan }) => plan.key === key && plan.owner === owner)
+      : this.entries().findLast(
+          (entry) => entry.plan.key === key && entry.plan.owner === owner && !this.replaced.has(entry),
+        )
   }
 
   /** The job that has adopted this one's leftovers. */
@@ -87,14 +92,22 @@ export class Registry {
     return this.adopted.get(entry)
   }
 
-  /** Checks the rules and takes the place in one step, so that they hold under concurrent starts. */
-  add(plan: Plan, layer: LayerState, leftBy?: Entry): Entry | Refused {
-    const isListed = plan.kind === "terminal" || plan.kind === "leftovers"
-    const refusal = this.nameTaken(plan) ?? (isListed ? this.full() : undefined)
+  /**
+   * Checks the rules and takes the place in one step, so that they hold under concurrent starts. If the lineage has a
+   * job already, the new one is its restart.
+   */
+  add(plan: Plan, layer: LayerState, lineage: Lineage<Entry>, leftBy?: Entry): Entry | Refused {
+    const old = lineage.newest
+    const isTerminal = plan.kind === "terminal" || plan.kind === "leftovers"
+    const needsRoom = isTerminal && (old === undefined || old.state.isEnded)
+    const refusal = this.nameTaken(plan, lineage) ?? (needsRoom ? this.full() : undefined)
     if (refusal !== undefined) return refusal
-    const entry = new Entry(this.prefix + ++this.count, plan, layer, (entry) => this.list(entry, "Detached"))
+    const entry = new Entry(this.prefix + ++this.count, plan, layer, lineage, (entry) => this.list(entry, "Detached"))
     this.running.add(entry)
-    if (isListed) this.listedJobs.add(entry)
+    lineage.newest = entry
+    if (old !== undefined) this.replaced.add(old)
+    if (isTerminal || old !== undefined || (plan.givesJob === true && plan.name !== undefined))
+      this.listedJobs.add(entry)
     if (leftBy !== undefined) this.adopted.set(leftBy, entry)
     return entry
   }
@@ -115,6 +128,8 @@ export class Registry {
     if (this.listedJobs.has(entry) || entry.plan.key !== undefined) this.remember(entry)
     else this.history.set(entry.id, entry.info)
     if (this.history.size > this.limits.remembered) this.history.delete(this.history.keys().next().value ?? "")
+    if (!this.remembered.has(entry) || entry.plan.givesJob !== true || entry.plan.kind === "leftovers")
+      entry.giveUpRestarts()
     if (this.listedJobs.has(entry)) this.postNotice(entry)
     this.publish("Ended", entry)
   }
@@ -143,7 +158,9 @@ export class Registry {
   }
 
   private forget(entry: Entry): void {
-    if (this.remembered.delete(entry)) this.publish("Removed", entry)
+    if (!this.remembered.delete(entry)) return
+    entry.giveUpRestarts()
+    this.publish("Removed", entry)
   }
 
   /** Terminals and keyed runs are counted apart, and the runs go first, so that no number of runs pushes a terminal out. */
@@ -160,8 +177,9 @@ export class Registry {
     }
   }
 
-  private nameTaken({ name, owner, secrets }: Plan): Refused | undefined {
-    const other = name && [...this.running].find(({ plan }) => plan.name === name && plan.owner === owner)
+  private nameTaken({ name, owner, secrets }: Plan, own: Lineage<Entry>): Refused | undefined {
+    const hasName = ({ plan, lineage }: Entry): boolean => plan.name === name && plan.owner === owner && lineage !== own
+    const other = name && [...this.running].find(hasName)
     if (!other) return undefined
     const shown = Secrets.of(secrets).redactAgain(other.info.name ?? "")
     const message = `The name "${shown}" is taken by job ${other.id}, which is running. Stop it, or choose another name.`

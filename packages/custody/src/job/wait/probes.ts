@@ -89,15 +89,24 @@ const mayBeOlderServer = (entry: Entry, { tree }: Live, hostname: string, port: 
   })
 }
 
+const lastStatuses = new WeakMap<Live, Map<string, number | string>>()
+
+/** What the newest request of a wait for this address has got: a status, or the code of an error. */
+export const lastStatusOf = (live: Live, address: string): number | string | undefined =>
+  lastStatuses.get(live)?.get(address)
+
 export const urlAnswers = (entry: Entry, live: Live, address: string, fromAnyone: boolean): Effect.Effect<unknown> => {
   const url = new URL(address)
   const port = portOfUrl(url)
   let timeout = firstTimeout
   const isDoubtful = mayBeOlderServer(entry, live, url.hostname, port)
   let isTrusted = fromAnyone
+  const statuses = lastStatuses.get(live) ?? new Map<string, number | string>()
+  lastStatuses.set(live, statuses)
   const ask = Effect.gen(function* () {
     const status = yield* Effect.timeoutOrElse(statusOf(url), { duration: timeout, orElse: () => Effect.undefined })
     if (status === undefined) timeout *= 2
+    else statuses.set(address, status)
     if (typeof status === "string" && /CERT|SSL|TLS|VERIFY|EPROTO|ENOTFOUND|HPE_/.test(status)) {
       reportOnce(entry, `The wait for a url cannot get an answer from ${url.origin}: ${status}.`)
     }

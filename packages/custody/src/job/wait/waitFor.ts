@@ -2,24 +2,41 @@ import { Clock, Effect } from "../../effect.ts"
 import type { Waited, WaitRequest } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { excerptFrom } from "../../output/log/excerpts.ts"
-import { Scanner } from "../../output/log/Scanner.ts"
+import { Scanner, type TextMatch } from "../../output/log/Scanner.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
 import { firstMatch } from "../../output/text/matching.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { checkCursor } from "../io/reads.ts"
 import { withEmulator } from "../io/terminal.ts"
-import { type Watch, watchesFor } from "./watches.ts"
+import { realTime } from "../Timer.ts"
+import { type WaitOutcome, type Watch, watchesFor } from "./watches.ts"
 
-type WaitOutcome = Pick<Waited, "reason" | "match" | "matchCursor" | "port">
 /** Looks once at the output so far. */
 type Look = Effect.Effect<WaitOutcome | undefined, InvalidOptions | Refused>
 
-const inLog = ({ output }: Live, patterns: ReadonlyArray<string | RegExp>, cursor: number): Look =>
-  Effect.map(
-    new Scanner(output, patterns, cursor, output.feed.backpressure()).catchUp,
-    (found) => found && { reason: "text", ...found },
-  )
+interface WaitStyle {
+  /** For `expect` and `ready`. The echo of input is then no match, and the timeout also passes in real time. */
+  readonly isExpected?: boolean
+}
+
+const inLog = (
+  { output, typed }: Live,
+  patterns: ReadonlyArray<string | RegExp>,
+  cursor: number,
+  { isExpected }: WaitStyle,
+): Look => {
+  const scanFrom = (cursor: number): Scanner => new Scanner(output, patterns, cursor, output.feed.backpressure())
+  let scanner = scanFrom(cursor)
+  const look: Look = Effect.suspend(() => Effect.flatMap(scanner.catchUp, judge))
+  const judge = (found: TextMatch | undefined): Look => {
+    if (found === undefined) return Effect.undefined
+    if (isExpected !== true || !typed.isEcho(output.log, found)) return Effect.succeed({ reason: "text", ...found })
+    scanner = scanFrom(found.matchCursor)
+    return look
+  }
+  return look
+}
 
 const onScreen = Effect.fnUntraced(function* (
   live: Live,
@@ -40,8 +57,12 @@ const onScreen = Effect.fnUntraced(function* (
   return undefined
 })
 
-const looksFor = (live: Live, { text, screen, cursor }: WaitRequest & { cursor: number }): ReadonlyArray<Look> => [
-  ...(text === undefined ? [] : [inLog(live, [text].flat(), cursor)]),
+const looksFor = (
+  live: Live,
+  { text, screen, cursor }: WaitRequest & { cursor: number },
+  style: WaitStyle,
+): ReadonlyArray<Look> => [
+  ...(text === undefined ? [] : [inLog(live, [text].flat(), cursor, style)]),
   ...(screen === undefined ? [] : [Effect.suspend(() => onScreen(live, [screen].flat()))]),
 ]
 
@@ -71,6 +92,7 @@ export const waitFor = Effect.fnUntraced(function* (
   entry: Entry,
   live: Live,
   request: WaitRequest,
+  style: WaitStyle = {},
 ): Effect.fn.Return<Waited, InvalidOptions | Refused | Unavailable> {
   const options = { ...request, cursor: request.cursor === "now" ? live.output.log.size : (request.cursor ?? 0) }
   yield* checkCursor(live, options.cursor)
@@ -80,14 +102,16 @@ export const waitFor = Effect.fnUntraced(function* (
   const began = yield* Clock.monotonicTimeNanos
   if (watches.length === 0) yield* yieldIfBusy
   const left = (options.timeout ?? Infinity) - Number((yield* Clock.monotonicTimeNanos) - began) / 1e6
-  const looks = looksFor(live, options)
+  const looks = looksFor(live, options, style)
+  const timeUp = Effect.as(Effect.andThen(Effect.sleep(Math.max(0, Math.ceil(left))), yieldIfBusy), {
+    reason: "timeout",
+  }) satisfies Watch
   let outcome = yield* Effect.raceAllFirst([
     ...looks.map((look) => keepLooking(live, look)),
     Effect.as(Effect.andThen(entry.state.result, yieldIfBusy), { reason: "ended" }) satisfies Watch,
     ...watches,
-    Effect.as(Effect.andThen(Effect.sleep(Math.max(0, Math.ceil(left))), yieldIfBusy), {
-      reason: "timeout",
-    }) satisfies Watch,
+    timeUp,
+    ...(style.isExpected === true ? [realTime.use(timeUp)] : []),
   ])
   // Text that was written in time counts, even if it had not been looked at yet.
   for (const look of looks) if (outcome.reason !== "text") outcome = (yield* look) ?? outcome

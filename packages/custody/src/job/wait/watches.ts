@@ -8,7 +8,13 @@ import { anyOwnersPort, urlAnswers } from "./probes.ts"
 import { prompted, wantsInput } from "./prompt.ts"
 import { quiet } from "./silence.ts"
 
-export type Watch = Effect.Effect<Pick<Waited, "reason" | "port">, Refused | Unavailable>
+type WithoutOutput<Answer> = Answer extends unknown
+  ? Omit<Answer, "output" | "omittedBytes" | "cursor" | "info">
+  : never
+
+export type WaitOutcome = WithoutOutput<Waited>
+
+export type Watch = Effect.Effect<WaitOutcome, Refused | Unavailable>
 
 export const watchesFor = (entry: Entry, live: Live, request: WaitRequest): Array<Watch> => {
   const { layer, state } = entry

@@ -21,6 +21,10 @@ export class CallerScope {
   readonly stdinIdle = Latch.makeUnsafe(true)
   /** Gives the job's result, once that is known. */
   result: () => Result | undefined = () => undefined
+  /** Is called when the caller no longer owns the job. */
+  onEnd: (() => void) | undefined
+  /** Whether the server's scope may still own a restart of the job. */
+  private mayOwnRestart: boolean
   private readonly released = Latch.makeUnsafe()
   private readonly link: Link
   private readonly owner: Scope.Scope
@@ -31,6 +35,7 @@ export class CallerScope {
     this.link = link
     this.plan = plan
     this.owner = owner
+    this.mayOwnRestart = plan.givesJob === true
     this.scope = Scope.forkUnsafe(owner)
   }
 
@@ -53,13 +58,17 @@ export class CallerScope {
   }
 
   /**
-   * After the job's end it leaves the caller's scope if nothing is left to close, so that an open scope does not grow.
+   * After the job's end it leaves the caller's scope once nothing is left to close, so that an open scope does not grow.
    * The link runs this, because the caller's scope would interrupt a close that it must wait for.
    */
   dropAfter(ended: Effect.Effect<void>): void {
     const drop = (): Effect.Effect<void> =>
       this.isDone && !this.released.isOpen() ? this.close(Exit.void) : Effect.void
-    this.link.tell(Effect.flatMap(Effect.raceFirst(ended, this.released.await), drop))
+    const unused = Effect.map(Effect.ignore(this.link.rpc.unused({ job: this.number, part: "scope" })), () => {
+      this.mayOwnRestart = false
+      this.onEnd?.()
+    })
+    this.link.tell(Effect.flatMap(Effect.andThen(unused, Effect.raceFirst(ended, this.released.await)), drop))
   }
 
   /** Closes it before its owner does. It stays in the owner's scope meanwhile, so that the owner would wait too. */
@@ -72,7 +81,11 @@ export class CallerScope {
 
   /** Whether the job has ended, and the server's scope has nothing more to stop or hand off. */
   private get isDone(): boolean {
-    return !this.handsOff && this.result()?.leftovers.every(({ action }) => action !== "adopt") === true
+    return (
+      !this.handsOff &&
+      !this.mayOwnRestart &&
+      this.result()?.leftovers.every(({ action }) => action !== "adopt") === true
+    )
   }
 
   private release(exit: AnyExit): Effect.Effect<void> {
@@ -89,7 +102,10 @@ export class CallerScope {
       this.isDone && !this.hasBindings
         ? Effect.sync(() => void setImmediate(() => link.tell(close)))
         : Effect.catch(close, warn)
-    return Effect.andThen(closed, () => this.awaitStdin())
+    return Effect.map(
+      Effect.andThen(closed, () => this.awaitStdin()),
+      () => this.onEnd?.(),
+    )
   }
 
   /** The end of a job interrupts its `stdin`, which is then awaited for as long as it would be locally. */

@@ -2,7 +2,7 @@
 import { Latch, Struct } from "../../effect.ts"
 import { OutputLost } from "../../model/errors.ts"
 import { guardResult, isGuarded, unguarded } from "../../model/guarded.ts"
-import { JobInfo, type Result } from "../../model/Result.ts"
+import { asResult, JobInfo, type Result } from "../../model/Result.ts"
 import { afterLoss } from "./Listing.ts"
 
 export const outOfReach = (id: string, why: string): OutputLost =>
@@ -13,7 +13,7 @@ const infoOf = (result: Result): JobInfo => Struct.pick(unguarded(result), Struc
 /** A result that has none of the job's output. Unless the job has failed, reading its streams will throw. */
 const withoutOutput = (info: JobInfo): Result => {
   const unread = info.status === "failed" ? 0 : info.bytes
-  return {
+  return asResult({
     ...info,
     stdout: "",
     stderr: "",
@@ -26,15 +26,13 @@ const withoutOutput = (info: JobInfo): Result => {
     lossy: false,
     leftovers: [],
     survivors: [],
-  }
+  })
 }
 
 export class KnownJob {
   /** Opens when the job's result has arrived, or its link has gone. */
   readonly settled = Latch.makeUnsafe()
   result: Result | undefined
-  /** The number of the first start that gave this job. The server uses no callbacks of a later one with its key. */
-  firstStart = Infinity
   private info: JobInfo
 
   constructor(info: JobInfo) {

@@ -74,6 +74,10 @@ export class RemoteJob implements JobRef {
     })
   }
 
+  abandon(exit: AnyExit): Effect.Effect<void> {
+    return this.caller?.close(exit) ?? Effect.void
+  }
+
   bind(release: (exit: AnyExit) => Effect.Effect<void>): Effect.Effect<AnyExit | undefined, never, Scope.Scope> {
     return Effect.gen({ self: this }, function* () {
       const { caller, link, number: job } = this

@@ -1,6 +1,6 @@
 // Starts and captures in another process. What cannot cross is refused here, or stays here to be called back.
 import { Cause, Deferred, Effect, Exit, type Scope, Stream } from "../../effect.ts"
-import type { Callbacks } from "../../command/Callbacks.ts"
+import { type Callbacks, wantsOutput } from "../../command/Callbacks.ts"
 import type { Backend } from "../../job/Backend.ts"
 import { deliverToCallbacks } from "../../job/io/callbacks.ts"
 import { callerClosed, serviceClosed } from "../../job/ownership/detach.ts"
@@ -34,9 +34,9 @@ const clientCallbacks = (
   callbacks: Callbacks,
   lineBytes: number,
 ): ClientCallbacks | undefined => {
-  const { onOutput, onLine, leftovers } = callbacks
+  const { leftovers } = callbacks
   const stdin = callbacks.stdin === "empty" ? undefined : callbacks.stdin
-  if ((stdin ?? onOutput ?? onLine ?? leftovers) === undefined) return undefined
+  if ((stdin ?? leftovers) === undefined && !wantsOutput(callbacks)) return undefined
   const problems: Array<string> = []
   const deliver = deliverToCallbacks(lineBytes, (problem) => problems.push(problem), callbacks)
   const onChunks = (chunks: ReadonlyArray<OutputChunk>): Effect.Effect<ReadonlyArray<string>> =>
@@ -44,7 +44,7 @@ const clientCallbacks = (
   const whileFeeding = Effect.acquireRelease(stdinIdle.close, () => stdinIdle.open)
   return {
     stdin: stdin && Stream.unwrap(Effect.as(whileFeeding, inPieces(stdin))),
-    onChunks: (onOutput ?? onLine) && onChunks,
+    onChunks: wantsOutput(callbacks) ? onChunks : undefined,
     leftovers,
   }
 }
@@ -88,6 +88,7 @@ export const starting = (links: Links, lineBytes: number): Pick<Backend, "start"
       plan,
       Effect.fnUntraced(function* (link, caller) {
         const job = caller.number
+        caller.onEnd = given.caller?.release
         const callbacks = clientCallbacks(caller, given, lineBytes)
         if (callbacks !== undefined) link.callbacks.set(job, callbacks)
         const info = yield* link.rpc
@@ -104,9 +105,9 @@ export const starting = (links: Links, lineBytes: number): Pick<Backend, "start"
         caller.result = () => known.result
         // A caller that gets no handle waits for the result itself, so without callbacks nothing else needs the end.
         if (callbacks === undefined && plan.givesJob !== true) return remoteJob
-        known.firstStart = Math.min(known.firstStart, job)
-        const inUse = callbacks !== undefined && known.firstStart === job ? known.settled.await : Effect.void
-        link.tell(Effect.map(inUse, () => link.callbacks.delete(job)))
+        const inUse =
+          plan.givesJob === true ? Effect.ignore(link.rpc.unused({ job, part: "callbacks" })) : known.settled.await
+        if (callbacks !== undefined) link.tell(Effect.map(inUse, () => link.callbacks.delete(job)))
         if (plan.givesJob === true) caller.dropAfter(known.settled.await)
         return remoteJob.watch()
       }),

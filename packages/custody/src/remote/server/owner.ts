@@ -79,6 +79,7 @@ const handlers = (
       }).pipe(Scope.provide(held.open(job))),
     get: ({ job, idOrName, filter }) => Effect.flatMap(backend.get(idOrName, filter), (ref) => hold(job, ref)),
     ended: ({ job }) => Effect.map(Effect.eventually(held.job(job).call("outcome")), unasked),
+    unused: ({ job, part }) => held.job(job).whenUnused?.(part) ?? Effect.void,
     detach: ({ job, when }) => held.job(job).detach(when),
     bind: ({ job, binding }) => {
       const release = (exit: AnyExit): Effect.Effect<void> =>

@@ -67,6 +67,8 @@ const lifecycleCalls = RpcGroup.make(
   /** Waits for the end without taking a notice. Nobody has asked for the result's data, so much of it is left out. */
   Rpc.make("ended", { payload: { job }, success: ExactResult }),
   Rpc.make("detach", { payload: { job, when: Schema.Literals(["now", "onSuccess"]) }, error: Refused }),
+  /** Waits until the client need no longer keep this part of a start. */
+  Rpc.make("unused", { payload: { job, part: Schema.Literals(["scope", "callbacks"]) } }),
   /** The binding lasts until `close` is called with its number. */
   Rpc.make("bind", { payload: { job, binding: Schema.Int }, success: Schema.NullOr(ExitKind) }),
   Rpc.make("close", { payload: { job, exit: ExitKind, forget: Schema.Boolean } }),
@@ -86,7 +88,7 @@ export type OwnerCalls = RpcGroup.Rpcs<typeof OwnerCalls>
 /** The server's calls to an owner, whose functions cannot cross the wire. */
 export const CallbackCalls = RpcGroup.make(
   Rpc.make("stdin", { payload: { job }, success: Bytes, error: Schema.String, stream: true }),
-  /** Gives what went wrong in `onOutput` and `onLine`. */
+  /** Gives what went wrong in `onOutput`, `onLine` and `echo`. */
   Rpc.make("onChunks", { payload: { job, chunks: Schema.Array(OutputChunk) }, success: Schema.Array(Schema.String) }),
   Rpc.make("leftovers", { payload: { job, all: Schema.Array(LeftoverProcess) }, success: Schema.Array(Schema.String) }),
   Rpc.make("onFrames", { payload: { job, frames: Schema.Array(Frame) } }),

@@ -1,0 +1,154 @@
+// The bash that goes around a session's command. It restores the state, runs the command, and reports the state after it.
+// The user's functions may have any name, so from their definition on, each command here begins with `builtin`.
+import { noFolder, partsAfter, reportFd, stateFd } from "../../model/session.ts"
+import { strictOptions } from "../Command.ts"
+import type { State } from "./State.ts"
+
+/**
+ * The report's pipe moves to a number that scripts do not use. While the command runs, bash itself keeps it aside, where
+ * no program inherits it: redirecting `pipe` from `spare` makes it save a copy at the next number after that.
+ */
+const [pipe, spare, saved] = [196, 197, 198]
+
+const allNames = Array.from(
+  "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_",
+  (initial) => `"\${!${initial}@}"`,
+).join(" ")
+
+/**
+ * If the command ends within a function, local variables are still in view. So the global ones are marked with `t`. To
+ * uncover those that a local one hides, they are then made read-only, and all else is unset once for each function.
+ */
+const inFunction = "[[ -z ${FUNCNAME[1]-} ]] ||"
+const markGlobals = `${inFunction} builtin declare -gt -- ${allNames}`
+const uncoverGlobals =
+  `${inFunction} { builtin set +e +o posix -- ${allNames}; builtin declare -gr -- "$@"; ` +
+  `for __custody_frame in "\${FUNCNAME[@]}"; do builtin unset -v "$@"; done; builtin declare -p; }`
+
+const end = String.raw`builtin printf '\0'`
+
+const printers = {
+  caller: 'builtin printf %s "${FUNCNAME[1]-}"',
+  set: 'builtin printf %s "$SHELLOPTS"',
+  shopt: 'builtin printf %s "$BASHOPTS"',
+  folder: "builtin pwd -L",
+  umask: "builtin umask",
+  // Some bytes in IFS make bash split this array even within quotes.
+  stack: `builtin local IFS=' '; builtin printf '%q\\n' "\${DIRSTACK[@]}"`,
+  args: "builtin printf ' %q' - \"$@\"",
+  aliases: "builtin alias -p",
+  functions: "builtin declare -f",
+  variables: "builtin declare -p",
+  uncovered: uncoverGlobals,
+}
+
+const printing = (commands: ReadonlyArray<string>): string => commands.map((command) => `${command}; ${end}; `).join("")
+
+const reportBefore = `{ ${printing([printers.set, printers.shopt, printers.folder, printers.variables])}} >&${pipe}`
+
+/** It leaves itself out of the functions. */
+const saveFunction = `__custody_save() {
+builtin unset -f __custody_save __custody_status
+${markGlobals}
+${printing(partsAfter.map((part) => printers[part]))}
+}`
+
+/** It runs when the command is over, and as the trap for `exit`, whichever comes first. */
+const reportAfter =
+  `[[ \${__custody_end+x} ]] || { __custody_end=$__custody_last; builtin trap - DEBUG RETURN; ` +
+  `__custody_save "$@" >&${saved} || __custody_save "$@" >&${pipe} || builtin :; builtin set +x; }`
+
+const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
+
+/** A text as its bytes, one for each character. */
+export const asBytes = (text: string): string => Buffer.from(text).toString("latin1")
+
+export interface Restoring {
+  readonly state: State
+  /** Where the command runs, as bytes. */
+  readonly folder: string | undefined
+  /** The variables that the command's own `env` sets or unsets. */
+  readonly own: ReadonlySet<string>
+  /** What `preferLocal` puts before the PATH. */
+  readonly localPath: string
+  readonly strict: boolean
+  /** Whether the job has a pipe for a report, and whether the command's changes go there. */
+  readonly reports: "nothing" | "folder" | "changes"
+}
+
+/** Within `declare`, bash 5.1 drops some control characters from the members of an array. */
+const assignedApart = (declaration: string): string =>
+  declaration.replace(/^declare -([aA])(\w*) (\w+)(=\(.*)/s, "declare -$1 $3; $3$4; declare -$1$2 $3")
+
+const traces = "set -o xtrace"
+
+/** The script that the command's bash reads from `stateFd`. */
+export const restoreScript = ({ state, folder, own, localPath, strict, reports }: Restoring): Buffer => {
+  const variables = [...state.variables].filter(([name]) => !own.has(name))
+  const [, ...stack] = state.stack.trimEnd().split("\n")
+  const options = [...state.options.filter((command) => command !== traces), ...(strict ? [strictOptions] : [])]
+  const cannotEnter = `The command did not run, because it cannot enter its folder, ${folder}.`
+  const lines = [
+    reports !== "nothing" && `exec ${pipe}>&${reportFd} ${reportFd}>&- ${spare}</dev/null ${saved}>&-`,
+    folder !== undefined &&
+      `cd -- ${quote(folder)} 2>/dev/null || { printf '%s\\n' ${quote(cannotEnter)} >&2; ` +
+        `${reports === "nothing" ? "" : `printf '${noFolder}' >&${pipe}; `}exit 126; }`,
+    reports === "folder" && `exec ${pipe}>&- ${spare}<&-`,
+    ...stack.toReversed().map((entry) => `pushd -n -- ${entry} >/dev/null`),
+    state.umask !== "" && `umask ${state.umask}`,
+    state.args !== "" && `set -- ${state.args}; shift`,
+    ...variables.map(([name, declaration = ""]) => `unset -v ${name}; ${assignedApart(declaration)}`),
+    localPath !== "" && `PATH=${quote(asBytes(localPath))}$PATH`,
+    reports === "changes" && reportBefore,
+    reports === "changes" &&
+      `${saveFunction}\ntrap ${quote(`{ __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1`)} EXIT`,
+    `__custody_status() { builtin return ${state.status}; }`,
+    // A function may have been defined with `extglob` on. Aliases come after it, since it has been expanded already.
+    state.functions !== "" &&
+      `shopt -q extglob && __custody_glob=-s || __custody_glob=-u; shopt -s extglob\n` +
+        `eval ${quote(state.functions)}; builtin shopt "$__custody_glob" extglob`,
+    state.aliases !== "" && `builtin eval ${quote(`builtin alias ${aliasWords(state.aliases)}`)}`,
+    ["__custody_state=restored", ...options.map((command) => `builtin ${command} || builtin :`)].join("; "),
+  ]
+  return Buffer.from(lines.filter(Boolean).join("\n"), "latin1")
+}
+
+/** Turns the commands that `alias -p` prints into the arguments of one. A newline within quotes is part of a value. */
+const aliasWords = (listing: string): string =>
+  `-- ${listing.replace(/'[^']*'|\\'|(?:^|\n)alias (?:-- )?/g, (token) => (/^\n?alias/.test(token) ? " " : token))}`
+
+const lostState =
+  "The state of the session did not reach this command. It needs bash 4.4, and a wrap that passes on descriptors 3 and 4."
+
+/** This and the command stay on line 1, so that bash counts the lines of the command as it would without us. */
+const restoring =
+  `IFS= LC_ALL=C read -r -N 2000000000 -u ${stateFd} __custody_state 2>/dev/null; exec ${stateFd}<&-; ` +
+  `eval "$__custody_state"; [[ $__custody_state = restored ]] || { echo "${lostState}" >&2; exit 126; }; `
+
+/** Runs a script that is in the variable. Where the session traces commands, ours are not among them. */
+export const runScript = (variable: string, { state, reports }: Restoring, assignments: string): string => {
+  const status = "__custody_status && builtin :"
+  const tracing = state.options.includes(traces) ? `{ builtin set -x; ${status}; } 2>/dev/null; ` : ""
+  const run = `${status}; builtin eval "${tracing}\${${variable}}"`
+  if (reports !== "changes") return restoring + run
+  return (
+    `${restoring}${assignments}{ command exec ${pipe}<&- ${spare}<&-; ${run}; } ${pipe}<&${spare}; ` +
+    `{ __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1; builtin exit "$__custody_end"`
+  )
+}
+
+/** Runs the program and the arguments that are in the variables, in the place of bash. */
+export const runProgram = (variables: ReadonlyArray<string>): string =>
+  `${restoring}builtin exec -- ${variables.map((variable) => `"\${${variable}}"`).join(" ")}`
+
+/**
+ * A terminal or a pipeline has no further pipes. There a first bash gets the state in these variables, and at once
+ * replaces itself with one that has it on `stateFd`, so that the environment of no lasting process shows it.
+ */
+export const passOnScript = (variables: ReadonlyArray<string>): string =>
+  `__custody_state=${variables.map((name) => `\${${name}}`).join("")}; unset ${variables.join(" ")}; ` +
+  `exec "$@" ${stateFd}< <(printf %b "$__custody_state")`
+
+/** The bytes as text that `printf %b` turns back into them. */
+export const escaped = (bytes: Buffer): string =>
+  bytes.toString("latin1").replace(/[^\n -[\]-~]/g, (byte) => `\\x${byte.charCodeAt(0).toString(16).padStart(2, "0")}`)

@@ -1,0 +1,152 @@
+// A session holds no process. It holds a shell's state, gives that to each command, and takes over what the command changes.
+import { Context, Effect, Semaphore } from "../../effect.ts"
+import { resolveFromHost } from "../../command/environment.ts"
+import { type Defaults, withDefaults } from "../../command/planFor.ts"
+import { asText, noSession, type Overrides, planInSession } from "../../command/session/planInSession.ts"
+import { type Given, initialState, type State, withChanges } from "../../command/session/State.ts"
+import type { StartError } from "../../model/errors.ts"
+import { pathOf } from "../../model/options.ts"
+import type { Plan } from "../../model/Plan.ts"
+import type { Result } from "../../model/Result.ts"
+import { firstCommand, noFolder, parseReport } from "../../model/session.ts"
+import type { Backend, JobRef } from "../Backend.ts"
+import { outcomeOf, type Runner } from "./Runner.ts"
+import { startPlanned } from "./start.ts"
+
+/** All that the views of one session share. */
+interface Shared {
+  readonly turn: Semaphore.Semaphore
+  state: State
+  /** Those of the commands that have changed the state, which may now hold them. */
+  secrets: ReadonlyArray<string>
+  /** The folder in which it began. */
+  home: string | undefined
+}
+
+export interface SessionRunner extends Runner {
+  readonly shared: Shared
+  readonly overrides: Overrides
+  readonly with: (...args: Parameters<Runner["with"]>) => SessionRunner
+}
+
+export const folderOf = ({ shared }: SessionRunner): string => asText(shared.state.folder ?? "")
+
+/** The sessions whose turn a fiber has. A command's callbacks and its `stdin` run within its turn, and may use the session. */
+const TurnsHeld = Context.Reference<ReadonlyArray<Shared>>("effect-custody/TurnsHeld", { defaultValue: () => [] })
+
+const isSame = (a: State, b: State): boolean =>
+  (["folder", "args", "aliases", "functions"] as const).every((part) => a[part] === b[part]) &&
+  [...b.variables].every(([name, declaration]) => a.variables.get(name) === declaration)
+
+const takeOver = Effect.fnUntraced(function* (shared: Shared, job: JobRef, plan: Plan, given: Given, result: Result) {
+  if (result.status !== "exited") return
+  const asked = plan.session?.changesState === true || result.exitCode === 126
+  const report = asked ? parseReport(yield* job.call("sessionReport")) : undefined
+  const before = shared.state
+  if (report === noFolder && !given.hasOwnFolder) {
+    shared.state = { ...before, folder: shared.home }
+    yield* Effect.logWarning(`The folder of a session has gone, so it is back in the one in which it began.`)
+  } else if (report !== undefined && report !== noFolder) shared.state = withChanges(before, given, report)
+  if (!isSame(before, shared.state)) shared.secrets = plan.secrets
+  shared.state = { ...shared.state, status: result.exitCode }
+})
+
+const sessionRunner = (
+  backend: Backend,
+  defaults: Runner["defaults"],
+  shared: Shared,
+  overrides: Overrides,
+): SessionRunner => ({
+  backend,
+  defaults,
+  shared,
+  overrides,
+  start: Effect.fnUntraced(function* (use, command, options) {
+    const base = yield* defaults
+    const withSecrets: Defaults = { ...base, secrets: yield* base.secrets.including(shared.secrets) }
+    const { given, ...planned } = yield* planInSession(
+      withSecrets,
+      { state: shared.state, overrides },
+      use,
+      command,
+      options,
+    )
+    const { plan } = planned
+    // The folder in which the session began may have gone. Without a wrap, bash can as well start where it is to run.
+    const cwd = (options?.wrap ?? base.options.wrap) === undefined ? plan.session?.folder : undefined
+    const job = yield* Effect.catchIf(
+      startPlanned(backend, planned, use),
+      (error) => error._tag === "SpawnError" && error.reason === "BadCwd" && cwd !== undefined && cwd !== plan.spec.cwd,
+      () =>
+        startPlanned(
+          backend,
+          { ...planned, plan: { ...plan, spec: { ...plan.spec, cwd: cwd ?? plan.spec.cwd } } },
+          use,
+        ),
+    )
+    const outcome = Effect.tap(outcomeOf(job), (result) =>
+      Effect.catch(takeOver(shared, job, plan, given, result), ({ message }) =>
+        Effect.logWarning(`The session has lost what job ${job.id} changed, its folder included. ${message}`),
+      ),
+    )
+    return { job, outcome }
+  }),
+  inTurn: (effect, isWholeCommand) =>
+    Effect.flatMap(TurnsHeld, (held) => {
+      if (held.includes(shared)) return effect
+      return shared.turn.withPermit(
+        isWholeCommand ? Effect.provideService(effect, TurnsHeld, [...held, shared]) : effect,
+      )
+    }),
+  with: (options) => {
+    const { cwd, env = {} } = options ?? {}
+    const checked = Effect.flatMap(defaults, (before) =>
+      Effect.map(withDefaults(before, options), (after) => ({
+        ...after,
+        options: { ...after.options, cwd: before.options.cwd },
+      })),
+    )
+    return sessionRunner(backend, checked, shared, {
+      cwds: cwd === undefined ? overrides.cwds : [...overrides.cwds, cwd],
+      variables: [...overrides.variables, ...Object.keys(env ?? {})],
+    })
+  },
+})
+
+/** Its first command shows that this bash, inside this wrap, can carry a state. A session of a session begins as a copy. */
+export const openSession = Effect.fnUntraced(function* (
+  parent: Runner | SessionRunner,
+): Effect.fn.Return<SessionRunner, StartError> {
+  const turn = Semaphore.makeUnsafe(1)
+  if ("shared" in parent) {
+    const copy = yield* parent.inTurn(
+      Effect.sync(() => ({ ...parent.shared, turn })),
+      false,
+    )
+    return sessionRunner(parent.backend, Effect.succeed(yield* parent.defaults), copy, parent.overrides)
+  }
+  const { options, ...rest } = yield* parent.defaults
+  const defaults = { ...rest, options: { ...options, cwd: yield* resolveFromHost(pathOf(options.cwd)) } }
+  const shared: Shared = { turn, state: initialState, secrets: [], home: undefined }
+  const session = sessionRunner(parent.backend, Effect.succeed(defaults), shared, { cwds: [], variables: [] })
+  const quiet = {
+    stdio: "pipe",
+    stderr: "separate",
+    pty: false,
+    echo: false,
+    log: false,
+    onLine() {},
+    onOutput() {},
+  } as const
+  const first = Effect.flatMap(
+    session.start({ kind: "shell", gives: "result" }, firstCommand, quiet),
+    ({ outcome }) => outcome,
+  )
+  const result = yield* Effect.catchTag(Effect.scoped(first), "StopFailed", ({ message }) => noSession(message))
+  shared.home = shared.state.folder
+  if (result.exitCode === 0 && shared.home !== undefined) return session
+  const said = result.text.trim().slice(-500)
+  return yield* noSession(
+    `This shell cannot carry a session. That needs bash 4.4 or later, and a wrap that passes on descriptors 3 and 4.${said && ` It said: ${said}`}`,
+  )
+})

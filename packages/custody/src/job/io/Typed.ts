@@ -1,0 +1,91 @@
+// What has just been typed into a terminal, so that `expect` can tell its echo from the program's answer. A program in
+// raw mode writes the echo itself, so only the text can tell.
+import { Effect } from "../../effect.ts"
+import type { Terminal } from "../../engine/Engine.ts"
+import type { Log } from "../../output/log/Log.ts"
+import type { TextMatch } from "../../output/log/Scanner.ts"
+import { unstyled } from "../../output/redact/unstyled.ts"
+import { withoutEscapes } from "../../output/text/text.ts"
+
+/** Text that was typed without another key between, and the end of the log at that time. */
+interface Run {
+  text: string
+  readonly cursor: number
+}
+
+/** An echo is looked for within this many bytes of output, and for this many bytes at the end of an input. */
+const reach = 256 * 1024
+const mostRuns = 1000
+
+const otherKeys = /\x1b\[[0-?]*[@-~]|\x1bO?.|[\0-\x08\n-\x1f\x7f]/s
+
+/** A line editor turns on bracketed paste as it prompts. It then shows again what was typed before it was listening. */
+const editorsPrompt = "\x1b[?2004h"
+
+/** A terminal wraps a long line, and shows a tab as spaces. */
+const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
+
+/** Whether the line ends as the text does at one of the places where that holds the match. */
+const endsWithin = (line: string, text: string, match: string): boolean => {
+  for (let at = text.indexOf(match); at >= 0; at = text.indexOf(match, at + 1)) {
+    if (line.endsWith(text.slice(0, at + match.length))) return true
+  }
+  return false
+}
+
+export class Typed {
+  /** How many inputs the job has been sent, on pipes too. */
+  inputs = 0
+  private runs: Array<Run> = []
+  private isAnswered = false
+  /** Whether the next text adds to the last run. */
+  private isOpen = false
+  /** Whether the kernel hides the line that is being typed, as it does a password. */
+  private isHidden = false
+
+  /** Asking can cost a process, so this does it only for the first input after an `expect`, and while lines are hidden. */
+  checkMode(terminal: Terminal): Effect.Effect<void> {
+    return Effect.gen({ self: this }, function* () {
+      if (this.isAnswered || this.isHidden) this.isHidden = !(yield* terminal.echoes) && (yield* terminal.canonical)
+    })
+  }
+
+  add(data: string | Uint8Array, cursor: number): void {
+    if (this.isAnswered) this.runs = this.isOpen ? this.runs.slice(-1) : []
+    this.isAnswered = false
+    if (this.isHidden) return
+    const keys = typeof data === "string" ? data.slice(-reach) : Buffer.from(data.subarray(-reach)).toString()
+    for (const [index, text] of keys.split(otherKeys).slice(-mostRuns).map(withoutBlanks).entries()) {
+      const last = index === 0 && this.isOpen ? this.runs.at(-1) : undefined
+      if (last !== undefined && last.text.length < reach) last.text += text
+      else if (text !== "") this.runs.push({ text, cursor })
+      this.isOpen = text !== ""
+    }
+    this.runs = this.runs.filter((run) => cursor - run.cursor < reach).slice(-mostRuns)
+  }
+
+  /** The next input begins a new exchange. */
+  noteAnswer(): void {
+    this.isAnswered = true
+  }
+
+  /** The echo of a run is on the first line that shows it. */
+  isEcho(log: Log, { match, matchCursor }: TextMatch): boolean {
+    const wanted = withoutBlanks(match)
+    const runs = this.runs.filter(
+      ({ text, cursor }) => cursor < matchCursor && matchCursor - cursor < reach && text.includes(wanted),
+    )
+    if (wanted === "" || runs[0] === undefined) return false
+    const { bytes } = log.slice(runs[0].cursor, matchCursor - runs[0].cursor)
+    const raw = (unstyled(bytes)?.bytes ?? bytes).toString().trimEnd().split("\n")
+    const lines = raw.map((line) => withoutBlanks(withoutEscapes(line)))
+    const last = lines.pop() ?? ""
+    const isRepeated = raw.at(-1)?.includes(editorsPrompt) === true
+    for (const { text } of runs) {
+      const shownAt = isRepeated ? -1 : lines.findIndex((line) => line.includes(text))
+      if (shownAt < 0 && endsWithin(last, text, wanted)) return true
+      lines.splice(0, shownAt + 1)
+    }
+    return false
+  }
+}
