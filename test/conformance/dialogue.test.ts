@@ -1,6 +1,6 @@
 // `expect` goes on from its last match, and a screen tells its styles.
 import { expect, it } from "@effect/vitest"
-import { Effect, Fiber, Redacted } from "effect"
+import { Effect, Redacted } from "effect"
 import { need, until } from "../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
 

@@ -47,7 +47,7 @@ onEachEngine((test) => {
     expect((yield* inner.run("false; :")).exitCode).toBe(1)
     expect([yield* outer.string("false; echo $A$C"), yield* shell.string("echo $A")]).toEqual(["outer\n1", ""])
     for (const bad of [{ cwd: 1 }, { name: "one" }])
-      expect((yield* Effect.flip(shell.with(bad).run("true"))).field).toBe(`defaults.${Object.keys(bad)}`)
+      expect((yield* Effect.flip(shell.with(bad).run("true"))).field).toBe(`defaults.${Object.keys(bad)[0]}`)
   })
 
   test("a default of inherit gives way to a command that needs its output", function* ({ shell }) {

@@ -61,12 +61,12 @@ onEachEngine((test, engine) => {
 
   test("a command that loses its changes gives its true ending, and says so", function* ({ shell, folder, logged }) {
     const session = yield* open(shell, folder)
-    for (const [command, ending] of [
-      ["exec sh -c 'echo true; exit 3'", { exitCode: 3 }],
-      ["trap 'echo true' EXIT; exit 4", { exitCode: 4 }],
-      ["echo true; kill -9 $$", { signal: "SIGKILL" }],
-    ]) {
-      const result = yield* session.run(`cd a; ${String(command)}`)
+    for (const [command, ending] of Object.entries({
+      "exec sh -c 'echo true; exit 3'": { exitCode: 3 },
+      "trap 'echo true' EXIT; exit 4": { exitCode: 4 },
+      "echo true; kill -9 $$": { signal: "SIGKILL" },
+    })) {
+      const result = yield* session.run(`cd a; ${command}`)
       expect(result).toMatchObject({ ...ending, stdout: "true\n", stderr: "" })
       expect(result.diagnostics).toEqual([expect.stringContaining("its folder included")])
       yield* until(() => logged.includes(`Warn: ${result.diagnostics[0]}`))

@@ -1,5 +1,5 @@
 // The longer examples in the docs, on real programs.
-import { copyFileSync, existsSync, readFileSync, writeFileSync } from "node:fs"
+import { copyFileSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
@@ -14,36 +14,61 @@ const test = (name, body) => it.live(name, (context) => withServices(servicesOn(
 const get = (shell, url) =>
   shell.run([process.execPath, "-e", `fetch("${url}").then((r) => r.text()).then(console.log)`])
 
-test("the dev stack comes up, restarts its API, and shuts down in order", function* ({ shell, folder, context }) {
-  need(context, "redis-server")
-  const [database, api] = yield* Effect.all([freePort, freePort], { concurrency: 2 })
-  const stack = yield* shell.start(example("dev-stack.ts", folder, database, api), {
-    pty: { cols: 200 },
-    timeout: "50 seconds",
+const peer = (name, ...args) => [
+  process.execPath,
+  join(import.meta.dirname, "fixtures/execa", name),
+  ...args.map(String),
+]
+
+for (const [on, program] of Object.entries({ "this library": example, execa: peer })) {
+  test(`the dev stack on ${on} comes up, restarts its API, and shuts down in order`, function* ({
+    shell,
+    folder,
+    context,
+  }) {
+    need(context, "redis-server")
+    cpSync(join(import.meta.dirname, "fixtures/stack"), folder, { recursive: true })
+    const [database, api] = yield* Effect.all([freePort, freePort], { concurrency: 2 })
+    const options = { pty: { cols: 200 }, cwd: folder, timeout: "50 seconds" }
+    const stack = yield* shell.start(program("dev-stack.ts", database, api), options)
+    yield* stack.expect({ text: /api \| listening[^]*The stack is up/ })
+    const visit = Effect.map(get(shell, `http://127.0.0.1:${api}/`), ({ stdout }) => Number(stdout))
+    for (const visits of [1, 2]) {
+      expect(yield* visit).toBe(visits)
+      yield* Effect.andThen(get(shell, `http://127.0.0.1:${api}/crash`), stack.expect({ text: "api | listening" }))
+    }
+    expect(yield* visit).toBe(3)
+
+    const processes = yield* stack.processes
+    yield* stack.press("Ctrl+C")
+    const { text, leftovers } = yield* stack.wait
+    expect(text).toMatch(/worker \| done\napi \| closed cleanly\ndb \| .*Received SIGTERM[^]*db \| .*bye bye/)
+    expect([readFileSync(join(folder, "dump.rdb"), "latin1").includes("closed"), leftovers]).toEqual([true, []])
+    expect(processes.filter(({ pid }) => alive(pid))).toEqual([])
   })
-  const { matchCursor } = yield* stack.expect({ text: "The stack is up." })
-  const visit = Effect.map(get(shell, `http://127.0.0.1:${api}/`), ({ stdout }) => Number(stdout))
-  expect(yield* visit).toBe(1)
-  yield* get(shell, `http://127.0.0.1:${api}/crash`)
-  yield* stack.expect({ text: /exited with code 1, so it starts again\s+api \| listening/, cursor: matchCursor })
-  expect(yield* visit).toBe(2)
-  writeFileSync(join(folder, "main.ts"), "")
-  yield* stack.expect({ text: "watch | changed main.ts" })
 
-  const processes = yield* stack.processes
-  yield* stack.press("Ctrl+C")
-  const { text, leftovers } = yield* stack.wait
-  expect(text).toMatch(/api \| closed cleanly\ndb \| .*Received SIGTERM[^]*db \| .*bye bye/)
-  expect([readFileSync(join(folder, "dump.rdb"), "latin1").includes("closed"), leftovers]).toEqual([true, []])
-  expect(processes.filter(({ pid }) => alive(pid))).toEqual([])
-})
+  test(`the task runner on ${on} builds only if every check has passed`, function* ({ shell, folder }) {
+    const runWith = (changed) => {
+      const scripts = { lint: "echo clean", check: "echo $CI >&2", test: "true", build: "echo built", ...changed }
+      writeFileSync(join(folder, "package.json"), JSON.stringify({ scripts }))
+      return shell.run(program("task-runner.ts"), { cwd: folder, timeout: "40 seconds" })
+    }
+    expect(yield* runWith({})).toMatchObject({
+      exitCode: 0,
+      stdout: "lint | clean\nbuild | built\n",
+      stderr: "check | 1\n",
+    })
+    const { exitCode, text } = yield* runWith({ check: "echo error TS2322; exit 2", test: "sleep 60" })
+    expect([exitCode, text.includes("check | error TS2322"), text.includes("built")]).toEqual([1, true, false])
+  })
+}
 
-test("the task runner reports usage, and ends a hog that has left its parent", function* ({ shell, context }) {
-  if (process.platform !== "linux") context.skip("usage needs /proc")
-  const [compress, lint, hog] = (yield* shell.string(example("task-runner.ts"))).split("\n")
-  expect(compress).toMatch(/^compress exited with code 0: \d{2,} ms of CPU, \d+ MiB\.$/)
-  expect(lint).toMatch(/^lint exited with code 1: \d+ ms/)
-  expect(hog).toMatch(/^test was stopped \(limit\): \d+ ms of CPU, [2-5]\d\d MiB\. The job used/)
+it.each(["task-runner.ts", "dev-stack.ts"])("%s is no longer than the same program on execa", (name) => {
+  const [ours, theirs] = [example(name), peer(name)].map(([, file]) => {
+    const code = readFileSync(file, "utf8").match(/^(?!\/\/).+/gm)
+    return [code.length, code.join("").replace(/\s/g, "").length]
+  })
+  expect([ours[0] <= theirs[0], ours[1] <= theirs[1]], `${ours.join()} against ${theirs.join()}`).toEqual([true, true])
 })
 
 test("the JSON-RPC client gets its answers between the server's logs", function* ({ shell }) {

@@ -112,9 +112,10 @@ it("publint finds nothing", async () => {
 describe("the examples in the docs", () => {
   const files = readdirSync(join(root, "docs/examples"), { recursive: true }).filter((name) => /^[^/]+\.ts$/.test(name))
 
-  it("compile in a strict project, with the package's own declarations checked too", async () => {
+  it("compile in a strict project, as do the package's own declarations and the test of their narrowing", async () => {
     for (const { name, code } of examples) writeFileSync(join(project, `${name}.ts`), code)
     for (const name of files) copyFileSync(join(root, "docs/examples", name), join(project, name))
+    copyFileSync(join(import.meta.dirname, "fixtures/narrowing.ts"), join(project, "narrowing.ts"))
     const entries = Object.keys(JSON.parse(readFileSync(join(root, "package.json"), "utf8")).exports).filter(
       (entry) => !entry.endsWith(".json"),
     )

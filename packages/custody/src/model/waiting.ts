@@ -171,7 +171,7 @@ type SureConditions<Options> = {
 }[keyof Options & ConditionName]
 
 /** What `expect` gives for these options. Without a condition, it waits for the job's end. */
-export type Expected<Options> = WaitOptions extends Options
+export type Expected<Options> = keyof WaitOptions extends keyof Options
   ? Waited
   : Extract<
       Waited,
