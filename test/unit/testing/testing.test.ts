@@ -2,7 +2,7 @@ import { spawn, spawnSync } from "node:child_process"
 import { closeSync, openSync } from "node:fs"
 import { expect, it } from "@effect/vitest"
 import { Effect, Exit, Fiber, Layer, Scope } from "effect"
-import { Shell } from "effect-custody"
+import { pipeline, sh, Shell } from "effect-custody"
 import { alive, until } from "../../support/machine.ts"
 import { leakCheck, makeFakeEngine, sweep } from "../../../packages/custody/src/testing/index.ts"
 
@@ -103,5 +103,91 @@ it.live("the leak check also looks after a failure, and keeps both causes", () =
     const { cause } = yield* Effect.exit(leakCheck(leaksAndFails, quick))
     closeSync(fd)
     expect(cause.reasons.map(({ error }) => error._tag ?? error)).toEqual(["own error", "Leaked"])
+  }),
+)
+
+const withShell = (fake, use) => Effect.provide(Shell.use(use), fake.layer())
+
+it.effect("a fake process has its command as people see it", () =>
+  Effect.gen(function* () {
+    const { commands, processes, layer } = makeFakeEngine({ program: () => Effect.succeed(0) })
+    const tag = sh`git tag ${"v 1"}`
+    const results = yield* withShell({ layer }, (shell) =>
+      Effect.all([shell.run(tag), shell.run(pipeline(["ls", "-l"], "wc -l"))]),
+    )
+    expect(commands).toEqual(["git tag 'v 1'", "ls -l", "wc -l"])
+    expect(results.map(({ command }) => command)).toEqual(["git tag 'v 1'", "ls -l | wc -l"])
+    expect(processes.map(({ command }) => command)).toEqual(commands)
+  }),
+)
+
+it.effect("a table of replies answers commands, and refuses the others", () =>
+  withShell(
+    makeFakeEngine({ replies: { "git branch": "main\n", "npm test": { exitCode: 1, stderr: "no\n" } } }),
+    Effect.fnUntraced(function* (shell) {
+      expect(yield* shell.string(["git", "branch"])).toBe("main")
+      expect(yield* shell.run("npm test")).toMatchObject({ exitCode: 1, stdout: "", stderr: "no\n" })
+      for (const command of ["git branch -a", "constructor", pipeline("git branch", "wc")]) {
+        expect(yield* Effect.flip(shell.run(command))).toMatchObject({
+          _tag: "SpawnError",
+          message: expect.stringMatching(/no reply for "(git branch -a|constructor|wc)".*"git branch", "npm test"/),
+        })
+      }
+    }),
+  ),
+)
+
+it.effect("the first pair that matches replies, and the program plays the rest", () => {
+  const replies = [
+    ["git push -f", { exitCode: 2 }],
+    [/^git /g, "ok"],
+  ]
+  return Effect.forEach([replies, new Map(replies)], (replies) =>
+    withShell(
+      makeFakeEngine({ replies, program: () => Effect.succeed(7) }),
+      Effect.fnUntraced(function* (shell) {
+        const results = yield* Effect.forEach(["git push -f", "git a", "git b", "ls"], (one) => shell.run(one))
+        expect(results.map(({ exitCode, stdout }) => `${exitCode}${stdout}`)).toEqual(["2", "0ok", "0ok", "7"])
+      }),
+    ),
+  )
+})
+
+it.effect.each([
+  [{ replies: { ls: { exitcode: 1 } } }, 'replies["ls"].exitcode: there is no such option'],
+  [{ replies: { ls: { exitCode: "1" } } }, 'replies["ls"].exitCode: expected a whole number'],
+  [{ replies: { ls: 1 } }, 'replies["ls"]: expected'],
+  [{ replies: { ls: undefined } }, 'replies["ls"]: expected'],
+  [{ replies: { ls: () => "a" } }, 'replies["ls"]: expected'],
+  [{ replies: [/ls/, "a"] }, "replies: expected"],
+  [{ replies: [[1, "a"]] }, "replies: expected"],
+  [{ replies: "ls" }, "replies: expected"],
+  [{ reply: {} }, "reply: there is no such option"],
+])("a bad script fails the layer: %j", ([script, problem]) =>
+  Effect.map(Effect.flip(withShell(makeFakeEngine(script), () => Effect.void)), (error) =>
+    expect(error).toMatchObject({ _tag: "InvalidOptions", message: expect.stringContaining(problem) }),
+  ),
+)
+
+const upAndDown = (down) =>
+  Shell.use((shell) => Effect.acquireRelease(shell.run("up"), () => Effect.orDie(down(shell))))
+const succeeding = () => makeFakeEngine({ program: () => Effect.succeed(0) }).layer()
+
+it.live.each([
+  ["run", (shell) => shell.run("down")],
+  ["string", (shell) => shell.string("down")],
+  ["a wrapped error", (shell) => Effect.mapError(shell.string("down"), (cause) => new Error("No teardown", { cause }))],
+])("the sweep passes a release that needs the service: %s", ([, down]) =>
+  sweep({ layer: succeeding(), program: upAndDown(down) }),
+)
+
+it.live("the sweep still catches a defect that follows the service's closing", () =>
+  Effect.gen(function* () {
+    const buggy = (shell) => Effect.catch(shell.string("down"), () => Effect.die("my bug"))
+    const both = (shell) => Effect.onError(Effect.orDie(shell.run("down")), () => Effect.die("my bug"))
+    for (const down of [buggy, both]) {
+      const options = { layer: succeeding(), program: upAndDown(down), faults: ["closeService"] }
+      expect(yield* failureOf(options)).toContain("my bug")
+    }
   }),
 )

@@ -17,8 +17,13 @@ export interface Engine {
    * The tree belongs to the scope from before it exists. Closing the scope kills whatever is left of it that was not
    * released, waits at most a second for that, logs what survived, and frees every descriptor. If the host dies
    * first, the tree gets `spec.stopSignal` and SIGCONT, then SIGKILL after `spec.grace`. On Windows it is killed at once.
+   *
+   * `commands` has each stage as people see it. Only the fake engine needs that.
    */
-  readonly start: (spec: Spec) => Effect.Effect<Tree, SpawnError | Unavailable, Scope.Scope>
+  readonly start: (
+    spec: Spec,
+    commands?: ReadonlyArray<string>,
+  ) => Effect.Effect<Tree, SpawnError | Unavailable, Scope.Scope>
   /**
    * Makes a kernel pipe to join two trees, or gives `undefined` where none can be had, and the caller must relay. Put
    * `write` in the `fds` of one spec and `read` in those of another. A pipe from either real engine works on both.

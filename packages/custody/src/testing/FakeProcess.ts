@@ -7,6 +7,8 @@ export type SignalResponse = "die" | "ignore" | "refuse" | number
 /** A process that exists only in memory. A test drives it by hand, or through the engine's `program`. */
 export interface FakeProcess {
   readonly pid: number
+  /** Its stage of the command, as `JobInfo.command` shows it. A child that was forked has its `argv`, joined by spaces. */
+  readonly command: string
   readonly argv: ReadonlyArray<string>
   readonly cwd: string
   readonly env: Readonly<Record<string, string>>

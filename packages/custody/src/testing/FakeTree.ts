@@ -81,7 +81,7 @@ export class FakeTree {
   private readonly changed = new Condition()
   private readonly terminal: { size: TerminalSize | undefined }
 
-  constructor(spec: Spec, nextPid: () => number) {
+  constructor(spec: Spec, commands: ReadonlyArray<string>, nextPid: () => number) {
     const { io } = spec
     this.spec = spec
     this.nextPid = nextPid
@@ -89,8 +89,8 @@ export class FakeTree {
     if (io._tag === "Pty" || (typeof io.fds[1] !== "object" && io.fds[1] !== "ignore"))
       this.outputs.set(1, new FakeOutput())
     if (io._tag === "Pipes" && io.fds[2] === "output") this.outputs.set(2, new FakeOutput())
-    this.leader = this.addStage(spec.argv, io._tag === "Pipes" && io.fds[0] !== "input")
-    for (const argv of spec.pipeTo ?? []) this.addStage(argv, false)
+    this.leader = this.addStage(spec.argv, commands[0], io._tag === "Pipes" && io.fds[0] !== "input")
+    for (const argv of spec.pipeTo ?? []) this.addStage(argv, commands[this.stages.length], false)
   }
 
   get tree(): Tree {
@@ -171,9 +171,9 @@ export class FakeTree {
     return measure === true || maxMemory !== undefined ? { cpu, memory, peakMemory: this.peakMemory } : { cpu, memory }
   }
 
-  private addStage(argv: ReadonlyArray<string>, closed: boolean): FakeProcess {
+  private addStage(argv: ReadonlyArray<string>, command: string | undefined, closed: boolean): FakeProcess {
     const input = { bytes: Buffer.alloc(0), closed }
-    const leader = this.spawn(argv, process.pid, this.inputs.push(input) - 1, input)
+    const leader = this.spawn(argv, process.pid, this.inputs.push(input) - 1, input, command)
     this.stages.push(leader)
     return leader
   }
@@ -205,7 +205,13 @@ export class FakeTree {
     output?.write(bytes)
   }
 
-  private spawn(argv: ReadonlyArray<string>, ppid: number, stage: number, input: StageInput): FakeProcess {
+  private spawn(
+    argv: ReadonlyArray<string>,
+    ppid: number,
+    stage: number,
+    input: StageInput,
+    command: string = argv.join(" "),
+  ): FakeProcess {
     const { terminal, spec } = this
     const measure = (): void => void this.measure()
     let memory = 0
@@ -222,6 +228,7 @@ export class FakeTree {
     }
     const process: FakeProcess = {
       pid,
+      command,
       argv,
       cwd: spec.cwd,
       env: spec.env,

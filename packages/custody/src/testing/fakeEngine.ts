@@ -2,19 +2,23 @@ import { randomUUID } from "node:crypto"
 import { rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { Deferred, Effect, Exit, Layer } from "../effect.ts"
+import { Deferred, Effect, Exit, Layer, Schema } from "../effect.ts"
 import { layer } from "../layer.ts"
 import type { LayerOptions } from "../model/options.ts"
 import type { SpawnError } from "../model/errors.ts"
+import * as Is from "../model/validate.ts"
 import type { Engine } from "../engine/Engine.ts"
 import { Machine } from "../job/Machine.ts"
 import type { FakeProcess } from "./FakeProcess.ts"
 import { FakeTree } from "./FakeTree.ts"
+import { type FakeReplies, programFor, type ReplyTable, tableOf } from "./replies.ts"
 
 /** How fake processes behave. */
 export interface FakeScript {
   /** Runs when a process exists, before its start succeeds. Fail to fake a failed spawn, or wait to hold it pending. */
   readonly onStart?: ((process: FakeProcess) => Effect.Effect<void, SpawnError>) | undefined
+  /** What each command prints, and how it exits. Any other goes to `program`, or else fails with a `SpawnError`. */
+  readonly replies?: FakeReplies | undefined
   /** The life of each leader, which exits with the code that this gives. By default it lives until it is ended. */
   readonly program?: ((process: FakeProcess) => Effect.Effect<number>) | undefined
 }
@@ -23,6 +27,8 @@ export interface FakeScript {
 export interface FakeEngine {
   /** The leader of every job, or of each of its stages, that was started, in order. */
   readonly processes: ReadonlyArray<FakeProcess>
+  /** The `command` of each of those. */
+  readonly commands: ReadonlyArray<string>
   /** The real services on this engine. Unless `logDir` is set, their logs are removed with the layer. */
   readonly layer: (options?: LayerOptions) => ReturnType<typeof layer>
 }
@@ -36,52 +42,71 @@ const temporaryFolder = Effect.acquireRelease(
   (folder) => Effect.sync(() => rmSync(folder, { recursive: true, force: true })),
 )
 
+const validScript = Is.validator(
+  "options",
+  Is.optionsOf({ onStart: Is.callback(), replies: Schema.Unknown, program: Is.callback() }),
+)
+
 /**
  * Makes a scriptable engine, for testing code that runs commands without running any. It works with `TestClock`.
  *
  * @example
  * ```ts
- * const fake = makeFakeEngine({ program: (process) => Effect.sync(() => process.write("ok\n")).pipe(Effect.as(0)) })
+ * const fake = makeFakeEngine({ replies: { "git branch --show-current": "main\n", "npm test": { exitCode: 1 } } })
  * program.pipe(Effect.provide(fake.layer()))
  * ```
  */
-export const makeFakeEngine = ({ onStart, program }: FakeScript = {}): FakeEngine => {
+export const makeFakeEngine = (script: FakeScript = {}): FakeEngine => {
+  const { onStart, replies, program } = script
   const processes: Array<FakeProcess> = []
+  const commands: Array<string> = []
   let pid = firstPid
 
-  const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
-    const fake = yield* Effect.acquireRelease(
-      Effect.sync(() => {
-        const fake = new FakeTree(spec, () => pid++)
-        processes.push(...fake.leader.stages)
-        return fake
-      }),
-      (fake) => Effect.sync(() => fake.signal("SIGKILL", "tree")),
-    )
-    if (onStart !== undefined) yield* onStart(fake.leader)
-    if (program === undefined) return fake.tree
-    for (const leader of fake.leader.stages) {
-      const life = Effect.suspend(() => program(leader)).pipe(
-        Effect.map(leader.exit),
-        Effect.catchDefect((defect) =>
-          Deferred.done(fake.exit, Exit.succeed({ _tag: "Lost", message: `The fake program died: ${String(defect)}` })),
-        ),
+  const startWith = (table: ReplyTable | undefined): Engine["start"] =>
+    Effect.fnUntraced(function* (spec, shown = []) {
+      const fake = yield* Effect.acquireRelease(
+        Effect.sync(() => {
+          const fake = new FakeTree(spec, shown, () => pid++)
+          processes.push(...fake.leader.stages)
+          commands.push(...fake.leader.stages.map(({ command }) => command))
+          return fake
+        }),
+        (fake) => Effect.sync(() => fake.signal("SIGKILL", "tree")),
       )
-      yield* Effect.forkScoped(Effect.raceFirst(Deferred.await(fake.exit), life))
-    }
-    return fake.tree
-  })
+      if (onStart !== undefined) yield* onStart(fake.leader)
+      for (const leader of fake.leader.stages) {
+        const play = table === undefined ? program : yield* programFor(leader.command, table, program)
+        if (play === undefined) continue
+        const life = Effect.suspend(() => play(leader)).pipe(
+          Effect.map(leader.exit),
+          Effect.catchDefect((defect) =>
+            Deferred.done(
+              fake.exit,
+              Exit.succeed({ _tag: "Lost", message: `The fake program died: ${String(defect)}` }),
+            ),
+          ),
+        )
+        yield* Effect.forkScoped(Effect.raceFirst(Deferred.await(fake.exit), life))
+      }
+      return fake.tree
+    })
 
   const machine = Layer.effect(
     Machine,
-    Effect.map(temporaryFolder, (folder) => ({
-      makeEngine: () => Effect.succeed({ name: "fake", start }),
-      defaultLogFolder: () => folder,
-      realTime: false,
-    })),
+    Effect.gen(function* () {
+      yield* validScript(script)
+      const start = startWith(replies === undefined ? undefined : yield* tableOf(replies))
+      const folder = yield* temporaryFolder
+      return {
+        makeEngine: () => Effect.succeed({ name: "fake", start }),
+        defaultLogFolder: () => folder,
+        realTime: false,
+      }
+    }),
   )
   return {
     processes,
+    commands,
     layer: (options) => Layer.provide(layer(options), Layer.fresh(machine)),
   }
 }

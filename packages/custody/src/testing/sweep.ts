@@ -1,5 +1,20 @@
-import { Cause, Context, Deferred, Effect, Exit, Fiber, Layer, Option, Scheduler, Schema, Scope } from "../effect.ts"
+import {
+  Cause,
+  Context,
+  Deferred,
+  Effect,
+  Exit,
+  Fiber,
+  Layer,
+  Option,
+  Predicate,
+  Scheduler,
+  Schema,
+  Scope,
+} from "../effect.ts"
 import { Jobs } from "../Jobs.ts"
+import { CommandFailed } from "../model/CommandFailed.ts"
+import { Refused } from "../model/errors.ts"
 import { leakCheck, type LeakOptions, realSleep } from "./leakCheck.ts"
 
 interface StepTrigger {
@@ -86,6 +101,13 @@ const ownershipFaults = (jobs: Jobs["Service"]): Effect.Effect<ReadonlyArray<str
     }),
   )
 
+/** Whether this error, or one that it wraps, says that the service's closing refused or stopped a command. */
+const isFromClosing = (error: unknown, depth: number = 10): boolean => {
+  if (error instanceof Refused) return error.reason === "ServiceClosed"
+  if (error instanceof CommandFailed) return error.result.stopReason === "shutdown"
+  return depth > 0 && Predicate.hasProperty(error, "cause") && isFromClosing(error.cause, depth - 1)
+}
+
 /** Runs the program with this fault at this step. Gives false if the program ended before the step came. */
 const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
   options: SweepOptions<A, E, R, LayerError, CheckError>,
@@ -114,7 +136,11 @@ const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
 
   // A program that fails without any fault has probably never reached what it was meant to test.
   const unexpected = !trigger.hasFired && options.check === undefined
-  if (Exit.isFailure(exit) && (unexpected || Cause.hasDies(exit.cause)))
+  // A release cannot fail, so one that needs the closed service has no other way to say so than to die.
+  const hasClosed = trigger.hasFired && fault === "closeService"
+  const isDefect = (reason: Cause.Reason<E>): boolean =>
+    Cause.isDieReason(reason) && !(hasClosed && isFromClosing(reason.defect))
+  if (Exit.isFailure(exit) && (unexpected || exit.cause.reasons.some(isDefect)))
     return yield* Effect.fail(Cause.pretty(exit.cause))
   const jobs = Context.getOption(context, Jobs)
   const [problem] = Option.isSome(jobs) ? yield* ownershipFaults(jobs.value) : []

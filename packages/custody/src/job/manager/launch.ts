@@ -30,11 +30,9 @@ const redacted = (entry: Entry, error: LaunchError): LaunchError => {
 /** Starts the tree in the scope. A tree that exists is always given, to be stopped in order. */
 export const launch = (runtime: Runtime, entry: Entry, scope: Scope.Scope): Effect.Effect<Tree, LaunchError> =>
   Effect.suspend(() => {
+    const { spec, command, stages = [command] } = entry.plan
     let started: Tree | undefined
-    const steps = Effect.map(
-      Scope.provide(runtime.engine.start(entry.plan.spec), scope),
-      (tree) => void (started = tree),
-    )
+    const steps = Effect.map(Scope.provide(runtime.engine.start(spec, stages), scope), (tree) => void (started = tree))
     const inTurn = runtime.starting.withPermit(Effect.raceFirst(deadline(runtime.limits.startDeadline), steps))
     return Effect.raceFirst(entry.requests.stopRequested, inTurn).pipe(
       Effect.flatMap(() => (started ? Effect.succeed(started) : Effect.fail(whyCutShort(runtime, entry)))),
