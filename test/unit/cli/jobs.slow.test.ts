@@ -138,6 +138,54 @@ test("a host that is suspended, or of another version, gets a warning", function
   expect(yield* follower.wait).toMatchObject({ exitCode: 2, stderr: expect.stringContaining("host was silent") })
 })
 
+test("ps shows the newest job of a name, and all with --all", function* ({ shell, terminals }) {
+  const ended = (options) => Effect.tap(terminals.start("exit 1", options), (job) => job.wait)
+  const old = yield* ended({ name: "api" })
+  const rest = yield* Effect.forEach([{ name: "api" }, { name: "api", owner: "other" }, {}, {}], ended)
+  const shown = (...flags) => Effect.map(shell.string(custody("ps", ...flags)), (text) => text.match(/^job-\S+/gm))
+  const ours = (ids) => ids.filter((id) => [old, ...rest].some((job) => job.id === id))
+  expect(ours(yield* shown())).toEqual(rest.map(({ id }) => id))
+  expect(ours(yield* shown("-a"))).toEqual([old, ...rest].map(({ id }) => id))
+  expect(yield* shell.string(custody("ps", "--json"))).not.toContain(`"${old.id}"`)
+})
+
+test("stop takes several jobs at once, or none", function* ({ shell, terminals, folder }) {
+  // Neither ends before the other has had its signal.
+  const start = (name, other) =>
+    terminals.start(
+      `stop() { touch ${name}; ${untilFile(other)}; exit 7; }; trap stop TERM; echo up; sleep 60 & wait`,
+      {
+        name,
+        cwd: folder,
+        grace: "20 seconds",
+      },
+    )
+  const jobs = [yield* start("a", "b"), yield* start("b", "a")]
+  for (const job of jobs) yield* prints(job, "up")
+  expect(yield* shell.run(custody("stop", "a", "nobody", "b"))).toMatchObject({ exitCode: 1, stdout: "" })
+  for (const job of jobs) expect((yield* job.info).status).toBe("running")
+  const stopped = JSON.parse(yield* shell.string(custody("stop", "--json", "a", "b", jobs[0].id)))
+  expect(stopped).toMatchObject(jobs.map(({ id }) => ({ id, status: "stopped", raw: { exitCode: 7 } })))
+  expect((yield* shell.run(custody("stop"))).exitCode).toBe(2)
+})
+
+test("logs of several jobs gives whole lines under their names", function* ({ shell, terminals, folder }) {
+  const script = `printf 'one\\ntw'; ${untilFile("go")}; printf 'o\\nlast é'`
+  const api = yield* terminals.start(script, { name: "api", cwd: folder })
+  yield* prints(api, "tw")
+  const web = yield* terminals.start(`${untilFile("web")}; echo between`, { name: "w\x1b", cwd: folder })
+  const follower = yield* terminals.start(custody("logs", "-f", api.id, web.id), { pty: false })
+  yield* prints(follower, "one")
+  writeFileSync(join(folder, "web"), "")
+  yield* prints(follower, "between")
+  writeFileSync(join(folder, "go"), "")
+  const [one, two, last] = ["one", "two", "last é"].map((line) => `api     | ${line}\n`)
+  const between = "w\\u001b | between\n"
+  expect(yield* follower.wait).toMatchObject({ exitCode: 0, stdout: one + between + two + last })
+  expect((yield* shell.run(custody("logs", "api", web.id))).stdout).toBe(one + two + last + between)
+  expect(yield* shell.run(custody("logs", "api", "nobody"))).toMatchObject({ exitCode: 1, stdout: "" })
+})
+
 test("they reach the daemon's jobs", function* ({ shell, terminals, folder }) {
   const daemon = yield* Effect.gen(function* () {
     const far = Context.get(

@@ -1,13 +1,17 @@
-import { Effect, Stream } from "../effect.ts"
+import { Duration, Effect, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
-import type { HostedJob } from "../remote/viewing.ts"
-import { Failure, findJob, jobId, reporting } from "./findJob.ts"
-import { maybe, toggle } from "./flags.ts"
-import { show } from "./hostStreams.ts"
+import { escapeControls } from "./escape.ts"
+import { Failure, findJobs, type FoundJob, hangUp, jobIds, report, reporting, type Trouble } from "./findJob.ts"
+import { duration, maybe, toggle } from "./flags.ts"
+import { followName } from "./followName.ts"
+import { CannotWrite, LogPrinter } from "./LogPrinter.ts"
 
 const flags = {
-  id: jobId,
-  follow: toggle("follow", "Go on until the job ends").pipe(Flag.withAlias("f")),
+  ids: jobIds,
+  follow: toggle("follow", "Go on until the job ends, or for a name, with each job that takes it").pipe(
+    Flag.withAlias("f"),
+  ),
+  wait: duration("wait", "How long -f NAME waits for a host that has gone to come back (default: 10s)"),
   lines: Flag.Int("lines").pipe(
     Flag.withAlias("n"),
     Flag.withMetavar("N"),
@@ -21,23 +25,41 @@ const flags = {
   raw: toggle("raw", "Print the bytes as they were logged, with their colours and other escapes"),
 }
 
-/** A reader that has gone ends it quietly. */
-const printLog = (
-  { host, row: { id } }: HostedJob,
-  request: { readonly asText: boolean; readonly follow: boolean; readonly lines: number | undefined },
-) => {
-  const write = (data: Uint8Array): Effect.Effect<boolean, Failure> =>
-    Effect.catch(Effect.as(show({ stream: "stdout", data }), true), ({ code, message }) =>
-      code === "EPIPE"
-        ? Effect.succeed(false)
-        : Effect.fail(new Failure({ status: 2, message: `Cannot write to stdout: ${message}.` })),
-    )
-  return Stream.runForEachWhile(host.rpc.log({ id, ...request }), write)
-}
+const handler = Effect.fnUntraced(function* ({
+  ids,
+  follow,
+  wait = Duration.seconds(10),
+  lines,
+  raw,
+}: Command.Command.Config.Infer<typeof flags>) {
+  const jobs = yield* findJobs(ids)
+  const width = Math.max(...jobs.map(({ label = "" }) => escapeControls(label).length))
 
-export const logs = Command.make("logs", flags, ({ id, follow, lines, raw }) =>
-  reporting(Effect.flatMap(findJob(id), (job) => printLog(job, { asText: !raw, follow, lines }))),
-).pipe(
-  Command.withDescription("Print a job's output as text, without escapes or redraws."),
-  Command.withShortDescription("Print the output of a job of another process"),
+  const printLog = (job: FoundJob): Effect.Effect<void, CannotWrite> => {
+    const { host, row, label, isByName } = job
+    const printer = new LogPrinter(label && `${escapeControls(label).padEnd(width)} | `)
+    const printing: Effect.Effect<void, Trouble> =
+      follow && isByName
+        ? followName(job, printer, { asText: !raw, lines, wait })
+        : Stream.runForEach(host.rpc.log({ id: row.id, asText: !raw, follow, lines }), (data) => printer.write(data))
+    // Trouble with one job does not end the logs of the others.
+    return printing.pipe(
+      Effect.ensuring(hangUp(job)),
+      Effect.matchEffect({
+        onSuccess: () => printer.flush(),
+        onFailure: (error) =>
+          error instanceof CannotWrite ? Effect.fail(error) : Effect.andThen(printer.flush(), report(error, label)),
+      }),
+    )
+  }
+
+  // A reader that has gone ends it quietly.
+  yield* Effect.catch(Effect.forEach(jobs, printLog, { concurrency: follow ? "unbounded" : 1 }), ({ code, message }) =>
+    code === "EPIPE" ? Effect.void : new Failure({ status: 2, message: `Cannot write to stdout: ${message}.` }),
+  )
+})
+
+export const logs = Command.make("logs", flags, (options) => reporting(handler(options))).pipe(
+  Command.withDescription("Print the output of jobs as text, without escapes or redraws."),
+  Command.withShortDescription("Print the output of jobs of other processes"),
 )

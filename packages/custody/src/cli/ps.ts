@@ -1,9 +1,9 @@
 import { Duration, Effect, Schema } from "../effect.ts"
-import { Command } from "effect/cli"
-import { survey } from "../remote/viewing.ts"
+import { Command, Flag } from "effect/cli"
+import { newestOfEachName, survey } from "../remote/viewing.ts"
 import { HostedJobInfo } from "../remote/wire/viewerCalls.ts"
 import { reporting, warnOf } from "./findJob.ts"
-import { json } from "./flags.ts"
+import { json, toggle } from "./flags.ts"
 import { print } from "./hostStreams.ts"
 import { escapedJson, escapeControls } from "./escape.ts"
 
@@ -57,10 +57,13 @@ const table = (rows: ReadonlyArray<HostedJobInfo>): string => {
   return lines.map(format).join("\n")
 }
 
-export const ps = Command.make("ps", { json }, ({ json }) =>
+const all = toggle("all", "Also list the ended jobs whose name a newer job has taken").pipe(Flag.withAlias("a"))
+
+export const ps = Command.make("ps", { all, json }, ({ all, json }) =>
   Effect.gen(function* () {
     const { jobs, problems } = yield* survey()
-    const rows = jobs.map(({ row }) => row)
+    const newest = new Set(newestOfEachName(jobs))
+    const rows = jobs.filter((job) => all || job.row.status === "running" || newest.has(job)).map(({ row }) => row)
     yield* warnOf(problems)
     yield* print(
       json ? escapedJson(Schema.encodeSync(Schema.toCodecJson(Schema.Array(HostedJobInfo)))(rows)) : table(rows),

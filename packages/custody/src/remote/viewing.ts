@@ -15,6 +15,15 @@ export interface HostedJob {
   readonly host: Peer<ViewerCalls>
 }
 
+/** What the jobs that take a name from one another have in common. All but the end of an id stands for a host's layer. */
+const nameKey = ({ id, owner, name }: HostedJobInfo): string =>
+  name === undefined ? id : JSON.stringify([id.replace(/\d+$/, ""), owner, name])
+
+/** Keeps the newest job of each name, for each host and owner, and every job without a name. */
+export const newestOfEachName = (jobs: ReadonlyArray<HostedJob>): ReadonlyArray<HostedJob> => [
+  ...new Map(jobs.map((job) => [nameKey(job.row), job])).values(),
+]
+
 export interface Survey {
   /** The oldest is first. */
   readonly jobs: ReadonlyArray<HostedJob>
@@ -43,9 +52,9 @@ const jobsAt = Effect.fnUntraced(function* (
   return rows.map((row) => ({ row, host }))
 })
 
-/** Asks all hosts at once, and waits for no other once a job with the id `wanted` is found. It never starts the daemon. */
+/** Asks all hosts at once, and waits for no other once a wanted job is found. It never starts the daemon. */
 export const survey = Effect.fnUntraced(function* (
-  wanted?: string,
+  isWanted: (row: HostedJobInfo) => boolean = () => false,
 ): Effect.fn.Return<Survey, Unavailable, Scope.Scope> {
   const folder = yield* privateFolder
   const paths = [daemonSocket(folder), ...(yield* hostSockets(folder))]
@@ -57,7 +66,7 @@ export const survey = Effect.fnUntraced(function* (
       onFailure: (problem) => problems.push(problem),
       onSuccess: (found) => {
         for (const job of found) jobs.push(job)
-        if (found.some(({ row }) => row.id === wanted)) Deferred.doneUnsafe(isFound, Effect.void)
+        if (found.some(({ row }) => isWanted(row))) Deferred.doneUnsafe(isFound, Effect.void)
       },
     })
   yield* Effect.raceFirst(Effect.forEach(paths, ask, { concurrency: "unbounded" }), Deferred.await(isFound))

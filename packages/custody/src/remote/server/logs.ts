@@ -6,7 +6,7 @@ import { gapMarker } from "../../output/text/text.ts"
 import type { Live } from "../../job/Entry.ts"
 import { read, tail } from "../../job/io/reads.ts"
 
-interface Request {
+export interface LogRequest {
   readonly asText: boolean
   readonly follow: boolean
   readonly lines?: number | undefined
@@ -15,7 +15,7 @@ interface Request {
 /** Text is rendered a piece at a time, and a redraw cannot reach back into the piece before. So the pieces are large. */
 const pieceBytes = { text: 4 * 2 ** 20, raw: 256 * 1024 }
 
-export const logOf = (live: Live, { asText, follow, lines }: Request): Stream.Stream<Uint8Array, InvalidOptions> => {
+export const logOf = (live: Live, { asText, follow, lines }: LogRequest): Stream.Stream<Uint8Array, InvalidOptions> => {
   const { output } = live
   const end = follow ? Infinity : output.log.size
   const maxBytes = asText ? pieceBytes.text : pieceBytes.raw

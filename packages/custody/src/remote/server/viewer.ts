@@ -1,15 +1,18 @@
 // Serves one viewer, such as `custody ps`. It can watch, type into and stop the jobs that exist, and start none.
-import { Effect, type Scope, Stream } from "../../effect.ts"
+import { Deferred, Effect, type Scope, Stream } from "../../effect.ts"
 import { RpcGroup } from "effect/rpc"
+import type { Entry } from "../../job/Entry.ts"
 import { stopRequestOf } from "../../job/manager/Requests.ts"
 import { JobNotFound } from "../../model/errors.ts"
 import { asRow } from "../../model/listing.ts"
+import { describeEnding } from "../../model/Result.ts"
 import { Window } from "../../output/screen/Window.ts"
 import { welcome } from "../wire/handshake.ts"
 import { makePeer } from "../wire/Peer.ts"
 import { type HostedJobInfo, ViewerCalls } from "../wire/viewerCalls.ts"
 import type { Wire } from "../wire/Wire.ts"
 import type { ClientJobs } from "./ClientJobs.ts"
+import { followName, type NameFollower } from "./followName.ts"
 import { logOf } from "./logs.ts"
 import { SharedTerminal, type ViewedJob } from "./SharedTerminal.ts"
 
@@ -36,31 +39,55 @@ const lastLines = 50
 const notFound = (id: string): JobNotFound =>
   new JobNotFound({ id, message: `No job has the id ${JSON.stringify(id)}: it never existed, or is forgotten.` })
 
+const neverStarted = ({ id, info }: Entry): JobNotFound =>
+  new JobNotFound({ id, message: `${id} never started: it ${describeEnding(info)}.` })
+
 /** `viewed` gets the jobs that the viewer asks for. They stay within its reach, also once their host has forgotten them. */
 const handlers = (
   shown: () => ReadonlyArray<ShownJobs>,
-  viewed: Map<string, ViewedJob>,
+  viewed: Map<string, Entry>,
+  followers: Set<NameFollower>,
 ): RpcGroup.HandlersFrom<ViewerCalls> => {
   const window = new Window({ cols: 80, rows: 24 })
 
   /** Finds the job's entry directly, so that a viewer never takes the notice of the job's owner. */
-  const find = (id: string): Effect.Effect<ViewedJob, JobNotFound> =>
+  const locate = (id: string): Effect.Effect<ShownJobs & { readonly entry: Entry }, JobNotFound> =>
     Effect.suspend(() => {
-      for (const { runtime } of viewed.has(id) ? [] : shown()) {
-        const entry = runtime.registry.entries().find((entry) => entry.id === id)
-        const live = entry?.state.live
-        if (entry && live) viewed.set(id, { entry, live })
+      for (const jobs of shown()) {
+        const entry = jobs.runtime.registry.entries().find((entry) => entry.id === id)
+        if (entry !== undefined) return Effect.succeed({ ...jobs, entry })
       }
-      const job = viewed.get(id)
-      return job === undefined ? Effect.fail(notFound(id)) : Effect.succeed(job)
+      return Effect.fail(notFound(id))
     })
+
+  const view = Effect.fnUntraced(function* (id: string): Effect.fn.Return<Entry, JobNotFound> {
+    const entry = viewed.get(id) ?? (yield* locate(id)).entry
+    viewed.set(id, entry)
+    return entry
+  })
+
+  /** Waits for the start of a job that is pending, as a restart's is while the old job stops. */
+  const find = (id: string): Effect.Effect<ViewedJob, JobNotFound> =>
+    Effect.flatMap(view(id), (entry) =>
+      Effect.mapBoth(Deferred.await(entry.state.started), {
+        onSuccess: (live) => ({ entry, live }),
+        onFailure: () => neverStarted(entry),
+      }),
+    )
 
   return {
     list: () => Effect.map(Effect.forEach(shown(), rowsOf), (rows) => rows.flat()),
     ping: () => Effect.void,
-    wait: ({ id }) => Effect.flatMap(find(id), ({ entry }) => entry.state.result),
-    stop: ({ id, options }) => Effect.flatMap(find(id), ({ entry }) => entry.stop(stopRequestOf(options))),
+    wait: ({ id }) => Effect.flatMap(view(id), (entry) => entry.state.result),
+    stop: ({ id, options }) => Effect.flatMap(view(id), (entry) => entry.stop(stopRequestOf(options))),
     log: ({ id, ...request }) => Stream.unwrap(Effect.map(find(id), ({ live }) => logOf(live, request))),
+    followName: ({ id, ...request }) =>
+      Effect.gen(function* () {
+        const { runtime, entry } = yield* locate(id)
+        const follower = yield* followName(runtime, entry, request)
+        followers.add(follower)
+        return follower.stream
+      }).pipe(Stream.unwrap),
     attach: ({ id, size, readOnly }) =>
       Effect.gen(function* () {
         const job = yield* find(id)
@@ -93,15 +120,17 @@ export const serveViewer = Effect.fnUntraced(function* (
   shown: () => ReadonlyArray<ShownJobs>,
 ): Effect.fn.Return<void, never, Scope.Scope> {
   const viewer = yield* makePeer(wire, RpcGroup.make())
-  const viewed = new Map<string, ViewedJob>()
-  yield* viewer.serve(ViewerCalls, handlers(shown, viewed))
+  const viewed = new Map<string, Entry>()
+  const followers = new Set<NameFollower>()
+  yield* viewer.serve(ViewerCalls, handlers(shown, viewed, followers))
   // A host often exits as soon as its job has ended. It first gives that job's viewer time to read the last output and
-  // leave.
-  yield* Effect.addFinalizer(() =>
-    [...viewed.values()].some(({ entry }) => entry.state.isEnded)
-      ? Effect.timeoutOption(viewer.lost, timeToRead)
-      : Effect.void,
-  )
+  // leave. The follower of a name never leaves, so it is waited for only until it has that output.
+  yield* Effect.addFinalizer(() => {
+    const hasRead = [...viewed.values()].some(({ state }) => state.isEnded)
+      ? Effect.never
+      : Effect.forEach(followers, ({ caughtUp }) => caughtUp)
+    return Effect.timeoutOption(Effect.raceFirst(hasRead, viewer.lost), timeToRead)
+  })
   welcome(wire, { listed: [] })
   yield* viewer.lost
 })

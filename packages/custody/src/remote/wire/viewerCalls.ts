@@ -21,6 +21,19 @@ export type HostedJobInfo = typeof HostedJobInfo.Type
 const id = Schema.String
 const size = checkedOnArrival(TerminalSize)
 const output = { success: Bytes, error: Schema.Union([JobNotFound, InvalidOptions]), stream: true } as const
+const logRequest = {
+  id,
+  asText: Schema.Boolean,
+  lines: Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))),
+}
+
+/** What the follower of a name is told of each job. `skipped` counts the jobs before it that were dropped unread. */
+export const Followed = Schema.Union([
+  Schema.TaggedStruct("Began", { info: JobInfo, skipped: Schema.Int }),
+  Schema.TaggedStruct("Output", { data: Bytes }),
+  Schema.TaggedStruct("Ended", { info: JobInfo }),
+])
+export type Followed = typeof Followed.Type
 
 export const ViewerCalls = RpcGroup.make(
   /** Gives every listed job, and every other that is running. */
@@ -34,15 +47,9 @@ export const ViewerCalls = RpcGroup.make(
     error: Schema.Union([JobNotFound, StopFailed]),
   }),
   /** Gives the log, or its last `lines`, as it was logged or as text. With `follow` it goes on until the job ends. */
-  Rpc.make("log", {
-    payload: {
-      id,
-      asText: Schema.Boolean,
-      follow: Schema.Boolean,
-      lines: Schema.optional(Schema.Int.check(Schema.isGreaterThanOrEqualTo(0))),
-    },
-    ...output,
-  }),
+  Rpc.make("log", { payload: { ...logRequest, follow: Schema.Boolean }, ...output }),
+  /** Follows this job's log, and then that of each later job with its name and owner, until their layer closes. */
+  Rpc.make("followName", { payload: logRequest, ...output, success: Followed }),
   /** Draws the job's screen in a window of this size. The job's own emulator answers queries, so a viewer must not. */
   Rpc.make("attach", { payload: { id, size, readOnly: Schema.Boolean }, ...output }),
   /** Sends a person's keys, and waits until the job has taken them. */
