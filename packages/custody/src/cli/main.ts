@@ -13,6 +13,7 @@ const subcommands = {
   logs: async () => (await import("./logs.ts")).logs,
   attach: async () => (await import("./attach.ts")).attach,
   stop: async () => (await import("./stop.ts")).stop,
+  restart: async () => (await import("./restart.ts")).restart,
   capture: async () => (await import("./capture.ts")).capture,
   show: async () => (await import("./show.ts")).show,
   diff: async () => (await import("./diff.ts")).diff,

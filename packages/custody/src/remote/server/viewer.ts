@@ -1,4 +1,5 @@
-// Serves one viewer, such as `custody ps`. It can watch, type into and stop the jobs that exist, and start none.
+// Serves one viewer, such as `custody ps`. It can watch, type into, stop and restart the jobs that exist, and start
+// no other.
 import { Deferred, Effect, type Scope, Stream } from "../../effect.ts"
 import { RpcGroup } from "effect/rpc"
 import type { Entry } from "../../job/Entry.ts"
@@ -80,6 +81,12 @@ const handlers = (
     ping: () => Effect.void,
     wait: ({ id }) => Effect.flatMap(view(id), (entry) => entry.state.result),
     stop: ({ id, options }) => Effect.flatMap(view(id), (entry) => entry.stop(stopRequestOf(options))),
+    restart: Effect.fnUntraced(function* ({ id, options }) {
+      const { backend } = yield* locate(id)
+      // The backend has the host's guards. Under a subscriber of its own, the viewer takes no notice of the owner's.
+      const next = yield* backend.call("restart", id, { subscriber: "custody restart" }, options)
+      return (yield* view(next)).info
+    }),
     log: ({ id, ...request }) => Stream.unwrap(Effect.map(find(id), ({ live }) => logOf(live, request))),
     followName: ({ id, ...request }) =>
       Effect.gen(function* () {

@@ -1,12 +1,14 @@
-// The protocol of a viewer, such as `custody ps`. No call starts anything, gives a job's data, or takes its owner's notice.
+// The protocol of a viewer, such as `custody ps`. No call starts a new command, gives a job's data, or takes its owner's
+// notice.
 import { Schema } from "../../effect.ts"
 import { Rpc, RpcGroup } from "effect/rpc"
 import { StopOptions } from "../../model/controls.ts"
-import { InvalidOptions, JobNotFound, Refused, StopFailed } from "../../model/errors.ts"
+import { InvalidOptions, JobNotFound, Refused, SpawnError, StopFailed, Unavailable } from "../../model/errors.ts"
 import { TerminalInfo } from "../../model/listing.ts"
 import { TerminalSize } from "../../model/options.ts"
 import { Bytes } from "../../model/reading.ts"
 import { JobInfo } from "../../model/Result.ts"
+import { WaitFailed } from "../../model/waiting.ts"
 import { checkedOnArrival } from "./operations.ts"
 
 export const HostedJobInfo = Schema.Struct({
@@ -20,6 +22,7 @@ export type HostedJobInfo = typeof HostedJobInfo.Type
 
 const id = Schema.String
 const size = checkedOnArrival(TerminalSize)
+const stopRequest = { id, options: checkedOnArrival(StopOptions) }
 const output = { success: Bytes, error: Schema.Union([JobNotFound, InvalidOptions]), stream: true } as const
 const logRequest = {
   id,
@@ -42,9 +45,15 @@ export const ViewerCalls = RpcGroup.make(
   Rpc.make("ping"),
   Rpc.make("wait", { payload: { id }, success: JobInfo, error: JobNotFound }),
   Rpc.make("stop", {
-    payload: { id, options: checkedOnArrival(StopOptions) },
+    payload: stopRequest,
     success: JobInfo,
     error: Schema.Union([JobNotFound, StopFailed]),
+  }),
+  /** Gives the new job, once it is ready. */
+  Rpc.make("restart", {
+    payload: stopRequest,
+    success: JobInfo,
+    error: Schema.Union([JobNotFound, StopFailed, SpawnError, Refused, Unavailable, InvalidOptions, WaitFailed]),
   }),
   /** Gives the log, or its last `lines`, as it was logged or as text. With `follow` it goes on until the job ends. */
   Rpc.make("log", { payload: { ...logRequest, follow: Schema.Boolean }, ...output }),
