@@ -63,6 +63,21 @@ describe.for([
     expect(session.notices).toEqual([])
   })
 
+  it("restarts only a job that is inside every wrap", async () => {
+    const listed = plugins(custody())
+    const session = await sessionWith(listed)
+    await use(session, "start", { command: "sleep 60", options: { name: "old" } })
+    expect(await use(session, "restart", { name: "old" })).toBe("restarted")
+    await session.reload([...listed, fixture("guard", { way: "Custody.wrap" })])
+    await use(session, "start", { command: "sleep 60", options: { name: "new" } })
+    expect(await use(session, "restart", { name: "old" })).toMatch(
+      /^Refused: .*a sandbox that this job was not started in/,
+    )
+    expect(await use(session, "restart", { name: "new" })).toBe("restarted")
+    const other = await host().session([], session.directory)
+    expect(await use(other, "restart", { name: "new" })).toMatch(/^JobNotFound/)
+  })
+
   it("gets exact data, the session's environment and no password, inside every wrap", async () => {
     const ours = custody({ secretEnv: ["NPM_TOKEN"], wrap: ["env", "OPTION=wrapped"] })
     const session = await sessionWith([
@@ -75,6 +90,10 @@ describe.for([
     expect(await use(session, "string", { command })).toBe(expected)
     expect(await use(session, "string", { command, withoutCall: true })).toBe(`wrapped inside [] ${session.directory}`)
     expect(await use(session, "pipeline", { stages: ["echo $CONFINED", "cat; echo $OPTION"] })).toBe("inside\nwrapped")
+    expect(await use(session, "session", { commands: ["x=1", "echo $x $OPTION $CONFINED"] })).toEqual([
+      "",
+      "1 wrapped inside",
+    ])
     const scenario = { executable: "/bin/bash", args: ["-c", "echo $OPTION $CONFINED"] }
     expect(await use(session, "capture", { scenario })).toBe("wrapped inside")
     expect(await use(session, "string", { command: "seq 5000" })).toHaveLength(23_892)

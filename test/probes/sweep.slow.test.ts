@@ -24,6 +24,23 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
     600_000,
   )
 
+  for (const name of ["a restart", "a session"]) {
+    it.live(
+      `${name} that is interrupted at any step leaves no process and no pipe`,
+      () =>
+        Effect.gen(function* () {
+          const options = {
+            layer: servicesOn({ engine }),
+            program: programs[name].program,
+            check: check(false),
+            settle: 15_000,
+          }
+          expect((yield* sweep({ ...options, faults: ["interrupt"] })).runs).toBeGreaterThan(100)
+        }),
+      900_000,
+    )
+  }
+
   it.live(
     "the lines of a pipeline that is interrupted at any step leave no process and no pipe",
     () =>

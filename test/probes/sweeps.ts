@@ -12,6 +12,10 @@ const failLate = (program) => program.pipe(Effect.andThen(Effect.fail("late")), 
 const twice = (program) => Effect.all([program, program], { concurrency: 2 })
 const terminal = (options) => TerminalManager.use(({ start }) => start(server, { owner: "me", key: "k", ...options }))
 
+const service = shell("start", ["sh", "-c", "echo hi; exec sleep 60"], { name: "web", ready: { text: "hi" } })
+const restart = TerminalManager.use(({ restart }) => restart("web"))
+const inSession = (use) => Shell.use(({ session }) => Effect.flatMap(session({ owner: "me" }), use))
+
 /** This command leaves a child behind. */
 const leave = (method, options) => shell(method, ["leave"], { leftovers: "adopt", linger: 0, ...options })
 
@@ -74,11 +78,33 @@ export const programs = {
     program: failLate(Effect.flatMap(leave("start"), (job) => Effect.andThen(job.detachOnSuccess, job.wait))),
     keeps: false,
   },
+  "a start that waits until it is ready": { program: service, keeps: false },
+  "a start that is never ready": {
+    program: Effect.ignore(shell("start", server, { ready: { text: "never", timeout: 0 } })),
+    keeps: false,
+  },
+  "a restart": { program: Effect.andThen(service, restart), keeps: false },
+  "a restart after a crash": {
+    program: Effect.flatMap(service, (job) => Effect.all([job.signal("SIGKILL"), job.wait, restart])),
+    keeps: false,
+  },
+  "two restarts of a job that is handed off": {
+    program: Effect.scoped(Effect.andThen(startAnd("detachOnSuccess", service), twice(restart))),
+    keeps: true,
+    seed: 5,
+  },
+  "a restart of a detached job": { program: Effect.andThen(startAnd("detach", service), restart), keeps: true },
+  "a session": {
+    program: inSession(({ run, start }) => Effect.andThen(twice(run("true")), start(server))),
+    keeps: false,
+  },
   "two runs with one key and adoption": { program: twice(leave("run", { key: "k" })), keeps: true, seed: 11 },
 }
 
 export const check = (keeps) =>
   Effect.fnUntraced(function* ({ fault, struck, exit }) {
+    // A restart goes on without its caller.
+    yield* Effect.ignore(TerminalManager.use(({ get }) => get("web")))
     const all = yield* Jobs.use((jobs) => jobs.list())
     const running = all.filter(({ status }) => status === "running")
     const findable = yield* TerminalManager.use((terminals) => terminals.list({ owner: "me" }))
@@ -106,8 +132,8 @@ export const sweepOnFakeEngine = (name, faults?) =>
         const fake = makeFakeEngine({
           onStart: () => Effect.yieldNow,
           program: (leader) => {
-            if (leader.argv[1] === "loud") leader.write("hi")
-            if (leader.argv[0] === "sleep") return Effect.never
+            if (/loud|echo/.test(leader.command)) leader.write("hi")
+            if (leader.command.includes("sleep")) return Effect.never
             if (leader.argv[0] === "leave") children.push(leader.fork(server))
             leader.write("hi")
             return Effect.succeed(0)
@@ -134,5 +160,6 @@ export const quick = [
   "two callers with one key",
   "bind",
   "lines",
+  "a restart",
   "adoption in a scope that then fails",
 ]

@@ -1,12 +1,17 @@
 // The longer examples in the docs, on real programs.
-import { copyFileSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs"
+import { copyFileSync, cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
 import { Effect } from "effect"
 import { sandbox } from "../../docs/examples/sandbox.ts"
 import { freePort } from "../../packages/tools/freePort.ts"
-import { alive, need, root } from "../support/machine.ts"
+import { daemonsOf } from "../remote/support.ts"
+import { alive, need, root, until } from "../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
+import { ownRuntimeFolder } from "../support/transports.ts"
+import { examples } from "./consumer.ts"
+
+const runtime = ownRuntimeFolder()
 
 const example = (name, ...args) => [process.execPath, join(root, "docs/examples", name), ...args.map(String)]
 const test = (name, body) => it.live(name, (context) => withServices(servicesOn(), body, { context }))
@@ -69,6 +74,40 @@ it.each(["task-runner.ts", "dev-stack.ts"])("%s is no longer than the same progr
     return [code.length, code.join("").replace(/\s/g, "").length]
   })
   expect([ours[0] <= theirs[0], ours[1] <= theirs[1]], `${ours.join()} against ${theirs.join()}`).toEqual([true, true])
+})
+
+test("the guide's dev server keeps its lines under node --watch, and is replaced when it changes", function* ({
+  shell,
+  folder,
+}) {
+  const [recipe] = examples.find(({ name }) => name === "guides-remote-1").code.split("const before")
+  const save = (word) => {
+    const ticking = `echo ready $$; for i in {1..600}; do echo ${word} $$; sleep .1; done`
+    const code = recipe
+      .replace("echo ready; sleep 60", () => ticking)
+      .replace("return dev.pid", 'console.log("has", dev.pid); yield* Effect.sleep(60_000)')
+    writeFileSync(
+      join(folder, "app.ts"),
+      `${code.replace("10 seconds", "3 seconds")}\nawait Effect.runPromise(devServer) // ${Math.random()}`,
+    )
+  }
+  mkdirSync(join(folder, "node_modules"))
+  symlinkSync(root, join(folder, "node_modules/effect-custody"))
+  symlinkSync(join(root, "node_modules/effect"), join(folder, "node_modules/effect"))
+  save("tick")
+  const watcher = yield* shell.start([process.execPath, "--watch", "app.ts"], { cwd: folder, timeout: "50 seconds" })
+  const pids = []
+  for (const [word, next] of [["tick", "tick"], ["tick", "tock"], ["tock"]]) {
+    const pid = Number((yield* watcher.expect({ text: /has \d+\n/ })).match.slice(4))
+    yield* watcher.expect({ text: `${word} ${pid}` })
+    pids.push(pid)
+    if (next) save(next)
+  }
+  expect([pids[1] === pids[0], alive(pids[0]), alive(pids[2])]).toEqual([true, false, true])
+  yield* Effect.andThen(
+    watcher.stop(),
+    until(() => daemonsOf(runtime).length === 0),
+  )
 })
 
 test("the JSON-RPC client gets its answers between the server's logs", function* ({ shell }) {

@@ -25,6 +25,7 @@ const swept = {
   run: ["interrupt"],
   "detachOnSuccess under scoped": undefined,
   bind: ["interrupt"],
+  "a restart": ["interrupt"],
 }
 
 describe.runIf(process.platform === "linux")("the sweep", () => {

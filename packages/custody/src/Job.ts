@@ -9,7 +9,7 @@ import type {
   StopFailed,
   Unavailable,
 } from "./model/errors.ts"
-import type { CheckedKeys } from "./model/keyNames.ts"
+import type { CheckedKey } from "./model/keyNames.ts"
 import type { Click, Scroll } from "./model/mouse.ts"
 import type { TerminalSize } from "./model/options.ts"
 import type { Line, Read, ReadOptions, Search, SearchOptions } from "./model/reading.ts"
@@ -73,8 +73,8 @@ export interface Job {
   /** Closes a pipe's input, or types the end-of-file key on a terminal. */
   readonly endInput: Effect.Effect<void, JobEnded | Refused>
   /** Presses keys on a terminal, such as `"Enter"`, `"Up"` and `"Ctrl+C"`. */
-  readonly press: <const Keys extends ReadonlyArray<string | ReadonlyArray<string>>>(
-    ...keys: Keys extends CheckedKeys<Keys> ? Keys : CheckedKeys<Keys>
+  readonly press: <const Key extends string>(
+    ...keys: ReadonlyArray<CheckedKey<Key> | ReadonlyArray<CheckedKey<Key>>>
   ) => Effect.Effect<void, ControlError>
   readonly resize: (size: TerminalSize) => Effect.Effect<void, ControlError>
   /** Presses and releases a mouse button. It is refused unless the program has asked for the mouse. */

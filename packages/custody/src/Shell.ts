@@ -119,6 +119,13 @@ const makeSession = (runner: SessionRunner): Session => ({
 export class Shell extends Context.Service<Shell, ShellService>()("effect-custody/Shell") {
   static readonly layer: Layer.Layer<Shell, never, Jobs> = onJobs(
     Shell,
-    Effect.map(internals, ({ backend, defaults }) => makeShell(plainRunner(backend, Effect.succeed(defaults)))),
+    Effect.map(internals, (jobs) =>
+      makeShell(
+        plainRunner(
+          jobs.backend,
+          Effect.sync(() => jobs.defaults),
+        ),
+      ),
+    ),
   )
 }

@@ -191,3 +191,12 @@ it.live("the sweep still catches a defect that follows the service's closing", (
     }
   }),
 )
+
+it.effect("the fake engine plays the commands of a session, and no other", () => {
+  const fake = makeFakeEngine({ replies: { "cd app": "", pwd: "/app\n" } })
+  return Effect.gen(function* () {
+    const session = yield* (yield* Shell).session()
+    expect((yield* session.exec("cd app")).diagnostics).toEqual([])
+    expect([yield* session.string(["pwd"]), fake.commands]).toEqual(["/app", ["cd app", "pwd"]])
+  }).pipe(Effect.provide(fake.layer()))
+})

@@ -32,6 +32,8 @@ export interface Defaults {
   readonly approved?: ReadonlyArray<string> | undefined
   /** Whether the layer has a `logDir`. */
   readonly keepsLogs?: boolean | undefined
+  /** Whether the backend may put a wrap of its own around a plan. */
+  readonly backendWraps?: boolean | undefined
   /** Set where jobs run on another machine, whose environment they inherit in place of ours. */
   readonly server?: Effect.Effect<EnvironmentRequest["server"], LaunchError> | undefined
 }

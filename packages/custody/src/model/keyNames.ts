@@ -62,14 +62,14 @@ type IsKey<Name extends string> = Name extends `${keyof typeof modifierNames}${"
         : false
       : true
 
-/** The same keys, with the names that exist in the place of each literal that is no key. */
-export type CheckedKeys<Keys> = Keys extends string
-  ? {} extends Record<Keys, true>
-    ? Keys
-    : true extends IsKey<Joined<Lowercase<Keys>>>
-      ? Keys
+/** The same type, unless it is a literal that names no key. That gives the names that exist, for the compiler's message. */
+export type CheckedKey<Text extends string> = Text extends unknown
+  ? {} extends Record<Text, true>
+    ? Text
+    : true extends IsKey<Joined<Lowercase<Text>>>
+      ? Text
       : KeyName
-  : { readonly [Index in keyof Keys]: CheckedKeys<Keys[Index]> }
+  : never
 
 /** What to tell someone who has named a key that does not exist. */
 export const keyNames =

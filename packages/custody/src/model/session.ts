@@ -44,6 +44,12 @@ export const parseReport = (bytes: Uint8Array): Report | typeof noFolder | undef
   return report.variables.length + report.functions.length > mostStateBytes ? undefined : report
 }
 
+/** The report of a command that has changed nothing, for an engine that runs no bash. */
+export const reportOfNoChange = (folder: string): Buffer =>
+  Buffer.from(
+    [...partsBefore, ...partsAfter].map((name) => (name.startsWith("folder") ? `${folder}\n\0` : "\0")).join(""),
+  )
+
 export const SessionPlan = Schema.Struct({
   /** Where the command runs. Its bash starts in `spec.cwd`, which is what a sandbox is told. */
   folder: Schema.String,

@@ -23,7 +23,7 @@ export type { Options }
 export const layer = (options: Options): Layer.Layer<Services, InvalidOptions | Unavailable> => remoteLayer(options)
 
 /**
- * Shows this process's jobs to `custody ps`, `logs`, `attach` and `stop`, and starts nothing for them. Over `layer` it
+ * Shows this process's jobs to `custody ps`, `logs`, `attach`, `stop` and `restart`, and starts no other for them. Over `layer` it
  * does nothing, since those jobs are shown where they run.
  */
 export const serve: Layer.Layer<never, Unavailable, Jobs> = Layer.fresh(

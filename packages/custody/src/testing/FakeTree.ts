@@ -12,6 +12,7 @@ import type {
   TreeUsage,
 } from "../engine/Engine.ts"
 import { Condition } from "../model/Condition.ts"
+import { reportFd, reportOfNoChange } from "../model/session.ts"
 import type { FakeProcess } from "./FakeProcess.ts"
 import { treeExit } from "../engine/treeParts.ts"
 import { writeFrom } from "../engine/pipes/streams.ts"
@@ -89,6 +90,8 @@ export class FakeTree {
     if (io._tag === "Pty" || (typeof io.fds[1] !== "object" && io.fds[1] !== "ignore"))
       this.outputs.set(1, new FakeOutput())
     if (io._tag === "Pipes" && io.fds[2] === "output") this.outputs.set(2, new FakeOutput())
+    if (io._tag === "Pipes" && io.fds[reportFd] === "output")
+      this.outputs.set(reportFd, new FakeOutput()).get(reportFd)?.write(reportOfNoChange(spec.cwd))
     this.leader = this.addStage(spec.argv, commands[0], io._tag === "Pipes" && io.fds[0] !== "input")
     for (const argv of spec.pipeTo ?? []) this.addStage(argv, commands[this.stages.length], false)
   }

@@ -6,6 +6,7 @@ import { Deferred, Effect, Exit, Layer, Schema } from "../effect.ts"
 import { layer } from "../layer.ts"
 import type { LayerOptions } from "../model/options.ts"
 import type { SpawnError } from "../model/errors.ts"
+import { firstCommand } from "../model/session.ts"
 import * as Is from "../model/validate.ts"
 import type { Engine } from "../engine/Engine.ts"
 import { Machine } from "../job/Machine.ts"
@@ -64,6 +65,12 @@ export const makeFakeEngine = (script: FakeScript = {}): FakeEngine => {
 
   const startWith = (table: ReplyTable | undefined): Engine["start"] =>
     Effect.fnUntraced(function* (spec, shown = []) {
+      // The command with which a session begins is ours, and so is kept from the test.
+      if (shown[0] === firstCommand) {
+        const fake = new FakeTree(spec, shown, () => pid++)
+        fake.leader.exit(0)
+        return fake.tree
+      }
       const fake = yield* Effect.acquireRelease(
         Effect.sync(() => {
           const fake = new FakeTree(spec, shown, () => pid++)

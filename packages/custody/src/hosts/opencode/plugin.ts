@@ -72,6 +72,7 @@ const makeJobs = Effect.fnUntraced(function* (host: OpenCode, call: OpenCodeCall
         options: { grace, maxMemory, ...own.options, ...variables },
         secrets: own.secrets.with(secrets),
         keepsLogs: logDir !== undefined,
+        backendWraps: true,
       }
     },
   })

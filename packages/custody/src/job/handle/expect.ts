@@ -1,6 +1,8 @@
 // A test runner ends a test that hangs with an error of its own, which shows nothing of the job. So an `expect` that may
 // be in such a test says what it is waiting for before that.
 import { Clock, Console, Effect } from "../../effect.ts"
+import { attempt } from "../../model/attempt.ts"
+import { toMillis } from "../../model/validate.ts"
 import { conditionsIn, type WaitOptions } from "../../model/waiting.ts"
 import type { JobRef } from "../Backend.ts"
 import { realTime } from "../Timer.ts"
@@ -26,7 +28,9 @@ export const warningOfHang = <A, E>(
 ): Effect.Effect<A, E> =>
   Clock.clockWith((clock) => {
     const isRealClock = clock.constructor === realTime.clock.constructor
-    if (conditionsIn(options).length === 0 || (options.timeout !== undefined && isRealClock)) return expecting
+    const { timeout } = options ?? {}
+    const isQuiet = timeout !== undefined && (isRealClock || attempt(() => toMillis(timeout)) === Infinity)
+    if (isQuiet || conditionsIn(options ?? {}).length === 0) return expecting
     const began = realTime.now()
     const interrupted = (): Effect.Effect<unknown> => {
       const waited = realTime.now() - began

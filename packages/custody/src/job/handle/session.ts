@@ -7,7 +7,7 @@ import { type Given, initialState, type State, withChanges } from "../../command
 import type { StartError } from "../../model/errors.ts"
 import { pathOf } from "../../model/options.ts"
 import type { Plan } from "../../model/Plan.ts"
-import type { Result } from "../../model/Result.ts"
+import { describeEnding, type Result } from "../../model/Result.ts"
 import { firstCommand, noFolder, parseReport } from "../../model/session.ts"
 import type { Backend, JobRef } from "../Backend.ts"
 import { outcomeOf, type Runner } from "./Runner.ts"
@@ -73,7 +73,8 @@ const sessionRunner = (
     )
     const { plan } = planned
     // The folder in which the session began may have gone. Without a wrap, bash can as well start where it is to run.
-    const cwd = (options?.wrap ?? base.options.wrap) === undefined ? plan.session?.folder : undefined
+    const isWrapped = base.backendWraps === true || (options?.wrap ?? base.options.wrap) !== undefined
+    const cwd = isWrapped ? undefined : plan.session?.folder
     const job = yield* Effect.catchIf(
       startPlanned(backend, planned, use),
       (error) => error._tag === "SpawnError" && error.reason === "BadCwd" && cwd !== undefined && cwd !== plan.spec.cwd,
@@ -117,18 +118,19 @@ const sessionRunner = (
 export const openSession = Effect.fnUntraced(function* (
   parent: Runner | SessionRunner,
 ): Effect.fn.Return<SessionRunner, StartError> {
+  const { options } = yield* parent.defaults
   const turn = Semaphore.makeUnsafe(1)
   if ("shared" in parent) {
     const copy = yield* parent.inTurn(
       Effect.sync(() => ({ ...parent.shared, turn })),
       false,
     )
-    return sessionRunner(parent.backend, Effect.succeed(yield* parent.defaults), copy, parent.overrides)
+    return sessionRunner(parent.backend, parent.defaults, copy, parent.overrides)
   }
-  const { options, ...rest } = yield* parent.defaults
-  const defaults = { ...rest, options: { ...options, cwd: yield* resolveFromHost(pathOf(options.cwd)) } }
+  const cwd = yield* resolveFromHost(pathOf(options.cwd))
+  const defaults = Effect.map(parent.defaults, (defaults) => ({ ...defaults, options: { ...defaults.options, cwd } }))
   const shared: Shared = { turn, state: initialState, secrets: [], home: undefined }
-  const session = sessionRunner(parent.backend, Effect.succeed(defaults), shared, { cwds: [], variables: [] })
+  const session = sessionRunner(parent.backend, defaults, shared, { cwds: [], variables: [] })
   const quiet = {
     stdio: "pipe",
     stderr: "separate",
@@ -145,6 +147,7 @@ export const openSession = Effect.fnUntraced(function* (
   const result = yield* Effect.catchTag(Effect.scoped(first), "StopFailed", ({ message }) => noSession(message))
   shared.home = shared.state.folder
   if (result.exitCode === 0 && shared.home !== undefined) return session
+  if (result.status !== "exited") return yield* noSession(`The first command of the session ${describeEnding(result)}.`)
   const said = result.text.trim().slice(-500)
   return yield* noSession(
     `This shell cannot carry a session. That needs bash 4.4 or later, and a wrap that passes on descriptors 3 and 4.${said && ` It said: ${said}`}`,
