@@ -18,5 +18,6 @@ Effect.gen(function* () {
   yield* Console.log("The stack is up.")
 
   const restart = (id: string) => Effect.retry(terminals.restart(id), Schedule.spaced("1 second"))
-  yield* Stream.runForEach(terminals.endings(), ({ info }) => Effect.forkScoped(restart(info.id)))
+  const crashes = Stream.filter(terminals.endings(), ({ info }) => info.status !== "stopped")
+  yield* Stream.runForEach(crashes, ({ info }) => Effect.forkScoped(restart(info.id)))
 }).pipe(Effect.scoped, Effect.provide(layer()), NodeRuntime.runMain)

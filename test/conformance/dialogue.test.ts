@@ -63,8 +63,8 @@ onEachEngine((test) => {
       ["stty -echo; echo go; cat", true],
       ['read -s -p go x; echo "got $x"; sleep 60', true],
     ]) {
-      const job = yield* terminals.start(script, { pty })
-      yield* Effect.andThen(job.expect({ text: "go" }), job.write("hello\n"))
+      const job = yield* terminals.start(script, { pty, ready: { text: "go" } })
+      yield* job.write("hello\n")
       expect((yield* job.expect({ text: "hello", timeout: "20 seconds" })).match).toBe("hello")
       expect((yield* Effect.flip(job.expect({ text: "hello", timeout: 100 }))).reason).toBe("timeout")
     }

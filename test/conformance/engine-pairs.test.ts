@@ -34,7 +34,7 @@ it("the supervisor takes files and the host's standard descriptors, and no other
 
 it("a fake pipeline feeds, signals and ends its stages", () => {
   let pid = 2 ** 30
-  const fake = new FakeTree(spec({ pipeTo: [["b"], ["c"]] }), () => pid++)
+  const fake = new FakeTree(spec({ pipeTo: [["b"], ["c"]] }), [], () => pid++)
   const [first, second, last] = fake.leader.stages
   first.write("text")
   first.exit(3)
@@ -46,7 +46,7 @@ it("a fake pipeline feeds, signals and ends its stages", () => {
 
 it("a fake tree uses what its processes are said to", () => {
   let pid = 2 ** 30
-  const { leader, tree } = new FakeTree(spec({ maxMemory: 100 }), () => pid++)
+  const { leader, tree } = new FakeTree(spec({ maxMemory: 100 }), [], () => pid++)
   const child = leader.fork(["b"])
   Object.assign(leader, { cpu: 1, memory: 60 })
   Object.assign(child, { cpu: 2, memory: 50 })

@@ -35,6 +35,7 @@ onEachEngine((test) => {
     expect(yield* endings({})).toEqual(["0 on\n", "0 on\n", "0 on\n"])
     expect(yield* endings({ strict: true })).toEqual(["1 ", "3 ", "1 "])
     expect((yield* shell.run(":\nno-such-program", { strict: true })).stderr).toContain("line 2")
+    expect(yield* shell.with({ strict: true }).string("1 + 1", { shell: [process.execPath, "-p"] })).toBe("2")
   })
 
   test("with sets defaults, which add up as a command's options do", function* ({ shell, folder }) {
@@ -53,7 +54,11 @@ onEachEngine((test) => {
   test("a default of inherit gives way to a command that needs its output", function* ({ shell }) {
     const lines = []
     yield* shell.with({ stdio: "inherit" }).exec("echo seen", { onLine: ({ text }) => lines.push(text) })
-    expect(lines).toEqual(["seen"])
+    yield* shell
+      .with({ stdio: "inherit" })
+      .with({ onLine: ({ text }) => lines.push(text) })
+      .exec("echo too")
+    expect(lines).toEqual(["seen", "too"])
   })
 
   test("callbacks and stdin log as their caller does, until the handoff", function* ({ shell, logged }) {

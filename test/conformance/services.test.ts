@@ -163,6 +163,18 @@ onEachEngine((test) => {
     ])
   })
 
+  test("a start that is not yet ready follows a restart, and so does detach", function* ({ terminals, folder }) {
+    const slow = `[ -e second ] && echo up; : >second; exec sleep 60`
+    const starting = yield* Effect.forkChild(terminals.start(slow, { name: "web", cwd: folder, ready: up }))
+    yield* until(() => existsSync(join(folder, "second")))
+    const second = yield* terminals.restart("web")
+    expect((yield* Fiber.join(starting)).id).toBe(second.id)
+    // The old id stands for the newest job, whose notice is then the one that is taken.
+    const third = yield* terminals.restart((yield* terminals.list())[0].id)
+    yield* second.detach
+    expect([(yield* third.info).detached, yield* terminals.notices()]).toEqual([true, []])
+  })
+
   test("a restart also stops the daemon that the old job has left", function* ({ shell, terminals, jobs, context }) {
     need(context, "setsid")
     const job = yield* shell.start("setsid sleep 60 >/dev/null 2>&1 &", { name: "daemon" })

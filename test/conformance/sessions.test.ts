@@ -43,6 +43,36 @@ onEachEngine((test, engine) => {
     expect([yield* session.string("echo $C $PWD"), yield* copy.cwd]).toEqual([`kept ${folder}/b`, folder])
   })
 
+  test("a cd to a command's own folder is a change, and a copy's defaults are only its first state", function* ({
+    shell,
+    folder,
+  }) {
+    const session = yield* open(shell, folder)
+    yield* session.exec("cd b; cd ../a; cd ..; A=parent")
+    yield* session.exec(`cd ${folder}/a`, { cwd: "a" })
+    expect([yield* session.cwd, yield* session.with({ cwd: "../b" }).cwd]).toEqual([`${folder}/a`, `${folder}/b`])
+    for (const cwd of ["..", folder]) {
+      const copy = yield* session.session({ cwd, env: { A: "given" } })
+      yield* copy.exec("cd b; A=$A-changed")
+      expect(yield* copy.string("echo $A $PWD")).toBe(`given-changed ${folder}/b`)
+    }
+    expect((yield* Effect.flip(session.session({ cwd: "none" }))).message).toContain("cannot enter its folder")
+  })
+
+  test("POSIX mode and a low limit on descriptors disturb nothing", function* ({ shell, folder }) {
+    const session = yield* open(shell, folder)
+    expect((yield* session.exec("my-name() { :; }; set -o posix; ulimit -n 64")).stderr).toBe("")
+    expect(yield* session.string("echo $POSIXLY_CORRECT; set +o posix; my-name")).toBe("y")
+    expect(yield* session.string("echo ${POSIXLY_CORRECT-off}; my-name")).toBe("off")
+  })
+
+  test("a secret stays masked if it came by stdin, or while another command ran", function* ({ shell, folder }) {
+    const session = yield* open(shell, folder)
+    yield* session.exec("A=$(cat)", { stdin: shell.stream(sh`echo ${Redacted.make("made-up-one")}`) })
+    yield* session.exec("echo; outer=1", { onLine: () => session.exec(sh`B=${Redacted.make("made-up-two")}`) })
+    expect((yield* session.exec("echo $A $B")).text).toBe("[REDACTED] [REDACTED]\n")
+  })
+
   test("exit, errexit and a syntax error end only the command, and keep its changes", function* ({ shell, folder }) {
     const session = yield* open(shell, folder)
     const cases = {
@@ -118,7 +148,7 @@ onEachEngine((test, engine) => {
 
   test("the user's functions may have the names of builtins", function* ({ shell, folder }) {
     const session = yield* open(shell, folder)
-    const names = "cd declare printf set shopt alias eval exec trap unset pwd umask exit".split(" ")
+    const names = "cd declare printf set shopt alias eval exec trap unset pwd umask exit command".split(" ")
     yield* session.exec(
       `x=1; builtin alias a='echo "it'\\''s\nalias two"'; ${names.map((name) => `${name}() { echo mine; }`).join("; ")}`,
     )
@@ -150,6 +180,10 @@ onEachEngine((test, engine) => {
       "sleep 61 stop",
     ])
     expect(yield* session.string("echo $x")).toBe("1")
+    const subshell = yield* session.run("(sleep 60; :) &")
+    expect(subshell.leftovers.map(({ command }) => command)).toContainEqual(
+      expect.stringMatching(/bash -c '\(sleep 60; :\) &'$/),
+    )
   })
 
   test("a wrap goes around each command, and is told only a folder that the caller chose", function* ({

@@ -92,7 +92,7 @@ const makeShell = (runner: Runner): ShellService => {
     }, whole),
     lines: streamed("lines", (job) => Stream.map(job.call("stdoutLines"), ({ text }) => text)),
     stream: streamed("stream", (job) => job.call("stdout")),
-    start: starting("Shell.start", "shell", (...args) =>
+    start: starting(runner.backend, "shell", (...args) =>
       Effect.map(runner.inTurn(runner.start(...args), false), ({ job }) => job),
     ),
     with: (defaults) => makeShell(runner.with(defaults)),

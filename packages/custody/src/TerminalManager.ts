@@ -86,7 +86,7 @@ const make = (jobs: Internals): Terminals => {
   })
 
   return {
-    start: starting("TerminalManager.start", "terminal", (...args) => startCommand(jobs, ...args)),
+    start: starting(backend, "terminal", (...args) => startCommand(jobs, ...args)),
     restart: Effect.fn("TerminalManager.restart")(function* (idOrName, given = {}) {
       const { filter, options } = yield* validStopAndFilter(given)
       return makeJob(yield* backend.get(yield* backend.call("restart", String(idOrName), filter, options), filter))

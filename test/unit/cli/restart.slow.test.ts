@@ -56,6 +56,7 @@ test("a job that does not start or get ready is reported, and the others restart
   expect(stdout).toMatch(/^good was restarted as job-\S+, which is running.\n$/)
   expect(stderr).toMatch(/^custody: gone: .*program/m)
   expect(stderr).toMatch(/^custody: once: .*code 3/m)
+  expect(stderr).not.toContain("\\n")
   expect(yield* shell.run(custody("logs", "gone"))).toMatchObject({
     exitCode: 1,
     stderr: expect.stringContaining("never started"),

@@ -37,7 +37,9 @@ export const report = (error: Trouble, label?: string): Effect.Effect<void> =>
   Effect.suspend(() => {
     const { status, details = [] } = error instanceof Failure ? error : { status: error._tag === "JobNotFound" ? 1 : 2 }
     const message = isNoAnswer(error) ? `The job's host ${error.reason.message}.` : error.message
-    const lines = [label === undefined ? message : `${label}: ${message}`, ...details]
+    // Only this error goes on with lines of the job's output.
+    const [first = "", ...output] = error._tag === "WaitFailed" ? message.split("\n") : [message]
+    const lines = [label === undefined ? first : `${label}: ${first}`, ...output, ...details]
     return complain(lines.map(escapeControls).join("\n  "), Math.max(status, Number(process.exitCode ?? 0)))
   })
 

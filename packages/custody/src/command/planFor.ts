@@ -22,6 +22,7 @@ import type { Callbacks } from "./Callbacks.ts"
 import type { Plan } from "../model/Plan.ts"
 import { conflictIn, inherits, ioFor } from "./descriptors.ts"
 import { identityOf } from "./identity.ts"
+import { isPosixShell } from "./shells.ts"
 import { bytesFor } from "./stdin.ts"
 
 /** What a layer sets for every command. */
@@ -66,6 +67,7 @@ export const withDefaults = Effect.fnUntraced(function* (
     ...withoutUndefined(given),
     cwd: cwd && given.cwd ? yield* resolveFromHost(pathOf(cwd), pathOf(given.cwd)) : (given.cwd ?? cwd),
     env: { ...env, ...given.env },
+    stdio: inherits(defaults.options, given) ? "inherit" : "pipe",
     wrap: outer && inner ? (argv, context) => outer(inner(argv, context), context) : (inner ?? outer),
   }
   return { ...defaults, options, secrets: yield* defaults.secrets.including(secretsIn(given)) }
@@ -154,6 +156,7 @@ export const planFor = Effect.fnUntraced(function* (
     ...(!attended && gives !== "result" && { stdout: "pipe" }),
     ...withoutUndefined(given),
     stdio: inherit ? "inherit" : "pipe",
+    ...(given.shell !== undefined && ![given.shell].flat().some(isPosixShell) && { strict: given.strict }),
   }
   const conflict = conflictIn(given, options)
   if (conflict !== undefined) return yield* conflict

@@ -25,6 +25,21 @@ export interface Overrides {
   readonly variables: ReadonlyArray<string>
 }
 
+/**
+ * Gives the folder, as bytes, in which a command with these `cwd` options runs. It is also `chosen` if they alone decide it.
+ * A sandbox may open up the folder that it is told, so that must never be one that an earlier command has picked.
+ */
+export const placeOf = (
+  { folder }: State,
+  cwds: Overrides["cwds"],
+): { readonly folder: string | undefined; readonly chosen: string | undefined } => {
+  const paths = cwds.map((cwd) => pathOf(cwd))
+  return {
+    folder: folder && resolve(folder, ...paths.map(asBytes)),
+    chosen: paths.some((path) => isAbsolute(path)) ? resolve(...paths) : undefined,
+  }
+}
+
 const plain = (text: string): Value => ({ text, isSecret: false })
 
 let templates = 0
@@ -56,8 +71,8 @@ export const planInSession = Effect.fnUntraced(function* (
   options: StartOptions = {},
 ): Effect.fn.Return<Planned & { readonly given: Given }, StartError> {
   yield* checkOptions(use, options)
-  const cwds = [...overrides.cwds, ...(options.cwd === undefined ? [] : [options.cwd])].map((cwd) => pathOf(cwd))
-  const folder = state.folder && resolve(state.folder, ...cwds.map(asBytes))
+  const cwds = options.cwd === undefined ? overrides.cwds : [...overrides.cwds, options.cwd]
+  const { folder, chosen: cwd } = placeOf(state, cwds)
   const shownFolder = folder && asText(folder)
   const { preferLocal = defaults.options.preferLocal } = options
   const local = preferLocal === true && shownFolder ? localFolders(shownFolder) : []
@@ -100,15 +115,16 @@ export const planInSession = Effect.fnUntraced(function* (
     } else
       call = yield* shellCall(
         prefix,
-        runProgram(source.argv.map((_, index) => variableName(index))),
+        runProgram(
+          source.argv.map((_, index) => variableName(index)),
+          restoring,
+        ),
         source.argv.map(plain),
         stage,
       )
     return hasPipes ? call : throughVariables(bash, call, restoreScript(restoring), stage)
   })
 
-  // A sandbox may open up the folder that it is told, so that is never one that a command has chosen.
-  const cwd = cwds.some((path) => isAbsolute(path)) ? resolve(...cwds) : undefined
   const { plan, callbacks } = yield* planFor(defaults, { ...use, enter }, command, {
     ...options,
     cwd,

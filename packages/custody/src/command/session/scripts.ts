@@ -1,6 +1,6 @@
 // The bash that goes around a session's command. It restores the state, runs the command, and reports the state after it.
 // The user's functions may have any name, so from their definition on, each command here begins with `builtin`.
-import { noFolder, partsAfter, reportFd, stateFd } from "../../model/session.ts"
+import { needs, noFolder, partsAfter, reportFd, stateFd } from "../../model/session.ts"
 import { strictOptions } from "../Command.ts"
 import type { State } from "./State.ts"
 
@@ -8,7 +8,7 @@ import type { State } from "./State.ts"
  * The report's pipe moves to a number that scripts do not use. While the command runs, bash itself keeps it aside, where
  * no program inherits it: redirecting `pipe` from `spare` makes it save a copy at the next number after that.
  */
-const [pipe, spare, saved] = [196, 197, 198]
+const [pipe, spare, saved] = [46, 47, 48]
 
 const allNames = Array.from(
   "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_",
@@ -44,7 +44,7 @@ const printers = {
 
 const printing = (commands: ReadonlyArray<string>): string => commands.map((command) => `${command}; ${end}; `).join("")
 
-const reportBefore = `{ ${printing([printers.set, printers.shopt, printers.folder, printers.variables])}} >&${pipe}`
+const reportBefore = (...parts: ReadonlyArray<string>): string => `{ ${printing(parts)}} >&${saved}`
 
 /** It leaves itself out of the functions. */
 const saveFunction = `__custody_save() {
@@ -85,21 +85,26 @@ const traces = "set -o xtrace"
 /** The script that the command's bash reads from `stateFd`. */
 export const restoreScript = ({ state, folder, own, localPath, strict, reports }: Restoring): Buffer => {
   const variables = [...state.variables].filter(([name]) => !own.has(name))
+  const posix = variables.find(([name]) => name === "POSIXLY_CORRECT")?.[1]
   const [, ...stack] = state.stack.trimEnd().split("\n")
   const options = [...state.options.filter((command) => command !== traces), ...(strict ? [strictOptions] : [])]
   const cannotEnter = `The command did not run, because it cannot enter its folder, ${folder}.`
   const lines = [
-    reports !== "nothing" && `exec ${pipe}>&${reportFd} ${reportFd}>&- ${spare}</dev/null ${saved}>&-`,
     folder !== undefined &&
       `cd -- ${quote(folder)} 2>/dev/null || { printf '%s\\n' ${quote(cannotEnter)} >&2; ` +
-        `${reports === "nothing" ? "" : `printf '${noFolder}' >&${pipe}; `}exit 126; }`,
-    reports === "folder" && `exec ${pipe}>&- ${spare}<&-`,
+        `${reports === "nothing" ? "" : `printf '${noFolder}' >&${saved}; `}exit 126; }`,
+    // Some variables switch options, so the shell's own are noted first.
+    reports === "changes" && reportBefore(printers.set, printers.shopt),
     ...stack.toReversed().map((entry) => `pushd -n -- ${entry} >/dev/null`),
     state.umask !== "" && `umask ${state.umask}`,
     state.args !== "" && `set -- ${state.args}; shift`,
     ...variables.map(([name, declaration = ""]) => `unset -v ${name}; ${assignedApart(declaration)}`),
     localPath !== "" && `PATH=${quote(asBytes(localPath))}$PATH`,
-    reports === "changes" && reportBefore,
+    // This also shows whether a command has asked for the very folder that it was given.
+    folder !== state.folder && `OLDPWD=${quote(state.folder ?? "")}`,
+    reports === "changes" && reportBefore(printers.folder, printers.variables),
+    // This variable turns on POSIX mode, which refuses the names of some functions that were defined before it.
+    posix !== undefined && "unset -v POSIXLY_CORRECT",
     reports === "changes" &&
       `${saveFunction}\ntrap ${quote(`{ __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1`)} EXIT`,
     `__custody_status() { builtin return ${state.status}; }`,
@@ -107,6 +112,7 @@ export const restoreScript = ({ state, folder, own, localPath, strict, reports }
     state.functions !== "" &&
       `shopt -q extglob && __custody_glob=-s || __custody_glob=-u; shopt -s extglob\n` +
         `eval ${quote(state.functions)}; builtin shopt "$__custody_glob" extglob`,
+    posix !== undefined && `builtin ${posix}`,
     state.aliases !== "" && `builtin eval ${quote(`builtin alias ${aliasWords(state.aliases)}`)}`,
     ["__custody_state=restored", ...options.map((command) => `builtin ${command} || builtin :`)].join("; "),
   ]
@@ -117,29 +123,28 @@ export const restoreScript = ({ state, folder, own, localPath, strict, reports }
 const aliasWords = (listing: string): string =>
   `-- ${listing.replace(/'[^']*'|\\'|(?:^|\n)alias (?:-- )?/g, (token) => (/^\n?alias/.test(token) ? " " : token))}`
 
-const lostState =
-  "The state of the session did not reach this command. It needs bash 4.4, and a wrap that passes on descriptors 3 and 4."
-
-/** This and the command stay on line 1, so that bash counts the lines of the command as it would without us. */
-const restoring =
-  `IFS= LC_ALL=C read -r -N 2000000000 -u ${stateFd} __custody_state 2>/dev/null; exec ${stateFd}<&-; ` +
-  `eval "$__custody_state"; [[ $__custody_state = restored ]] || { echo "${lostState}" >&2; exit 126; }; `
+/** Restores the state, and runs the command. It stays on line 1, so that bash counts the command's lines as it would without us. */
+const restored = (command: string, { reports }: Restoring): string => {
+  const isLost = `|| { echo "The state did not reach this command. ${needs}" >&2; exit 126; }`
+  const read = `IFS= LC_ALL=C read -r -N 2000000000 -u ${stateFd} __custody_state 2>/dev/null; [[ $__custody_state ]] ${isLost}`
+  const run = `eval "$__custody_state"; [[ $__custody_state = restored ]] ${isLost}; ${command}`
+  if (reports === "nothing") return `${read}; exec ${stateFd}<&-; ${run}`
+  const move = `exec ${stateFd}<&- ${pipe}>&${reportFd} ${reportFd}>&- ${spare}</dev/null ${saved}>&- ${isLost}`
+  return `${read}; ${move}; { exec ${pipe}<&- ${spare}<&-; ${run}; } ${pipe}<&${spare}`
+}
 
 /** Runs a script that is in the variable. Where the session traces commands, ours are not among them. */
-export const runScript = (variable: string, { state, reports }: Restoring, assignments: string): string => {
+export const runScript = (variable: string, restoring: Restoring, assignments: string): string => {
   const status = "__custody_status && builtin :"
-  const tracing = state.options.includes(traces) ? `{ builtin set -x; ${status}; } 2>/dev/null; ` : ""
-  const run = `${status}; builtin eval "${tracing}\${${variable}}"`
-  if (reports !== "changes") return restoring + run
-  return (
-    `${restoring}${assignments}{ command exec ${pipe}<&- ${spare}<&-; ${run}; } ${pipe}<&${spare}; ` +
-    `{ __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1; builtin exit "$__custody_end"`
-  )
+  const tracing = restoring.state.options.includes(traces) ? `{ builtin set -x; ${status}; } 2>/dev/null; ` : ""
+  const run = restored(`${assignments}${status}; builtin eval "${tracing}\${${variable}}"`, restoring)
+  if (restoring.reports !== "changes") return run
+  return `${run}; { __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1; builtin exit "$__custody_end"`
 }
 
 /** Runs the program and the arguments that are in the variables, in the place of bash. */
-export const runProgram = (variables: ReadonlyArray<string>): string =>
-  `${restoring}builtin exec -- ${variables.map((variable) => `"\${${variable}}"`).join(" ")}`
+export const runProgram = (variables: ReadonlyArray<string>, restoring: Restoring): string =>
+  restored(`builtin exec -- ${variables.map((variable) => `"\${${variable}}"`).join(" ")}`, restoring)
 
 /**
  * A terminal or a pipeline has no further pipes. There a first bash gets the state in these variables, and at once

@@ -1,4 +1,4 @@
-// How a `Shell` starts its commands. This one starts each by itself, and `Session.ts` has the other.
+// How a `Shell` starts its commands. This one starts each by itself, and `session.ts` has the other.
 import { Effect, Exit, type Scope } from "../../effect.ts"
 import type { Command } from "../../command/pipeline.ts"
 import { type Defaults, type Use, withDefaults } from "../../command/planFor.ts"

@@ -2,15 +2,16 @@
 import { Context, Effect, Semaphore } from "../../effect.ts"
 import { resolveFromHost } from "../../command/environment.ts"
 import { type Defaults, withDefaults } from "../../command/planFor.ts"
-import { asText, noSession, type Overrides, planInSession } from "../../command/session/planInSession.ts"
+import { asText, noSession, type Overrides, placeOf, planInSession } from "../../command/session/planInSession.ts"
 import { type Given, initialState, type State, withChanges } from "../../command/session/State.ts"
 import type { StartError } from "../../model/errors.ts"
 import { pathOf } from "../../model/options.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { describeEnding, type Result } from "../../model/Result.ts"
-import { firstCommand, noFolder, parseReport } from "../../model/session.ts"
+import { firstCommand, needs, noFolder, parseReport } from "../../model/session.ts"
 import type { Backend, JobRef } from "../Backend.ts"
 import { outcomeOf, type Runner } from "./Runner.ts"
+import { secretsOf } from "./sharedSecrets.ts"
 import { startPlanned } from "./start.ts"
 
 /** All that the views of one session share. */
@@ -29,7 +30,8 @@ export interface SessionRunner extends Runner {
   readonly with: (...args: Parameters<Runner["with"]>) => SessionRunner
 }
 
-export const folderOf = ({ shared }: SessionRunner): string => asText(shared.state.folder ?? "")
+export const folderOf = ({ shared, overrides }: SessionRunner): string =>
+  asText(placeOf(shared.state, overrides.cwds).folder ?? "")
 
 /** The sessions whose turn a fiber has. A command's callbacks and its `stdin` run within its turn, and may use the session. */
 const TurnsHeld = Context.Reference<ReadonlyArray<Shared>>("effect-custody/TurnsHeld", { defaultValue: () => [] })
@@ -43,11 +45,11 @@ const takeOver = Effect.fnUntraced(function* (shared: Shared, job: JobRef, plan:
   const asked = plan.session?.changesState === true || result.exitCode === 126
   const report = asked ? parseReport(yield* job.call("sessionReport")) : undefined
   const before = shared.state
-  if (report === noFolder && !given.hasOwnFolder) {
+  if (report === noFolder && !given.hasOwnFolder && shared.home !== undefined) {
     shared.state = { ...before, folder: shared.home }
     yield* Effect.logWarning(`The folder of a session has gone, so it is back in the one in which it began.`)
   } else if (report !== undefined && report !== noFolder) shared.state = withChanges(before, given, report)
-  if (!isSame(before, shared.state)) shared.secrets = plan.secrets
+  if (!isSame(before, shared.state)) shared.secrets = [...new Set([...shared.secrets, ...(secretsOf.get(job) ?? [])])]
   shared.state = { ...shared.state, status: result.exitCode }
 })
 
@@ -114,42 +116,44 @@ const sessionRunner = (
   },
 })
 
-/** Its first command shows that this bash, inside this wrap, can carry a state. A session of a session begins as a copy. */
-export const openSession = Effect.fnUntraced(function* (
+/** What a new session begins with. The defaults of a copy are its first state, and do not go over each command's. */
+const beginning = Effect.fnUntraced(function* (
   parent: Runner | SessionRunner,
-): Effect.fn.Return<SessionRunner, StartError> {
-  const { options } = yield* parent.defaults
-  const turn = Semaphore.makeUnsafe(1)
-  if ("shared" in parent) {
-    const copy = yield* parent.inTurn(
-      Effect.sync(() => ({ ...parent.shared, turn })),
-      false,
-    )
-    return sessionRunner(parent.backend, parent.defaults, copy, parent.overrides)
-  }
-  const cwd = yield* resolveFromHost(pathOf(options.cwd))
-  const defaults = Effect.map(parent.defaults, (defaults) => ({ ...defaults, options: { ...defaults.options, cwd } }))
-  const shared: Shared = { turn, state: initialState, secrets: [], home: undefined }
-  const session = sessionRunner(parent.backend, defaults, shared, { cwds: [], variables: [] })
-  const quiet = {
-    stdio: "pipe",
-    stderr: "separate",
-    pty: false,
-    echo: false,
-    log: false,
-    onLine() {},
-    onOutput() {},
-  } as const
-  const first = Effect.flatMap(
-    session.start({ kind: "shell", gives: "result" }, firstCommand, quiet),
-    ({ outcome }) => outcome,
+): Effect.fn.Return<Pick<Shared, "state" | "secrets"> & { readonly cwd: string }, StartError> {
+  const cwd = yield* resolveFromHost(pathOf((yield* parent.defaults).options.cwd))
+  if (!("shared" in parent)) return { state: initialState, secrets: [], cwd }
+  const { state, secrets } = yield* parent.inTurn(
+    Effect.sync(() => ({ ...parent.shared })),
+    false,
   )
-  const result = yield* Effect.catchTag(Effect.scoped(first), "StopFailed", ({ message }) => noSession(message))
+  const { folder, chosen = cwd } = placeOf(state, parent.overrides.cwds)
+  const variables = new Map([...state.variables].filter(([name]) => !parent.overrides.variables.includes(name)))
+  return { state: { ...state, folder, variables }, secrets, cwd: chosen }
+})
+
+/** None of the session's defaults shows its first command to anybody. */
+const unseen = {
+  stdio: "pipe",
+  stderr: "separate",
+  pty: false,
+  echo: false,
+  log: false,
+  onLine() {},
+  onOutput() {},
+} as const
+
+/** Its first command shows that this bash, inside this wrap, can carry a state. */
+export const openSession = Effect.fnUntraced(function* (parent: Runner): Effect.fn.Return<SessionRunner, StartError> {
+  const { cwd, ...begun } = yield* beginning(parent)
+  const defaults = Effect.map(parent.defaults, (defaults) => ({ ...defaults, options: { ...defaults.options, cwd } }))
+  const shared: Shared = { ...begun, turn: Semaphore.makeUnsafe(1), home: undefined }
+  const session = sessionRunner(parent.backend, defaults, shared, { cwds: [], variables: [] })
+  const first = session.start({ kind: "shell", gives: "result" }, firstCommand, unseen)
+  const result = yield* Effect.scoped(Effect.flatMap(first, ({ outcome }) => outcome)).pipe(
+    Effect.catchTag("StopFailed", ({ message }) => noSession(message)),
+  )
   shared.home = shared.state.folder
   if (result.exitCode === 0 && shared.home !== undefined) return session
-  if (result.status !== "exited") return yield* noSession(`The first command of the session ${describeEnding(result)}.`)
-  const said = result.text.trim().slice(-500)
-  return yield* noSession(
-    `This shell cannot carry a session. That needs bash 4.4 or later, and a wrap that passes on descriptors 3 and 4.${said && ` It said: ${said}`}`,
-  )
+  const why = result.text.trim().slice(-500) || (result.status === "exited" ? needs : `It ${describeEnding(result)}.`)
+  return yield* noSession(`The first command of the session has failed. ${why}`)
 })

@@ -5,7 +5,7 @@ import type { Plan } from "../../model/Plan.ts"
 import type { JobRef } from "../Backend.ts"
 
 /** The secrets that each job of this process was started with or has been told, for those that have any. */
-const secretsOf = new WeakMap<JobRef, ReadonlyArray<string>>()
+export const secretsOf = new WeakMap<JobRef, ReadonlyArray<string>>()
 
 /** If the job's output is being read as another job's `stdin`, this tells that job its secrets. */
 export const shareSecretsWithReader = (job: JobRef): Effect.Effect<void> =>

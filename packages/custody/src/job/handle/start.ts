@@ -72,20 +72,32 @@ export interface Start {
   (command: Command, options: StartOptions | undefined): Effect.Effect<Job, StartError | WaitFailed, Scope.Scope>
 }
 
+/** Gives the job once it is ready, or the restart that has replaced it meanwhile. */
+const whenReady = (backend: Backend, job: JobRef): Effect.Effect<JobRef, StartError | WaitFailed> =>
+  Effect.gen(function* () {
+    const id = yield* job.call("ready")
+    if (id === job.id) return job
+    const { owner } = yield* job.call("info")
+    // One that has been removed already has ended, as the first has.
+    return yield* Effect.catchTag(backend.get(id, { owner }), "JobNotFound", () => Effect.succeed(job))
+  }).pipe(Effect.onError((cause) => job.abandon(Exit.failCause(cause))))
+
 /** The `start` of `Shell` and of `TerminalManager`. */
 export const starting = (
-  spanName: string,
-  kind: Use["kind"],
+  backend: Backend,
+  kind: "shell" | "terminal",
   start: (
     use: Use,
     command: Command,
     options: StartOptions | undefined,
   ) => Effect.Effect<JobRef, StartError, Scope.Scope>,
 ): Start =>
-  Effect.fn(spanName)(function* (command: Command, options?: StartOptions) {
-    const job = yield* start({ kind, gives: "job" }, command, options)
-    if (options?.ready !== undefined)
-      yield* Effect.onError(job.call("ready"), (cause) => job.abandon(Exit.failCause(cause)))
+  Effect.fn(kind === "shell" ? "Shell.start" : "TerminalManager.start")(function* (
+    command: Command,
+    options?: StartOptions,
+  ) {
+    const first = yield* start({ kind, gives: "job" }, command, options)
+    const job = options?.ready === undefined ? first : yield* whenReady(backend, first)
     yield* Effect.flatMap(job.call("info"), annotateSpan)
     return makeJob(job)
   }) as Start

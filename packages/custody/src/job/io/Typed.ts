@@ -38,21 +38,22 @@ export class Typed {
   inputs = 0
   private runs: Array<Run> = []
   private isAnswered = false
+  private isAwaited = true
   /** Whether the next text adds to the last run. */
   private isOpen = false
   /** Whether the kernel hides the line that is being typed, as it does a password. */
   private isHidden = false
 
-  /** Asking can cost a process, so this does it only for the first input after an `expect`, and while lines are hidden. */
+  /** Asking can cost a process, so this does it only for the first input and the first after each wait, and while lines are hidden. */
   checkMode(terminal: Terminal): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
-      if (this.isAnswered || this.isHidden) this.isHidden = !(yield* terminal.echoes) && (yield* terminal.canonical)
+      if (this.isAwaited || this.isHidden) this.isHidden = !(yield* terminal.echoes) && (yield* terminal.canonical)
     })
   }
 
   add(data: string | Uint8Array, cursor: number): void {
     if (this.isAnswered) this.runs = this.isOpen ? this.runs.slice(-1) : []
-    this.isAnswered = false
+    this.isAnswered = this.isAwaited = false
     if (this.isHidden) return
     const keys = typeof data === "string" ? data.slice(-reach) : Buffer.from(data.subarray(-reach)).toString()
     for (const [index, text] of keys.split(otherKeys).slice(-mostRuns).map(withoutBlanks).entries()) {
@@ -62,6 +63,11 @@ export class Typed {
       this.isOpen = text !== ""
     }
     this.runs = this.runs.filter((run) => cursor - run.cursor < reach).slice(-mostRuns)
+  }
+
+  /** The program may have changed the terminal's mode by now. */
+  noteWait(): void {
+    this.isAwaited = true
   }
 
   /** The next input begins a new exchange. */

@@ -4,10 +4,12 @@ import type { Member } from "../../engine/Engine.ts"
 import type { Result } from "../../model/Result.ts"
 import type { Entry } from "../Entry.ts"
 
-export const nameOf = (entry: Entry, { pid, argv }: Member): Result["survivors"][number] => ({
-  pid,
-  command: showArgv(argv, entry.redact).slice(0, 500).toWellFormed(),
-})
+export const nameOf = ({ plan, redact }: Entry, { pid, argv }: Member): Result["survivors"][number] => {
+  // The arguments of a subshell in a session are mostly our own script.
+  const isSubshell = argv.some((word) => word.includes("__custody_state")) && plan.session !== undefined
+  const shown = isSubshell ? [argv[0] ?? "bash", "-c", plan.command] : argv
+  return { pid, command: showArgv(shown, redact).slice(0, 500).toWellFormed() }
+}
 
 export const listOf = (entry: Entry, members: ReadonlyArray<Member>): string =>
   members

@@ -1,7 +1,7 @@
 // The one implementation of each operation on a job. It runs in the process that has the job.
 import { Deferred, Effect, Result, Stream } from "../../effect.ts"
 import { ReadingJob } from "../../command/Callbacks.ts"
-import type { InvalidOptions, OutputLost } from "../../model/errors.ts"
+import type { InvalidOptions, OutputLost, SpawnError } from "../../model/errors.ts"
 import type { StreamName } from "../../model/reading.ts"
 import { toMillis } from "../../model/validate.ts"
 import {
@@ -62,14 +62,23 @@ const waiting = <E>(
   return conflictInWait(options) ?? Effect.flatMap(outcome, Effect.fromResult)
 }
 
-/** Whoever is told that a job has failed to get ready needs no notice of its end. */
+/**
+ * Waits until the job has started and is ready, and gives its id. If a restart replaces it meanwhile, that job counts.
+ * Whoever is told that a job has failed to get ready needs no notice of its end.
+ */
 export const untilReady = (
-  { registry }: Runtime,
+  runtime: Runtime,
   entry: Entry,
   subscriber: string | undefined,
-): Effect.Effect<void, ExpectError> => {
-  const ready = Effect.result(entry.plan.ready === undefined ? Effect.void : Deferred.await(entry.state.ready))
-  return Effect.flatMap(registry.notices.delivering(entry, subscriber, ready, Result.isFailure), Effect.fromResult)
+): Effect.Effect<string, ExpectError | SpawnError> => {
+  const { id, plan, state, requests, lineage } = entry
+  const ready = Effect.andThen(Deferred.await(state.started), plan.ready ? Deferred.await(state.ready) : Effect.void)
+  const told = runtime.registry.notices.delivering(entry, subscriber, Effect.result(ready), Result.isFailure)
+  return Effect.flatMap(told, (outcome) => {
+    if (Result.isSuccess(outcome)) return Effect.succeed(id)
+    const next = requests.stop?.reason === "restart" && lineage.newest !== entry ? lineage.newest : undefined
+    return next === undefined ? Effect.fail(outcome.failure) : untilReady(runtime, next, subscriber)
+  })
 }
 
 const asReader = <A>(

@@ -95,14 +95,15 @@ const serviceHandlers: Handlers<typeof serviceOperations, Runtime> = {
     const { notices } = runtime.registry
     const found = yield* find(runtime, idOrName, filter)
     const subscriber = subscriberFor(found, filter)
-    const begun = Effect.tap(
-      restart(runtime, found, { ...stopRequestOf(options), reason: "restart" }),
-      ({ stopped }) => stopped,
+    const begin = restart(runtime, found, { ...stopRequestOf(options), reason: "restart" })
+    const stop = Effect.tap(begin, ({ stopped }) => stopped)
+    // The job that is stopped may be a restart of the one that was named.
+    const { next } = yield* notices.delivering(
+      found,
+      subscriber,
+      notices.delivering(found.lineage.newest ?? found, subscriber, stop),
     )
-    const { next } = yield* notices.delivering(found, subscriber, begun)
-    yield* Deferred.await(next.state.started)
-    yield* untilReady(runtime, next, subscriber)
-    return next.id
+    return yield* untilReady(runtime, next, subscriber)
   }),
   remove: Effect.fnUntraced(function* (runtime, idOrName, filter) {
     const entry = yield* find(runtime, idOrName, filter)

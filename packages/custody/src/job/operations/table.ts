@@ -95,8 +95,8 @@ export const allJobOperations = {
   ...jobOperations,
   /** It is like `wait`, but it fails if a stop does, and takes no notice. */
   outcome: { success: ExactResult, errors: [StopFailed], survivesLink: true },
-  /** Waits until the plan's `ready` holds. If it fails, the job has been stopped. */
-  ready: { errors: [...waitErrors, WaitFailed] },
+  /** Waits until the plan's `ready` holds, and gives the job's id, or that of its restart. If it fails, none is running. */
+  ready: { success: Schema.String, errors: [SpawnError, ...waitErrors, WaitFailed] },
   /** Says what a wait with these options is for, and what the job shows. */
   explainWait: { input: [["options", WaitOptions]], success: Schema.String },
   /** Begins a stop, and neither waits for it nor takes a notice. */

@@ -10,14 +10,18 @@ export const serviceClosed = (): Refused =>
 export const callerClosed = (): Refused =>
   new Refused({ reason: "CallerClosed", message: "The caller's scope is closing or closed, so it cannot own a job." })
 
-/** Hands a job off, now or when its caller succeeds. Without a lease of its own, that applies to every caller's lease. */
+/**
+ * Hands a job off, or the restart that has replaced it, now or when its caller succeeds. Without a lease of its own, that
+ * applies to every caller's lease.
+ */
 export const detach = (
   { service, registry }: Runtime,
-  entry: Entry,
+  given: Entry,
   own: Lease | undefined,
   when: "now" | "onSuccess",
 ): Effect.Effect<void, Refused> =>
   Effect.suspend(() => {
+    const entry = given.lineage.newest ?? given
     const { scope, state } = entry
     const leases = scope.leases.filter((lease) => own === undefined || lease === own)
     const isCallerGone = scope.owner === "callers" && !state.isEnded && leases.every(({ isClosing }) => isClosing)

@@ -116,6 +116,7 @@ export const waitFor = Effect.fnUntraced(function* (
   // Text that was written in time counts, even if it had not been looked at yet.
   for (const look of looks) if (outcome.reason !== "text") outcome = (yield* look) ?? outcome
 
+  live.typed.noteWait()
   const { text, omittedBytes, cursor } = yield* excerptFrom(live.output, options.cursor, entry.layer.limits.textBytes)
   const hasHint = outcome.reason === "timeout" && !entry.state.isLeaderGone && mayBeBuffering(entry, live, request)
   return { ...outcome, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
