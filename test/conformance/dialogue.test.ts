@@ -1,6 +1,7 @@
 // `expect` goes on from its last match, and a screen tells its styles.
 import { expect, it } from "@effect/vitest"
 import { Effect, Redacted } from "effect"
+import { TestClock } from "effect/testing"
 import { need, until } from "../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../support/services.ts"
 
@@ -100,6 +101,9 @@ it.effect("under a TestClock, an expect still times out, and one that hangs show
     const job = yield* terminals.start("echo Pick one; sleep 60", { pty: true })
     yield* job.expect({ text: "Pick" })
     expect((yield* Effect.flip(job.expect({ text: "Done", timeout: 100 }))).message).toMatch(/:\nPick one$/)
+    // A runner's timeout interrupts the test.
+    yield* TestClock.withLive(Effect.timeoutOption(job.expect({ text: "Done" }), 1500))
+    expect(logged.splice(0)).toEqual([expect.stringMatching(/^Warn: Interrupted while waiting for .*:\nPick one$/)])
     yield* Effect.forkScoped(job.expect({ text: "Done" }))
     yield* until(() => logged.length > 0)
     expect(logged).toEqual([

@@ -24,14 +24,15 @@ describe.each(engines.map(({ name }) => name))("on the %s engine", (engine) => {
     600_000,
   )
 
-  for (const name of ["a restart", "a session"]) {
+  const session = Shell.use(({ session }) => Effect.flatMap(session(), ({ exec }) => exec("x=1")))
+  for (const [name, program] of Object.entries({ "a restart": programs["a restart"].program, "a session": session })) {
     it.live(
       `${name} that is interrupted at any step leaves no process and no pipe`,
       () =>
         Effect.gen(function* () {
           const options = {
             layer: servicesOn({ engine }),
-            program: programs[name].program,
+            program,
             check: check(false),
             settle: 15_000,
           }
