@@ -210,6 +210,8 @@ export interface Terminal {
   readonly canonical: Effect.Effect<boolean>
   /** Whether the kernel shows what is typed. True where it cannot be told. */
   readonly echoes: Effect.Effect<boolean>
+  /** Whether each of those two questions starts a process. */
+  readonly isCostlyToAsk?: boolean
   /** Whether a leftover has died of the SIGHUP that the leader's exit sends. Not every engine can tell. */
   readonly hasHungUp?: () => boolean
 }

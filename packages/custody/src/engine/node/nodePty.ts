@@ -130,6 +130,7 @@ export const nodePtyLaunch =
           }),
         canonical: Effect.promise(() => isOn("icanon").catch(() => true)),
         echoes: Effect.promise(() => isOn("echo").catch(() => true)),
+        isCostlyToAsk: true,
       },
       input: pty,
       setRef: (ref) => [input, output].forEach((end) => end.setRef(ref)),

@@ -6,6 +6,7 @@ import type { Log } from "../../output/log/Log.ts"
 import type { TextMatch } from "../../output/log/Scanner.ts"
 import { unstyled } from "../../output/redact/unstyled.ts"
 import { withoutEscapes } from "../../output/text/text.ts"
+import type { Output } from "./Output.ts"
 
 /** Text that was typed without another key between, and the end of the log at that time. */
 interface Run {
@@ -43,11 +44,20 @@ export class Typed {
   private isOpen = false
   /** Whether the kernel hides the line that is being typed, as it does a password. */
   private isHidden = false
+  /** The unfinished line of the output when the mode was last asked for. */
+  private prompt: string | undefined
 
-  /** Asking can cost a process, so this does it only for the first input and the first after each wait, and while lines are hidden. */
-  checkMode(terminal: Terminal): Effect.Effect<void> {
+  /**
+   * Asks for the terminal's mode at the first input, at the first after each wait, and while lines are hidden. Where that
+   * starts a process, a prompt that is the same as the last is taken to echo as that did.
+   */
+  checkMode(terminal: Terminal, output: Pick<Output, "log">): Effect.Effect<void> {
     return Effect.gen({ self: this }, function* () {
-      if (this.isAwaited || this.isHidden) this.isHidden = !(yield* terminal.echoes) && (yield* terminal.canonical)
+      if (!this.isAwaited && !this.isHidden) return
+      const before = this.prompt
+      if (terminal.isCostlyToAsk === true) this.prompt = output.log.newest(0, 256).split("\n").at(-1)
+      if (before !== undefined && before === this.prompt && !this.isHidden) return
+      this.isHidden = !(yield* terminal.echoes) && (yield* terminal.canonical)
     })
   }
 

@@ -46,7 +46,7 @@ export const send = (
   return input.write(
     data,
     admit,
-    terminal === undefined ? masked : Effect.andThen(masked ?? Effect.void, typed.checkMode(terminal)),
+    terminal === undefined ? masked : Effect.andThen(masked ?? Effect.void, typed.checkMode(terminal, output)),
   )
 }
 
