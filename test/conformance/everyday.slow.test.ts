@@ -143,16 +143,13 @@ onEachEngine((test, engine) => {
 
   test("echo goes on in silence when its reader has gone", function* ({ shell }) {
     const lines = `yield* shell.exec(["seq", "200000"], { echo: true }); console.error("finished")`
-    const result = yield* shell.exec([
-      "bash",
-      "-o",
-      "pipefail",
-      "-c",
-      '"$@" | head -n 1',
-      "bash",
-      ...host(engine, lines),
-    ])
-    expect([result.stdout, result.stderr]).toEqual(["1\n", "finished\n"])
+    // A worker's output is piped to the host's, and a pipe throws an error again unless another listener is there.
+    const worker = `new (process.getBuiltinModule("node:worker_threads").Worker)("setTimeout(() => {}, 60000)", { eval: true }).unref();`
+    for (const before of ["", worker]) {
+      const command = ["bash", "-o", "pipefail", "-c", '"$@" | head -n 1', "bash", ...host(engine, before + lines)]
+      const result = yield* shell.exec(command)
+      expect([result.stdout, result.stderr]).toEqual(["1\n", "finished\n"])
+    }
   })
 
   test("two clack confirms with one question are each waited for", function* ({ terminals }) {

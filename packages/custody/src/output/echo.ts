@@ -80,8 +80,8 @@ const print = (name: StreamName, text: string): Effect.Effect<void, Error> =>
   Effect.callback((resume) => {
     const stream = process[name]
     stream.write(text, (error) => {
-      // The stream emits the error next, which would end the host if nobody listened.
-      if (error && stream.listenerCount("error") === 0) stream.once("error", ignore)
+      // The stream emits the error next, which would end the host. Another listener may be a pipe's, which throws it again.
+      if (error && !stream.listeners("error").includes(ignore)) stream.once("error", ignore)
       resume(error && !["EPIPE", "ERR_STREAM_DESTROYED"].includes(errnoOf(error)) ? Effect.fail(error) : Effect.void)
     })
   })
