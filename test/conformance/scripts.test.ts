@@ -1,11 +1,13 @@
 // What a script needs: `exec`, `strict`, `with`, and callbacks that log as their caller does.
 import { mkdirSync } from "node:fs"
 import { join } from "node:path"
+import { inspect } from "node:util"
 import { expect } from "@effect/vitest"
 import { Effect, Logger, Redacted, References, Stream } from "effect"
 import { sh } from "effect-custody"
 import { until } from "../support/machine.ts"
 import { onEachEngine } from "../support/services.ts"
+import { transport } from "../support/transports.ts"
 
 onEachEngine((test) => {
   test("exec gives the result of a success, and fails on every other ending", function* ({ shell }) {
@@ -20,6 +22,19 @@ onEachEngine((test) => {
       yield* reasonOf("sleep 60 >/dev/null &", { linger: 0 }),
       yield* reasonOf("echo hi", { onLine: () => Effect.fail("broken") }),
     ]).toEqual(["Signaled", "Stopped", "CutOff", "Callback"])
+  })
+
+  test("an error that nobody catches shows its message, and not all of the output", function* ({ shell }) {
+    const job = yield* shell.start("seq 1000")
+    const errors = [yield* Effect.flip(shell.exec("seq 1000; exit 1")), yield* Effect.flip(job.expect({ text: "x" }))]
+    // An error that has crossed from another process is decoded with ordinary fields.
+    for (const error of transport ? errors.slice(0, 1) : errors) {
+      // This is how Node prints it.
+      const printed = inspect(error, { customInspect: false })
+      expect(printed).toContain("\n1000\n")
+      expect(printed).not.toContain("'500\\n'")
+      expect(JSON.stringify(error)).toContain("\\n500\\n")
+    }
   })
 
   test("exec takes output that is large or not text, which its result guards", function* ({ shell }) {

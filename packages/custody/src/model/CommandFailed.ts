@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer"
 import { Effect, Schema } from "../effect.ts"
+import { leaveUnprinted } from "./errors.ts"
 import { shownOf } from "./guarded.ts"
 import { describeEnding, type Exited, Result } from "./Result.ts"
 
@@ -61,5 +62,5 @@ export const wholeSuccess = (result: Result, reading: Reading): Effect.Effect<Ex
   const lastErrors = (masked === undefined ? result.stderr : Buffer.from(masked).toString()).slice(-1000).trim()
   const tail = result.exitCode === 0 ? lastErrors : tailOf(result.text, lastErrors)
   const message = `The command "${command}" ${what}.${tail === "" ? "" : `\n${tail}`}`.toWellFormed()
-  return new CommandFailed({ reason, result, message })
+  return leaveUnprinted("result", new CommandFailed({ reason, result, message }))
 }

@@ -109,3 +109,7 @@ export type ControlError = InvalidOptions | JobEnded | Refused
 
 /** Why a command did not start, once its options have been found valid. */
 export type LaunchError = SpawnError | Refused | Unavailable
+
+/** Node prints each enumerable field of an uncaught error, and a job's whole output would bury the message. */
+export const leaveUnprinted = <E extends Error>(field: keyof E, error: E): E =>
+  Object.defineProperty(error, field, { enumerable: false })

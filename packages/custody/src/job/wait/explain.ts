@@ -1,5 +1,6 @@
 // Says what a wait was for, and what the job has done instead.
 import { Effect } from "../../effect.ts"
+import { leaveUnprinted } from "../../model/errors.ts"
 import { describeEnding } from "../../model/Result.ts"
 import { type ConditionName, conditionsIn, type WaitedFor, WaitFailed, type WaitRequest } from "../../model/waiting.ts"
 import type { Entry, Live } from "../Entry.ts"
@@ -90,5 +91,5 @@ export const waitFailed = Effect.fnUntraced(function* (
   const message = [what, ...info.diagnostics, ...(hint === undefined ? [] : [hint]), yield* shownBy(entry, live)].join(
     " ",
   )
-  return yield* new WaitFailed({ reason, waited, message: message.toWellFormed() })
+  return yield* leaveUnprinted("waited", new WaitFailed({ reason, waited, message: message.toWellFormed() }))
 })
