@@ -64,7 +64,8 @@ describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through
       `${name} that is cut at any message leaves no orphan, runs at most once, and is no false success`,
       () =>
         Effect.gen(function* () {
-          const folder = yield* scratch
+          // A daemon may write a job's log after the cut, so that folder must outlast each client.
+          const [folder, logDir] = [yield* scratch, yield* scratch]
           if (transport === "daemon") yield* connect()
           const [note, runs] = [join(folder, "cut"), join(folder, "runs")]
           const script = `echo -n x >>${runs}; setsid sleep 60 >/dev/null 2>&1 & disown`
@@ -74,7 +75,7 @@ describe.runIf(process.platform === "linux").each(Object.keys(cutting))("through
             rmSync(note, { force: true })
             writeFileSync(runs, "")
             const exit = yield* cutting[transport](count, note).pipe(
-              Effect.flatMap((options) => connect({ ...options, env: { STORY: folder } })),
+              Effect.flatMap((options) => connect({ ...options, logDir, env: { STORY: folder } })),
               Effect.flatMap((client) =>
                 Effect.onExit(program(client, script), () =>
                   Effect.sync(() => expect(client.terminals.snapshot().filter(isRunning)).toEqual([])),
