@@ -96,6 +96,7 @@ test("git's editors are those that a command names, and otherwise never pretend"
   yield* git("git init -qb main; c one a; c two b")
   expect(yield* git(`git ${reword} -c core.editor='echo new >' rebase -i HEAD~`)).toBe("new")
   expect((yield* Effect.flip(git("git rebase -i HEAD~"))).message).toContain("Pass git -c sequence.editor")
+  expect((yield* Effect.flip(git("git rebase -i HEAD~"))).result.stderr.length).toBeLessThan(200)
   expect((yield* Effect.flip(git(`git ${reword} rebase -i HEAD~`))).message).toContain("Pass git -c core.editor")
   expect(
     yield* git("git rebase --abort; echo x >b; git commit -qa --fixup HEAD; git rebase -i --autosquash HEAD~2"),
