@@ -51,6 +51,15 @@ onEachEngine((test) => {
     })
   }
 
+  for (const command of [repls.bash[0], repls.zsh[0], ["fish", "--no-config"]]) {
+    test(`nor is a paste of several lines that ${command[0]} draws again`, function* ({ terminals, folder, context }) {
+      need(context, command[0])
+      const job = yield* terminals.start(command, { pty: true, env: { HOME: folder }, ready: { prompt: true } })
+      yield* Effect.all([job.paste("sleep .2\necho answer\ntrue"), job.press("Enter"), job.expect({ text: "answer" })])
+      expect((yield* job.screen).lines).toContain("answer")
+    })
+  }
+
   test("nor is a line that was typed before the shell was listening", function* ({ terminals }) {
     const job = yield* terminals.start("sleep .2; exec bash --norc", { pty: true, env: { HISTFILE: "" } })
     yield* Effect.andThen(job.write("sleep .2; echo answer\r"), job.expect({ text: "answer" }))

@@ -26,6 +26,16 @@ const editorsPrompt = "\x1b[?2004h"
 /** A terminal wraps a long line, and shows a tab as spaces. */
 const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
 
+/** A line editor moves up to draw its input again, as bash does when Enter follows a paste. */
+const stillShown = (lines: ReadonlyArray<string>): Array<string> => {
+  const shown: Array<string> = []
+  for (const line of lines) {
+    for (const [, rows] of line.matchAll(/\x1b\[(\d*)[AF]/g)) shown.splice(-(Number(rows) || 1))
+    shown.push(line)
+  }
+  return shown
+}
+
 /** Whether the line ends as the text does at one of the places where that holds the match. */
 const endsWithin = (line: string, text: string, match: string): boolean => {
   for (let at = text.indexOf(match); at >= 0; at = text.indexOf(match, at + 1)) {
@@ -94,7 +104,7 @@ export class Typed {
     if (wanted === "" || runs[0] === undefined) return false
     const { bytes } = log.slice(runs[0].cursor, matchCursor - runs[0].cursor)
     const raw = (unstyled(bytes)?.bytes ?? bytes).toString().trimEnd().split("\n")
-    const lines = raw.map((line) => withoutBlanks(withoutEscapes(line)))
+    const lines = stillShown(raw).map((line) => withoutBlanks(withoutEscapes(line)))
     const last = lines.pop() ?? ""
     const isRepeated = raw.at(-1)?.includes(editorsPrompt) === true
     for (const { text } of runs) {
