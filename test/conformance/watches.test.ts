@@ -109,6 +109,13 @@ test("a url is ready at a status below 400, without following it or reading its 
   yield* until(() => open.size === 0)
 })
 
+test("a wait for a url that times out has its last status", function* ({ terminals }) {
+  const { port } = yield* serving(createHttpServer((_, response) => response.writeHead(404).end()))
+  const job = yield* terminals.start(["sleep", "60"])
+  const waiting = job.waitFor({ url: `http://127.0.0.1:${port}/`, timeout: 100 })
+  expect(yield* until(Effect.map(waiting, ({ urlStatus }) => urlStatus))).toBe(404)
+})
+
 /** Serves HTTP on the port once it gets a line. */
 const webServer = (port) => [
   process.execPath,

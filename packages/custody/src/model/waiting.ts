@@ -126,6 +126,8 @@ const waitedFields = {
   port: Schema.optionalKey(Schema.Int),
   /** With the reason `"timeout"`: a likely cause and its cure, if the job has been silent on pipes. */
   hint: Schema.optionalKey(Schema.String),
+  /** With the reason `"timeout"`: the HTTP status that the `url` last answered with, or the code of its error. */
+  urlStatus: Schema.optionalKey(Schema.Union([Schema.Int, Schema.String])),
   info: JobInfo,
 }
 

@@ -10,6 +10,7 @@ import type { Entry, Live } from "../Entry.ts"
 import { checkCursor } from "../io/reads.ts"
 import { withEmulator } from "../io/terminal.ts"
 import { realTime } from "../Timer.ts"
+import { lastStatusOf } from "./probes.ts"
 import { type WaitOutcome, type Watch, watchesFor } from "./watches.ts"
 
 /** Looks once at the output so far. */
@@ -119,5 +120,15 @@ export const waitFor = Effect.fnUntraced(function* (
   live.typed.noteWait()
   const { text, omittedBytes, cursor } = yield* excerptFrom(live.output, options.cursor, entry.layer.limits.textBytes)
   const hasHint = outcome.reason === "timeout" && !entry.state.isLeaderGone && mayBeBuffering(entry, live, request)
-  return { ...outcome, ...(hasHint && { hint: buffering }), output: text, omittedBytes, cursor, info: entry.info }
+  const urlStatus =
+    outcome.reason === "timeout" && request.url !== undefined ? lastStatusOf(live, request.url) : undefined
+  return {
+    ...outcome,
+    ...(hasHint && { hint: buffering }),
+    ...(urlStatus !== undefined && { urlStatus }),
+    output: text,
+    omittedBytes,
+    cursor,
+    info: entry.info,
+  }
 })
