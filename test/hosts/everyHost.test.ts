@@ -1,19 +1,15 @@
 // The same errands, with the same results, through each host that the tools are adapted to.
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { alive } from "../support/machine.ts"
 import { clients } from "./mcp/clients.ts"
-import { openAi } from "./support/drivers/ai.ts"
+import { ownHosts } from "./support/drivers/all.ts"
 import { openMcp } from "./support/drivers/mcp.ts"
-import { openOpenCode } from "./support/drivers/opencode.ts"
-import { openPi } from "./support/drivers/pi.ts"
 import { allGone, idIn, pidsIn, stubbornTree } from "./support/waiting.ts"
 
 const hosts = [
-  ["OpenCode", openOpenCode],
-  ["pi", openPi],
-  ["effect/ai", openAi],
+  ...ownHosts,
   ...clients.map((client) => [`MCP ${client.revision}, by ${client.name}`, () => openMcp(client)]),
 ]
 
@@ -40,7 +36,7 @@ describe.each(hosts)("in %s", (_, open) => {
     )
 
     const flood = await call("shell", { command: "seq 500000" })
-    expect(flood.length).toBeLessThan(60_000)
+    expect(flood.length).toBeLessThan(4500)
     expect(flood).toContain("\n499999\n500000")
     const inTerminal = await call("terminal_start", { command: "seq 500000", name: "flood", wait: {} })
     expect(inTerminal.length).toBeLessThan(4500)
@@ -69,6 +65,17 @@ describe.each(hosts)("in %s", (_, open) => {
     const own = { wait_for_previous: true, _meta: {}, description: "Greets" }
     expect((await call("shell", { command: "echo hi", ...own })).trim()).toBe("hi")
     expect(await call("terminal_list", own)).toContain("No terminals.")
+  })
+
+  it("a value of the wrong type is understood, and a locale is set where the host has none", async () => {
+    const { directory, call } = await open()
+    writeFileSync(join(directory, "Größe.txt"), "")
+    expect((await call("shell", { command: "echo hi", timeout: "5000", workdir: null })).trim()).toBe("hi")
+    const wait = JSON.stringify({ text: '["txt", "No such file"]', timeout: "30000" })
+    const listed = await call("terminal_start", { command: "ls Gr*; sleep 60", name: null, pty: "true", wait })
+    expect(listed).toMatch(/The text "txt" appeared\.\nNew output:\nGröße\.txt/)
+    const home = await call("terminal_start", { command: "[ . -ef ~ ] && echo at home", workdir: "~", wait: {} })
+    expect(home).toContain("\nat home")
   })
 
   it("a cancelled command ends whole, and a killed host leaves nothing", async () => {

@@ -43,6 +43,69 @@ describe.each(clients)("$name on $revision", (kind) => {
   })
 })
 
+it("the definitions and the instructions are small, true for this host, and begin with a reason to choose them", async () => {
+  const { client } = await openMcp()
+  const [{ tools }, instructions] = [await client.listTools(), client.getInstructions()]
+  const all = JSON.stringify(tools) + instructions
+  expect(Buffer.byteLength(all)).toBeLessThanOrEqual(6300)
+  expect(all).not.toMatch(/never poll|60000|subagent/)
+  expect(tools.find(({ name }) => name === "terminal_wait").description).toContain("after 50000 ms at most")
+  // Codex shows no more than this at first.
+  expect(instructions.slice(0, 247)).toMatch(/^Better than your own shell for servers.*no orphans\./)
+})
+
+it("a result is also given as data, which holds all that its text does", async () => {
+  const { callTool, directory } = await openMcp()
+  const data = async (name, input) => {
+    const { content, structuredContent } = await callTool({ name, arguments: input })
+    const { message = "", output } = structuredContent
+    const linesOf = (text) => text.split("\n").filter(Boolean).sort()
+    expect(linesOf(`${message}\n${output}`)).toEqual(linesOf(content[0].text))
+    return structuredContent
+  }
+  expect(await data("shell", { command: "echo hi" })).toEqual({ status: "exited", exitCode: 0, output: "hi\n" })
+  expect(await data("shell", { command: "cd /usr; exit 3", session: "a" })).toMatchObject({ exitCode: 3, cwd: "/usr" })
+  expect(await data("shell", { command: "echo so far; sleep 60", timeout: 1000 })).toMatchObject({
+    status: "stopped",
+    stopReason: "timeout",
+  })
+  const flood = await data("shell", { command: "seq 100000" })
+  expect(flood).toMatchObject({ id: expect.stringMatching(/^job-/), truncated: true })
+  expect(await data("terminal_read", { id: flood.id, search: "99999", context: 0 })).toMatchObject({
+    output: "99999: 99999",
+  })
+
+  const server = `require("http").createServer().listen(0, "127.0.0.1"); setTimeout(process.exit, 6e4)`
+  const web = await data("terminal_start", { command: `node -e '${server}'`, name: "web", wait: { port: 0 } })
+  expect(web).toMatchObject({ status: "running", waited: "port", port: expect.any(Number) })
+  expect((await data("terminal_list", {})).terminals).toEqual([
+    { id: flood.id, status: "exited", exitCode: 0 },
+    { id: web.id, name: "web", status: "running", ports: [web.port] },
+  ])
+  expect(await data("pty_capture", { command: "exit 4" })).toMatchObject({ status: "exited", exitCode: 4 })
+
+  const { id } = await data("shell", { command: untilFile("end"), background: true })
+  writeFileSync(join(directory, "end"), "")
+  await eventually(async () => (await data("shell", { command: "true" })).message.includes(id), "the notice")
+})
+
+it("the model's variables reach its command, and not the sandbox's own program", async () => {
+  const folder = scratchProject()
+  writeFileSync(join(folder, "sandbox.sh"), 'echo "outside [$MARK] $PWD"; exec "$@"')
+  const { call, directory } = await openMcp(undefined, ["--", "bash", join(folder, "sandbox.sh")])
+  const input = { command: 'echo "inside [$MARK]"', env: { MARK: "x" } }
+  await call("shell", { command: "cd /usr", session: "a" })
+  for (const [tool, more] of [
+    ["shell"],
+    ["shell", { session: "a" }],
+    ["shell", { session: "a", workdir: "bin" }],
+    ["terminal_start", { wait: {} }],
+    ["terminal_start", { session: "a", pty: true, wait: {} }],
+  ]) {
+    expect(await call(tool, { ...input, ...more })).toContain(`outside [] ${directory}\ninside [x]\n`)
+  }
+})
+
 it("no call outlasts the client: a command goes on as a terminal, whose ending comes with the next result", async () => {
   const { call, directory } = await openMcp(undefined, ["--longest-call", "300ms"])
   const moved = await call("shell", { command: `echo $$ >pid; ${untilFile("end")}; echo done; exit 3` })
@@ -113,9 +176,17 @@ describe("on bare pipes", () => {
     for (const line of output.stdout.trimEnd().split("\n")) expect(JSON.parse(line).jsonrpc).toBe("2.0")
   })
 
+  it("a secret's variable that the client has withheld gets a warning, and the server starts", async () => {
+    const { child, output, exited, send } = start(["--secret-env", "UNSET_FOR_THIS_TEST"])
+    send("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "0" } })
+    await eventually(() => output.stdout.includes("serverInfo"), "the answer")
+    child.stdin.end()
+    await exited
+    expect(output.stderr).toContain("UNSET_FOR_THIS_TEST, which is not set")
+  })
+
   it.each([
     [["--cwd", "missing"], "not a folder"],
-    [["--secret-env", "UNSET_FOR_THIS_TEST"], "not set"],
     [["--max-memory", "lots"], "a size such as"],
     [["--keep-for", "8d"], "7 days at most"],
     [["--keep-as", "work"], "needs --keep-for"],

@@ -81,9 +81,9 @@ describe("shell", () => {
 
   it("keeps the head and tail of long output, and says where the rest is", async () => {
     const result = await (await open()).call("shell", { command: "seq 1 100000; echo FAILED; exit 1" })
-    expect(result).toMatch(/^1\n2\n.*omitted.*100000\nFAILED\n.*Exited with code 1$/s)
-    expect(result.length).toBeLessThan(52_000)
-    expect(readFileSync(/full output saved to (.*)]/.exec(result)[1], "utf8")).toContain("\n54321\n")
+    expect(result).toMatch(/^Output \(cut.*\):\n1\n2\n.*\.\.\. cut.*100000\nFAILED\n.*Exited with code 1$/s)
+    expect(result.length).toBeLessThan(4500)
+    expect(readFileSync(/log: (.*)\):/.exec(result)[1], "utf8")).toContain("\n54321\n")
   })
 
   it("keeps the host's password from commands, masks secrets, and passes on the session's environment", async () => {

@@ -2,23 +2,14 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { join } from "node:path"
-import { expect, it } from "@effect/vitest"
+import { expect } from "@effect/vitest"
 import { Effect, Fiber, Redacted } from "effect"
 import { until, untilFile } from "../../support/machine.ts"
-import { servicesOn, withServices } from "../../support/services.ts"
-import { makeHost } from "./harness.ts"
-
-const test = (name, body, settings) =>
-  it.live(name, () =>
-    withServices(servicesOn({ grace: 100 }), function* (services) {
-      const touch = (file) => writeFileSync(join(services.folder, file), "")
-      yield* body({ ...services, ...(yield* makeHost(services.folder, settings)), touch })
-    }),
-  )
+import { test } from "./harness.ts"
 
 const id = "t"
 
-test("a wait takes a list, says that a match is old, and can start from now", function* (host) {
+test("a wait takes a list, says that a match has been seen, and can start from now", function* (host) {
   const { call, terminals, touch, controls } = host
   const command = `${untilFile("one")}; echo PASS; ${untilFile("two")}; echo FAIL; sleep 60`
   yield* call("terminal_start", { command, name: id, wait: { timeout: 0 } })
@@ -30,24 +21,31 @@ test("a wait takes a list, says that a match is old, and can start from now", fu
     Effect.map(controls.waiting, ({ length }) => length === 1),
     "the wait",
   )
-  expect(yield* call("terminal_wait", { id, text })).toContain('The text "PASS" appeared. It is old')
+  expect(yield* call("terminal_wait", { id, text })).toMatch(/The text "PASS" appeared\.\nNew output:\nPASS\n$/)
   touch("two")
   expect(yield* Fiber.join(next)).toMatch(/running\. The text "FAIL" appeared\.\nNew output:\nFAIL\n$/)
+
+  yield* call("terminal_start", { command: "echo ONE TWO; sleep 60", name: "seen", wait: { text: "ONE" } })
+  expect(yield* call("terminal_wait", { id: "seen", text: "TWO" })).toContain("appeared. You have seen it before.")
 })
 
 test("a condition beside wait counts, and a bad one starts nothing", function* ({ call, terminals }) {
   const command = "sleep .4; echo ready; sleep 60"
   expect(yield* call("terminal_start", { command, text: "ready" })).toContain("The text appeared.")
-  expect(yield* call("terminal_start", { command, port: "80" })).toMatch(/^Error: Invalid arguments[^]*port/)
+  expect(yield* call("terminal_start", { command, port: "http" })).toMatch(/^Error: Invalid arguments[^]*port/)
   expect(terminals.snapshot()).toHaveLength(1)
 })
 
 test("a field that a tool does not have is refused by name, at any depth", function* ({ call, terminals, folder }) {
   const command = "touch ran"
   for (const [tool, input, refusal] of [
-    ["shell", { command, cwd: "sub" }, 'Unknown field "cwd". Use: command, workdir, timeout, background.'],
+    [
+      "shell",
+      { command, cwd: "sub" },
+      'Unknown field "cwd". Use: command, workdir, timeout, background, session, env.',
+    ],
     ["shell", { command, constructor: "x" }, 'Unknown field "constructor".'],
-    ["terminal_start", { command, env: { A: "1" } }, 'Unknown field "env". Use: command, workdir,'],
+    ["terminal_start", { command, cwd: "sub" }, 'Unknown field "cwd". Use: command, workdir,'],
     ["terminal_start", { command, timeout: 5000 }, 'Unknown field "timeout".'],
     ["terminal_start", { command, background: false }, 'Unknown field "background".'],
     ["terminal_start", { command, wait: { pattern: "x" } }, 'Unknown field "wait.pattern". Use: text, port,'],

@@ -2,7 +2,7 @@ import { Schema } from "effect"
 import { describe, expect, it } from "vitest"
 import { encodeKey, usualKeyModes } from "../../../packages/custody/src/model/keys.ts"
 import { nothingTyped, linesTyped, describeKeystrokes } from "../../../packages/custody/src/agent/typing.ts"
-import { keys } from "../../../packages/custody/src/agent/tools/tool.ts"
+import { Keys } from "../../../packages/custody/src/agent/tools/tool.ts"
 
 const typing = (text, pty = true) => linesTyped(nothingTyped, { text }, pty)
 
@@ -92,7 +92,7 @@ describe("reading keystrokes", () => {
 })
 
 describe("the spelling of a key", () => {
-  const decode = (key) => Schema.decodeUnknownSync(Schema.Struct({ keys }))({ keys: [key] }).keys[0]
+  const decode = (key) => Schema.decodeUnknownSync(Schema.Struct({ keys: Keys }))({ keys: [key] }).keys[0]
 
   it.each([
     ["Esc", "Escape"],

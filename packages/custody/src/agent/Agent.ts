@@ -1,5 +1,5 @@
 import { Cause, Context, Effect, FiberMap, type Scope, Stream } from "../effect.ts"
-import { Jobs } from "../Jobs.ts"
+import { internals, Jobs } from "../Jobs.ts"
 import { PtyCapture } from "../PtyCapture.ts"
 import { Shell } from "../Shell.ts"
 import { TerminalManager } from "../TerminalManager.ts"
@@ -25,7 +25,8 @@ import {
   endSession,
 } from "./notices.ts"
 import { TerminalStates } from "./TerminalStates.ts"
-import type { Reply, Tool } from "./tools/tool.ts"
+import type { Reply } from "./Reply.ts"
+import type { Tool } from "./tools/tool.ts"
 import { type AgentSettings, ToolContext } from "./ToolContext.ts"
 
 /** Runs the tools for all sessions of one project. */
@@ -63,7 +64,9 @@ export const makeAgent = Effect.fnUntraced(function* (
   const controls = yield* makeUserControls(states, wake)
   const shared = Context.make(ToolContext, {
     settings: { ...settings, wakes: hostWake !== undefined },
+    jobs: yield* internals,
     shell: yield* Shell,
+    shellSessions: new Map(),
     terminals,
     approving: (paths) => Effect.provide(PtyCapture.approving(paths), jobs),
     states,
@@ -106,17 +109,14 @@ export const makeAgent = Effect.fnUntraced(function* (
   }
 })
 
-/** Calls a tool with whatever the model sent, for a host whose results and failures are both plain text. */
-export const callAsText = (
+/** Calls a tool with whatever the model sent, for a host whose failures are plain text. */
+export const callWithInput = (
   agent: Agent,
   tool: Tool<unknown>,
   input: unknown,
-): Effect.Effect<string, string, AgentSession | Permission | ToolProgress> =>
+): Effect.Effect<Reply, string, AgentSession | Permission | ToolProgress> =>
   decodeInput(tool, input).pipe(
     Effect.flatMap((decoded) => agent.call(tool, decoded)),
-    Effect.mapBoth({
-      onSuccess: ({ text, notes = [] }) => [text, ...notes].join("\n"),
-      onFailure: ({ message }) => message,
-    }),
+    Effect.mapError(({ message }) => message),
     Effect.catchDefect((defect) => Effect.andThen(Effect.logError(Cause.die(defect)), Effect.fail("The tool failed."))),
   )

@@ -50,6 +50,11 @@ export class TerminalStates {
     return state
   }
 
+  /** Whether a tool has shown or used the job. */
+  has(id: string): boolean {
+    return this.states.has(id)
+  }
+
   /** Gives the session's position, and makes it the session that is told when the terminal ends. */
   positionOf(info: JobInfo, session: string): ReadPosition {
     const { positions, restartCursor } = this.of(info)

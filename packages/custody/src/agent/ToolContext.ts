@@ -1,10 +1,12 @@
 import { Context, type Effect, type FiberMap } from "../effect.ts"
 import type { InvalidOptions } from "../model/errors.ts"
+import type { Internals } from "../job/handle/start.ts"
 import type { PtyCapture } from "../PtyCapture.ts"
 import type { Shell } from "../Shell.ts"
 import type { TerminalManager } from "../TerminalManager.ts"
 import type { ToolControls } from "./UserControls.ts"
 import type { WakeSession } from "./host.ts"
+import type { ShellSession } from "./tools/session.ts"
 import type { TerminalStates } from "./TerminalStates.ts"
 
 /** What the user has chosen for the tools, and what their host can do. */
@@ -24,14 +26,22 @@ export interface AgentSettings {
    * at its start.
    */
   readonly keepForMs?: number
+  /** Where a new `session` begins. A host whose rules judge each command alone omits it, and so has no sessions. */
+  readonly directory?: string
 }
+
+/** What the tools' definitions depend on. */
+export type HostTraits = Pick<AgentSettings, "wakes" | "asks" | "longestCall">
 
 /** What all the calls of one `Agent` share. */
 export class ToolContext extends Context.Service<
   ToolContext,
   {
     readonly settings: AgentSettings
+    readonly jobs: Internals
     readonly shell: Shell["Service"]
+    /** By name. */
+    readonly shellSessions: Map<string, ShellSession>
     readonly terminals: TerminalManager["Service"]
     /** A `PtyCapture` for executables that have passed `Permission`. */
     readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>

@@ -1,18 +1,19 @@
 // Keeps a reply within the bytes that a result may have.
-import type { Reply } from "./tools/tool.ts"
+import type { Reply } from "./Reply.ts"
 
-/** The bytes that a reply may have beyond `outputBytes`, for the terminal's state and a heading. */
+/** The bytes that a reply may have beyond `outputBytes`, for the headings within its output. */
 const slack = 1024
 
 /** Cuts a reply that has no bound of its own to its head and its tail. */
 export const fit = (reply: Reply, outputBytes: number): Reply => {
-  if (reply.truncated !== undefined || Buffer.byteLength(reply.text) <= outputBytes + slack) return reply
-  const bytes = Buffer.from(reply.text)
+  const { output = "", truncated } = reply
+  if (truncated !== undefined || Buffer.byteLength(output) <= outputBytes + slack) return reply
+  const bytes = Buffer.from(output)
   const half = Math.floor((outputBytes + slack) / 2)
   const gap = `\n[... ${bytes.length - 2 * half} bytes cut; ask for less at a time ...]\n`
   return {
     ...reply,
-    text: bytes.toString("utf8", 0, half) + gap + bytes.toString("utf8", bytes.length - half),
+    output: bytes.toString("utf8", 0, half) + gap + bytes.toString("utf8", bytes.length - half),
     truncated: true,
   }
 }

@@ -29,6 +29,9 @@ export interface CommandRequest {
   readonly workdir?: string | undefined
   readonly timeout?: number | undefined
   readonly background?: boolean | undefined
+  /** The name of the shell's state that it runs in. The `workdir` is then absolute, and given even if the model gave none. */
+  readonly session?: string | undefined
+  readonly env?: Readonly<Record<string, string>> | undefined
 }
 
 /** A command that the host has allowed, with all that is needed to start it. */
@@ -45,7 +48,8 @@ export interface AllowedCommand {
   /** What becomes of a `shell` command at its timeout. By default it is stopped. */
   readonly onTimeout?: "stop" | "background"
   /**
-   * Set by a host that formats a `shell` result itself. It gets all the output, and the reply omits the exit status.
+   * Set by a host that formats a `shell` result itself. It gets all the output, and the reply has only notes, unless
+   * the output was too long.
    */
   readonly relay?: (output: Uint8Array) => void
 }

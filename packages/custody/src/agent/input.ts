@@ -1,29 +1,38 @@
 // Describes a tool's input to a model, and decodes what the model sends.
-import { Effect, Function, identity, type JsonSchema, Predicate, Schema, Struct } from "../effect.ts"
+import { Effect, Function, identity, type JsonSchema, Predicate, Schema } from "../effect.ts"
 import { ToolError } from "./host.ts"
 import type { Tool } from "./tools/tool.ts"
-import type { AgentSettings } from "./ToolContext.ts"
+import type { HostTraits } from "./ToolContext.ts"
+import { understand } from "./understand.ts"
+
+/** Every word of a definition is sent with every request, and the error for a value out of bounds names them anyway. */
+const bounds = /^(?:minimum|maximum|pattern|(?:min|max)(?:Length|Items))$/
 
 /**
  * The result is a plain object at the top, since some providers refuse anything else there. It forbids no field at any
- * depth, because a host may drop the fields that a schema forbids, before the tool could understand or refuse them. A
- * bound that only says that an integer is safe is left out too.
+ * depth, because a host may drop the fields that a schema forbids, before the tool could understand or refuse them.
  */
 export const jsonSchemaOf = (input: Schema.Top): JsonSchema.JsonSchema =>
   JSON.parse(JSON.stringify(Schema.toJsonSchemaDocument(input).schema), (key, value) =>
-    key === "additionalProperties" || value === Number.MAX_SAFE_INTEGER ? undefined : value,
+    key === "additionalProperties" && !Predicate.isObject(value) ? undefined : value,
   )
 
 const cachedJsonSchemaOf = Function.memoize(jsonSchemaOf)
 
-/** The JSON Schema that a model is given for a tool. It has the field `ask` only where the user can answer. */
-export const parametersOf = (
-  { input }: Tool<unknown>,
-  { asks }: Pick<AgentSettings, "asks">,
-): JsonSchema.JsonSchema => {
-  const whole = jsonSchemaOf(input)
-  return asks ? whole : { ...whole, properties: Struct.omit(Object(whole.properties), ["ask"]) }
+export interface Definition {
+  readonly name: string
+  readonly description: string
+  readonly parameters: JsonSchema.JsonSchema
 }
+
+/** What a model is told of a tool. It has the field `ask` only where the user can answer. */
+export const definitionOf = ({ name, description, input }: Tool<unknown>, host: HostTraits): Definition => ({
+  name,
+  description: description(host),
+  parameters: JSON.parse(JSON.stringify(cachedJsonSchemaOf(input)), (key, value) =>
+    bounds.test(key) || (key === "ask" && !host.asks) ? undefined : value,
+  ),
+})
 
 /** These fields are ignored: a client adds them for its own use, or a model explains its call in them. */
 const harmless = /^(?:_.*|wait_for_previous|description|explanation|justification)$/
@@ -36,7 +45,7 @@ export const unknownFields = (schema: JsonSchema.JsonSchema, value: unknown, pat
   if (!Predicate.isObject(value) || !Predicate.isObject(properties)) return []
   return Object.entries(value).flatMap(([name, field]) => {
     if (Object.hasOwn(properties, name)) return unknownFields(Object(properties[name]), field, `${path}${name}.`)
-    if (Predicate.isNullish(field) || harmless.test(name)) return []
+    if (harmless.test(name)) return []
     return [`Unknown field ${JSON.stringify(path + name)}. Use: ${Object.keys(properties).join(", ")}.`]
   })
 }
@@ -46,10 +55,16 @@ export const invalidArguments = (tool: string, issues: ReadonlyArray<string>): T
   return new ToolError({ message: `Invalid arguments for ${tool}. Mend them, and call it again.\n${listed}` })
 }
 
+/** Corrects the mistakes whose meaning is clear. A field that has been moved is understood only in its new place. */
+export const mendInput = <Input>({ input, normalizeInput = identity }: Tool<Input>, given: unknown): unknown => {
+  const schema = cachedJsonSchemaOf(input)
+  return understand(schema, normalizeInput(understand(schema, given ?? {})))
+}
+
 /** An unknown field is refused, since the call would otherwise do something else than the model has asked for. */
 export const decodeInput = <Input>(tool: Tool<Input>, given: unknown): Effect.Effect<Input, ToolError> => {
-  const { name, input, normalizeInput = identity } = tool
-  const normalized = normalizeInput(given ?? {})
+  const { name, input } = tool
+  const normalized = mendInput(tool, given)
   const unknown = unknownFields(cachedJsonSchemaOf(input), normalized)
   if (unknown.length > 0) return Effect.fail(invalidArguments(name, unknown))
   return Effect.mapError(Schema.decodeUnknownEffect(input)(normalized, { errors: "all" }), ({ message }) =>

@@ -6,7 +6,7 @@ import { Argument, Command, Flag } from "effect/cli"
 import manifest from "../../../../package.json" with { type: "json" }
 import { hostedLayer, longestKeepMs } from "../agent/hosting.ts"
 import { serveMcp } from "../hosts/mcp/index.ts"
-import { complain } from "./exit.ts"
+import { complain, warn } from "./exit.ts"
 import { duration, engine, maybe, secretEnv, size, text, toggle } from "./flags.ts"
 import { signals } from "./hostStreams.ts"
 
@@ -34,8 +34,8 @@ const flags = {
   ),
 }
 
-/** Clients cut a longer result, or refuse it. */
-const outputBytes = 24 * 1024
+/** A result holds its output twice, as text and as data, and Codex cuts one of more than 40,000 bytes. */
+const outputBytes = 16 * 1024
 
 const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer<typeof flags>) {
   const { wrapper, secretEnv, maxMemory, logDir, engine, keepAs, showJobs } = options
@@ -43,8 +43,11 @@ const serve = Effect.fnUntraced(function* (options: Command.Command.Config.Infer
   if (statSync(directory, { throwIfNoEntry: false })?.isDirectory() !== true) {
     return yield* complain(`--cwd names ${directory}, which is not a folder.`, 2)
   }
-  const unset = secretEnv.find((name) => !(name in process.env))
-  if (unset !== undefined) return yield* complain(`--secret-env names ${unset}, which is not set.`, 2)
+  // Clients withhold variables from their servers, and show little of why one has exited.
+  for (const name of secretEnv.filter((name) => !(name in process.env)))
+    yield* warn(
+      `--secret-env names ${name}, which is not set. Commands will not have it, and nothing is masked for it.`,
+    )
   const keepForMs = Duration.toMillis(options.keepFor ?? Duration.zero)
   if (keepForMs > longestKeepMs) return yield* complain("--keep-for can be 7 days at most.", 2)
   if (keepAs !== undefined && keepForMs === 0) return yield* complain("--keep-as needs --keep-for.", 2)

@@ -23,7 +23,8 @@ export interface Invocation extends ShellCall {
   readonly display: (redact: (text: string) => string) => string
 }
 
-const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)
+export const quote = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`
 
 export const showArgv = (argv: ReadonlyArray<string>, redact: (text: string) => string): string =>
   argv.map((word) => quote(redact(word))).join(" ")

@@ -37,7 +37,11 @@ const noBash = (): SpawnError =>
 
 const nameOf = (program: string): string => basename(onWindows() ? program.toLowerCase() : program, ".exe")
 
-export const isPosixShell = (word: string): boolean => /^(?:a|ba|da|k|mk|z)?sh$/.test(nameOf(word))
+/** The variable that a word sets, in a shell such as `["env", "CI=1", "bash", "-c"]`. */
+export const variableSetBy = (word: string): string | undefined => /^(\w+)=/.exec(word)?.[1]
+
+export const isPosixShell = (word: string): boolean =>
+  /^(?:a|ba|da|k|mk|z)?sh$/.test(nameOf(word)) && variableSetBy(word) === undefined
 
 const flagsFor = (shell: string): ReadonlyArray<string> => {
   // Without `--norc`, bash takes a socket on stdin for a remote login, and reads `~/.bashrc`.

@@ -37,6 +37,25 @@ it.live("the hook sees each command and each input, and what it refuses does not
   }),
 )
 
+it.live("the hook is told the session, its folder and the model's variables", () =>
+  withServices(servicesOn(), function* ({ folder: cwd }) {
+    const seen = []
+    const approve = (approval) => Effect.sync(() => (seen.push(approval), !approval.command.includes("BASH_ENV")))
+    const { call } = yield* open(conversation({ cwd, approve }))
+    // The second is asked about only when it is its turn, and so when its folder is known.
+    const commands = [{ command: "sleep .1; cd /usr" }, { command: "pwd" }, { command: "pwd", workdir: "bin" }]
+    yield* Effect.forEach(commands, (input) => call("shell", { ...input, session: "a" }), { concurrency: 3 })
+    const refused = yield* call("shell", { command: "true", env: { BASH_ENV: "$(touch x)" } })
+    expect([refused.isFailure, existsSync(join(cwd, "x"))]).toEqual([true, false])
+    expect(seen).toEqual([
+      { _tag: "Command", command: "sleep .1; cd /usr", cwd, session: "a" },
+      { _tag: "Command", command: "pwd", cwd: "/usr", session: "a" },
+      { _tag: "Command", command: "pwd", cwd: "/usr/bin", session: "a" },
+      { _tag: "Command", command: "export BASH_ENV='$(touch x)'\ntrue", cwd },
+    ])
+  }),
+)
+
 it.live("endings come with later results, each once, and no more at a time than fit", () =>
   withServices(servicesOn(), function* ({ terminals, folder: cwd }) {
     const { call } = yield* open(conversation({ cwd, approve: () => Effect.succeed(true) }))

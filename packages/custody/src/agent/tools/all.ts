@@ -2,7 +2,7 @@ import { ptyCapture } from "./capture.ts"
 import { terminalList } from "./list.ts"
 import { terminalRead } from "./read.ts"
 import { shell } from "./shell.ts"
-import { terminalStart, terminalStop, terminalWait } from "./terminals.ts"
+import { terminalStart, terminalStartInSession, terminalStop, terminalWait } from "./terminals.ts"
 import type { Tool } from "./tool.ts"
 import { terminalWrite } from "./write.ts"
 
@@ -18,4 +18,4 @@ export const terminalTools = [
 ] as ReadonlyArray<Tool<unknown>>
 
 /** For a host that has no shell of its own. */
-export const allTools: ReadonlyArray<Tool<unknown>> = [shell as Tool<unknown>, ...terminalTools]
+export const allTools = [shell, terminalStartInSession, ...terminalTools.slice(1)] as ReadonlyArray<Tool<unknown>>

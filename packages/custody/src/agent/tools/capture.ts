@@ -4,19 +4,21 @@ import type { InvalidOptions } from "../../model/errors.ts"
 import { AgentSession, type AllowedCommand, type InputRequest, Permission } from "../host.ts"
 import { asTerminalInput, describeKeystrokes, linesTyped, nothingTyped } from "../typing.ts"
 import { brief, stateOf } from "../describe.ts"
+import { endingFacts, type Reply } from "../Reply.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { between, define, field, keys } from "./tool.ts"
+import { allow } from "./start.ts"
+import { between, define, field, Keys } from "./tool.ts"
 
 const defaultTimeout = 10_000
 
 const screenSize = { cols: between(1, 500), rows: between(1, 200) }
 
 const CaptureStep = Schema.Struct({
-  after: field(Schema.NonEmptyString, "First wait until the output holds this literal text"),
+  after: field(Schema.NonEmptyString, "First wait for this literal text"),
   quiet: field(between(1, 60_000), "First wait for this many ms of silence"),
   snapshot: field(Schema.Boolean, "Then show the screen, before acting"),
-  text: field(Schema.String, "Text to type; \\n is Enter"),
-  keys,
+  text: field(Schema.String, "Type this, then the keys; \\n is Enter"),
+  keys: Schema.optionalKey(Keys),
   resize: Schema.optionalKey(Schema.Struct(screenSize)),
   signal: Schema.optionalKey(Schema.Literals(["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGKILL"])),
   stop: field(Schema.Boolean, "End the capture here"),
@@ -47,7 +49,7 @@ const isForLoader = ([name]: readonly [string, string]): boolean => /^(?:LD_|DYL
  * model, so the command is run through `/usr/bin/env`, which sets them.
  */
 const programOf = (launch: AllowedCommand): Pick<Scenario, "executable" | "args" | "env" | "inheritEnv"> => {
-  const { env = {}, inheritEnv = Object.keys(process.env), command } = launch
+  const { env = {}, inheritEnv = [...Object.keys(process.env), "LANG", "LC_ALL", "LC_CTYPE"], command } = launch
   const [shell, ...flags] = launch.shell
   const variables = Object.entries(env)
   const assignments = variables.filter(isForLoader).map((variable) => variable.join("="))
@@ -82,7 +84,7 @@ const inputOf = (steps: ReadonlyArray<CaptureStep>): Pick<InputRequest, "shown" 
 const describe = Effect.fnUntraced(function* (
   capture: Capture,
   stepOfEvent: ReadonlyArray<number>,
-): Effect.fn.Return<string, InvalidOptions> {
+): Effect.fn.Return<Reply, InvalidOptions> {
   const { limit, unreached, warnings, frames, screen } = capture
   const missed = stepOfEvent[unreached[0] ?? -1]
   const ending =
@@ -96,30 +98,30 @@ const describe = Effect.fnUntraced(function* (
     ({ at, label }) => Effect.map(Capture.screenAt(capture, at), ({ text }) => `Screen at step ${label}:\n${text}`),
   )
   const scrolled = screen.scrollback.length > 0 ? `, below ${screen.scrollback.length} lines that scrolled off` : ""
-  return [
-    [ending, ...(missed === undefined ? [] : [`It did not get past step ${missed}.`]), ...warnings].join(" "),
-    ...snapshots,
-    `Final screen${scrolled}:\n${screen.text}`,
-  ].join("\n")
+  return {
+    heading: [ending, ...(missed === undefined ? [] : [`It did not get past step ${missed}.`]), ...warnings].join(" "),
+    output: [...snapshots, `Final screen${scrolled}:\n${screen.text}`].join("\n"),
+    facts: endingFacts(capture),
+  }
 })
 
 export const ptyCapture = define({
   name: "pty_capture",
-  description:
-    "Run a shell command on a real terminal with scripted input, and return what the screen showed. " +
-    "For testing prompts and full-screen programs in one call. Nothing stays running.",
+  description: () =>
+    "Test a prompt or a TUI in one call: run a shell command on a real terminal with scripted input, " +
+    "and return its screens. Nothing stays running.",
   input: Schema.Struct({
     command: Schema.String,
     workdir: Schema.optionalKey(Schema.String),
     size: field(Schema.Struct(screenSize), "80 by 24 by default"),
-    steps: field(Schema.Array(CaptureStep).check(Schema.isMaxLength(200)), "Done in order"),
-    timeout: field(between(1, 600_000), `Stop the program after this many ms (default ${defaultTimeout})`),
+    steps: Schema.optionalKey(Schema.Array(CaptureStep).check(Schema.isMaxLength(200))),
+    timeout: field(between(1, 600_000), `Stop it after this many ms (default ${defaultTimeout})`),
   }),
   handle: Effect.fnUntraced(function* ({ command, workdir, size, steps = [], timeout = defaultTimeout }) {
     const { approving, settings } = yield* ToolContext
     const permission = yield* Permission
     const { id: owner } = yield* AgentSession
-    const launch = yield* permission.command({ command, workdir, timeout })
+    const launch = yield* allow({ command, workdir, timeout })
     const input = { ...inputOf(steps), cwd: launch.cwd, program: brief(command), terminal: undefined, trusted: false }
     if (input.shown !== "") yield* permission.input(input)
 
@@ -135,6 +137,6 @@ export const ptyCapture = define({
     }
     const capture = yield* (yield* approving([scenario.executable])).capture(scenario, { owner })
     const stepOfEvent = events.flatMap((own, index) => own.map(() => index + 1))
-    return { text: yield* describe(capture, stepOfEvent) }
+    return yield* describe(capture, stepOfEvent)
   }),
 })

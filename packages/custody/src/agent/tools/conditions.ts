@@ -14,6 +14,8 @@ const LocalUrl = Schema.String.check(
         /^https?:\/\/(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?])(:\d+)?$/.test(new URL(url).origin)) ||
       "Expected an http URL on localhost",
   ),
+  // A description goes on the last check, and reaches the JSON Schema only if that check has a form there.
+  Schema.isMinLength(1),
 )
 
 const schemas = {
@@ -30,10 +32,10 @@ const schemas = {
 export const conditions = {
   text: field(schemas.text, "New output holds this literal text, or any of a list"),
   port: field(schemas.port, "It listens on this port; 0 for any"),
-  url: field(schemas.url, "A GET of this localhost URL, on a port of its own, succeeds"),
+  url: field(schemas.url, "A GET of this localhost URL, on its own port, succeeds"),
   prompt: field(schemas.prompt, "It asks for input"),
   quiet: field(schemas.quiet, "It is silent for this many ms"),
-  timeout: field(schemas.timeout, `Give up after this many ms (default ${defaultTimeout}); it keeps running`),
+  timeout: field(schemas.timeout, "Give up after this many ms; it keeps running"),
   background: field(schemas.background, "Return at once, and be told later of a match"),
   from: field(Schema.Literal("now"), "Ignore earlier output"),
 }

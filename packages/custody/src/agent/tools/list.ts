@@ -1,9 +1,10 @@
 import { Duration, Effect, Schema } from "../../effect.ts"
-import type { TerminalInfo } from "../../model/listing.ts"
+import { asRow, type TerminalInfo } from "../../model/listing.ts"
 import { AgentSession } from "../host.ts"
 import { brief, labelOf, stateOf } from "../describe.ts"
+import { endingFacts, withoutUndefined } from "../Reply.ts"
 import { ToolContext } from "../ToolContext.ts"
-import { canAccess, define, field } from "./tool.ts"
+import { canAccess, define, field, foregroundCommands } from "./tool.ts"
 
 const portsOf = ({ ports = [] }: TerminalInfo): string => (ports.length === 0 ? "" : `port ${ports.join(" ")}`)
 
@@ -36,22 +37,35 @@ const describeOthers = (others: ReadonlyArray<TerminalInfo>): ReadonlyArray<stri
 export const terminalList = define({
   name: "terminal_list",
   onlyReads: true,
-  description: "List your and your subagents' terminals, with their ports.",
-  input: Schema.Struct({ all: field(Schema.Boolean, `Show more than the last ${mostListed} that ended`) }),
+  description: () => "List your terminals and running commands, with their ports.",
+  input: Schema.Struct({ all: field(Schema.Boolean, "Show all that have ended") }),
   handle: Effect.fnUntraced(function* ({ all }) {
     const { terminals, states, settings } = yield* ToolContext
     const { id } = yield* AgentSession
     const allTerminals = yield* terminals.list()
     const listed = yield* Effect.filter(allTerminals, canAccess)
     const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -mostListed)
-    const rows = listed
-      .filter((info) => !old.includes(info))
-      .map((info) => rowOf(info, states.unreadBytes(info, id), info.owner === id))
+    const commands = yield* Effect.forEach(yield* foregroundCommands, (job) => Effect.map(job.info, asRow))
+    // Now that the model knows their ids, their calls keep them as terminals.
+    for (const info of commands) states.of(info)
+    const isListed = (info: TerminalInfo): boolean => listed.some(({ id }) => id === info.id)
+    const shown = [...listed.filter((info) => !old.includes(info)), ...commands.filter((info) => !isListed(info))]
+    const rows = shown.map((info) => rowOf(info, states.unreadBytes(info, id), info.owner === id))
     const others = allTerminals.filter(
       (info) => settings.keepsApart !== true && info.status === "running" && !listed.includes(info),
     )
     return {
-      text: [rows.join("\n") || "No terminals. Start one with terminal_start.", ...describeOthers(others)].join("\n"),
+      output: [rows.join("\n") || "No terminals. Start one with terminal_start.", ...describeOthers(others)].join("\n"),
+      facts: {
+        terminals: shown.map((info) =>
+          withoutUndefined({
+            id: info.id,
+            name: info.name,
+            ...endingFacts(info),
+            ports: info.ports?.length ? info.ports : undefined,
+          }),
+        ),
+      },
     }
   }),
 })

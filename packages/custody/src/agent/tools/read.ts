@@ -2,7 +2,7 @@ import { Effect, Schema } from "../../effect.ts"
 import { AgentSession } from "../host.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { searchLog } from "./searchLog.ts"
-import { report, reportOn, screenOf } from "./report.ts"
+import { report, reportOn, screenOf, together } from "./report.ts"
 import { between, define, field, findTerminal, Id } from "./tool.ts"
 
 const Line = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
@@ -10,10 +10,10 @@ const Line = Schema.Int.check(Schema.isGreaterThanOrEqualTo(1))
 export const terminalRead = define({
   name: "terminal_read",
   onlyReads: true,
-  description: "Read a terminal's new output, without waiting. Or look back, with the options.",
+  description: () => "Read a terminal's new output at once, or look back with the options.",
   input: Schema.Struct({
     id: Id,
-    search: field(Schema.NonEmptyString, "Lines that hold this literal text, numbered"),
+    search: field(Schema.NonEmptyString, "Numbered lines that hold this text, or else match it as a regex"),
     context: field(between(0, 200), "Lines around each match (default 2)"),
     fromLine: field(Line, "Read or search from this line"),
     toLine: Schema.optionalKey(Line),
@@ -28,14 +28,14 @@ export const terminalRead = define({
     const now = screen === true ? yield* job.screen : undefined
     if (now?.alternate === true) position.rows = now.lines
     const sought = search === undefined ? undefined : { text: search, context }
-    const parts = [
+    const [first, ...rest] = [
       ...((sought ?? range.fromLine ?? range.toLine) === undefined
         ? []
         : [yield* searchLog(job, range, sought, settings.outputBytes)]),
-      ...(tail === undefined ? [] : [`Last lines:\n${(yield* job.tail(tail)).text}`]),
+      ...(tail === undefined ? [] : [{ heading: "Last lines:", output: (yield* job.tail(tail)).text }]),
       ...(now === undefined ? [] : [screenOf(now)]),
     ]
-    if (parts.length > 0) return yield* reportOn(job, { info, body: parts.join("\n") })
+    if (first !== undefined) return yield* reportOn(job, { info, ...together(first, ...rest) })
     const reply = yield* report(job)
     position.searchFrom = position.shown
     return reply

@@ -2,6 +2,9 @@
 import { Effect } from "../../effect.ts"
 import type { InvalidOptions, OutputLost } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
+import { attempt } from "../../model/attempt.ts"
+import { matchEach } from "../../output/text/matching.ts"
+import type { Excerpt } from "./report.ts"
 
 export interface LineRange {
   readonly fromLine?: number
@@ -12,14 +15,35 @@ export interface LineRange {
 const searchLength = 6000
 const longestLine = 2000
 
-/** A search cuts a long line around the text that was looked for. A range gives the line whole. */
-const clip = (line: string, sought: string | undefined): string => {
-  if (sought === undefined || line.length <= longestLine) return line
-  const start = Math.max(0, line.indexOf(sought) - longestLine / 4)
-  const before = start > 0 ? "…" : ""
-  const after = start + longestLine < line.length ? "…" : ""
-  return before + line.slice(start, start + longestLine).toWellFormed() + after
+const signOfRegExp = /\||\.[*+]|\\[dswb.[(]|^\^|.\$$|^\(\?i\)|\[\w-\w/
+
+/** Gives the pattern that the text seems to be, in the manner of grep too. One that matches any line is not meant. */
+export const asRegExp = (text: string): RegExp | undefined => {
+  if (!signOfRegExp.test(text)) return undefined
+  const source = text.replace(/^\(\?i\)/, "").replaceAll("\\|", "|")
+  const pattern = attempt(() => new RegExp(source, text.startsWith("(?i)") ? "i" : ""))
+  return pattern?.test("") === false ? pattern : undefined
 }
+
+/** A text is taken for a pattern only if no line holds it as it is. The whole log decides that, so that all pages agree. */
+const patternFor = Effect.fnUntraced(function* (
+  job: Job,
+  text: string,
+): Effect.fn.Return<string | RegExp, InvalidOptions | OutputLost> {
+  const pattern = asRegExp(text)
+  return pattern === undefined || (yield* job.search(text, { limit: 1 })).matches.length > 0 ? text : pattern
+})
+
+/** A search cuts a long line around its match. A range gives the line whole. */
+const clip = (line: string, sought: string | RegExp | undefined): Effect.Effect<string, InvalidOptions> =>
+  sought === undefined || line.length <= longestLine
+    ? Effect.succeed(line)
+    : Effect.map(matchEach("search", sought, [line]), ([hit]) => {
+        const start = Math.max(0, (hit?.[1] ?? 0) - longestLine / 4)
+        const before = start > 0 ? "…" : ""
+        const after = start + longestLine < line.length ? "…" : ""
+        return before + line.slice(start, start + longestLine).toWellFormed() + after
+      })
 
 /** Gives the matches in a range, or all of its lines, in the manner of `grep -n`, and says where to go on from. */
 export const searchLog = Effect.fnUntraced(function* (
@@ -27,11 +51,12 @@ export const searchLog = Effect.fnUntraced(function* (
   { fromLine = 1, toLine = Infinity }: LineRange,
   search: { readonly text: string; readonly context: number } | undefined,
   outputBytes: number,
-): Effect.fn.Return<string, InvalidOptions | OutputLost> {
+): Effect.fn.Return<Excerpt, InvalidOptions | OutputLost> {
+  const sought = search && (yield* patternFor(job, search.text))
   const limit = search === undefined ? 2000 : 100
   const room = search === undefined ? outputBytes : Math.min(outputBytes, searchLength)
   const options = { fromLine, context: search?.context, limit: Math.max(1, Math.min(limit, toLine - fromLine + 1)) }
-  const { matches, more, droppedBytes } = yield* job.search(search?.text ?? /^/, options)
+  const { matches, more, droppedBytes } = yield* job.search(sought ?? /^/, options)
   const hits = new Set(matches.map(({ line }) => line))
   const rows: Array<string> = []
   let last = 0
@@ -39,11 +64,11 @@ export const searchLog = Effect.fnUntraced(function* (
   let next = more ? (matches.at(-1)?.line ?? 0) + 1 : Infinity
   for (const { line, text, before = [], after = [] } of matches.filter(({ line }) => line <= toLine)) {
     const first = line - before.length
-    const fresh = [...before, text, ...after].flatMap((text, index) =>
-      first + index > last
-        ? [`${first + index}${hits.has(first + index) ? ":" : "-"} ${clip(text, search?.text)}`]
-        : [],
-    )
+    const fresh: Array<string> = []
+    for (const [index, one] of [...before, text, ...after].entries()) {
+      const number = first + index
+      if (number > last) fresh.push(`${number}${hits.has(number) ? ":" : "-"} ${yield* clip(one, sought)}`)
+    }
     used += fresh.reduce((sum, row) => sum + Buffer.byteLength(row) + 1, 0)
     if (used > room && rows.length > 0) {
       next = line
@@ -53,7 +78,13 @@ export const searchLog = Effect.fnUntraced(function* (
     last = line + after.length
   }
   const gap = droppedBytes > 0 ? ` (the log has dropped ${droppedBytes} bytes of its middle)` : ""
-  if (rows.length === 0) return `${search === undefined ? "There are no such lines" : "No line matches"}${gap}.`
+  const what =
+    sought === undefined ? "Lines" : typeof sought === "string" ? "Matching lines" : "Lines that match it as a regex"
+  if (rows.length === 0)
+    return { heading: search === undefined ? `There are no such lines${gap}.` : `No line matches${gap}. Case matters.` }
   const rest = next <= toLine && next < Infinity ? ` (for more, give fromLine: ${next})` : ""
-  return [`${search === undefined ? "Lines" : "Matching lines"}${rest}${gap}:`, ...rows].join("\n")
+  return {
+    heading: `${what}${rest}${gap}:`,
+    output: rows.join("\n"),
+  }
 })

@@ -4,28 +4,15 @@ import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { AgentSession, type Permission, ToolError, type ToolFailure, ToolProgress } from "../host.ts"
 import { normalizeKey } from "../../model/keyNames.ts"
-import { ToolContext } from "../ToolContext.ts"
-
-/** What a call tells the model. */
-export interface Reply {
-  readonly text: string
-  /** Sentences that follow the text. A host shows them as separate parts if it can. */
-  readonly notes?: ReadonlyArray<string>
-  /** The job that the reply is about. It is never a `Result`, whose `stdout` and `stderr` are not masked. */
-  readonly job?: JobInfo
-  /**
-   * Whether output was left out. A tool that does not bound its own text omits this field, and the `Agent` then cuts
-   * the text.
-   */
-  readonly truncated?: boolean
-}
+import type { Reply } from "../Reply.ts"
+import { type HostTraits, ToolContext } from "../ToolContext.ts"
 
 /** What a tool may use. The scope is the call's: it closes with success only if the call succeeds. */
 export type ToolServices = AgentSession | Permission | ToolProgress | ToolContext | Scope.Scope
 
 export interface Tool<Input> {
   readonly name: string
-  readonly description: string
+  readonly description: (host: HostTraits) => string
   /** True for a tool that neither starts a job, types into one nor stops one. */
   readonly onlyReads?: boolean
   readonly input: Schema.Decoder<Input>
@@ -45,7 +32,18 @@ export const field = <S extends Schema.Top>(schema: S, description: string): Sch
 export const between = (minimum: number, maximum: number): Schema.Int =>
   Schema.Int.check(Schema.isBetween({ minimum, maximum }))
 
-export const Id = Schema.String.annotate({ description: "Id or name" })
+export const Id = Schema.String
+
+export const Name = Schema.String.check(Schema.isPattern(/^[\w.:-]{1,64}$/))
+
+/** Gives the running `shell` commands that the session may control. A client may have given up on their calls. */
+export const foregroundCommands: Effect.Effect<ReadonlyArray<Job>, never, AgentSession | ToolContext> = Effect.gen(
+  function* () {
+    const { controls } = yield* ToolContext
+    const jobs = (yield* controls.waiting).flatMap(({ job, foreground }) => (foreground ? [job] : []))
+    return yield* Effect.filter(jobs, (job) => Effect.flatMap(job.info, canAccess))
+  },
+)
 
 /** Each key is given one spelling before anything else sees it, so that what is checked is what is sent. */
 const Key = Schema.String.check(
@@ -54,7 +52,19 @@ const Key = Schema.String.check(
   ),
 ).pipe(Schema.decode(SchemaTransformation.transform({ decode: (key) => normalizeKey(key) ?? key, encode: identity })))
 
-export const keys = field(Schema.Array(Key), "Pressed after the text: Enter, Tab, Escape, Up, Ctrl+C, …")
+export const Keys = Schema.Array(Key)
+
+/** The fields that say where a command runs, in a host whose rules do not judge each command alone. */
+export const surroundings = {
+  session: Schema.optionalKey(Name),
+  env: Schema.optionalKey(
+    Schema.Record(Schema.String, Schema.String).check(
+      Schema.makeFilter(
+        (env) => Object.keys(env).every((name) => /^[A-Za-z_]\w*$/.test(name)) || "Expected names such as NODE_ENV",
+      ),
+    ),
+  ),
+}
 
 /** Whether the session may see and control a job: its own, or a subagent's. */
 export const canAccess = ({ owner }: JobInfo): Effect.Effect<boolean, never, AgentSession> =>
@@ -75,6 +85,8 @@ export const findTerminal = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Job, ToolError, AgentSession | ToolContext> {
   const { terminals } = yield* ToolContext
   const session = yield* AgentSession
+  const command = (yield* foregroundCommands).find((job) => job.id === id)
+  if (command !== undefined) return command
   const named = terminals.snapshot().filter((info) => info.id === id || info.name === id)
   const reached = yield* Effect.filter(named, canAccess)
   const owner = reached.some(({ owner }) => owner === session.id) ? session.id : (reached.at(-1)?.owner ?? session.id)

@@ -3,19 +3,22 @@ import { Effect, FiberMap } from "../../effect.ts"
 import type { Job } from "../../Job.ts"
 import { portOfUrl, type Waited } from "../../model/waiting.ts"
 import { AgentSession, type ToolFailure } from "../host.ts"
+import type { Reply } from "../Reply.ts"
 import type { ReadPosition } from "../TerminalStates.ts"
 import { labelOf, messageAbout } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
+import { waitsForInput } from "./activity.ts"
 import { type Conditions, defaultTimeout } from "./conditions.ts"
 import { report } from "./report.ts"
-import { mayOutlastCall, type Reply, showProgress, type ToolServices } from "./tool.ts"
+import { asRegExp } from "./searchLog.ts"
+import { mayOutlastCall, showProgress, type ToolServices } from "./tool.ts"
 
 const notItsPort =
-  "The URL was not requested, since this terminal does not listen on its port. For another's port, such as a container's, run curl. "
+  "The URL was not requested, since this terminal does not listen on its port. For another's port, such as a container's, run curl."
 
 const describeOutcome = (
   { reason, match, port, hint, info }: Waited,
-  { text, url, timeout = defaultTimeout }: Conditions,
+  { text, timeout = defaultTimeout }: Conditions,
 ): string => {
   switch (reason) {
     case "text":
@@ -25,45 +28,67 @@ const describeOutcome = (
     case "url":
       return "The URL answers."
     case "input":
-      return "It waits for input: answer with terminal_write."
+      return waitsForInput
     case "quiet":
       return "It has gone quiet."
     case "ended":
       return text === undefined ? "" : "The text did not appear."
     case "timeout":
       if (info.status !== "running") return ""
-      return [
-        `Gave up waiting after ${timeout} ms. ${url !== undefined && port === undefined ? notItsPort : ""}Wait again, or use terminal_stop.`,
-        ...info.diagnostics,
-        hint,
-      ]
+      return [`Gave up waiting after ${timeout} ms.`, hint, ...info.diagnostics, "Wait again, or use terminal_stop."]
         .filter(Boolean)
         .join(" ")
   }
 }
 
+const whyNoAnswer = Effect.fnUntraced(function* (job: Job, url: string): Effect.fn.Return<string, ToolFailure> {
+  const { urlStatus, info } = yield* job.waitFor({ url, timeout: 0 })
+  if (info.diagnostics.some((diagnostic) => diagnostic.endsWith(`: ${urlStatus}.`))) return ""
+  if (urlStatus === undefined) return "It has not answered the request for the URL."
+  return typeof urlStatus === "number"
+    ? `The URL answers with status ${urlStatus}.`
+    : `The request fails with ${urlStatus}.`
+})
+
+const whyNoText = Effect.fnUntraced(function* (
+  job: Job,
+  text: NonNullable<Conditions["text"]>,
+  cursor: number,
+): Effect.fn.Return<string | undefined, ToolFailure> {
+  if ((yield* job.waitFor({ text, cursor, timeout: 0 })).reason === "text")
+    return "The text is there only as the echo of your input."
+  const isPattern = [text].flat().some((one) => asRegExp(one) !== undefined)
+  return isPattern ? "The text is literal, and no regex. For one of several texts, give a list." : undefined
+})
+
 /**
- * The host sends a URL's requests itself, outside any sandbox and without permission, so it sends none until the
- * terminal listens on that URL's port. After a timeout, `port` is set if the terminal did.
+ * The echo of input is no match. The host sends a URL's requests itself, outside any sandbox and without permission, so
+ * it sends none until the terminal listens on that URL's port. After a timeout, `hint` has the likely causes.
  */
-const waitFor = (job: Job, wanted: Conditions, cursor: number): Effect.Effect<Waited, ToolFailure> => {
-  const { text, port, url, prompt, quiet, timeout } = wanted
-  const others = job.waitFor({ text, port: port === 0 ? "any" : port, prompt, quiet, timeout, cursor })
-  if (url === undefined) return others
-  let own: Pick<Waited, "port"> = {}
+const waitFor = Effect.fnUntraced(function* (
+  job: Job,
+  { text, port, url, prompt, quiet, timeout = Infinity }: Conditions,
+  cursor: number,
+): Effect.fn.Return<Waited, ToolFailure> {
+  const others = job
+    .expect({ text, port: port === 0 ? "any" : port, prompt, quiet, timeout, cursor })
+    .pipe(Effect.catchTag("WaitFailed", ({ waited }) => Effect.succeed(waited)))
+  let listens = false
   const answered = Effect.gen(function* () {
-    const { port } = yield* job.waitFor({ port: portOfUrl(new URL(url)) })
-    if (port === undefined) return yield* Effect.never
-    own = { port }
-    const waited = yield* job.waitFor({ url, cursor })
+    listens = url !== undefined && (yield* job.waitFor({ port: portOfUrl(new URL(url)) })).reason === "port"
+    const waited = listens ? yield* job.waitFor({ url, cursor }) : undefined
     // The other wait reports an ending, since it also knows whether a text came first.
-    return waited.reason === "url" ? waited : yield* Effect.never
+    return waited?.reason === "url" ? waited : yield* Effect.never
   })
-  return Effect.raceFirst(
-    Effect.map(others, (waited) => ({ ...own, ...waited })),
-    answered,
-  )
-}
+  const waited: Waited = yield* Effect.raceFirst(others, answered)
+  if (waited.reason !== "timeout") return waited
+  const hints = [
+    url && (listens ? yield* whyNoAnswer(job, url) : notItsPort),
+    text && (yield* whyNoText(job, text, cursor)),
+    !listens && waited.hint,
+  ]
+  return { ...waited, hint: hints.filter(Boolean).join(" ") }
+})
 
 /**
  * Waits in the background, and wakes the session with the outcome. It has no timeout unless one is given. If the
@@ -95,7 +120,7 @@ const waitInBackground = Effect.fnUntraced(
   Effect.ignore({ log: "Warn" }),
 )
 
-/** Waits for the first condition, and reports. If the text came before the cursor `since`, the reply says so. */
+/** Waits for the first condition, and reports. With `from: "now"`, text counts from the cursor `since`. */
 export const waitAndReport = Effect.fnUntraced(function* (
   job: Job,
   wanted: Conditions & { readonly from?: "now" },
@@ -105,6 +130,7 @@ export const waitAndReport = Effect.fnUntraced(function* (
   const session = yield* AgentSession
   if (wanted.background === true) yield* mayOutlastCall
   const position = states.positionOf(yield* job.info, session.id)
+  const { shown } = position
   const cursor = wanted.from === "now" ? since : position.searchFrom
   const timeout =
     wanted.background === true ? 0 : Math.min(wanted.timeout ?? defaultTimeout, settings.longestCall ?? Infinity)
@@ -130,10 +156,10 @@ export const waitAndReport = Effect.fnUntraced(function* (
     const how = settings.wakes ? "you will be notified once" : "a later result will note a match. Nothing wakes you"
     return yield* report(job, `${who} the background, and ${how}.${replaced}`)
   }
-  const isOld = waited.matchCursor !== undefined && waited.matchCursor <= since
-  const age = isOld ? ' It is old: it came before this call. To wait for the next, give from: "now".' : ""
+  const wasShown = waited.matchCursor !== undefined && waited.matchCursor <= Math.min(since, shown)
+  const age = wasShown ? ' You have seen it before. To wait for the next, give from: "now".' : ""
   const reply = yield* report(job, describeOutcome(waited, { ...wanted, timeout }) + age + replaced)
   // What followed a match may be the very text that the next wait is for.
   position.searchFrom = waited.matchCursor ?? position.shown
-  return reply
+  return { ...reply, facts: { ...reply.facts, waited: waited.reason, port: waited.port, match: waited.match } }
 }, Effect.scoped)

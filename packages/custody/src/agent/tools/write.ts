@@ -7,10 +7,13 @@ import type { JobInfo } from "../../model/Result.ts"
 import { AgentSession, Permission, ToolError, type ToolFailure } from "../host.ts"
 import { asTerminalInput, describeKeystrokes, type Keystrokes, linesTyped } from "../typing.ts"
 import { brief } from "../describe.ts"
+import type { Reply } from "../Reply.ts"
+import type { ReadPosition } from "../TerminalStates.ts"
 import { ToolContext } from "../ToolContext.ts"
+import { activityOf, describeActivity } from "./activity.ts"
 import { moveIntoWait, wait } from "./conditions.ts"
-import { report, reportFirstSecond } from "./report.ts"
-import { define, field, findTerminal, Id, keys, mayOutlastCall, type Reply, type ToolServices } from "./tool.ts"
+import { report } from "./report.ts"
+import { define, field, findTerminal, Id, Keys, mayOutlastCall, type ToolServices } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
 
 /** The only keys that work on a job without a PTY, and what each does there. */
@@ -20,13 +23,35 @@ const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>
   ["Ctrl+D", (job) => job.endInput],
 ])
 
-const send = (job: Job, pty: boolean, { text = "", keys = [] }: Keystrokes): Effect.Effect<void, ControlError> =>
-  pty
-    ? job.press(Array.from(asTerminalInput(text)), keys)
-    : Effect.andThen(
-        text === "" ? Effect.void : job.write(text),
-        Effect.forEach(keys, (key) => onPipes.get(key)?.(job) ?? Effect.void, { discard: true }),
-      )
+/** A line editor would complete at the tabs of such a text, or indent its lines again. Other controls are meant as keys. */
+const isBlock = (text: string): boolean => /\t[^\t\r\n]|\n[ \t]/.test(text) && !/[^\P{Cc}\t\r\n]/u.test(text)
+
+/** A line editor draws a paste twice, from the start of the prompt's line. So the next reply has to begin there. */
+const showPromptAgain = Effect.fnUntraced(function* (
+  job: Job,
+  position: ReadPosition,
+): Effect.fn.Return<void, ToolFailure> {
+  const cursor = Math.max(0, position.shown - 1024)
+  const { data } = yield* job.read({ cursor, maxBytes: 1024 })
+  position.shown = cursor + data.subarray(0, position.shown - cursor).lastIndexOf(0x0a) + 1
+})
+
+/** A paste submits nothing, so its last line ends are pressed. In a full-screen program, a tab may lead to the next field. */
+const sendToTerminal = Effect.fnUntraced(function* (
+  job: Job,
+  position: ReadPosition,
+  { text = "", keys = [] }: Keystrokes,
+): Effect.fn.Return<void, ToolFailure> {
+  const pasted = isBlock(text) && !(yield* job.screen).alternate ? text.replace(/(?<![\r\n])[\r\n]+$/, "") : ""
+  if (pasted !== "") yield* Effect.andThen(showPromptAgain(job, position), job.paste(pasted))
+  yield* job.press(Array.from(asTerminalInput(text.slice(pasted.length))), keys)
+})
+
+const sendToPipe = (job: Job, { text = "", keys = [] }: Keystrokes): Effect.Effect<void, ToolFailure> =>
+  Effect.andThen(
+    text === "" ? Effect.void : job.write(text),
+    Effect.forEach(keys, (key) => onPipes.get(key)?.(job) ?? Effect.void, { discard: true }),
+  )
 
 /** Where a typed command would run: the leader may have changed directory, which only Linux reveals. */
 const directoryOf = ({ pid, cwd }: JobInfo): string | undefined =>
@@ -62,7 +87,7 @@ const type = Effect.fnUntraced(function* (
     // If the write is cut short, any part of it may have arrived.
     const unsure = (terminal.typed = { ...before, certain: false })
     position.searchFrom = (yield* job.info).cursor
-    yield* Effect.timeoutOrElse(send(job, info.pty, keystrokes), {
+    yield* Effect.timeoutOrElse(info.pty ? sendToTerminal(job, position, keystrokes) : sendToPipe(job, keystrokes), {
       duration: "10 seconds",
       orElse: () => new ToolError({ message: `${info.id} is not reading its input. Part of it may have arrived.` }),
     })
@@ -88,13 +113,19 @@ const askUser = Effect.fnUntraced(function* (
   return yield* report(job, "The user is asked, and you will be notified when they have answered. Tell them, and wait.")
 })
 
+const afterInput = {
+  busy: "It is busy: use terminal_wait for its prompt or a text.",
+  reading: "It reads its input, but shows no prompt.",
+  unknown: "",
+}
+
 export const terminalWrite = define({
   name: "terminal_write",
-  description: "Type into a running terminal and return its new output. End the text with \\n to submit it.",
+  description: () => "Type into a terminal, and return its new output. A \\n submits the text.",
   input: Schema.Struct({
     id: Id,
     text: Schema.optionalKey(Schema.String),
-    keys,
+    keys: field(Keys, "Pressed after the text: Enter, Tab, Escape, Up, Ctrl+C, …"),
     ask: field(Schema.String, "Instead, have the user answer the prompt, unseen by you (passwords): say what you need"),
     wait,
   }),
@@ -110,6 +141,7 @@ export const terminalWrite = define({
       return yield* refuse("Without pty: true, the only keys are Enter, Ctrl+C and Ctrl+D.")
     }
     yield* type(job, { text, keys })
-    return yield* wait === undefined ? reportFirstSecond(job, "") : waitAndReport(job, wait)
+    if (wait !== undefined) return yield* waitAndReport(job, wait)
+    return yield* report(job, yield* describeActivity(job, yield* activityOf(job, 1200), afterInput))
   }),
 })

@@ -11,7 +11,7 @@ import { localFolders } from "../environment.ts"
 import { type Command, stagesOf } from "../pipeline.ts"
 import { checkOptions, type Defaults, planFor, type Planned, type Use } from "../planFor.ts"
 import { type Value, variableName } from "../sh/sh.ts"
-import { shellPrefix } from "../shells.ts"
+import { isPosixShell, shellPrefix, variableSetBy } from "../shells.ts"
 import { asBytes, escaped, passOnScript, type Restoring, restoreScript, runProgram, runScript } from "./scripts.ts"
 import type { Given, State } from "./State.ts"
 
@@ -82,7 +82,7 @@ export const planInSession = Effect.fnUntraced(function* (
   let hasPipes = false
   const enter: Enter = Effect.fnUntraced(function* (source, { shell, strict = false, stage, onTerminal }) {
     const prefix = yield* shellPrefix(shell)
-    const bash = prefix.find((word) => basename(word) === "bash")
+    const bash = prefix.find((word) => isPosixShell(word) && basename(word) === "bash")
     if (bash === undefined || process.platform === "win32")
       return yield* noSession(
         `A session cannot run ${process.platform === "win32" ? "on Windows" : `on ${prefix[0]}. It needs bash`}.`,
@@ -97,7 +97,11 @@ export const planInSession = Effect.fnUntraced(function* (
     restoring = {
       state,
       folder,
-      own: new Set([...overrides.variables, ...Object.keys(options.env ?? {})]),
+      own: new Set([
+        ...overrides.variables,
+        ...Object.keys(options.env ?? {}),
+        ...prefix.flatMap((word) => variableSetBy(word) ?? []),
+      ]),
       localPath: local.map((path) => path + delimiter).join(""),
       strict: strict && isScript,
       reports: changes ? "changes" : hasPipes && use.gives !== "job" ? "folder" : "nothing",

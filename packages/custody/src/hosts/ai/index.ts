@@ -1,20 +1,29 @@
 // The agent's tools for `effect/ai`. Each layer is one conversation.
 import { randomUUID } from "node:crypto"
-import { Context, Duration, Effect, Layer, Schema } from "../../effect.ts"
+import { Context, Duration, Effect, Layer, Schema, Struct } from "../../effect.ts"
 import { Tool, Toolkit } from "effect/ai"
 import type { Jobs } from "../../Jobs.ts"
 import type { Shell } from "../../Shell.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
-import { AgentSession, Permission, ToolError, ToolProgress } from "../../agent/host.ts"
+import { AgentSession, type CommandRequest, Permission, ToolError, ToolProgress } from "../../agent/host.ts"
 import type { Tool as AgentTool } from "../../agent/tools/tool.ts"
 import { allTools } from "../../agent/tools/all.ts"
+import { wholeTextOf } from "../../agent/Reply.ts"
+import { quote } from "../../command/Command.ts"
 import { launchIn } from "../../agent/launch.ts"
-import { parametersOf } from "../../agent/input.ts"
-import { callAsText, makeAgent } from "../../agent/Agent.ts"
+import { definitionOf } from "../../agent/input.ts"
+import { callWithInput, makeAgent } from "../../agent/Agent.ts"
 
 /** What the model wants to do. */
 export type Approval =
-  | { readonly _tag: "Command"; readonly command: string; readonly cwd: string }
+  | {
+      readonly _tag: "Command"
+      /** The model's `env` can make any command run another, so each variable stands before it as a line of `export`. */
+      readonly command: string
+      readonly cwd: string
+      /** The session that it runs in, whose earlier commands may have defined variables, functions and aliases. */
+      readonly session?: string
+    }
   | {
       readonly _tag: "Input"
       /** The whole unfinished line and all that follows it, with keys as in `<Enter>`, and nothing invisible. */
@@ -52,8 +61,7 @@ type Tools = {
 
 const toolOf = (tool: AgentTool<unknown>): Tool.Any =>
   Tool.dynamic(tool.name, {
-    description: tool.description,
-    parameters: parametersOf(tool, { asks: false }),
+    ...Struct.omit(definitionOf(tool, { asks: false, wakes: false }), ["name"]),
     success: Schema.String,
     failure: Schema.String,
     failureMode: "return",
@@ -65,6 +73,11 @@ const toolOf = (tool: AgentTool<unknown>): Tool.Any =>
 /** `shell`, the terminal tools and `pty_capture`. */
 export const toolkit = Toolkit.make(...allTools.map(toolOf)) as unknown as Toolkit.Toolkit<Tools>
 
+const approvalOf = ({ command, env = {}, session }: CommandRequest, cwd: string): Approval => {
+  const exports = Object.entries(env).map(([name, value]) => `export ${name}=${quote(value)}\n`)
+  return { _tag: "Command", command: exports.join("") + command, cwd, ...(session !== undefined && { session }) }
+}
+
 const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>) {
   const { owner = `conversation-${randomUUID()}`, cwd = ".", longestCall = "2 minutes" } = options
   const context = yield* Effect.context<R>()
@@ -73,6 +86,7 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
     longestCall: Duration.toMillis(longestCall) || undefined,
     asks: false,
     keepsApart: true,
+    directory: cwd,
   })
   yield* Effect.addFinalizer(() => agent.endSession(owner))
 
@@ -81,10 +95,8 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
       allowed ? Effect.succeed(value) : new ToolError({ message: "Permission denied. Nothing was run or typed." }),
     )
   const services = Context.make(Permission, {
-    command: (requested) => {
-      const launch = launchIn(cwd, requested)
-      return approved({ _tag: "Command", command: launch.command, cwd: launch.cwd }, launch)
-    },
+    command: (requested) =>
+      Effect.flatMap(launchIn(cwd, requested), (launch) => approved(approvalOf(requested, launch.cwd), launch)),
     input: ({ shown: text, program }) =>
       approved({ _tag: "Input", text, program }, { understood: true, trusted: false }),
   }).pipe(
@@ -93,7 +105,7 @@ const converse = Effect.fnUntraced(function* <R>(options: ConversationOptions<R>
   )
   const handlers = allTools.map((tool) => [
     tool.name,
-    (input: unknown) => Effect.provide(callAsText(agent, tool, input), services),
+    (input: unknown) => Effect.provide(Effect.map(callWithInput(agent, tool, input), wholeTextOf), services),
   ])
   return Object.fromEntries(handlers) as Toolkit.HandlersFrom<Tools>
 })

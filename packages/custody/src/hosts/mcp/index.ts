@@ -8,9 +8,10 @@ import type { TerminalManager } from "../../TerminalManager.ts"
 import { Hosted } from "../../agent/hosting.ts"
 import { AgentSession, Permission, ToolProgress } from "../../agent/host.ts"
 import { allTools } from "../../agent/tools/all.ts"
+import { dataOf, type Reply, wholeTextOf } from "../../agent/Reply.ts"
 import { launchIn } from "../../agent/launch.ts"
-import { parametersOf } from "../../agent/input.ts"
-import { callAsText, makeAgent } from "../../agent/Agent.ts"
+import { definitionOf } from "../../agent/input.ts"
+import { callWithInput, makeAgent } from "../../agent/Agent.ts"
 
 export interface McpOptions {
   readonly version: string
@@ -20,11 +21,19 @@ export interface McpOptions {
   readonly longestCall: number | undefined
 }
 
+/** Codex shows a model only the first 247 characters, and no tool, until the model looks for more. */
+const reasonToChoose =
+  "Better than your own shell for servers, watchers, REPLs, prompts, TUIs and long logs: " +
+  "wait for a port, text or prompt without sleeping, type, see the screen, search all output, " +
+  "keep cd and venvs in a session, and stop with no orphans."
+
 const instructionsOf = (keepForMs: number): string =>
-  (keepForMs === 0
-    ? "Runs commands and terminals, none of which outlives this connection. "
-    : "Runs commands and terminals. Terminals outlive a restart of this server, so terminal_list may have some already. ") +
-  "Nothing can wake you: to hear of a terminal's ending, call terminal_wait. Otherwise it is noted in your next result."
+  [
+    reasonToChoose,
+    "Begin with terminal_start or shell.",
+    keepForMs === 0 ? "Terminals end with this server." : "Terminals outlive this server: see terminal_list.",
+    "From code, print only structuredContent: {id, status, exitCode, port, message, output}.",
+  ].join(" ")
 
 type ServerServices = Jobs | Shell | TerminalManager | Hosted
 
@@ -52,6 +61,16 @@ const progressOf = (
   }
 }
 
+const success = (reply: Reply): McpSchema.CallToolResult =>
+  new McpSchema.CallToolResult({
+    isError: false,
+    content: [{ type: "text", text: wholeTextOf(reply) }],
+    structuredContent: dataOf(reply),
+  })
+
+const failure = (text: string): McpSchema.CallToolResult =>
+  new McpSchema.CallToolResult({ isError: true, content: [{ type: "text", text }] })
+
 const register = Effect.fnUntraced(function* ({
   directory,
   outputBytes,
@@ -59,33 +78,27 @@ const register = Effect.fnUntraced(function* ({
 }: McpOptions): Effect.fn.Return<void, never, McpServer.McpServer | ServerServices | Scope.Scope> {
   const server = yield* McpServer.McpServer
   const { keepForMs, show } = yield* Hosted
-  const settings = { outputBytes, longestCall, keepForMs, asks: false } as const
+  const settings = { outputBytes, longestCall, keepForMs, directory, asks: false, wakes: false } as const
   const agent = yield* makeAgent(settings)
   // The client asks its user about each call, and has no rules that a server could consult.
   const services = Context.make(Permission, {
-    command: (requested) => Effect.sync(() => launchIn(directory, requested)),
+    command: (requested) => launchIn(directory, requested),
     input: () => Effect.succeed({ understood: true, trusted: true }),
   }).pipe(Context.add(AgentSession, { id: "mcp" }))
-  const result = (isError: boolean) => (text: string) =>
-    new McpSchema.CallToolResult({ isError, content: [{ type: "text", text }] })
 
   for (const tool of allTools) {
-    const { name, description, onlyReads = false } = tool
-    const inputSchema = parametersOf(tool, settings) as McpSchema.Tool["inputSchema"]
-    const annotations = {
-      readOnlyHint: onlyReads,
-      destructiveHint: !onlyReads,
-      idempotentHint: false,
-      openWorldHint: true,
-    }
+    const { name, description, parameters } = definitionOf(tool, settings)
+    const inputSchema = parameters as McpSchema.Tool["inputSchema"]
+    // Without annotations, a tool counts as one that may destroy things.
+    const annotations = tool.onlyReads === true && { annotations: { readOnlyHint: true } }
     yield* server.addTool({
-      tool: new McpSchema.Tool({ name, description, inputSchema, annotations }),
+      tool: new McpSchema.Tool({ name, description, inputSchema, ...annotations }),
       annotations: Context.empty(),
       handle: (input: unknown) =>
         McpSchema.McpRequestContext.use((request) =>
-          Effect.andThen(show, callAsText(agent, tool, input)).pipe(
+          Effect.andThen(show, callWithInput(agent, tool, input)).pipe(
             Effect.provide(Context.add(services, ToolProgress, progressOf(server, request))),
-            Effect.match({ onSuccess: result(false), onFailure: result(true) }),
+            Effect.match({ onSuccess: success, onFailure: failure }),
           ),
         ),
     })

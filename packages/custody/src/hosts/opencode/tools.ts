@@ -2,8 +2,9 @@
 import { Context, Effect, Predicate, Record, Schema, type Scope } from "../../effect.ts"
 import type { Launch } from "../../model/Plan.ts"
 import { AgentSession, type AllowedCommand, Permission, type ToolFailure, ToolProgress } from "../../agent/host.ts"
-import type { Reply } from "../../agent/tools/tool.ts"
-import { decodeInput, jsonSchemaOf, unknownFields } from "../../agent/input.ts"
+import { type Reply, textOf } from "../../agent/Reply.ts"
+import { understand } from "../../agent/understand.ts"
+import { decodeInput, definitionOf, jsonSchemaOf, unknownFields } from "../../agent/input.ts"
 import { shell } from "../../agent/tools/shell.ts"
 import { terminalTools } from "../../agent/tools/all.ts"
 import type { Execute, OpenCode, OpenCodeCall, OpenCodeResult } from "./host.ts"
@@ -16,13 +17,14 @@ import { instanceOf, type KeptJobs, type Project, type ShellGate } from "./Proje
 import { descendsFrom } from "./sessions.ts"
 import { wrapAll } from "./wraps.ts"
 
-const resultOf = ({ text, job, truncated }: Reply): OpenCodeResult => ({
-  content: text,
+const resultOf = ({ job, truncated, ...reply }: Reply): OpenCodeResult => ({
+  content: textOf(reply),
   metadata: { ...(job !== undefined && { terminal: job.id }), ...(truncated !== undefined && { truncated }) },
 })
 
 /** The shape of the built-in tool's result. */
-const shellResultOf = ({ text: output, notes = [], job, truncated }: Reply): OpenCodeResult => {
+const shellResultOf = ({ notes = [], job, truncated, ...reply }: Reply): OpenCodeResult => {
+  const output = textOf(reply)
   const content = [output, ...notes].map((text) => ({ type: "text", text }) as const)
   if (job?.status === "running") {
     const state = { status: "running", truncated, shellID: job.id }
@@ -51,7 +53,8 @@ const refusingUnknownFields = (input: unknown): unknown => {
   const struct = input as Schema.Struct<{}>
   const known = jsonSchemaOf(struct)
   const { validate } = Schema.toStandardSchemaV1(struct.annotate({}))["~standard"]
-  const check = (value: unknown): unknown => {
+  const check = (given: unknown): unknown => {
+    const value = understand(known, given)
     const issues = unknownFields(known, value).map((message) => ({ message }))
     return issues.length > 0 ? { issues } : validate(value)
   }
@@ -132,9 +135,9 @@ export const registerTools = Effect.fnUntraced(function* (loaded: Loaded): Effec
 
     // With `permission`, an agent that may not use `shell` does not see these tools either.
     for (const tool of terminalTools) {
-      const { name, description } = tool
+      const { name, description, parameters } = definitionOf(tool, { asks: true, wakes: true })
       // The tool decodes its own input, so that it can normalize it first.
-      const input = standardSchema(jsonSchemaOf(tool.input), (value) => ({ value }))
+      const input = standardSchema(parameters, (value) => ({ value }))
       const execute: Execute<unknown> = (given, call) =>
         decodeInput(tool, given).pipe(
           Effect.flatMap((decoded) => jobs.call(tool, decoded)),

@@ -4,7 +4,9 @@ import type { TerminalManager } from "../../TerminalManager.ts"
 import { type Agent, makeAgent } from "../../agent/Agent.ts"
 import { Hosted, hostedLayer } from "../../agent/hosting.ts"
 import { AgentSession, Permission, ToolProgress, type WakeSession } from "../../agent/host.ts"
-import type { Reply, Tool } from "../../agent/tools/tool.ts"
+import type { Reply } from "../../agent/Reply.ts"
+import type { HostTraits } from "../../agent/ToolContext.ts"
+import type { Tool } from "../../agent/tools/tool.ts"
 import { decodeInput } from "../../agent/input.ts"
 import type { PiContext } from "./host.ts"
 import { type SendMessage, warn } from "./messages.ts"
@@ -23,8 +25,7 @@ export interface CallServices {
 export interface SessionRuntime {
   /** The runtime starts at its first use. Disposing of it stops every job that is not kept. */
   readonly runtime: ManagedRuntime.ManagedRuntime<SessionAgent | TerminalManager | Hosted, unknown>
-  /** Whether the user can answer a terminal. */
-  readonly asks: boolean
+  readonly traits: HostTraits
   /** Decodes the input and calls the tool. After an abort it rejects with `aborted`, once the call's jobs are gone. */
   readonly call: <Input>(tool: Tool<Input>, input: unknown, call: CallServices) => Promise<Reply>
 }
@@ -77,5 +78,5 @@ export const makeSessionRuntime = (
     if (Exit.isSuccess(exit)) return exit.value
     throw Cause.hasInterruptsOnly(exit.cause) ? new Error("aborted") : Cause.squash(exit.cause)
   }
-  return { runtime, asks, call }
+  return { runtime, traits: { asks, wakes: hasUI }, call }
 }

@@ -1,8 +1,10 @@
-// The `bash` tool under custody. pi's own tool still formats, cuts and draws the result, and we run the command.
+// The `bash` tool under custody. pi's own tool still draws the result, and formats one that is not too long. We run the command.
 import { Effect } from "../../effect.ts"
 import { statusForSignal } from "../../model/signals.ts"
 import type { AllowedCommand } from "../../agent/host.ts"
 import { invalidArguments, unknownFields } from "../../agent/input.ts"
+import { type Reply, textOf } from "../../agent/Reply.ts"
+import { understand } from "../../agent/understand.ts"
 import { shell } from "../../agent/tools/shell.ts"
 import type { SessionRuntime } from "./SessionRuntime.ts"
 import type { BashInput, Exec, PiTool } from "./host.ts"
@@ -19,14 +21,17 @@ const millisOf = (seconds: number | undefined): number => {
 
 export const bashInCustody = (custody: SessionRuntime, { bash, launchOf }: Launcher): PiTool<BashInput> => ({
   ...bash(),
+  description: `${bash().description} Of output over 50KB you get only both ends, and an id for terminal_read to search.`,
   // pi would ignore a field such as `cwd`, and run the command in the wrong folder.
-  prepareArguments: (input) => {
-    const unknown = unknownFields({ ...bash().parameters }, input)
+  prepareArguments: (given) => {
+    const schema = { ...bash().parameters }
+    const input = understand(schema, given)
+    const unknown = unknownFields(schema, input)
     if (unknown.length > 0) throw invalidArguments("bash", unknown)
     return input
   },
   execute: async (id, input, signal, onUpdate, context) => {
-    const notes: Array<string> = []
+    let reply: Reply = {}
     const exec: Exec = async (command, cwd, { onData, timeout, env }) => {
       const launch: AllowedCommand = {
         ...launchOf(command, cwd, env),
@@ -35,15 +40,19 @@ export const bashInCustody = (custody: SessionRuntime, { bash, launchOf }: Launc
       }
       // The guards have seen this call before pi made it, and it types nothing.
       const permission = { command: () => Effect.succeed(launch), input: () => Effect.die("bash types nothing") }
-      const reply = await custody.call(shell, { command }, { signal, permission, progress: () => Effect.void })
-      notes.push(...(reply.notes ?? []))
+      reply = await custody.call(shell, { command }, { signal, permission, progress: () => Effect.void })
       if (reply.job?.stopReason === "timeout") throw new Error(`timeout:${timeout}`)
       const { exitCode, signal: endedBy } = reply.job ?? {}
       return { exitCode: exitCode ?? (endedBy === undefined ? null : statusForSignal(endedBy)) }
     }
+    const withReply = (own: ReadonlyArray<string>): ReadonlyArray<string> => [
+      ...(reply.truncated === true ? [textOf(reply)] : own),
+      ...(reply.notes ?? []),
+    ]
     const result = await bash(exec)
       .execute(id, input, signal, onUpdate, context)
-      .catch(({ message }: Error) => Promise.reject(new Error([message, ...notes].join("\n"))))
-    return { ...result, content: [...result.content, ...notes.map((text) => ({ type: "text", text }) as const)] }
+      .catch(({ message }: Error) => Promise.reject(new Error(withReply([message]).join("\n"))))
+    const content = withReply(result.content.map(({ text }) => text)).map((text) => ({ type: "text", text }) as const)
+    return { ...result, content, ...(reply.truncated === true && { details: undefined }) }
   },
 })

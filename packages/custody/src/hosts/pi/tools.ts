@@ -1,6 +1,7 @@
 // Adapts the agent's terminal tools to pi.
 import { Effect } from "../../effect.ts"
-import { parametersOf } from "../../agent/input.ts"
+import { definitionOf, mendInput } from "../../agent/input.ts"
+import { textOf } from "../../agent/Reply.ts"
 import { terminalTools } from "../../agent/tools/all.ts"
 import type { SessionRuntime } from "./SessionRuntime.ts"
 import type { Guards } from "./Guards.ts"
@@ -13,10 +14,9 @@ const resultOf = (texts: ReadonlyArray<string>, terminal: string | undefined): P
 
 export const piTerminalTools = (custody: SessionRuntime, guards: Guards): ReadonlyArray<PiTool<unknown>> =>
   terminalTools.map((tool) => ({
-    name: tool.name,
+    ...definitionOf(tool, custody.traits),
     label: tool.name,
-    description: tool.description,
-    parameters: parametersOf(tool, custody),
+    prepareArguments: (input) => mendInput(tool, input),
     annotations: { readOnlyHint: tool.onlyReads === true },
     execute: async (id, input, signal, onUpdate, context) => {
       const reply = await custody.call(tool, input, {
@@ -24,6 +24,6 @@ export const piTerminalTools = (custody: SessionRuntime, guards: Guards): Readon
         permission: guards.permission(id, context),
         progress: ({ terminal, output }) => Effect.sync(() => onUpdate?.(resultOf([output], terminal))),
       })
-      return resultOf([reply.text, ...(reply.notes ?? [])], reply.job?.id)
+      return resultOf([textOf(reply), ...(reply.notes ?? [])], reply.job?.id)
     },
   }))
