@@ -25,8 +25,8 @@ describe("bash", () => {
       { command: "kill -KILL $$" },
       { command: String.raw`printf '\033[31mred\033[0m a\rb é\n'` },
       { command: "echo $PI_PROVIDER $PI_MODEL ${#PI_SESSION_ID} $PATH" },
-      { command: "seq 100000" },
-      { command: "head -c 200000 /dev/zero | tr '\\0' x" },
+      { command: "seq 5000" },
+      { command: "head -c 50000 /dev/zero | tr '\\0' x" },
       { command: "exec sleep 60", timeout: 0.25 },
       { timeout: 1 },
     ]
@@ -49,10 +49,21 @@ describe("bash", () => {
     const [stock, ours] = [await observe([]), await observe([custody])]
     expect(stock.tools).not.toContain("terminal_start")
     expect(ours.tools).toContain("terminal_start")
-    expect(ours.all).toEqual(stock.all)
+    const [description, added] = ours.all.tool.description.split(/ (?=Of output over 50KB)/)
+    expect({ ...ours.all, tool: { ...ours.all.tool, description } }).toEqual(stock.all)
+    expect(added).toContain("terminal_read")
     expect(ours.all.results[0]).toBe("out\nprefixed\nown-shell\nHOME/project\n")
     expect(ours.all.results[8]).toBe("Command timed out after 0.25 seconds")
-    expect(ours.all.saved).toBe(588_895)
+    expect(ours.all.saved).toBe(23_893)
+  })
+
+  it("cuts long output as a terminal's is, and still has pi's own file and status", async () => {
+    const pi = await Pi.open()
+    expect(await pi.call("bash", { command: "seq 100000; exit 3" })).toMatch(/^Output \(cut[^]*\nExited with code 3$/)
+    const [{ isError, result }] = pi.eventsOf("tool_execution_end")
+    expect([isError, readFileSync(result.details.fullOutputPath, "utf8").length]).toEqual([true, 588_895])
+    const timedOut = await pi.call("bash", { command: "seq 100000; sleep 60", timeout: 2 })
+    expect(timedOut).toMatch(/^Output \(cut[^]*\nTimed out before completion$/)
   })
 
   it("streams its output, and an abort stops the whole tree before the call ends", async () => {

@@ -10,11 +10,14 @@ const bounds = /^(?:minimum|maximum|pattern|(?:min|max)(?:Length|Items))$/
 
 /**
  * The result is a plain object at the top, since some providers refuse anything else there. It forbids no field at any
- * depth, because a host may drop the fields that a schema forbids, before the tool could understand or refuse them.
+ * depth, because a host may drop the fields that a schema forbids, before the tool could understand or refuse them. A
+ * bound that only says that an integer is safe is left out too.
  */
 export const jsonSchemaOf = (input: Schema.Top): JsonSchema.JsonSchema =>
   JSON.parse(JSON.stringify(Schema.toJsonSchemaDocument(input).schema), (key, value) =>
-    key === "additionalProperties" && !Predicate.isObject(value) ? undefined : value,
+    (key === "additionalProperties" && !Predicate.isObject(value)) || value === Number.MAX_SAFE_INTEGER
+      ? undefined
+      : value,
   )
 
 const cachedJsonSchemaOf = Function.memoize(jsonSchemaOf)

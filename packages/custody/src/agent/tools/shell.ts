@@ -119,7 +119,7 @@ export const shell: Tool<CommandRequest> = {
     workdir: Schema.optionalKey(Schema.String),
     timeout: field(between(0, 86_400_000), "Stop it after this many ms"),
     background: field(Schema.Boolean, "Return at once, with a terminal's id"),
-    session: field(surroundings.session.schema, "Any name. Commands with one name share cd, variables and venvs"),
+    session: field(surroundings.session.schema, "A name. Commands with one name share cd, variables and venvs"),
     env: surroundings.env,
   }),
   handle: (requested) =>

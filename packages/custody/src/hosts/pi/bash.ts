@@ -1,5 +1,5 @@
 // The `bash` tool under custody. pi's own tool still draws the result, and formats one that is not too long. We run the command.
-import { Effect } from "../../effect.ts"
+import { Effect, Struct } from "../../effect.ts"
 import { statusForSignal } from "../../model/signals.ts"
 import type { AllowedCommand } from "../../agent/host.ts"
 import { invalidArguments, unknownFields } from "../../agent/input.ts"
@@ -53,6 +53,8 @@ export const bashInCustody = (custody: SessionRuntime, { bash, launchOf }: Launc
       .execute(id, input, signal, onUpdate, context)
       .catch(({ message }: Error) => Promise.reject(new Error(withReply([message]).join("\n"))))
     const content = withReply(result.content.map(({ text }) => text)).map((text) => ({ type: "text", text }) as const)
-    return { ...result, content, ...(reply.truncated === true && { details: undefined }) }
+    if (reply.truncated !== true) return { ...result, content }
+    // pi has still saved the whole output, but its account of the cut no longer fits.
+    return { ...result, content, details: Struct.omit(Object(result.details), ["truncation"]) }
   },
 })
