@@ -55,7 +55,11 @@ onEachEngine((test) => {
     test(`nor is a paste of several lines that ${command[0]} draws again`, function* ({ terminals, folder, context }) {
       need(context, command[0])
       const job = yield* terminals.start(command, { pty: true, env: { HOME: folder }, ready: { prompt: true } })
-      yield* Effect.all([job.paste("sleep .2\necho answer\ntrue"), job.press("Enter"), job.expect({ text: "answer" })])
+      yield* Effect.all([
+        job.paste("sleep .2; : answer\necho answer"),
+        job.press("Enter"),
+        job.expect({ text: "answer" }),
+      ])
       expect((yield* job.screen).lines).toContain("answer")
     })
   }

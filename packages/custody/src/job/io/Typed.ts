@@ -26,14 +26,20 @@ const editorsPrompt = "\x1b[?2004h"
 /** A terminal wraps a long line, and shows a tab as spaces. */
 const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
 
-/** A line editor moves up to draw its input again, as bash does when Enter follows a paste. */
-const stillShown = (lines: ReadonlyArray<string>): Array<string> => {
-  const shown: Array<string> = []
-  for (const line of lines) {
-    for (const [, rows] of line.matchAll(/\x1b\[(\d*)[AF]/g)) shown.splice(-(Number(rows) || 1))
-    shown.push(line)
+/**
+ * Gives all that was written on each row, down to the cursor's. A line editor moves up to draw its input again, as bash
+ * does when Enter follows a paste, and that is still one echo.
+ */
+const rowsOf = (output: string): Array<string> => {
+  const rows: Array<string> = []
+  let row = 0
+  for (const part of output.split(/(\n|\x1b\[\d{0,3}[ABEF])/)) {
+    const [, count, direction] = /^\x1b\[(\d*)([ABEF])$/.exec(part) ?? []
+    if (part === "\n") row++
+    else if (direction === undefined) rows[row] = (rows[row] ?? "") + part
+    else row = Math.min(rows.length, Math.max(0, row + (Number(count) || 1) * (/[AF]/.test(direction) ? -1 : 1)))
   }
-  return shown
+  return rows.slice(0, row + 1)
 }
 
 /** Whether the line ends as the text does at one of the places where that holds the match. */
@@ -103,8 +109,8 @@ export class Typed {
     )
     if (wanted === "" || runs[0] === undefined) return false
     const { bytes } = log.slice(runs[0].cursor, matchCursor - runs[0].cursor)
-    const raw = (unstyled(bytes)?.bytes ?? bytes).toString().trimEnd().split("\n")
-    const lines = stillShown(raw).map((line) => withoutBlanks(withoutEscapes(line)))
+    const raw = rowsOf((unstyled(bytes)?.bytes ?? bytes).toString().trimEnd())
+    const lines = raw.map((line) => withoutBlanks(withoutEscapes(line)))
     const last = lines.pop() ?? ""
     const isRepeated = raw.at(-1)?.includes(editorsPrompt) === true
     for (const { text } of runs) {
