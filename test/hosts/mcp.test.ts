@@ -30,7 +30,7 @@ describe.each(clients)("$name on $revision", (kind) => {
 
     for (const [name, input, cause] of [
       ["shell", undefined, "command"],
-      ["shell", { command: 7 }, "Expected string"],
+      ["shell", { command: ["ls"] }, "Expected string"],
       ["shell", { command: "a\0b" }, "NUL"],
       ["shell", { command: "true", workdir: "missing" }, "missing"],
       ["terminal_start", { command: "true", wait: "ready" }, "wait"],
@@ -107,9 +107,14 @@ it("the model's variables reach its command, and not the sandbox's own program",
 })
 
 it("no call outlasts the client: a command goes on as a terminal, whose ending comes with the next result", async () => {
-  const { call, directory } = await openMcp(undefined, ["--longest-call", "300ms"])
+  const { call, callTool, directory } = await openMcp(undefined, ["--longest-call", "300ms"])
   const moved = await call("shell", { command: `echo $$ >pid; ${untilFile("end")}; echo done; exit 3` })
   expect(moved).toMatch(/^Command moved to the background[^]*later result[^]*still running after 300 ms/)
+  const { structuredContent } = await callTool({ name: "shell", arguments: { command: "echo so far; sleep 60" } })
+  const { id, output } = structuredContent
+  expect(
+    output + (await callTool({ name: "terminal_wait", arguments: { id, text: "so far" } })).structuredContent.output,
+  ).toBe("so far\n")
   expect(await call("terminal_wait", { id: idIn(moved), timeout: 600_000 })).toContain("Gave up waiting after 300 ms")
   expect(await call("pty_capture", { command: "sleep 60", timeout: 600_000 })).toContain("stopped at the timeout")
   writeFileSync(join(directory, "end"), "")

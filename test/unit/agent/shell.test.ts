@@ -1,4 +1,6 @@
 // The `shell` tool: long output, commands whose calls were given up, variables and sessions.
+import { existsSync } from "node:fs"
+import { join } from "node:path"
 import { expect } from "@effect/vitest"
 import { Effect, Fiber } from "effect"
 import { need, until, untilFile } from "../../support/machine.ts"
@@ -18,11 +20,22 @@ test("long output is cut as a terminal's is, and can be searched", function* ({ 
   for (const search of ["FAILED|error", String.raw`FAILED\|error`, "^FAIL", "(?i)failed", "F.*D"])
     expect(yield* read({ search })).toEqual(["Lines that match it as a regex:", found])
   for (const search of ["failed", "[1-]", "x || y", "(x|"])
-    expect(yield* read({ search })).toEqual(["No line matches. Case matters."])
+    expect(yield* read({ search })).toEqual(["No line holds that literal text. Case matters."])
+  expect(yield* read({ search: "x|y" })).toEqual(["No line matches it as a text or as a regex. Case matters."])
 
   yield* call("shell", { command: "echo short" })
   expect((yield* call("terminal_list")).split("\n")).toHaveLength(1)
   expect(messages).toEqual([])
+})
+
+test("commands with long output push no terminal out", function* ({ call, terminals }) {
+  yield* call("terminal_start", { command: "exit 1", name: "build", wait: {} })
+  yield* Effect.replicateEffect(call("shell", { command: "seq 20000" }), 34)
+  expect((yield* call("terminal_list")).split("\n").map((row) => row.split(": ")[1])).toEqual([
+    "exit 1",
+    ...Array(3).fill("seq 20000"),
+  ])
+  expect(terminals.snapshot()).toHaveLength(33)
 })
 
 test("a regex's match in a long line is what a search shows of it", function* ({ call }) {
@@ -63,7 +76,7 @@ test("variables are for one command, and a bad name is refused", function* ({ ca
     expect(yield* call("shell", { command: 'echo "$TEXT$PORT"', env, session })).toBe("a 'b' $c\n80\n")
     expect(yield* call("shell", { command: 'echo "$TEXT[$PORT]"', session })).toBe(session ? "[1]\n" : "[]\n")
   }
-  for (const bad of [{ "-i": "x" }, { "A=B": "x" }, { A: null }, { A: {} }])
+  for (const bad of [{ "-i": "x" }, { "A=B": "x" }, { A: null }, { A: {} }, { A: "\0" }, { A: 3.1 }, { A: 2 ** 64 }])
     expect(yield* call("shell", { command: "true", env: bad })).toMatch(/^Error: Invalid arguments[^]*env/)
 })
 
@@ -117,12 +130,40 @@ test(
 test(
   "the wait for a session's turn counts toward the longest call",
   function* ({ call }) {
-    const slow = call("shell", { command: "sleep 60", session: "a" })
-    const replies = yield* Effect.all([slow, slow], { concurrency: 2 })
-    expect(replies.map((reply) => /still running after (\d+) ms/.exec(reply)[1])).toEqual(["1500", "1000"])
+    const commands = ["sleep 1.1", "sleep 60"]
+    const replies = yield* Effect.forEach(commands, (command) => call("shell", { command, session: "a" }), {
+      concurrency: 2,
+    })
+    expect(Number(/still running after (\d+) ms/.exec(replies[1])[1])).toBeLessThan(2000)
   },
-  { longestCall: 1500 },
+  { longestCall: 3000 },
 )
+
+test(
+  "a command that has waited behind one that did not finish is not run",
+  function* ({ call, folder }) {
+    const firsts = [
+      { command: "cd /; sleep 60" },
+      { command: "cd /; sleep 60", timeout: 50 },
+      { command: "cd /; exec true" },
+    ]
+    for (const first of firsts) {
+      const inputs = [first, { command: "touch ran" }, { command: "touch ran", background: true }]
+      const replies = yield* Effect.forEach(inputs, (input) => call("shell", { ...input, session: "a" }), {
+        concurrency: 3,
+      })
+      expect(replies.slice(1)).toEqual(Array(2).fill(expect.stringMatching(/^Error: Nothing was run/)))
+    }
+    expect(existsSync(join(folder, "ran"))).toBe(false)
+  },
+  { longestCall: 300 },
+)
+
+test("the model is told once that set -e stays on", function* ({ call }) {
+  const input = { command: "set -euo pipefail; echo ok", session: "a" }
+  expect(yield* call("shell", input)).toContain("set -e stays on in the session.")
+  expect(yield* call("shell", input)).toBe("ok\n")
+})
 
 test(
   "a secret in the name of a session's folder is masked",

@@ -30,6 +30,7 @@ it.each([
   ["terminal_start", { command, port: "80", wait: null }, { command, wait: { port: 80 } }],
   ["terminal_start", { command, wait: '{"text": "[\\"a\\"]", "url": null}' }, { command, wait: { text: ["a"] } }],
   ["terminal_wait", { id, text: '["PASS", "FAIL"]' }, { id, text: ["PASS", "FAIL"] }],
+  ["terminal_wait", { id, text: 404 }, { id, text: "404" }],
   ["terminal_write", { id, keys: "Enter" }, { id, keys: ["Enter"] }],
   ["terminal_write", { id, keys: '["Up", "1"]' }, { id, keys: ["Up", "1"] }],
   ["pty_capture", { command, steps: '[{"quiet": "50", "text": null}]' }, { command, steps: [{ quiet: 50 }] }],
@@ -38,6 +39,7 @@ it.each([
 it.each([
   ["shell", { command: "true", workdir: "~other/5" }],
   ["shell", { command: '["a"]', env: { A: "null" } }],
+  ["terminal_wait", { id, text: ['["dev"]'] }],
   ["terminal_write", { id: "1", text: '["a", "b"]' }],
   ...["[1, 2]", "[]", "[ok]", "42", "null", '"a"'].map((text) => ["terminal_wait", { id, text }]),
 ])("%s leaves the texts of %j as they are", (name, input) => expect(decoded(name, input)).toEqual(input))

@@ -1,5 +1,5 @@
 // What becomes of the text that a model types, and what it is told afterwards.
-import { readFileSync } from "node:fs"
+import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect } from "@effect/vitest"
 import { need } from "../../support/machine.ts"
@@ -36,12 +36,40 @@ test("a here-document keeps its tabs, and its second drawing is no match either"
   const { call, folder } = host
   yield* needPaste(host)
   yield* call("terminal_start", bash)
-  const rules = "all:\n\techo DONE\n\t\techo Größe\n"
-  const text = `sleep .3; tee Makefile <<'EOF'\n${rules}EOF\n`
+  const rules = "all:\n\techo Größe\n\t\n\t\techo\t\nnext:\n\ttrue\n"
+  const text = `sleep\t.3; tee Makefile <<'EOF'\n${rules}EOF\n`
   const reply = yield* call("terminal_write", { id, text, wait: { text: "Größe" } })
-  expect(reply).toMatch(/New output:\n\$ sleep \.3; tee Makefile <<'EOF'\nall:\n[^]*\nEOF\nall:\n/)
+  expect(reply).toMatch(/New output:\n\$ sleep +\.3; tee Makefile <<'EOF'\n> all:\n[^]*\n> EOF\nall:\n/)
   yield* call("terminal_wait", { id, prompt: true })
   expect(readFileSync(join(folder, "Makefile"), "utf8")).toBe(rules)
+})
+
+test("tabs wait for a busy shell, and are not typed ahead if it stays busy", function* (host) {
+  const { call, folder } = host
+  yield* needPaste(host)
+  yield* call("terminal_start", bash)
+  const write = (first) =>
+    call("terminal_write", { id, text: `${first}\ncat >m <<E\n\tx\nE\n`, wait: { prompt: true } })
+  yield* write("touch m; sleep 1")
+  expect(readFileSync(join(folder, "m"), "utf8")).toBe("\tx\n")
+  expect(yield* write("sleep 60")).toMatch(/^Error: Only the first 2 lines were sent\. The program is busy/)
+})
+
+test("the lines after one that starts a reader are that reader's, and are not run", function* (host) {
+  const { call, folder, touch } = host
+  yield* needPaste(host)
+  touch("kept")
+  yield* call("terminal_start", bash)
+  for (const lines of ["clean:\n\trm kept\n", "if true; then\n  rm kept\nfi\n"]) {
+    yield* call("terminal_write", { id, text: `cat >file\n${lines}`, keys: ["Ctrl+D"], wait: { prompt: true } })
+    expect([readFileSync(join(folder, "file"), "utf8"), existsSync(join(folder, "kept"))]).toEqual([lines, true])
+  }
+})
+
+test("a line that is recalled is an echo too", function* ({ call }) {
+  yield* call("terminal_start", bash)
+  yield* call("terminal_write", { id, text: "sleep .3; echo UP\n", wait: { prompt: true } })
+  expect(yield* call("terminal_write", { id, keys: ["Up", "Enter"], wait: { text: "UP" } })).toContain("echo UP\nUP")
 })
 
 test("a tab at the end still completes, and plain lines still go to whoever reads them", function* ({ call, touch }) {

@@ -70,6 +70,7 @@ export const makeAgent = Effect.fnUntraced(function* (
     terminals,
     approving: (paths) => Effect.provide(PtyCapture.approving(paths), jobs),
     states,
+    keptCommands: [],
     controls,
     wake,
     backgroundWaits: yield* FiberMap.make<string>(),

@@ -18,7 +18,7 @@ export interface Reply {
   /** The job that the reply is about. It is never a `Result`, whose `stdout` and `stderr` are not masked. */
   readonly job?: JobInfo
   /** Whether output was left out. A tool that does not bound its own output omits this, and the `Agent` then cuts it. */
-  readonly truncated?: boolean
+  readonly truncated?: boolean | undefined
 }
 
 const joined = (parts: ReadonlyArray<string | undefined>, between: string = "\n"): string =>

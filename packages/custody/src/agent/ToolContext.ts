@@ -46,6 +46,8 @@ export class ToolContext extends Context.Service<
     /** A `PtyCapture` for executables that have passed `Permission`. */
     readonly approving: (paths: ReadonlyArray<string>) => Effect.Effect<PtyCapture["Service"], InvalidOptions>
     readonly states: TerminalStates
+    /** The ids of the ended `shell` commands that are kept as terminals, oldest first. */
+    readonly keptCommands: Array<string>
     /** In a host that cannot wake a session, this keeps the message for the session's next reply. */
     readonly wake: WakeSession
     readonly controls: ToolControls

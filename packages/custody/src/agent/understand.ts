@@ -27,16 +27,18 @@ const fieldOf = (schema: JsonSchema.JsonSchema, name: string, value: unknown): u
     return value.replace(/^~(?=$|[/\\])/, () => homedir())
   if (Predicate.isObject(properties) && Object.hasOwn(properties, name))
     return understand(Object(properties[name]), value)
-  const isVariable = Object(additionalProperties).type === "string"
-  return isVariable && (typeof value === "number" || typeof value === "boolean") ? String(value) : value
+  if (!Predicate.isObject(additionalProperties)) return value
+  return typeof value === "boolean" ? String(value) : understand(additionalProperties, value)
 }
 
 /**
  * A field that is `null` is left out. A number, a list or an object may come as its JSON, a list of one as its item, a
- * variable as a number, and the home folder as `~`.
+ * text as a whole number, and the home folder as `~`.
  */
 export const understand = (schema: JsonSchema.JsonSchema, given: unknown): unknown => {
   const value = typeof given === "string" ? fromText(schema, given) : given
+  // Any other number may have lost digits, as 3.10 has.
+  if (Number.isSafeInteger(value) && memberOf(schema, "string") !== undefined) return String(value)
   if (Array.isArray(value)) return value.map((item) => understand(Object(memberOf(schema, "array")?.items), item))
   const struct = memberOf(schema, "object")
   if (!Predicate.isObject(value) || struct === undefined) return value

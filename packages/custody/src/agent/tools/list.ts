@@ -21,6 +21,8 @@ const rowOf = (info: TerminalInfo, unread: number, isOwn: boolean): string => {
 
 /** How many ended terminals a list shows, and how many of other sessions. */
 const mostListed = 10
+/** How many ended `shell` commands it shows beside those. */
+const mostCommands = 3
 
 /** Describes the terminals of other sessions, so that the model can tell why a port is taken. Listeners come first. */
 const describeOthers = (others: ReadonlyArray<TerminalInfo>): ReadonlyArray<string> =>
@@ -40,11 +42,15 @@ export const terminalList = define({
   description: () => "List your terminals and running commands, with their ports.",
   input: Schema.Struct({ all: field(Schema.Boolean, "Show all that have ended") }),
   handle: Effect.fnUntraced(function* ({ all }) {
-    const { terminals, states, settings } = yield* ToolContext
+    const { terminals, states, keptCommands, settings } = yield* ToolContext
     const { id } = yield* AgentSession
     const allTerminals = yield* terminals.list()
     const listed = yield* Effect.filter(allTerminals, canAccess)
-    const old = all === true ? [] : listed.filter(({ status }) => status !== "running").slice(0, -mostListed)
+    const ended = all === true ? [] : listed.filter(({ status }) => status !== "running")
+    const old = [
+      ...ended.filter(({ id }) => !keptCommands.includes(id)).slice(0, -mostListed),
+      ...ended.filter(({ id }) => keptCommands.includes(id)).slice(0, -mostCommands),
+    ]
     const commands = yield* Effect.forEach(yield* foregroundCommands, (job) => Effect.map(job.info, asRow))
     // Now that the model knows their ids, their calls keep them as terminals.
     for (const info of commands) states.of(info)

@@ -4,6 +4,7 @@ import type { InvalidOptions, OutputLost } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 import { attempt } from "../../model/attempt.ts"
 import { matchEach } from "../../output/text/matching.ts"
+import { ToolError, type ToolFailure } from "../host.ts"
 import type { Excerpt } from "./report.ts"
 
 export interface LineRange {
@@ -14,6 +15,8 @@ export interface LineRange {
 /** The most bytes that a search gives. In a failed build the first matches matter, and the model can ask for more. */
 const searchLength = 6000
 const longestLine = 2000
+
+const tooSlow = "No line holds that literal text, and as a regex it takes too long. Give a simpler one."
 
 const signOfRegExp = /\||\.[*+]|\\[dswb.[(]|^\^|.\$$|^\(\?i\)|\[\w-\w/
 
@@ -51,12 +54,16 @@ export const searchLog = Effect.fnUntraced(function* (
   { fromLine = 1, toLine = Infinity }: LineRange,
   search: { readonly text: string; readonly context: number } | undefined,
   outputBytes: number,
-): Effect.fn.Return<Excerpt, InvalidOptions | OutputLost> {
+): Effect.fn.Return<Excerpt, ToolFailure> {
   const sought = search && (yield* patternFor(job, search.text))
   const limit = search === undefined ? 2000 : 100
   const room = search === undefined ? outputBytes : Math.min(outputBytes, searchLength)
   const options = { fromLine, context: search?.context, limit: Math.max(1, Math.min(limit, toLine - fromLine + 1)) }
-  const { matches, more, droppedBytes } = yield* job.search(sought ?? /^/, options)
+  const { matches, more, droppedBytes } = yield* Effect.catchTag(
+    job.search(sought ?? /^/, options),
+    "InvalidOptions",
+    (error) => Effect.fail<ToolFailure>(sought instanceof RegExp ? new ToolError({ message: tooSlow }) : error),
+  )
   const hits = new Set(matches.map(({ line }) => line))
   const rows: Array<string> = []
   let last = 0
@@ -80,8 +87,11 @@ export const searchLog = Effect.fnUntraced(function* (
   const gap = droppedBytes > 0 ? ` (the log has dropped ${droppedBytes} bytes of its middle)` : ""
   const what =
     sought === undefined ? "Lines" : typeof sought === "string" ? "Matching lines" : "Lines that match it as a regex"
-  if (rows.length === 0)
-    return { heading: search === undefined ? `There are no such lines${gap}.` : `No line matches${gap}. Case matters.` }
+  if (rows.length === 0 && sought === undefined) return { heading: `There are no such lines${gap}.` }
+  if (rows.length === 0) {
+    const how = typeof sought === "string" ? "holds that literal text" : "matches it as a text or as a regex"
+    return { heading: `No line ${how}${gap}. Case matters.` }
+  }
   const rest = next <= toLine && next < Infinity ? ` (for more, give fromLine: ${next})` : ""
   return {
     heading: `${what}${rest}${gap}:`,

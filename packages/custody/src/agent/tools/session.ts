@@ -14,6 +14,8 @@ export interface ShellSession {
   readonly turn: Semaphore.Semaphore
   /** There is none until a command has been allowed in it. */
   runner: SessionRunner | undefined
+  /** How many commands have ended their turns without leaving their changes. */
+  unfinished: number
 }
 
 /** A session, during the turn of one command. */
@@ -33,47 +35,69 @@ const mostSessions = 256
 /** A command that has waited for its turn still gets this many milliseconds before it goes on as a terminal. */
 const leastTime = 1000
 
-/** Runs the effect in the turn of the request's session, or else at once if it names none. */
+/** A command exits with this if its session's folder has gone. */
+const noFolder = 126
+
+const exitsOnError = ({ runner }: ShellSession): boolean =>
+  runner?.shared.state.options.includes("set -o errexit") === true
+
+/**
+ * Runs the effect in the turn of the request's session, or else at once if it names none. A command that has waited
+ * behind one that did not finish is refused, since it may count on the other's `cd`.
+ */
 export const inSession = Effect.fnUntraced(function* <A, E, R>(
-  { session: name, workdir, background }: CommandRequest,
+  { session: name, workdir, background = false }: CommandRequest,
   use: (turn: SessionTurn | undefined) => Effect.Effect<A, E, R>,
 ): Effect.fn.Return<A, E | ToolError, R | ToolContext> {
   const { shellSessions, jobs, settings } = yield* ToolContext
-  const { directory } = settings
+  const { directory, longestCall } = settings
   if (name === undefined || directory === undefined) return yield* use(undefined)
   if (!shellSessions.has(name) && shellSessions.size >= mostSessions)
     return yield* new ToolError({ message: `There are ${mostSessions} sessions already. Use one of those.` })
-  const session = shellSessions.get(name) ?? { turn: Semaphore.makeUnsafe(1), runner: undefined }
+  const session = shellSessions.get(name) ?? { turn: Semaphore.makeUnsafe(1), runner: undefined, unfinished: 0 }
   shellSessions.set(name, session)
   const folderNow = (): string => (session.runner === undefined ? resolve(directory) : folderOf(session.runner))
-
-  const turnOf = (isNew: boolean, before: string, waited: number): SessionTurn => ({
-    hurry: Effect.updateService(ToolContext, (context) => {
-      const { longestCall } = settings
-      if (longestCall === undefined || waited < leastTime) return context
-      return { ...context, settings: { ...settings, longestCall: Math.max(leastTime, longestCall - waited) } }
-    }),
-    workdir: resolve(before, workdir ?? ""),
-    open: Effect.fnUntraced(function* ({ env }) {
-      const plain = plainRunner(jobs.backend, Effect.succeed(jobs.defaults))
-      return (session.runner ??= yield* openSession(plain.with({ cwd: before, env, shell: defaultShell() })))
-    }),
-    tell: (reply, result) => {
-      const cwd = jobs.defaults.secrets.redact(folderNow())
-      const hasMoved = folderNow() !== before
-      const state = isNew ? "is new, and is" : hasMoved ? "is now" : "stays"
-      const notes = [
-        ...(background === true || result?.status === "exited" ? [] : ["This command changes nothing in the session."]),
-        ...(result?.diagnostics ?? []),
-        ...(isNew || hasMoved || workdir ? [`Session ${name} ${state} in ${JSON.stringify(cwd)}.`] : []),
-      ]
-      return { ...reply, notes: [...(reply.notes ?? []), ...notes], facts: { ...reply.facts, cwd } }
-    },
-  })
+  const { unfinished } = session
   const began = yield* Clock.currentTimeMillis
-  return yield* session.turn.withPermit(
-    Effect.flatMap(Clock.currentTimeMillis, (now) =>
-      use(turnOf(session.runner === undefined, folderNow(), now - began)),
-    ),
-  )
+
+  const takeTurn = Effect.gen(function* () {
+    if (session.unfinished > unfinished) {
+      const message = `Nothing was run, since the command before it in session ${name} did not finish. See its result first.`
+      return yield* new ToolError({ message })
+    }
+    const waited = (yield* Clock.currentTimeMillis) - began
+    const before = { folder: folderNow(), isNew: session.runner === undefined, exitsOnError: exitsOnError(session) }
+    let hasFinished = background
+    const turn: SessionTurn = {
+      workdir: resolve(before.folder, workdir ?? ""),
+      open: Effect.fnUntraced(function* ({ env }) {
+        const plain = plainRunner(jobs.backend, Effect.succeed(jobs.defaults))
+        return (session.runner ??= yield* openSession(plain.with({ cwd: before.folder, env, shell: defaultShell() })))
+      }),
+      hurry: Effect.updateService(ToolContext, (context) =>
+        longestCall === undefined || waited < leastTime
+          ? context
+          : { ...context, settings: { ...settings, longestCall: Math.max(leastTime, longestCall - waited) } },
+      ),
+      tell: (reply, result) => {
+        const { status, exitCode, diagnostics = [] } = result ?? {}
+        hasFinished = status === "exited" && exitCode !== noFolder && diagnostics.length === 0
+        const cwd = jobs.defaults.secrets.redact(folderNow())
+        const hasMoved = folderNow() !== before.folder
+        const state = before.isNew ? "is new, and is" : hasMoved ? "is now" : "stays"
+        const notes = [
+          ...(background || status === "exited" ? [] : ["This command changes nothing in the session."]),
+          ...diagnostics,
+          ...(exitsOnError(session) && !before.exitsOnError ? ["set -e stays on in the session."] : []),
+          ...(before.isNew || hasMoved || workdir ? [`Session ${name} ${state} in ${JSON.stringify(cwd)}.`] : []),
+        ]
+        return { ...reply, notes: [...(reply.notes ?? []), ...notes], facts: { ...reply.facts, cwd } }
+      },
+    }
+    return yield* Effect.ensuring(
+      use(turn),
+      Effect.sync(() => void (session.unfinished += hasFinished ? 0 : 1)),
+    )
+  })
+  return yield* session.turn.withPermit(takeTurn)
 })

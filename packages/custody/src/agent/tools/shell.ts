@@ -5,7 +5,7 @@ import type { Result } from "../../model/Result.ts"
 import { AgentSession, type CommandRequest, ToolError, type ToolFailure } from "../host.ts"
 import { describeLeftovers, shorten } from "../describe.ts"
 import { takeNotice } from "../notices.ts"
-import { endingFacts, type Reply, textOf } from "../Reply.ts"
+import { endingFacts, type Reply, wholeTextOf } from "../Reply.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { endingAdvice, takeUnread } from "./report.ts"
 import { inSession, type SessionTurn } from "./session.ts"
@@ -40,10 +40,7 @@ const completed = (result: Result, timeoutMs: number): Reply => {
   }
 }
 
-const backgrounded = Effect.fnUntraced(function* (
-  job: Job,
-  ...more: ReadonlyArray<string>
-): Effect.fn.Return<Reply, never, ToolContext> {
+const backgrounded = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<Reply, never, ToolContext> {
   const context = yield* ToolContext
   const notice = context.settings.wakes
     ? "You will be notified when it ends, so do not poll: do other work, or end your response."
@@ -52,17 +49,24 @@ const backgrounded = Effect.fnUntraced(function* (
   // The reply always says "running". If the job has ended just now, its notice tells the model.
   const info = { ...(yield* job.info), status: "running" } as const
   const heading = `Command moved to the background (shell ID: ${job.id}).`
-  return { heading, notes: [advice, ...more], facts: { id: job.id, status: info.status }, job: info, truncated: false }
+  return { heading, notes: [advice], facts: { id: job.id, status: info.status }, job: info, truncated: false }
 })
+
+/** The list of terminals remembers only so many that have ended, so commands must not take all of its places. */
+const mostKept = 32
 
 /** Makes an ended command a terminal, if the model has been given its id. The reply tells of its ending. */
 const keepIfKnown = Effect.fnUntraced(function* (
   job: Job,
   result: Result,
 ): Effect.fn.Return<void, ToolFailure, AgentSession | ToolContext> {
-  const { states } = yield* ToolContext
+  const { states, terminals, keptCommands } = yield* ToolContext
   if (result.omittedBytes > 0) states.positionOf(result, (yield* AgentSession).id).shown = result.cursor
-  if (states.has(job.id)) yield* Effect.andThen(job.detachOnSuccess, takeNotice(job.id))
+  if (!states.has(job.id)) return
+  yield* Effect.andThen(job.detachOnSuccess, takeNotice(job.id))
+  keptCommands.push(job.id)
+  for (const oldest of keptCommands.splice(0, keptCommands.length - mostKept))
+    yield* Effect.ignore(terminals.remove(oldest))
 })
 
 const inForeground = Effect.fnUntraced(function* (
@@ -92,7 +96,9 @@ const inForeground = Effect.fnUntraced(function* (
   ])
   if (typeof result === "string") {
     yield* job.detachOnSuccess
-    const reply = yield* backgrounded(job, `${result} ${textOf(yield* takeUnread(job))}`)
+    const { heading, output, truncated } = yield* takeUnread(job)
+    const moved = yield* backgrounded(job)
+    const reply = { ...moved, heading: `${wholeTextOf(moved)}\n${result} ${heading}`, output, truncated, notes: [] }
     return turn?.tell(reply) ?? reply
   }
   yield* keepIfKnown(job, result)

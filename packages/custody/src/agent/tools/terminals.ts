@@ -25,7 +25,9 @@ const waitForBeginning = Effect.fnUntraced(function* (job: Job, wanted: Conditio
   const { text, prompt, port, url } = wanted
   const isForOutput = !pty && (text !== undefined || prompt === true) && (port ?? url) === undefined
   const reply = yield* Effect.raceFirst(waitAndReport(job, wanted), isForOutput ? untilMute(job) : Effect.never)
-  return reply ?? (yield* report(job, `${needsPty} Otherwise use terminal_wait.`))
+  if (reply !== undefined) return reply
+  const advice = yield* report(job, `${needsPty} Otherwise use terminal_wait.`)
+  return { ...advice, facts: { ...advice.facts, waited: "timeout" } }
 })
 
 const startFields = {

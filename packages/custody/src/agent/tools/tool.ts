@@ -60,7 +60,9 @@ export const surroundings = {
   env: Schema.optionalKey(
     Schema.Record(Schema.String, Schema.String).check(
       Schema.makeFilter(
-        (env) => Object.keys(env).every((name) => /^[A-Za-z_]\w*$/.test(name)) || "Expected names such as NODE_ENV",
+        (env) =>
+          Object.entries(env).every(([name, value]) => /^[A-Za-z_]\w*$/.test(name) && !value.includes("\0")) ||
+          "Expected names such as NODE_ENV, and values without a NUL character",
       ),
     ),
   ),

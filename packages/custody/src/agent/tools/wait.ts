@@ -43,7 +43,7 @@ const describeOutcome = (
 
 const whyNoAnswer = Effect.fnUntraced(function* (job: Job, url: string): Effect.fn.Return<string, ToolFailure> {
   const { urlStatus, info } = yield* job.waitFor({ url, timeout: 0 })
-  if (info.diagnostics.some((diagnostic) => diagnostic.endsWith(`: ${urlStatus}.`))) return ""
+  if (info.diagnostics.some((diagnostic) => typeof urlStatus === "string" && diagnostic.includes(urlStatus))) return ""
   if (urlStatus === undefined) return "It has not answered the request for the URL."
   return typeof urlStatus === "number"
     ? `The URL answers with status ${urlStatus}.`

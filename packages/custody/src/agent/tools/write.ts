@@ -1,57 +1,19 @@
 import { readlinkSync, realpathSync } from "node:fs"
 import { Effect, Schema } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
-import type { ControlError } from "../../model/errors.ts"
 import type { Job } from "../../Job.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import { AgentSession, Permission, ToolError, type ToolFailure } from "../host.ts"
-import { asTerminalInput, describeKeystrokes, type Keystrokes, linesTyped } from "../typing.ts"
+import { describeKeystrokes, type Keystrokes, linesTyped } from "../typing.ts"
 import { brief } from "../describe.ts"
 import type { Reply } from "../Reply.ts"
-import type { ReadPosition } from "../TerminalStates.ts"
 import { ToolContext } from "../ToolContext.ts"
 import { activityOf, describeActivity } from "./activity.ts"
 import { moveIntoWait, wait } from "./conditions.ts"
 import { report } from "./report.ts"
+import { onPipes, sendToPipe, sendToTerminal } from "./send.ts"
 import { define, field, findTerminal, Id, Keys, mayOutlastCall, type ToolServices } from "./tool.ts"
 import { waitAndReport } from "./wait.ts"
-
-/** The only keys that work on a job without a PTY, and what each does there. */
-const onPipes = new Map<string, (job: Job) => Effect.Effect<void, ControlError>>([
-  ["Enter", (job) => job.write("\n")],
-  ["Ctrl+C", (job) => job.signal("SIGINT")],
-  ["Ctrl+D", (job) => job.endInput],
-])
-
-/** A line editor would complete at the tabs of such a text, or indent its lines again. Other controls are meant as keys. */
-const isBlock = (text: string): boolean => /\t[^\t\r\n]|\n[ \t]/.test(text) && !/[^\P{Cc}\t\r\n]/u.test(text)
-
-/** A line editor draws a paste twice, from the start of the prompt's line. So the next reply has to begin there. */
-const showPromptAgain = Effect.fnUntraced(function* (
-  job: Job,
-  position: ReadPosition,
-): Effect.fn.Return<void, ToolFailure> {
-  const cursor = Math.max(0, position.shown - 1024)
-  const { data } = yield* job.read({ cursor, maxBytes: 1024 })
-  position.shown = cursor + data.subarray(0, position.shown - cursor).lastIndexOf(0x0a) + 1
-})
-
-/** A paste submits nothing, so its last line ends are pressed. In a full-screen program, a tab may lead to the next field. */
-const sendToTerminal = Effect.fnUntraced(function* (
-  job: Job,
-  position: ReadPosition,
-  { text = "", keys = [] }: Keystrokes,
-): Effect.fn.Return<void, ToolFailure> {
-  const pasted = isBlock(text) && !(yield* job.screen).alternate ? text.replace(/(?<![\r\n])[\r\n]+$/, "") : ""
-  if (pasted !== "") yield* Effect.andThen(showPromptAgain(job, position), job.paste(pasted))
-  yield* job.press(Array.from(asTerminalInput(text.slice(pasted.length))), keys)
-})
-
-const sendToPipe = (job: Job, { text = "", keys = [] }: Keystrokes): Effect.Effect<void, ToolFailure> =>
-  Effect.andThen(
-    text === "" ? Effect.void : job.write(text),
-    Effect.forEach(keys, (key) => onPipes.get(key)?.(job) ?? Effect.void, { discard: true }),
-  )
 
 /** Where a typed command would run: the leader may have changed directory, which only Linux reveals. */
 const directoryOf = ({ pid, cwd }: JobInfo): string | undefined =>
@@ -88,7 +50,7 @@ const type = Effect.fnUntraced(function* (
     const unsure = (terminal.typed = { ...before, certain: false })
     position.searchFrom = (yield* job.info).cursor
     yield* Effect.timeoutOrElse(info.pty ? sendToTerminal(job, position, keystrokes) : sendToPipe(job, keystrokes), {
-      duration: "10 seconds",
+      duration: "20 seconds",
       orElse: () => new ToolError({ message: `${info.id} is not reading its input. Part of it may have arrived.` }),
     })
     terminal.typed = { line: after.line, certain: after.certain && understood && terminal.typed === unsure }
@@ -121,7 +83,7 @@ const afterInput = {
 
 export const terminalWrite = define({
   name: "terminal_write",
-  description: () => "Type into a terminal, and return its new output. A \\n submits the text.",
+  description: () => "Type into a terminal, and return its new output. A \\n submits; a \\t is text.",
   input: Schema.Struct({
     id: Id,
     text: Schema.optionalKey(Schema.String),
