@@ -1,6 +1,7 @@
 #include "setup.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -18,6 +19,18 @@ static void require(bool met, const char *what) {
   if (met) return;
   printf("%s: %m\n", what);
   exit(1);
+}
+
+// The host shows this reason by itself, since it is no fault of the helper's.
+static _Noreturn void decline(const char *reason) {
+  printf("custody-supervisor declines: %s\n", reason);
+  exit(1);
+}
+
+// A sandbox without a network, such as that of Codex, refuses these calls for Unix sockets too.
+static void require_of_socket(bool met, const char *what) {
+  if (!met && (errno == EPERM || errno == EACCES)) decline("this sandbox forbids sockets");
+  require(met, what);
 }
 
 static void close_inherited(int first) {
@@ -48,19 +61,17 @@ static int take_signals(void) {
 // gVisor answers SO_PEERCRED with the caller's own pid, and so the host could not be told from a job.
 static void require_peer_credentials(void) {
   int pair[2], status;
-  require(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0, "socketpair");
+  struct ucred peer;
+  socklen_t size = sizeof peer;
+  require_of_socket(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0, "socketpair");
+  require_of_socket(getsockopt(pair[0], SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0, "SO_PEERCRED");
   pid_t child = fork();
-  if (child == 0) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    _exit(getsockopt(pair[0], SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != getppid());
-  }
+  if (child == 0) _exit(getsockopt(pair[0], SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.pid != getppid());
   close(pair[0]);
   close(pair[1]);
   // A lack of processes passes, and the first job will report it.
   if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status) || WEXITSTATUS(status) == 0) return;
-  puts("SO_PEERCRED does not name a socket's peer here, as under gVisor, so the host cannot be recognised");
-  exit(1);
+  decline("SO_PEERCRED does not name a socket's peer here, as under gVisor");
 }
 
 static void fill_randomly(char *text, size_t length) {
@@ -93,10 +104,10 @@ struct helper set_up(int name_length, bool lending) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   fill_randomly(address.sun_path + 1, name_length);
   helper.listener = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  require(helper.listener >= 0, "socket");
+  require_of_socket(helper.listener >= 0, "socket");
   socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + name_length;
-  require(bind(helper.listener, (struct sockaddr *)&address, size) == 0, "bind");
-  require(listen(helper.listener, 4096) == 0, "listen");
+  require_of_socket(bind(helper.listener, (struct sockaddr *)&address, size) == 0, "bind");
+  require_of_socket(listen(helper.listener, 4096) == 0, "listen");
 
   int null = open("/dev/null", O_RDWR);
   require(null >= 0, "/dev/null");

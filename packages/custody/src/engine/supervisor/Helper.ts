@@ -20,7 +20,11 @@ const addressLength = process.versions.bun === undefined ? "107" : "106"
 
 const greeting = /^custody-supervisor (\d+) (\w+) (\w+)\n$/
 
+/** How a helper begins its line when the system lacks something that it needs. The reason follows. */
+export const declines = "custody-supervisor declines: "
+
 const addressIn = (line: string): HelperAddress | string => {
+  if (line.startsWith(declines)) return line.trim()
   const [, spoken, name, token] = greeting.exec(line) ?? []
   if (token === undefined) return `it said ${JSON.stringify(line.slice(0, 200).trim())}`
   return Number(spoken) === version ? { path: `\0${name}`, token } : `it speaks version ${spoken}, not ${version}`

@@ -11,7 +11,7 @@ import { inheritedMarker } from "../marker.ts"
 import { binaryPath, findBinary } from "../binary.ts"
 import { Command, frame, headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
 import { canKeepersOpenHostFds, readInherited, reopeningsOf } from "./inherited.ts"
-import { Helper, type HelperAddress, type HelperMode } from "./Helper.ts"
+import { declines, Helper, type HelperAddress, type HelperMode } from "./Helper.ts"
 import { KeeperJob } from "./KeeperJob.ts"
 import { makeTree } from "./tree.ts"
 import { holdPipe, openEnds } from "../files/kernelPipe.ts"
@@ -36,16 +36,17 @@ const modeFor = ({ io }: Spec): HelperMode => {
 }
 
 const unavailable = (cause: string): Unavailable =>
-  new Unavailable({
-    reason: "Supervisor",
-    message: `The supervisor engine cannot run: ${cause}. Use the engine "auto" or "node".`,
-  })
+  new Unavailable({ reason: "Supervisor", message: `The supervisor engine cannot run: ${cause}.` })
 
 /** These errors are temporary and not the helper's fault, so they are no reason to fall back to another engine. */
 const shortages = new Set(["EMFILE", "ENFILE", "EAGAIN", "ENOMEM"])
 
-const failure = (spec: Spec, binary: string, cause: string): SpawnError | Unavailable =>
-  shortages.has(cause) ? spawnError(spec, cause) : unavailable(`its helper ${binary} failed (${cause})`)
+const failure = (spec: Spec, binary: string, cause: string): SpawnError | Unavailable => {
+  if (shortages.has(cause)) return spawnError(spec, cause)
+  return unavailable(
+    cause.startsWith(declines) ? cause.slice(declines.length) : `its helper ${binary} failed (${cause})`,
+  )
+}
 
 const closedEarly = (spec: Spec): SpawnError =>
   new SpawnError({ reason: "Unknown", message: `Cannot start "${spec.argv[0]}": its scope has closed.` })
