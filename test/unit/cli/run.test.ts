@@ -206,19 +206,19 @@ onEachEngine((test, engine) => {
     })
     const { output } = yield* job.waitFor({ text: /pid \d+\./ })
     yield* job.press("Ctrl+C")
-    expect(yield* job.wait).toMatchObject({ exitCode: 130, leftovers: [] })
+    expect(yield* job.wait).toMatchObject({ signal: "SIGINT", leftovers: [] })
     expect(alive(Number(/\d+/.exec(output)))).toBe(false)
   })
 
-  test("a job takes no input from the shell while it is suspended or in the background", function* ({
+  test("a job on pipes takes no input from the shell while it is suspended or in the background", function* ({
     terminals,
     folder,
     context,
   }) {
     if (process.platform !== "linux") context.skip("the state of a process is read from /proc")
-    const reader = custody("run", "--engine", engine, "--timeout", "50", "-c", "'echo pid $$.; exec cat >>taken'").join(
-      " ",
-    )
+    const onPipes = (script) =>
+      custody("run", "--engine", engine, "--idle-timeout", "50", "-c", script, "| cat").join(" ")
+    const reader = onPipes("'echo pid $$.; exec cat >>taken'")
     const bash = yield* terminals.start(["bash", "--norc", "-i"], { pty: true, cwd: folder, env: { HISTFILE: "" } })
     const type = Effect.fnUntraced(function* (line, text) {
       const { cursor } = yield* bash.info
@@ -241,12 +241,14 @@ onEachEngine((test, engine) => {
     yield* until(() => !alive(Number(pid)))
     expect(taken()).toBe("for the job\n")
 
-    const asked = custody("run", "--engine", engine, "-c", "'test -t 0; echo status $?.'").join(" ")
+    const asked = onPipes("'test -t 0; echo status $?.'")
     expect((yield* type(`${asked} & wait\r`, /status (\d)\./))[1]).toBe("1")
   })
 
-  test("a job cannot read the host's terminal", function* ({ terminals }) {
-    const job = yield* terminals.start(custody("run", "--engine", engine, "-c", "read p </dev/tty"), { pty: true })
+  test("a job on pipes cannot open the host's terminal", function* ({ terminals }) {
+    const job = yield* terminals.start(custody("run", "--engine", engine, "--json", "-c", "read p </dev/tty"), {
+      pty: true,
+    })
     expect(yield* job.wait).toMatchObject({ exitCode: 1, text: expect.stringContaining("/dev/tty") })
   })
 

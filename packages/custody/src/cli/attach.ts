@@ -1,4 +1,3 @@
-import { spawnSync } from "node:child_process"
 import { constants } from "node:os"
 import { Effect, Option, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
@@ -10,7 +9,7 @@ import { parseLeaveKey } from "./attaching/leaveKey.ts"
 import { exitWith } from "./exit.ts"
 import { Failure, findJob, jobId, reporting, warnOf } from "./findJob.ts"
 import { text, toggle } from "./flags.ts"
-import { hostSize, signals } from "./hostStreams.ts"
+import { hostSize, rawMode, signals } from "./hostStreams.ts"
 import { escapeControls } from "./escape.ts"
 
 const flags = {
@@ -44,18 +43,10 @@ const converse = (job: HostedJob, keyboard: Keyboard, show: (bytes: Uint8Array) 
 const onTerminal = Effect.fnUntraced(function* (job: HostedJob, keyboard: Keyboard) {
   const { host, row } = job
   const drawing = new Drawing()
+  yield* rawMode
   yield* Effect.acquireRelease(
-    Effect.sync(() => {
-      process.stdin.setRawMode(true)
-      // Node's raw mode still turns each newline into two characters, which would move the cursor where it should stay.
-      spawnSync("stty", ["-opost"], { stdio: ["inherit", "ignore", "ignore"] })
-      write(saveTitle)
-    }),
-    () =>
-      Effect.sync(() => {
-        write(drawing.restore(hostSize().cols) + restoreTitle)
-        process.stdin.setRawMode(false)
-      }),
+    Effect.sync(() => write(saveTitle)),
+    () => Effect.sync(() => write(drawing.restore(hostSize().cols) + restoreTitle)),
   )
   yield* Effect.sleep(hintShownFor)
   // What is on the screen goes into the scrollback, before the job's screen takes its place.

@@ -1,7 +1,9 @@
-// Connects the CLI's own stdin, stdout and terminal to a job.
+// The CLI's own stdin, stdout and terminal.
+import { spawnSync } from "node:child_process"
+import { closeSync } from "node:fs"
 import { Effect, Queue, type Scope, Stream } from "../effect.ts"
 import { NodeStream } from "@effect/platform-node"
-import type { Job } from "../Job.ts"
+import { attempt } from "../model/attempt.ts"
 import type { OutputChunk } from "../model/reading.ts"
 import type { TerminalSize } from "../model/options.ts"
 import { complain } from "./exit.ts"
@@ -36,22 +38,34 @@ export const hostSize = (): TerminalSize => {
   return { cols: Math.min(columns || 80, 1000), rows: Math.min(rows || 24, 1000) }
 }
 
+const stty = (...args: ReadonlyArray<string>): string | undefined => {
+  if (process.platform === "win32") return undefined
+  const { status, stdout } = spawnSync("stty", args, { stdio: ["inherit", "pipe", "ignore"], encoding: "utf8" })
+  return status === 0 ? stdout.trim() : undefined
+}
+
 /**
- * Connects the host's terminal to the job's. Keys pass through untouched, the job's size follows, and the host's
- * terminal answers the program's queries. Call it straight after the start, so that it answers the first one too.
+ * While the scope is open, the terminal passes keys and output on untouched. Node's own raw mode is the last resort. It
+ * turns each newline into two characters, and it sets the modes again at exit, which suspends a CLI in the background.
  */
-export const mirrorTerminal = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void, never, Scope.Scope> {
-  if (!process.stdin.isTTY) return
-  // While a viewer reads, the job's own emulator answers nothing. The bytes are dropped, since a snapshot would clear
-  // the user's screen and `onOutput` shows the same output.
-  if (process.stdout.isTTY)
-    yield* Effect.forkScoped(Effect.ignore(Stream.runDrain(job.attach)), { startImmediately: true })
-  yield* Effect.acquireRelease(
-    Effect.sync(() => process.stdin.setRawMode(true)),
-    () => Effect.sync(() => process.stdin.setRawMode(false)),
-  )
-  yield* Effect.forkScoped(Stream.runForEach(signals(["SIGWINCH"]), () => Effect.ignore(job.resize(hostSize()))))
-})
+export const rawMode: Effect.Effect<unknown, never, Scope.Scope> = Effect.acquireRelease(
+  Effect.sync(() => {
+    const modes = stty("-g")
+    if (modes === undefined) process.stdin.setRawMode(true)
+    else stty("raw", "-echo", "-iexten", process.stdout.isTTY ? "-opost" : "opost")
+    return modes
+  }),
+  (modes) => Effect.sync(() => (modes === undefined ? process.stdin.setRawMode(false) : stty(modes))),
+)
+
+/**
+ * As it exits, Node gives a terminal the modes that it had at the start, unless its descriptors are closed. That would
+ * undo an `stty`, and upset a pager or a shell that has the terminal by then.
+ */
+export const leaveTerminalModes = (): void => {
+  if (process.platform === "win32") return
+  process.once("exit", () => [0, 1, 2].forEach((fd) => attempt(() => closeSync(fd))))
+}
 
 /** These signals, as the host receives them. While this runs they do not end the host. */
 export const signals = (names: ReadonlyArray<NodeJS.Signals>): Stream.Stream<NodeJS.Signals> =>

@@ -47,7 +47,9 @@ const builtIns = GlobalFlag.BuiltIns.filter((flag) => {
   return flag !== GlobalFlag.Help || name === undefined || hasFlag(/^(-h|--help)$/)
 })
 
-const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}`))
+/** A warning can come while the terminal is in raw mode, where a newline does not return the cursor. */
+const lineEnd = process.stderr.isTTY ? "\r" : ""
+const toStderr = Logger.make(({ message }) => console.error(`custody: ${[message].flat().join(" ")}${lineEnd}`))
 
 /** The stdout of `mcp` and `serve` is the protocol's, so the help that follows a bad flag goes to stderr. */
 const isServing = (name === "mcp" || name === "serve") && !hasFlag(/^(-h|--help|-v|--version|--completions.*)$/)

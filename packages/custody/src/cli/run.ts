@@ -1,5 +1,3 @@
-import { fstatSync, statSync } from "node:fs"
-import { isatty } from "node:tty"
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "../effect.ts"
 import { Argument, Command, Flag } from "effect/cli"
 import type { Job } from "../Job.ts"
@@ -9,10 +7,11 @@ import { Result } from "../model/Result.ts"
 import { statusForSignal } from "../model/signals.ts"
 import { Shell } from "../Shell.ts"
 import type { StartError, StopFailed } from "../model/errors.ts"
+import { connectionFor } from "./connection.ts"
 import { complain, exitWith, warn } from "./exit.ts"
 import { duration, engine, json, maybe, secretEnv, signal, size, text, toggle } from "./flags.ts"
-import { hostInput, hostSize, mirrorTerminal, show, signals } from "./hostStreams.ts"
-import { catchSuspension, isInBackground } from "./jobControl.ts"
+import { leaveTerminalModes, show, signals } from "./hostStreams.ts"
+import { getsKeyboardSignals, isInBackground } from "./jobControl.ts"
 
 const flags = {
   script: text("command", "SCRIPT", "A script for bash").pipe(Flag.withAlias("c"), maybe),
@@ -77,15 +76,6 @@ const asJson = (result: Result): OutputChunk => ({
   data: Buffer.from(`${JSON.stringify(Schema.encodeSync(Result)(result), null, 2)}\n`),
 })
 
-/**
- * Programs such as rg act on what kind of file their stdin is, so the child gets the very one that we were given. Only
- * /dev/null is opened anew, because `nohup` opens it so that it cannot be read.
- */
-const sameInput = (): "" | { readonly file: string } => {
-  const input = fstatSync(0)
-  return input.isCharacterDevice() && input.rdev === statSync("/dev/null").rdev ? "" : { file: "/dev/stdin" }
-}
-
 const usageOf = ({ usage, duration }: Result): string => {
   const seconds = (time: Duration.Duration): string => `${Duration.toSeconds(time).toFixed(2)} s`
   if (usage === undefined) return `It took ${seconds(duration)}. Its CPU time and memory could not be measured.`
@@ -101,8 +91,19 @@ const untilStopped = (job: Job, received: Deferred.Deferred<string>): Effect.Eff
 
 const execute = Effect.fnUntraced(function* (options: RunFlags) {
   const shell = yield* Shell
+  const { pty, json, cwd, grace, leftovers = "stop", encoding, stopSignal, maxMemory, logDir } = options
+  const idleTimeout = unlessZero(options.idleTimeout)
+  const seesOutput = [options.secretEnv[0], logDir, idleTimeout, encoding].some((flag) => flag !== undefined)
+  const connection = yield* connectionFor({ pty, json, seesOutput, stopSignal })
+  const sharesTerminal = connection.options.stdio === "inherit"
+
+  // A program that shares our terminal gets the signals of Ctrl+C and Ctrl+\ as we do, and may well go on after them.
+  const isForProgram = (name: NodeJS.Signals): boolean =>
+    sharesTerminal && (name === "SIGINT" || name === "SIGQUIT") && getsKeyboardSignals()
   const received = yield* Deferred.make<string>()
-  const listen = Stream.runForEach(signals(["SIGINT", "SIGTERM", "SIGHUP"]), (name) => Deferred.succeed(received, name))
+  const listen = Stream.runForEach(signals(["SIGINT", "SIGQUIT", "SIGTERM", "SIGHUP"]), (name) =>
+    isForProgram(name) ? Effect.void : Deferred.succeed(received, name),
+  )
   yield* Effect.forkScoped(listen, { startImmediately: true })
 
   // Output that cannot be written stops the job, as a closed pipe would. Any other cause is also reported.
@@ -113,10 +114,10 @@ const execute = Effect.fnUntraced(function* (options: RunFlags) {
       return Effect.asVoid(Deferred.succeed(received, "SIGPIPE"))
     })
 
-  const { pty, cwd, grace, leftovers = "stop", encoding, stopSignal, maxMemory } = options
-  const forwardsInput = pty || process.platform === "win32" || isInBackground()
-  const suspendWithHost = !forwardsInput && isatty(0) ? yield* catchSuspension : undefined
+  // Nothing is shown before the terminal is ready for the keys and the answers that it may bring.
+  const attending = yield* Deferred.make<void>()
   const job = yield* shell.start(options.script ?? options.argv, {
+    ...connection.options,
     cwd,
     grace,
     leftovers,
@@ -124,22 +125,24 @@ const execute = Effect.fnUntraced(function* (options: RunFlags) {
     stopSignal,
     maxMemory,
     timeout: unlessZero(options.timeout),
-    idleTimeout: unlessZero(options.idleTimeout),
-    env: environmentFrom(options),
-    pty: pty && hostSize(),
-    unattended: !(pty && process.stdin.isTTY),
-    stdin: forwardsInput ? hostInput : sameInput(),
+    idleTimeout,
+    env: { ...connection.options.env, ...environmentFrom(options) },
     // A log that spills would be gone by the time that anybody could read it.
-    log: options.logDir !== undefined,
-    onOutput: options.json ? undefined : write,
+    log: logDir !== undefined,
+    onOutput: json || sharesTerminal ? undefined : (chunk) => Effect.andThen(Deferred.await(attending), write(chunk)),
   })
-  if (suspendWithHost !== undefined) yield* Effect.forkScoped(suspendWithHost(job))
-  const result = yield* Effect.scoped(
-    Effect.andThen(pty && !options.json ? mirrorTerminal(job) : Effect.void, untilStopped(job, received)),
+  const attend = Effect.forkScoped(connection.attend?.(job) ?? Effect.void, { startImmediately: true }).pipe(
+    Effect.andThen(Deferred.succeed(attending, undefined)),
   )
-  if (options.json) yield* write(asJson(result))
+  const result = yield* Effect.scoped(Effect.andThen(attend, untilStopped(job, received)))
+  // A shell restores its terminal after a command that a signal has ended, but it sees us exit. So Node does that then.
+  if (!sharesTerminal || (result.signal ?? result.raw?.signal) === undefined || isInBackground()) leaveTerminalModes()
+  // A shell abandons a loop on Ctrl+C only if its command dies of it. The sh of `belowJobControl` may exit with 130.
+  if (connection.getsKeys && (result.signal === "SIGINT" || (!sharesTerminal && result.exitCode === 130)))
+    process.once("exit", () => process.kill(process.pid, "SIGINT"))
+  if (json) yield* write(asJson(result))
   else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
-  if (options.usage && !options.json) yield* warn(usageOf(result))
+  if (options.usage && !json) yield* warn(usageOf(result))
   if (writeFailure !== undefined) return yield* complain(writeFailure, OWN_FAILURE)
   yield* exitWith(statusOf(result, (yield* Deferred.isDone(received)) ? yield* Deferred.await(received) : undefined))
 }, Effect.scoped)
