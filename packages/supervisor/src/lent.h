@@ -2,7 +2,7 @@
 // not opened anew, so a socket works too, and a file shares its offset with the host.
 #pragma once
 
-#define FIRST_LENT 3 // they arrive as descriptors 3 to 5
+#define FIRST_LENT 3 // they are kept as descriptors 3 to 5
 
 void lent_accept(void);
 

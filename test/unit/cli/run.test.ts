@@ -6,7 +6,7 @@ import { expect, it } from "@effect/vitest"
 import { Effect, Schema } from "effect"
 import { engines } from "../../support/engines.ts"
 import { Result } from "effect-custody"
-import { alive, need, root, until } from "../../support/machine.ts"
+import { alive, need, root, tool, until } from "../../support/machine.ts"
 import { onEachEngine, servicesOn, withServices } from "../../support/services.ts"
 
 const custody = (...args) => [process.execPath, join(root, "dist/cli/custody.js"), ...args]
@@ -23,6 +23,11 @@ const bareHost = Effect.fnUntraced(function* (args, cwd) {
   host.stdout.on("data", (data) => (output += data))
   yield* until(() => output.includes("\n"))
   return { host, pid: Number.parseInt(output) }
+})
+
+test("under Bun too, the program gets the stdin of the CLI, and the CLI ends with it", function* ({ shell }) {
+  const [, ...args] = custody("run", "cat")
+  expect(yield* shell.string([tool("bun"), ...args], { stdin: "hello" })).toBe("hello")
 })
 
 test("exits as timeout(1) does", function* ({ shell, folder }) {

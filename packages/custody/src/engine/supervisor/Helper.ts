@@ -38,7 +38,7 @@ export type HelperMode = "plain" | "lend" | "join"
 
 /** A helper has its own process group, so that Ctrl-C does not reach it. */
 const spawnHelper = (binary: string, mode: HelperMode): ChildProcess => {
-  const stdio: Array<Stdio> = ["pipe", "pipe", "ignore", ...(mode === "plain" ? [] : [0, 1, 2])]
+  const stdio: Array<Stdio> = mode === "plain" ? ["pipe", "pipe", "ignore"] : [0, "pipe", "ignore", "pipe", 1, 2]
   const args = mode === "plain" ? [addressLength] : [addressLength, mode]
   needRoomToSpawn(stdio)
   return withExecutable(binary, (file) =>
@@ -101,7 +101,7 @@ export class Helper {
     this.spare?.close()
     this.spare = undefined
     this.isDismissed = true
-    this.child?.stdin?.destroy()
+    this.lifeline?.destroy()
     // Until it listens it has no jobs, and may be some other program altogether.
     if (!this.isListening && this.child?.pid !== undefined) this.child.kill("SIGKILL")
   }
@@ -117,6 +117,11 @@ export class Helper {
     void Promise.resolve(this.exited).then(done)
   })
 
+  /** The pipe whose end tells the helper that its host has gone. */
+  private get lifeline(): ChildProcess["stdio"][3] {
+    return this.child?.stdio?.[this.mode === "plain" ? 0 : 3]
+  }
+
   private listenTo(child: ChildProcess): void {
     const dismiss = (): void => this.dismiss()
     let line = ""
@@ -124,7 +129,7 @@ export class Helper {
     child.on("error", (error) => this.onGreeting(errnoOf(error)))
     child.on("close", (code, signal) => this.onGreeting(`it ended at once, with ${signal ?? `code ${code}`}`))
     // The streams are missing if there were no descriptors for them.
-    child.stdin?.on("error", dismiss)
+    this.lifeline?.on("error", dismiss)
     child.stdout?.on("error", dismiss).on("data", (chunk) => {
       line += chunk
       if (line.includes("\n") || line.length > 1024) this.onGreeting(addressIn(line))
@@ -136,7 +141,7 @@ export class Helper {
     this.isListening = typeof address !== "string"
     if (!this.isListening) this.dismiss()
     this.child?.stdout?.destroy()
-    for (const handle of [this.child, this.child?.stdin]) setRef(handle, false)
+    for (const handle of [this.child, this.lifeline]) setRef(handle, false)
     Deferred.doneUnsafe(this.greeted, Effect.succeed(address))
   }
 }
