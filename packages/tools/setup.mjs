@@ -43,6 +43,7 @@ if (process.argv.includes("--slow")) {
   install(join(root, "test/hosts/tools"))
   install(join(root, "test/hosts/mcp"))
   install(join(root, "test/hosts/pi"))
+  install(join(root, "test/hosts/clients"))
   install(join(root, "test/programs"))
 }
 if (process.argv.includes("--platforms")) install(join(root, "test/platforms"))
