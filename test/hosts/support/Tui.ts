@@ -91,15 +91,19 @@ class Tui {
   }
 }
 
-/** Opens a session in a TUI that lasts until the test ends, and five minutes at most. */
-export const openTui = async (host, session, size = { cols: 150, rows: 50 }) => {
+/** Starts a program on a terminal that lasts until the test ends, and five minutes at most. */
+export const startTui = async ({ executable, args, ...options }, size = { cols: 150, rows: 50 }) => {
   const runtime = ManagedRuntime.make(layer())
   onTestFinished(() => runtime.dispose())
-  const { executable, args, ...options } = commandFor(host, session)
   const start = TerminalManager.use((terminals) =>
     terminals.start([executable, ...args], { ...options, inheritEnv: [], pty: size, timeout: "5 minutes" }),
   )
-  const tui = new Tui(await runtime.runPromise(Effect.scoped(Effect.tap(start, (job) => job.detach))))
+  return new Tui(await runtime.runPromise(Effect.scoped(Effect.tap(start, (job) => job.detach))))
+}
+
+/** Opens a session in the host's TUI. */
+export const openTui = async (host, session, size?) => {
+  const tui = await startTui(commandFor(host, session), size)
   await tui.shows("ctrl+p commands")
   return tui
 }
