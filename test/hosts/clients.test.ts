@@ -141,6 +141,22 @@ it("Esc in Gemini CLI leaves the command running, but it is listed and can be st
   await allGone(cancelled)
 })
 
+it("plain custody run -- codex can be suspended, and ends its daemon and its shell's setsid child", async (context) => {
+  const line = codex.lineInCustody.replace(" --no-daemon", "")
+  const { call, finish, quit, pids, running, tui } = await start(context, codex, line)
+  await call(...codex.builtIn(daemon("child")))
+  const [child] = await pids("child", 1)
+  await finish()
+  await tui.press("Ctrl+Z")
+  await tui.shows(/Stopped[^]*shell>/)
+  await tui.type("clear; fg; echo status $?\r")
+  await tui.shows(codex.ready)
+  expect(alive(child)).toBe(true)
+  await quit()
+  await tui.shows("status 0")
+  expect(running()).toEqual([])
+})
+
 it("Codex under custody run neither escapes into another window's daemon nor ends it", async (context) => {
   const other = await start(context, codex, "codex")
   await other.call("terminal_start", { command: tree("shared"), wait: { timeout: 0 } })
