@@ -159,6 +159,17 @@ test(
   { longestCall: 300 },
 )
 
+test("nor is one behind a call that is cancelled before its turn, but a mere failure holds nothing up", function* (host) {
+  const { call, touch } = host
+  const begin = (command) => Effect.forkChild(call("shell", { command, session: "a" }), { startImmediately: true })
+  const [, cancelled, last] = yield* Effect.forEach([untilFile("end"), "cd /", "pwd"], begin)
+  yield* Fiber.interrupt(cancelled)
+  touch("end")
+  expect(yield* Fiber.join(last)).toMatch(/^Error: Nothing was run/)
+  const [, next] = yield* Effect.forEach(["exit 126", "echo ran"], begin)
+  expect(yield* Fiber.join(next)).toBe("ran\n")
+})
+
 test("the model is told once that set -e stays on", function* ({ call }) {
   const input = { command: "set -euo pipefail; echo ok", session: "a" }
   expect(yield* call("shell", input)).toContain("set -e stays on in the session.")

@@ -60,10 +60,31 @@ test("the lines after one that starts a reader are that reader's, and are not ru
   yield* needPaste(host)
   touch("kept")
   yield* call("terminal_start", bash)
-  for (const lines of ["clean:\n\trm kept\n", "if true; then\n  rm kept\nfi\n"]) {
-    yield* call("terminal_write", { id, text: `cat >file\n${lines}`, keys: ["Ctrl+D"], wait: { prompt: true } })
+  for (const [start, lines] of [
+    ["cat >file", "clean:\n\trm kept\n"],
+    ["cd .\ncat >file", "if true; then\n  rm kept\nfi\n"],
+    ["cd .\ncat\t>file", "rm\tkept\n"],
+  ]) {
+    yield* call("terminal_write", { id, text: `${start}\n${lines}`, keys: ["Ctrl+D"], wait: { prompt: true } })
     expect([readFileSync(join(folder, "file"), "utf8"), existsSync(join(folder, "kept"))]).toEqual([lines, true])
   }
+})
+
+test("a line that was typed ahead to a busy REPL is an echo both times", function* ({ call, context }) {
+  need(context, "python3")
+  yield* call("terminal_start", { command: "python3 -q", name: id, pty: true, wait: { prompt: true } })
+  const text = "import time; time.sleep(1)\ntime.sleep(.3); print('DONE')\n"
+  expect(yield* call("terminal_write", { id, text, wait: { text: "DONE" } })).toContain("\nDONE")
+})
+
+test("a long here-document arrives whole, and none of it is a match", function* (host) {
+  const { call, folder } = host
+  yield* needPaste(host)
+  yield* call("terminal_start", bash)
+  const code = "func f() {\n\tx := 1\n\treturn // END\n}\n".repeat(26)
+  const text = `cat >a.go <<'EOF'\n${code}EOF\nsleep .3; echo END\n`
+  expect(yield* call("terminal_write", { id, text, wait: { text: "END" } })).toContain("echo END\nEND")
+  expect(readFileSync(join(folder, "a.go"), "utf8")).toBe(code)
 })
 
 test("a line that is recalled is an echo too", function* ({ call }) {

@@ -29,15 +29,19 @@ const catchesUp = (job: Job, timeout: number): Effect.Effect<boolean, ToolFailur
 /** A line editor would complete at a tab. That is meant only at the end of a lone line, or among other controls. */
 const hasTabsAsText = (text: string): boolean => text.includes("\t") && !/^[^\t\r]*\t+\r?$|[^\P{Cc}\t\r]/u.test(text)
 
+/** Each piece costs a wait of some 30 ms. So many lines are a file's text, and not commands. */
+const mostPieces = 100
+
 /**
- * The first line may start the program that is to read the others, so it is a piece of its own. Lines with tabs are
- * pasted, but no others, since a shell would run all the lines of a paste itself.
+ * A line may start the program that is to read the next, so each is sent by itself. In a long text, lines that are alike
+ * in having tabs go together.
  */
-const piecesOf = (text: string, pastes: boolean): ReadonlyArray<string> => {
+const piecesOf = (text: string): ReadonlyArray<string> => {
+  const lines = text.split(/(?<=\r)/)
   const pieces: Array<Array<string>> = []
-  for (const line of text.split(/(?<=\r)/)) {
-    const last = pieces.length > 1 ? pieces.at(-1) : undefined
-    if (last !== undefined && (!pastes || last[0]?.includes("\t") === line.includes("\t"))) last.push(line)
+  for (const line of lines) {
+    const last = lines.length > mostPieces && pieces.length >= 10 ? pieces.at(-1) : undefined
+    if (last !== undefined && last[0]?.includes("\t") === line.includes("\t")) last.push(line)
     else pieces.push([line])
   }
   return pieces.map((lines) => lines.join(""))
@@ -78,20 +82,28 @@ export const sendToTerminal = Effect.fnUntraced(function* (
   // In a full-screen program, a tab may lead to the next field.
   const isEditingLine = (recalls || hasTabsAsText(text)) && !(yield* job.screen).alternate
   const pastes = isEditingLine && hasTabsAsText(text)
-  const pieces = piecesOf(text, pastes)
+
+  // What arrives while a line editor has the terminal is not translated for the next program, which would get a carriage
+  // return for Enter, and no end of input for Ctrl+D. A program that is busy has left that mode.
+  let isBusy = false
+  const letCatchUp = Effect.gen(function* () {
+    isBusy ||= !(yield* catchesUp(job, 500))
+  })
+  const pieces = piecesOf(text)
   for (const [index, piece] of pieces.entries()) {
     const pasted = pastes && piece.includes("\t") ? piece.replace(/\r$/, "") : ""
     if (pasted !== "") {
       if (!(yield* catchesUp(job, 5000))) return yield* tooBusy(pieces.slice(0, index).join(""))
       if (index === 0) yield* showPromptAgain(job, position)
       yield* job.paste(pasted)
-    } else if (index === 1) yield* catchesUp(job, 500)
-    const ownKeys = index < pieces.length - 1 ? [] : recalls && isEditingLine ? keys.slice(0, -1) : keys
-    yield* job.press(Array.from(piece.slice(pasted.length)), ownKeys)
+    } else if (index > 0 && index < mostPieces) yield* letCatchUp
+    yield* job.press(Array.from(piece.slice(pasted.length)))
   }
-  if (!recalls || !isEditingLine) return
+  if (keys.length === 0) return
+  if (text.includes("\r")) yield* letCatchUp
+  if (!recalls || !isEditingLine) return yield* job.press(keys)
   // The recalled line is an echo too, so a wait looks only at what follows it.
-  yield* catchesUp(job, 500)
+  yield* Effect.andThen(job.press(keys.slice(0, -1)), letCatchUp)
   position.searchFrom = (yield* job.info).cursor
   yield* job.press("Enter")
 })

@@ -35,7 +35,7 @@ const mostSessions = 256
 /** A command that has waited for its turn still gets this many milliseconds before it goes on as a terminal. */
 const leastTime = 1000
 
-/** A command exits with this if its session's folder has gone. */
+/** A command exits with this if its session's folder has gone, and the session then moves. */
 const noFolder = 126
 
 const exitsOnError = ({ runner }: ShellSession): boolean =>
@@ -81,9 +81,9 @@ export const inSession = Effect.fnUntraced(function* <A, E, R>(
       ),
       tell: (reply, result) => {
         const { status, exitCode, diagnostics = [] } = result ?? {}
-        hasFinished = status === "exited" && exitCode !== noFolder && diagnostics.length === 0
         const cwd = jobs.defaults.secrets.redact(folderNow())
         const hasMoved = folderNow() !== before.folder
+        hasFinished = status === "exited" && !(exitCode === noFolder && hasMoved) && diagnostics.length === 0
         const state = before.isNew ? "is new, and is" : hasMoved ? "is now" : "stays"
         const notes = [
           ...(background || status === "exited" ? [] : ["This command changes nothing in the session."]),
@@ -99,5 +99,8 @@ export const inSession = Effect.fnUntraced(function* <A, E, R>(
       Effect.sync(() => void (session.unfinished += hasFinished ? 0 : 1)),
     )
   })
-  return yield* session.turn.withPermit(takeTurn)
+  // A call may also be cancelled before its turn.
+  return yield* Effect.onInterrupt(session.turn.withPermit(takeTurn), () =>
+    Effect.sync(() => void session.unfinished++),
+  )
 })

@@ -42,13 +42,16 @@ const rowsOf = (output: string): Array<string> => {
   return rows.slice(0, row + 1)
 }
 
-/** Whether the line ends as the text does at one of the places where that holds the match. */
-const endsWithin = (line: string, text: string, match: string): boolean => {
+/** If the line ends as the text does at one of the places where that holds the match, gives what comes before the text. */
+const beforeText = (line: string, text: string, match: string): string | undefined => {
   for (let at = text.indexOf(match); at >= 0; at = text.indexOf(match, at + 1)) {
-    if (line.endsWith(text.slice(0, at + match.length))) return true
+    if (line.endsWith(text.slice(0, at + match.length))) return line.slice(0, -(at + match.length))
   }
-  return false
+  return undefined
 }
+
+/** The end of a prompt such as that of Python, Node or pdb, which turn on no bracketed paste. */
+const plainPrompt = /(?:>|\.\.\.|\(Pdb\))$/
 
 export class Typed {
   /** How many inputs the job has been sent, on pipes too. */
@@ -115,7 +118,10 @@ export class Typed {
     const isRepeated = raw.at(-1)?.includes(editorsPrompt) === true
     for (const { text } of runs) {
       const shownAt = isRepeated ? -1 : lines.findIndex((line) => line.includes(text))
-      if (shownAt < 0 && endsWithin(last, text, wanted)) return true
+      const before = beforeText(last, text, wanted)
+      // The terminal has shown a line that was typed ahead, and now a REPL shows it after its prompt.
+      const isAgain = lines[shownAt] === text && !text.startsWith(wanted) && plainPrompt.test(before ?? "")
+      if (before !== undefined && (shownAt < 0 || isAgain)) return true
       lines.splice(0, shownAt + 1)
     }
     return false
