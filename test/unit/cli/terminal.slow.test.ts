@@ -3,17 +3,15 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
-import { engines } from "../../support/engines.ts"
 import { alive, need, root, scratch, until, untilFile } from "../../support/machine.ts"
 import { servicesOn, withServices } from "../../support/services.ts"
 
 const custody = `${process.execPath} ${join(root, "dist/cli/custody.js")} run --grace 0.5`
 const ways = [
   { way: "directly", prefix: "" },
-  ...engines.flatMap(({ name }) => [
-    { way: `sharing the terminal on ${name}`, prefix: `${custody} --engine ${name} --` },
-    { way: `with --pty on ${name}`, prefix: `${custody} --engine ${name} --pty --` },
-  ]),
+  { way: "sharing the terminal", prefix: `${custody} --engine supervisor --` },
+  { way: "with --pty", prefix: `${custody} --engine supervisor --pty --` },
+  { way: "with the node engine", prefix: `${custody} --engine node --` },
   { way: "with --secret-env", prefix: `${custody} --secret-env TOKEN --` },
 ]
 
@@ -92,6 +90,54 @@ describe.runIf(process.platform === "linux").each(ways)("$way", ({ way, prefix }
     yield* type(`for i in 1 2; do ${prefix} bash script $i; done\r`, /round 1\./)
     expect((yield* type("\x03", /<130>|round 2/))[0]).toBe("<130>")
   })
+
+  test("a program that only exits with 130 ends no loop", function* ({ type }) {
+    yield* type(`for i in 1 2; do ${prefix} sh -c 'exit 130'; done; echo after $i.\r`, /after 2\./)
+  })
+
+  test("a program that makes a group of its own gets Ctrl+Z and Ctrl+C", function* ({ type, run }) {
+    const pid = yield* run("exec timeout 60 sh -c 'echo pid $$.; exec sleep 60'")
+    yield* type("\x1a", /Stopped[^]*<148>/)
+    yield* type("fg\r", /bash script/)
+    yield* until(() => !isSuspended(pid))
+    yield* type("\x03", /<130>/)
+  })
+
+  test(
+    "within a script, a program that is stopped from outside holds nothing up",
+    function* ({ type, folder }) {
+      writeFileSync(
+        join(folder, "outer"),
+        `${prefix.replace("--grace", "--timeout 1 --grace")} sh -c 'kill -STOP $$'; exit $?`,
+      )
+      yield* type("bash outer\r", /<124>/)
+    },
+    !isDirect,
+  )
+
+  test(
+    "within a script, Ctrl+Z and fg work",
+    function* ({ type, folder }) {
+      writeFileSync(join(folder, "outer"), `${prefix} sh -c 'echo pid $$.; read a; exit $a'; exit $?`)
+      yield* type("bash outer\r", /pid \d+\./)
+      yield* type("\x1a", /Stopped[^]*<148>/)
+      yield* type("fg\r", /bash outer/)
+      yield* type("7\r", /<7>/)
+    },
+    !isMirrored,
+  )
+
+  test(
+    "an orphan without an environment ends too",
+    function* ({ run, shows }) {
+      const orphan = yield* run(
+        `(trap '' HUP; env -i /bin/sh -c 'echo pid $$.; : >done; exec /bin/sleep 60' &); ${lives}`,
+      )
+      yield* shows(/pid[^]*<0>/)
+      expect(alive(orphan)).toBe(false)
+    },
+    !isDirect,
+  )
 
   test("Ctrl+Z suspends it, and fg brings it back at the new size", function* ({ bash, type, run }) {
     const pid = yield* run("echo pid $$.; read a; echo got $a $(stty size); exit 3")

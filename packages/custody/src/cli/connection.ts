@@ -4,6 +4,7 @@ import { isatty } from "node:tty"
 import { Effect, type Scope, Stream } from "../effect.ts"
 import type { Job } from "../Job.ts"
 import type { CommandOptions } from "../model/options.ts"
+import type { Result } from "../model/Result.ts"
 import { hostInput, hostSize } from "./hostStreams.ts"
 import {
   belowJobControl,
@@ -20,13 +21,15 @@ export interface Needs {
   readonly json: boolean
   /** Whether a flag acts on the output, which must then pass through the CLI. */
   readonly seesOutput: boolean
+  /** The `node` engine finds a job's orphans by their session, so there a job cannot stay in the user's. */
+  readonly needsSession: boolean
   readonly stopSignal: NodeJS.Signals | undefined
 }
 
 export interface Connection {
   readonly options: CommandOptions
-  /** Whether Ctrl+C goes to the program, which decides what becomes of it. */
-  readonly getsKeys: boolean
+  /** Whether the program has died of a Ctrl+C that went to it, and not to the CLI. */
+  readonly diedOfCtrlC?: (result: Result) => boolean
   /** Runs for as long as the job does. */
   readonly attend?: ((job: Job) => Effect.Effect<unknown, never, Scope.Scope>) | undefined
 }
@@ -40,31 +43,31 @@ const sameInput = (): "" | { readonly file: string } => {
   return input.isCharacterDevice() && input.rdev === statSync("/dev/null").rdev ? "" : { file: "/dev/stdin" }
 }
 
-const sharedTerminal = (): Connection => ({
+const sharedTerminal = (suspension: Effect.Effect<void>): Connection => ({
   options: { stdio: "inherit", stdin: sameInput() },
-  getsKeys: true,
-  attend: followLeader,
+  diedOfCtrlC: ({ signal }) => signal === "SIGINT",
+  attend: (job) => followLeader(suspension, job),
 })
 
 /** It is the user's terminal that draws the output, so the program keeps the variables that describe that one. */
 const mirroredTerminal = ({ stopSignal }: Needs): Connection => {
   const { PWD: _, ...env } = process.env
   const posix: CommandOptions = { env, wrap: (argv) => belowJobControl(argv, stopSignal) }
+  let sawCtrlC = false
   return {
     options: { pty: hostSize(), ...(process.platform !== "win32" && posix) },
-    getsKeys: true,
-    attend: mirrorTerminal,
+    // The sh of `belowJobControl` may exit with 130 in its place.
+    diedOfCtrlC: ({ signal, exitCode }) => sawCtrlC && (signal === "SIGINT" || exitCode === 130),
+    attend: (job) => mirrorTerminal(job, (keys) => (sawCtrlC ||= keys.includes(0x03))),
   }
 }
 
 const forwarded = ({ pty }: Needs, stdin: typeof hostInput): Connection => ({
   options: { pty: pty && hostSize(), unattended: !(pty && isatty(0)), stdin },
-  getsKeys: false,
 })
 
 const onPipes = (suspension?: Effect.Effect<void>): Connection => ({
   options: { stdin: sameInput() },
-  getsKeys: false,
   attend: suspension && ((job) => suspendTreeOn(suspension, job)),
 })
 
@@ -72,10 +75,10 @@ const onPipes = (suspension?: Effect.Effect<void>): Connection => ({
 export const connectionFor = Effect.fnUntraced(function* (
   needs: Needs,
 ): Effect.fn.Return<Connection, never, Scope.Scope> {
-  const { pty, json, seesOutput } = needs
+  const { pty, json, seesOutput, needsSession } = needs
   if (pty && !json && isatty(0)) return mirroredTerminal(needs)
   if (pty || process.platform === "win32") return forwarded(needs, hostInput)
-  if (!json && !seesOutput && [0, 1, 2].some(isatty)) return yield* Effect.as(catchSuspension, sharedTerminal())
+  if (!json && !seesOutput && !needsSession && [0, 1, 2].some(isatty)) return sharedTerminal(yield* catchSuspension)
   if (!json && [0, 1, 2].every(isatty)) return mirroredTerminal(needs)
   if (isInBackground()) return forwarded(needs, Stream.unwrap(Effect.as(untilForeground, hostInput)))
   return onPipes(isatty(0) ? yield* catchSuspension : undefined)

@@ -1,14 +1,16 @@
 // The user's shell knows only the CLI, so the CLI and its job have to be suspended and continued together.
 import { spawnSync } from "node:child_process"
 import { isatty } from "node:tty"
-import { Effect, Queue, type Scope } from "../effect.ts"
+import { Effect, Queue, type Scope, Stream } from "../effect.ts"
 import { isOwnProc, readProc } from "../engine/procfs.ts"
 import type { Job } from "../Job.ts"
 import type { Argv } from "../model/Spec.ts"
 import { warn } from "./exit.ts"
+import { signals } from "./hostStreams.ts"
 
 interface ProcessState {
   readonly isSuspended: boolean
+  readonly leadsGroup: boolean
   /** Whether its group has its terminal. It is `undefined` if the process has no terminal. */
   readonly isForeground: boolean | undefined
 }
@@ -18,7 +20,11 @@ const stateOf = (pid: number): ProcessState => {
     ? readProc(`${pid}/stat`)?.replace(/^.*\) (\S+) \S+ (\S+) \S+ \S+/s, "$1 $2")
     : spawnSync("ps", ["-o", "stat=", "-o", "pgid=", "-o", "tpgid=", "-p", `${pid}`], { encoding: "utf8" }).stdout
   const [state = "", group, foreground] = (fields ?? "").trim().split(/\s+/)
-  return { isSuspended: state.startsWith("T"), isForeground: Number(foreground) > 0 ? foreground === group : undefined }
+  return {
+    isSuspended: state.startsWith("T"),
+    leadsGroup: Number(group) === pid,
+    isForeground: Number(foreground) > 0 ? foreground === group : undefined,
+  }
 }
 
 /** Whether stdin is a terminal whose input is meant for somebody else at this moment. */
@@ -32,8 +38,15 @@ export const untilForeground: Effect.Effect<void> = Effect.gen(function* () {
   while (isInBackground()) yield* Effect.sleep(100)
 })
 
-/** Only a parent is told that a process is suspended, and the leader need not be our child. */
-export const untilSuspended = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<void> {
+/**
+ * Waits until the CLI should follow the leader into suspension. Within a script, the user must have `asked` for that,
+ * since nobody else would continue us. It polls, because only a parent is told, and the leader need not be our child.
+ */
+export const untilSuspended = Effect.fnUntraced(function* (
+  asked: Effect.Effect<void>,
+  job: Job,
+): Effect.fn.Return<void> {
+  if (!stateOf(process.pid).leadsGroup) yield* asked
   while (!stateOf(job.pid).isSuspended) yield* Effect.sleep(isOwnProc() ? 100 : 500)
 })
 
@@ -67,9 +80,21 @@ export const suspendUntilForeground: Effect.Effect<void> = Effect.gen(function* 
  * For a job in our own process group, which gets Ctrl+Z, `fg` and `bg` by itself. The CLI is suspended only after the
  * leader, which may first restore the terminal, or may not be suspended at all.
  */
-export const followLeader = Effect.fnUntraced(function* (job: Job): Effect.fn.Return<never> {
+export const followLeader = Effect.fnUntraced(function* (
+  asked: Effect.Effect<void>,
+  job: Job,
+): Effect.fn.Return<never, never, Scope.Scope> {
+  // A leader such as `timeout` makes a group of its own without taking the terminal, and then gets no keys. That
+  // group has no parent in the session, so the kernel would discard SIGTSTP.
+  const passOn = (signal: NodeJS.Signals): Effect.Effect<void> =>
+    getsKeyboardSignals() && stateOf(job.pid).isForeground === false
+      ? Effect.ignore(job.signal(signal === "SIGTSTP" ? "SIGSTOP" : signal, { to: "tree" }))
+      : Effect.void
+  yield* Effect.forkScoped(Stream.runForEach(signals(["SIGINT", "SIGQUIT", "SIGTSTP"]), passOn), {
+    startImmediately: true,
+  })
   while (true) {
-    yield* untilSuspended(job)
+    yield* untilSuspended(asked, job)
     yield* suspendSelf
     if (stateOf(job.pid).isSuspended) yield* Effect.ignore(job.signal("SIGCONT", { to: "tree" }))
   }

@@ -94,7 +94,8 @@ const execute = Effect.fnUntraced(function* (options: RunFlags) {
   const { pty, json, cwd, grace, leftovers = "stop", encoding, stopSignal, maxMemory, logDir } = options
   const idleTimeout = unlessZero(options.idleTimeout)
   const seesOutput = [options.secretEnv[0], logDir, idleTimeout, encoding].some((flag) => flag !== undefined)
-  const connection = yield* connectionFor({ pty, json, seesOutput, stopSignal })
+  const needsSession = options.engine === "node" || process.platform !== "linux"
+  const connection = yield* connectionFor({ pty, json, seesOutput, needsSession, stopSignal })
   const sharesTerminal = connection.options.stdio === "inherit"
 
   // A program that shares our terminal gets the signals of Ctrl+C and Ctrl+\ as we do, and may well go on after them.
@@ -137,9 +138,8 @@ const execute = Effect.fnUntraced(function* (options: RunFlags) {
   const result = yield* Effect.scoped(Effect.andThen(attend, untilStopped(job, received)))
   // A shell restores its terminal after a command that a signal has ended, but it sees us exit. So Node does that then.
   if (!sharesTerminal || (result.signal ?? result.raw?.signal) === undefined || isInBackground()) leaveTerminalModes()
-  // A shell abandons a loop on Ctrl+C only if its command dies of it. The sh of `belowJobControl` may exit with 130.
-  if (connection.getsKeys && (result.signal === "SIGINT" || (!sharesTerminal && result.exitCode === 130)))
-    process.once("exit", () => process.kill(process.pid, "SIGINT"))
+  // A shell abandons a loop on Ctrl+C only if its command dies of it.
+  if (connection.diedOfCtrlC?.(result) === true) process.once("exit", () => process.kill(process.pid, "SIGINT"))
   if (json) yield* write(asJson(result))
   else yield* Effect.forEach([...result.diagnostics, ...(result.error ? [result.error.message] : [])], warn)
   if (options.usage && !json) yield* warn(usageOf(result))
