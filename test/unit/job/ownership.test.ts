@@ -99,6 +99,20 @@ fakeTest(
   { script: { onStart: () => Effect.fail(new SpawnError({ reason: "Exhausted", message: "No more." })) } },
 )
 
+fakeTest(
+  "a restart replaces a process whose start has not been reported yet, and that start succeeds",
+  function* ({ terminals, processes }) {
+    const starting = yield* Effect.forkChild(terminals.start(["a"], { name: "web" }), now)
+    yield* TestClock.adjust(50)
+    const restarting = yield* Effect.forkChild(terminals.restart("web"), now)
+    yield* TestClock.adjust(1000)
+    const [first, second] = yield* Fiber.joinAll([starting, restarting])
+    expect(processes.map(({ alive }) => alive)).toEqual([false, true])
+    expect([(yield* first.wait).stopReason, (yield* second.info).status]).toEqual(["restart", "running"])
+  },
+  { script: { onStart: () => Effect.sleep(100) } },
+)
+
 it.effect("closing the service stops all jobs in parallel, pending ones too, and refuses more", () =>
   Effect.gen(function* () {
     const fake = makeFakeEngine({

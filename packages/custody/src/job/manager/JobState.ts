@@ -29,6 +29,8 @@ export interface Live {
 /** A job's place in its lifecycle, and the waits for what comes next. Only the job's manager calls the methods. */
 export class JobState {
   phase: Phase = { _tag: "Pending" }
+  /** Whether the engine has been asked for the process, which may then run while the job is still pending. */
+  mayHaveRun = false
   live: Live | undefined
   /** How each stage of a pipeline ended. */
   stages: ReadonlyArray<StageExit> | undefined

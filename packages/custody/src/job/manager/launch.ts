@@ -32,7 +32,10 @@ export const launch = (runtime: Runtime, entry: Entry, scope: Scope.Scope): Effe
   Effect.suspend(() => {
     const { spec, command, stages = [command] } = entry.plan
     let started: Tree | undefined
-    const steps = Effect.map(Scope.provide(runtime.engine.start(spec, stages), scope), (tree) => void (started = tree))
+    const steps = Effect.suspend(() => {
+      entry.state.mayHaveRun = true
+      return Effect.map(Scope.provide(runtime.engine.start(spec, stages), scope), (tree) => void (started = tree))
+    })
     const inTurn = runtime.starting.withPermit(Effect.raceFirst(deadline(runtime.limits.startDeadline), steps))
     return Effect.raceFirst(entry.requests.stopRequested, inTurn).pipe(
       Effect.flatMap(() => (started ? Effect.succeed(started) : Effect.fail(whyCutShort(runtime, entry)))),
