@@ -105,11 +105,16 @@ export const setUp = async (context, client, variables = {}) => {
       tui,
       /** What runs below the window's shell, parents first. It includes the helpers, which have no environment. */
       below: () => descendants(tui.job.pid),
-      /** Types a prompt. Without End, an Enter that follows text at once counts as pasted. */
+      /**
+       * Types a prompt. Gemini CLI's key handler can be one drawing behind its screen, and ignores Enter while it sees no
+       * text, so the full stop is drawn by itself. Without End, an Enter that follows text at once counts as pasted.
+       */
       enter: async (text) => {
         await tui.shows(client.ready)
         await tui.type(text)
         await tui.shows(text)
+        await tui.type(".")
+        await tui.shows(`${text}.`)
         await tui.press("End", "Enter")
       },
       quit: async () => {
