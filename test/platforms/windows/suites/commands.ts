@@ -73,10 +73,10 @@ describe.each(["supervisor", "node"])("%s", (engine) => {
   })
 
   test("a variable is set and removed whatever its case", function* ({ shell }) {
-    yield* withHostEnv({ Custody_Kept: "old", Custody_Gone: "old" })
-    const env = { CUSTODY_kept: "new", custody_gone: undefined, path: join(kit, "bin") }
+    yield* withHostEnv({ Example_Kept: "old", Example_Gone: "old" })
+    const env = { EXAMPLE_kept: "new", example_gone: undefined, path: join(kit, "bin") }
     const lines = (yield* shell.string(act`env`, { env })).split("\n")
-    expect(lines.filter((line) => /^(custody_|path=)/i.test(line))).toEqual(["CUSTODY_kept=new", `path=${env.path}`])
+    expect(lines.filter((line) => /^(example_|path=)/i.test(line))).toEqual(["EXAMPLE_kept=new", `path=${env.path}`])
   })
 
   test("bash is refused a file to append to, which it could not write, and can append by itself", function* ({
