@@ -97,12 +97,16 @@ export const streams = {
     // The pipe holds all of it. Each write is slow to make, as when a Stream computes it.
     const job = yield* start(["sleep", "30"])
     const order = []
-    setTimeout(() => order.push("timer"), 20)
-    for (let count = 0; count < 100; count++) {
-      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1)
-      yield* job.type("x")
+    // An engine may write to a busy pipe in another way than to a new one.
+    for (const pipe of ["new", "busy"]) {
+      setTimeout(() => order.push("timer"), 20)
+      for (let count = 0; count < 100; count++) {
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1)
+        yield* job.type("x")
+      }
+      order.push(pipe)
     }
-    assert.deepEqual(order, ["timer"])
+    assert.deepEqual(order, ["timer", "new", "timer", "busy"])
   },
 
   *"refuses input that nobody can read, and runs on"({ start }) {

@@ -5,7 +5,7 @@ import { Readable, Writable } from "node:stream"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { bun } from "./bun.ts"
-import { drainLimit, type InputEnd, type OutputEnd, streamInput, streamOutput } from "./streams.ts"
+import { drainLimit, type InputEnd, isBurstTooLong, type OutputEnd, streamInput, streamOutput } from "./streams.ts"
 
 /**
  * Readers must copy what they keep, so one buffer serves every output. It is under 128 KiB, because from that size the
@@ -159,7 +159,8 @@ export const pipeInput = (fd: number, onClosed: () => void = () => {}): InputEnd
   const sink = streamInput(socket)
   // Bytes that the kernel takes at once bypass the stream, whose overhead is greater than a small write.
   const writeNow: InputEnd["writeNow"] = (bytes, done) => {
-    const taken = socket.writable && socket.writableLength === 0 ? attempt(() => writeSync(fd, bytes)) : undefined
+    const mayBypass = socket.writable && socket.writableLength === 0 && !isBurstTooLong()
+    const taken = mayBypass ? attempt(() => writeSync(fd, bytes)) : undefined
     if (taken === bytes.length) done(true)
     else sink.writeNow(bytes.subarray(taken), done)
   }

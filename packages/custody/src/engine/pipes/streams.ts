@@ -103,18 +103,14 @@ const longestBurst = 5
 let burstBegan: number | undefined
 
 /**
- * Lets the event loop run during a burst of writes. A write that the kernel takes at once completes within the same
- * turn, so a run of them would starve every timer. This delays the write and not its callback, because a delayed
- * callback could come after the exit that the write has caused.
+ * Counts a write, and tells whether it must wait for the event loop. A write that the kernel takes at once completes
+ * within the same turn, so a run of them would starve every timer.
  */
-const yieldDuringBurst = (stream: Writable): void => {
-  if (burstBegan === undefined) {
-    burstBegan = performance.now()
-    void setImmediate().then(() => (burstBegan = undefined))
-  } else if (performance.now() - burstBegan > longestBurst) {
-    stream.cork()
-    void setImmediate().then(() => stream.uncork())
-  }
+export const isBurstTooLong = (): boolean => {
+  if (burstBegan !== undefined) return performance.now() - burstBegan > longestBurst
+  burstBegan = performance.now()
+  void setImmediate().then(() => (burstBegan = undefined))
+  return false
 }
 
 /** Makes an input's `write` from its `writeNow`. */
@@ -137,7 +133,11 @@ export const streamInput = (stream: Writable): InputEnd => {
       if (waiting.delete(settle)) done(taken)
     }
     waiting.add(settle)
-    yieldDuringBurst(stream)
+    // The write is delayed and not its callback, because a delayed callback could come after the exit that it has caused.
+    if (isBurstTooLong()) {
+      stream.cork()
+      void setImmediate().then(() => stream.uncork())
+    }
     // A write that is cut short by the stream's destruction is reported without an error.
     stream.write(bytes, (error) => settle(!error && !stream.destroyed))
   }
