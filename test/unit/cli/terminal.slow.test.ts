@@ -1,5 +1,5 @@
 // `custody run` as a person types it into bash. Most tests also run the program directly, which shows what is right.
-import { readdirSync, readFileSync, writeFileSync } from "node:fs"
+import { cpSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "@effect/vitest"
 import { Effect } from "effect"
@@ -19,6 +19,7 @@ const stateOf = (pid) => /\) (\S)/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"
 const isSuspended = (pid) => stateOf(pid) === "T"
 const parentOf = (pid) => Number(/\) \S (\d+)/.exec(readFileSync(`/proc/${pid}/stat`, "utf8"))?.[1])
 const lives = untilFile("done")
+const leavesBareOrphan = `(trap '' HUP; env -i /bin/sh -c 'echo pid $$.; : >done; exec /bin/sleep 60' &); ${lives}`
 
 /** An interactive bash, whose prompt shows the last status. `type` waits for what the keys bring. */
 const startBash = Effect.fnUntraced(function* ({ terminals, folder }, prefix) {
@@ -130,9 +131,7 @@ describe.runIf(process.platform === "linux").each(ways)("$way", ({ way, prefix }
   test(
     "an orphan without an environment ends too",
     function* ({ run, shows }) {
-      const orphan = yield* run(
-        `(trap '' HUP; env -i /bin/sh -c 'echo pid $$.; : >done; exec /bin/sleep 60' &); ${lives}`,
-      )
+      const orphan = yield* run(leavesBareOrphan)
       yield* shows(/pid[^]*<0>/)
       expect(alive(orphan)).toBe(false)
     },
@@ -286,3 +285,15 @@ describe.runIf(process.platform === "linux").each(ways)("$way", ({ way, prefix }
     way === "with --secret-env",
   )
 })
+
+it.live.runIf(process.platform === "linux")("a package that has no helper ends an orphan without an environment", () =>
+  withServices(servicesOn(), function* (services) {
+    const copy = yield* scratch
+    for (const path of ["package.json", "dist/cli"]) cpSync(join(root, path), join(copy, path), { recursive: true })
+    symlinkSync(join(root, "node_modules"), join(copy, "node_modules"))
+    const { run, shows } = yield* startBash(services, `${process.execPath} ${copy}/dist/cli/custody.js run --`)
+    const orphan = yield* run(leavesBareOrphan)
+    yield* shows(/weaker "node" engine[^]*pid[^]*<0>/)
+    expect(alive(orphan)).toBe(false)
+  }),
+)

@@ -1,6 +1,7 @@
 import { Console, Deferred, Duration, Effect, Redacted, Schema, Stream } from "../effect.ts"
 import { Argument, Command, Flag } from "effect/cli"
 import type { Job } from "../Job.ts"
+import { localInternals } from "../Jobs.ts"
 import { layer } from "../layer.ts"
 import type { OutputChunk } from "../model/reading.ts"
 import { Result } from "../model/Result.ts"
@@ -94,7 +95,7 @@ const execute = Effect.fnUntraced(function* (options: RunFlags) {
   const { pty, json, cwd, grace, leftovers = "stop", encoding, stopSignal, maxMemory, logDir } = options
   const idleTimeout = unlessZero(options.idleTimeout)
   const seesOutput = [options.secretEnv[0], logDir, idleTimeout, encoding].some((flag) => flag !== undefined)
-  const needsSession = options.engine === "node" || process.platform !== "linux"
+  const needsSession = (yield* localInternals).runtime.engine.name === "node"
   const connection = yield* connectionFor({ pty, json, seesOutput, needsSession, stopSignal })
   const sharesTerminal = connection.options.stdio === "inherit"
 
