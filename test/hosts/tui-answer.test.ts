@@ -92,8 +92,13 @@ it("the person can answer in the clear, on the live screen, or not at all", asyn
   await told(session, "answered")
   expect(await session.call("terminal_wait", { id: "quiz", text: "Question 2" })).toContain("got <yes please>")
 
-  await session.call("terminal_write", { id: "quiz", ask: "Once more." })
-  await openRequest(tui, "quiz")
+  const askAgain = async (message) => {
+    // The model can hear of an answer before the TUI does, whose old card would then pass for the new one.
+    await tui.lacks(/The model asks|needs your answer/)
+    await session.call("terminal_write", { id: "quiz", ask: message })
+    await openRequest(tui, "quiz")
+  }
+  await askAgain("Once more.")
   await tui.press("Ctrl+O")
   await tui.shows("Only hidden lines are masked here", "Question 2:")
   await tui.type("by hand\r")
@@ -105,8 +110,7 @@ it("the person can answer in the clear, on the live screen, or not at all", asyn
   await eventually(() => session.notices.length > length, "word of the second answer")
   await told(session, "answered")
 
-  await session.call("terminal_write", { id: "quiz", ask: "And the last." })
-  await openRequest(tui, "quiz")
+  await askAgain("And the last.")
   await tui.press("Ctrl+N")
   await told(session, "declined")
   expect(await session.call("terminal_read", { id: "quiz", tail: 1 })).toMatch(/is running[^]*Question 3:\s*$/)
