@@ -64,6 +64,30 @@ onEachEngine((test) => {
     })
   }
 
+  test("output from a cursor is right after a line that just fills its rows", function* ({ terminals }) {
+    const options = { pty: { cols: 40 }, env: { PS1: "<$?> ", HISTFILE: "" } }
+    const job = yield* terminals.start(["bash", "--norc"], options)
+    for (const length of [35, 36, 37, 76]) {
+      yield* job.expect({ text: "<0> " })
+      const { cursor } = yield* job.info
+      const line = "printf '%s\\n' a b #".padEnd(length, "x")
+      yield* job.write(`${line}\r`)
+      const { output } = yield* job.waitFor({ text: "\nb\n<0> ", cursor })
+      const { matches } = yield* job.search(/./, { cursor })
+      expect([output, (yield* job.read({ cursor })).text]).toEqual(Array(2).fill(`${line}\na\nb\n<0> `))
+      expect(matches.map(({ text }) => text)).toEqual([line, "a", "b", "<0> "])
+      expect(matches[0].cursor).toBe(cursor)
+    }
+  })
+
+  test("a wait from a cursor sees a line that is corrected by its column", function* ({ terminals }) {
+    const job = yield* terminals.start(`printf 'State: '; read -s; printf 'failed\\033[8Gpass'; sleep 60`, {
+      pty: true,
+    })
+    yield* Effect.andThen(job.expect({ text: "State: " }), job.press("Enter"))
+    expect((yield* job.expect({ text: "passed", timeout: "20 seconds" })).output).toBe("passed")
+  })
+
   test("nor is a line that was typed before the shell was listening", function* ({ terminals }) {
     const job = yield* terminals.start("sleep .2; exec bash --norc", { pty: true, env: { HISTFILE: "" } })
     yield* Effect.andThen(job.write("sleep .2; echo answer\r"), job.expect({ text: "answer" }))

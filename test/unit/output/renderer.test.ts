@@ -5,8 +5,12 @@ import { hasMoves, Renderer, sliceBytes } from "../../../packages/custody/src/ou
 
 const small = { cols: 10, rows: 4 }
 
-const render = (pieces, size?, midway?) => {
-  const renderer = new Renderer(size, midway)
+const render = (pieces, size?, before?) => {
+  let renderer = new Renderer(size)
+  if (before !== undefined) {
+    renderer.write(before)
+    renderer = renderer.following(0)
+  }
   for (const piece of [pieces].flat()) renderer.write(piece)
   return renderer.text
 }
@@ -64,8 +68,8 @@ it.each([
 )
 
 it("begun in the middle, it makes room for rows that it has not seen", () => {
-  expect(render("two\x1b[A\rone\n\rTWO", small, true)).toBe("one\nTWO")
-  expect(render("\x1b[3Hstatus", small, true)).toBe("status")
+  expect(render("two\x1b[A\rone\n\rTWO", small, "")).toBe("one\nTWO")
+  expect(render("\x1b[3Hstatus", small, "")).toBe("status")
 })
 
 it("shows binary data as one line", () => {
@@ -100,6 +104,20 @@ it.each([
   }
 })
 
+it.each([
+  ["$ ", "12345678 \r\x1b[A\x1b[9C\x1b[K8\r\nout", "12345678\nout"],
+  ["\x1b[1m中\x1b[0m ", "abc\x1b[5GX", "aXc"],
+  ["$ ", "ab\r$ c", "$ cb"],
+  ["10% done", "\r20%\n", "20%\n"],
+  ["abc", "d\rX", "X  d"],
+  ["0123456789", "ab\x1b[K", "ab"],
+  ["$ ", "\r\nout", "\nout"],
+  ["$ ", "\x1b[2J\x1b[Hout", "out"],
+  ["$ ", "\x1b[3;1Hout", "out"],
+])("after %j, which it does not show, renders %j from the right column", (before, raw, text) => {
+  expect([render(raw, small, before), render(inSlices(raw, 1), small, before)]).toEqual([text, text])
+})
+
 it("keeps nothing of a string that does not end", () => {
   const renderer = new Renderer(small)
   for (const piece of inSlices(`a\x1b]0;${"x".repeat(1_000_000)}`)) renderer.write(piece)
@@ -119,12 +137,15 @@ it("gives well-formed text without controls for any sequences, however they are 
   ]
   for (let run = 0; run < 1000; run++) {
     const raw = list(80, () => pick(makers)()).join("")
-    const [size, midway] = [pick([undefined, small, { cols: 1, rows: 1 }, { cols: 3, rows: 2 }]), pick([true, false])]
-    const text = render(raw, size, midway)
+    const [size, before] = [
+      pick([undefined, small, { cols: 1, rows: 1 }, { cols: 3, rows: 2 }]),
+      pick([undefined, "", "$ ", "中 >"]),
+    ]
+    const text = render(raw, size, before)
     expect(text.isWellFormed() && !/[\0-\x08\x0b-\x1f\x7f-\x9f]/.test(text), JSON.stringify(raw)).toBe(true)
     const letters = (shown) => shown.replace(/\s/g, "")
     if (size === undefined)
-      expect(letters(render(inSlices(raw, 7), size, midway)), JSON.stringify(raw)).toBe(letters(text))
+      expect(letters(render(inSlices(raw, 7), size, before)), JSON.stringify(raw)).toBe(letters(text))
   }
 })
 

@@ -4,10 +4,10 @@ import type { InvalidOptions } from "../../model/errors.ts"
 import { firstCharacter } from "../text/boundaries.ts"
 import { firstMatch, matchEach } from "../text/matching.ts"
 import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
-import { Renderer } from "../text/Renderer.ts"
+import type { Renderer } from "../text/Renderer.ts"
 import { textOf } from "../text/rows.ts"
 import { withoutEscapes } from "../text/text.ts"
-import { type LogSource, readSlice, readBytes } from "./reads.ts"
+import { type LogSource, readSlice, readBytes, rendererAt } from "./reads.ts"
 
 /** How far back a RegExp match can start. */
 const regExpReach = 16 * 1024
@@ -97,7 +97,7 @@ export class Scanner {
   }
 
   private startAt(cursor: number): Position {
-    const renderer = new Renderer(this.source.size, cursor > 0)
+    const renderer = rendererAt(this.source, cursor)
     renderer.takeOverwritten()
     return { cursor, renderer, written: "", settled: "" }
   }

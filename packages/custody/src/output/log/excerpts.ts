@@ -4,7 +4,7 @@ import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import type { Read } from "../../model/reading.ts"
 import { Excerpter, rawPerText } from "../text/Excerpter.ts"
 import type { Excerpt } from "../text/text.ts"
-import { cursorOfLast, type LogSource, type LogRange, rangesFrom } from "./reads.ts"
+import { cursorOfLast, type LogSource, type LogRange, rangesFrom, rendererAt } from "./reads.ts"
 
 type Excerpted = Excerpt & Pick<Read, "cursor">
 
@@ -16,7 +16,7 @@ const readExcerpt = Effect.fnUntraced(function* (
   from: number,
   limit: number,
 ): Effect.fn.Return<Excerpted> {
-  const excerpter = new Excerpter(source, limit, from > 0)
+  const excerpter = new Excerpter(source, limit, rendererAt(source, from))
   const window = limit * rawPerText
   let cursor = from
   const render = (range: LogRange): void => {

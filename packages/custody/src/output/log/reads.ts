@@ -95,6 +95,20 @@ export function* rangesFrom(
   }
 }
 
+/**
+ * A renderer for the output from this cursor on. The line before it gives the column, without which a row would wrap in
+ * the wrong place, and a program's next move would land on the wrong text.
+ */
+export const rendererAt = (source: LogSource, from: number): Renderer => {
+  if (from === 0) return new Renderer(source.size)
+  const start = Math.max(0, from - movesBytes)
+  const { bytes, cursor } = readRange(source, start, from - start)
+  const before = bytes.subarray(0, Math.max(0, from - (cursor - bytes.length)))
+  const line = new Renderer(source.size, true)
+  line.write(before.toString("utf8", before.lastIndexOf(0x0a) + 1))
+  return line.following(from)
+}
+
 /** Moves and repeats can make more text than there were bytes. A read ends early once it has this much more. */
 const mostGrowth = 16 * 1024 * 1024
 
@@ -106,9 +120,9 @@ class RangeRenderer {
   private renderer: Renderer
   private readonly context: TextContext
 
-  constructor(context: TextContext, midway: boolean) {
-    this.context = context
-    this.renderer = new Renderer(context.size, midway)
+  constructor(source: LogSource, from: number) {
+    this.context = source
+    this.renderer = rendererAt(source, from)
   }
 
   get text(): string {
@@ -136,7 +150,7 @@ export const readFrom = Effect.fnUntraced(function* (
   limit: number,
 ): Effect.fn.Return<Read> {
   const data = Buffer.alloc(Math.min(limit, source.log.size - from))
-  const renderer = new RangeRenderer(source, from > 0)
+  const renderer = new RangeRenderer(source, from)
   let length = 0
   let cursor = from
   let droppedBytes = 0
@@ -200,7 +214,7 @@ export const lastLines = Effect.fnUntraced(function* (
 /** The text of `lastLines`, without yielding. So `limit` must be a few KiB at most. */
 export const lastLinesNow = (source: LogSource, count: number, limit: number): string => {
   const from = cursorOfLast(source, limit)
-  const renderer = new RangeRenderer(source, from > 0)
+  const renderer = new RangeRenderer(source, from)
   for (const range of rangesFrom(source, from, limit)) renderer.write(range)
   const { text } = renderer
   return text.slice(Math.max(0, startOfLast(count, text)))

@@ -2,7 +2,7 @@
 import { Renderer, sliceBytes } from "../text/Renderer.ts"
 import type { MarkedText } from "../text/rows.ts"
 import { isPlain } from "../text/text.ts"
-import { type LogSource, readingAhead, type LogRange, rangesFrom } from "./reads.ts"
+import { type LogSource, readingAhead, type LogRange, rangesFrom, rendererAt } from "./reads.ts"
 
 /** Longer lines come in pieces. */
 export const longestLine = 1024 * 1024
@@ -36,7 +36,7 @@ const plainRows = (text: string, bytes: Buffer, cursor: number): ReadonlyArray<M
 
 /** The lines without their newlines, a slice's worth at a time. */
 export function* linesOf(source: LogSource, walk: Walk): Generator<ReadonlyArray<MarkedText>, void> {
-  let renderer = new Renderer(source.size, walk.cursor > 0)
+  let renderer = rendererAt(source, walk.cursor)
   let open: MarkedText | undefined
   const joined = (rows: ReadonlyArray<MarkedText>, isEnd: boolean): ReadonlyArray<MarkedText> => {
     const lines: Array<MarkedText> = []

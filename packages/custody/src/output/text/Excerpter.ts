@@ -25,8 +25,8 @@ export class Excerpter {
   private readonly context: TextContext
   private readonly limit: number
 
-  constructor(context: TextContext, limit: number, midway: boolean) {
-    this.renderer = new Renderer(context.size, midway)
+  constructor(context: TextContext, limit: number, renderer: Renderer = new Renderer(context.size)) {
+    this.renderer = renderer
     this.head = new Head(2 * limit)
     this.tail = new Tail(2 * limit)
     this.context = context

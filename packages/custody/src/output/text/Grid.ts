@@ -2,7 +2,7 @@
 // change any more.
 import type { TerminalSize } from "../../model/options.ts"
 import { fit } from "./columns.ts"
-import { emptyRow, finished, isBlank, type Row, shown, spliced, type MarkedText, textOf } from "./rows.ts"
+import { emptyRow, finished, isBlank, type Row, seen, shown, spliced, type MarkedText, textOf, unseen } from "./rows.ts"
 
 /** Characters without a width could otherwise grow one row without bound. */
 const longestRow = 16 * 1024
@@ -64,6 +64,12 @@ export class Grid {
     return this.main === undefined ? rows : [...shown(this.main.rows, 0, Infinity), ...rows]
   }
 
+  /** Puts the cursor of a new grid in this column, behind text that is not shown. */
+  indent(x: number, mark: number): void {
+    this.rows[0] = { ...emptyRow, text: unseen.repeat(x), width: x, mark }
+    this.x = x
+  }
+
   print(text: string): void {
     const { cols } = this.size
     for (let index = 0; index < text.length;) {
@@ -92,7 +98,7 @@ export class Grid {
   }
 
   moveTo(x: number, y: number): void {
-    if (this.openAbove && y > this.y && this.row.text === "") this.rows[this.y] = { ...this.row, drawn: true }
+    if (this.openAbove && y > this.y && seen(this.row.text) === "") this.rows[this.y] = { ...this.row, drawn: true }
     if (y < 0 && this.openAbove) this.rows.unshift(...this.blankRows(Math.min(-y, this.size.rows - this.rows.length)))
     this.x = Math.max(0, Math.min(x, this.size.cols - 1))
     this.y = Math.max(0, Math.min(y, this.size.rows - 1))

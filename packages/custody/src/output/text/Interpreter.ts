@@ -18,7 +18,7 @@ export class Interpreter {
   readonly grid: Grid
   /** Whether the program places its cursor by row. On a terminal, a bare line feed then keeps the column. */
   placesCursor = false
-  private readonly onTerminal: boolean
+  readonly onTerminal: boolean
   private saved: readonly [x: number, y: number] | undefined
   /** Whether the last sequence sent the cursor to the top left corner. */
   private wentHome = false

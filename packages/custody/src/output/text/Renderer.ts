@@ -47,6 +47,15 @@ export class Renderer {
     return Object.assign(new Renderer(undefined), this, { interpreter: this.interpreter.copy() })
   }
 
+  /** A renderer for the output that follows at the cursor `mark`. It begins in the column where this one has ended. */
+  following(mark: number): Renderer {
+    this.draw("")
+    const { size, x } = this.interpreter.grid
+    const next = new Renderer(this.interpreter.onTerminal ? size : undefined, true)
+    next.interpreter.grid.indent(x, mark)
+    return next
+  }
+
   resize({ cols, rows }: TerminalSize): void {
     const { grid } = this.interpreter
     if (cols !== grid.size.cols || rows !== grid.size.rows) grid.resize({ cols, rows })

@@ -39,7 +39,7 @@ export class Transcript {
 
   constructor(context: TextContext, textBytes: number, setBehind: (behind: boolean) => void) {
     this.context = context
-    this.excerpter = new Excerpter(context, textBytes, false)
+    this.excerpter = new Excerpter(context, textBytes)
     this.headRoom = textBytes * rawPerText
     this.recent = new Tail(this.headRoom)
     this.queue = new ChunkQueue(setBehind, 128 * 1024)

@@ -17,6 +17,13 @@ export type MarkedText = Pick<Row, "text" | "mark">
 
 export const emptyRow: Row = { text: "", width: 0, wraps: false, drawn: false, mark: 0 }
 
+/** Fills a column that was written before rendering began. A program's text never holds a control character. */
+export const unseen = "\x03"
+
+/** A row's text from the first column that has been seen. */
+export const seen = (text: string): string =>
+  text.includes(unseen) ? text.replace(/^\x03+/, "").replaceAll(unseen, " ") : text
+
 /** Replaces the columns from `from` up to `to` by a text of this width. A character that is cut becomes blanks. */
 export const spliced = (row: Row, from: number, to: number, text: string, width: number): Row => {
   const start = fit(row.text, from)
@@ -30,11 +37,11 @@ export const spliced = (row: Row, from: number, to: number, text: string, width:
   return { text: before + text + after, width: total, wraps: row.wraps, drawn: true, mark: row.mark }
 }
 
-export const isBlank = ({ text, drawn }: Row): boolean => (drawn ? text.trimEnd() : text) === ""
+export const isBlank = ({ text, drawn }: Row): boolean => (drawn ? seen(text).trimEnd() : seen(text)) === ""
 
 /** The text of a row that the cursor has left. */
 export const finished = ({ text, wraps, drawn, mark }: Row): MarkedText => ({
-  text: wraps ? showAddresses(text) : `${showAddresses(drawn ? text.trimEnd() : text)}\n`,
+  text: showAddresses(drawn && !wraps ? seen(text).trimEnd() : seen(text)) + (wraps ? "" : "\n"),
   mark,
 })
 
@@ -43,8 +50,9 @@ export const shown = (rows: ReadonlyArray<Row>, x: number, y: number): Array<Mar
   const last = rows.findLastIndex((row, index) => !isBlank(row) || (index < y && !row.drawn))
   return rows.slice(0, last + 1).map((row, index) => {
     if (index < y || (row.wraps && index < last)) return finished(row)
-    const text = row.drawn ? row.text.trimEnd() : row.text
-    const blanks = index === y && text !== "" ? Math.max(0, x - row.width + row.text.length - text.length) : 0
+    const whole = seen(row.text)
+    const text = row.drawn ? whole.trimEnd() : whole
+    const blanks = index === y && text !== "" ? Math.max(0, x - row.width + whole.length - text.length) : 0
     return { text: showAddresses(text) + " ".repeat(blanks) + (index < last ? "\n" : ""), mark: row.mark }
   })
 }
