@@ -35,7 +35,7 @@ export const watchMachine = (): ((helpers: ReadonlyArray<string>) => ReadonlyArr
     const all = processes()
     const names = all.map(({ name, zombie }) => (zombie ? `${name} (a zombie)` : name))
     const hoarders = all.filter(({ pid }) => descriptors(pid).filter(isResource).length > mostHelperDescriptors)
-    const files = [...beyond(readdirSync(disk), ["logs", "run", "tmp"]), ...readdirSync(temporaryFolder)]
+    const files = [...beyond(readdirSync(disk), ["logs", "run", "tmp", "victim"]), ...readdirSync(temporaryFolder)]
     return [
       ...beyond(names, helpers).map((name) => `a process is left: ${name}`),
       ...beyond(ownDescriptors(), [...before, ...helpers.map(() => "socket")]).map((one) => `${one} is left open`),

@@ -106,6 +106,8 @@ const killNamed = (names: ReadonlyArray<string>, most: number): Effect.Effect<bo
 /** Starts a second host, and kills it while it is busy. The audit then finds whatever it has left. */
 const killHost: Strike = Effect.fnUntraced(function* (engine) {
   const folder = join(disk, "victim")
+  // A daemon can still open a log for a host that has just died, so the last victim's logs are removed only now.
+  rmSync(folder, { recursive: true, force: true })
   const args = [join(import.meta.dirname, "victim.ts"), engine, `${yield* below(2 ** 30)}`, folder]
   const victim = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] })
   const closed = once(victim, "close")
@@ -114,7 +116,6 @@ const killHost: Strike = Effect.fnUntraced(function* (engine) {
   victim.kill("SIGKILL")
   const [, signal] = yield* Effect.promise(() => closed)
   assert.equal(signal, "SIGKILL", "the second host ended by itself")
-  rmSync(folder, { recursive: true, force: true })
   return true
 })
 
