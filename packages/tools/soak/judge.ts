@@ -15,6 +15,7 @@ import {
   naturalEnding,
   outputOf,
   summaryOf,
+  withoutKeeper,
 } from "./model.ts"
 import type { Story } from "./story.ts"
 
@@ -86,7 +87,8 @@ export const judge = Effect.fnUntraced(function* (
   unlessLinkLost(ending)
   for (const leftover of result.leftovers) yield* settle(round, leftover)
   const endings = [lostEnding, ...fates.map((fate) => fate.ending)]
-  checkResult(result, isLost(round, ending, diagnostics) ? endings.map((one) => cutShort(story, one)) : fates)
+  const told = ending === lostEnding ? withoutKeeper(story, result.stdout) : story
+  checkResult(result, isLost(round, ending, diagnostics) ? endings.map((one) => cutShort(told, one)) : fates)
   for (const { action } of story.closing === "race" ? [] : result.leftovers) assert.equal(action, story.leftovers)
   for (const diagnostic of diagnostics) {
     assert(
@@ -111,7 +113,7 @@ export const judge = Effect.fnUntraced(function* (
 /** `failure` is how the stream failed, after it had given these bytes. */
 export const checkStream = (story: Story, round: Round, text: string, failure: CommandFailed | undefined): void => {
   const ending = failure === undefined ? "exited 0" : summaryOf(failure.result)
-  const { stdout } = outputOf(story, true)
+  const { stdout } = outputOf(ending === lostEnding ? withoutKeeper(story, text) : story, true)
   unlessLinkLost(ending)
   if (isLost(round, ending, failure?.result.diagnostics ?? [])) checkBytes("the stream", text, "", stdout)
   else {

@@ -65,6 +65,12 @@ export const cutShort = (story: Story, ending: string): Fate => ({
   most: story.closing === "hog" ? hoggingOf(story) : outputOf(story, true),
 })
 
+/** A pipe of input ends with its keeper, so the job may say goodbye at any step, just before it is killed. */
+export const withoutKeeper = (story: Story, stdout: string): Story =>
+  stdout.endsWith("bye\n")
+    ? { ...story, closing: "endInput", steps: story.steps.filter((step) => stdout.includes(exchangeOf(step).answer)) }
+    : story
+
 /** The fates of a story that is played to its closing. Only a race has more than one. */
 export const fatesOf = (story: Story): ReadonlyArray<Fate> => {
   const [idle, whole] = [outputOf(story, false), outputOf(story, true)]
