@@ -1,24 +1,27 @@
-// Runs the scripts in `programs/`, each in a fresh process that has loaded nothing else.
-import { execFileSync } from "node:child_process"
-import { existsSync, readFileSync } from "node:fs"
+// Fresh Node processes: `custody`, and the scripts in `programs/`.
+import { execFileSync, spawn } from "node:child_process"
+import { once } from "node:events"
 import { join } from "node:path"
-import { transformSync } from "esbuild"
+import { check } from "./measure.ts"
 
 export const root = join(import.meta.dirname, "../../..")
 
-/** The path of Node 20. */
-export const oldestNode = (): string => {
-  const tools = join(root, "test/tools")
-  if (!existsSync(join(tools, "node_modules"))) execFileSync("npm", ["ci", "--loglevel=error"], { cwd: tools })
-  return join(tools, "node_modules/.bin/node")
+export const custody = join(root, "dist/cli/custody.js")
+
+/** Node's arguments for a script. It goes as JavaScript, since stripping its types would take longer than it does. */
+export const program = (name: string): ReadonlyArray<string> => {
+  const source = join(import.meta.dirname, "programs", `${name}.ts`)
+  const flags = ["--bundle", "--format=esm", "--platform=node", "--packages=external", "--tsconfig-raw={}"]
+  const code = execFileSync(join(root, "node_modules/.bin/esbuild"), [source, ...flags], { encoding: "utf8" })
+  return ["--input-type=module", "-e", code, "--"]
 }
 
-/** Node's flags for a script. It goes as JavaScript, since Node 20 cannot strip types and Node 24 is slow to. */
-export const flagsFor = (name: string): ReadonlyArray<string> => {
-  const source = readFileSync(join(import.meta.dirname, "programs", `${name}.ts`), "utf8")
-  return ["--input-type=module", "-e", transformSync(source, { loader: "ts" }).code]
+/** Runs Node with these arguments, and gives the last chunk that it prints. */
+export const runNode = async (args: ReadonlyArray<string>): Promise<string> => {
+  const child = spawn(process.execPath, args, { cwd: root, stdio: ["ignore", "pipe", "inherit"] })
+  let last: unknown = ""
+  child.stdout.on("data", (chunk) => (last = chunk))
+  const [code] = await once(child, "close")
+  check(code === 0, "a fresh process to succeed")
+  return String(last)
 }
-
-/** Gives what the process prints. */
-export const runNode = (node: string, ...args: ReadonlyArray<string>): string =>
-  execFileSync(node, args, { cwd: root, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] })

@@ -4,13 +4,15 @@ import { randomInt } from "node:crypto"
 import { once } from "node:events"
 import { readdirSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
-import { Effect, Stream } from "effect"
+import { NodeServices } from "@effect/platform-node"
+import { Effect, Layer, Logger, ManagedRuntime, Stream } from "effect"
 import { ChildProcess } from "effect/process"
+import { layer, Shell } from "effect-custody"
 import { execa } from "execa"
 import { x } from "tinyexec"
-import { readProc } from "../../../custody/src/engine/procfs.ts"
-import { heading, scratch, table } from "../measure.ts"
-import { check, effectNode, open, type Subject } from "../subjects.ts"
+import { readProc } from "../../custody/src/engine/procfs.ts"
+import { scratch } from "./inputs.ts"
+import { check, printHead, printRow } from "./measure.ts"
 
 const grace = 300
 
@@ -19,14 +21,21 @@ type Runner = (script: string, signal: AbortSignal) => Promise<string>
 
 const bash = (script: string): [string, Array<string>] => ["bash", ["--norc", "-c", script]]
 
+const open = (engine: "supervisor" | "node"): ManagedRuntime.ManagedRuntime<Shell, Error> =>
+  ManagedRuntime.make(Layer.provideMerge(layer({ engine }), Logger.layer([])))
+
 const ours =
-  ({ shell, run }: Subject): Runner =>
+  (runtime: ReturnType<typeof open>): Runner =>
   async (script, signal) => {
-    const result = await run(shell.run(script, { grace }), { signal })
+    const result = await runtime.runPromise(
+      Shell.use((shell) => shell.run(script, { grace })),
+      { signal },
+    )
     return result.signal ?? `exit ${result.exitCode}`
   }
 
-const [supervisor, node] = [await open("supervisor"), await open("node")]
+const [supervisor, node] = [open("supervisor"), open("node")]
+const effectNode = ManagedRuntime.make(NodeServices.layer)
 
 const runners: Readonly<Record<string, Runner>> = {
   child_process: async (script, signal) => {
@@ -104,11 +113,9 @@ const [only, script] = process.argv.slice(2)
 if (only !== undefined && script !== undefined) {
   await runners[only]?.(script, never)
 } else {
-  const rows: Array<ReadonlyArray<string>> = []
+  printHead(["Case", ...Object.keys(runners)])
   for (const [title, measure] of Object.entries(cases)) {
-    rows.push([title, ...(await Promise.all(Object.entries(runners).map(([name, runner]) => measure(runner, name))))])
+    printRow([title, ...(await Promise.all(Object.entries(runners).map(([name, runner]) => measure(runner, name))))])
   }
-  heading("Processes left alive", "Unless the case says otherwise, the command is cancelled.")
-  table(["Case", ...Object.keys(runners)], ...rows)
 }
-await Promise.all([supervisor.close(), node.close()])
+await Promise.all([supervisor.dispose(), node.dispose()])
