@@ -96,7 +96,7 @@ it.live.each(["\x1b[2J", "\u009b2J"])("the event loop and other screens go on du
 it.live("a job that outruns the emulator is held back, and an interrupted look loses nothing", () =>
   Effect.gen(function* () {
     const { screen, pressure, look } = yield* running({ cols: 20, rows: 2 })
-    const lines = Array.from({ length: 30_000 }, (_, line) => `\x1b[K${line}\r\n`)
+    const lines = Array.from({ length: 30_000 }, (_, line) => `\x1b[G${line}\r\n`)
     screen.append(Buffer.from(lines.join("")))
     screen.wake()
     expect(pressure.isOn).toBe(true)

@@ -2,7 +2,8 @@
 import { Effect } from "../effect.ts"
 import { bytesOf, type Frame, type Recording } from "../model/Capture.ts"
 import type { Screen } from "../model/Screen.ts"
-import { type Emulator, makeEmulator, scrollbackRows, scrolledAwayUntil } from "../output/screen/emulator.ts"
+import { type Emulator, makeEmulator, scrollbackRows } from "../output/screen/emulator.ts"
+import { withoutScrolledAway } from "../output/screen/scrolledAway.ts"
 
 type Resize = Extract<Frame, { readonly type: "resize" }>
 
@@ -69,24 +70,6 @@ export const isTooSlowToReplay = ({ cols, rows, frames }: Recording): boolean =>
 
 export const tooSlowToReplay =
   "its repeats, erasures and resizes would take far longer to replay than its size warrants"
-
-const LF = 0x0a
-const CR = 0x0d
-/** Escapes, the shifts between character sets, and the first byte of an eight-bit escape. */
-const modeChanges = [0x1b, 0x0e, 0x0f, 0xc2]
-/** This much of the start of a batch is always played, since it may finish an escape of the batch before. */
-const keptStart = 4096
-
-/** Leaves out plain lines that later ones push out of the scrollback, since they leave no trace. */
-const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
-  if (modeChanges.some((byte) => bytes.includes(byte))) return bytes
-  const from = bytes.indexOf(LF, keptStart)
-  const to = scrolledAwayUntil(bytes, rows)
-  if (from < 0 || to <= from + 1) return bytes
-  // What follows must begin in the same column: after a return, or after nothing but line feeds.
-  const sameColumn = bytes[to - 1] === CR || bytes.subarray(from, to).equals(bytes.subarray(from + 1, to + 1))
-  return sameColumn ? Buffer.concat([bytes.subarray(0, from + 1), bytes.subarray(to - 1)]) : bytes
-}
 
 /** Gives the terminal as it is after all the frames. A live capture ends with this, so it must not stall the host. */
 export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recording): Effect.fn.Return<Emulator> {

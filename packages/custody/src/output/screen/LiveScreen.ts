@@ -5,15 +5,12 @@ import { Head } from "../buffers.ts"
 import { ChunkQueue } from "../ChunkQueue.ts"
 import type { Secrets } from "../redact/Secrets.ts"
 import type { TerminalSize } from "../../model/options.ts"
-import { type Emulator, makeEmulator, scrolledAwayUntil } from "./emulator.ts"
+import { type Emulator, makeEmulator } from "./emulator.ts"
+import { isStyledText, longestStyle, withoutScrolledAway } from "./scrolledAway.ts"
 import { blankTerminal } from "./snapshot.ts"
 import { type Offer, type Viewer, Viewers } from "./Viewers.ts"
 import type { Window } from "./Window.ts"
 
-const ESC = 0x1b
-const CR = 0x0d
-/** Shift out and shift in switch character sets, and 0xc2 can begin an eight-bit escape. */
-const otherModeChanges = [0x0e, 0x0f, 0xc2]
 const longestQuery = 4096
 const mostDeferred = 256 * 1024
 
@@ -29,9 +26,11 @@ export class LiveScreen {
   private offer: Offer | undefined
   /** The output that is due to be emulated. */
   private readonly queue: ChunkQueue<{ readonly data: Buffer; readonly offer: Offer | undefined }>
-  /** Plain output that came after that. Emulation costs far more than logging, so this waits until somebody looks. */
+  /** Text and colours that came after that. Emulation costs far more than logging, so this waits until somebody looks. */
   private deferred = new Head(Infinity)
   private bytesSinceEscape = Infinity
+  /** The last bytes of the output, as Latin-1. An escape may have begun in them. */
+  private lastBytes = ""
   private readonly due = new Condition()
   private readonly turn = Semaphore.makeUnsafe(1)
   private readonly viewers: Viewers
@@ -56,13 +55,13 @@ export class LiveScreen {
   /** This wakes no fiber, so call `wake` afterwards. */
   append(bytes: Buffer): void {
     const offer = this.viewers.offer(bytes)
-    const escape = bytes.lastIndexOf(ESC)
+    const hasEscape = !isStyledText(this.lastBytes + bytes.toString("latin1"))
+    this.lastBytes = (this.lastBytes + bytes.subarray(-longestStyle).toString("latin1")).slice(-longestStyle)
     // Anything near an escape is due at once, because it may be a query whose answer the program waits for.
-    const isUrgent = escape >= 0 || this.bytesSinceEscape < longestQuery
-    this.bytesSinceEscape = escape >= 0 ? bytes.length - escape : this.bytesSinceEscape + bytes.length
+    const isUrgent = hasEscape || this.bytesSinceEscape < longestQuery
+    this.bytesSinceEscape = hasEscape ? 0 : this.bytesSinceEscape + bytes.length
     this.deferred.append(bytes)
-    if (!isUrgent && this.deferred.bytes.length > mostDeferred) this.skipScrolledAway()
-    if (isUrgent || this.deferred.bytes.length > mostDeferred) this.queueDeferred(offer)
+    if (isUrgent || (this.deferred.bytes.length > mostDeferred && !this.shortenDeferred())) this.queueDeferred(offer)
   }
 
   wake(): void {
@@ -192,11 +191,13 @@ export class LiveScreen {
     this.queue.append({ data, offer })
   }
 
-  /** Plain lines that later ones push out of the scrollback leave no trace, so they need not be emulated. */
-  private skipScrolledAway(): void {
-    const { bytes } = this.deferred
-    const cut = scrolledAwayUntil(bytes, this.size.rows)
-    const skippable = cut > 0 && bytes[cut - 1] === CR && !otherModeChanges.some((byte) => bytes.includes(byte))
-    if (skippable) this.deferred.skip(cut - 1)
+  /** Returns false if that would not make enough room to be worth doing again. */
+  private shortenDeferred(): boolean {
+    const { deferred } = this
+    const shorter = withoutScrolledAway(deferred.bytes, this.size.rows)
+    if (shorter.length > 0.75 * mostDeferred) return false
+    deferred.skip(deferred.bytes.length)
+    deferred.append(shorter)
+    return true
   }
 }

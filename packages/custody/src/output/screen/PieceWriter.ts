@@ -16,7 +16,7 @@ const stringEnd = /[\x07\x18\x1a\x1b]|\xc2[\x80-\x9f]/
  * After ESC, these begin strings that must not be drawn: the title of GNU screen and tmux, SOS, PM and APC. The emulator
  * does not know the first, and ends the others at any character outside ASCII. So it is given an unknown OSC instead.
  */
-const hiddenStrings = Buffer.from("kX^_")
+const hiddenStrings = new Set<number | undefined>(Buffer.from("kX^_"))
 const unknownOsc = Buffer.from("]_")
 
 const ESC = 0x1b
@@ -24,8 +24,6 @@ const ESC = 0x1b
 /** Besides ESC, the eight-bit controls from U+0090 to U+009F can begin a sequence. */
 const beginsEscape = (bytes: Buffer, at: number): boolean =>
   bytes[at] === ESC || (bytes[at] === 0xc2 && (bytes[at + 1] ?? 0) >> 4 === 9)
-
-const beginsHiddenString = (byte: number | undefined): boolean => hiddenStrings.some((start) => start === byte)
 
 export class PieceWriter {
   /** The escape sequence that the emulator is in the middle of, as far as it has come. */
@@ -44,7 +42,7 @@ export class PieceWriter {
   /** Takes a piece from the start of the bytes: how many bytes it covers, and a function that emulates it. */
   nextPiece(bytes: Buffer): { readonly length: number; readonly write: () => void } {
     const { open } = this
-    if (open.length === 1 && beginsHiddenString(bytes[0])) return { length: 1, write: () => this.parse(unknownOsc, -1) }
+    if (open.length === 1 && hiddenStrings.has(bytes[0])) return { length: 1, write: () => this.parse(unknownOsc, -1) }
     if (open.length >= longestString && stringStart.test(open.toString("latin1", 0, 2))) {
       const text = bytes.toString("latin1", 0, 64 * 1024)
       // A final 0xc2 may be the first half of a terminator, so the emulator must see it.
@@ -62,7 +60,7 @@ export class PieceWriter {
         if (escapesLeft-- === 0) break
         lastEscape = length
       }
-      if (bytes[length++] === ESC && beginsHiddenString(bytes[length])) break
+      if (bytes[length++] === ESC && hiddenStrings.has(bytes[length])) break
     }
     // The emulator loses some characters if they are cut in two.
     for (let more = 3; more > 0 && (bytes[length] ?? 0) >> 6 === 2; more--) length++

@@ -31,13 +31,6 @@ export interface Emulator {
 
 export const scrollbackRows = 1000
 
-/** The offset of a line feed before which all plain lines get pushed out of the scrollback, or at most 0 if none do. */
-export const scrolledAwayUntil = (bytes: Buffer, rows: number): number => {
-  let end = bytes.length
-  for (let lines = scrollbackRows + 2 * rows; lines >= 0 && end > 0; lines--) end = bytes.lastIndexOf(0x0a, end - 1)
-  return end
-}
-
 /** The memory that the emulator takes for a cell, for a row apart from its cells, and when it is empty. */
 const cellBytes = 12
 const rowBytes = 512

@@ -4,6 +4,7 @@ import { firstCharacter, wholeCharacters } from "./boundaries.ts"
 // The control strings include `ESC k`, with which programs set the title of a window of GNU screen or tmux.
 // An unterminated control string ends with its line, so that one stray escape cannot hide the rest of a log.
 export const escapes = /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_k][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~]?)/g
+export const colours = /\x1b\[[\d;:]*m/g
 /** Vertical tab, form feed, index and next line, which all move down a row as a line feed does. */
 const otherLineEnds = /[\v\f\x84\x85]/g
 const controls = /[\x00-\x08\x0d-\x1f\x7f-\x9f]+/g
@@ -19,6 +20,9 @@ export const isPlain = (text: string): boolean => {
 /** The text in the order in which it was written, with escapes and control characters left out instead of applied. */
 export const withoutEscapes = (raw: string): string =>
   isPlain(raw) ? raw : raw.replace(escapes, "").replace(otherLineEnds, "\n").replace(controls, "")
+
+/** A colour code overrides all that the same code did earlier. So these have the effect of the whole list. */
+export const lastOfEach = (codes: ReadonlyArray<string>): Array<string> => [...new Set(codes.toReversed())].reverse()
 
 /** The line that stands where bytes are missing. */
 export const gapMarker = (bytes: number): string => `\n[... ${bytes} bytes omitted ...]\n`
