@@ -41,6 +41,24 @@ it("accounts for every byte of plain output, and splits no character", () => {
   }
 })
 
+it("keeps a long stream exactly, wherever its chunks, its cap and its first invalid byte fall", () => {
+  const { pick, below } = random(4)
+  for (let run = 0; run < 60; run++) {
+    const whole = Buffer.from(`\ufeff${pick(["plain\n", "aé中😀\n", "😀"]).repeat(30_000)}`)
+    if (run % 2) whole[below(whole.length)] = 0xff
+    const cap = pick([whole.length, whole.length, 256 + below(whole.length - 256)])
+    const streams = new Streams(cap)
+    for (let at = 0; at < whole.length;)
+      streams.append({ stream: "stdout", bytes: whole.subarray(at, (at += 1 + below(50_000))), lossy: false })
+    const { stdout, stdoutOmittedBytes, lossy } = streams.summary(false)
+    const kept = whole.subarray(0, whole.length - stdoutOmittedBytes)
+    expect(cap - kept.length).toBeOneOf([0, 1, 2, 3])
+    expect(streams.bytesOf("stdout").equals(kept)).toBe(true)
+    expect(stdout === (cap === whole.length ? whole.toString() : "")).toBe(true)
+    expect(lossy).toBe(kept.includes(0xff))
+  }
+})
+
 it("keeps a warning from the middle of a flood of redraws, also after more text than fits", () => {
   const flood = Array.from({ length: 50 }, () => Buffer.from("\r\x1b[Kworking".repeat(100)))
   const lines = Array.from({ length: 50 }, () => Buffer.from("line\n".repeat(100)))

@@ -1,14 +1,11 @@
 // A job's stdout and stderr as exact data. This stores the start of each, for the result and for late readers, and
 // passes new output to the present readers.
-import { isAscii, isUtf8 } from "node:buffer"
 import type { Effect } from "../effect.ts"
-import { yieldIfBusy } from "../model/yieldIfBusy.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
-import { Head, noBytes } from "./buffers.ts"
 import type { DataChunk } from "./Feed.ts"
 import { ChunkQueue } from "./ChunkQueue.ts"
-import { wholeCharacters } from "./text/boundaries.ts"
+import { StreamStart } from "./StreamStart.ts"
 
 export type StreamSummary = Pick<Result, `${StreamName}${"" | "Bytes" | "OmittedBytes"}` | "lossy">
 
@@ -21,11 +18,6 @@ export interface Subscription {
 /** After this many switches from one stream to the other, a late reader gets the rest one stream at a time. */
 const mostSwitches = 10_000
 const largestChunk = 64 * 1024
-const decodedAtOnce = 1024 * 1024
-
-/** A character that the cap cut in two is omitted whole. */
-const kept = (stream: Head): Buffer =>
-  stream.omitted === 0 ? stream.bytes : stream.bytes.subarray(0, wholeCharacters(stream.bytes))
 
 /**
  * Gives the stored bytes in their order of arrival. `switches` has the length of a stream each time the other followed
@@ -52,11 +44,9 @@ export class Streams {
    * The first bytes of each stream. When the job ends, a stream that is whole is freed here, since the summary has it
    * too.
    */
-  private readonly start: Record<StreamName, Head | undefined>
+  private readonly start: Record<StreamName, StreamStart | undefined>
   private final: StreamSummary | undefined
   private readonly switches: Array<readonly [StreamName, number]> = []
-  /** The start of each stream as text, and how many bytes that was made from. */
-  private readonly decoded = { stdout: { text: "", length: 0 }, stderr: { text: "", length: 0 } }
   private last: StreamName | undefined
   /** This array is replaced and never changed, since a reader may run inside `append` and subscribe another. */
   private readers: ReadonlyArray<{
@@ -69,16 +59,17 @@ export class Streams {
   heldBytes = 0
 
   constructor(streamBytes: number) {
-    this.start = { stdout: new Head(streamBytes), stderr: new Head(streamBytes) }
+    this.start = { stdout: new StreamStart(streamBytes), stderr: new StreamStart(streamBytes) }
   }
 
   append({ stream, bytes, lossy }: DataChunk): void {
     const { start, last = stream } = this
     this.lossy ||= lossy
     if (bytes.length === 0 || this.final !== undefined) return
-    if (last !== stream && this.switches.length < mostSwitches) this.switches.push([last, this.bytesOf(last).length])
+    if (last !== stream && this.switches.length < mostSwitches) this.switches.push([last, start[last]?.length ?? 0])
     this.last = stream
-    start[stream]?.append(bytes)
+    // A stream that has a reader may well pass its cap, and then no text is wanted.
+    start[stream]?.append(bytes, !this.hasReader(stream))
     for (const { queue, names } of this.readers) {
       if (names.includes(stream)) queue.append({ stream, data: new Uint8Array(bytes) })
     }
@@ -88,7 +79,7 @@ export class Streams {
   bytesOf(name: StreamName): Buffer {
     const head = this.start[name]
     const bytes = this.final?.[`${name}Bytes`]
-    if (head !== undefined) return kept(head)
+    if (head !== undefined) return head.bytes
     return bytes === undefined ? Buffer.from(this.final?.[name] ?? "") : Buffer.from(bytes.buffer, 0, bytes.length)
   }
 
@@ -129,17 +120,7 @@ export class Streams {
 
   /** Decodes long streams in pieces, so that `summary` has little left to do. */
   *decode(): Effect.fn.Return<void> {
-    for (const name of ["stdout", "stderr"] as const) {
-      const decoded = this.decoded[name]
-      const bytes = this.isCapped(name) ? noBytes : this.bytesOf(name)
-      while (bytes.length > decoded.length + decodedAtOnce) {
-        yield* yieldIfBusy
-        const part = bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
-        const length = wholeCharacters(part)
-        decoded.text += part.toString("utf8", 0, length)
-        decoded.length += length
-      }
-    }
+    for (const start of Object.values(this.start)) if (start !== undefined) yield* start.decode()
   }
 
   /**
@@ -148,20 +129,15 @@ export class Streams {
    */
   summary(withBytes: boolean): StreamSummary {
     if (this.final !== undefined) return this.final
-    const isValid = isUtf8(this.bytesOf("stdout")) && isUtf8(this.bytesOf("stderr"))
+    const isValid = Object.values(this.start).every((start) => start?.isText)
     const close = (name: StreamName): { text: string; omitted: number; bytes: Uint8Array | undefined } => {
-      const head = this.start[name]
-      const bytes = this.bytesOf(name)
-      const decoded = this.decoded[name]
-      if (head !== undefined && head.omitted > 0) {
-        this.heldBytes += bytes.length
-        return { text: "", omitted: head.omitted + head.bytes.length - bytes.length, bytes: undefined }
-      }
-      const copy = withBytes || !isValid ? new Uint8Array(bytes) : undefined
-      // A string that is not ASCII can take two bytes for each of its source's.
-      this.heldBytes += bytes.length * (isAscii(bytes) ? 1 : 2) + (copy?.length ?? 0)
+      const start = this.start[name] ?? new StreamStart(0)
+      this.heldBytes += start.heldBytes
+      if (start.omitted > 0) return { text: "", omitted: start.missing, bytes: undefined }
+      const copy = withBytes || !isValid ? new Uint8Array(start.bytes) : undefined
+      this.heldBytes += copy?.length ?? 0
       this.start[name] = undefined
-      return { text: decoded.text + bytes.toString("utf8", decoded.length), omitted: 0, bytes: copy }
+      return { text: start.text, omitted: 0, bytes: copy }
     }
     const [out, err] = [close("stdout"), close("stderr")]
     return (this.final = {
