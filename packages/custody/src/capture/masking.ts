@@ -28,7 +28,7 @@ const markSecrets = (bytes: Buffer, secrets: Secrets, actions: Buffer): void => 
   }
   search(bytes, (index) => index)
   const visible = bytes.includes(0x1b) ? unstyled(bytes, escapes) : undefined
-  if (visible !== undefined) search(visible.bytes, (index) => visible.offsets[index] ?? 0)
+  if (visible !== undefined) search(visible.bytes, visible.offsetOf)
 }
 
 const applyActions = (bytes: Buffer, actions: Buffer): Buffer => {

@@ -4,9 +4,8 @@ import { errnoOf } from "../model/errno.ts"
 import type { Line, StreamName } from "../model/reading.ts"
 import type { Secrets } from "./redact/Secrets.ts"
 import { Renderer } from "./text/Renderer.ts"
-import { escapes, isPlain, withoutEscapes } from "./text/text.ts"
+import { colours, escapes, isPlain, lastOfEach, withoutEscapes } from "./text/text.ts"
 
-const colourCodes = /\x1b\[[0-9;:]*m/g
 const isColourCode = (escape: string): boolean => /^\x1b\[[0-9;:]*m$/.test(escape)
 const controls = /[\x00-\x08\x0a-\x1a\x1c-\x1f\x7f-\x9f]/g
 /** Moves the cursor home, or clears the screen. */
@@ -18,7 +17,10 @@ const mostCarried = 16
 
 /** Turns the lines of one stream into lines that can stand between those of other jobs. */
 class Cleaner {
-  private carried: Array<string> = []
+  private carried: ReadonlyArray<string> = []
+  /** The same as one text, and the codes of the line that last changed it. */
+  private opening = ""
+  private lastCodes: ReadonlyArray<string> = []
   /** A program on a terminal may push the screen up with blank lines before it clears it. So those wait for what follows. */
   private blanks = 0
   private readonly prefix: string
@@ -39,7 +41,7 @@ class Cleaner {
     const text = isSimple ? raw : this.withColoursOnly(raw)
     if (!isSimple && startsPage.test(raw)) this.blanks = 0
     // A line that only moved the cursor is no line at all.
-    if (text === "" && !isPlain(raw.replace(colourCodes, ""))) return ""
+    if (text === "" && !isPlain(raw.replace(colours, ""))) return ""
     if (text === "" && this.onTerminal) return (this.blanks++, "")
     const before = this.blanks === 0 ? "" : `${this.prefix}\n`.repeat(this.blanks)
     this.blanks = 0
@@ -47,13 +49,9 @@ class Cleaner {
   }
 
   private withColoursOnly(raw: string): string {
-    const opening = this.carried.join("")
-    for (const code of raw.match(colourCodes) ?? []) {
-      if (/^\x1b\[0*[;m]/.test(code)) this.carried = []
-      if (!/^\x1b\[0*m/.test(code))
-        this.carried = [...this.carried.filter((other) => other !== code), code].slice(-mostCarried)
-    }
-    const uncoloured = raw.replace(colourCodes, "")
+    const { opening } = this
+    this.carry(raw.match(colours) ?? [])
+    const uncoloured = raw.replace(colours, "")
     const isOnlyColoured = isPlain(uncoloured)
     const shown = isOnlyColoured ? uncoloured : this.rendered(raw)
     if (!this.hasColours || shown === "" || !(isOnlyColoured || shown === withoutEscapes(raw).trimEnd())) return shown
@@ -61,6 +59,21 @@ class Cleaner {
       ? raw
       : raw.replace(escapes, (escape) => (isColourCode(escape) ? escape : "")).replace(controls, "")
     return opening + coloured + (this.carried.length > 0 ? reset : "")
+  }
+
+  private carry(codes: ReadonlyArray<string>): void {
+    // Most lines of a flood have the codes of the line before, which change nothing a second time.
+    if (codes.every((code, index) => code === this.lastCodes[index]) && codes.length === this.lastCodes.length) return
+    this.lastCodes = codes
+    const all = [...this.carried, ...codes]
+    const lasting = all.slice(
+      Math.max(
+        0,
+        all.findLastIndex((code) => /^\x1b\[0*[;m]/.test(code)),
+      ),
+    )
+    this.carried = lastOfEach(lasting.slice(/^\x1b\[0*m/.test(lasting[0] ?? "") ? 1 : 0)).slice(-mostCarried)
+    this.opening = this.carried.join("")
   }
 
   /** What a line that redraws itself shows in the end. Its moves can put a secret together. */

@@ -128,9 +128,7 @@ export class Scanner {
     const raw = bytes.toString()
     const renderer = from.renderer.copy()
     if (size !== undefined) renderer.resize(size)
-    renderer.write(raw)
-    const isPlain = !renderer.hasDrawn && !raw.includes("\x1b") && !raw.includes("\r")
-    const written = from.written + (isPlain ? raw : withoutEscapes(raw))
+    const written = from.written + (renderer.write(raw) ?? withoutEscapes(raw))
     const added = textOf(renderer.takeSettled())
     const settled = from.settled + added
     const cursor = from.cursor + bytes.length

@@ -82,9 +82,9 @@ export class Secrets {
   find(bytes: Buffer): ReadonlyArray<Span> {
     const found = this.findExact(bytes)
     const plain = unstyled(bytes)
-    for (const [start, end] of plain === undefined ? [] : this.findExact(plain.bytes)) {
-      found.push([plain?.offsets[start] ?? 0, (plain?.offsets[end - 1] ?? 0) + 1])
-    }
+    if (plain !== undefined)
+      for (const [start, end] of this.findExact(plain.bytes))
+        found.push([plain.offsetOf(start), plain.offsetOf(end - 1) + 1])
     return found.sort(([a], [b]) => a - b)
   }
 
@@ -92,7 +92,7 @@ export class Secrets {
   unfinishedFrom(bytes: Buffer): number {
     const from = Math.max(0, bytes.length - this.reach)
     const plain = unstyled(bytes.subarray(from))
-    const coloured = plain?.offsets[this.unfinishedExact(plain.bytes)] ?? Infinity
+    const coloured = plain?.offsetOf(this.unfinishedExact(plain.bytes)) ?? Infinity
     return Math.min(this.unfinishedExact(bytes), from + coloured)
   }
 

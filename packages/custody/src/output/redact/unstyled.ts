@@ -16,8 +16,8 @@ const styles = new RegExp(
 
 export interface Unstyled {
   readonly bytes: Buffer
-  /** The offset in the original of each of those bytes. */
-  readonly offsets: Uint32Array
+  /** Where the byte at this index is in the original. Past the last byte it gives the original's length. */
+  readonly offsetOf: (index: number) => number
 }
 
 /** A terminal ends every line with a return and a line feed, and those need no search. */
@@ -27,25 +27,27 @@ const hasLoneReturn = (bytes: Buffer): boolean => {
   return at >= 0
 }
 
+const offsetsIn = (text: string, codes: RegExp, length: number): Uint32Array => {
+  const offsets = new Uint32Array(length)
+  let from = 0
+  let kept = 0
+  for (const { index, 0: code } of text.matchAll(codes)) {
+    while (from < index) offsets[kept++] = from++
+    from += code.length
+  }
+  while (kept < length) offsets[kept++] = from++
+  return offsets
+}
+
 /** Gives `undefined` if there is no styling. `codes` says which to remove. */
 export const unstyled = (original: Buffer, codes: RegExp = styles): Unstyled | undefined => {
-  const found =
-    original.includes(0x1b) || hasLoneReturn(original) ? [...original.toString("latin1").matchAll(codes)] : []
-  if (found.length === 0) return undefined
-  const bytes = Buffer.allocUnsafe(original.length)
-  const offsets = new Uint32Array(original.length)
-  let from = 0
-  let length = 0
-  const keepUntil = (end: number): void => {
-    for (; from < end; from++, length++) {
-      bytes[length] = original[from] ?? 0
-      offsets[length] = from
-    }
-  }
-  for (const { index, 0: style } of found) {
-    keepUntil(index)
-    from += style.length
-  }
-  keepUntil(original.length)
-  return { bytes: bytes.subarray(0, length), offsets: offsets.subarray(0, length) }
+  if (!original.includes(0x1b) && !hasLoneReturn(original)) return undefined
+  const text = original.toString("latin1")
+  const bytes = Buffer.from(text.replace(codes, ""), "latin1")
+  if (bytes.length === original.length) return undefined
+  // They are only needed where a secret is found, which is seldom.
+  let offsets: Uint32Array | undefined
+  const offsetOf = (index: number): number =>
+    index < bytes.length ? ((offsets ??= offsetsIn(text, codes, bytes.length))[index] ?? 0) : text.length
+  return { bytes, offsetOf }
 }

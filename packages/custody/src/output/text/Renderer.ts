@@ -5,7 +5,7 @@ import { Interpreter } from "./Interpreter.ts"
 import { type MarkedText, textOf } from "./rows.ts"
 import type { TerminalSize } from "../../model/options.ts"
 import { Grid } from "./Grid.ts"
-import { isPlain, withoutEscapes } from "./text.ts"
+import { colours, isPlain, withoutEscapes } from "./text.ts"
 
 /** How many bytes to write at a time. However hostile they are, they then take a few milliseconds. */
 export const sliceBytes = 8 * 1024
@@ -21,7 +21,6 @@ export const hasMoves = (bytes: Buffer): boolean =>
 
 /** Pipes have no size, so this is how far back a move can reach on them. */
 const pipes: TerminalSize = { cols: 4096, rows: 200 }
-const colours = /\x1b\[[\d;:]*m/g
 const longestSequence = 4096
 const mostPlain = 64 * 1024
 
@@ -61,11 +60,15 @@ export class Renderer {
     if (cols !== grid.size.cols || rows !== grid.size.rows) grid.resize({ cols, rows })
   }
 
-  /** With a `mark`, each row that this text begins is kept apart, and carries that mark. */
-  write(text: string, mark?: number): void {
+  /**
+   * With a `mark`, each row that this text begins is kept apart, and carries that mark. If the text only had to be
+   * appended, this returns it without its colours and returns.
+   */
+  write(text: string, mark?: number): string | undefined {
     const { grid } = this.interpreter
     grid.mark = mark ?? 0
     const texts = aroundBinary(this.held + text, this.inBinary)
+    let appended: string | undefined
     this.held = ""
     for (const [index, part] of texts.entries()) {
       const isLast = index === texts.length - 1
@@ -79,9 +82,12 @@ export class Renderer {
       else {
         this.inBinary = false
         const whole = isLast ? this.holdOpenSequence(part) : part
-        if (mark !== undefined || !this.append(whole)) this.draw(whole)
+        const plain = mark === undefined ? this.append(whole) : undefined
+        if (plain === undefined) this.draw(whole)
+        if (whole === text) appended = plain
       }
     }
+    return appended
   }
 
   /**
@@ -131,17 +137,17 @@ export class Renderer {
     return text.slice(0, text.length - open.length)
   }
 
-  private append(raw: string): boolean {
-    if (!this.isAtEnd) return false
+  private append(raw: string): string | undefined {
+    if (!this.isAtEnd) return undefined
     const wasPlain = isPlain(raw)
     const text = wasPlain ? raw : raw.replace(colours, "").replaceAll("\r\n", "\n")
-    if (!wasPlain && !isPlain(text)) return false
+    if (!wasPlain && !isPlain(text)) return undefined
     // A long text is mostly settled as it is, which spares copying it.
     const cut = text.length > sliceBytes ? this.scrolledOff(text) : 0
     if (cut > 0) this.interpreter.grid.settleAll(this.plain + text.slice(0, cut))
     this.plain = cut > 0 ? text.slice(cut) : this.plain + text
     if (this.plain.length > 2 * mostPlain) this.settlePlain()
-    return true
+    return text
   }
 
   /** How much of a plain text would have scrolled off the screen by its end. */

@@ -22,9 +22,11 @@ const isSmall = ({ source, flags }: RegExp, texts: ReadonlyArray<string>): boole
   const repeats = source.match(/[*+{]|\\[1-9k]/g)?.length ?? 0
   const choices = source.match(/[?|]/g)?.length ?? 0
   const spansLines = flags.includes("s") || /\[\^|\\[^dwS\W]|[\0-\x1f]/.test(source)
-  const spans = spansLines ? texts : texts.flatMap((text) => text.split("\n"))
-  const steps = spans.reduce((sum, { length }) => sum + (length + 1) ** (repeats + 1), 0)
-  return steps * 2 ** choices * Math.ceil(source.length / 64) <= mostSteps
+  const fits = (spans: ReadonlyArray<string>): boolean => {
+    const steps = spans.reduce((sum, { length }) => sum + (length + 1) ** (repeats + 1), 0)
+    return steps * 2 ** choices * Math.ceil(source.length / 64) <= mostSteps
+  }
+  return fits(texts) || (!spansLines && fits(texts.join("\n").split("\n")))
 }
 
 const matchHere = (pattern: string | RegExp, texts: ReadonlyArray<string>): ReadonlyArray<Hit> => {
