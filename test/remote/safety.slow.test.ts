@@ -23,7 +23,7 @@ const test = (name, body) =>
     ),
   )
 
-const greeting = "effect-custody protocol 3\n"
+const greeting = "effect-custody protocol 4\n"
 
 const frame = (message) => {
   const text = Buffer.from(typeof message === "string" ? message : JSON.stringify(message))
@@ -106,7 +106,7 @@ describe.runIf(process.platform === "linux")("the sockets", () => {
     const { shell, close } = yield* connect({ client: "app" })
     const job = yield* shell.start("sleep 60")
     const hello = frame({ _tag: "Owner", client: "app", keepFor: 0 })
-    const newer = yield* raw(daemonSocket(runtime), "effect-custody protocol 4\n", hello)
+    const newer = yield* raw(daemonSocket(runtime), "effect-custody protocol 5\n", hello)
     yield* until(() => newer.readableEnded)
     expect([newer.heard, (yield* job.info).status]).toEqual([greeting, "running"])
     yield* close
@@ -114,13 +114,13 @@ describe.runIf(process.platform === "linux")("the sockets", () => {
     const server = createServer((socket) =>
       socket
         .on("error", () => {})
-        .end("effect-custody protocol 4\n")
+        .end("effect-custody protocol 5\n")
         .resume(),
     )
     yield* Effect.addFinalizer(() => Effect.sync(() => server.close()))
     yield* Effect.promise(() => once(server.listen(join(runtime.sockets, "daemon-9.sock")), "listening"))
     expect((yield* Effect.flip(connect())).message).toBe(
-      "The daemon speaks version 4 of the protocol, and this side 3. Use one release on both.",
+      "The daemon speaks version 5 of the protocol, and this side 4. Use one release on both.",
     )
   })
 

@@ -20,7 +20,7 @@ export interface Connection {
 
 /** The callbacks of one job, binding or capture. They stay in the client, and the server calls them. */
 export interface ClientCallbacks extends Pick<Callbacks, "onChunks" | "leftovers"> {
-  readonly stdin?: Stream.Stream<Uint8Array, string> | undefined
+  readonly stdin?: Stream.Stream<ReadonlyArray<Uint8Array>, string> | undefined
   readonly onFrames?: (frames: ReadonlyArray<Frame>) => Effect.Effect<void>
   readonly release?: (exit: ExitKind) => Effect.Effect<void>
 }

@@ -16,17 +16,20 @@ import type { ClientCallbacks, Link } from "./Link.ts"
 import type { Links } from "./Links.ts"
 import { RemoteJob } from "./RemoteJob.ts"
 
-const pieceBytes = 2 ** 20
+const pieceBytes = 2 ** 18
+const piecesAhead = 16
 
-/** Joins the chunks of stdin that are ready, and cuts them into pieces. The server asks for one piece at a time. */
-const inPieces = (stdin: Stream.Stream<Uint8Array, string>): Stream.Stream<Uint8Array, string> =>
+/** Copies stdin into pieces. It reads ahead, so that each of the server's requests gets many of them. */
+const inPieces = (stdin: Stream.Stream<Uint8Array, string>): NonNullable<ClientCallbacks["stdin"]> =>
   Stream.chunks(stdin).pipe(
     Stream.catchCause((cause) => Stream.fail(String(Cause.squash(cause)))),
     Stream.flatMap((chunks) => {
       const bytes = Buffer.concat(chunks)
       const starts = Array.from({ length: Math.ceil(bytes.length / pieceBytes) }, (_, index) => index * pieceBytes)
-      return Stream.rechunk(Stream.fromArray(starts.map((at) => bytes.subarray(at, at + pieceBytes))), 1)
+      return Stream.fromArray(starts.map((at) => bytes.subarray(at, at + pieceBytes)))
     }),
+    Stream.buffer({ capacity: piecesAhead }),
+    Stream.chunks,
   )
 
 /** Gives `undefined` if the server will have nothing to call. */

@@ -14,7 +14,7 @@ export const callbacksFor = (
   // Input that is cut off is a failure, which stops the job, so that half of it never passes for the whole.
   stdin:
     stdin === "stream"
-      ? Stream.mapError(rpc.stdin({ job }), (error) =>
+      ? Stream.mapError(Stream.flattenIterable(rpc.stdin({ job })), (error) =>
           isNoAnswer(error) ? `its caller ${error.reason.message}` : error,
         )
       : stdin,

@@ -9,7 +9,10 @@ import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { unavailable } from "../wire/handshake.ts"
 
-/** Gives `undefined` if nothing listens there. */
+/** One buffer serves every connection. A new one for each read would double the garbage of a stream. */
+let readBuffer: Buffer | undefined
+
+/** Gives `undefined` if nothing listens there. The socket is paused, and its reader must copy what it keeps. */
 export const connectTo = (path: string): Effect.Effect<Socket | undefined, Unavailable, Scope.Scope> =>
   Effect.suspend(() => {
     const stats = attempt(() => lstatSync(path))
@@ -18,7 +21,11 @@ export const connectTo = (path: string): Effect.Effect<Socket | undefined, Unava
       return Effect.fail(unavailable(`${path} is not a socket of this user's. Remove it.`))
     }
     const opening = Effect.callback<Socket | undefined, Unavailable>((resume) => {
-      const socket = connect(path, () => resume(Effect.succeed(socket)))
+      const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(256 * 1024))
+      const callback = (length: number): true => (socket.emit("data", buffer.subarray(0, length)), true)
+      const socket: Socket = connect({ path, onread: { buffer, callback } }, () =>
+        resume(Effect.succeed(socket)),
+      ).pause()
       socket.on("error", (error) => {
         const code = errnoOf(error)
         const isDead = ["ECONNREFUSED", "ECONNRESET", "ENOENT"].includes(code)

@@ -5,7 +5,7 @@ import { errnoOf } from "../../model/errno.ts"
 import { bodyLength, encodeMessage, type WireFrame, headerBytes, heartbeat, MessageDecoder } from "./frames.ts"
 
 /** It changes with any change to the messages. Each side begins with a line that gives its own. */
-const protocolVersion = 3
+const protocolVersion = 4
 
 const greeting = /^effect-custody protocol (\d+)$/
 const longestGreeting = 200
@@ -56,7 +56,7 @@ export class Wire {
     this.inbox = inbox
     const { input, output } = ends
     const hungUp = (): void => this.close("closed the connection")
-    input.on("data", (bytes: Buffer) => this.receive(bytes))
+    input.on("data", (bytes: Buffer) => this.receive(bytes)).resume()
     input.on("end", hungUp).on("close", hungUp)
     input.on("error", (error) => this.close(`broke the connection (${errnoOf(error)})`))
     // A failed write does not close the wire. The peer's last messages may say why it has gone, and the end of the

@@ -85,7 +85,8 @@ export type OwnerCalls = RpcGroup.Rpcs<typeof OwnerCalls>
 
 /** The server's calls to an owner, whose functions cannot cross the wire. */
 export const CallbackCalls = RpcGroup.make(
-  Rpc.make("stdin", { payload: { job }, success: Bytes, error: Schema.String, stream: true }),
+  /** Each element is acknowledged, so it is a batch. */
+  Rpc.make("stdin", { payload: { job }, success: Schema.Array(Bytes), error: Schema.String, stream: true }),
   /** Gives what went wrong in `onOutput`, `onLine` and `echo`. */
   Rpc.make("onChunks", { payload: { job, chunks: Schema.Array(OutputChunk) }, success: Schema.Array(Schema.String) }),
   Rpc.make("leftovers", { payload: { job, all: Schema.Array(LeftoverProcess) }, success: Schema.Array(Schema.String) }),
