@@ -4,7 +4,7 @@ import { portWaits } from "../../engine/inspect/PortWaits.ts"
 import type { Entry } from "../Entry.ts"
 
 const firstPause = 10
-const growth = 1.5
+const growth = 1.2
 const longestPause = 100
 
 const backoff = Schedule.min([Schedule.exponential(firstPause, growth), Schedule.spaced(longestPause)])
