@@ -55,7 +55,8 @@ export const environmentFor = (request: EnvironmentRequest): Effect.Effect<Recor
   const inherited = server?.env ?? process.env
   const env: Record<string, string> = {}
   const set = (name: string, value: string | undefined): void => setVariable(env, name, value)
-  for (const name of inheritEnv === true ? Object.keys(inherited) : inheritEnv || []) set(name, inherited[name])
+  for (const name of inheritEnv === true ? Object.getOwnPropertyNames(inherited) : inheritEnv || [])
+    set(name, inherited[name])
   // A variable cannot be given a name that is not valid UTF-8. Without PWD, a shell finds its folder itself.
   if (hasRawName(request.cwd)) delete env.PWD
   if (env.PWD !== undefined && request.cwd !== (server?.cwd ?? attempt(() => process.cwd()))) env.PWD = request.cwd
