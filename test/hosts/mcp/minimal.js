@@ -1,6 +1,6 @@
 // The benchmark's peer: the plainest server on the official SDK that answers the same calls as `custody mcp`.
 import { execFile, spawn } from "node:child_process"
-import { promisify } from "node:util"
+import { promisify, stripVTControlCharacters } from "node:util"
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js"
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js"
 import { z } from "zod"
@@ -31,7 +31,7 @@ const until = (terminal, wait) =>
     let last = ""
     terminal.onOutput = (data) => {
       output += data
-      if ((last = last.slice(-100) + data).includes(wait?.text)) resolve(output)
+      if ((last = last.slice(-100) + stripVTControlCharacters(data)).includes(wait?.text)) resolve(output)
     }
     if (wait === undefined) resolve("")
   })

@@ -4,6 +4,7 @@ import { once } from "node:events"
 import { readFile } from "node:fs/promises"
 import { connect } from "node:net"
 import { setTimeout as sleep } from "node:timers/promises"
+import { stripVTControlCharacters } from "node:util"
 import { Effect } from "effect"
 import { freePort } from "../../freePort.ts"
 import { colouredText, fileOf, lastLine, plainText } from "../inputs.ts"
@@ -30,8 +31,8 @@ const onTerminal = (argv: ReadonlyArray<string>, end: string): Cells => ({
 })
 
 const typing = (): Cells => {
-  const keys = { text: "a line\n", wait: { text: "a-line" } }
-  const argv = ["timeout", "--foreground", "300", "sed", "-u", "s/ /-/"]
+  const keys = { text: "a_line\n", wait: { text: "a-line" } }
+  const argv = ["timeout", "--foreground", "300", "sed", "-u", "s/_/-/"]
   let terminal: Promise<import("node-pty").IPty> | undefined
   return {
     plain: async () => {
@@ -60,7 +61,7 @@ const waitingForText = (size: number): Cells => {
       const child = spawn("cat", [file])
       let tail = ""
       for await (const text of child.stdout.setEncoding("utf8"))
-        if ((tail = tail.slice(-100) + text).includes(lastLine)) break
+        if ((tail = tail.slice(-100) + stripVTControlCharacters(text)).includes(lastLine)) break
     },
     services: ({ terminals }) =>
       Effect.succeed(Effect.asVoid(terminals.start(["cat", file], { pty: false, ready: { text: lastLine } }))),
@@ -152,7 +153,7 @@ export const terminals: ReadonlyArray<Row> = [
     cells: () => onTerminal(["cat", colouredText(8 * 2 ** 20).file], lastLine),
   },
   { title: "A typed line and its answer", peer: "node-pty", cells: typing },
-  ...sized((size) => `A wait for text after ${size}`, "`includes`", 8, waitingForText),
+  ...sized((size) => `A wait for text after ${size}`, "`stripVTControlCharacters`, `includes`", 8, waitingForText),
   { title: "A wait for a server's port", peer: "`connect` every 10 ms", cells: waitingForPort },
   ...sized((size) => `\`search\` of ${size}`, "`readFile`, `filter`", 8, searching),
   ...sized((size) => `The screen after ${size}`, "node-pty, xterm", 8, readingScreen),
