@@ -55,7 +55,7 @@ export interface Job {
   ) => Effect.Effect<Search, InvalidOptions | OutputLost>
   /** The log, for people: both streams from the start until the job ends. A line counts what the log has dropped. */
   readonly output: Stream.Stream<Uint8Array, OutputLost>
-  /** All of stdout, whole at any size. A reader slows the job. One that comes after `limits.streamBytes` fails. */
+  /** All of stdout, whole at any size. A reader slows the job. One that comes after `maxBuffer` bytes fails. */
   readonly stdout: Stream.Stream<Uint8Array, OutputLost>
   /** The same for stderr. It is empty on a terminal, and with `stderr: "merge"`. */
   readonly stderr: Stream.Stream<Uint8Array, OutputLost>

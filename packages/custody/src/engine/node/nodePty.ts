@@ -1,5 +1,6 @@
 // Spawns a leader on a terminal through node-pty. Only its two native calls are used, because its JavaScript loses the
 // tail of the output, writes and resizes through descriptors that it has closed, and spins on a full terminal.
+// A running leader keeps the host alive, even once it is let go.
 import { spawnSync } from "node:child_process"
 import { chownSync, closeSync, constants, existsSync, openSync, readFileSync } from "node:fs"
 import { setTimeout } from "node:timers/promises"

@@ -24,7 +24,8 @@ const sharedOutput = ({ fds }: Pipes, pipes: RealPipes): Stdio | undefined =>
 /**
  * Node reports death by a signal that it has no name for as exit code 0. But a dying process closes its descriptors
  * before Node reaps it, and for that moment /proc has the truth. A leader with no output pipe whose end would tell the
- * host to look is given a socket for that, under a number that programs are unlikely to use.
+ * host to look is given a socket for that, under a number that programs are unlikely to use. The signal is still missed
+ * if a descendant holds that socket, or if the leader dies while the host is reaping another child.
  */
 const exitWatchFd = 23
 

@@ -1,4 +1,6 @@
 // A process on Windows gets one line of text, and takes it apart by its own rules. These are the three sets of rules.
+// `cross-spawn` and execa quote only within their own spawn, which cannot start a process inside a job object, and
+// neither quotes for MSYS.
 
 /** Backslashes are special only before a quote, and the closing quote counts. */
 const guardBackslashes = (word: string): string =>

@@ -1,4 +1,5 @@
 // The process table of systems without /proc, from snapshots by `ps`. Only what macOS, the BSDs and procps share is used.
+// A chain of very short-lived orphans can pass between two snapshots, and arguments are split at spaces.
 import { tokensIn } from "../../marker.ts"
 import type { Platform } from "../../platform.ts"
 import type { ProcessEntry, ProcessTable } from "./ProcessTable.ts"
