@@ -1,4 +1,4 @@
-// The messages between a host and a keeper. docs/engines.md describes them. The host's half is commands.ts and
+// The messages between a host and a keeper. ../README.md describes them. The host's half is commands.ts and
 // events.ts, in packages/custody/src/engine/supervisor.
 //
 // A frame is a type, a payload length and the payload. Every number is an unsigned little-endian 32-bit word.
