@@ -16,8 +16,11 @@ symlinkSync(root, join(project, "node_modules/effect-custody"))
 for (const name of ["effect", "@effect"])
   symlinkSync(join(root, "node_modules", name), join(project, "node_modules", name))
 
+/** The guide to sessions tells a user of macOS to name a newer bash. */
+const withNewerBash = (code) => code.replace(".session()", ".session({ shell: process.env.NEWER_BASH })")
+
 it.each(examples.filter(({ name }) => /^(README|guides)/.test(name)))("$name prints what it says", async (example) => {
-  writeFileSync(join(project, `${example.name}.ts`), example.code)
+  writeFileSync(join(project, `${example.name}.ts`), withNewerBash(example.code))
   expect(unkept(example, await run(project, [process.execPath, `${example.name}.ts`]))).toEqual([])
 })
 
