@@ -1,4 +1,4 @@
-// Where the layer differs from the stock one. docs/switching.md lists the same.
+// Where the layer differs from the stock one. docs/switching.md tells users of these.
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "@effect/vitest"
