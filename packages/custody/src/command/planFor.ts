@@ -73,9 +73,9 @@ export const withDefaults = Effect.fnUntraced(function* (
   return { ...defaults, options, secrets: yield* defaults.secrets.including(secretsIn(given)) }
 })
 
-export const graceOf = ({ grace = "5 seconds" }: CommandDefaults): number => toMillis(grace)
+export const graceOf = ({ grace = 5000 }: CommandDefaults): number => toMillis(grace)
 
-export const lingerOf = ({ linger = "200 millis" }: CommandDefaults): number => toMillis(linger)
+export const lingerOf = ({ linger = 200 }: CommandDefaults): number => toMillis(linger)
 
 export const wrapped = (
   argv: Argv,
@@ -139,13 +139,15 @@ const checkReady = Effect.fnUntraced(function* (ready: Ready, io: Spec["io"]): E
 export const checkOptions = ({ gives }: Use, given: StartOptions): Effect.Effect<unknown, InvalidOptions> =>
   validOptions(gives === "job" && given?.ready !== undefined ? Struct.omit(given, ["ready"]) : given)
 
+const noOptions: StartOptions = {}
+
 export const planFor = Effect.fnUntraced(function* (
   defaults: Defaults,
   use: Use,
   command: Command,
-  given: StartOptions = {},
+  given: StartOptions = noOptions,
 ): Effect.fn.Return<Planned, StartError> {
-  yield* checkOptions(use, given)
+  if (given !== noOptions) yield* checkOptions(use, given)
   const { kind, gives, enter } = use
   const { ready } = given
   const attended = gives === "job"
