@@ -61,3 +61,7 @@ it.live("the sweep still catches a defect that follows the service's closing", (
     }
   }),
 )
+
+it.live("a sweep without a limit on its runs takes none of them for hung", () =>
+  sweep({ layer: Layer.empty, program: Effect.sleep(20), faults: ["closeService"], hangsAfter: Infinity }),
+)

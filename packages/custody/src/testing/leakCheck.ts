@@ -1,13 +1,7 @@
 import { randomUUID } from "node:crypto"
 import { Cause, Effect, Exit, Fiber, Metric, Schema } from "../effect.ts"
+import { realTime } from "../job/Timer.ts"
 import { allPids, markerName, openDescriptors, processesSince } from "./hostResources.ts"
-
-/** Sleeps in real time, also under a `TestClock`. */
-export const realSleep = (millis: number): Effect.Effect<void> =>
-  Effect.callback((resume) => {
-    const timer = setTimeout(() => resume(Effect.void), millis)
-    return Effect.sync(() => clearTimeout(timer))
-  })
 
 /** What an effect left behind. */
 export class Leaked extends Schema.TaggedError<Leaked>()("Leaked", {
@@ -96,6 +90,6 @@ export const leakCheck = Effect.fnUntraced(function* <A, E, R>(
     if (leaked === undefined) return yield* exit
     if (late)
       return yield* Effect.failCause(Cause.combine(Exit.isFailure(exit) ? exit.cause : Cause.empty, Cause.fail(leaked)))
-    yield* realSleep(pause)
+    yield* realTime.sleep(pause)
   }
 })

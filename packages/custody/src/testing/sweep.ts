@@ -15,7 +15,8 @@ import {
 import { Jobs } from "../Jobs.ts"
 import { CommandFailed } from "../model/CommandFailed.ts"
 import { Refused } from "../model/errors.ts"
-import { leakCheck, type LeakOptions, realSleep } from "./leakCheck.ts"
+import { realTime } from "../job/Timer.ts"
+import { leakCheck, type LeakOptions } from "./leakCheck.ts"
 
 interface StepTrigger {
   readonly scheduler: Scheduler.Scheduler
@@ -152,9 +153,9 @@ const runOnce = Effect.fnUntraced(function* <A, E, R, LayerError, CheckError>(
 /** Fails if the run takes too long. A hung run cannot be interrupted either, so its fiber is left behind. */
 const unlessHung = <A, E>(run: Effect.Effect<A, E>, millis: number): Effect.Effect<A, E | string> =>
   Effect.flatMap(Effect.forkDetach(run), (fiber) => {
-    const hung = Effect.andThen(realSleep(millis), Effect.fail(`it hung for ${millis} ms`))
+    const hung = Effect.andThen(realTime.sleep(millis), Effect.fail(`it hung for ${millis} ms`))
     return Effect.raceFirst(Fiber.join(fiber), hung).pipe(
-      Effect.onInterrupt(() => Effect.raceFirst(Fiber.interrupt(fiber), realSleep(millis))),
+      Effect.onInterrupt(() => Effect.raceFirst(Fiber.interrupt(fiber), realTime.sleep(millis))),
       Effect.onError(() => Effect.sync(() => fiber.interruptUnsafe())),
     )
   })

@@ -1,11 +1,12 @@
 // The server has a scope that stands for each caller's, and the job's lease is in that one. This closes it when the
 // caller's own scope closes.
-import { Clock, Effect, Exit, Latch, Scope } from "../../effect.ts"
+import { Effect, Exit, Latch, Scope } from "../../effect.ts"
 import { afterKill } from "../../job/manager/stopTree.ts"
 import type { AnyExit } from "../../job/ownership/Lease.ts"
 import type { Plan } from "../../model/Plan.ts"
 import type { Result } from "../../model/Result.ts"
 import { kindOf } from "../wire/calls.ts"
+import { realTime } from "../../job/Timer.ts"
 import { type Link, newNumber } from "./Link.ts"
 
 export class CallerScope {
@@ -112,9 +113,6 @@ export class CallerScope {
   private awaitStdin(): Effect.Effect<void> {
     const isOver = this.result() !== undefined || this.link.wire.why !== undefined
     if (!isOver || this.stdinIdle.isOpen()) return Effect.void
-    return Effect.timeoutOption(this.stdinIdle.await, this.plan.spec.grace + afterKill).pipe(
-      Effect.provideService(Clock.Clock, Clock.Clock.defaultValue()),
-      Effect.asVoid,
-    )
+    return Effect.asVoid(realTime.use(Effect.timeoutOption(this.stdinIdle.await, this.plan.spec.grace + afterKill)))
   }
 }
