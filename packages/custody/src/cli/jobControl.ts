@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process"
 import { isatty } from "node:tty"
 import { Effect, Queue, type Scope, Stream } from "../effect.ts"
-import { isOwnProc, readProc } from "../engine/procfs.ts"
+import { isOwnProc, readStat, type Stat } from "../engine/procfs.ts"
 import type { Job } from "../Job.ts"
 import type { Argv } from "../model/Spec.ts"
 import { warn } from "./exit.ts"
@@ -15,15 +15,20 @@ interface ProcessState {
   readonly isForeground: boolean | undefined
 }
 
+const statFromPs = (pid: number): Pick<Stat, "state" | "group" | "foreground"> => {
+  const { stdout } = spawnSync("ps", ["-o", "stat=", "-o", "pgid=", "-o", "tpgid=", "-p", `${pid}`], {
+    encoding: "utf8",
+  })
+  const [state = "", group, foreground] = (stdout ?? "").trim().split(/\s+/)
+  return { state, group: Number(group), foreground: Number(foreground) }
+}
+
 const stateOf = (pid: number): ProcessState => {
-  const fields = isOwnProc()
-    ? readProc(`${pid}/stat`)?.replace(/^.*\) (\S+) \S+ (\S+) \S+ \S+/s, "$1 $2")
-    : spawnSync("ps", ["-o", "stat=", "-o", "pgid=", "-o", "tpgid=", "-p", `${pid}`], { encoding: "utf8" }).stdout
-  const [state = "", group, foreground] = (fields ?? "").trim().split(/\s+/)
+  const { state = "", group, foreground = 0 } = (isOwnProc() ? readStat(pid) : statFromPs(pid)) ?? {}
   return {
     isSuspended: state.startsWith("T"),
-    leadsGroup: Number(group) === pid,
-    isForeground: Number(foreground) > 0 ? foreground === group : undefined,
+    leadsGroup: group === pid,
+    isForeground: foreground > 0 ? foreground === group : undefined,
   }
 }
 

@@ -47,6 +47,15 @@ export const linkProc = (path: string): string | undefined => unlessHidden(() =>
 export const fieldOf = (text: string | undefined, name: string): string | undefined =>
   new RegExp(`^${name}:[ \\t]*(\\S+)`, "m").exec(text ?? "")?.[1]
 
+/** The host's own `status`, which is empty where it cannot be read. */
+export const ownStatus = (): string => attempt(() => readProc("self/status")) ?? ""
+
+/** How many processes and threads the machine has, and the pid that it gave out last. Both are 0 if it does not tell. */
+export const readLoad = (): { readonly tasks: number; readonly lastPid: number } => {
+  const [, tasks = 0, lastPid = 0] = /\/(\d+) (\d+)/.exec(readProc("loadavg") ?? "") ?? []
+  return { tasks: Number(tasks), lastPid: Number(lastPid) }
+}
+
 /** What each of a process's descriptors refers to, or `undefined` if the process is gone or may not be inspected. */
 export const descriptorsOf = (pid: number | "self"): ReadonlyMap<number, string | undefined> | undefined => {
   const fds = listProc(`${pid}/fd`)
@@ -119,6 +128,8 @@ export interface Stat {
   readonly terminal: number
   /** The process group that may read from that terminal. */
   readonly foreground: number
+  /** A letter, such as `S` while it sleeps and `T` while it is suspended. */
+  readonly state: string
   /** Clock ticks from boot to its birth. */
   readonly start: number
   /** A zombie. A process whose first thread alone has exited is not one. */
@@ -146,9 +157,9 @@ const signaledFlag = 0x400
 const forkedFlag = 0x40
 const kernelThreadFlag = 0x200000
 
-/** The status of a process or thread, or `undefined` if there is none. */
-export const readStat = (pid: number): Stat | undefined => {
-  const text = readProc(`${pid}/stat`)
+/** The status of a process, or of one of its threads. Gives `undefined` if there is none. */
+export const readStat = (pid: number, thread?: number): Stat | undefined => {
+  const text = readProc(thread === undefined ? `${pid}/stat` : `${pid}/task/${thread}/stat`)
   if (!text) return undefined
   // The name may hold anything, brackets and spaces too. Fields are numbered as in proc_pid_stat(5).
   const nameEnd = text.lastIndexOf(")")
@@ -162,6 +173,7 @@ export const readStat = (pid: number): Stat | undefined => {
     session: field(6),
     terminal: field(7),
     foreground: field(8),
+    state: fields[0] ?? "",
     start: field(22),
     dead: (fields[0] === "Z" || fields[0] === "X") && field(20) <= 1,
     thread: field(38) === -1 || (field(9) & kernelThreadFlag) !== 0,

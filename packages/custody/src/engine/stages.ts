@@ -1,6 +1,5 @@
 // Splits a spec into its stages, and checks as much as possible before any of them starts or any file is touched.
 import { spawnSync } from "node:child_process"
-import { closeSync, openSync, readSync } from "node:fs"
 import { Array as Arr, Effect, Record } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import { errnoOf } from "../model/errno.ts"
@@ -10,6 +9,7 @@ import { handsOver } from "./files/handover.ts"
 import { changesUser, locate, resolveIn, spawnError, which } from "./locate.ts"
 import { locateOnWindows } from "./windowsCommand/commandLine.ts"
 import { userError } from "./users.ts"
+import { readPart } from "./files/openFile.ts"
 
 export interface LocatedStage {
   /** The job's spec, with this stage's `argv` and `env`. */
@@ -38,27 +38,19 @@ const specOfStage = (spec: Spec, argv: Argv, stage: number): Spec => {
 export const noPipeline = (cause: string): Unavailable =>
   new Unavailable({ reason: "Pipeline", message: `Cannot run a pipeline ${cause}. Write it as one shell script.` })
 
-const headOf = (file: string): string => {
-  const head = Buffer.alloc(256)
-  const fd = openSync(file, "r")
-  try {
-    return head.toString("utf8", 0, readSync(fd, head))
-  } finally {
-    closeSync(fd)
-  }
-}
+const headOf = (file: string): string | undefined => attempt(() => readPart(file, 256).toString())
 
 /**
  * The errno that `execve` is sure to fail with, if any. A text file without `#!` is refused, because `execvp` would
  * hand it to `sh`, and an argv must never go through a shell.
  */
 const execError = ({ spec, file }: LocatedStage): string | undefined => {
-  const head = attempt(() => headOf(resolveIn(spec.cwd, file)))
+  const head = headOf(resolveIn(spec.cwd, file))
   if (head === undefined) return undefined
   if (!head.startsWith("#!")) return head.includes("\0") ? undefined : "ENOEXEC"
   const interpreter = /^#![ \t]*([!-~\r]+)[ \t\n]/.exec(head)?.[1]
   if (interpreter === undefined || which(resolveIn(spec.cwd, interpreter), "/", "") !== undefined) return undefined
-  return attempt(() => headOf(resolveIn(spec.cwd, interpreter))) === undefined ? "ENOENT" : "EACCES"
+  return headOf(resolveIn(spec.cwd, interpreter)) === undefined ? "ENOENT" : "EACCES"
 }
 
 /** Every system accepts arguments and an environment of this many bytes. */

@@ -1,10 +1,9 @@
 // The host's umask, and that of a job which the host runs for a client.
-import { attempt } from "../model/attempt.ts"
 import type { Spec } from "./Engine.ts"
-import { fieldOf, readProc } from "./procfs.ts"
+import { fieldOf, ownStatus } from "./procfs.ts"
 
 /** `process.umask()` would set the mask to 0 for a moment, under the feet of threads that are creating files. */
-export const readUmask = (status: string | undefined = attempt(() => readProc("self/status"))): number => {
+export const readUmask = (status: string = ownStatus()): number => {
   const umask = fieldOf(status, "Umask")
   return umask === undefined ? process.umask() : Number.parseInt(umask, 8)
 }

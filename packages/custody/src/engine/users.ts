@@ -4,7 +4,7 @@ import { Effect } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import type { Engine, Spec } from "./Engine.ts"
 import { hostPlatform } from "./platform.ts"
-import { fieldOf, readProc } from "./procfs.ts"
+import { fieldOf, ownStatus } from "./procfs.ts"
 import { cannotStart, changesUser, spawnError } from "./locate.ts"
 import type { SpawnError } from "../model/errors.ts"
 
@@ -13,10 +13,7 @@ const capability = { gid: 0x40, uid: 0x80 }
 const mayBecome = (kind: "uid" | "gid", id: number | undefined): boolean => {
   const own = kind === "uid" ? [process.getuid?.(), process.geteuid?.()] : [process.getgid?.(), process.getegid?.()]
   if (id === undefined || own.includes(id)) return true
-  const held = fieldOf(
-    attempt(() => readProc("self/status")),
-    "CapEff",
-  )?.slice(-2)
+  const held = fieldOf(ownStatus(), "CapEff")?.slice(-2)
   return held === undefined ? process.geteuid?.() === 0 : (Number.parseInt(held, 16) & capability[kind]) !== 0
 }
 

@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from "node:fs"
+import { realpathSync } from "node:fs"
 import { Effect, Schema } from "../../effect.ts"
 import { attempt } from "../../model/attempt.ts"
 import type { Job } from "../../Job.ts"
@@ -17,7 +17,7 @@ import { waitAndReport } from "./wait.ts"
 
 /** Where a typed command would run: the leader may have changed directory, which only Linux reveals. */
 const directoryOf = ({ pid, cwd }: JobInfo): string | undefined =>
-  attempt(() => realpathSync(process.platform === "linux" ? readlinkSync(`/proc/${pid}/cwd`) : cwd))
+  attempt(() => realpathSync(process.platform === "linux" ? `/proc/${pid}/cwd` : cwd))
 
 const refuse = (message: string): ToolError => new ToolError({ message: `Nothing was sent. ${message}` })
 

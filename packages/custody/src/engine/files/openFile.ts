@@ -6,6 +6,7 @@ import {
   fstatSync,
   openSync,
   readlinkSync,
+  readSync,
   realpathSync,
   statSync,
   unlinkSync,
@@ -44,6 +45,17 @@ export const isSameFile = (one: BigIntStats, other: BigIntStats | undefined): bo
 /** Whether the path names the file that the host has open as this descriptor. */
 export const isOpenAs = (path: string, fd: number): boolean =>
   attempt(() => isSameFile(fstatSync(fd, { bigint: true }), statSync(path, { bigint: true }))) === true
+
+/** At most this many bytes of a file, from its start or from a position. */
+export const readPart = (path: string, length: number, position: bigint | null = null): Buffer => {
+  const fd = openSync(path, "r")
+  try {
+    const bytes = Buffer.alloc(length)
+    return bytes.subarray(0, readSync(fd, bytes, 0, length, position))
+  } finally {
+    closeSync(fd)
+  }
+}
 
 /** `resolve` would drop a final slash, and follow ".." without regard to links. */
 export const pathFrom = (folder: string, path: string): string =>

@@ -1,9 +1,9 @@
 // Tells whether a process waits for input, from the system call in which each of its threads sleeps.
-import { closeSync, openSync, readSync } from "node:fs"
 import { Effect } from "../../effect.ts"
 import { Unavailable } from "../../model/errors.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { isHidden, linkProc, listProc, ptsPath, readProc, readStat, watchedByEpoll } from "../procfs.ts"
+import { readPart } from "../files/openFile.ts"
 import type { TreeContext } from "./traits.ts"
 
 type WaitKind = "read" | "poll" | "select" | "epoll"
@@ -43,16 +43,8 @@ const readable = 0x41
 const maxDescriptors = 4096
 
 /** `poll` and `select` keep their descriptors in the caller's memory. Nothing else is read from it. */
-const readMemory = (pid: number, address: bigint, length: number): Buffer => {
-  if (address === 0n) return Buffer.alloc(0)
-  const fd = openSync(`/proc/${pid}/mem`, "r")
-  try {
-    const bytes = Buffer.alloc(length)
-    return bytes.subarray(0, readSync(fd, bytes, 0, length, address))
-  } finally {
-    closeSync(fd)
-  }
-}
+const readMemory = (pid: number, address: bigint, length: number): Buffer =>
+  address === 0n ? Buffer.alloc(0) : readPart(`/proc/${pid}/mem`, length, address)
 
 const polled = (pid: number, address: bigint, count: number): ReadonlyArray<number> => {
   const bytes = readMemory(pid, address, Math.min(count, maxDescriptors) * 8)
@@ -105,7 +97,7 @@ const waitsFor = (pid: number, input: string): boolean | undefined => {
     const path = `${pid}/task/${thread}`
     const call = readProc(`${path}/syscall`)
     // The state rules out a thread that is gone, or was stopped in the middle of a read.
-    const asleep = (): boolean => /\) S [^)]*$/.test(readProc(`${path}/stat`) ?? "")
+    const asleep = (): boolean => readStat(pid, thread)?.state === "S"
     if (call === undefined && asleep()) return undefined
     try {
       if (awaitedBy(pid, call ?? "running").some((fd) => isInput(pid, fd, input)) && asleep()) return true

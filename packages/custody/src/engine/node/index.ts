@@ -3,8 +3,7 @@ import { Array as Arr, Effect, Scope } from "../../effect.ts"
 import { type SpawnError, Unavailable } from "../../model/errors.ts"
 import type { Engine, Spec, Tree } from "../Engine.ts"
 import { roomToLoad } from "../descriptorLimit.ts"
-import { readProc } from "../procfs.ts"
-import { attempt } from "../../model/attempt.ts"
+import { ownStatus } from "../procfs.ts"
 import { changesUser, spawnError } from "../locate.ts"
 import { type LocatedStage, type LocatedStages, locateStages, refusalOf } from "../stages.ts"
 import { bun } from "../pipes/bun.ts"
@@ -30,7 +29,7 @@ const noUser = (cause: string): Unavailable =>
     message: `The node engine cannot set a uid or gid ${cause}. Use the supervisor engine, on Linux.`,
   })
 
-const hasNoGroups = (): boolean => /^Groups:\s*$/m.test(attempt(() => readProc("self/status")) ?? "")
+const hasNoGroups = (): boolean => /^Groups:\s*$/m.test(ownStatus())
 
 /** The error for a spec that this engine cannot run on this system, if it cannot. */
 const refusalFor = (spec: Spec, os: NodeJS.Platform): Unavailable | undefined => {

@@ -8,7 +8,7 @@ import { ReadStream } from "node:tty"
 import { dirname, join, resolve } from "node:path"
 import { Deferred, Effect } from "../../effect.ts"
 import type { LeaderExit, Spec } from "../Engine.ts"
-import { isHidden, isOwnProc, readProc, readStat } from "../procfs.ts"
+import { isHidden, isOwnProc, readLoad, readProc, readStat } from "../procfs.ts"
 import { attempt } from "../../model/attempt.ts"
 import { changesUser } from "../locate.ts"
 import { type Launch, withTerminalErrno } from "./leader.ts"
@@ -75,7 +75,7 @@ const awaitExec = (pid: number, exit: Effect.Effect<LeaderExit>, output: DirectO
  */
 const needRoomForThread = (): void => {
   const limit = Number(/^Max processes +(\d+)/m.exec(readProc("self/limits") ?? "")?.[1] ?? Infinity)
-  const tasks = Number(/\/(\d+)/.exec(readProc("loadavg") ?? "")?.[1] ?? 0)
+  const { tasks } = readLoad()
   if (tasks + 16 < limit || spawnSync("/bin/sh", ["-c", ": | :"], { stdio: "ignore", timeout: 1000 }).status === 0)
     return
   throw Object.assign(new Error("No room for a process and a thread"), { code: "EAGAIN" })

@@ -7,6 +7,7 @@ import {
   isOwnProc,
   listProc,
   readArgv,
+  readLoad,
   readProc,
   readStat,
   refusalOfSignals,
@@ -31,12 +32,12 @@ const counterReader = (): (() => PidCounter) => {
   let forks = 0
   let counted = -Infinity
   return () => {
-    const [, tasks = 0, lastPid = 0] = /\/(\d+) (\d+)/.exec(readProc("loadavg") ?? "") ?? []
+    const load = readLoad()
     if (performance.now() - counted > forksLifetime) {
       forks = Number(/^processes (\d+)/m.exec(readProc("stat") ?? "")?.[1] ?? 0)
       counted = performance.now()
     }
-    return { lastPid: Number(lastPid), forks, tasks: Number(tasks) }
+    return { ...load, forks }
   }
 }
 
