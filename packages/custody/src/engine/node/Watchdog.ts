@@ -80,7 +80,7 @@ export class Watchdog {
     let onClosed: (() => void) | undefined
     const open = holdPipe(() =>
       this.takeSpares([firstSpare], (pid, keepInput) => {
-        const ends = openSpare(pid, nonBlocking)
+        const ends = openSpare(pid, firstSpare, nonBlocking)
         if (ends !== undefined && nonBlocking === "write") onClosed = keepInput()
         return ends
       }),

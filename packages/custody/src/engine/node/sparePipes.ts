@@ -1,10 +1,11 @@
 // Node gives a child sockets for pipes. Linux cannot open a socket by name, so `echo x >/dev/stderr` fails on one, and
 // Node cannot give two descriptors the same one. Node has no pipe(2) either, so the watchdog makes the pipes, and we
 // open them through /proc.
-import { closeSync, constants, fstatSync, openSync, statSync } from "node:fs"
+import { closeSync, statSync } from "node:fs"
 import type { Descriptor } from "../Engine.ts"
 import { isOwnProc } from "../procfs.ts"
 import { openEnds } from "../files/kernelPipe.ts"
+import { attempt } from "../../model/attempt.ts"
 
 interface RealPipe {
   /** The host's end, which is non-blocking. */
@@ -26,12 +27,13 @@ export const spareDescriptors: ReadonlyArray<number> = [3, 4, 5, 6, 7, 8, 9]
 export const firstSpare = 3
 export const lastSpare = 9
 
-/** Opens both ends of the watchdog's first spare, if that is a pipe. */
+/** Opens both ends of one of the watchdog's spares, unless its `sh` keeps here-documents in files. */
 export const openSpare = (
   watchdogPid: number,
+  spare: number,
   nonBlocking?: "read" | "write",
 ): readonly [number, number] | undefined => {
-  const path = `/proc/${watchdogPid}/fd/${firstSpare}`
+  const path = `/proc/${watchdogPid}/fd/${spare}`
   return isOwnProc() && statSync(path).isFIFO() ? openEnds(path, nonBlocking) : undefined
 }
 
@@ -44,28 +46,20 @@ export const sparesFor = (fds: ReadonlyArray<Descriptor>): ReadonlyArray<number>
 /** Opens both ends of a spare for each input and output, as far as the spares last. If one fails, it opens none. */
 export const openPipes = (watchdogPid: number, fds: ReadonlyArray<Descriptor>): RealPipes => {
   // Deno makes no socket from a descriptor that it has opened as a file.
-  if (process.versions.deno !== undefined || !isOwnProc()) return new Map()
-  const { O_NONBLOCK, O_RDONLY, O_WRONLY } = constants
+  if (process.versions.deno !== undefined) return new Map()
   const spares = [...spareDescriptors]
-  const opened: Array<number> = []
   const pipes = new Map<number, RealPipe>()
-  const open = (spare: number, flags: number): number => {
-    const fd = openSync(`/proc/${watchdogPid}/fd/${spare}`, flags)
-    opened.push(fd)
-    if (!fstatSync(fd).isFIFO()) throw new Error("This sh keeps here-documents in files")
-    return fd
+  for (const [fd, kind] of fds.entries()) {
+    const spare = wantsPipe(kind) ? spares.shift() : undefined
+    if (spare === undefined) continue
+    const ends = attempt(() => openSpare(watchdogPid, spare, kind === "input" ? "write" : "read"))
+    if (ends === undefined) {
+      // The caller falls back to sockets. If descriptors have run out, the spawn will report that.
+      for (const { host, child } of pipes.values()) [host, child].forEach((end) => closeSync(end))
+      return new Map()
+    }
+    const [read, write] = ends
+    pipes.set(fd, kind === "input" ? { host: write, child: read } : { host: read, child: write })
   }
-  try {
-    fds.forEach((kind, fd) => {
-      const spare = wantsPipe(kind) ? spares.shift() : undefined
-      if (spare === undefined) return
-      const [host, child] = kind === "input" ? [O_WRONLY, O_RDONLY] : [O_RDONLY, O_WRONLY]
-      pipes.set(fd, { host: open(spare, host | O_NONBLOCK), child: open(spare, child) })
-    })
-    return pipes
-  } catch {
-    // The caller falls back to sockets. If descriptors have run out, the spawn will report that.
-    for (const fd of opened) closeSync(fd)
-    return new Map()
-  }
+  return pipes
 }
