@@ -8,6 +8,7 @@ import type { Scenario } from "../model/Scenario.ts"
 import { invalid } from "../model/validate.ts"
 import { planFor } from "../command/planFor.ts"
 import type { Internals } from "../job/handle/start.ts"
+import { secretIn } from "../job/io/controls.ts"
 
 const secretsOf = Effect.fnUntraced(function* (
   { env = {}, inheritEnv = [], secretEnv = [], secrets = [], events = [] }: Scenario,
@@ -21,7 +22,7 @@ const secretsOf = Effect.fnUntraced(function* (
   }
   const named = secretEnv.flatMap((name) => [own.get(name) ?? "", inheritable.get(name) ?? ""])
   const hidden = [...own.values(), ...events.map(({ input }) => input)].filter((given) => Redacted.isRedacted(given))
-  const typed = [...secrets, ...hidden].map((secret) => reveal(secret).replace(/[\r\n]+$/, ""))
+  const typed = [...secrets, ...hidden].map(secretIn)
   return [...named.map(reveal), ...typed]
 })
 

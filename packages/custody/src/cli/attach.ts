@@ -1,8 +1,8 @@
-import { constants } from "node:os"
 import { Effect, Option, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
 import { describeEnding } from "../model/Result.ts"
 import type { HostedJob } from "../remote/viewing.ts"
+import { statusForSignal } from "../model/signals.ts"
 import { Drawing } from "./attaching/Drawing.ts"
 import { refuseFeedback } from "./attaching/feedback.ts"
 import { forwardKeys, type Keyboard } from "./attaching/keys.ts"
@@ -97,7 +97,7 @@ const handler = Effect.fnUntraced(function* ({ id, readOnly, leaveKey }: Command
     return yield* warnOf([`${row.id} ${describeEnding(info)}.`])
   }
   if (ending === "left" || (ending === "SIGINT" && !row.pty)) return yield* warnOf([`Left ${row.id} running.`])
-  yield* exitWith(128 + constants.signals[ending])
+  yield* exitWith(statusForSignal(ending))
 })
 
 export const attach = Command.make("attach", flags, (options) => reporting(handler(options))).pipe(

@@ -23,8 +23,9 @@ export interface Invocation extends ShellCall {
   readonly display: (redact: (text: string) => string) => string
 }
 
-export const quote = (word: string): string =>
-  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`
+export const singleQuoted = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
+
+export const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : singleQuoted(word))
 
 export const showArgv = (argv: ReadonlyArray<string>, redact: (text: string) => string): string =>
   argv.map((word) => quote(redact(word))).join(" ")

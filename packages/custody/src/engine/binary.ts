@@ -1,5 +1,5 @@
 // Finds the helper for this machine: the file in our package, or else the copy that a bundle has taken along.
-import { createHash } from "node:crypto"
+import { hash } from "node:crypto"
 import { existsSync, mkdirSync, mkdtempSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs"
 import { homedir, tmpdir } from "node:os"
 import { basename, dirname, join, sep } from "node:path"
@@ -45,7 +45,7 @@ const inPackage = (folder: string): string | undefined => {
 /** Windows cannot delete a program that is running, so there each version is kept once, in the user's own folder. */
 const keptCopy = (): string => {
   const bytes = embeddedBytes()
-  const version = createHash("sha256").update(bytes).digest("hex").slice(0, 16)
+  const version = hash("sha256", bytes).slice(0, 16)
   const file = join(process.env.LOCALAPPDATA || homedir(), "effect-custody", version, basename(binaryPath))
   if (attempt(() => readFileSync(file).equals(bytes))) return file
   const draft = `${file}.${process.pid}`

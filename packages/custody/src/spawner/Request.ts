@@ -1,6 +1,5 @@
 // Turns a request for a process, from either version of Effect, into the plan of a job.
 import { accessSync } from "node:fs"
-import { basename } from "node:path"
 import { Effect, Predicate, Redacted } from "../effect.ts"
 import { showArgv } from "../command/Command.ts"
 import type { Argv } from "../model/Spec.ts"
@@ -8,11 +7,12 @@ import { resolveFromHost } from "../command/environment.ts"
 import { reveal, type Secret } from "../model/options.ts"
 import { isSystemString } from "../model/validate.ts"
 import type { Pipes } from "../engine/Engine.ts"
-import { errnoOf } from "../model/errno.ts"
+import { errnoFrom } from "../model/errno.ts"
 import { isSignal } from "../model/signals.ts"
 import { setVariable } from "../model/variables.ts"
 import type { Plan } from "../model/Plan.ts"
 import { type Defaults, graceOf, lingerOf, wrapped } from "../command/planFor.ts"
+import { isCmd } from "../engine/windowsCommand/commandLine.ts"
 import { badArgument, type SpawnerError, systemFailure } from "./failures.ts"
 
 /** One process. The fields mean what they do to `child_process.spawn`. */
@@ -34,14 +34,7 @@ export interface ProcessRequest extends Omit<Pipes, "_tag"> {
 }
 
 /** The errno for a path that cannot be reached, or `undefined` if it can. */
-export const accessError = (path: string): string | undefined => {
-  try {
-    accessSync(path)
-    return undefined
-  } catch (error) {
-    return errnoOf(error)
-  }
-}
+export const accessError = (path: string): string | undefined => errnoFrom(() => accessSync(path))
 
 /** Names the first string that no system call would accept. It never repeats the value, which may be a secret. */
 const invalidString = ({ program, args, shell, cwd, env }: ProcessRequest): string | undefined => {
@@ -59,7 +52,7 @@ const argvOf = ({ program, args, shell }: ProcessRequest): Argv => {
   if (shell === false || shell === "") return words
   const usual = process.platform === "win32" ? (process.env.ComSpec ?? "cmd.exe") : "/bin/sh"
   const file = shell === true ? usual : shell
-  const flags = /^cmd(\.exe)?$/i.test(basename(file)) ? ["/d", "/s", "/c"] : ["-c"]
+  const flags = isCmd(file) ? ["/d", "/s", "/c"] : ["-c"]
   return [file, ...flags, words.join(" ")]
 }
 

@@ -2,7 +2,7 @@
 // engines, because it is what checks them.
 import { spawnSync } from "node:child_process"
 import { fstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs"
-import { Result } from "../effect.ts"
+import { attempt } from "../model/attempt.ts"
 
 /** Inherited by every process that is started during a check, so that one which loses its parent is still found. */
 export const markerName = "EFFECT_CUSTODY_LEAK_CHECK"
@@ -15,7 +15,7 @@ export interface ProcessRow {
   readonly marker: string | undefined
 }
 
-const orElse = (read: () => string): string => Result.getOrElse(Result.try(read), () => "")
+const orElse = (read: () => string): string => attempt(read) ?? ""
 const procFile = (pid: number, name: string): string => orElse(() => readFileSync(`/proc/${pid}/${name}`, "utf8"))
 const marker = new RegExp(`(?:^|\\0)${markerName}=([^\\0]*)`)
 
@@ -59,7 +59,7 @@ export const processesSince = (before: ReadonlySet<number>, token: string): Read
 export const openDescriptors = (): ReadonlyArray<string> => {
   if (process.platform === "win32") return []
   // The listing includes the descriptor that it was read with, which is closed by now.
-  if (!onLinux) return readdirSync("/dev/fd").filter((fd) => Result.isSuccess(Result.try(() => fstatSync(Number(fd)))))
+  if (!onLinux) return readdirSync("/dev/fd").filter((fd) => attempt(() => fstatSync(Number(fd))))
   return readdirSync("/proc/self/fd")
     .map((fd) => `${fd} ${orElse(() => readlinkSync(`/proc/self/fd/${fd}`))}`)
     .filter((entry) => !/^\d+ (?:$|anon_inode:)/.test(entry))

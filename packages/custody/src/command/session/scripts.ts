@@ -2,7 +2,7 @@
 // The user's functions may have any name, so from their definition on, each command here begins with `builtin`.
 import { asBytes } from "../../model/rawNames.ts"
 import { needs, noFolder, partsAfter, reportFd, stateFd } from "../../model/session.ts"
-import { strictOptions } from "../Command.ts"
+import { singleQuoted, strictOptions } from "../Command.ts"
 import type { State } from "./State.ts"
 
 /**
@@ -59,8 +59,6 @@ const reportAfter =
   `[[ \${__custody_end+x} ]] || { __custody_end=$__custody_last; builtin trap - DEBUG RETURN; ` +
   `__custody_save "$@" >&${saved} || __custody_save "$@" >&${pipe} || builtin :; builtin set +x; }`
 
-const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`
-
 export interface Restoring {
   readonly state: State
   /** Where the command runs, as bytes. */
@@ -89,7 +87,7 @@ export const restoreScript = ({ state, folder, own, localPath, strict, reports }
   const cannotEnter = `The command did not run, because it cannot enter its folder, ${folder}.`
   const lines = [
     folder !== undefined &&
-      `cd -- ${quote(folder)} 2>/dev/null || { printf '%s\\n' ${quote(cannotEnter)} >&2; ` +
+      `cd -- ${singleQuoted(folder)} 2>/dev/null || { printf '%s\\n' ${singleQuoted(cannotEnter)} >&2; ` +
         `${reports === "nothing" ? "" : `printf '${noFolder}' >&${saved}; `}exit 126; }`,
     // Some variables switch options, so the shell's own are noted first.
     reports === "changes" && reportBefore(printers.set, printers.shopt),
@@ -97,21 +95,21 @@ export const restoreScript = ({ state, folder, own, localPath, strict, reports }
     state.umask !== "" && `umask ${state.umask}`,
     state.args !== "" && `set -- ${state.args}; shift`,
     ...variables.map(([name, declaration = ""]) => `unset -v ${name}; ${assignedApart(declaration)}`),
-    localPath !== "" && `PATH=${quote(asBytes(localPath))}$PATH`,
+    localPath !== "" && `PATH=${singleQuoted(asBytes(localPath))}$PATH`,
     // This also shows whether a command has asked for the very folder that it was given.
-    folder !== state.folder && `OLDPWD=${quote(state.folder ?? "")}`,
+    folder !== state.folder && `OLDPWD=${singleQuoted(state.folder ?? "")}`,
     reports === "changes" && reportBefore(printers.folder, printers.variables),
     // This variable turns on POSIX mode, which refuses the names of some functions that were defined before it.
     posix !== undefined && "unset -v POSIXLY_CORRECT",
     reports === "changes" &&
-      `${saveFunction}\ntrap ${quote(`{ __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1`)} EXIT`,
+      `${saveFunction}\ntrap ${singleQuoted(`{ __custody_last=$?; ${reportAfter}; } >/dev/null 2>&1`)} EXIT`,
     `__custody_status() { builtin return ${state.status}; }`,
     // A function may have been defined with `extglob` on. Aliases come after it, since it has been expanded already.
     state.functions !== "" &&
       `shopt -q extglob && __custody_glob=-s || __custody_glob=-u; shopt -s extglob\n` +
-        `eval ${quote(state.functions)}; builtin shopt "$__custody_glob" extglob`,
+        `eval ${singleQuoted(state.functions)}; builtin shopt "$__custody_glob" extglob`,
     posix !== undefined && `builtin ${posix}`,
-    state.aliases !== "" && `builtin eval ${quote(`builtin alias ${aliasWords(state.aliases)}`)}`,
+    state.aliases !== "" && `builtin eval ${singleQuoted(`builtin alias ${aliasWords(state.aliases)}`)}`,
     ["__custody_state=restored", ...options.map((command) => `builtin ${command} || builtin :`)].join("; "),
   ]
   return Buffer.from(lines.filter(Boolean).join("\n"), "latin1")

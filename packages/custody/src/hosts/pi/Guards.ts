@@ -11,6 +11,7 @@ import {
   type Permission,
   ToolError,
 } from "../../agent/host.ts"
+import { singleQuoted } from "../../command/Command.ts"
 import type { BashInput, Exec, Pi, PiTool, PiToolContext } from "./host.ts"
 import type { Launcher } from "./launch.ts"
 
@@ -65,7 +66,7 @@ export class Guards {
       command: ({ command, workdir = "", timeout = 0 }) => {
         // `bash` has no field for a folder, so the command begins with a `cd`, which a guard can see.
         const folder = resolve(context.cwd, workdir)
-        const cd = folder === context.cwd ? "" : `cd '${folder.replaceAll("'", "'\\''")}' || exit\n`
+        const cd = folder === context.cwd ? "" : `cd ${singleQuoted(folder)} || exit\n`
         return Effect.map(this.#dryRun(caller, context, cd + command), ({ launch }) => ({ ...launch, timeout }))
       },
       input: (input) => this.#allowInput(caller, context, input),

@@ -6,6 +6,7 @@ import type { Log } from "../../output/log/Log.ts"
 import type { TextMatch } from "../../output/log/Scanner.ts"
 import { unstyled } from "../../output/redact/unstyled.ts"
 import { withoutEscapes } from "../../output/text/text.ts"
+import { withoutBlanks } from "../wait/asking.ts"
 import type { Output } from "./Output.ts"
 
 /** Text that was typed without another key between, and the end of the log at that time. */
@@ -22,9 +23,6 @@ const otherKeys = /\x1b\[[0-?]*[@-~]|\x1bO?.|[\0-\x08\n-\x1f\x7f]/s
 
 /** A line editor turns on bracketed paste as it prompts. It then shows again what was typed before it was listening. */
 const editorsPrompt = "\x1b[?2004h"
-
-/** A terminal wraps a long line, and shows a tab as spaces. */
-const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
 
 /**
  * Gives all that was written on each row, down to the cursor's. A line editor moves up to draw its input again, as bash

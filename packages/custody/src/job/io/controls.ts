@@ -6,6 +6,7 @@ import { invalid } from "../../model/validate.ts"
 import { excessOf } from "../../output/redact/secretLimits.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { failedSignal } from "../manager/stopTree.ts"
+import { reveal, type Secret } from "../../model/options.ts"
 
 export type Sent = Effect.Effect<void, JobEnded | Refused>
 
@@ -54,7 +55,7 @@ export const write = (entry: Entry, live: Live, data: string | Uint8Array, secre
   whileRunning(entry, send(live, data, secret))
 
 /** The line ends that send a secret are no part of it. */
-const secretIn = (input: Redacted.Redacted<string>): string => Redacted.value(input).replace(/(?<![\r\n])[\r\n]+$/, "")
+export const secretIn = (input: Secret): string => reveal(input).replace(/(?<![\r\n])[\r\n]+$/, "")
 
 export const writeInput = (
   entry: Entry,

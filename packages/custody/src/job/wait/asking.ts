@@ -13,7 +13,8 @@ const state = /[^\s.]\s?(?:\.{3,}|…)$|\d%$|^\s*[\u2800-\u28ff]/
 /** Such as "Name:", "Continue?" or "Overwrite? (y/n)". */
 const question = /[?:？：]$|\?\s*[[(][^?]*[\])]$|[[(]y(?:es)?\/no?[\])]$/i
 
-const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
+/** For comparing what was written with what is shown. A terminal wraps a long line, and shows a tab as spaces. */
+export const withoutBlanks = (text: string): string => text.replace(/\s+/g, "")
 
 /** `fresh` is the text that the job has written since its last input. */
 export const isAsking = ({ lines, cursor, alternate }: VisibleText, fresh: string): boolean => {
