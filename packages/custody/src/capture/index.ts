@@ -38,8 +38,8 @@ export const Scenario = {
 /** A recording of a program on a terminal, and how the program ended. It is plain JSON, and holds no secret. */
 export type Capture = CaptureShape
 
-const Format = Schema.Literals(["json", "asciicast-v2", "asciicast-v3"])
-type Format = typeof Format.Type
+export const Format = Schema.Literals(["json", "asciicast-v2", "asciicast-v3"])
+export type Format = typeof Format.Type
 const validFormat = Is.validator("format", Format)
 
 const join = (lines: Iterable<string>): string | undefined => {

@@ -2,7 +2,7 @@ import { dirname, isAbsolute } from "node:path"
 import { Context, Effect, Exit, Layer, Option, References, Scope, Stream } from "../effect.ts"
 import * as FileSystem from "effect/FileSystem"
 import { Argument, Command, Flag } from "effect/cli"
-import { Capture, Scenario } from "../capture/index.ts"
+import { Capture, Format, Scenario } from "../capture/index.ts"
 import { describeEnding } from "../model/Result.ts"
 import { statusForSignal } from "../model/signals.ts"
 import { layer } from "../layer.ts"
@@ -26,7 +26,7 @@ const flags = {
     Flag.withDescription("Save the capture"),
     maybe,
   ),
-  format: Flag.Literals("format", ["json", "asciicast-v2", "asciicast-v3"]).pipe(
+  format: Flag.Literals("format", Format.literals).pipe(
     Flag.withDescription("The saved file's format (default: asciicast-v2 for a .cast file, else json)"),
     maybe,
   ),

@@ -2,12 +2,11 @@ import { Effect, References, Result } from "../effect.ts"
 import { Command } from "effect/cli"
 import { layer } from "../layer.ts"
 import { Shell } from "../Shell.ts"
+import type { EngineChoice } from "../model/options.ts"
 import { complain } from "./exit.ts"
 import { engine, json } from "./flags.ts"
 import { print } from "./hostStreams.ts"
 import { probes } from "./probes.ts"
-
-type Choice = "auto" | "node" | "supervisor"
 
 interface Guarantee {
   readonly claim: string
@@ -25,13 +24,13 @@ interface DoctorReport {
 
 const trial = Shell.use((shell) => shell.run([process.execPath, "--version"]))
 
-const whyChosen = Effect.fnUntraced(function* (choice: Choice): Effect.fn.Return<string> {
+const whyChosen = Effect.fnUntraced(function* (choice: EngineChoice): Effect.fn.Return<string> {
   if (choice !== "auto") return "it was asked for"
   const supervisor = yield* Effect.result(Effect.provide(trial, layer({ engine: "supervisor" }), { local: true }))
   return Result.isSuccess(supervisor) ? "its helper runs here" : supervisor.failure.message
 })
 
-const examine = Effect.fnUntraced(function* (choice: Choice) {
+const examine = Effect.fnUntraced(function* (choice: EngineChoice) {
   const { engine = choice } = yield* trial
   const guarantees = yield* Effect.forEach(
     probes,

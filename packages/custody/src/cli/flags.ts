@@ -1,6 +1,7 @@
 import { Duration, Option } from "../effect.ts"
 import { Flag } from "effect/cli"
 import { parseSignal } from "../model/signals.ts"
+import { EngineChoice } from "../model/options.ts"
 
 export const text = (name: string, metavar: string, description: string): Flag.Flag<string> =>
   Flag.String(name).pipe(Flag.withMetavar(metavar), Flag.withDescription(description))
@@ -24,7 +25,7 @@ export const secretEnv = text("secret-env", "NAME", "Mask this variable's value 
 
 export const json = toggle("json", "Print the result as JSON")
 
-export const engine = Flag.Literals("engine", ["auto", "node", "supervisor"]).pipe(
+export const engine = Flag.Literals("engine", EngineChoice.literals).pipe(
   Flag.withDescription("What runs the processes (default: auto)"),
   Flag.withDefault("auto"),
 )

@@ -1,5 +1,4 @@
 // What an engine is asked to start.
-import { isAbsolute } from "node:path"
 import { Predicate, Schema } from "../effect.ts"
 import { Dimension } from "./Screen.ts"
 import { Signal } from "./signals.ts"
@@ -17,7 +16,7 @@ const Environment = Is.expecting<Readonly<Record<string, string>>>(
   "an environment",
   (input) =>
     Predicate.isObject(input) &&
-    Object.entries(input).every(([name, value]) => /^[^=\0]+$/.test(name) && Is.isSystemString(value)),
+    Object.entries(input).every(([name, value]) => Is.isVariableName(name) && Is.isSystemString(value)),
 )
 
 const Fd = Schema.Union([Schema.Literals(["input", "output", "duplex", "ignore", "stdout"]), Schema.Int])
@@ -71,7 +70,7 @@ export const Spec = Schema.Struct({
    * fails with `Unavailable` ("Pipeline"). If a stage cannot start, the error names it and the others are gone.
    */
   pipeTo: optional(Schema.Array(Argv)),
-  cwd: Is.expecting<string>("an absolute path", (path) => Is.isSystemString(path) && isAbsolute(path)),
+  cwd: Is.AbsolutePath,
   /**
    * The whole environment. An engine may add its marker, and nothing else. Except on Windows, a variable whose name comes
    * from `stageVariable` goes to that stage alone.

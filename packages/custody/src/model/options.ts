@@ -1,5 +1,4 @@
 // The options of commands and layers. Each is declared once, as a schema, from which its type follows.
-import { isAbsolute } from "node:path"
 import { fileURLToPath } from "node:url"
 import { type Effect, Predicate, Redacted, Schema, Stream } from "../effect.ts"
 import { attempt } from "./attempt.ts"
@@ -183,13 +182,14 @@ export type CommandOptions = ShellDefaults & Is.Options<typeof commandFields>
 
 export const CommandOptions = Is.optionsOf({ ...defaultFields, ...sharedFields, ...commandFields })
 
-export const ApprovedPaths = Schema.Array(
-  Is.expecting<string>("an absolute path", (path) => Is.isSystemString(path) && isAbsolute(path)),
-)
+export const ApprovedPaths = Schema.Array(Is.AbsolutePath)
+
+export const EngineChoice = Schema.Literals(["auto", "node", "supervisor"])
+export type EngineChoice = typeof EngineChoice.Type
 
 const layerFields = {
   /** Which engine runs the jobs. `"auto"` is the supervisor where its helper runs, and `"node"` elsewhere. */
-  engine: Schema.Literals(["auto", "node", "supervisor"]),
+  engine: EngineChoice,
   limits: LimitOptions,
   /** Keeps every job's log as a file in this folder. */
   logDir: Is.Label,
@@ -204,5 +204,3 @@ export const LayerOptions = Is.optionsOf({ ...defaultFields, ...layerFields })
 
 /** The options of a layer whose table of jobs is not its own. */
 export const SharedLayerOptions = Is.optionsOf({ ...defaultFields, approved: layerFields.approved })
-
-export type EngineChoice = NonNullable<LayerOptions["engine"]>

@@ -1,4 +1,5 @@
 // Small schemas for what callers pass in, and their error messages. No message repeats a value, which might be a secret.
+import { isAbsolute } from "node:path"
 import { Duration, Effect, Option, Predicate, Record, Result, Schema, SchemaIssue } from "../effect.ts"
 import { InvalidOptions } from "./errors.ts"
 
@@ -99,6 +100,8 @@ export const Label = expecting<string>(
   "a non-empty string without a NUL",
   (input) => isSystemString(input) && input !== "",
 )
+
+export const AbsolutePath = expecting<string>("an absolute path", (path) => isSystemString(path) && isAbsolute(path))
 
 export const callback = <F>(): Schema.Decoder<F> => expecting("a function", Predicate.isFunction)
 

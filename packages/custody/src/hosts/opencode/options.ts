@@ -1,12 +1,13 @@
 import { Effect, Schema } from "../../effect.ts"
 import { between } from "../../agent/tools/tool.ts"
 import { longestKeepMs } from "../../agent/hosting.ts"
+import { EngineChoice } from "../../model/options.ts"
 
 const orElse = <S extends Schema.Top>(schema: S, value: S["Encoded"]): Schema.withDecodingDefaultKey<S> =>
   Schema.withDecodingDefaultKey<S>(Effect.succeed(value))(schema)
 
 const PluginOptions = Schema.Struct({
-  engine: orElse(Schema.Literals(["auto", "node", "supervisor"]), "auto"),
+  engine: orElse(EngineChoice, "auto"),
   leftovers: orElse(Schema.Literals(["adopt", "stop"]), "adopt"),
   releaseSharedDaemons: orElse(Schema.Boolean, false),
   // The host gives its plugins 10 seconds in all to unload, and a stop can take a second more than its grace.

@@ -1,6 +1,7 @@
 // What the plugin serves to other plugins and to the host's clients. Importing this starts nothing.
 import { Schema } from "../../effect.ts"
 import { JobInfo } from "../../model/Result.ts"
+import { JobEvent } from "../../model/listing.ts"
 
 const optional = Schema.optionalKey
 
@@ -115,9 +116,7 @@ export const CustodyRpc = {
     background: { input: Schema.Struct({ owner: Schema.String }), output: Schema.Struct({ moved: Count }) },
   },
   events: {
-    changed: {
-      schema: Schema.Struct({ change: Schema.Literals(["Started", "Detached", "Ended", "Removed"]), info: JobInfo }),
-    },
+    changed: { schema: Schema.Struct({ change: JobEvent.fields._tag, info: JobInfo }) },
     /**
      * A call has begun or ceased to wait on a job, or a request has opened or closed. Call `overview` for the new
      * state.
