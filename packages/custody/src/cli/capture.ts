@@ -7,25 +7,19 @@ import { describeEnding } from "../model/Result.ts"
 import { statusForSignal } from "../model/signals.ts"
 import { layer } from "../layer.ts"
 import { PtyCapture } from "../PtyCapture.ts"
+import { resolved } from "../command/approve.ts"
 import { complain, exitWith } from "./exit.ts"
-import { engine, json, maybe } from "./flags.ts"
+import { engine, json, maybe, text } from "./flags.ts"
 import { print, signals } from "./hostStreams.ts"
-import { warnPlainly } from "./show.ts"
+import { warnPlainly } from "./recordings.ts"
 
 const flags = {
   scenario: Argument.String("SCENARIO").pipe(Argument.withDescription("A JSON file that says what to run and type")),
-  approve: Flag.String("approve").pipe(
-    Flag.withMetavar("PATH"),
-    Flag.withDescription("The absolute path of an executable that may run. Repeatable"),
+  approve: text("approve", "PATH", "The absolute path of an executable that may run. Repeatable").pipe(
     Flag.filter(isAbsolute, () => "an absolute path, such as /bin/cat"),
     Flag.atLeast(0),
   ),
-  output: Flag.String("output").pipe(
-    Flag.withAlias("o"),
-    Flag.withMetavar("FILE"),
-    Flag.withDescription("Save the capture"),
-    maybe,
-  ),
+  output: text("output", "FILE", "Save the capture").pipe(Flag.withAlias("o"), maybe),
   format: Flag.Literals("format", Format.literals).pipe(
     Flag.withDescription("The saved file's format (default: asciicast-v2 for a .cast file, else json)"),
     maybe,
@@ -67,13 +61,8 @@ const execute = Effect.fnUntraced(function* (options: Flags) {
   const scenario = yield* Scenario.load(options.scenario)
   if (output !== undefined) {
     const files = yield* FileSystem.FileSystem
-    const [source, target] = yield* Effect.forEach([options.scenario, output], (path) =>
-      Effect.map(
-        Effect.option(files.realPath(path)),
-        Option.getOrElse(() => path),
-      ),
-    )
-    if (source === target) return yield* complain(`Cannot write ${output}: it is the scenario.`, 2)
+    if (resolved(output) === resolved(options.scenario))
+      return yield* complain(`Cannot write ${output}: it is the scenario.`, 2)
     if (Option.exists(yield* Effect.option(files.stat(output)), ({ type }) => type === "Directory")) {
       return yield* complain(`Cannot write ${output}: it is a folder.`, 2)
     }

@@ -1,4 +1,5 @@
 // What `logs`, `attach`, `stop` and `restart` share: finding the jobs that IDs name and reporting a failure.
+import { fstatSync } from "node:fs"
 import { Data, Effect, type Scope } from "../effect.ts"
 import { Argument } from "effect/cli"
 import type { Unavailable } from "../model/errors.ts"
@@ -112,3 +113,15 @@ export const findJobs = Effect.fnUntraced(function* (
 
 /** Ends a job's connection, so that its host need not wait for the other jobs. */
 export const hangUp = ({ host }: HostedJob): Effect.Effect<void> => Effect.sync(() => host.wire.close(wasLeft))
+
+/** Fails if what this process prints would become output of the job. A host that has gone is left to the next call. */
+export const refuseFeedback = Effect.fnUntraced(function* ({
+  host,
+  row: { id },
+}: HostedJob): Effect.fn.Return<void, Failure> {
+  if (fstatSync(1).isFile()) return
+  if (yield* Effect.orElseSucceed(host.rpc.feedsBack({ id, pid: process.pid }), () => false)) {
+    const why = "this command runs inside that job, or inside one that it shows. Use another terminal"
+    return yield* new Failure({ status: 1, message: `The output of ${id} would feed back into itself: ${why}.` })
+  }
+})

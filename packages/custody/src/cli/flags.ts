@@ -14,7 +14,7 @@ export const maybe = <A>(flag: Flag.Flag<A>): Flag.Flag<A | undefined> =>
   Flag.map(Flag.optional(flag), Option.getOrUndefined)
 
 /** Makes a kind of optional flag, whose text is parsed. An error says what was `expected`. */
-const parsedFlag =
+export const parsedFlag =
   <A>(metavar: string, parse: (text: string) => Option.Option<A>, expected: string) =>
   (name: string, description: string): Flag.Flag<A | undefined> =>
     maybe(Flag.filterMap(text(name, metavar, description), parse, () => expected))

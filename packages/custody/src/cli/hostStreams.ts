@@ -67,12 +67,16 @@ export const leaveTerminalModes = (): void => {
   process.once("exit", () => [0, 1, 2].forEach((fd) => attempt(() => closeSync(fd))))
 }
 
-/** These signals, as the host receives them. While this runs they do not end the host. */
+/** Until the scope closes, these signals go to the listener, and neither end nor suspend the host. */
+export const onSignals = (
+  names: ReadonlyArray<NodeJS.Signals>,
+  listener: (signal: NodeJS.Signals) => void,
+): Effect.Effect<void, never, Scope.Scope> =>
+  Effect.acquireRelease(
+    Effect.sync(() => names.forEach((name) => process.on(name, listener))),
+    () => Effect.sync(() => names.forEach((name) => process.off(name, listener))),
+  )
+
+/** The same as a stream. */
 export const signals = (names: ReadonlyArray<NodeJS.Signals>): Stream.Stream<NodeJS.Signals> =>
-  Stream.callback((queue) => {
-    const offer = (signal: NodeJS.Signals): void => void Queue.offerUnsafe(queue, signal)
-    return Effect.acquireRelease(
-      Effect.sync(() => names.forEach((name) => process.on(name, offer))),
-      () => Effect.sync(() => names.forEach((name) => process.off(name, offer))),
-    )
-  })
+  Stream.callback((queue) => onSignals(names, (signal) => Queue.offerUnsafe(queue, signal)))

@@ -6,7 +6,7 @@ import { isOwnProc, readStat, type Stat } from "../engine/procfs.ts"
 import type { Job } from "../Job.ts"
 import type { Argv } from "../model/Spec.ts"
 import { warn } from "./exit.ts"
-import { signals } from "./hostStreams.ts"
+import { onSignals, signals } from "./hostStreams.ts"
 
 interface ProcessState {
   readonly isSuspended: boolean
@@ -58,11 +58,7 @@ export const untilSuspended = Effect.fnUntraced(function* (
 /** While the scope is open, SIGTSTP does not suspend the CLI. Gives an effect that waits for the next one. */
 export const catchSuspension: Effect.Effect<Effect.Effect<void>, never, Scope.Scope> = Effect.gen(function* () {
   const asked = yield* Queue.sliding<void>(1)
-  const listener = (): void => void Queue.offerUnsafe(asked, undefined)
-  yield* Effect.acquireRelease(
-    Effect.sync(() => process.on("SIGTSTP", listener)),
-    () => Effect.sync(() => process.off("SIGTSTP", listener)),
-  )
+  yield* onSignals(["SIGTSTP"], () => Queue.offerUnsafe(asked, undefined))
   return Queue.take(asked)
 })
 

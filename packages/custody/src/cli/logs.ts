@@ -1,8 +1,17 @@
 import { Duration, Effect, Stream } from "../effect.ts"
 import { Command, Flag } from "effect/cli"
-import { refuseFeedback } from "./attaching/feedback.ts"
 import { escapeControls } from "./escape.ts"
-import { Failure, findJobs, type FoundJob, hangUp, jobIds, report, reporting, type Trouble } from "./findJob.ts"
+import {
+  Failure,
+  findJobs,
+  type FoundJob,
+  hangUp,
+  jobIds,
+  refuseFeedback,
+  report,
+  reporting,
+  type Trouble,
+} from "./findJob.ts"
 import { duration, maybe, toggle } from "./flags.ts"
 import { followName } from "./followName.ts"
 import { CannotWrite, LogPrinter } from "./LogPrinter.ts"

@@ -3,8 +3,8 @@ import { Effect } from "../effect.ts"
 import { attempt } from "../model/attempt.ts"
 import { Refused } from "../model/errors.ts"
 
-/** A path that leads nowhere stands for itself, so that the start can say what is wrong with it. */
-const resolved = (path: string): string => attempt(() => realpathSync.native(path)) ?? path
+/** The real path. One that leads nowhere stands for itself, so that whoever uses it can say what is wrong with it. */
+export const resolved = (path: string): string => attempt(() => realpathSync.native(path)) ?? path
 
 /**
  * Gives the approved spelling of the executable, which is what runs. The scenario's own could be a link that changes
