@@ -98,16 +98,10 @@ export class LiveScreen {
 
   /** Bytes for a real terminal: a snapshot, and then all that follows. A viewer that falls behind gets another. */
   attach(secrets: () => Secrets): Stream.Stream<Uint8Array> {
-    const join = Effect.acquireRelease(
-      Effect.sync(() => this.viewers.join()),
-      (viewer) => Effect.sync(() => this.viewers.leave(viewer)),
-    )
-    const next = (viewer: Viewer): Effect.Effect<Uint8Array, Cause.Done> =>
-      Effect.flatMap(this.viewers.untilNews(viewer), () => {
-        if (!viewer.isFollowing) return this.startFollowing(viewer, secrets)
-        return viewer.hasUnread ? Effect.succeed(viewer.read()) : Cause.done()
-      })
-    return Stream.unwrap(Effect.map(join, (viewer) => Stream.fromEffectRepeat(next(viewer))))
+    return this.viewers.stream(true, (viewer) => {
+      if (!viewer.isFollowing) return this.startFollowing(viewer, secrets)
+      return viewer.hasUnread ? Effect.succeed(viewer.read()) : Cause.done()
+    })
   }
 
   /**
@@ -115,26 +109,18 @@ export class LiveScreen {
    * Output only means the same at the screen's size, so a window of another size gets paintings in its place.
    */
   showIn(window: Window, secrets: () => Secrets): Stream.Stream<Uint8Array> {
-    const join = Effect.acquireRelease(
-      Effect.sync(() => {
-        const viewer = this.viewers.join(false)
-        window.onResize = () => this.viewers.redraw([viewer])
-        return viewer
-      }),
-      (viewer) => Effect.sync(() => this.viewers.leave(viewer)),
-    )
-    const next = (viewer: Viewer): Effect.Effect<Uint8Array, Cause.Done> =>
-      Effect.flatMap(this.viewers.untilNews(viewer), () => {
-        if (viewer.isFollowing && !viewer.hasUnread) return Cause.done()
-        if (viewer.isFollowing && !window.isPainted) return Effect.succeed(viewer.read())
-        const follow = (): void => {
-          viewer.stopFollowing()
-          viewer.isFollowing = true
-        }
-        const drawn = this.useFrom(follow, (emulator) => window.draw(emulator, secrets()))
-        return window.isPainted ? Effect.delay(drawn, betweenFrames) : drawn
-      })
-    return Stream.unwrap(Effect.map(join, (viewer) => Stream.fromEffectRepeat(next(viewer))))
+    return this.viewers.stream(false, (viewer) => {
+      window.onResize = () => this.viewers.redraw([viewer])
+
+      if (viewer.isFollowing && !viewer.hasUnread) return Cause.done()
+      if (viewer.isFollowing && !window.isPainted) return Effect.succeed(viewer.read())
+      const follow = (): void => {
+        viewer.stopFollowing()
+        viewer.isFollowing = true
+      }
+      const drawn = this.useFrom(follow, (emulator) => window.draw(emulator, secrets()))
+      return window.isPainted ? Effect.delay(drawn, betweenFrames) : drawn
+    })
   }
 
   /** Call it when the screen's size has changed. */

@@ -1,5 +1,5 @@
 // The real terminals that are attached to a job, and who answers the program's queries: they or the emulator.
-import type { Effect } from "../../effect.ts"
+import { type Cause, Effect, Stream } from "../../effect.ts"
 import { Condition } from "../../model/Condition.ts"
 
 /** A viewer that is further behind than this skips to the present screen. */
@@ -84,15 +84,25 @@ export class Viewers {
     this.send = send
   }
 
-  join(answers: boolean = true): Viewer {
-    const viewer = new Viewer(answers)
-    this.all.add(viewer)
-    return viewer
-  }
-
-  leave(viewer: Viewer): void {
-    this.all.delete(viewer)
-    viewer.stopFollowing()
+  /**
+   * Adds a viewer for as long as the stream is read. `next` is called whenever it has output to read, needs a snapshot,
+   * or has had all that there will be.
+   */
+  stream(answers: boolean, next: (viewer: Viewer) => Effect.Effect<Uint8Array, Cause.Done>): Stream.Stream<Uint8Array> {
+    const leave = (viewer: Viewer): void => {
+      this.all.delete(viewer)
+      viewer.stopFollowing()
+    }
+    const join = Effect.gen({ self: this }, function* () {
+      const viewer = new Viewer(answers)
+      yield* Effect.acquireRelease(
+        Effect.sync(() => this.all.add(viewer)),
+        () => Effect.sync(() => leave(viewer)),
+      )
+      const news = this.changed.until(() => viewer.hasUnread || !viewer.isFollowing || this.isEnded)
+      return Stream.fromEffectRepeat(Effect.flatMap(news, () => next(viewer)))
+    })
+    return Stream.unwrap(join)
   }
 
   /** Gives nothing if nobody has yet to read them. Call `wake` afterwards. */
@@ -118,10 +128,5 @@ export class Viewers {
   end(): void {
     this.isEnded = true
     this.wake()
-  }
-
-  /** Waits until the viewer has output to read, needs a snapshot, or has had all that there will be. */
-  untilNews(viewer: Viewer): Effect.Effect<void> {
-    return this.changed.until(() => viewer.hasUnread || !viewer.isFollowing || this.isEnded)
   }
 }
