@@ -79,5 +79,3 @@ export const answer = (
   const masked = Effect.andThen(feed.masking.addSecret(secret), feed.masking.maskParts(secret))
   return whileRunning(entry, Effect.andThen(masked, send(live, secret + (screen === undefined ? "\n" : "\r"))))
 }
-
-export const endInput = (entry: Entry, { input }: Live): Sent => whileRunning(entry, input.end)

@@ -1,7 +1,6 @@
 // The operations that need a job's terminal.
 import { Effect, Stream } from "../../effect.ts"
 import { type ControlError, type JobEnded, Refused } from "../../model/errors.ts"
-import type { Click, Scroll } from "../../model/mouse.ts"
 import { fewestColumns, type TerminalSize } from "../../model/options.ts"
 import type { Screen, StyledText } from "../../model/Screen.ts"
 import { redactScreen } from "../../output/redact/redactScreen.ts"
@@ -9,7 +8,7 @@ import type { Emulator } from "../../output/screen/emulator.ts"
 import { readStyles } from "../../output/screen/styles.ts"
 import type { Entry, Live } from "../Entry.ts"
 import { running, write } from "./controls.ts"
-import { clicking, type Gesture, pressing, scrolling } from "./gestures.ts"
+import type { Gesture } from "./gestures.ts"
 
 const notATerminal = (): Refused =>
   new Refused({ reason: "NotATerminal", message: "The job runs on pipes. Start it with pty: true." })
@@ -25,7 +24,7 @@ export const screen = (live: Live): Effect.Effect<Screen, Refused> =>
 export const styles = (live: Live, text: string | undefined): Effect.Effect<ReadonlyArray<StyledText>, Refused> =>
   withEmulator(live, ({ terminal }) => readStyles(terminal, live.output.feed.secrets, text))
 
-export const attach = (_: Entry, { output }: Live): Stream.Stream<Uint8Array, Refused> =>
+export const attach = ({ output }: Live): Stream.Stream<Uint8Array, Refused> =>
   output.screen?.attach(() => output.feed.secrets) ?? Stream.failSync(notATerminal)
 
 /** A job that has ended says so, whatever modes it has left behind. */
@@ -37,7 +36,7 @@ export const bytesOf = (entry: Entry, live: Live, gesture: Gesture): Effect.Effe
         withEmulator(live, (emulator) => Effect.andThen(running(entry), () => gesture(emulator))),
       )
 
-const perform = (entry: Entry, live: Live, gesture: Gesture): Effect.Effect<void, ControlError> =>
+export const perform = (entry: Entry, live: Live, gesture: Gesture): Effect.Effect<void, ControlError> =>
   Effect.flatMap(bytesOf(entry, live, gesture), (bytes) => write(entry, live, bytes))
 
 export const paste = (entry: Entry, live: Live, text: string): Effect.Effect<void, ControlError> => {
@@ -49,15 +48,6 @@ export const paste = (entry: Entry, live: Live, text: string): Effect.Effect<voi
     Effect.succeed(Buffer.from(terminal.modes.bracketedPasteMode ? bracketed : typed)),
   )
 }
-
-export const press = (entry: Entry, live: Live, keys: ReadonlyArray<string>): Effect.Effect<void, ControlError> =>
-  perform(entry, live, pressing(keys))
-
-export const click = (entry: Entry, live: Live, click: Click): Effect.Effect<void, ControlError> =>
-  perform(entry, live, clicking(click))
-
-export const scroll = (entry: Entry, live: Live, scroll: Scroll): Effect.Effect<void, ControlError> =>
-  perform(entry, live, scrolling(scroll))
 
 export const resize = Effect.fnUntraced(function* (
   entry: Entry,

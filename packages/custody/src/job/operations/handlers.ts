@@ -26,6 +26,7 @@ import type { Runtime } from "../Runtime.ts"
 import type { Dialogue } from "../wait/Dialogue.ts"
 import { awaitedBy, shownBy } from "../wait/explain.ts"
 import { waitFor } from "../wait/waitFor.ts"
+import { clicking, pressing, scrolling } from "../io/gestures.ts"
 import type { Handlers } from "./Declaration.ts"
 import type { allJobOperations } from "./table.ts"
 
@@ -117,12 +118,12 @@ export const jobHandlers: Handlers<typeof allJobOperations, CalledJob> = {
   answer: ({ entry, live }, secret) => Controls.answer(entry, live, secret),
   type: ({ entry, live }, keys) => Controls.whileRunning(entry, Typist.of(entry, live).type(Buffer.from(keys))),
   paste: ({ entry, live }, text) => Terminal.paste(entry, live, text),
-  endInput: ({ entry, live }) => Controls.endInput(entry, live),
-  press: ({ entry, live }, keys) => Terminal.press(entry, live, keys),
+  endInput: ({ entry, live }) => Controls.whileRunning(entry, live.input.end),
+  press: ({ entry, live }, keys) => Terminal.perform(entry, live, pressing(keys)),
   resize: ({ entry, live }, size) => Terminal.resize(entry, live, size),
-  click: ({ entry, live }, click) => Terminal.click(entry, live, click),
-  scroll: ({ entry, live }, scroll) => Terminal.scroll(entry, live, scroll),
-  attach: ({ entry, live }) => Terminal.attach(entry, live),
+  click: ({ entry, live }, click) => Terminal.perform(entry, live, clicking(click)),
+  scroll: ({ entry, live }, scroll) => Terminal.perform(entry, live, scrolling(scroll)),
+  attach: ({ live }) => Terminal.attach(live),
   screen: ({ live }) => Terminal.screen(live),
   styles: ({ live }, text) => Terminal.styles(live, text),
 
