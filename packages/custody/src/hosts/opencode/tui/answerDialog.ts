@@ -6,7 +6,7 @@ import { box, line, text } from "./elements.ts"
 import { followTail } from "./following.ts"
 import { frame } from "./frame.ts"
 import type { Element } from "./host.ts"
-import { chordOf, makeLineInput, takeKeyboard } from "./keyboard.ts"
+import { takeLineInput } from "./keyboard.ts"
 import { callOn, type RpcInput } from "./remote.ts"
 import type { ViewContext } from "./ViewContext.ts"
 import { messageOf, oneLine, plain } from "./describe.ts"
@@ -15,7 +15,6 @@ export const answerDialog = (views: ViewContext, request: RequestRow): Element =
   const { tui, store, colours } = views
   const window = useTerminalDimensions()
   const tail = followTail(tui, () => store.latest(request), 8)
-  const input = makeLineInput()
   const [isSecret, setSecret] = createSignal(true)
   const [failure, setFailure] = createSignal("")
   const current = (): RequestRow | undefined => store.requestOf(request)
@@ -50,7 +49,7 @@ export const answerDialog = (views: ViewContext, request: RequestRow): Element =
     escape: tui.ui.dialog.clear,
   }
   // The dialog outlasts the request. If it closed by itself, the rest of a password would be typed into the chat.
-  takeKeyboard(tui, { onKey: (key) => (actions[chordOf(key)] ?? input.onKey)(key), onPaste: input.onPaste })
+  const input = takeLineInput(tui, actions)
 
   const field = (): string =>
     isSecret() ? `Secret: ${input.value().replace(/./gsu, "•")}▏` : `Not secret: ${plain(input.value())}▏`

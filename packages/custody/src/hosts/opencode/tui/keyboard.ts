@@ -34,29 +34,31 @@ export const chordOf = ({ ctrl, meta, name }: KeyPress): string =>
   `${ctrl ? "ctrl+" : ""}${meta ? "alt+" : ""}${name === "kpenter" ? "return" : name}`
 
 /** One line of input. The host's own input field cannot mask, and would let its text be selected and copied. */
-export interface LineInput extends KeyHandlers {
+export interface LineInput {
   readonly value: () => string
   /** Gives the line, and empties it. */
   readonly take: () => string
 }
 
-export const makeLineInput = (): LineInput => {
+/** Takes the keyboard. A key whose chord is among the `actions` does that, and the others edit the line. */
+export const takeLineInput = (tui: Tui, actions: Readonly<Record<string, () => void>>): LineInput => {
   const [value, setValue] = createSignal("")
-  return {
-    value,
-    take: () => {
-      const taken = value()
-      setValue("")
-      return taken
-    },
-    onKey: (key) => {
-      if (key.name === "backspace") setValue(value().replace(/.$/su, ""))
-      else if (chordOf(key) === "ctrl+u") setValue("")
-      else if (!key.ctrl && !key.meta && !/\p{Cc}/u.test(key.sequence)) setValue(value() + key.sequence)
-    },
+  const edit = (key: KeyPress): void => {
+    if (key.name === "backspace") setValue(value().replace(/.$/su, ""))
+    else if (chordOf(key) === "ctrl+u") setValue("")
+    else if (!key.ctrl && !key.meta && !/\p{Cc}/u.test(key.sequence)) setValue(value() + key.sequence)
+  }
+  takeKeyboard(tui, {
+    onKey: (key) => (actions[chordOf(key)] ?? edit)(key),
     // Only the first line counts, since the program would take the others as answers to later prompts.
     onPaste: ({ bytes }) => setValue(value() + new TextDecoder().decode(bytes).replace(/[\r\n][^]*/, "")),
+  })
+  const take = (): string => {
+    const taken = value()
+    setValue("")
+    return taken
   }
+  return { value, take }
 }
 
 /** Sends the user's keys to a job. One call is under way at a time, so the keys arrive in order. */

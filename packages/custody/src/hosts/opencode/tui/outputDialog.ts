@@ -4,7 +4,7 @@ import { fill, line, text, when } from "./elements.ts"
 import { followTail } from "./following.ts"
 import { frame } from "./frame.ts"
 import type { Element } from "./host.ts"
-import { chordOf, makeKeySender, makeLineInput, takeKeyboard } from "./keyboard.ts"
+import { makeKeySender, takeLineInput } from "./keyboard.ts"
 import type { JobRow } from "./remote.ts"
 import type { ViewContext } from "./ViewContext.ts"
 import { isRunning, plain } from "./describe.ts"
@@ -29,7 +29,6 @@ export const outputDialog = (views: ViewContext, row: JobRow): Element => {
     text(() => tail() || "(no output)", colours.base),
   )
 
-  const input = makeLineInput()
   const type = makeKeySender(views, row)
   const takesInput = (): boolean => row.kind === "terminal" && isRunning(store.latest(row))
   const isAsked = (): boolean => store.requestOf(row) !== undefined
@@ -44,7 +43,7 @@ export const outputDialog = (views: ViewContext, row: JobRow): Element => {
     pagedown: () => output.scrollBy(height()),
     return: () => takesInput() && type(Buffer.from(`${input.take()}\n`)),
   }
-  takeKeyboard(tui, { onKey: (key) => (actions[chordOf(key)] ?? input.onKey)(key), onPaste: input.onPaste })
+  const input = takeLineInput(tui, actions)
 
   const hints = (): string =>
     `${takesInput() ? "enter send the line, NOT masked · " : ""}↑↓ scroll · esc ${isAsked() ? "back to the request" : "close"}`

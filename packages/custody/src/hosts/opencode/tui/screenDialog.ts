@@ -1,8 +1,7 @@
 // The live screen of a terminal on a PTY. Every key but one goes to the program.
 import { EmbeddedTerminalRenderable } from "@opentui/core"
-import { createSignal } from "solid-js"
+import { createEffect, createSignal, onCleanup } from "solid-js"
 import { box, line } from "./elements.ts"
-import { fitToWindow, margin, type PtySize } from "./fitToWindow.ts"
 import { repeat } from "./following.ts"
 import { frame } from "./frame.ts"
 import type { Element } from "./host.ts"
@@ -10,6 +9,36 @@ import { chordOf, makeKeySender, takeKeyboard } from "./keyboard.ts"
 import { callOn, type JobRow, type RpcInput, type RpcOutput } from "./remote.ts"
 import type { ViewContext } from "./ViewContext.ts"
 import { isRunning } from "./describe.ts"
+import { useTerminalDimensions } from "@opentui/solid"
+
+export interface PtySize {
+  readonly cols: number
+  readonly rows: number
+}
+
+/** What the dialog of a live screen takes of the window, around the screen. */
+const margin: PtySize = { cols: 4, rows: 5 }
+
+/** Shrinks a PTY to what the window has room for, and gives it its size back when the calling view is gone. */
+const fitToWindow = (original: () => PtySize | undefined, resize: (size: PtySize) => Promise<unknown>): void => {
+  const window = useTerminalDimensions()
+  let asked: PtySize | undefined
+  let lastCall: Promise<unknown> = Promise.resolve()
+  const ask = (size: PtySize | undefined): void => {
+    const from = asked ?? original()
+    if (size === undefined || (size.cols === from?.cols && size.rows === from.rows)) return
+    asked = size
+    // A resize fails only if the job or its server has gone, which the dialog shows.
+    lastCall = lastCall.then(() => resize(size)).catch(() => {})
+  }
+  const fit = (wanted: number, room: number): number => Math.max(2, Math.min(wanted, room))
+  createEffect(() => {
+    const size = original()
+    const { width, height } = window()
+    ask(size && { cols: fit(size.cols, width - margin.cols), rows: fit(size.rows, height - margin.rows) })
+  })
+  onCleanup(() => ask(original()))
+}
 
 /** Keeps the job's screen in the host's emulator, and gives the screen's width. */
 const mirror = ({ tui, showError }: ViewContext, row: JobRow, terminal: EmbeddedTerminalRenderable): (() => number) => {
