@@ -5,7 +5,6 @@ import { Shell } from "../Shell.ts"
 import { TerminalManager } from "../TerminalManager.ts"
 import { makeCalls } from "./Calls.ts"
 import { makeUserControls, type UserControls } from "./UserControls.ts"
-import { fit, howManyFit } from "./fit.ts"
 import {
   AgentSession,
   type Permission,
@@ -25,7 +24,7 @@ import {
   endSession,
 } from "./notices.ts"
 import { TerminalStates } from "./TerminalStates.ts"
-import type { Reply } from "./Reply.ts"
+import { fit, howManyFit, type Reply } from "./Reply.ts"
 import type { Tool } from "./tools/tool.ts"
 import { type AgentSettings, ToolContext } from "./ToolContext.ts"
 

@@ -13,7 +13,7 @@ import {
 } from "../../agent/host.ts"
 import { singleQuoted } from "../../command/Command.ts"
 import type { BashInput, Exec, Pi, PiTool, PiToolContext } from "./host.ts"
-import type { Launcher } from "./launch.ts"
+import type { Launcher } from "./bash.ts"
 
 /** A call as it reached `bash`, after the guards. */
 interface GuardedCall {

@@ -6,9 +6,33 @@ import { invalidArguments, unknownFields } from "../../agent/input.ts"
 import { type Reply, textOf } from "../../agent/Reply.ts"
 import { understand } from "../../agent/understand.ts"
 import { shell } from "../../agent/tools/shell.ts"
+import { environmentOf } from "../../agent/launch.ts"
+import { withFlags } from "../../command/shells.ts"
 import type { SessionRuntime } from "./SessionRuntime.ts"
-import type { BashInput, Exec, PiTool } from "./host.ts"
-import type { Launcher } from "./launch.ts"
+import type { BashInput, Exec, Pi, PiLibrary, PiTool } from "./host.ts"
+
+export interface Launcher {
+  /** Gives pi's own `bash` tool, which runs its commands through `exec`. */
+  readonly bash: (exec?: Exec) => PiTool<BashInput>
+  /** Turns what `exec` was given into a launch without a timeout. It throws if the chosen shell is missing. */
+  readonly launchOf: (command: string, cwd: string, env: NodeJS.ProcessEnv) => AllowedCommand
+}
+
+export const makeLauncher = (pi: Pi, library: PiLibrary, directory: string): Launcher => {
+  const settings = library.SettingsManager.inMemory(pi.getSettings())
+  const commandPrefix = settings.getShellCommandPrefix()
+  return {
+    bash: (exec) =>
+      library.createBashToolDefinition(directory, { commandPrefix, ...(exec && { operations: { exec } }) }),
+    launchOf: (command, cwd, env) => ({
+      command,
+      cwd,
+      timeout: 0,
+      shell: withFlags(library.getShellConfig(settings.getShellPath()).shell),
+      ...environmentOf(Object.entries(env)),
+    }),
+  }
+}
 
 /** The longest timeout that pi takes, in seconds. */
 const longest = (2 ** 31 - 1) / 1000

@@ -1,13 +1,36 @@
 // Puts the parts together for one session of pi.
-import { bashInCustody } from "./bash.ts"
+import { Effect } from "../../effect.ts"
+import { definitionOf, mendInput } from "../../agent/input.ts"
+import { textOf } from "../../agent/Reply.ts"
+import { terminalTools } from "../../agent/tools/all.ts"
+import { bashInCustody, makeLauncher } from "./bash.ts"
 import { makeSessionRuntime, type SessionRuntime } from "./SessionRuntime.ts"
 import { Guards } from "./Guards.ts"
-import type { Pi, PiContext, PiLibrary } from "./host.ts"
-import { makeLauncher } from "./launch.ts"
+import type { Pi, PiContext, PiLibrary, PiTool, PiToolResult } from "./host.ts"
 import { showList } from "./list.ts"
 import { openMessages, type SendMessage, warn } from "./messages.ts"
 import { settingsOf } from "./settings.ts"
-import { piTerminalTools } from "./tools.ts"
+
+const resultOf = (texts: ReadonlyArray<string>, terminal: string | undefined): PiToolResult => ({
+  content: texts.map((text) => ({ type: "text", text })),
+  details: terminal === undefined ? {} : { terminal },
+})
+
+const piTerminalTools = (custody: SessionRuntime, guards: Guards): ReadonlyArray<PiTool<unknown>> =>
+  terminalTools.map((tool) => ({
+    ...definitionOf(tool, custody.traits),
+    label: tool.name,
+    prepareArguments: (input) => mendInput(tool, input),
+    annotations: { readOnlyHint: tool.onlyReads === true },
+    execute: async (id, input, signal, onUpdate, context) => {
+      const reply = await custody.call(tool, input, {
+        signal,
+        permission: guards.permission(id, context),
+        progress: ({ terminal, output }) => Effect.sync(() => onUpdate?.(resultOf([output], terminal))),
+      })
+      return resultOf([textOf(reply), ...(reply.notes ?? [])], reply.job?.id)
+    },
+  }))
 
 /** Replaces pi's own `bash` and adds the terminal tools. Any other `bash` may be a sandbox, and is left alone. */
 const takeOver = (pi: Pi, library: PiLibrary, context: PiContext, send: SendMessage): SessionRuntime | undefined => {
