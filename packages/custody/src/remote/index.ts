@@ -4,8 +4,7 @@ import type { InvalidOptions, Unavailable } from "../model/errors.ts"
 import type { Jobs } from "../Jobs.ts"
 import type { Services } from "../layer.ts"
 import { serveAs } from "./agents.ts"
-import { remoteLayer } from "./client/layer.ts"
-import type { Options } from "./client/options.ts"
+import { type Options, remoteLayer } from "./client/layer.ts"
 import { programName } from "./server/host.ts"
 
 export type { Options }

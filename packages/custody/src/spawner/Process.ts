@@ -7,8 +7,7 @@ import type { Started } from "../job/ownership/start.ts"
 import type { LocalInternals } from "../Jobs.ts"
 import { type SpawnerError, systemFailure } from "./failures.ts"
 import { joinedIfSmall } from "../output/buffers.ts"
-import { launch } from "./launch.ts"
-import type { ProcessRequest } from "./Request.ts"
+import { launch, type ProcessRequest } from "./Request.ts"
 
 export type ProcessExit = Exclude<LeaderExit, { readonly _tag: "Lost" }>
 

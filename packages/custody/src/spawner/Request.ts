@@ -1,6 +1,7 @@
-// Turns a request for a process, from either version of Effect, into the plan of a job.
+// Turns a request for a process, from either version of Effect, into a job.
 import { accessSync } from "node:fs"
-import { Effect, Predicate, Redacted } from "../effect.ts"
+import { resolve } from "node:path"
+import { Effect, Predicate, Redacted, type Scope } from "../effect.ts"
 import { showArgv } from "../command/Command.ts"
 import type { Argv } from "../model/Spec.ts"
 import { resolveFromHost } from "../command/environment.ts"
@@ -13,6 +14,11 @@ import { setVariable } from "../model/variables.ts"
 import type { Plan } from "../model/Plan.ts"
 import { type Defaults, graceOf, lingerOf, wrapped } from "../command/planFor.ts"
 import { isCmd } from "../engine/windowsCommand/commandLine.ts"
+import { which } from "../engine/locate.ts"
+import { type Started, startJob } from "../job/ownership/start.ts"
+import type { LocalInternals } from "../Jobs.ts"
+import type { LaunchError } from "../model/errors.ts"
+import { Secrets } from "../output/redact/Secrets.ts"
 import { badArgument, type SpawnerError, systemFailure } from "./failures.ts"
 
 /** One process. The fields mean what they do to `child_process.spawn`. */
@@ -34,7 +40,7 @@ export interface ProcessRequest extends Omit<Pipes, "_tag"> {
 }
 
 /** The errno for a path that cannot be reached, or `undefined` if it can. */
-export const accessError = (path: string): string | undefined => errnoFrom(() => accessSync(path))
+const accessError = (path: string): string | undefined => errnoFrom(() => accessSync(path))
 
 /** Names the first string that no system call would accept. It never repeats the value, which may be a secret. */
 const invalidString = ({ program, args, shell, cwd, env }: ProcessRequest): string | undefined => {
@@ -65,7 +71,7 @@ const environmentOf = (request: ProcessRequest): Record<string, string> => {
 }
 
 /** The layer's defaults apply only to options that Effect's own interfaces do not have. */
-export const planOf = Effect.fnUntraced(function* (
+const planOf = Effect.fnUntraced(function* (
   defaults: Defaults,
   request: ProcessRequest,
 ): Effect.fn.Return<Plan, SpawnerError> {
@@ -121,3 +127,40 @@ export const planOf = Effect.fnUntraced(function* (
     },
   }
 })
+
+const errnoFor = (error: LaunchError, { argv: [program], cwd }: Plan["spec"]): string | undefined => {
+  if (error._tag !== "SpawnError") return undefined
+  if (error.reason === "TimedOut") return "ETIMEDOUT"
+  // The engines report ENOENT for any path that cannot be resolved, whereas Node tells ENOTDIR and ELOOP apart.
+  const exact = error.reason === "NotFound" && program.includes("/") ? accessError(resolve(cwd, program)) : undefined
+  return exact ?? error.code
+}
+
+/** Like `execvp`, which Node calls, this hands an executable without a `#!` line to `sh`. */
+const throughSh = ({ spec, ...plan }: Plan): Plan => {
+  const [program, ...args] = spec.argv
+  return { ...plan, spec: { ...spec, argv: ["/bin/sh", which(program, spec.cwd, spec.env.PATH) ?? program, ...args] } }
+}
+
+/** Starts a job that belongs to the scope, and words a failure as `child_process.spawn` would. */
+export const launch = (
+  { runtime, defaults }: LocalInternals,
+  request: ProcessRequest,
+): Effect.Effect<Started, SpawnerError, Scope.Scope> =>
+  Effect.flatMap(planOf(defaults, request), (plan) =>
+    startJob(runtime, plan).pipe(
+      Effect.catchIf(
+        (error) => error._tag === "SpawnError" && error.code === "ENOEXEC",
+        () => startJob(runtime, throughSh(plan)),
+      ),
+      Effect.mapError((error) =>
+        systemFailure(
+          "spawn",
+          plan.command,
+          error.message,
+          errnoFor(error, plan.spec),
+          `spawn ${Secrets.of(plan.secrets).redact(request.program)}`,
+        ),
+      ),
+    ),
+  )

@@ -13,7 +13,6 @@ import { makePeer } from "../wire/Peer.ts"
 import { type HostedJobInfo, ViewerCalls } from "../wire/viewerCalls.ts"
 import type { Wire } from "../wire/Wire.ts"
 import type { ClientJobs } from "./ClientJobs.ts"
-import { feedsBack } from "./feedback.ts"
 import { followName, type NameFollower } from "./followName.ts"
 import { logOf } from "./logs.ts"
 import { SharedTerminal, type ViewedJob } from "./SharedTerminal.ts"
@@ -43,6 +42,32 @@ const notFound = (id: string): JobNotFound =>
 
 const neverStarted = ({ id, info }: Entry): JobNotFound =>
   new JobNotFound({ id, message: `${id} never started: it ${describeEnding(info)}.` })
+
+/** The process of a viewer, and the job that it shows. Inside that job, it would print its own output again without end. */
+interface Showing {
+  readonly pid: number
+  readonly entry: Entry
+}
+
+const showings = new Set<Showing>()
+
+/**
+ * Notes the viewer until the scope closes. Gives whether it is a member of its job, or of one whose output reaches that
+ * job through other viewers.
+ */
+const feedsBack = Effect.fnUntraced(function* (showing: Showing): Effect.fn.Return<boolean, never, Scope.Scope> {
+  yield* Effect.acquireRelease(
+    Effect.sync(() => showings.add(showing)),
+    () => Effect.sync(() => showings.delete(showing)),
+  )
+  const sources = new Set([showing.entry])
+  for (const { state } of sources) {
+    const members = new Set(state.live && (yield* state.live.tree.members).map(({ pid }) => pid))
+    if (members.has(showing.pid)) return true
+    for (const { pid, entry } of showings) if (members.has(pid)) sources.add(entry)
+  }
+  return false
+})
 
 /** `viewed` gets the jobs that the viewer asks for. They stay within its reach, also once their host has forgotten them. */
 const handlers = (
