@@ -9,12 +9,28 @@ import { CaptureFileError, malformed, readText, tooLarge, writeAtomically } from
 import { formatJson, parseJson } from "./formats/json.ts"
 import { type Capture as CaptureShape, ceilings, type Recording } from "../model/Capture.ts"
 import { finalScreen, isTooSlowToReplay, replay, tooSlowToReplay } from "./replay.ts"
-import { readScenario, type Scenario as ScenarioShape } from "../model/Scenario.ts"
-import { parseScenario } from "./formats/scenarioText.ts"
+import { invalidAt, readScenario, type Scenario as ScenarioShape } from "../model/Scenario.ts"
 import { svgOf } from "./formats/svg.ts"
+import { describePosition, parseJsonc } from "./formats/jsonc.ts"
 
 export { CaptureFileError } from "./formats/files.ts"
 export type { Frame } from "../model/Capture.ts"
+
+/** Reads a scenario from text, and adds the line and column to what is wrong with it. */
+const parseScenario = Effect.fnUntraced(function* (given: string): Effect.fn.Return<Scenario, InvalidOptions> {
+  if (given.length > ceilings.scenarioFileBytes) {
+    return yield* invalidAt([], `it is over the ceiling of ${ceilings.scenarioFileBytes / 2 ** 20} MiB`)
+  }
+  const text = given.replace(/^\uFEFF/, "")
+  const complain = (offset: number, path: Is.Path, problem: string): InvalidOptions => {
+    const { field } = invalidAt(path, problem)
+    return new InvalidOptions({ field, message: `Invalid ${field} (${describePosition(text, offset)}): ${problem}.` })
+  }
+  const { value, offsetOf } = yield* Effect.mapError(parseJsonc(text), ({ offset, path, message }) =>
+    complain(offset, path, message),
+  )
+  return yield* readScenario(value, (path, problem) => complain(offsetOf([...path]), path, problem))
+})
 
 /** A program, and what to do to it. */
 export type Scenario = ScenarioShape

@@ -1,4 +1,4 @@
-// Where this code's own files are, which a bundler or an archive may have changed.
+// Where this code's own files are and how its packages load, which a bundler or an archive may have changed.
 import { createRequire } from "node:module"
 import { fileURLToPath } from "node:url"
 
@@ -13,3 +13,6 @@ export const ownRequire = (): NodeJS.Require => createRequire(ownFile())
 
 /** Electron reads inside an asar archive, but the system cannot run a program there. Its packagers put those beside it. */
 export const unpacked = (file: string): string => file.replace(/\.asar(?=[\\/])/, ".asar.unpacked")
+
+/** Some runtimes offer the exports of a CommonJS package only as its default. */
+export const exportsOf = <A extends object>(module: A & { readonly default?: A }): A => module.default ?? module

@@ -2,7 +2,7 @@
 import { Deferred, Effect, Fiber, type Scope } from "../effect.ts"
 import { isSignal } from "../model/signals.ts"
 import type { LeaderExit } from "../engine/Engine.ts"
-import { handOffUnrefd } from "../job/ownership/unref.ts"
+import { handOffUnrefd } from "../job/ownership/detach.ts"
 import type { Started } from "../job/ownership/start.ts"
 import type { LocalInternals } from "../Jobs.ts"
 import { type SpawnerError, systemFailure } from "./failures.ts"

@@ -1,7 +1,7 @@
 // JSON as people write it, with comments and trailing commas. jsonc-parser reads it, and is loaded on first use.
 import type { JSONPath, JSONVisitor } from "jsonc-parser"
 import { Effect } from "../../effect.ts"
-import { exportsOf } from "../../output/screen/exportsOf.ts"
+import { exportsOf } from "../../engine/ownFiles.ts"
 
 export interface JsonDocument {
   readonly value: unknown

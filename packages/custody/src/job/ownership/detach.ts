@@ -1,8 +1,9 @@
-import { Effect } from "../../effect.ts"
+import { Effect, Scope } from "../../effect.ts"
 import { Refused } from "../../model/errors.ts"
 import type { Entry } from "../Entry.ts"
 import type { Runtime } from "../Runtime.ts"
 import type { Lease } from "./Lease.ts"
+import type { Started } from "./start.ts"
 
 export const serviceClosed = (): Refused =>
   new Refused({ reason: "ServiceClosed", message: "The service is closing or closed, so it takes no more jobs." })
@@ -35,3 +36,22 @@ export const detach = (
     if (when === "now" && leftovers?.owner === "callers") leftovers.apply({ _tag: "HandedOff" })
     return Effect.void
   })
+
+/**
+ * For a spawner's `unref`, which lets a job's processes outlive its caller, the layer and the host. The service keeps the
+ * job, so that its handle still works. If `unref` has been taken back by the time that the caller's scope closes, the
+ * job is stopped then.
+ */
+export const handOffUnrefd = Effect.fnUntraced(function* (
+  runtime: Runtime,
+  { entry, lease }: Started,
+  caller: Scope.Scope,
+): Effect.fn.Return<void, Refused> {
+  if (entry.scope.owner !== "callers" || entry.state.isEnded) return
+  yield* detach(runtime, entry, lease, "now")
+  // A stop that fails has already been logged.
+  const stop = Effect.suspend(() =>
+    entry.requests.isUnrefd ? Effect.void : Effect.ignore(entry.stop({ reason: "requested" })),
+  )
+  yield* Scope.addFinalizer(caller, stop)
+})

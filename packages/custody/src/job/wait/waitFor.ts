@@ -1,5 +1,5 @@
 import { Clock, Effect } from "../../effect.ts"
-import type { Waited, WaitRequest } from "../../model/waiting.ts"
+import { conditionsIn, type Waited, type WaitRequest } from "../../model/waiting.ts"
 import type { InvalidOptions, Refused, Unavailable } from "../../model/errors.ts"
 import { excerptFrom } from "../../output/log/excerpts.ts"
 import { Scanner, type TextMatch } from "../../output/log/Scanner.ts"
@@ -10,8 +10,43 @@ import type { Entry, Live } from "../Entry.ts"
 import { checkCursor } from "../io/reads.ts"
 import { withEmulator } from "../io/terminal.ts"
 import { realTime } from "../Timer.ts"
-import { lastStatusOf } from "./probes.ts"
-import { type WaitOutcome, type Watch, watchesFor } from "./watches.ts"
+import { anyOwnersPort, lastStatusOf, urlAnswers } from "./probes.ts"
+import { ownPort } from "./ports.ts"
+import { prompted, wantsInput } from "./prompt.ts"
+import { quiet } from "./silence.ts"
+
+type WithoutOutput<Answer> = Answer extends unknown
+  ? Omit<Answer, "output" | "omittedBytes" | "cursor" | "info">
+  : never
+
+type WaitOutcome = WithoutOutput<Waited>
+
+type Watch = Effect.Effect<WaitOutcome, Refused | Unavailable>
+
+/** The conditions of a wait that are not text: ports, URLs, silence and input. */
+const watchesFor = (entry: Entry, live: Live, request: WaitRequest): Array<Watch> => {
+  const { layer, state } = entry
+  const { port, portOwner, url, input, prompt } = request
+  const watches: Array<Watch> = []
+  if (port !== undefined) {
+    const listening = portOwner === "anyone" && port !== "any" ? anyOwnersPort(entry, port) : ownPort(entry, live, port)
+    watches.push(Effect.map(listening, (port) => ({ reason: "port", port })))
+  }
+  if (url !== undefined)
+    watches.push(Effect.as(urlAnswers(entry, live, url, portOwner === "anyone"), { reason: "url" }))
+  if (request.quiet !== undefined) watches.push(Effect.as(quiet(layer.time, live, request.quiet), { reason: "quiet" }))
+  if (input === true) {
+    // Where a read cannot be seen, a prompt is the best sign of one. But it may never come, so it needs another condition.
+    const isAlone = conditionsIn(request).length === 1
+    const reads = Effect.catch(wantsInput(live), (error) => (isAlone ? error : prompted(layer.time, live)))
+    watches.push(Effect.as(reads, { reason: "input" }))
+  }
+  if (prompt === true) watches.push(Effect.as(prompted(layer.time, live), { reason: "input" }))
+  // A job whose leader is gone is neither ready nor quiet, whoever still listens on its port.
+  return watches.map((watch) =>
+    Effect.tap(layer.time.use(watch), () => (state.isLeaderGone ? Effect.never : Effect.void)),
+  )
+}
 
 /** Looks once at the output so far. */
 type Look = Effect.Effect<WaitOutcome | undefined, InvalidOptions | Refused>

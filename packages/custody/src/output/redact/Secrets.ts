@@ -4,7 +4,6 @@ import type { InvalidOptions } from "../../model/errors.ts"
 import { invalid } from "../../model/validate.ts"
 import { Patterns, type Span } from "./Patterns.ts"
 import { secretForms } from "./secretForms.ts"
-import { excessOf } from "./secretLimits.ts"
 import { unstyled } from "./unstyled.ts"
 
 export type { Span } from "./Patterns.ts"
@@ -15,6 +14,30 @@ export const maskBytes: Buffer = Buffer.from(mask)
 
 /** How many bytes of colour codes each byte of a secret may bring. It bounds what is held back. */
 const stylePerByte = 32
+
+const MiB = 1024 * 1024
+
+/** How much can be masked for one job. The index of a secret takes some twenty times its size. */
+const secretLimits = { each: MiB, together: 4 * MiB, count: 10_000 } as const
+
+/** What is wrong with this many secrets, of which the largest and the total have these sizes in bytes. */
+export const excessIn = (count: number, largest: number, total: number): string | undefined => {
+  if (largest > secretLimits.each) return `a secret may have at most ${secretLimits.each / MiB} MiB`
+  if (count > secretLimits.count) return `a job may have at most ${secretLimits.count} secrets`
+  if (total > secretLimits.together)
+    return `a job's secrets may have at most ${secretLimits.together / MiB} MiB together`
+  return undefined
+}
+
+/** What is wrong with these secrets, if they are over a limit. It never repeats one. */
+export const excessOf = (secrets: ReadonlyArray<string>): string | undefined => {
+  const sizes = secrets.map((secret) => Buffer.byteLength(secret))
+  return excessIn(
+    sizes.length,
+    sizes.reduce((most, size) => Math.max(most, size), 0),
+    sizes.reduce((sum, size) => sum + size, 0),
+  )
+}
 
 /** A set shares the indexes of the one that it was made from, so a layer's secrets are indexed once for all its jobs. */
 export class Secrets {

@@ -2,8 +2,7 @@
 import { Effect } from "../../effect.ts"
 import { Refused } from "../../model/errors.ts"
 import { Patterns } from "./Patterns.ts"
-import { excessIn } from "./secretLimits.ts"
-import type { Secrets } from "./Secrets.ts"
+import { excessIn, type Secrets } from "./Secrets.ts"
 
 /** How long the echo of an answer may take. */
 export const echoMillis = 5000

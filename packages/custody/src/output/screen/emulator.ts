@@ -1,7 +1,7 @@
 // A terminal emulator, loaded on first use.
 import type { Terminal } from "@xterm/headless"
 import { Effect, Schedule } from "../../effect.ts"
-import { exportsOf } from "./exportsOf.ts"
+import { exportsOf } from "../../engine/ownFiles.ts"
 import { roomToLoad } from "../../engine/descriptorLimit.ts"
 import type { Screen } from "../../model/Screen.ts"
 import type { TerminalSize } from "../../model/options.ts"
