@@ -1,6 +1,5 @@
 // The user's daemon: `custody serve --daemon`, which a client starts when it finds none.
 import { writeFileSync } from "node:fs"
-import type { Socket } from "node:net"
 import { Effect, Option, Scope } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
@@ -8,7 +7,7 @@ import { privateFolder, restoreFolder } from "../sockets/folder.ts"
 import { becomeDaemon } from "../sockets/names.ts"
 import { listen } from "../sockets/sockets.ts"
 import { HelloAnswer, awaitHello, say } from "../wire/handshake.ts"
-import { Wire } from "../wire/Wire.ts"
+import type { Wire } from "../wire/Wire.ts"
 import { Clients } from "./Clients.ts"
 import { serveOwner } from "./owner.ts"
 import { preload } from "./preload.ts"
@@ -35,8 +34,7 @@ export const runDaemon = Effect.fnUntraced(function* (
   let hasServed = false
   let isLeaving = false
 
-  const serve = Effect.fnUntraced(function* (socket: Socket) {
-    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true })
+  const serve = Effect.fnUntraced(function* (wire: Wire) {
     const hello = yield* awaitHello(wire, false)
     if (isLeaving) return
     if (hello._tag === "Viewer") return yield* serveViewer(wire, () => clients.everyonesJobs)

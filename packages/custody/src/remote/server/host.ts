@@ -1,5 +1,4 @@
 // Shows a process's own jobs to the CLI.
-import type { Socket } from "node:net"
 import { basename, join } from "node:path"
 import { Effect, type Scope } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
@@ -7,7 +6,7 @@ import { privateFolder } from "../sockets/folder.ts"
 import { hostSockets } from "../sockets/names.ts"
 import { listen, removeSocket, uniqueName } from "../sockets/sockets.ts"
 import { HelloAnswer, awaitHello, say, unavailable } from "../wire/handshake.ts"
-import { Wire } from "../wire/Wire.ts"
+import type { Wire } from "../wire/Wire.ts"
 import { serveViewer, type ShownJobs } from "./viewer.ts"
 
 /** The program and its subcommand, if it is our own CLI. */
@@ -21,8 +20,7 @@ export const programName = (): string => {
 export const showJobs = Effect.fnUntraced(function* (
   shown: ShownJobs,
 ): Effect.fn.Return<void, Unavailable, Scope.Scope> {
-  const serve = Effect.fnUntraced(function* (socket: Socket) {
-    const wire = yield* Wire.open({ input: socket, output: socket, throttles: true })
+  const serve = Effect.fnUntraced(function* (wire: Wire) {
     if ((yield* awaitHello(wire, false))._tag === "Viewer") return yield* serveViewer(wire, () => [shown])
     say(wire, HelloAnswer, unavailable("This process only shows its jobs, and starts none for others."))
   })

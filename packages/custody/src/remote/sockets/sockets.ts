@@ -8,6 +8,7 @@ import type { Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { unavailable } from "../wire/handshake.ts"
+import { Wire } from "../wire/Wire.ts"
 
 /** One buffer serves every connection. A new one for each read would double the garbage of a stream. */
 let readBuffer: Buffer | undefined
@@ -59,13 +60,14 @@ export interface Listener {
 /** Each connection is served in a fiber and a scope of its own, which end with this scope. A failure ends only that one. */
 export const listen = Effect.fnUntraced(function* <E>(
   folder: string,
-  serve: (socket: Socket) => Effect.Effect<unknown, E, Scope.Scope>,
+  serve: (wire: Wire) => Effect.Effect<unknown, E, Scope.Scope>,
 ): Effect.fn.Return<Listener, Unavailable, Scope.Scope> {
   const fork = yield* FiberSet.makeRuntime()
   const path = join(folder, uniqueName("new"))
   const onConnection = (socket: Socket): void => {
+    const wire = Wire.open({ input: socket.on("error", () => {}), output: socket, throttles: true })
     // The socket is closed in any case, also if the set of fibers has closed and this one never starts.
-    const fiber = fork(Effect.catchCause(Effect.scoped(serve(socket.on("error", () => {}))), Effect.logDebug))
+    const fiber = fork(Effect.catchCause(Effect.scoped(Effect.flatMap(wire, serve)), Effect.logDebug))
     fiber.addObserver(() => socket.end())
   }
   const server = yield* Effect.acquireRelease(
