@@ -10,6 +10,7 @@ import { endingFacts, type Reply, textOf } from "../Reply.ts"
 import type { ReadPosition } from "../TerminalStates.ts"
 import { describeLeftovers, headLength, labelOf, longestUncut, shorten, stateOf } from "../describe.ts"
 import { ToolContext } from "../ToolContext.ts"
+import type { Refused } from "../../model/errors.ts"
 
 /** Some of a terminal's output, under a line that says what it is. */
 export interface Excerpt {
@@ -42,6 +43,10 @@ export const screenOf = ({ lines, text, cursor }: Screen, before?: ReadonlyArray
   return output.length < text.length ? { heading: `Rows that changed (${where}):`, output } : all
 }
 
+/** The screen of a full-screen program, whose log is unreadable. Any other job has none. */
+export const fullScreenOf = (job: Job, { pty }: JobInfo): Effect.Effect<Screen | undefined, Refused> =>
+  pty ? Effect.map(job.screen, (screen) => (screen.alternate ? screen : undefined)) : Effect.undefined
+
 const newOutput = Effect.fnUntraced(function* (
   job: Job,
   position: ReadPosition,
@@ -49,11 +54,11 @@ const newOutput = Effect.fnUntraced(function* (
   const { info, output, omittedBytes, cursor } = yield* job.waitFor({ cursor: position.shown, timeout: 0 })
   const nothing = { info, heading: "No new output.", truncated: false }
   if (cursor <= position.shown) return nothing
-  const screen = info.pty ? yield* job.screen : undefined
+  const screen = yield* fullScreenOf(job, info)
   const before = position.rows
   position.shown = Math.max(position.shown, cursor)
-  position.rows = screen?.alternate === true ? screen.lines : undefined
-  if (screen?.alternate === true) return { info, ...screenOf(screen, before), truncated: false }
+  position.rows = screen?.lines
+  if (screen !== undefined) return { info, ...screenOf(screen, before), truncated: false }
   if (output.trim() === "") return nothing
 
   const truncated = omittedBytes > 0 || output.length > longestUncut
@@ -67,8 +72,8 @@ const outputBeforeRestart = Effect.fnUntraced(function* (
   job: Job,
   cursor: number,
 ): Effect.fn.Return<Excerpt, ToolFailure> {
-  const screen = (yield* job.info).pty ? yield* job.screen : undefined
-  if (screen?.alternate === true) return screenOf(screen)
+  const screen = yield* fullScreenOf(job, yield* job.info)
+  if (screen !== undefined) return screenOf(screen)
   const from = Math.max(0, cursor - headLength)
   const { text } = yield* job.read({ cursor: from, maxBytes: Math.max(4, cursor - from) })
   const heading = "The end of its output from before a restart (terminal_read with tail or search has more):"

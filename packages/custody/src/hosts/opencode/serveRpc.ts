@@ -6,6 +6,7 @@ import type { JobEvent } from "../../model/listing.ts"
 import type { JobInfo } from "../../model/Result.ts"
 import type { TerminalManager } from "../../TerminalManager.ts"
 import type { UserControls, WaitingCall } from "../../agent/UserControls.ts"
+import { fullScreenOf } from "../../agent/tools/report.ts"
 import type { OpenCode, OpenCodeError, RpcCall } from "./host.ts"
 import { CustodyRpc } from "./rpc.ts"
 
@@ -75,13 +76,12 @@ const overviewOf = Effect.fnUntraced(function* (
   return { jobs, requests }
 })
 
-/** The last lines of output. The log of a full-screen program is unreadable, so it gives its whole screen. */
+/** The last lines of output, or the whole screen of a full-screen program. */
 const tailOf = Effect.fnUntraced(function* (
   job: Job,
   lines: number,
 ): Effect.fn.Return<RpcAnswer<"tail">, InvalidOptions | OutputLost | Refused> {
-  const screen = (yield* job.info).pty ? yield* job.screen : undefined
-  return screen?.alternate === true ? screen : yield* job.tail(lines)
+  return (yield* fullScreenOf(job, yield* job.info)) ?? (yield* job.tail(lines))
 })
 
 /** Waits until there is output beyond a cursor or the job has ended, for two seconds at most. */
