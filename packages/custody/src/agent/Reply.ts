@@ -1,6 +1,7 @@
 // What a call tells the model, as text and as data.
 import { Predicate, Record, type Schema } from "../effect.ts"
 import type { Ending, JobInfo } from "../model/Result.ts"
+import { firstCharacter, wholeCharacters } from "../output/text/boundaries.ts"
 
 type Facts = Readonly<Record<string, Schema.Json | undefined>>
 
@@ -57,10 +58,12 @@ export const fit = (reply: Reply, outputBytes: number): Reply => {
   if (truncated !== undefined || Buffer.byteLength(output) <= outputBytes + slack) return reply
   const bytes = Buffer.from(output)
   const half = Math.floor((outputBytes + slack) / 2)
-  const gap = `\n[... ${bytes.length - 2 * half} bytes cut; ask for less at a time ...]\n`
+  const headEnd = wholeCharacters(bytes.subarray(0, half))
+  const tailStart = bytes.length - half + firstCharacter(bytes.subarray(-half))
+  const gap = `\n[... ${tailStart - headEnd} bytes cut; ask for less at a time ...]\n`
   return {
     ...reply,
-    output: bytes.toString("utf8", 0, half) + gap + bytes.toString("utf8", bytes.length - half),
+    output: bytes.toString("utf8", 0, headEnd) + gap + bytes.toString("utf8", tailStart),
     truncated: true,
   }
 }
