@@ -35,8 +35,8 @@ const streaming = (size: number, from: "shell" | "job"): Cells => {
     plain,
     services: ({ shell }) =>
       Effect.succeed(Effect.flatMap(shell.start(["cat", ...files]), ({ stdout }) => totalling(size, stdout))),
-    spawner: ({ spawn }) =>
-      Effect.flatMap(spawn(ChildProcess.make("cat", files)), ({ stdout }) => totalling(size, stdout)),
+    spawner: (spawner) =>
+      Effect.flatMap(spawner.spawn(ChildProcess.make("cat", files)), ({ stdout }) => totalling(size, stdout)),
   }
 }
 
@@ -87,8 +87,8 @@ const roundTrips = (trips: number): Cells => {
     },
     services: ({ shell }) =>
       Effect.succeed(Effect.flatMap(shell.start(["cat"]), (job) => conversing(job.lines, job.write(line)))),
-    spawner: Effect.fnUntraced(function* ({ spawn }) {
-      const child = yield* spawn(ChildProcess.make("cat", [], { stdin: { stream: "pipe", endOnDone: false } }))
+    spawner: Effect.fnUntraced(function* (spawner) {
+      const child = yield* spawner.spawn(ChildProcess.make("cat", [], { stdin: { stream: "pipe", endOnDone: false } }))
       yield* conversing(child.stdout, Stream.run(Stream.succeed(line), child.stdin))
     }),
   }

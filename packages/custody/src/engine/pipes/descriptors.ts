@@ -5,7 +5,15 @@ import { Readable, Writable } from "node:stream"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
 import { bun } from "./bun.ts"
-import { drainLimit, type InputEnd, isBurstTooLong, type OutputEnd, streamInput, streamOutput } from "./streams.ts"
+import {
+  drainLimit,
+  type InputEnd,
+  isBurstTooLong,
+  type OutputEnd,
+  streamInput,
+  streamOutput,
+  writeFrom,
+} from "./streams.ts"
 
 /**
  * Readers must copy what they keep, so one buffer serves every output. It is under 128 KiB, because from that size the
@@ -164,5 +172,5 @@ export const pipeInput = (fd: number, onClosed: () => void = () => {}): InputEnd
     if (taken === bytes.length) done(true)
     else sink.writeNow(bytes.subarray(taken), done)
   }
-  return { ...sink, writeNow }
+  return { ...sink, writeNow, write: writeFrom(writeNow) }
 }

@@ -1,7 +1,6 @@
 // The leaders of a job's stages, as far as the keeper has reported them.
-import { signalName } from "../../model/signals.ts"
 import type { LeaderExit, TreeExit } from "../Engine.ts"
-import { treeExit, withDescendants } from "../treeParts.ts"
+import { leaderExit, treeExit, withDescendants } from "../treeParts.ts"
 import { attempt } from "../../model/attempt.ts"
 import { listProc, readStat } from "../procfs.ts"
 
@@ -57,7 +56,7 @@ export class Leaders {
   onExited(stage: number, exitCode: number, signal: number): boolean {
     const leader = this.known[stage]
     if (leader === undefined || leader.exit !== undefined) return false
-    leader.exit = signal === 0 ? { _tag: "Exited", exitCode } : { _tag: "Signaled", signal: signalName(signal) }
+    leader.exit = leaderExit(exitCode, signal)
     return true
   }
 

@@ -1,6 +1,7 @@
 // The first message of each side, which comes before any call, and how messages that are no calls are coded.
 import { Effect, Queue, Schema } from "../../effect.ts"
 import { InvalidOptions, Unavailable } from "../../model/errors.ts"
+import { EngineChoice } from "../../model/options.ts"
 import { Millis } from "../../model/Plan.ts"
 import { JobInfo } from "../../model/Result.ts"
 import type { Wire } from "./Wire.ts"
@@ -19,7 +20,7 @@ export const OwnerHello = Schema.TaggedStruct("Owner", {
   keepFor: Millis.check(Schema.isFinite()),
   linkTimeout: Schema.Number.check(Schema.isGreaterThanOrEqualTo(500)),
   /** The options of the layer that runs its jobs. */
-  engine: Schema.optional(Schema.Literals(["auto", "node", "supervisor"])),
+  engine: Schema.optional(EngineChoice),
   limits: Schema.Record(Schema.String, Schema.Number),
   logDir: Schema.optional(Schema.String),
   secrets: Schema.Array(Schema.String),
