@@ -27,11 +27,21 @@ const npm = (folder, ...args) => {
   if (status !== 0) process.exit(status ?? 1)
 }
 
+/** `npm pack --dry-run` hands its flag on, in the environment. */
+const cleanInstall = ["ci", "--include=dev", "--no-dry-run", "--no-audit", "--no-fund", "--loglevel=error"]
+
 /** @type {(folder: string) => void} */
 const install = (folder) => {
   const lock = join(folder, "package-lock.json")
   if (!existsSync(lock) || modified(join(folder, "node_modules/.package-lock.json")) >= modified(lock)) return
-  npm(folder, "ci", "--include=dev", "--no-audit", "--no-fund", "--loglevel=error")
+  npm(folder, ...cleanInstall)
+}
+
+// `npm pack` runs `prepare` with nothing installed. An install ends with a `prepare` of its own, which then builds.
+if (process.argv.includes("--prepare")) {
+  if (existsSync(join(root, "node_modules/rolldown"))) npm(root, "run", "-s", "build")
+  else npm(root, ...cleanInstall)
+  process.exit()
 }
 
 install(root)
