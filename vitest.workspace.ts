@@ -107,7 +107,7 @@ const projects = [
 ]
 
 const slowest =
-  /\/(?:git|tarball|sweep|permissions|lifetime|engine-seam|dialogue|stopping|writing)(?:\.slow)?\.test\.ts$/
+  /\/(?:entries|git|tarball|sweep|permissions|lifetime|engine-seam|dialogue|stopping|writing)(?:\.slow)?\.test\.ts$/
 
 /** A slow file that starts last would keep the run waiting on one core. */
 class SlowFirst extends BaseSequencer {

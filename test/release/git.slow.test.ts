@@ -1,8 +1,9 @@
 // The repository itself, installed by its git URL on a machine with no C compiler.
-import { cpSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { delimiter, join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 import { need, root, tool } from "../support/machine.ts"
+import { plainClone } from "./clone.ts"
 import { devDependency, examples, install, newProject, run, unkept } from "./consumer.ts"
 
 /** A folder with every program on the PATH, but for compilers and the checkout's own tools. */
@@ -25,14 +26,7 @@ it("installs from git with no C compiler, and runs on the node engine", { timeou
   const project = newProject()
   onTestFinished(() => rmSync(project, { recursive: true, force: true }))
 
-  // A copy of the working tree, so that what is not yet committed is tested too.
-  const repository = join(project, "repository")
-  const files = (await run(root, ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"])).split("\0")
-  for (const file of files)
-    if (file !== "" && existsSync(join(root, file))) cpSync(join(root, file), join(repository, file))
-  const git = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-  for (const args of [["init"], ["add", "."], ["commit", "-m", "Copy"]]) await run(repository, [...git, ...args])
-
+  const repository = await plainClone(join(project, "repository"))
   const env = { PATH: withoutCompilers(join(project, "bin")), CC: undefined }
   await install(project, [`git+file://${repository}`, devDependency("effect")], env)
 
