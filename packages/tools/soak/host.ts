@@ -3,12 +3,14 @@ import assert from "node:assert/strict"
 import { Effect } from "effect"
 import { type Job, TerminalManager } from "effect-custody"
 import { kept, lasting, measureMemory, oversizedLogs, watchEndings, watchMachine } from "./audit.ts"
+import { isOrdinaryUser } from "./machine.ts"
 import { summaryOf } from "./model.ts"
 import type { Orders, Report } from "./Report.ts"
 import { playRound } from "./round.ts"
 import { logDir, services } from "./services.ts"
 
 assert.equal(process.ppid, 1, "A host exhausts and kills what it sees, so it runs only in the sandbox of main.ts.")
+assert(isOrdinaryUser(), "A host must run as an ordinary user, without capabilities.")
 
 const orders: Orders = JSON.parse(process.argv[2] ?? "")
 const { engine, firstRound, rounds } = orders

@@ -28,6 +28,12 @@ export const processes = (): ReadonlyArray<Process> =>
 
 export const isAlive = (pid: number): boolean => processAt(pid).some(({ zombie }) => !zombie)
 
+/** Whether none of this process's user ids is root's, and it has no capability. What it starts inherits both. */
+export const isOrdinaryUser = (): boolean => {
+  const status = readFileSync("/proc/self/status", "utf8")
+  return /^Uid:(?:\t[1-9]\d*){4}$/m.test(status) && !/^Cap(?:Inh|Prm|Eff|Amb):\t0*[1-9a-f]/m.test(status)
+}
+
 /** Gives whether the process was still there. */
 export const kill = (pid: number): boolean => Result.isSuccess(Result.try(() => process.kill(pid, "SIGKILL")))
 

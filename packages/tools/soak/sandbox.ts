@@ -12,12 +12,16 @@ const runtimeFolder = join(disk, "run")
 
 const unshare = ["--user", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
+/** Only root can mount. In a second user namespace the host has another uid, and so loses every capability. */
+const asOrdinaryUser = "unshare --user --map-user=1000 --map-group=1000"
+
 // The shell stays as pid 1, where it reaps orphans. When it exits, the kernel kills all that is left.
 const init = `
 mount -t tmpfs -o size=${bounds.diskBytes} soak ${disk} &&
 mount -t devpts -o newinstance,ptmxmode=666,max=${bounds.terminals} soak /dev/pts &&
 mkdir ${temporaryFolder} ${runtimeFolder} &&
-XDG_RUNTIME_DIR=${runtimeFolder} TMPDIR=${temporaryFolder} prlimit --nofile=${bounds.descriptors} -- "$@"
+export XDG_RUNTIME_DIR=${runtimeFolder} TMPDIR=${temporaryFolder} &&
+prlimit --nofile=${bounds.descriptors} -- ${asOrdinaryUser} -- "$@"
 exit`
 
 const sandboxed = (argv: ReadonlyArray<string>): Array<string> => [...unshare, "sh", "-c", init, "soak-init", ...argv]
