@@ -30,8 +30,11 @@ for (const engine of engines) {
       expect(exitCode, stdout + stderr).toBe(0)
       const rows = [
         `jobs | ${jobs} |`,
-        ...faults.filter((fault) => fault !== "none" && applies(fault, engine)).map((fault) => `fault: ${fault} | 1 |`),
+        ...faults
+          .filter((fault) => fault !== "none" && applies(fault, engine, 0))
+          .map((fault) => `fault: ${fault} | 1 |`),
         engine === "daemon" ? "felt: a lost job with killed daemon" : "felt: StopFailed",
+        engine === "daemon" ? "measured: the daemon" : "measured: the host",
         "felt: a diagnostic with full disk",
         "did: capture",
         "did: resize",

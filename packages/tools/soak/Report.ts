@@ -19,9 +19,15 @@ export interface Memory {
   readonly resident: number
 }
 
+/** The processes that live as long as a run does. Only one host has a daemon. */
+export const measured = ["host", "daemon"] as const
+export type Measured = (typeof measured)[number]
+
+export type Measurement = Readonly<Partial<Record<Measured, Memory>>>
+
 export interface Report {
   /** How often each thing happened in the round. */
   readonly counts: Readonly<Record<string, number>>
   readonly violations: ReadonlyArray<string>
-  readonly memory?: Memory | undefined
+  readonly memory?: Measurement | undefined
 }

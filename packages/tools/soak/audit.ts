@@ -3,8 +3,10 @@ import { existsSync, readdirSync, statSync } from "node:fs"
 import { join } from "node:path"
 import { Effect, Stream, type Scope } from "effect"
 import { Jobs, TerminalManager } from "effect-custody"
+import { daemonMemory } from "./daemonMemory.ts"
 import { descriptors, processes } from "./machine.ts"
-import type { EngineName, Memory } from "./Report.ts"
+import { ownMemory } from "./memory.ts"
+import type { EngineName, Measurement } from "./Report.ts"
 import { disk, temporaryFolder } from "./sandbox.ts"
 import { logDir, totalLogBytes } from "./services.ts"
 
@@ -87,14 +89,12 @@ export const lasting = Effect.fnUntraced(function* (
 })
 
 /** What the remembered jobs hold depends on which came last, so they are removed first. */
-export const measureMemory: Effect.Effect<Memory, never, TerminalManager> = Effect.gen(function* () {
+export const measureMemory = Effect.fnUntraced(function* (
+  engine: EngineName,
+): Effect.fn.Return<Measurement, never, TerminalManager> {
   const terminals = yield* TerminalManager
   for (const { id } of terminals.snapshot()) yield* Effect.ignore(terminals.remove(id))
-  // The memory of a Buffer is given back some time after the collection that finds it dead.
-  for (let pass = 0; pass < 3; pass++) {
-    yield* Effect.sleep(10)
-    globalThis.gc?.()
-  }
-  const { heapUsed, external, rss } = process.memoryUsage()
-  return { heap: heapUsed + external, resident: rss }
+  // The host goes first, since the daemon keeps an ended job until the host has collected its `Job`.
+  const host = yield* Effect.promise(ownMemory)
+  return engine === "daemon" ? { host, daemon: yield* daemonMemory } : { host }
 })

@@ -15,9 +15,9 @@ import { bounds, disk } from "./sandbox.ts"
 import { logDir } from "./services.ts"
 import { below } from "./story.ts"
 
-/** How many rounds in a hundred have each. Those that take a second or more are rare. */
+/** About how many rounds in a hundred draw each. Those that take a second or more are rare. */
 export const faultWeights = {
-  none: 41,
+  none: 13,
   "failed signals": 1,
   "full disk": 8,
   "deleted log folder": 2,
@@ -28,8 +28,8 @@ export const faultWeights = {
   "killed keeper": 10,
   "killed host": 1,
   "suspended host": 1,
-  "cut connection": 10,
-  "killed daemon": 2,
+  "cut connection": 30,
+  "killed daemon": 10,
 }
 
 export type Fault = keyof typeof faultWeights
@@ -41,7 +41,17 @@ const spared: Readonly<Record<EngineName, ReadonlyArray<Fault>>> = {
   daemon: ["failed signals", "no descriptors"],
 }
 
-export const applies = (fault: Fault, engine: EngineName): boolean => !spared[engine].includes(fault)
+/** Whether the fault may take a job out of this host's reach. */
+export const losesLink = (fault: Fault): boolean => fault === "cut connection" || fault === "killed daemon"
+
+/**
+ * A lost link frees all that was kept for it, which would hide a leak. So links are lost only in this many rounds, which
+ * lie in the first quarter of any run that is long enough to judge the heap.
+ */
+const roundsThatLoseLinks = 80
+
+export const applies = (fault: Fault, engine: EngineName, round: number): boolean =>
+  !spared[engine].includes(fault) && (round < roundsThatLoseLinks || !losesLink(fault))
 
 /** Gives whether it found something to strike. */
 type Strike = (engine: EngineName) => Effect.Effect<boolean, never, Scope.Scope>

@@ -3,6 +3,7 @@ import assert from "node:assert/strict"
 import { Effect } from "effect"
 import { type Job, TerminalManager } from "effect-custody"
 import { kept, lasting, measureMemory, oversizedLogs, watchEndings, watchMachine } from "./audit.ts"
+import { preloadIntoDaemons } from "./daemonMemory.ts"
 import { isOrdinaryUser } from "./machine.ts"
 import { summaryOf } from "./model.ts"
 import type { Orders, Report } from "./Report.ts"
@@ -16,6 +17,7 @@ const orders: Orders = JSON.parse(process.argv[2] ?? "")
 const { engine, firstRound, rounds } = orders
 const roundsPerMeasurement = 20
 const leftOnMachine = watchMachine()
+if (engine === "daemon") preloadIntoDaemons()
 
 const print = (report: Report): void => console.log(JSON.stringify(report))
 
@@ -25,10 +27,10 @@ const playRounds = Effect.gen(function* () {
   const search = Effect.map(badEndings, (found) => [...found, ...leftOnMachine(kept[engine])])
   for (let number = firstRound; number < firstRound + rounds; number++) {
     const { counts, violations: inPlay } = yield* playRound(orders, number)
-    const measured = (number + 1) % roundsPerMeasurement === 0
+    const measured = (number + 1) % roundsPerMeasurement === 0 || number + 1 === firstRound + rounds
     const found = [...inPlay, ...(yield* lasting(search)), ...(measured ? oversizedLogs() : [])]
     const violations = found.map((violation) => `--round ${number}: ${violation}`)
-    print({ counts, violations, memory: measured ? yield* measureMemory : undefined })
+    print({ counts, violations, memory: measured ? yield* measureMemory(engine) : undefined })
     // What this round has left would be blamed on every later one.
     if (violations.length > 0) return undefined
   }

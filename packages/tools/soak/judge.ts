@@ -44,9 +44,6 @@ const lostEnding = "failed SupervisionLost"
 const isLost = ({ fault }: Round, ending: string, diagnostics: ReadonlyArray<string>): boolean =>
   fault === "killed keeper" && (ending === lostEnding || diagnostics.length > 0)
 
-/** Whether the round's fault may take a job out of this host's reach. */
-export const losesLink = (fault: Fault): boolean => fault === "cut connection" || fault === "killed daemon"
-
 /** A story whose job is lost with its link ends with this. */
 export class LinkLost extends Error {}
 

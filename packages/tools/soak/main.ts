@@ -4,7 +4,7 @@ import { once } from "node:events"
 import { join } from "node:path"
 import { createInterface } from "node:readline"
 import { parseArgs } from "node:util"
-import { engines, jobsPerRound, type Report } from "./Report.ts"
+import { engines, jobsPerRound, measured, type Report } from "./Report.ts"
 import { sandboxObstacle, spawnSandboxed } from "./sandbox.ts"
 import { tableOf, Tally } from "./Tally.ts"
 
@@ -81,8 +81,11 @@ const soak = async (tally: Tally): Promise<void> => {
   clearTimeout(silence)
   const reached = firstRound + tally.count("jobs") / jobsPerRound
   if (code !== 0) complain(tally, `--round ${reached}: the host crashed, hung or was interrupted`)
-  if (tally.growth > allowedGrowth)
-    complain(tally, `grew the heap by ${tally.growth} bytes in the last half of the run`)
+  for (const whose of measured) {
+    const growth = tally.growth(whose)
+    if (growth > allowedGrowth)
+      complain(tally, `grew the ${whose}'s heap by ${growth} bytes in the last half of the run`)
+  }
 }
 
 console.log(`Seed ${seed}\n`)

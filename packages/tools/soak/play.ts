@@ -12,7 +12,8 @@ import {
   Shell,
   TerminalManager,
 } from "effect-custody"
-import { checkCapture, checkStream, judge, LinkLost, losesLink, type Round } from "./judge.ts"
+import { losesLink } from "./faults.ts"
+import { checkCapture, checkStream, judge, LinkLost, type Round } from "./judge.ts"
 import { checkBytes, cutShort, exchangeOf, fatesOf, summaryOf } from "./model.ts"
 import { refusing } from "./services.ts"
 import { maxMemory, scriptOf, secret, type Story } from "./story.ts"

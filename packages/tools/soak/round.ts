@@ -1,8 +1,8 @@
 // One round: some stories at once, and one fault in their midst. It depends on nothing but the seed and its number.
 import { Cause, Deferred, Effect, Random } from "effect"
 import type { Services } from "effect-custody"
-import { applies, type Fault, faultWeights, strikes } from "./faults.ts"
-import { losesLink, type Round } from "./judge.ts"
+import { applies, type Fault, faultWeights, losesLink, strikes } from "./faults.ts"
+import type { Round } from "./judge.ts"
 import { play } from "./play.ts"
 import { jobsPerRound, type Orders, type Report } from "./Report.ts"
 import { below, drawStory, releasingNothing, type Story, weighted } from "./story.ts"
@@ -21,7 +21,7 @@ const drawFault = (number: number): Effect.Effect<Fault> => {
 export const playRound = Effect.fnUntraced(
   function* ({ engine }: Orders, number: number): Effect.fn.Return<Report, never, Services> {
     const drawn = yield* drawFault(number)
-    const fault = applies(drawn, engine) ? drawn : "none"
+    const fault = applies(drawn, engine, number) ? drawn : "none"
     const tags = Array.from({ length: jobsPerRound }, (_, index) => `${number}.${index}`)
     const stories = yield* Effect.forEach(tags, (tag) => drawStory(tag, fault === "failed signals"))
     const strikesAt = concurrency + (yield* below(jobsPerRound - faultSpan - concurrency))

@@ -8,7 +8,7 @@ export const bounds = { descriptors: 512, terminals: 64, diskBytes: 32 * 1024 * 
 /** A small disk, in place of a folder that every Linux has, and seen by nobody else. */
 export const disk = "/dev/shm"
 export const temporaryFolder = join(disk, "tmp")
-const runtimeFolder = join(disk, "run")
+export const runtimeFolder = join(disk, "run")
 
 const unshare = ["--user", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
 
