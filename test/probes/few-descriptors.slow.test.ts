@@ -18,9 +18,9 @@ for (const { name } of engines) {
     expectHost("fewDescriptors.ts", name, "Exhausted,exited"),
   )
 
-  it.live(`a leftover is found and stopped with no descriptor to spare (${name})`, (context) => {
+  it.live(`leftovers are found and told apart with no descriptor to spare (${name})`, (context) => {
     need(context, "setsid")
-    return expectHost("blindEnding.ts", name, '{"actions":["stop"],"diagnostics":[]}')
+    return expectHost("blindEnding.ts", name, '{"actions":["adopt","stop"],"diagnostics":[]}')
   })
 }
 

@@ -8,6 +8,7 @@ import { type Handover, handsOver, withHandover } from "../files/handover.ts"
 import { spawnError } from "../locate.ts"
 import { isPipeline, type LocatedStages, locateStages } from "../stages.ts"
 import { inheritedMarker } from "../marker.ts"
+import { claimReserve } from "../descriptorLimit.ts"
 import { binaryPath, findBinary } from "../binary.ts"
 import { Command, frame, headerSize, maxPayload, maxStages, startFrame, stdioModes } from "./commands.ts"
 import { canKeepersOpenHostFds, readInherited, reopeningsOf } from "./inherited.ts"
@@ -156,6 +157,8 @@ export const makeEngineFrom = Effect.fnUntraced(function* (
   const start: Engine["start"] = Effect.fnUntraced(function* (spec) {
     if (!supervisorSupports(spec)) return yield* unavailable("the job needs other descriptors")
     const stages = yield* locateStages(spec, isPipeline(spec) || handsOver(spec))
+    // The keeper lists the job's processes, but it is the host that reads from /proc which of them are daemons.
+    yield* Effect.acquireRelease(Effect.sync(claimReserve), (release) => Effect.sync(release))
     const job = yield* withHandover(spec, (handover) => startStages(handover, stages))
     const { tree } = yield* Effect.acquireRelease(
       Effect.sync(() => makeTree(job, spec)),
