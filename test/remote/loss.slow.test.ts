@@ -1,5 +1,5 @@
 // What a client gives once its link has gone, and while it is going. Large values and a stalled connection are here too.
-import { readFileSync, writeFileSync } from "node:fs"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { connect as connectSocket, createServer } from "node:net"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
@@ -68,6 +68,15 @@ describe.runIf(process.platform === "linux")("a link", () => {
       expect((yield* Effect.flip(small.write("x")))._tag).toBe("JobEnded")
     })
   }
+
+  test("that goes while a session opens is not taken for a fault of the shell", function* () {
+    const { shell, cut } = yield* cuttable()
+    const note = `${yield* scratch}/started`
+    const opening = yield* Effect.forkChild(shell.session({ wrap: () => ["sh", "-c", ': >"$0"; exec sleep 60', note] }))
+    yield* until(() => existsSync(note), "the session's first command")
+    yield* cut
+    expect(yield* Effect.flip(Fiber.join(opening))).toMatchObject({ _tag: "Refused", reason: "LinkLost" })
+  })
 
   test("that closes with its layer tells how each running job was stopped", function* () {
     const { shell, close } = yield* connect()

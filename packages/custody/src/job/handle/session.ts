@@ -149,11 +149,13 @@ export const openSession = Effect.fnUntraced(function* (parent: Runner): Effect.
   const shared: Shared = { ...begun, turn: Semaphore.makeUnsafe(1), home: undefined }
   const session = sessionRunner(parent.backend, defaults, shared, { cwds: [], variables: [] })
   const first = session.start({ kind: "shell", gives: "result" }, firstCommand, unseen)
-  const result = yield* Effect.scoped(Effect.flatMap(first, ({ outcome }) => outcome)).pipe(
+  const { job, result } = yield* Effect.scoped(Effect.bind(first, "result", ({ outcome }) => outcome)).pipe(
     Effect.catchTag("StopFailed", ({ message }) => noSession(message)),
   )
   shared.home = shared.state.folder
   if (result.exitCode === 0 && shared.home !== undefined) return session
+  // If the link has gone, this fails with `LinkLost`, and bash is not blamed.
+  yield* job.call("sessionReport")
   const why = result.text.trim().slice(-500) || (result.status === "exited" ? needs : `It ${describeEnding(result)}.`)
   return yield* noSession(`The first command of the session has failed. ${why}`)
 })
