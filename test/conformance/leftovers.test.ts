@@ -33,6 +33,17 @@ onEachEngine((test, engine) => {
     expect(yield* shell.string("exec > >(exec sleep .5); true")).toBe("")
   })
 
+  test("output is cut off if the keeper dies while a process is still at work on it", function* ({ shell, context }) {
+    context.skip(engine !== "supervisor" || process.platform !== "linux", "only Linux's supervisor has keepers")
+    const leaderGone = "for _ in {1..500}; do kill -0 $$ && sleep .01; done; sleep .2"
+    const killKeeper = "grep -q custody-keeper /proc/$PPID/comm && kill -KILL $PPID"
+    const script = `echo first; echo second > >(${leaderGone}; ${killKeeper}; sleep 5; cat)`
+    expect(yield* Effect.flip(shell.string(script))).toMatchObject({
+      reason: "CutOff",
+      result: { exitCode: 0, stdout: "first\n", diagnostics: [expect.stringContaining("Supervision was lost")] },
+    })
+  })
+
   test("a background command is stopped at once, also one that reads a pipe", function* ({ shell, logged, context }) {
     needProc(context, "what a leftover reads")
     const { leftovers, diagnostics } = yield* shell.run(`sleep 60 | cat & yes ${quiet} & cat <&0 & echo done`)

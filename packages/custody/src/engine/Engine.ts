@@ -88,6 +88,8 @@ export interface Tree {
   readonly ports: Effect.Effect<ReadonlyArray<number>, Unavailable>
   /** Whether a member is blocked on reading input 0. Fails where that cannot be told. */
   readonly wantsInput: Effect.Effect<boolean, Unavailable>
+  /** The outputs that were still open when supervision was lost after the leader's exit. They may lack their end. */
+  readonly lostOutputs?: () => ReadonlyArray<number>
   /** Sets the listener for errors that end nothing. Those from before the call are delivered to it at once. */
   readonly onDiagnostic: (listener: (message: string) => void) => void
 }

@@ -114,7 +114,7 @@ const ResultFields = Schema.Struct({
       jobId: optional(Schema.String),
     }),
   ),
-  /** The streams that a leftover still had open, or was still at work on, when it was ended. */
+  /** The streams that a leftover still had open, or was still at work on, when it was ended or supervision was lost. */
   cutOff: optional(Schema.Array(Schema.Literals(["stdout", "stderr"]))),
   /** Of a pipeline: how each stage ended, as the system reported it. */
   stages: optional(

@@ -23,6 +23,8 @@ export class KeeperJob implements KeeperListener {
   /** The errno name, if `failed`. */
   failure: string | undefined
   hasHungUp = false
+  /** As in `Tree`. */
+  lostOutputs: ReadonlyArray<number> = []
   /** Whether its scope has begun to close. */
   closed = false
   readonly diagnostics = makeDiagnostics()
@@ -196,8 +198,10 @@ export class KeeperJob implements KeeperListener {
   }
 
   private reportLoss(message: string): void {
-    if (this.leaderExited) this.diagnostics.report(message)
-    else this.lost = { _tag: "Lost", message }
+    if (this.leaderExited) {
+      this.diagnostics.report(message)
+      this.lostOutputs = [...this.outputs].flatMap(([fd, { ended }]) => (ended ? [] : [fd]))
+    } else this.lost = { _tag: "Lost", message }
   }
 
   /** A pipe that the host reads itself does not end with the connection, so it is ended only with `all`. */

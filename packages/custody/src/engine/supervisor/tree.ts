@@ -86,6 +86,7 @@ export const makeTree = (job: KeeperJob, spec: Spec): { readonly tree: Tree; rea
     ),
     release: (released) => Effect.asVoid(job.release(pidWords(released))),
     setHeld: (held) => Effect.asVoid(job.setHeld(held)),
+    lostOutputs: () => job.lostOutputs,
     onDiagnostic: job.diagnostics.listen,
   }
   return { tree, meter }

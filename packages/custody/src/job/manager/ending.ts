@@ -36,7 +36,7 @@ export const failureEvent = (entry: Entry, cause: Cause.Cause<LaunchError>): Lif
 /** It holds the bytes and the secrets, and nothing else of the job, since a result can live for long. */
 const showing = ({ streams, feed, mayHoldSecret }: Output, result: Result): Show => {
   const secrets = mayHoldSecret ? feed.masking.everySecret : undefined
-  const wasCut = result.status !== "exited" || result.leftovers.length > 0
+  const wasCut = result.status !== "exited" || result.leftovers.length > 0 || result.cutOff !== undefined
   return (name) => {
     const isCapped = streams.isCapped(name)
     if (secrets === undefined && !isCapped) return undefined

@@ -137,6 +137,14 @@ export const settleLeftovers = Effect.fnUntraced(function* (
   return { leftovers: named, survivors, cutOff: [...cutOff] }
 })
 
+/** A loss of supervision kills the leftovers unseen, and ends the output without waiting for its last bytes. */
+export const withLostOutputs = (report: LeftoverReport, tree: Tree): LeftoverReport => {
+  const lost = tree.lostOutputs?.() ?? []
+  const isCut = (name: StreamName, index: number): boolean =>
+    lost.includes(index + 1) || report.cutOff?.includes(name) === true
+  return lost.length === 0 ? report : { ...report, cutOff: (["stdout", "stderr"] as const).filter(isCut) }
+}
+
 /** The plan of the job that adopts this one's leftovers. It is named after the first of them. */
 export const leftoversPlan = (parent: Entry, first: Member): Plan => {
   const { owner, spec, inside, stopOrder, linger, secrets, transcode, withBytes, maxBuffer, log } = parent.plan
