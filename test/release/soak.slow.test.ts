@@ -15,13 +15,23 @@ const soak = (...flags) =>
 
 const faults = Object.keys(faultWeights)
 
+/** The table has a row for each of these only if such a story was played to its end. */
+const kinds = Object.entries({
+  "secret: in the data of": ["a result", "exec", "string", "lines", "stream", "job.stdout"],
+  "secret: in": ["a capture", "the state of a session"],
+  "leftover:": ["reader", "daemon", "shared daemon", "holder", "idler", "daemon at a stop", "shared daemon at a stop"],
+  "session: state after": ["exit", "interrupted", "timeout", "race"],
+  "ready:": ["held", "failed with ended", "failed with timeout"],
+  "restart: of a": ["running job", "stopped job"],
+}).flatMap(([start, ends]) => ends.map((end) => `${start} ${end} |`))
+
 for (const engine of engines) {
   it.concurrent(
     `the model holds through every fault on the ${engine} engine`,
     { timeout: 300_000 },
     async (context) => {
       if (process.platform !== "linux") context.skip("the soak needs Linux")
-      for (const program of ["unshare", "prlimit", "mount", "setsid"]) need(context, program)
+      for (const program of ["unshare", "prlimit", "mount", "setsid", "bash"]) need(context, program)
       const obstacle = sandboxObstacle()
       if (obstacle !== undefined) lacking(context, `this user cannot have namespaces: ${obstacle}`)
 
@@ -42,6 +52,7 @@ for (const engine of engines) {
         "did: pipeline",
         "did: hostile escapes",
         "ending: stopped limit",
+        ...kinds,
       ]
       for (const row of rows) expect(stdout).toContain(`| ${row}`)
     },

@@ -1,9 +1,10 @@
 // One host, inside its sandbox. It keeps one layer open for all of its rounds, and prints a report after each.
 import assert from "node:assert/strict"
 import { Effect } from "effect"
-import { type Job, TerminalManager } from "effect-custody"
+import { type Job, Shell, TerminalManager } from "effect-custody"
 import { kept, lasting, measureMemory, oversizedLogs, watchEndings, watchMachine } from "./audit.ts"
 import { preloadIntoDaemons } from "./daemonMemory.ts"
+import { leavesDaemon } from "./leftoverStory.ts"
 import { isOrdinaryUser } from "./machine.ts"
 import { summaryOf } from "./model.ts"
 import type { Orders, Report } from "./Report.ts"
@@ -34,9 +35,12 @@ const playRounds = Effect.gen(function* () {
     // What this round has left would be blamed on every later one.
     if (violations.length > 0) return undefined
   }
-  const { start } = yield* TerminalManager
+  const { start, get } = yield* TerminalManager
+  const { leftovers } = yield* Shell.use(({ run }) => run(leavesDaemon))
+  const adopted = yield* get(leftovers[0]?.jobId ?? assert.fail("A daemon was not adopted."))
   const script = "trap '' TERM HUP; (setsid sleep 300 &); sleep 300"
-  return yield* Effect.forEach([true, false], (pty) => Effect.tap(start(script, { pty }), (job) => job.detach))
+  const jobs = yield* Effect.forEach([true, false], (pty) => Effect.tap(start(script, { pty }), (job) => job.detach))
+  return [adopted, ...jobs]
 }).pipe(Effect.scoped, Effect.provide(services(engine, logDir)))
 
 const checkShutdown = Effect.fnUntraced(function* (jobs: ReadonlyArray<Job>) {

@@ -1,8 +1,9 @@
 // Holds an ended job against the model, allowing only what the manual says of the round's fault.
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
-import { Effect } from "effect"
-import { type Capture, type CommandFailed, type Result, TerminalManager } from "effect-custody"
+import { Effect, type Scope } from "effect"
+import { type Capture, type JobInfo, type Result, type Services, TerminalManager } from "effect-custody"
+import { checkDisplay, type Reading } from "./channels.ts"
 import type { Fault } from "./faults.ts"
 import { isAlive, kill } from "./machine.ts"
 import {
@@ -17,12 +18,14 @@ import {
   summaryOf,
   withoutKeeper,
 } from "./model.ts"
-import type { Story } from "./story.ts"
+import { secret, type Story } from "./story.ts"
 
 export interface Round {
   readonly fault: Fault
   readonly count: (what: string, times?: number) => void
 }
+
+export type Play<A = void> = Effect.Effect<A, Error, Services | Scope.Scope>
 
 /** The diagnostics that each fault may cause. Any other is a violation. */
 const excusedDiagnostics: Partial<Record<Fault, RegExp>> = {
@@ -39,13 +42,21 @@ const tooEarly = /its folder was not ready in time/
 /** The soak's grace is so short that even a job which obeys SIGTERM can outlast it. */
 const killed = /outlasted its grace/
 
+const isExcused = ({ fault }: Round, diagnostic: string): boolean =>
+  excusedDiagnostics[fault]?.test(diagnostic) === true || killed.test(diagnostic)
+
 const lostEnding = "failed SupervisionLost"
 
 const isLost = ({ fault }: Round, ending: string, diagnostics: ReadonlyArray<string>): boolean =>
   fault === "killed keeper" && (ending === lostEnding || diagnostics.length > 0)
 
+const mayLackOutput = (result: Result): boolean => summaryOf(result) === lostEnding || result.cutOff !== undefined
+
 /** A story whose job is lost with its link ends with this. */
 export class LinkLost extends Error {}
+
+/** Likewise, for a job that has lost its keeper. */
+export class KeeperLost extends Error {}
 
 const unlessLinkLost = (ending: string): void => {
   if (ending === "failed LinkLost") throw new LinkLost()
@@ -83,19 +94,23 @@ export const judge = Effect.fnUntraced(function* (
   const ending = summaryOf(result)
   unlessLinkLost(ending)
   for (const leftover of result.leftovers) yield* settle(round, leftover)
-  const endings = [lostEnding, ...fates.map((fate) => fate.ending)]
   const told = ending === lostEnding ? withoutKeeper(story, result.stdout) : story
-  checkResult(result, isLost(round, ending, diagnostics) ? endings.map((one) => cutShort(told, one)) : fates)
+  const endings = [lostEnding, ...fates.map((fate) => fate.ending)]
+  // The leftovers of a job that has lost its keeper are unknown. Its output is whole unless the result says otherwise.
+  const afterLoss = (): ReadonlyArray<Fate> =>
+    mayLackOutput(result) ? endings.map((one) => cutShort(told, one)) : fates.map(({ leftovers: _, ...fate }) => fate)
+  checkResult(result, isLost(round, ending, diagnostics) ? afterLoss() : fates)
   for (const { action } of story.closing === "race" ? [] : result.leftovers) assert.equal(action, story.leftovers)
   for (const diagnostic of diagnostics) {
     assert(
-      excusedDiagnostics[fault]?.test(diagnostic) ||
-        killed.test(diagnostic) ||
+      isExcused(round, diagnostic) ||
         (story.opening === "cut" && tooEarly.test(diagnostic)) ||
         (story.closing === "hog" && diagnostic.includes("maxMemory")),
       diagnostic,
     )
   }
+  if (story.secret) checkDisplay("its result", result)
+  if (result.stdout.includes(secret)) round.count("secret: in the data of a result")
   if (diagnostics.some((one) => excusedDiagnostics[fault]?.test(one))) round.count(`felt: a diagnostic with ${fault}`)
 
   // The log of an ended job is opened anew for each read. Where that fails, the reader is told of the gap.
@@ -107,17 +122,31 @@ export const judge = Effect.fnUntraced(function* (
   countEnding(round, ending, result.stdout + result.stderr)
 })
 
-/** `failure` is how the stream failed, after it had given these bytes. */
-export const checkStream = (story: Story, round: Round, text: string, failure: CommandFailed | undefined): void => {
-  const ending = failure === undefined ? "exited 0" : summaryOf(failure.result)
+/** Whether the failure says that a killed keeper has cut the output short. */
+export const isKeeperLost = ({ fault }: Round, failure: NonNullable<Reading["failure"]>): boolean =>
+  fault === "killed keeper" && (failure._tag === "OutputLost" || mayLackOutput(failure.result))
+
+/** Data is exact, or comes with a failure. */
+export const checkReading = (story: Story, round: Round, { stdout: text, result, failure }: Reading): void => {
+  const ending = result === undefined ? "exited 0" : summaryOf(result)
   const { stdout } = outputOf(ending === lostEnding ? withoutKeeper(story, text) : story, true)
   unlessLinkLost(ending)
-  if (isLost(round, ending, failure?.result.diagnostics ?? [])) checkBytes("the stream", text, "", stdout)
+  if (failure !== undefined && isKeeperLost(round, failure)) checkBytes("the data", text, "", stdout)
   else {
+    assert.equal(failure === undefined, ending === "exited 0", "it fails if its command does, and only then")
     assert.equal(ending, naturalEnding(story))
-    checkBytes("the stream", text, stdout)
+    checkBytes("the data", text, stdout)
   }
   countEnding(round, ending, text)
+}
+
+/** For the stories that go no further once one of their jobs is lost. */
+export const checkEnding = (round: Round, info: JobInfo, expected: string): void => {
+  const ending = summaryOf(info)
+  unlessLinkLost(ending)
+  if (isLost(round, ending, info.diagnostics)) throw new KeeperLost()
+  assert.equal(ending, expected, `it is "${ending}", and should be "${expected}"`)
+  for (const diagnostic of info.diagnostics) assert(isExcused(round, diagnostic), diagnostic)
 }
 
 export const checkCapture = (story: Story, round: Round, capture: Capture): void => {

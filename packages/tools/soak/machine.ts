@@ -26,7 +26,8 @@ export const processes = (): ReadonlyArray<Process> =>
     .filter((pid) => pid > 1 && pid !== process.pid)
     .flatMap(processAt)
 
-export const isAlive = (pid: number): boolean => processAt(pid).some(({ zombie }) => !zombie)
+/** A zombie has no program. Reading that link takes no descriptor, so this also works while they have run out. */
+export const isAlive = (pid: number): boolean => orEmpty(() => readlinkSync(`/proc/${pid}/exe`)) !== ""
 
 /** Whether none of this process's user ids is root's, and it has no capability. What it starts inherits both. */
 export const isOrdinaryUser = (): boolean => {

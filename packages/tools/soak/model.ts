@@ -1,7 +1,7 @@
 // The model: from a story alone, how its job must end and every byte that it must have written.
 import assert from "node:assert/strict"
 import type { Ending, Result } from "effect-custody"
-import { secret, type Step, type Story } from "./story.ts"
+import { errorLineOf, secret, type Step, type Story } from "./story.ts"
 
 /** What is typed for a step, and what the script answers. */
 export const exchangeOf = (step: Step): { readonly line: string; readonly answer: string } =>
@@ -21,13 +21,13 @@ export const outputOf = (story: Story, quits: boolean): Output => {
     ...(story.escapes === "" ? [] : [story.escapes]),
     ...Array.from({ length: story.lines }, (_, index) => `${index + 1}`),
     ...(story.secret ? [`using ${secret}`] : []),
-    ...echo(`!${story.tag}`),
+    ...echo(errorLineOf(story)),
     `ready ${story.tag}`,
     ...story.steps.map(exchangeOf).flatMap(({ line, answer }) => [...echo(line), answer]),
     ...(quits ? [...(story.closing === "endInput" ? [] : echo("quit")), "bye"] : []),
   ]
   const end = story.pty ? "\r\n" : "\n"
-  return { stdout: lines.join(end) + end, stderr: story.pty ? "" : `!${story.tag}\n` }
+  return { stdout: lines.join(end) + end, stderr: story.pty ? "" : `${errorLineOf(story)}\n` }
 }
 
 /** Data, as a display shows it. */
@@ -111,6 +111,6 @@ export const checkResult = (result: Result, fates: ReadonlyArray<Fate>): void =>
 
 /** A log has both streams. The one line of stderr may stand anywhere in it. */
 export const checkLog = (what: string, log: string, { stdout, stderr }: Output): void => {
-  assert(log.includes(stderr), `${what} lacks stderr`)
-  checkBytes(what, log.replace(stderr, ""), masked(stdout))
+  assert(log.includes(masked(stderr)), `${what} lacks stderr`)
+  checkBytes(what, log.replace(masked(stderr), ""), masked(stdout))
 }

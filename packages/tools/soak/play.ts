@@ -1,6 +1,6 @@
 // Plays one story through the public API, and holds what happens against the model.
 import assert from "node:assert/strict"
-import { Cause, Deferred, Effect, Exit, Fiber, Scope, Stream } from "effect"
+import { Deferred, Effect, Exit, Fiber, Scope, Stream } from "effect"
 import {
   type Command,
   type CommandOptions,
@@ -8,17 +8,14 @@ import {
   pipeline,
   PtyCapture,
   type Result,
-  type Services,
   Shell,
   TerminalManager,
 } from "effect-custody"
-import { losesLink } from "./faults.ts"
-import { checkCapture, checkStream, judge, LinkLost, type Round } from "./judge.ts"
+import { checkDisplay, readThrough } from "./channels.ts"
+import { checkCapture, checkReading, judge, LinkLost, type Play, type Round } from "./judge.ts"
 import { checkBytes, cutShort, exchangeOf, fatesOf, summaryOf } from "./model.ts"
 import { refusing } from "./services.ts"
-import { maxMemory, scriptOf, secret, type Story } from "./story.ts"
-
-type Play<A = void> = Effect.Effect<A, Error, Services | Scope.Scope>
+import { type Channel, isRead, maxMemory, scriptOf, secret, type Story } from "./story.ts"
 
 const commandOf = (story: Story): Command => {
   const argv = ["/bin/sh", "-c", scriptOf(story)]
@@ -48,15 +45,10 @@ const run = Effect.fnUntraced(function* (story: Story, round: Round) {
   yield* judge(story, round, result, fatesOf(story))
 })
 
-/** Its reader is slow, so that a long output holds the job up. */
-const stream = Effect.fnUntraced(function* (story: Story, round: Round) {
-  const chunks: Array<Uint8Array> = []
-  const failure = yield* (yield* Shell).stream(commandOf(story), withInput(story)).pipe(
-    Stream.runForEach((chunk) => Effect.map(pause(story.delay % 3), () => chunks.push(chunk))),
-    Effect.as(undefined),
-    Effect.catchTag("CommandFailed", Effect.succeed),
-  )
-  checkStream(story, round, Buffer.concat(chunks).toString(), failure)
+const read = Effect.fnUntraced(function* (story: Story, round: Round, channel: Channel) {
+  const reading = yield* readThrough(yield* Shell, channel, commandOf(story), withInput(story), pause(story.delay % 3))
+  checkReading(story, round, reading)
+  if (story.secret) round.count(`secret: in the data of ${channel}`)
 })
 
 const capture = Effect.fnUntraced(function* (story: Story, round: Round) {
@@ -67,7 +59,11 @@ const capture = Effect.fnUntraced(function* (story: Story, round: Round) {
   ])
   const events = [{ after: { text: `ready ${story.tag}\n` } }, ...steps, { input: "quit\n" }]
   const scenario = { executable: "/bin/sh", args: ["-c", scriptOf(story)], inheritEnv: ["PATH"], secrets: [secret] }
-  checkCapture(story, round, yield* PtyCapture.use(({ capture }) => capture({ ...scenario, events })))
+  const captured = yield* PtyCapture.use(({ capture }) => capture({ ...scenario, events }))
+  checkCapture(story, round, captured)
+  if (!story.secret) return
+  checkDisplay("the capture", captured)
+  round.count("secret: in a capture")
 })
 
 /** A handler that is interrupted. Gives its job if the handoff came first, and otherwise judges what became of it. */
@@ -184,6 +180,10 @@ const attend = Effect.fnUntraced(function* (story: Story, round: Round) {
     result.cutOff?.includes("stdout") ?? false,
     "job.stdout and the result differ on whether it was cut off",
   )
+  if (result.stdout.includes(secret)) {
+    checkDisplay("what is read of it", [yield* job.read(), yield* job.tail(10), yield* job.info])
+    round.count("secret: in the data of job.stdout")
+  }
   const again = yield* job.stop()
   if (summaryOf(again) === "failed LinkLost") throw new LinkLost()
   assert.deepEqual(again, result, "a stop after the end gave another result")
@@ -196,42 +196,12 @@ const countedReleases = Effect.acquireRelease(
   (binding) => Effect.sync(() => binding.releases++),
 )
 
-/** A start may fail only for want of what the round's fault has taken away. */
-const isExcused = (story: Story, { fault }: Round, error: Error): boolean =>
-  Reflect.get(error, "reason") === "Exhausted" &&
-  (fault === "no descriptors" || (fault === "no terminals" && story.pty))
+const players: Partial<Record<Story["opening"], (story: Story, round: Round) => Play>> = { run, capture }
 
-/** Whether the story was ended by what the manual allows for a lost link or a killed keeper. */
-const isCutOff = ({ fault }: Round, cause: Cause.Cause<Error>): boolean => {
-  const error = Cause.squash(cause)
-  const { _tag, reason } = Object(error)
-  if (fault === "killed keeper") return _tag === "OutputLost" && reason === "JobFailed"
-  const lost =
-    error instanceof LinkLost || reason === "LinkLost" || /^(OutputLost|JobEnded|JobNotFound|StopFailed)$/.test(_tag)
-  return losesLink(fault) && lost
-}
-
-const players: Partial<Record<Story["opening"], (story: Story, round: Round) => Play>> = { run, stream, capture }
-
-/** Fails or dies if the product departs from the model. */
-export const play = (story: Story, round: Round): Effect.Effect<void, Error, Services> => {
-  const played: Play = (players[story.opening] ?? attend)(story, round)
-  round.count(`did: ${story.opening} on ${story.pty ? "a PTY" : "pipes"}`)
+export const playJob = (story: Story, round: Round): Play => {
+  const { opening } = story
+  round.count(`did: ${opening} on ${story.pty ? "a PTY" : "pipes"}`)
   if (story.piped) round.count("did: pipeline")
   if (story.escapes !== "") round.count("did: hostile escapes")
-  return Effect.scoped(played).pipe(
-    Effect.catchCauseIf(
-      (cause) => isCutOff(round, cause),
-      () => Effect.sync(() => round.count(`felt: a lost job with ${round.fault}`)),
-    ),
-    Effect.catchIf(
-      (error) => isExcused(story, round, error),
-      () => {
-        round.count("ending: failed Exhausted")
-        round.count(`felt: Exhausted with ${round.fault}`)
-        // Or else the rest of the round would fail at once, before the running jobs had met the fault.
-        return Effect.sleep(20)
-      },
-    ),
-  )
+  return isRead(opening) ? read(story, round, opening) : (players[opening] ?? attend)(story, round)
 }

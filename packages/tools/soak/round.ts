@@ -1,11 +1,11 @@
 // One round: some stories at once, and one fault in their midst. It depends on nothing but the seed and its number.
 import { Cause, Deferred, Effect, Random } from "effect"
 import type { Services } from "effect-custody"
-import { applies, type Fault, faultWeights, losesLink, strikes } from "./faults.ts"
+import { applies, type Fault, faultWeights, strikes } from "./faults.ts"
 import type { Round } from "./judge.ts"
-import { play } from "./play.ts"
 import { jobsPerRound, type Orders, type Report } from "./Report.ts"
-import { below, drawStory, releasingNothing, type Story, weighted } from "./story.ts"
+import { drawPlayable, play, type Playable } from "./stories.ts"
+import { below, weighted } from "./story.ts"
 
 const concurrency = 12
 /** A fault lasts while this many stories begin. */
@@ -23,7 +23,7 @@ export const playRound = Effect.fnUntraced(
     const drawn = yield* drawFault(number)
     const fault = applies(drawn, engine, number) ? drawn : "none"
     const tags = Array.from({ length: jobsPerRound }, (_, index) => `${number}.${index}`)
-    const stories = yield* Effect.forEach(tags, (tag) => drawStory(tag, fault === "failed signals"))
+    const stories = yield* Effect.forEach(tags, (tag) => drawPlayable(tag, fault))
     const strikesAt = concurrency + (yield* below(jobsPerRound - faultSpan - concurrency))
     const [due, over] = [Deferred.makeUnsafe<void>(), Deferred.makeUnsafe<void>()]
 
@@ -36,13 +36,13 @@ export const playRound = Effect.fnUntraced(
       if (yield* strikes[fault](engine)) round.count(`fault: ${fault}`)
       yield* Deferred.await(over)
     })
-    const playOne = Effect.fnUntraced(function* (story: Story, index: number) {
+    const playOne = Effect.fnUntraced(function* (playable: Playable, index: number) {
       if (index === strikesAt) yield* Deferred.succeed(due, undefined)
       if (index === strikesAt + faultSpan) yield* Deferred.succeed(over, undefined)
-      // What a lost job has released is nobody's, and this host would never learn its pid.
-      const played = play(losesLink(fault) ? releasingNothing(story) : story, round)
-      yield* Effect.catchCause(Effect.timeout(played, patience), (cause) =>
-        Effect.sync(() => violations.push(`with ${fault}, ${Cause.pretty(cause)}\n  ${JSON.stringify(story)}`)),
+      yield* Effect.catchCause(Effect.timeout(play(playable, round), patience), (cause) =>
+        Effect.sync(() =>
+          violations.push(`with ${fault}, ${Cause.pretty(cause)}\n  ${JSON.stringify(playable.story)}`),
+        ),
       )
       round.count("jobs")
     })
