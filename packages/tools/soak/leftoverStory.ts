@@ -39,7 +39,7 @@ const [secretStart, secretEnd] = [secret.slice(0, 6), secret.slice(6)]
  * descriptors before the leader exits, however busy the machine is. Descriptor 3 is the job's output.
  */
 const kinScripts: Readonly<Record<LeftoverStory["kin"], string>> = {
-  reader: `echo ${secretEnd} > >(echo $BASHPID; exec >&3; sleep 0.05; cat)`,
+  reader: `echo ${secretEnd} > >(echo $BASHPID; exec >&3; sleep 0.2; cat)`,
   daemon: `exec 3>&-; setsid ${sleeper} &`,
   "shared daemon": `exec 3>&-; setsid ${agent} &`,
   holder: `${sleeper} &`,
