@@ -38,7 +38,7 @@ const obstacle = sandboxObstacle()
 if (obstacle !== undefined) refuse(`The soak needs Linux, util-linux and user namespaces: ${obstacle}`)
 
 /** A faster engine gets more of the jobs, so that all finish at about the same time. */
-const percentages = { supervisor: 45, node: 30, daemon: 25 }
+const percentages = { supervisor: 46, node: 22, daemon: 32 }
 
 const tallies = chosen.map((engine) => {
   const share = chosen.length === 1 ? total : (total * percentages[engine]) / 100
