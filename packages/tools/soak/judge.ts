@@ -1,7 +1,7 @@
 // Holds an ended job against the model, allowing only what the manual says of the round's fault.
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
-import { Effect, type Scope } from "effect"
+import { Effect, type Scope, Struct } from "effect"
 import { type Capture, type JobInfo, type Result, type Services, TerminalManager } from "effect-custody"
 import { checkDisplay, type Reading } from "./channels.ts"
 import type { Fault } from "./faults.ts"
@@ -98,7 +98,9 @@ export const judge = Effect.fnUntraced(function* (
   const endings = [lostEnding, ...fates.map((fate) => fate.ending)]
   // The leftovers of a job that has lost its keeper are unknown. Its output is whole unless the result says otherwise.
   const afterLoss = (): ReadonlyArray<Fate> =>
-    mayLackOutput(result) ? endings.map((one) => cutShort(told, one)) : fates.map(({ leftovers: _, ...fate }) => fate)
+    mayLackOutput(result)
+      ? endings.map((one) => cutShort(told, one))
+      : fates.map((fate) => Struct.omit(fate, ["leftovers"]))
   checkResult(result, isLost(round, ending, diagnostics) ? afterLoss() : fates)
   for (const { action } of story.closing === "race" ? [] : result.leftovers) assert.equal(action, story.leftovers)
   for (const diagnostic of diagnostics) {
