@@ -1,9 +1,9 @@
 // Some commands in one session. Each prints the state that it finds, and then changes every part of it.
 import assert from "node:assert/strict"
-import { Deferred, Effect, Fiber, Logger, Random } from "effect"
+import { Deferred, Effect, Fiber, Random } from "effect"
 import { type CommandOptions, type OutputChunk, type Session, Shell } from "effect-custody"
 import { readThrough } from "./channels.ts"
-import { checkEnding, LinkLost, type Play, type Round } from "./judge.ts"
+import { checkEnding, type Play, type Round } from "./judge.ts"
 import { type Channel, below, oneIn, secret, weighted } from "./story.ts"
 
 interface Change {
@@ -118,13 +118,7 @@ export const playSessionStory: (story: SessionStory, round: Round) => Play = Eff
   round,
 ) {
   const session = yield* (yield* Shell).session({ owner: tag })
-  // A link can go between a command's end and the fetching of its changes. The session then says so in a warning.
-  let hasLostChanges = false
-  const logger = Logger.make(({ message }) => void (hasLostChanges ||= String(message).includes("session has lost")))
   let possible: ReadonlyArray<History> = [[]]
-  for (const command of commands) {
-    possible = yield* Effect.provide(advance(session, command, possible, round), Logger.layer([logger]))
-    if (hasLostChanges) throw new LinkLost()
-  }
+  for (const command of commands) possible = yield* advance(session, command, possible, round)
   for (const { closing } of commands.slice(0, -1)) round.count(`session: state after ${closing}`)
 })

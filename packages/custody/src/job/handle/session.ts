@@ -4,7 +4,7 @@ import { resolveFromHost } from "../../command/environment.ts"
 import { type Defaults, withDefaults } from "../../command/planFor.ts"
 import { asText, noSession, type Overrides, placeOf, planInSession } from "../../command/session/planInSession.ts"
 import { type Given, initialState, type State, withChanges } from "../../command/session/State.ts"
-import type { StartError } from "../../model/errors.ts"
+import { Refused, type StartError } from "../../model/errors.ts"
 import { pathOf } from "../../model/options.ts"
 import type { Plan } from "../../model/Plan.ts"
 import { describeEnding, type Result } from "../../model/Result.ts"
@@ -22,6 +22,8 @@ interface Shared {
   secrets: ReadonlyArray<string>
   /** The folder in which it began. */
   home: string | undefined
+  /** Set once a command has ended whose changes could not be fetched. The next might count on its `cd`. */
+  lost?: Refused
 }
 
 export interface SessionRunner extends Runner {
@@ -64,6 +66,7 @@ const sessionRunner = (
   shared,
   overrides,
   start: Effect.fnUntraced(function* (use, command, options) {
+    if (shared.lost !== undefined) return yield* shared.lost
     const base = yield* defaults
     const withSecrets: Defaults = { ...base, secrets: yield* base.secrets.including(shared.secrets) }
     const { given, ...planned } = yield* planInSession(
@@ -88,9 +91,11 @@ const sessionRunner = (
         ),
     )
     const outcome = Effect.tap(outcomeOf(job), (result) =>
-      Effect.catch(takeOver(shared, job, plan, given, result), ({ message }) =>
-        Effect.logWarning(`The session has lost what job ${job.id} changed, its folder included. ${message}`),
-      ),
+      Effect.catch(takeOver(shared, job, plan, given, result), (error) => {
+        const message = `The session has lost what job ${job.id} changed, so open a new one. ${error.message}`
+        shared.lost = new Refused({ reason: "LinkLost", message })
+        return Effect.logWarning(message)
+      }),
     )
     return { job, outcome }
   }),
@@ -122,10 +127,11 @@ const beginning = Effect.fnUntraced(function* (
 ): Effect.fn.Return<Pick<Shared, "state" | "secrets"> & { readonly cwd: string }, StartError> {
   const cwd = yield* resolveFromHost(pathOf((yield* parent.defaults).options.cwd))
   if (!("shared" in parent)) return { state: initialState, secrets: [], cwd }
-  const { state, secrets } = yield* parent.inTurn(
+  const { state, secrets, lost } = yield* parent.inTurn(
     Effect.sync(() => ({ ...parent.shared })),
     false,
   )
+  if (lost !== undefined) return yield* lost
   const { folder, chosen = cwd } = placeOf(state, parent.overrides.cwds)
   const variables = new Map([...state.variables].filter(([name]) => !parent.overrides.variables.includes(name)))
   return { state: { ...state, folder, variables }, secrets, cwd: chosen }
