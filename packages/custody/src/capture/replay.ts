@@ -3,7 +3,7 @@ import { Effect } from "../effect.ts"
 import { bytesOf, type Frame, type Recording } from "../model/Capture.ts"
 import type { Screen } from "../model/Screen.ts"
 import { type Emulator, makeEmulator, scrollbackRows } from "../output/screen/emulator.ts"
-import { withoutScrolledAway } from "../output/screen/scrolledAway.ts"
+import { isStyledText, withoutScrolledAway } from "../output/screen/scrolledAway.ts"
 
 type Resize = Extract<Frame, { readonly type: "resize" }>
 
@@ -82,8 +82,9 @@ export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recor
     return false
   })
   for (const batch of batchesOf(frames)) {
-    if (Buffer.isBuffer(batch)) yield* emulator.write(hasMargins ? batch : withoutScrolledAway(batch, terminal.rows))
-    else emulator.resize(batch)
+    if (!Buffer.isBuffer(batch)) emulator.resize(batch)
+    else if (hasMargins || !isStyledText(batch.toString("latin1"))) yield* emulator.write(batch)
+    else yield* emulator.write(withoutScrolledAway(batch, terminal.rows))
     yield* Effect.yieldNow
   }
   return emulator

@@ -37,10 +37,14 @@ export class Lines {
   split(chunks: ReadonlyArray<OutputChunk>, isLast: boolean = false): LineBatch {
     const batch = { lines: [] as Array<Line>, errors: [] as Array<LineError> }
     for (const { stream, data } of chunks) {
-      const unfinished = this.unfinished[stream]
-      unfinished.parts.push(data)
-      unfinished.size += data.length
-      if (unfinished.size > this.maxBytes + 1 || data.includes(LF)) this.cut(stream, batch, false)
+      // The unfinished line is finished by itself, so that the rest of the chunk need not be copied.
+      const end = this.unfinished[stream].size > 0 ? data.indexOf(LF) + 1 : 0
+      for (const part of end > 0 ? [data.subarray(0, end), data.subarray(end)] : [data]) {
+        const unfinished = this.unfinished[stream]
+        unfinished.parts.push(part)
+        unfinished.size += part.length
+        if (unfinished.size > this.maxBytes + 1 || part.includes(LF)) this.cut(stream, batch, false)
+      }
     }
     if (isLast) for (const stream of ["stdout", "stderr"] as const) this.cut(stream, batch, true)
     return batch
@@ -51,7 +55,10 @@ export class Lines {
     { lines, errors }: { lines: Array<Line>; errors: Array<LineError> },
     isLast: boolean,
   ): void {
-    let rest = Buffer.concat(this.unfinished[stream].parts)
+    const { parts } = this.unfinished[stream]
+    const [only] = parts
+    let rest =
+      only && parts.length === 1 ? Buffer.from(only.buffer, only.byteOffset, only.length) : Buffer.concat(parts)
     const take = (length: number): Buffer => {
       const taken = rest.subarray(0, length)
       rest = rest.subarray(length)
@@ -72,6 +79,6 @@ export class Lines {
         errors.push({ reason: "NotText", after: lines.length + texts.findIndex((text) => text.includes("\uFFFD")) })
       for (const text of texts) lines.push({ stream, text })
     }
-    this.unfinished[stream] = { parts: [rest], size: rest.length }
+    this.unfinished[stream] = { parts: rest.length > 0 ? [rest] : [], size: rest.length }
   }
 }

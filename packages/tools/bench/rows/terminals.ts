@@ -18,6 +18,8 @@ const onTerminal = (argv: ReadonlyArray<string>, end: string): Cells => ({
   plain: async () => {
     let output = ""
     await onPty(argv, (data) => (output += data))
+    // Reading it makes one string of the pieces, as our check does. node-pty may lose the end, so nothing is checked.
+    output.endsWith(end)
   },
   services: ({ shell }) =>
     Effect.succeed(

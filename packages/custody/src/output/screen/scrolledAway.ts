@@ -18,7 +18,7 @@ export const isStyledText = (latin1: string): boolean => !notStyle.test(latin1)
 /** This much of the start is always kept, since it may finish an escape that began earlier. */
 const keptStart = 4096
 
-/** Leaves out the lines that later ones push out of the scrollback, except for the styles that they leave on. */
+/** Leaves out the lines of styled text that later ones push out of the scrollback, but for the styles that they leave on. */
 export const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
   const from = bytes.indexOf(LF, keptStart)
   let to = bytes.length
@@ -26,8 +26,6 @@ export const withoutScrolledAway = (bytes: Buffer, rows: number): Buffer => {
   if (from < 0 || to <= from + 1) return bytes
   // What follows must begin in the same column: after a return, or after nothing but line feeds.
   if (bytes[to - 1] !== CR && !bytes.subarray(from, to).equals(bytes.subarray(from + 1, to + 1))) return bytes
-  const text = bytes.toString("latin1")
-  if (!isStyledText(text)) return bytes
-  const lasting = lastOfEach(text.slice(from, to).match(styles) ?? []).join("")
+  const lasting = lastOfEach(bytes.toString("latin1", from, to).match(styles) ?? []).join("")
   return Buffer.concat([bytes.subarray(0, from + 1), Buffer.from(lasting), bytes.subarray(to - 1)])
 }
