@@ -152,8 +152,6 @@ export const pipeOutput = (fd: number, onHangup: () => void = () => {}): OutputE
   }
 }
 
-const smallWrite = 16 * 1024
-
 /** Takes over the writing end of a pipe. */
 export const pipeInput = (fd: number, onClosed: () => void = () => {}): InputEnd => {
   if (bun !== undefined) {
@@ -167,10 +165,9 @@ export const pipeInput = (fd: number, onClosed: () => void = () => {}): InputEnd
   }
   const socket = new Socket({ fd, readable: false }).on("close", onClosed)
   const sink = streamInput(socket)
-  // Bytes that the kernel takes at once bypass the stream, whose overhead is greater than a small write. A large one
-  // often finds the pipe full, and the exception for that costs more than the stream.
+  // Bytes that the kernel takes at once bypass the stream, whose overhead is greater than a small write.
   const writeNow: InputEnd["writeNow"] = (bytes, done) => {
-    const mayBypass = bytes.length <= smallWrite && socket.writable && socket.writableLength === 0 && !isBurstTooLong()
+    const mayBypass = socket.writable && socket.writableLength === 0 && !isBurstTooLong()
     const taken = mayBypass ? attempt(() => writeSync(fd, bytes)) : undefined
     if (taken === bytes.length) done(true)
     else sink.writeNow(bytes.subarray(taken), done)

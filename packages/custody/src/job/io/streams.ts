@@ -95,14 +95,18 @@ export const lines = (
       LineTooLong: `a line is longer than limits.lineBytes, ${lineBytes}`,
       NotText: "it is not text. Set its encoding, or read its bytes",
     }
-    const emit = ({ lines, errors: [error] }: LineBatch): Stream.Stream<Line, OutputLost> => {
-      if (error === undefined) return Stream.fromArray(lines)
-      const failure = Stream.fail(lost(entry, error.reason, problems[error.reason]))
-      return Stream.concat(Stream.fromArray(lines.slice(0, error.after)), failure)
+    let failure: OutputLost | undefined
+    const untilError = ({ lines, errors: [error] }: LineBatch): ReadonlyArray<Line> => {
+      failure = error && lost(entry, error.reason, problems[error.reason])
+      return error === undefined ? lines : lines.slice(0, error.after)
     }
-    return Stream.concat(
-      Stream.flatMap(chunks(entry, live, names, reader), (chunk) => emit(splitter.split([chunk]))),
-      Stream.suspend(() => emit(splitter.split([], true))),
+    // With `flatMap`, old batches would outlive each minor garbage collection, which takes a third of the time.
+    return Stream.map(chunks(entry, live, names, reader), (chunk) => splitter.split([chunk])).pipe(
+      Stream.concat(Stream.sync(() => splitter.split([], true))),
+      Stream.takeUntil(({ errors }) => errors.length > 0),
+      Stream.map(untilError),
+      Stream.flattenIterable,
+      Stream.concat(Stream.suspend(() => (failure === undefined ? Stream.empty : Stream.fail(failure)))),
     )
   })
 
