@@ -5,9 +5,9 @@ import { yieldIfBusy } from "../model/yieldIfBusy.ts"
 import { Head } from "./buffers.ts"
 import { wholeCharacters } from "./text/boundaries.ts"
 
-/** Shorter pieces of text would take more memory than their bytes. */
-const shortestPiece = 32 * 1024
-const longestPiece = 1024 * 1024
+/** Text is made in pieces of this many bytes. Much longer ones would each need fresh pages, and shorter ones more memory. */
+const piece = 32 * 1024
+const decodedAtOnce = 1024 * 1024
 
 export class StreamStart {
   /** How many bytes it has. */
@@ -33,20 +33,24 @@ export class StreamStart {
     if (taken === 0) return
     this.length += this.rest.append(bytes.subarray(0, taken))
     const rest = this.rest.bytes
-    if (!asText || this.hasInvalid || rest.length < shortestPiece || rest.length > longestPiece) return
-    const whole = rest.subarray(0, wholeCharacters(rest))
-    this.hasInvalid = !isUtf8(whole)
-    if (this.hasInvalid) return
-    this.valid += whole.toString()
-    this.rest.skip(whole.length)
+    if (!asText || rest.length > decodedAtOnce) return
+    let done = 0
+    while (!this.hasInvalid && done + piece <= rest.length) {
+      const part = rest.subarray(done, done + wholeCharacters(rest.subarray(done, done + piece)))
+      this.hasInvalid = !isUtf8(part)
+      if (this.hasInvalid) break
+      this.valid += part.toString()
+      done += part.length
+    }
+    if (done > 0) this.rest.skip(done)
   }
 
   /** Call this after the last `append`. It decodes in pieces, so that `text` has little left to do. */
   *decode(): Effect.fn.Return<void> {
     const { decoded } = this
-    while (this.omitted === 0 && this.rest.bytes.length > decoded.length + longestPiece) {
+    while (this.omitted === 0 && this.rest.bytes.length > decoded.length + decodedAtOnce) {
       yield* yieldIfBusy
-      const part = this.rest.bytes.subarray(decoded.length, decoded.length + longestPiece)
+      const part = this.rest.bytes.subarray(decoded.length, decoded.length + decodedAtOnce)
       const length = wholeCharacters(part)
       decoded.text += part.toString("utf8", 0, length)
       decoded.length += length
