@@ -1,4 +1,4 @@
-// Jobs at the far end of real OpenSSH, on loopback. How long the endings take is in the benchmark.
+// Jobs at the far end of real OpenSSH, on loopback.
 import { existsSync, realpathSync } from "node:fs"
 import { userInfo } from "node:os"
 import { expect, it } from "@effect/vitest"
