@@ -78,6 +78,13 @@ describe.runIf(process.platform === "linux")("a link", () => {
     expect(yield* Effect.flip(Fiber.join(opening))).toMatchObject({ _tag: "Refused", reason: "LinkLost" })
   })
 
+  test("that holds is not blamed for a session whose shell fails and leaves a process", function* () {
+    const { shell } = yield* connect()
+    const wrap = () => ["sh", "-c", "sleep 30 & echo no container >&2; exit 3"]
+    const error = yield* Effect.flip(shell.session({ leftovers: "adopt", wrap }))
+    expect(error).toMatchObject({ reason: "Session", message: expect.stringContaining("no container") })
+  })
+
   test("that closes with its layer tells how each running job was stopped", function* () {
     const { shell, close } = yield* connect()
     const job = yield* shell.start("echo up; exec sleep 60")

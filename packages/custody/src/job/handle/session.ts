@@ -155,13 +155,16 @@ export const openSession = Effect.fnUntraced(function* (parent: Runner): Effect.
   const shared: Shared = { ...begun, turn: Semaphore.makeUnsafe(1), home: undefined }
   const session = sessionRunner(parent.backend, defaults, shared, { cwds: [], variables: [] })
   const first = session.start({ kind: "shell", gives: "result" }, firstCommand, unseen)
-  const { job, result } = yield* Effect.scoped(Effect.bind(first, "result", ({ outcome }) => outcome)).pipe(
-    Effect.catchTag("StopFailed", ({ message }) => noSession(message)),
-  )
-  shared.home = shared.state.folder
-  if (result.exitCode === 0 && shared.home !== undefined) return session
-  // If the link has gone, this fails with `LinkLost`, and bash is not blamed.
-  yield* job.call("sessionReport")
+  const { result, hasOpened } = yield* Effect.gen(function* () {
+    const { job, outcome } = yield* first
+    const result = yield* Effect.catchTag(outcome, "StopFailed", ({ message }) => noSession(message))
+    shared.home = shared.state.folder
+    const hasOpened = result.exitCode === 0 && shared.home !== undefined
+    // If the link has gone, this fails with `LinkLost`, and bash is not blamed. A server forgets the job with this scope.
+    if (!hasOpened) yield* job.call("sessionReport")
+    return { result, hasOpened }
+  }).pipe(Effect.scoped)
+  if (hasOpened) return session
   const why = result.text.trim().slice(-500) || (result.status === "exited" ? needs : `It ${describeEnding(result)}.`)
   return yield* noSession(`The first command of the session has failed. ${why}`)
 })
