@@ -3,6 +3,7 @@ import { connect, type Socket } from "node:net"
 import { Effect } from "../../effect.ts"
 import { errnoName, errnoOf } from "../../model/errno.ts"
 import { Condition } from "../../model/Condition.ts"
+import { bytesRead } from "../pipes/streams.ts"
 import { Command, frame, maxChunk } from "./commands.ts"
 import { type KeeperEvent, makeDecoder } from "./events.ts"
 import type { HelperAddress } from "./Helper.ts"
@@ -40,8 +41,8 @@ export class KeeperConnection {
     this.token = token
     const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(2 * maxChunk))
     const decode = makeDecoder((event) => this.receive(event))
-    const callback = (length: number): boolean => {
-      decode(buffer.subarray(0, length))
+    const callback = (length: number, bytes: Uint8Array): boolean => {
+      decode(bytesRead(length, bytes))
       // Waiters are woken after the whole read, so that one who learns of an exit also sees the events that came with
       // it.
       this.changed.fire()

@@ -7,6 +7,7 @@ import { Effect, FiberSet, type Scope } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
+import { bytesRead } from "../../engine/pipes/streams.ts"
 import { unavailable } from "../wire/handshake.ts"
 import { Wire } from "../wire/Wire.ts"
 
@@ -23,7 +24,10 @@ export const connectTo = (path: string): Effect.Effect<Socket | undefined, Unava
     }
     const opening = Effect.callback<Socket | undefined, Unavailable>((resume) => {
       const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(256 * 1024))
-      const callback = (length: number): true => (socket.emit("data", buffer.subarray(0, length)), true)
+      const callback = (length: number, bytes: Uint8Array): true => (
+        socket.emit("data", bytesRead(length, bytes)),
+        true
+      )
       const socket: Socket = connect({ path, onread: { buffer, callback } }, () =>
         resume(Effect.succeed(socket)),
       ).pause()
