@@ -44,6 +44,15 @@ it.live("a flood in colour leaves the screen, scrollback and colours that every 
   }),
 )
 
+it.live("a flood below the margins leaves what every byte would", () =>
+  Effect.gen(function* () {
+    const { screen } = yield* live()
+    const bytes = Buffer.from(`\x1b[1;2r\x1b[5H${plainLines(2000)}${"=".repeat(30)}\r\n${plainLines(12_000)}`)
+    for (let at = 0; at < bytes.length;) screen.append(bytes.subarray(at, (at += 1000)))
+    expect(yield* screen.use(stateOf)).toBe(yield* emulated(bytes))
+  }),
+)
+
 it.live("a flood shows after a long control string, such as a copy to the clipboard", () =>
   Effect.gen(function* () {
     const { screen } = yield* live()
