@@ -50,6 +50,8 @@ it("keeps a long stream exactly, wherever its chunks, its cap and its first inva
     const streams = new Streams(cap)
     for (let at = 0; at < whole.length;)
       streams.append({ stream: "stdout", bytes: whole.subarray(at, (at += 1 + below(50_000))), lossy: false })
+    const late = streams.subscribe(["stdout"], () => {})
+    if (cap === whole.length) expect(Buffer.concat(Array.from(late.past, ({ data }) => data)).equals(whole)).toBe(true)
     const { stdout, stdoutOmittedBytes, lossy } = streams.summary(false)
     const kept = whole.subarray(0, whole.length - stdoutOmittedBytes)
     expect(cap - kept.length).toBeOneOf([0, 1, 2, 3])
@@ -57,6 +59,18 @@ it("keeps a long stream exactly, wherever its chunks, its cap and its first inva
     expect(stdout === (cap === whole.length ? whole.toString() : "")).toBe(true)
     expect(lossy).toBe(kept.includes(0xff))
   }
+})
+
+it("gives a late reader two long streams in their order of arrival", () => {
+  const { pick, below } = random(5)
+  const streams = new Streams(2 ** 24)
+  const written = Array.from({ length: 40 }, () => [pick(["stdout", "stderr"]), 1 + below(20_000)]).map(
+    ([stream, count]) => ({ stream, bytes: Buffer.from((stream === "stdout" ? "aé" : "中b").repeat(count)) }),
+  )
+  for (const chunk of written) streams.append(chunk)
+  const { past } = streams.subscribe(["stdout", "stderr"], () => {})
+  const read = Buffer.concat(Array.from(past, ({ data }) => data))
+  expect(read.equals(Buffer.concat(written.map(({ bytes }) => bytes)))).toBe(true)
 })
 
 it("keeps a warning from the middle of a flood of redraws, also after more text than fits", () => {

@@ -15,15 +15,16 @@ export class StreamStart {
   /** How many did not fit. */
   omitted = 0
   private readonly capacity: number
-  private valid = ""
+  private readonly valid: Array<string> = []
   /** The bytes that follow `valid`. */
-  private readonly rest = new Head(Infinity)
+  private readonly rest: Head
   private hasInvalid = false
   /** The start of `rest` as text, and how many bytes that was made from. */
   private readonly decoded = { text: "", length: 0 }
 
   constructor(capacity: number) {
     this.capacity = capacity
+    this.rest = new Head(capacity)
   }
 
   /** With `asText` it decodes as it goes, while the job writes on. */
@@ -39,7 +40,7 @@ export class StreamStart {
       const part = rest.subarray(done, done + wholeCharacters(rest.subarray(done, done + piece)))
       this.hasInvalid = !isUtf8(part)
       if (this.hasInvalid) break
-      this.valid += part.toString()
+      this.valid.push(part.toString())
       done += part.length
     }
     if (done > 0) this.rest.skip(done)
@@ -58,15 +59,29 @@ export class StreamStart {
   }
 
   get text(): string {
-    return this.valid + this.decoded.text + this.rest.bytes.toString("utf8", this.decoded.length)
+    // Unlike `join`, this copies nothing.
+    const valid = this.valid.reduce((text, part) => text + part, "")
+    return valid + this.decoded.text + this.rest.bytes.toString("utf8", this.decoded.length)
   }
 
   get isText(): boolean {
     return isUtf8(this.wholeRest)
   }
 
+  /** What it has now. The last part is valid only until the next `append` with `asText`. */
+  get parts(): Array<string | Buffer> {
+    return [...this.valid, this.wholeRest]
+  }
+
   get bytes(): Buffer {
-    return this.valid === "" ? this.wholeRest : Buffer.concat([Buffer.from(this.valid), this.wholeRest])
+    const rest = this.wholeRest
+    if (this.valid.length === 0) return rest
+    const bytes = Buffer.allocUnsafe(this.length + this.omitted - this.missing)
+    rest.copy(
+      bytes,
+      this.valid.reduce((at, part) => at + bytes.write(part, at), 0),
+    )
+    return bytes
   }
 
   /** How many bytes `bytes` lacks of the whole stream. */
@@ -77,7 +92,8 @@ export class StreamStart {
   /** About how much memory it, or its text, takes. A string that is not ASCII can take two bytes for each of its source's. */
   get heldBytes(): number {
     const { bytes } = this.rest
-    return this.length * (this.valid.length + bytes.length === this.length && isAscii(bytes) ? 1 : 2)
+    const characters = this.valid.reduce((sum, { length }) => sum + length, bytes.length)
+    return this.length * (characters === this.length && isAscii(bytes) ? 1 : 2)
   }
 
   /** A character that the cap cut in two is omitted whole. */

@@ -24,17 +24,18 @@ const largestChunk = 64 * 1024
  * it.
  */
 function* replay(
-  bytes: Partial<Record<StreamName, Uint8Array>>,
+  parts: Partial<Record<StreamName, Array<string | Buffer>>>,
   switches: ReadonlyArray<readonly [StreamName, number]>,
 ): IterableIterator<OutputChunk> {
   const given = { stdout: 0, stderr: 0 }
   for (const [stream, end] of [...switches, ["stdout", Infinity], ["stderr", Infinity]] as const) {
-    for (
-      let data;
-      (data = bytes[stream]?.subarray(given[stream], Math.min(end, given[stream] + largestChunk)))?.length;
-    ) {
+    const unread = parts[stream] ?? []
+    for (let part; given[stream] < end && (part = unread.shift()) !== undefined;) {
+      const bytes = typeof part === "string" ? Buffer.from(part) : part
+      const data = bytes.subarray(0, Math.min(end - given[stream], largestChunk))
+      if (data.length < bytes.length) unread.unshift(bytes.subarray(data.length))
       given[stream] += data.length
-      yield { stream, data: new Uint8Array(data) }
+      if (data.length > 0) yield { stream, data: new Uint8Array(data) }
     }
   }
 }
@@ -90,7 +91,8 @@ export class Streams {
     if (this.final === undefined) this.readers = [...this.readers, { queue, names }]
     else queue.end()
     if (this.isEnding) queue.widen()
-    const past = replay(Object.fromEntries(names.map((name) => [name, this.bytesOf(name)])), [...this.switches])
+    const parts = Object.fromEntries(names.map((name) => [name, this.start[name]?.parts ?? [this.bytesOf(name)]]))
+    const past = replay(parts, [...this.switches])
     return { queue, past }
   }
 
