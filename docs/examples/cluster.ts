@@ -1,7 +1,7 @@
 // Commands as the steps of a durable workflow. If a runner dies, its command's tree ends and another runs that step again.
 //   node cluster.ts DATABASE runner PORT
 //   node cluster.ts DATABASE submit NAME COMMAND…
-// It needs Node 24, and the packages that it imports.
+// It needs Node 24, and the packages that it imports. The runners authenticate nobody, so keep their ports private.
 import { NodeClusterSocket, NodeRuntime } from "@effect/platform-node"
 import { SqliteClient } from "@effect/sql-sqlite-node"
 import { Console, Effect, Layer, Option, Schema } from "effect"

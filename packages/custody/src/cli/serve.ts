@@ -11,9 +11,11 @@ const flags = {
   stdio: toggle("stdio", "Serve one client on stdin and stdout, as at the far end of ssh"),
   // Only a client starts the daemon, so this flag is private.
   daemon: Flag.withHidden(toggle("daemon", "Be the user's daemon")),
-  approve: text("approve", "PATH", "With --stdio: an executable that may be captured. Repeatable").pipe(
-    Flag.atLeast(0),
-  ),
+  approve: text(
+    "approve",
+    "PATH",
+    "With --stdio: an executable that may be captured, against mistakes only. Repeatable",
+  ).pipe(Flag.atLeast(0)),
 }
 
 const handler = Effect.fnUntraced(function* ({ stdio, daemon, approve }: Command.Command.Config.Infer<typeof flags>) {

@@ -149,7 +149,7 @@ const sharedFields = {
    * `stdout` still apply, and `string`, `lines` and `stream` still read stdout.
    */
   stdio: Schema.Literals(["pipe", "inherit"]),
-  /** Gets all output, masked, as it comes, whatever the caps. While it is busy, the job waits. */
+  /** Gets all output, masked, as it comes, whatever the caps. While it is busy the job waits, even past its timeout. */
   onOutput: Is.callback<(chunk: OutputChunk) => CallbackResult>(),
   /** The same for each line. It also gets what a job writes while it is being stopped. */
   onLine: Is.callback<(line: Line) => CallbackResult>(),

@@ -7,7 +7,7 @@ import type { JobInfo } from "../../model/Result.ts"
 import { isWriterAlive, makeWriter } from "../../output/log/writers.ts"
 import type { OpenCode } from "./host.ts"
 
-/** It is stored under `notices:DIRECTORY:WRITER`. A later release must still read it. */
+/** It is stored under `notices:"DIRECTORY":WRITER`, with the folder as JSON. A later release must still read it. */
 const Stored = Schema.Array(
   Schema.Struct({ id: Schema.String, sessionID: Schema.String, text: Schema.String, description: Schema.String }),
 )
