@@ -4,7 +4,7 @@ import { connect as connectSocket, createServer } from "node:net"
 import { setFlagsFromString } from "node:v8"
 import { runInNewContext } from "node:vm"
 import { describe, expect, it } from "@effect/vitest"
-import { Cause, Effect, Exit, Fiber, Redacted, Stream } from "effect"
+import { Cause, Duration, Effect, Exit, Fiber, Redacted, Stream } from "effect"
 import { jobOperations } from "../../packages/custody/src/job/operations/table.ts"
 import { alive, scratch, until } from "../support/machine.ts"
 import { ownRuntimeFolder, serveCommand } from "../support/transports.ts"
@@ -76,6 +76,22 @@ describe.runIf(process.platform === "linux")("a link", () => {
     yield* until(() => existsSync(note), "the session's first command")
     yield* cut
     expect(yield* Effect.flip(Fiber.join(opening))).toMatchObject({ _tag: "Refused", reason: "LinkLost" })
+  })
+
+  test("that is slow still lets a job's first reader have all of a flood, and one with no reader end", function* () {
+    const { shell } = yield* connect()
+    const flood = ["head", "-c", `${2 ** 26}`, "/dev/zero"]
+    const startSlowly = Effect.gen(function* () {
+      const job = yield* shell.start(flood)
+      while ((yield* job.info).bytes < 2 ** 23) yield* Effect.sleep(1)
+      // These stand for the time that a slow link takes.
+      yield* Effect.replicateEffect(job.info, 50)
+      return { job, age: Duration.toMillis((yield* job.info).duration) }
+    })
+    // A busy machine may use up the second that the job waits.
+    const { job } = yield* Effect.repeat(startSlowly, { until: ({ age }) => age < 400 })
+    expect(yield* Stream.runSum(Stream.map(job.stdout, ({ length }) => length))).toBe(2 ** 26)
+    expect((yield* (yield* shell.start(flood)).wait).bytes).toBe(2 ** 26)
   })
 
   test("that holds is not blamed for a session whose shell fails and leaves a process", function* () {

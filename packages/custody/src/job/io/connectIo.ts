@@ -17,6 +17,7 @@ import { runCallbacks } from "./callbacks.ts"
 import { Input } from "./Input.ts"
 import { Output } from "./Output.ts"
 import { RawOutput } from "./RawOutput.ts"
+import { holdForRemoteReader } from "./remoteReader.ts"
 import { sendState, SessionChannel } from "./SessionChannel.ts"
 import { feedStdin } from "./stdin.ts"
 import { Typed } from "./Typed.ts"
@@ -93,6 +94,7 @@ export const connectIo = Effect.fnUntraced(function* (
     typed: new Typed(),
     session,
   }
+  if (plan.givesJob === true && plan.spec.client !== undefined) tasks.push(holdForRemoteReader(layer.time, output, cap))
   const writable = tree.inputs.has(0) && !raw
   if (writable || !feed.secrets.isEmpty) tasks.push(letPromptsThrough(layer.time, live))
   if (writable && callbacks.stdin !== undefined) tasks.push(feedStdin(entry, live, callbacks.stdin))
