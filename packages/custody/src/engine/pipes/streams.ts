@@ -98,10 +98,6 @@ export const streamOutput = (streams: ReadonlyArray<Readable>, descriptor?: () =
   }
 }
 
-/** What a socket's `onread` has read. An older Bun gives bytes of its own, and leaves the socket's buffer untouched. */
-export const bytesRead = (length: number, { buffer, byteOffset }: Uint8Array): Buffer =>
-  Buffer.from(buffer, byteOffset, length)
-
 /** Milliseconds for which writers may keep the event loop from turning. */
 const longestBurst = 5
 let burstBegan: number | undefined

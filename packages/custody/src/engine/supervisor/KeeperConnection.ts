@@ -1,10 +1,10 @@
 // The connection to one keeper: its greeting, replies and end. It carries one job after another.
-import { connect, type Socket } from "node:net"
+import type { Socket } from "node:net"
 import { Effect } from "../../effect.ts"
 import { errnoName, errnoOf } from "../../model/errno.ts"
 import { Condition } from "../../model/Condition.ts"
-import { bytesRead } from "../pipes/streams.ts"
-import { Command, frame, maxChunk } from "./commands.ts"
+import { connectReading } from "../pipes/connect.ts"
+import { Command, frame } from "./commands.ts"
 import { type KeeperEvent, makeDecoder } from "./events.ts"
 import type { HelperAddress } from "./Helper.ts"
 
@@ -17,9 +17,6 @@ export interface KeeperListener {
 
 /** Milliseconds that a keeper has to kill its job and hang up. */
 const closeTime = 1000
-
-// One buffer serves every connection, since each read is decoded before the next is made.
-let readBuffer: Buffer | undefined
 
 export class KeeperConnection {
   listener: KeeperListener | undefined
@@ -39,16 +36,14 @@ export class KeeperConnection {
 
   constructor({ path, token }: HelperAddress) {
     this.token = token
-    const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(2 * maxChunk))
     const decode = makeDecoder((event) => this.receive(event))
-    const callback = (length: number, bytes: Uint8Array): boolean => {
-      decode(bytesRead(length, bytes))
+    const onRead = (bytes: Buffer): void => {
+      decode(bytes)
       // Waiters are woken after the whole read, so that one who learns of an exit also sees the events that came with
       // it.
       this.changed.fire()
-      return true
     }
-    this.socket = connect({ path, onread: { buffer, callback } })
+    this.socket = connectReading(path, onRead)
       .on("error", (error) => this.end(errnoOf(error)))
       .on("end", () => this.end("its keeper was killed"))
       .on("close", () => this.end("its keeper was killed"))

@@ -1,18 +1,15 @@
 // Listening and connecting in the folder of sockets.
 import { randomBytes } from "node:crypto"
 import { chmodSync, linkSync, lstatSync, readdirSync, rmSync } from "node:fs"
-import { connect, createServer, type Socket } from "node:net"
+import { createServer, type Socket } from "node:net"
 import { join } from "node:path"
 import { Effect, FiberSet, type Scope } from "../../effect.ts"
 import type { Unavailable } from "../../model/errors.ts"
 import { attempt } from "../../model/attempt.ts"
 import { errnoOf } from "../../model/errno.ts"
-import { bytesRead } from "../../engine/pipes/streams.ts"
+import { connectReading } from "../../engine/pipes/connect.ts"
 import { unavailable } from "../wire/handshake.ts"
 import { Wire } from "../wire/Wire.ts"
-
-/** One buffer serves every connection. A new one for each read would double the garbage of a stream. */
-let readBuffer: Buffer | undefined
 
 /** Gives `undefined` if nothing listens there. The socket is paused, and its reader must copy what it keeps. */
 export const connectTo = (path: string): Effect.Effect<Socket | undefined, Unavailable, Scope.Scope> =>
@@ -23,14 +20,8 @@ export const connectTo = (path: string): Effect.Effect<Socket | undefined, Unava
       return Effect.fail(unavailable(`${path} is not a socket of this user's. Remove it.`))
     }
     const opening = Effect.callback<Socket | undefined, Unavailable>((resume) => {
-      const buffer = (readBuffer ??= Buffer.allocUnsafeSlow(256 * 1024))
-      const callback = (length: number, bytes: Uint8Array): true => (
-        socket.emit("data", bytesRead(length, bytes)),
-        true
-      )
-      const socket: Socket = connect({ path, onread: { buffer, callback } }, () =>
-        resume(Effect.succeed(socket)),
-      ).pause()
+      const socket: Socket = connectReading(path, (bytes) => socket.emit("data", bytes)).pause()
+      socket.once("connect", () => resume(Effect.succeed(socket)))
       socket.on("error", (error) => {
         const code = errnoOf(error)
         const isDead = ["ECONNREFUSED", "ECONNRESET", "ENOENT"].includes(code)
