@@ -197,9 +197,11 @@ onEachEngine((declare) => {
       cwd: folder,
       events: [
         { after: { screen: "note.txt" }, input: "ihello from vim" },
-        { after: { screen: "hello from vim" }, marker: "typed" },
-        { keys: ["Escape"] },
-        { after: { quietMs: 100 }, input: ":wq\r" },
+        { after: { screen: "hello from vim" }, keys: ["Escape"] },
+        { after: { quietMs: 100 }, input: ":wq" },
+        // In insert mode, vim briefly draws the last byte of a terminal's answer that it has only half read.
+        { after: { screen: ":wq" }, marker: "typed" },
+        { keys: ["Enter"] },
       ],
     })
     expect(result.exitCode).toBe(0)
