@@ -44,12 +44,19 @@ it.live("a flood in colour leaves the screen, scrollback and colours that every 
   }),
 )
 
-it.live("a flood below the margins leaves what every byte would", () =>
+it.live.each([
+  ["that the emulator has seen", "\x1b[1;2r", true],
+  ["that the emulator has yet to see", "\x1b[1;2r", false],
+  ["that were lifted only on the alternate screen", "\x1b[1;2r\x1b[?1049h\x1b[r\x1b[?1049l", true],
+])("a flood below margins %s leaves what every byte would", ([, margins, looks]) =>
   Effect.gen(function* () {
     const { screen } = yield* live()
-    const bytes = Buffer.from(`\x1b[1;2r\x1b[5H${plainLines(2000)}${"=".repeat(30)}\r\n${plainLines(12_000)}`)
-    for (let at = 0; at < bytes.length;) screen.append(bytes.subarray(at, (at += 1000)))
-    expect(yield* screen.use(stateOf)).toBe(yield* emulated(bytes))
+    const start = Buffer.from(`${margins}\x1b[5H`)
+    const flood = Buffer.from(`${plainLines(2000)}${"=".repeat(30)}\r\n${plainLines(12_000)}`)
+    screen.append(start)
+    if (looks) yield* screen.use(() => Effect.void)
+    for (let at = 0; at < flood.length;) screen.append(flood.subarray(at, (at += 1000)))
+    expect(yield* screen.use(stateOf)).toBe(yield* emulated(Buffer.concat([start, flood])))
   }),
 )
 

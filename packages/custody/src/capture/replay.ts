@@ -74,17 +74,10 @@ export const tooSlowToReplay =
 /** Gives the terminal as it is after all the frames. A live capture ends with this, so it must not stall the host. */
 export const replay = Effect.fnUntraced(function* ({ cols, rows, frames }: Recording): Effect.fn.Return<Emulator> {
   const emulator = yield* makeEmulator({ cols, rows })
-  const { terminal } = emulator
-  // Once a program has set margins, a line may stay on the screen however many follow it.
-  let hasMargins = false
-  terminal.parser.registerCsiHandler({ final: "r" }, (margins) => {
-    hasMargins ||= margins.some((margin) => margin !== 0)
-    return false
-  })
   for (const batch of batchesOf(frames)) {
     if (!Buffer.isBuffer(batch)) emulator.resize(batch)
-    else if (hasMargins || !isStyledText(batch.toString("latin1"))) yield* emulator.write(batch)
-    else yield* emulator.write(withoutScrolledAway(batch, terminal.rows))
+    else if (emulator.hasMargins() || !isStyledText(batch.toString("latin1"))) yield* emulator.write(batch)
+    else yield* emulator.write(withoutScrolledAway(batch, emulator.terminal.rows))
     yield* Effect.yieldNow
   }
   return emulator

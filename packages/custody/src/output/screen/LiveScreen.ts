@@ -13,7 +13,6 @@ import type { Window } from "./Window.ts"
 
 const longestQuery = 4096
 const mostDeferred = 256 * 1024
-const setsMargins = /\x1b\[\d*;?(\d*)r/g
 
 /** A window of another size than the screen's is painted at most once in this time. */
 const betweenFrames = "25 millis"
@@ -32,8 +31,6 @@ export class LiveScreen {
   private bytesSinceEscape = Infinity
   /** The last bytes of the output, as Latin-1. An escape may have begun in them. */
   private lastBytes = ""
-  /** The last row that scrolls, if the program has set one. A line below it stays however many follow. */
-  private bottomMargin = Infinity
   private readonly due = new Condition()
   private readonly turn = Semaphore.makeUnsafe(1)
   private readonly viewers: Viewers
@@ -58,9 +55,7 @@ export class LiveScreen {
   /** This wakes no fiber, so call `wake` afterwards. */
   append(bytes: Buffer): void {
     const offer = this.viewers.offer(bytes)
-    const text = this.lastBytes + bytes.toString("latin1")
-    const hasEscape = !isStyledText(text)
-    if (hasEscape) for (const [, row] of text.matchAll(setsMargins)) this.bottomMargin = Number(row) || Infinity
+    const hasEscape = !isStyledText(this.lastBytes + bytes.toString("latin1"))
     this.lastBytes = (this.lastBytes + bytes.subarray(-longestStyle).toString("latin1")).slice(-longestStyle)
     // Anything near an escape is due at once, because it may be a query whose answer the program waits for.
     const isUrgent = hasEscape || this.bytesSinceEscape < longestQuery
@@ -182,10 +177,11 @@ export class LiveScreen {
     this.queue.append({ data, offer })
   }
 
-  /** Returns false if that would not make enough room to be worth doing again. */
+  /** Returns false if that could change the screen, or would not make enough room to be worth doing again. */
   private shortenDeferred(): boolean {
     const { deferred } = this
-    if (this.bottomMargin < this.size.rows) return false
+    // Until the emulator has come past the last escape, it cannot tell whether there are margins.
+    if (this.queue.bytes + deferred.bytes.length > this.bytesSinceEscape || this.emulator?.hasMargins()) return false
     const shorter = withoutScrolledAway(deferred.bytes, this.size.rows)
     if (shorter.length > 0.75 * mostDeferred) return false
     deferred.skip(deferred.bytes.length)

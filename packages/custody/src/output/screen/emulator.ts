@@ -9,6 +9,7 @@ import { yieldIfBusy } from "../../model/yieldIfBusy.ts"
 import { unicodeRules } from "./characters.ts"
 import { boundCounts, correctErasing, correctOriginMode } from "./handlers.ts"
 import { InputModes } from "./InputModes.ts"
+import { coreOf } from "./internals.ts"
 import { PieceWriter } from "./PieceWriter.ts"
 import { blanksBeforeCursor, readScreen } from "./readScreen.ts"
 import { snapshot, type SnapshotOptions } from "./snapshot.ts"
@@ -24,6 +25,8 @@ export interface Emulator {
   readonly snapshot: (options: SnapshotOptions) => Effect.Effect<Buffer>
   /** About how much memory it takes. */
   readonly heldBytes: () => number
+  /** Whether only some rows scroll. A line outside them stays on the screen however many follow it. */
+  readonly hasMargins: () => boolean
   readonly readScreen: Effect.Effect<Screen>
   /** How many blanks lie between the end of the cursor's row and the cursor. A screen leaves them out. */
   readonly blanksBeforeCursor: () => number
@@ -121,6 +124,10 @@ const emulatorOf = (loaded: Headless, size: TerminalSize, answer: (reply: string
     inputModes,
     readScreen: Effect.suspend(() => readScreen(terminal, title)),
     blanksBeforeCursor: () => blanksBeforeCursor(terminal),
+    hasMargins: () => {
+      const { scrollTop, scrollBottom } = coreOf(terminal).buffers.active
+      return scrollTop > 0 || scrollBottom < terminal.rows - 1
+    },
     write: Effect.fnUntraced(function* (bytes, onPiece) {
       for (let written = 0; written < bytes.length;) {
         yield* yieldIfBusy
