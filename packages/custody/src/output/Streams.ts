@@ -1,6 +1,7 @@
 // A job's stdout and stderr as exact data. This stores the start of each, for the result and for late readers, and
 // passes new output to the present readers.
 import type { Effect } from "../effect.ts"
+import { Condition } from "../model/Condition.ts"
 import type { OutputChunk, StreamName } from "../model/reading.ts"
 import type { Result } from "../model/Result.ts"
 import type { DataChunk } from "./Feed.ts"
@@ -58,6 +59,8 @@ export class Streams {
   private isEnding = false
   /** How much memory the summary takes. */
   heldBytes = 0
+  /** Fires when a reader has come. */
+  readonly subscribed = new Condition()
 
   constructor(streamBytes: number) {
     this.start = { stdout: new StreamStart(streamBytes), stderr: new StreamStart(streamBytes) }
@@ -93,6 +96,7 @@ export class Streams {
     if (this.isEnding) queue.widen()
     const parts = Object.fromEntries(names.map((name) => [name, this.start[name]?.parts ?? [this.bytesOf(name)]]))
     const past = replay(parts, [...this.switches])
+    this.subscribed.fire()
     return { queue, past }
   }
 

@@ -6,7 +6,6 @@ import type { Output } from "./Output.ts"
 
 /** For how many milliseconds from its start a job may be paused for its first reader. */
 const patience = 1000
-const pollMillis = 2
 
 /** Under a smaller cap, ordinary output would be held up too. */
 const leastFlood = 4 * 1024 * 1024
@@ -21,9 +20,13 @@ export const holdForRemoteReader = Effect.fnUntraced(function* (
   const { streams } = output
   const isAwaited = (): boolean => !streams.hasReader("stdout") && !streams.hasReader("stderr") && time.now() < deadline
   yield* output.changed.until(() => output.bytes >= Math.max(cap / 2, leastFlood) || !isAwaited())
+  if (!isAwaited()) return
   const setBehind = output.feed.backpressure()
-  const hold = Effect.whileLoop({ while: isAwaited, body: () => time.sleep(pollMillis), step: () => {} })
-  setBehind(isAwaited())
+  const hold = Effect.raceFirst(
+    streams.subscribed.until(() => !isAwaited()),
+    time.sleep(deadline - time.now()),
+  )
+  setBehind(true)
   yield* Effect.ensuring(
     hold,
     Effect.sync(() => setBehind(false)),
