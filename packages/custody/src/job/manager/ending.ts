@@ -8,7 +8,7 @@ import { maskAll } from "../../output/redact/Redactor.ts"
 import { Streams } from "../../output/Streams.ts"
 import type { Output } from "../io/Output.ts"
 import type { Entry } from "../Entry.ts"
-import type { LeftoverReport } from "./leftovers.ts"
+import { endedMidway, type LeftoverReport } from "./leftovers.ts"
 import { nameOf } from "./naming.ts"
 import type { LifecycleEvent } from "./lifecycle.ts"
 
@@ -36,7 +36,7 @@ export const failureEvent = (entry: Entry, cause: Cause.Cause<LaunchError>): Lif
 /** It holds the bytes and the secrets, and nothing else of the job, since a result can live for long. */
 const showing = ({ streams, feed, mayHoldSecret }: Output, result: Result): Show => {
   const secrets = mayHoldSecret ? feed.masking.everySecret : undefined
-  const wasCut = result.status !== "exited" || result.leftovers.length > 0 || result.cutOff !== undefined
+  const wasCut = endedMidway(result.status, result)
   return (name) => {
     const isCapped = streams.isCapped(name)
     if (secrets === undefined && !isCapped) return undefined

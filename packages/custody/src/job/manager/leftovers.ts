@@ -6,7 +6,7 @@ import type { StreamName } from "../../model/reading.ts"
 import { isLeftoverAction, type LeftoverAction } from "../../model/options.ts"
 import type { Member, Tree } from "../../engine/Engine.ts"
 import type { Entry, Live } from "../Entry.ts"
-import type { Result } from "../../model/Result.ts"
+import type { JobInfo, Result } from "../../model/Result.ts"
 import { isBeingStopped } from "../ownership/adoption.ts"
 import { lingerUnlessHeldUp } from "../wait/linger.ts"
 import { listOf, nameOf } from "./naming.ts"
@@ -19,6 +19,12 @@ export interface LeftoverReport {
   /** As in `Result`. */
   readonly cutOff?: ReadonlyArray<StreamName>
 }
+
+/** Whether a writer of the output may have been ended before it had finished. */
+export const endedMidway = (
+  status: JobInfo["status"],
+  { leftovers, cutOff = [] }: Omit<LeftoverReport, "survivors">,
+): boolean => status !== "exited" || leftovers.length > 0 || cutOff.length > 0
 
 /** The milliseconds for which a leftover that is still at work on the command's output is waited for. */
 const finishingTime = 10_000

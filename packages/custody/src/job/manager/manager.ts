@@ -17,7 +17,14 @@ import { listOf } from "./naming.ts"
 import { enforceIdleTimeout, enforceTimeout } from "./deadlines.ts"
 import { failureEvent, orDiagnostic, resultOf } from "./ending.ts"
 import { launch } from "./launch.ts"
-import { type LeftoverReport, leaderless, leftoversPlan, settleLeftovers, withLostOutputs } from "./leftovers.ts"
+import {
+  endedMidway,
+  type LeftoverReport,
+  leaderless,
+  leftoversPlan,
+  settleLeftovers,
+  withLostOutputs,
+} from "./leftovers.ts"
 import { countEnd, countStart } from "./metrics.ts"
 import { afterKill } from "./stopTree.ts"
 import { leaderExit, supervise } from "./supervise.ts"
@@ -138,8 +145,7 @@ const manage = Effect.fnUntraced(function* (
       yield* tree.drain
       leftBehind = withLostOutputs(leftBehind, tree)
       const { phase } = state
-      const wasCut = leftBehind.leftovers.length > 0 || (leftBehind.cutOff?.length ?? 0) > 0
-      live.output.feed.end(phase._tag !== "Settling" || phase.ending.status !== "exited" || wasCut)
+      live.output.feed.end(phase._tag !== "Settling" || endedMidway(phase.ending.status, leftBehind))
     }
     if (live.session !== undefined) yield* live.session.warnOfLoss(entry)
     yield* flushCallbacks(entry, live)
