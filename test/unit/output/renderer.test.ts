@@ -1,6 +1,8 @@
 import { gzipSync } from "node:zlib"
 import { expect, it } from "@effect/vitest"
+import { Effect } from "effect"
 import { random } from "../../support/random.ts"
+import { makeEmulator } from "../../../packages/custody/src/output/screen/emulator.ts"
 import { hasMoves, Renderer, sliceBytes } from "../../../packages/custody/src/output/text/Renderer.ts"
 
 const small = { cols: 10, rows: 4 }
@@ -48,6 +50,13 @@ it.each([
   ["\x1b]8;id=1;http://a.invalid\x07http://a.invalid\x1b]8;;\x07", "http://a.invalid"],
   ["\x1b]8;;http://a.invalid\x07link\x1b]8;;\x07\r\x1b[Kgone", "gone"],
   ["\x1b]0;never ends\nnext", "\nnext"],
+  ["\x1b(0lqk\r\nx x\r\nmq\x1b[2bj\x1b(B ok", "┌─┐\n│ │\n└───┘ ok"],
+  ["\x0eq\x0f\x1b)0q\x0etq\x0f ok", "qq├─ ok"],
+  ["\x1b7\x1b(0\x1b[3Cq\x1b8ok", "ok ─"],
+  ["\x1b[?1049h\x1b(0q\x1b[?1049lok", "ok"],
+  ["\x1b(0q\x1b[!pok", "─ok"],
+  ["\x1b(0q\x1bcok", "─\nok"],
+  ["a\x1b[2Ib\x1b[2Zc\x1b[ad\x1b[ee", "a       c d     b\n           e"],
   ["./a\0./b c\0\0\x07\x1b(B", "./a\n./b c\n"],
   ["caf\ufffd \ufffd\ufffd\ufffd\ufffd\n", "caf\ufffd \ufffd\ufffd\ufffd\ufffd\n"],
 ])("renders %j, however it is cut", (raw, text) => {
@@ -62,6 +71,10 @@ it.each([
   ["a move stops at the top of the screen", "1\r\n2\r\n3\r\n4\r\n5\x1b[9A\rx", "1\nx\n3\n4\n5"],
   ["a line feed keeps the column of a program that draws", "\x1b[1;3Ha\nb", "  a\n   b"],
   ["only a region scrolls", "\x1b[4Hbar\x1b[1;3r1\r\n2\r\n3\r\n4", "1\n2\n3\n4\nbar"],
+  ["a move stops at a margin", "\x1b[2;3r\x1b[2H\x1b[Aa\x1b[9Bb", "\na\n b"],
+  ["origin mode counts rows from the margin", "top\x1b[2;3r\x1b[?6ha\x1b[9;2Hb\x1b[?6lT", "Top\na\n b"],
+  ["a tab goes to the program's own stops", "\x1b[3g   \x1bH\ra\tb\tc\r\nd\te", "a  b     c\nd  e"],
+  ["a tab stays a tab once the usual stops are back", "\x1b[3g\x1b[9G\x1bH\ra\tb", "a\tb"],
   ["scrolling the screen away leaves no blank lines", "$ vite\r\n\r\n\r\n\r\n\x1b[1;1H\x1b[0Jready", "$ vite\nready"],
 ])("on a terminal, %s", (_, raw, text) =>
   expect([render(raw, small), render(inSlices(raw, 1), small)]).toEqual([text, text]),
@@ -81,6 +94,37 @@ it("shows binary data as one line", () => {
   }
 })
 
+it("draws no lines after binary data that happened to ask for them", () => {
+  const after = "and this is what comes after it\n"
+  expect(render(`\x1b(0${gzipSync("hi\n").toString()}${after}`)).toBe(`[... binary data ...]\n${after}`)
+})
+
+it.live("agrees with the emulator on margins, origin mode, tab stops and line drawing", () =>
+  Effect.gen(function* () {
+    const { list, pick, below } = random(8)
+    const size = { cols: 40, rows: 8 }
+    const makers = [
+      () => pick(["lqk", "Ax", "~", "\t", "\t", "\r"]),
+      () => pick(["mj", "\x0e", "\x0f", "\x1b(0", "\x1b(B", "\x1b)0", "\x1b)B"]),
+      () => `\x1b[${below(9)};${below(20)}${pick("HHfr")}`,
+      () => `\x1b[${below(4)}${pick("ABCDEFGIZad")}`,
+      () => `\x1b${pick(["H", "H", "[g", "[3g", "[?6h", "[?6h", "[?6l"])}`,
+    ]
+    for (let run = 0; run < 400; run++) {
+      const emulator = yield* makeEmulator(size)
+      let raw = ""
+      for (const piece of ["\x1b[2;2H", ...list(60, () => pick(makers)())]) {
+        // The text joins rows that wrap, so nothing is written near the end of one.
+        const next = emulator.terminal.buffer.active.cursorX > 35 ? `\r${String(piece)}` : piece
+        yield* emulator.write(Buffer.from(next))
+        raw += next
+      }
+      const { text } = yield* emulator.readScreen
+      expect(render(raw, size).replace(/ +$/gm, "").trimEnd(), JSON.stringify(raw)).toBe(text.trimEnd())
+    }
+  }),
+)
+
 it("leaves plain text exact, also where a move makes it lay the text out", () => {
   const { list, pick } = random(6)
   for (let run = 0; run < 12; run++) {
@@ -95,6 +139,7 @@ it.each([
   ["repeats", "x\x1b[65535b"],
   ["moves to the right", "\x1b[4000Cx\n"],
   ["moves down", "\x1b[999999999999Bx\x1b[2J\x1b[H"],
+  ["tabs", "\x1b[3g\tx\x1b[999Z\x1b[999I\n"],
   ["scrolls", "x\x1b[999S"],
   ["marks without a width", "\u0301\x07"],
 ])("hostile %s give text in proportion to their size", (_, unit) => {
@@ -111,6 +156,7 @@ it.each([
   ["10% done", "\r20%\n", "20%\n"],
   ["abc", "d\rX", "X  d"],
   ["0123456789", "ab\x1b[K", "ab"],
+  ["\x1b(0lq", "qk\x1b(B.", "─┐."],
   ["$ ", "\r\nout", "\nout"],
   ["$ ", "\x1b[2J\x1b[Hout", "out"],
   ["$ ", "\x1b[3;1Hout", "out"],
@@ -131,9 +177,10 @@ it("gives well-formed text without controls for any sequences, however they are 
   const number = () => pick(["", 0, 1, 2, below(12), 65535, 1e20])
   const makers = [
     () => pick(["a", "word ", "中", "😀", "\u0301", "\u200d", "\r", "\n", "\r\n", "\b", "\t", "\0", "\x01", "\x9b"]),
-    () => `\x1b[${number()}${pick(["", `;${number()}`])}${pick("ABCDEFGHJKLMPSTX@`dfrsum")}`,
-    () => `\x1b[?${pick([7, 47, 1049, 25])}${pick("hl")}`,
-    () => `\x1b${pick(["7", "8", "D", "E", "M", "c", "", "[", "P", "]0;t\x07", "]8;;x:y\x07", "]8;;\x1b\\"])}`,
+    () => `\x1b[${number()}${pick(["", `;${number()}`])}${pick("ABCDEFGHIJKLMPSTXZ@`adefgrsum")}`,
+    () => `\x1b[?${pick([6, 7, 47, 1049, 25])}${pick("hl")}`,
+    () =>
+      `\x1b${pick(["7", "8", "D", "E", "H", "M", "c", "(0", "(B", "[!p", "", "[", "P", "]0;t\x07", "]8;;x:y\x07", "]8;;\x1b\\"])}`,
   ]
   for (let run = 0; run < 1000; run++) {
     const raw = list(80, () => pick(makers)()).join("")

@@ -1,6 +1,8 @@
 // Carries out text, control characters and escape sequences on a grid.
-import { fit, hiddenAddress, nextTabStop } from "./columns.ts"
+import { fit, hiddenAddress } from "./columns.ts"
 import { characterCost, type Grid } from "./Grid.ts"
+import { asLines, type CharacterSets, drawsLines, lettersOnly, setsAfter } from "./lineDrawing.ts"
+import { stopFrom, usualStops, withStop } from "./tabStops.ts"
 import { escapes } from "./text.ts"
 
 const tokens = new RegExp(`${escapes.source}|[^\\0-\\x1f\\x7f-\\x9f]+|\\r+\\n|\\0+|[^]`, "g")
@@ -19,7 +21,14 @@ export class Interpreter {
   /** Whether the program places its cursor by row. On a terminal, a bare line feed then keeps the column. */
   placesCursor = false
   readonly onTerminal: boolean
-  private saved: readonly [x: number, y: number] | undefined
+  sets: CharacterSets = lettersOnly
+  /** The sets that the main screen had when the alternate one came on. */
+  private mainSets = lettersOnly
+  private saved: { readonly x: number; readonly y: number; readonly sets: CharacterSets } | undefined
+  /** On pipes they stay the usual ones. */
+  private stops = usualStops
+  /** In origin mode, rows count from the top margin. */
+  private origin = false
   /** Whether the last sequence sent the cursor to the top left corner. */
   private wentHome = false
   private inserts = false
@@ -36,6 +45,11 @@ export class Interpreter {
     return Object.assign(new Interpreter(this.grid, false), this, { grid: this.grid.copy() })
   }
 
+  /** Whether text that is written now simply follows all that is there, and stays as it is. */
+  get appendsText(): boolean {
+    return this.grid.atEnd && !this.placesCursor && !drawsLines(this.sets) && this.stops === usualStops
+  }
+
   /** The text must not end inside a sequence. */
   write(text: string): void {
     const { grid } = this
@@ -48,13 +62,19 @@ export class Interpreter {
       if (code >= 0x20 && (code < 0x7f || code > 0x9f)) {
         if (isTooCostly && grid.x < grid.row.width) grid.startLine()
         if (this.inserts) grid.blank(grid.x, grid.x, fit(token, grid.size.cols).column)
-        grid.print((this.lastText = token))
+        grid.print((this.lastText = drawsLines(this.sets) ? asLines(token) : token))
       } else if (token.endsWith("\n")) this.lineFeed(token !== "\n")
-      else if (token.endsWith("m")) continue
+      else if (token.endsWith("m") || this.switchesSets(token)) continue
       else if (isTooCostly) grid.startLine()
       else if (code === 0x1b) this.escape(token)
       else this.control(code)
     }
+  }
+
+  private switchesSets(token: string): boolean {
+    const sets = setsAfter(this.sets, token)
+    this.sets = sets ?? this.sets
+    return sets !== undefined
   }
 
   private lineFeed(toStart: boolean): void {
@@ -72,10 +92,38 @@ export class Interpreter {
     // A vertical tab, a form feed and an eight-bit index move down as a line feed does. 0x85 is "next line".
     else if (code === 0x0b || code === 0x0c || code === 0x84 || code === 0x85) this.lineFeed(code === 0x85)
     else if (code === 0x08) grid.moveTo(x - 1, y)
-    else if (code === 0x09 && x === grid.row.width && !this.placesCursor) grid.print("\t")
-    else if (code === 0x09) grid.moveTo(nextTabStop(x), y)
+    else if (code === 0x09 && x === grid.row.width && !this.placesCursor && this.stops === usualStops) grid.print("\t")
+    else if (code === 0x09) this.tab(1)
     // NUL separates names, as in `find -print0`. To a program that draws, it is padding.
     else if (code === 0 && x > 0 && !this.placesCursor) this.lineFeed(true)
+  }
+
+  private tab(count: number): void {
+    const { grid } = this
+    grid.cost += Math.abs(count)
+    grid.moveTo(stopFrom(this.stops, grid.x, count, grid.size.cols), grid.y)
+  }
+
+  private setStop(isSet: boolean): void {
+    if (this.onTerminal) this.stops = withStop(this.stops, this.grid.x, isSet, this.grid.size.cols)
+  }
+
+  /** Moves up or down. That does not cross a margin that lies ahead. */
+  private moveBy(x: number, rows: number): void {
+    const { y, region: [top, bottom] = [-Infinity, Infinity] } = this.grid
+    this.grid.moveTo(x, Math.min(Math.max(y + rows, y < top ? -Infinity : top), y > bottom ? Infinity : bottom))
+  }
+
+  private place(x: number, row: number): void {
+    const [top, bottom] = (this.origin ? this.grid.region : undefined) ?? [0, Infinity]
+    this.grid.moveTo(x, Math.min(top + row, bottom))
+  }
+
+  private resetModes(): void {
+    this.grid.autoWrap = true
+    this.grid.region = undefined
+    this.inserts = this.origin = false
+    this.sets = lettersOnly
   }
 
   private escape(token: string): void {
@@ -89,13 +137,15 @@ export class Interpreter {
     else if (token === "\x1b8") this.sequence("u", 0, 0)
     else if (token === "\x1bD") grid.lineFeed()
     else if (token === "\x1bE") this.lineFeed(true)
+    else if (token === "\x1bH") this.setStop(true)
+    else if (token === "\x1b[!p") this.resetModes()
     else if (token === "\x1bM") {
       const atTop = grid.y === (grid.region?.[0] ?? 0) && (this.placesCursor || grid.alternate)
       this.sequence(atTop ? "T" : "A", 1, 0)
     } else if (token === "\x1bc") {
       grid.useAlternate(false)
-      grid.autoWrap = true
-      this.inserts = false
+      this.resetModes()
+      this.stops = usualStops
       grid.moveTo(0, 0)
       this.clear()
     } else {
@@ -108,7 +158,12 @@ export class Interpreter {
 
   private setMode(mode: number, on: boolean): void {
     if (mode === 7) this.grid.autoWrap = on || !this.onTerminal
-    else if (mode === 47 || mode === 1047 || mode === 1049) {
+    else if (mode === 6) {
+      this.origin = on
+      this.place(0, 0)
+    } else if (mode === 47 || mode === 1047 || mode === 1049) {
+      if (on) this.mainSets = this.sets
+      else this.sets = this.mainSets
       this.grid.useAlternate(on)
       this.placesCursor = on
     }
@@ -129,11 +184,19 @@ export class Interpreter {
     switch (final) {
       case "A":
       case "F":
-        return grid.moveTo(final === "A" ? x : 0, y - count)
+        return this.moveBy(final === "A" ? x : 0, -count)
       case "B":
+      case "e":
       case "E":
-        return grid.moveTo(final === "B" ? x : 0, y + count)
+        return this.moveBy(final === "E" ? 0 : x, count)
+      case "I":
+      case "Z":
+        return this.tab(final === "I" ? count : -count)
+      case "g":
+        if (first === 3 && this.onTerminal) this.stops = ""
+        return first === 0 ? this.setStop(false) : undefined
       case "C":
+      case "a":
         return grid.moveTo(x + count, y)
       case "D":
         return grid.moveTo(column - count, y)
@@ -143,7 +206,7 @@ export class Interpreter {
       case "H":
       case "f":
       case "d":
-        grid.moveTo(final === "d" ? x : second - 1, count - 1)
+        this.place(final === "d" ? x : second - 1, count - 1)
         this.wentHome = grid.x + grid.y === 0
         this.placesCursor ||= !this.wentHome
         return
@@ -179,13 +242,15 @@ export class Interpreter {
         const bottom = Math.min(second || size.rows, size.rows)
         if (count >= bottom) return
         grid.region = count === 1 && bottom === size.rows ? undefined : [count - 1, bottom - 1]
-        return grid.moveTo(0, 0)
+        return this.place(0, 0)
       }
       case "s":
-        this.saved = [x, y]
+        this.saved = { x, y, sets: this.sets }
         return
       case "u":
-        if (this.saved !== undefined) grid.moveTo(...this.saved)
+        if (this.saved === undefined) return
+        this.sets = this.saved.sets
+        grid.moveTo(this.saved.x, this.saved.y)
     }
   }
 }

@@ -2,6 +2,7 @@
 import { aroundBinary, binaryLine, endsBinary } from "./binary.ts"
 import { openEscape } from "./boundaries.ts"
 import { Interpreter } from "./Interpreter.ts"
+import { lettersOnly } from "./lineDrawing.ts"
 import { type MarkedText, textOf } from "./rows.ts"
 import type { TerminalSize } from "../../model/options.ts"
 import { Grid } from "./Grid.ts"
@@ -52,6 +53,7 @@ export class Renderer {
     const { size, x } = this.interpreter.grid
     const next = new Renderer(this.interpreter.onTerminal ? size : undefined, true)
     next.interpreter.grid.indent(x, mark)
+    next.interpreter.sets = this.interpreter.sets
     return next
   }
 
@@ -75,6 +77,7 @@ export class Renderer {
       if (index > 0 && !this.inBinary) {
         this.draw("")
         grid.startLine()
+        this.interpreter.sets = lettersOnly
         this.draw(`${binaryLine}\r\n`)
         this.inBinary = true
       }
@@ -95,7 +98,7 @@ export class Renderer {
    * the text.
    */
   flush(): boolean {
-    if (!this.isAtEnd || this.held !== "" || this.inBinary) return false
+    if (!this.interpreter.appendsText || this.held !== "" || this.inBinary) return false
     this.interpreter.grid.settleAll(this.plain)
     this.plain = ""
     return true
@@ -125,10 +128,6 @@ export class Renderer {
     return overwritten.join("")
   }
 
-  private get isAtEnd(): boolean {
-    return this.interpreter.grid.atEnd && !this.interpreter.placesCursor
-  }
-
   private holdOpenSequence(text: string): string {
     const from = text.includes("\x1b") ? Math.max(0, text.lastIndexOf("\x1b", text.length - 2)) : text.length
     const [open = ""] = openEscape.exec(text.slice(from)) ?? []
@@ -138,7 +137,7 @@ export class Renderer {
   }
 
   private append(raw: string): string | undefined {
-    if (!this.isAtEnd) return undefined
+    if (!this.interpreter.appendsText) return undefined
     const wasPlain = isPlain(raw)
     const text = wasPlain ? raw : raw.replace(colours, "").replaceAll("\r\n", "\n")
     if (!wasPlain && !isPlain(text)) return undefined

@@ -34,7 +34,7 @@ export const showAddresses = (text: string): string =>
       )
     : text
 
-export const nextTabStop = (column: number): number => column + 8 - (column % 8)
+const nextTabStop = (column: number): number => column + 8 - (column % 8)
 
 /** An index in a text, and the column at which it lies. */
 export interface TextPosition {
