@@ -74,6 +74,11 @@ print("timeout" if signal.sigwaitinfo([15]).si_pid == os.getppid() else "us", si
       expect((yield* stopWhenUp(shell, script)).stdout).toBe("up\nparent\nchild\n")
     })
 
+    test("an orphaned shell that has woken during the stop gets it no later than its command", function* ({ shell }) {
+      const child = `(trap : USR1; trap 'echo child; exit' TERM; sh -c 'echo up; exec sleep 60'; echo went on) &`
+      expect((yield* stopWhenUp(shell, `trap 'kill -USR1 $!; exit' TERM; ${child} wait`)).stdout).toBe("up\nchild\n")
+    })
+
     test("a handler that waits for its child gets the last fifth of the grace", function* ({ shell }) {
       const script = `trap 'wait; exit 7' TERM; (echo up; exec sleep 60) & wait`
       expect((yield* stopWhenUp(shell, script, { grace: "2 seconds" })).raw).toEqual({ exitCode: 7 })

@@ -60,20 +60,24 @@ const mayHaveHadSignal = ({ pid, contextSwitches }: SignalHandling, atStart: Mem
 const isDue = (member: SignalHandling, { atStart, living, signalled, isLate, isSettled }: Round): boolean => {
   const isNew = !atStart.has(member.pid)
   const mayHaveHadIt = mayHaveHadSignal(member, atStart)
+  // If a command died before its shell had the signal, the shell would go on with its script.
+  let settlesWithShell = false
   let child = atStart.get(member.pid) ?? member
   let isOrphan = false
   // The depth is bounded, because reused pids can make a listing circular.
   for (let depth = atStart.size + living.size; depth > 0; depth--) {
     const parent = atStart.get(child.ppid) ?? living.get(child.ppid)
     if (parent === undefined) break
-    const lives = living.has(parent.pid)
+    const parentNow = living.get(parent.pid)
+    const lives = parentNow !== undefined
     isOrphan ||= !lives
     if (!parent.isInteractiveShell && !parent.forwardsSignalTwice) {
       if (isNew && !isOrphan && (signalled.has(parent.pid) || (parent.handles && atStart.has(parent.pid)))) return false
       if (parent.handles && !child.isForeground && !isLate) {
         if (!isOrphan || (lives && mayHaveHadIt)) return false
-        if (!isSettled && (lives || mayHaveHadIt)) return false
+        if (!isSettled && (lives || mayHaveHadIt || settlesWithShell)) return false
       }
+      settlesWithShell ||= lives && child.isForeground && mayHaveHadSignal(parentNow, atStart)
     }
     child = parent
   }
