@@ -79,6 +79,17 @@ print("timeout" if signal.sigwaitinfo([15]).si_pid == os.getppid() else "us", si
       expect((yield* stopWhenUp(shell, `trap 'kill -USR1 $!; exit' TERM; ${child} wait`)).stdout).toBe("up\nchild\n")
     })
 
+    test("SIGKILL is warned of unless the grace was zero, even if it was over before the first signal", function* ({
+      shell,
+      logged,
+    }) {
+      const deaf = "trap '' TERM; echo up; exec sleep 60"
+      yield* stopWhenUp(shell, deaf, { grace: 0 })
+      expect(logged).toEqual([])
+      yield* stopWhenUp(shell, deaf, { grace: Duration.micros(1n) })
+      expect(logged).toEqual([expect.stringMatching(/^Warn: .*SIGKILL/)])
+    })
+
     test("a handler that waits for its child gets the last fifth of the grace", function* ({ shell }) {
       const script = `trap 'wait; exit 7' TERM; (echo up; exec sleep 60) & wait`
       expect((yield* stopWhenUp(shell, script, { grace: "2 seconds" })).raw).toEqual({ exitCode: 7 })

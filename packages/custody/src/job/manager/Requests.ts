@@ -34,6 +34,8 @@ export interface Stop {
   readonly order: StopOrder
   /** When the grace is over. */
   readonly killAt: number
+  /** False if a grace of zero was given, which asks for SIGKILL. */
+  readonly hasGrace: boolean
   /** Whether somebody has asked for it, and not only a deadline. */
   readonly urgent: boolean
 }
@@ -62,6 +64,7 @@ export class Requests {
       signal: signal ?? spec.stopSignal ?? "SIGTERM",
       order: order ?? stopOrder,
       killAt: this.timers.time.now() + (grace ?? spec.grace),
+      hasGrace: (grace ?? spec.grace) > 0,
     }
   }
 
@@ -69,7 +72,12 @@ export class Requests {
   askToStop(request: StopRequest, urgent: boolean): void {
     const asked = { ...this.planned(request), reason: request.reason, urgent }
     const first = this.stop ?? asked
-    this.stop = { ...first, killAt: Math.min(first.killAt, asked.killAt), urgent: first.urgent || urgent }
+    this.stop = {
+      ...first,
+      killAt: Math.min(first.killAt, asked.killAt),
+      hasGrace: first.hasGrace && asked.hasGrace,
+      urgent: first.urgent || urgent,
+    }
     this.changed.fire()
   }
 

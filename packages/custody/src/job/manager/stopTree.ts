@@ -59,8 +59,7 @@ export const stopTree = Effect.fnUntraced(function* (
   const graceOver = Effect.as(time.sleepUntil(killAt, requests.changed), false)
   if (yield* Effect.raceAllFirst([Effect.as(gone, true), graceOver, Effect.andThen(rest, Effect.never)])) return []
   yield* send("SIGKILL")
-  // With a grace of zero the caller has asked for SIGKILL, so there is no warning.
-  if (killAt() > began) {
+  if (stop.hasGrace && requests.stop?.hasGrace !== false) {
     yield* entry.warn(
       `Job ${entry.id} outlasted its grace after ${stop.signal}, so SIGKILL was sent. Raise grace if it needs longer.`,
     )
